@@ -1,0 +1,155 @@
+//! Prints what a run has produced: from the board for a run that closed with
+//! salvage, and otherwise from its files.
+
+use anyhow::Result;
+use clap::Parser;
+use kb_board::rules::lease;
+use kb_board::{
+    Board, Run, RunId, Salvage, Source, Task, TaskRef, Workspace, bounds, handover, invalid, text,
+};
+use kb_cli::{BoardArgs, input, output};
+use kb_host::Home;
+use kb_host::git::{Draft, Git};
+use serde_json::{Value, json};
+use std::process::ExitCode;
+
+const EXAMPLES: &str = "Examples:
+  kb-salvage 7 --text
+  kb-salvage 7 --as-task | kb add -
+  kb-salvage 7 --patch | git apply";
+
+/// Save and print what a run has produced.
+#[derive(Parser)]
+#[command(name = "kb-salvage", version, after_help = EXAMPLES)]
+#[command(group(clap::ArgGroup::new("form").args(["text", "as_task", "patch"])))]
+pub struct Args {
+    /// Tasks, by id or key, or - for those on stdin [default: $KB_TASK]
+    tasks: Vec<String>,
+    /// The run with this id, in place of the task's latest
+    #[arg(long, value_name = "RUN")]
+    run: Option<RunId>,
+    /// Print Markdown, for a prompt
+    #[arg(long)]
+    text: bool,
+    /// Print a follow-up task, for `kb add -`
+    #[arg(long)]
+    as_task: bool,
+    /// Print a worktree's uncommitted work, for `git apply`
+    #[arg(long)]
+    patch: bool,
+    #[command(flatten)]
+    board: BoardArgs,
+}
+
+pub fn main() -> ExitCode {
+    kb_cli::run(|args: Args| {
+        let home = args.board.home()?;
+        let mut board = home.open()?;
+        let names = match (&args.tasks[..], args.run) {
+            ([], Some(run)) => {
+                let run = board
+                    .read(|tx| tx.run(run))?
+                    .ok_or_else(|| invalid!("there is no run {run}"))?;
+                vec![TaskRef::Id(run.task)]
+            }
+            (tasks, _) => input::task_refs_or_own(tasks)?,
+        };
+        for name in names {
+            let (task, run, salvage) = salvage(&home, &mut board, &name, args.run)?;
+            if args.patch {
+                patch(&home, &task, &run, &salvage)?;
+            } else if args.text {
+                output::prose(&handover::attempt(&run, Some(&salvage), usize::MAX))?;
+            } else if args.as_task {
+                output::json([follow_up(&home, &task, &run, &salvage)])?;
+            } else {
+                output::json([record(&run, &salvage)])?;
+            }
+        }
+        Ok(())
+    })
+}
+
+pub fn salvage(
+    home: &Home,
+    board: &mut Board,
+    name: &TaskRef,
+    run: Option<RunId>,
+) -> Result<(Task, Run, Salvage)> {
+    let (task, run, stored) = board.read(|tx| {
+        let task = tx.named(name)?;
+        let run = tx.chosen_run(task.id, run)?;
+        let stored = tx.salvage(run.id)?.filter(|_| !run.is_open());
+        Ok((task, run, stored))
+    })?;
+    if let Some(salvage) = stored {
+        return Ok((task, run, salvage));
+    }
+    let so_far = home.run_dir(run.id).salvage(Source::Request);
+    if !run.is_open() {
+        let salvage = so_far.stamped(&run, kb_host::linux::now().wall);
+        return Ok((task, run, salvage));
+    }
+    // The run is read again, since it may have closed meanwhile.
+    let salvage =
+        board.write(|tx| lease::save_draft(tx, &lease::run_of(tx, &run.lease())?, so_far))?;
+    Ok((task, run, salvage))
+}
+
+pub fn record(run: &Run, salvage: &Salvage) -> impl serde::Serialize {
+    #[derive(serde::Serialize)]
+    struct Record<'a> {
+        #[serde(flatten)]
+        about: Value,
+        #[serde(flatten)]
+        salvage: &'a Salvage,
+    }
+    Record { about: json!({"task": run.task, "run": run.id, "outcome": run.outcome}), salvage }
+}
+
+/// It has the same worker and place. Its key makes adding it twice harmless.
+fn follow_up(home: &Home, task: &Task, run: &Run, salvage: &Salvage) -> Value {
+    let account = handover::attempt(run, Some(salvage), 32 << 10);
+    let body =
+        text::head(task.body.as_deref().unwrap_or_default(), bounds::TEXT - account.len() - 200);
+    let in_worktree = matches!(task.workspace, Some(Workspace::Worktree(_)));
+    let workspace = match &task.workspace {
+        Some(Workspace::Scratch) => {
+            Some(Workspace::Dir(home.scratch(task.id))).filter(|_| home.scratch(task.id).exists())
+        }
+        other => other.clone(),
+    };
+    json!({
+        "title": text::head(&format!("Follow up: {}", task.title), bounds::TITLE),
+        "key": format!("salvage-{}-{}", task.id, run.id),
+        "body": format!("{body}\n\nThis carries on from task {}.\n\n{account}", task.id).trim_start(),
+        "assignee": task.assignee, "command": task.command, "verify": task.verify, "review": task.review,
+        "priority": task.priority, "tenant": task.tenant, "model": task.model, "skills": task.skills,
+        "max_runtime": task.max_runtime, "workspace": workspace,
+        "base": run.changes.as_ref().filter(|_| in_worktree).map(|changes| &changes.head),
+        "metadata": {"salvaged_task": task.id, "salvaged_run": run.id},
+    })
+}
+
+fn patch(home: &Home, task: &Task, run: &Run, salvage: &Salvage) -> Result<()> {
+    let Some(Workspace::Worktree(repo)) = &task.workspace else {
+        return Err(invalid!(
+            "task {} has no worktree, so there is no patch; its files are in its workspace",
+            task.id
+        )
+        .into());
+    };
+    let live = run.is_open().then(|| Draft::of(&home.worktree(task.id))).transpose()?.flatten();
+    let (from, to) = match (live, &salvage.commit) {
+        (Some(draft), _) => (draft.head, draft.tree),
+        (None, Some(commit)) => (format!("{commit}^"), commit.clone()),
+        (None, None) => {
+            output::say(format_args!(
+                "run {} left no uncommitted work; `kb diff {}` shows what is committed",
+                run.id, task.id
+            ));
+            return Ok(());
+        }
+    };
+    output::of_command(Git::repository(repo)?.patch(&from, &to))
+}

@@ -1,0 +1,286 @@
+//! The Markdown file that tells a worker its task.
+//!
+//! It stays under 96 KiB, so that it fits in one argument. Each section has its
+//! own room, and the task's body gets all that they leave. A section that is
+//! cut is written whole beside the brief, and the brief names that file.
+
+use kb_board::handover::{self, quoted};
+use kb_board::limits::Finish;
+use kb_board::*;
+use kb_host::{Home, Stream};
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+const KIB: usize = 1024;
+const MOST: usize = 96 * KIB - 1;
+const SKILL: &str = include_str!("../../skills/kb-worker/SKILL.md");
+
+/// All that a brief is made from, read in one transaction.
+pub struct Facts {
+    pub task: Task,
+    pub run: Run,
+    /// Oldest first.
+    pub earlier: Vec<(Run, Option<Salvage>)>,
+    pub parents: Vec<Parent>,
+    comments: Vec<Comment>,
+    attachments: Vec<Attachment>,
+}
+
+pub struct Parent {
+    pub task: Task,
+    pub changes: Option<Changes>,
+    metadata: Option<serde_json::Value>,
+    attachments: Vec<Attachment>,
+}
+
+impl Facts {
+    pub fn read(tx: &Tx, run: Run) -> Result<Self> {
+        let task = tx.task(run.task)?;
+        let parent = |&id: &TaskId| {
+            let runs = tx.runs(id)?;
+            let changes = runs.iter().rev().find_map(|run| run.changes.clone());
+            let metadata = runs.into_iter().next_back().and_then(|run| run.metadata);
+            Ok(Parent { task: tx.task(id)?, changes, metadata, attachments: tx.attachments(id)? })
+        };
+        let earlier = tx.runs(task.id)?.into_iter().filter(|earlier| earlier.id != run.id);
+        Ok(Self {
+            earlier: earlier
+                .map(|run| Ok((run.clone(), tx.salvage(run.id)?)))
+                .collect::<Result<_>>()?,
+            parents: task.parents.iter().map(parent).collect::<Result<_>>()?,
+            comments: tx.comments(task.id)?,
+            attachments: tx.attachments(task.id)?,
+            task,
+            run,
+        })
+    }
+}
+
+/// Writes the brief, and returns its text.
+pub fn write(
+    home: &Home,
+    facts: &Facts,
+    workspace: &Path,
+    verify: Option<&Argv>,
+) -> io::Result<String> {
+    let dir = home.run_dir(facts.run.id);
+    let pages = Pages { home, facts, dir: dir.path().into() };
+    let head = pages.title() + &pages.failed_check()?;
+    let rest = [
+        pages.details(workspace)?,
+        pages.parents()?,
+        pages.comments()?,
+        pages.attempts()?,
+        pages.instructions(verify),
+    ]
+    .concat();
+    let body = facts.task.body.as_deref().unwrap_or_default().trim_end();
+    let body = pages.section(
+        "body",
+        "",
+        MOST - head.len() - rest.len(),
+        usize::from(!body.is_empty()),
+        |_, room| format!("{}\n\n", text::head(&text::inert(body), room)),
+    )?;
+    let brief = head + &body + &rest;
+    fs::write(dir.brief(), &brief)?;
+    Ok(brief)
+}
+
+struct Pages<'a> {
+    home: &'a Home,
+    facts: &'a Facts,
+    dir: PathBuf,
+}
+
+impl Pages<'_> {
+    /// At most `room` bytes of `count` items, the most important first. `item`
+    /// renders one, keeping each of its long parts within the room that it is given.
+    fn section(
+        &self,
+        name: &str,
+        heading: &str,
+        room: usize,
+        count: usize,
+        item: impl Fn(usize, usize) -> String,
+    ) -> io::Result<String> {
+        /// Below this an item says too little, so later items are left out instead.
+        const LEAST: usize = 300;
+        let render = |share| (0..count).map(|at| text::inert(&item(at, share))).collect::<Vec<_>>();
+        let whole = heading.to_owned() + &render(usize::MAX).concat();
+        if count == 0 || whole.len() <= room {
+            return Ok(if count == 0 { String::new() } else { whole });
+        }
+        let file = self.dir.join(format!("brief-{name}.md"));
+        fs::write(&file, whole)?;
+        let pointer = format!("[This section is cut. The whole is in {}]\n\n", file.display());
+        let room = room.saturating_sub(heading.len() + pointer.len());
+        let mut share = room.saturating_sub(2).max(LEAST);
+        let mut items = render(share);
+        while items.iter().map(String::len).sum::<usize>() > room && share > LEAST {
+            share = (share * 2 / 3).max(LEAST);
+            items = render(share);
+        }
+        let mut used = 0;
+        let fitting = items.into_iter().take_while(|item| {
+            used += item.len();
+            used <= room
+        });
+        Ok(heading.to_owned() + &fitting.collect::<String>() + &pointer)
+    }
+
+    fn title(&self) -> String {
+        let Task { id, title, .. } = &self.facts.task;
+        format!("# Task {id}: {}\n\n", text::inert(title).replace('\n', " "))
+    }
+
+    /// Stays in the lead through attempts that never got as far as the check.
+    fn failed_check(&self) -> io::Result<String> {
+        let judged =
+            |run: &Run| matches!(run.outcome, Some(Outcome::VerifyFailed | Outcome::Completed));
+        let Some((run, Some(salvage))) = self.facts.earlier.iter().rfind(|(run, _)| judged(run))
+        else {
+            return Ok(String::new());
+        };
+        let count = usize::from(run.outcome == Some(Outcome::VerifyFailed));
+        let check = self.section(
+            "verify",
+            "## Fix this first: the check failed\n\n",
+            10 * KIB,
+            count,
+            |_, room| {
+                let output = quoted("Its output", &salvage.verify_tail, room, text::tail);
+                format!(
+                    "Attempt {} reported success, but {}\n\n{output}",
+                    run.attempt,
+                    run.error.as_deref().unwrap_or_default()
+                )
+            },
+        )?;
+        Ok(if check.is_empty() { check } else { check + "## The task\n\n" })
+    }
+
+    fn details(&self, workspace: &Path) -> io::Result<String> {
+        let Facts { task, run, attachments, .. } = self.facts;
+        let mut items =
+            vec![format!("This is attempt {}. Work in {}.\n\n", run.attempt, workspace.display())];
+        if let (Some(Workspace::Worktree(_)), Some(branch)) = (&task.workspace, &task.branch) {
+            items.push(format!("That is a git worktree on the branch {branch}. Commit your work to that branch.\n\n"));
+        }
+        items.extend(task.skills.iter().map(|skill| format!("Use the skill {skill}.\n\n")));
+        items.extend(attachments.iter().map(|attachment| self.attachment(attachment)));
+        let metadata = task.metadata.as_ref().map(ToString::to_string).unwrap_or_default();
+        self.section("details", "## Details\n\n", 8 * KIB, items.len() + 1, |at, room| {
+            items
+                .get(at)
+                .cloned()
+                .unwrap_or_else(|| quoted("Metadata", &metadata, room, text::head))
+        })
+    }
+
+    fn attachment(&self, attachment: &Attachment) -> String {
+        format!("Attached: {}\n\n", self.home.path().join(&attachment.path).display())
+    }
+
+    fn parents(&self) -> io::Result<String> {
+        let parents = &self.facts.parents;
+        self.section(
+            "parents",
+            "## Results of the tasks before this one\n\n",
+            20 * KIB,
+            parents.len(),
+            |at, room| {
+                let Parent { task, changes, metadata, attachments } = &parents[at];
+                let mut item = format!(
+                    "### Task {}: {}\n\n",
+                    task.id,
+                    text::head(&task.title, room).replace('\n', " ")
+                );
+                item += &quoted(
+                    "Summary",
+                    task.result.as_deref().unwrap_or_default(),
+                    room,
+                    text::head,
+                );
+                item += &quoted(
+                    "Metadata",
+                    &metadata.as_ref().map(ToString::to_string).unwrap_or_default(),
+                    room,
+                    text::head,
+                );
+                item.extend(
+                    changes.iter().map(|changes| format!("Its branch: {}\n\n", changes.branch)),
+                );
+                item + text::head(
+                    &attachments
+                        .iter()
+                        .map(|attachment| self.attachment(attachment))
+                        .collect::<String>(),
+                    room,
+                )
+            },
+        )
+    }
+
+    fn comments(&self) -> io::Result<String> {
+        let comments = &self.facts.comments;
+        self.section(
+            "comments",
+            "## Comments, newest first\n\n",
+            12 * KIB,
+            comments.len(),
+            |at, room| {
+                let Comment { author, at, body, .. } = &comments[comments.len() - 1 - at];
+                quoted(&format!("{author} at {at}"), body, room, text::head)
+            },
+        )
+    }
+
+    fn attempts(&self) -> io::Result<String> {
+        let earlier = &self.facts.earlier;
+        // The newest attempt that got to work has most to hand over.
+        let main = earlier.iter().rposition(|(run, _)| run.pid.is_some() || run.manual);
+        self.section(
+            "attempts",
+            "## Earlier attempts, newest first\n\n",
+            28 * KIB,
+            earlier.len(),
+            |at, room| {
+                let at = earlier.len() - 1 - at;
+                let (run, salvage) = &earlier[at];
+                let room = if Some(at) == main { room } else { room / 4 };
+                let logs = self.home.run_dir(run.id);
+                let mut item = handover::attempt(run, salvage.as_ref(), room);
+                if run.pid.is_some() {
+                    item += &format!(
+                        "All its output is in {} and stderr.log beside that.\n\n",
+                        logs.log(Stream::Stdout).display()
+                    );
+                }
+                item
+            },
+        )
+    }
+
+    fn instructions(&self, verify: Option<&Argv>) -> String {
+        let skill = SKILL.splitn(3, "---\n").last().unwrap_or_default().trim();
+        let finish = match self.facts.run.limits.finish {
+            Finish::Exit => {
+                "If you call neither, exit code 0 completes the task, and any other fails this attempt."
+            }
+            Finish::Call => {
+                "You must call one of the two: to exit without doing so fails this attempt."
+            }
+        };
+        let check = verify.map(Argv::to_string).unwrap_or_default();
+        let check = quoted(
+            "The task is done only if this then passes in your workspace",
+            &check,
+            KIB,
+            text::head,
+        );
+        format!(
+            "## How to report\n\n{skill}\n\nEnd with `kb complete` or `kb block`. {finish}\n\n{check}"
+        )
+    }
+}

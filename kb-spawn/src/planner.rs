@@ -1,0 +1,142 @@
+//! Settles everything about a run before it starts: its place, its commands and
+//! its environment. An `Error::Invalid` from here is the task's own fault.
+
+use crate::brief::{self, Facts};
+use anyhow::{Context, Result};
+use kb_board::config::{Config, Profile, Stdin};
+use kb_board::{Argv, Workspace, invalid};
+use kb_host::git::{ParentWork, Worktree};
+use kb_host::plan::{Plan, Setup};
+use kb_host::{Home, launch};
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::{env, fs};
+
+pub fn plan(home: &Home, config: &Config, facts: &Facts) -> Result<Plan> {
+    let Facts { task, run, .. } = facts;
+    let name = run.profile.as_deref().unwrap_or_default();
+    let profile = config.profile(run.profile.as_deref());
+    let profile = profile.ok_or_else(|| invalid!("config.toml no longer has [profile.{name}]"))?;
+    let kind = profile.workspace_for(task);
+    let workspace = home.prepare(task.id, &kind)?;
+    let verify = task.verify.clone().or(profile.verify.clone());
+
+    let dir = home.run_dir(run.id);
+    let prompt =
+        brief::write(home, facts, &workspace, verify.as_ref()).context("cannot write the brief")?;
+    let model = task.model.as_ref().or(profile.model.as_ref());
+    let fill = |word: &String| match word.as_str() {
+        "{brief}" => Ok(dir.brief().display().to_string()),
+        "{prompt}" => Ok(prompt.clone()),
+        "{model}" => model.cloned().ok_or_else(|| {
+            invalid!("the command uses {{model}}; set `model` on the task or in [profile.{name}]")
+        }),
+        _ => Ok(word.clone()),
+    };
+    let worker = match (&task.command, &profile.command) {
+        (Some(own), _) => own.clone(),
+        (None, Some(command)) => {
+            let words = command.words().iter().map(fill).collect::<Result<_, _>>()?;
+            Argv::new(words).map_err(kb_board::Error::Invalid)?
+        }
+        (None, None) => {
+            return Err(
+                invalid!("neither the task nor [profile.{name}] has a `command` any more").into()
+            );
+        }
+    };
+    Ok(Plan {
+        lease: run.lease(),
+        task: task.id,
+        limits: run.limits.clone(),
+        env: environment(home, profile, facts, &workspace)?,
+        worktree: worktree(facts, &kind, &workspace),
+        setup: profile
+            .setup
+            .clone()
+            .map(|command| Setup { command, done: home.setup_mark(task.id, &kind, name) }),
+        worker: Some(worker),
+        brief_on_stdin: profile.stdin == Stdin::Brief,
+        rate_limit_pattern: profile.rate_limit_pattern.clone(),
+        verify,
+        workspace,
+    })
+}
+
+fn worktree(facts: &Facts, kind: &Workspace, path: &Path) -> Option<Worktree> {
+    let Workspace::Worktree(repo) = kind else { return None };
+    let parents = facts.parents.iter().filter_map(|parent| {
+        let (Some(Workspace::Worktree(repo)), Some(changes)) =
+            (&parent.task.workspace, &parent.changes)
+        else {
+            return None;
+        };
+        Some(ParentWork {
+            task: parent.task.id,
+            repo: repo.clone(),
+            branch: changes.branch.clone(),
+            head: changes.head.clone(),
+        })
+    });
+    Some(Worktree {
+        task: facts.task.id,
+        repo: repo.clone(),
+        path: path.into(),
+        branch: facts.task.branch.clone()?,
+        base: facts.task.base.clone(),
+        parents: parents.collect(),
+    })
+}
+
+/// What is added to the tick's own environment. The run's variables come last,
+/// so that no profile can set them.
+fn environment(
+    home: &Home,
+    profile: &Profile,
+    facts: &Facts,
+    workspace: &Path,
+) -> Result<BTreeMap<String, String>> {
+    let Facts { task, run, .. } = facts;
+    let dir = home.run_dir(run.id);
+    let text = |path: &Path| Some(path.display().to_string());
+    let checkpoint = dir.path().join("checkpoint.json");
+    let latest = facts.earlier.iter().rev().find_map(|(run, _)| run.checkpoint.as_ref());
+    latest.map(|json| fs::write(&checkpoint, format!("{json}\n"))).transpose()?;
+
+    let mut variables = profile.env.clone();
+    let own = [
+        ("KB_BOARD", text(home.path())),
+        ("KB_RUN_BOARD", text(home.path())),
+        ("KB_TASK", Some(task.id.to_string())),
+        ("KB_RUN", Some(run.id.to_string())),
+        ("KB_LEASE", Some(run.lease().reveal())),
+        ("KB_ATTEMPT", Some(run.attempt.to_string())),
+        ("KB_PROFILE", Some(run.profile.clone().unwrap_or_default())),
+        ("KB_WORKSPACE", text(workspace)),
+        ("KB_BRIEF", text(&dir.brief())),
+        ("KB_MODEL", task.model.clone().or(profile.model.clone())),
+        ("KB_SKILLS", Some(task.skills.join(",")).filter(|skills| !skills.is_empty())),
+        ("KB_TENANT", task.tenant.clone()),
+        ("KB_CHECKPOINT", latest.and(text(&checkpoint))),
+        ("KB_BRANCH", task.branch.clone()),
+        ("PWD", text(workspace)),
+        ("PATH", Some(search_path(profile)?)),
+    ];
+    variables.extend(own.into_iter().filter_map(|(name, value)| Some((name.into(), value?))));
+    Ok(variables)
+}
+
+/// The user's order is kept if the tools are on it already.
+fn search_path(profile: &Profile) -> Result<String> {
+    let given = profile
+        .env
+        .get("PATH")
+        .cloned()
+        .or_else(|| Some(env::var_os("PATH")?.to_string_lossy().into()));
+    let given = given
+        .filter(|path| !path.is_empty())
+        .unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".into());
+    let tools = launch::tools_dir()?;
+    let first = env::split_paths(&given).find(|dir| dir.join("kb").is_file());
+    Ok(if first.as_ref() == Some(&tools) { given } else { format!("{}:{given}", tools.display()) })
+}

@@ -1,0 +1,150 @@
+//! What the supervisor has to tell or ask the board while a step runs.
+//!
+//! An errand waits only briefly and is tried again later, so a locked or full
+//! board delays no limit and harms no worker. No connection is kept between errands.
+
+use crate::Supervisor;
+use crate::machine::Event;
+use kb_board::rules::lease;
+use kb_board::time::Awake;
+use kb_board::{Board, Cause, Error, Lease, Request, Run, Step, Tx};
+use kb_host::linux;
+use std::{mem, time::Duration};
+
+const PATIENCE: Duration = Duration::from_millis(200);
+const RETRY_AFTER: Duration = Duration::from_millis(500);
+
+pub enum Errand {
+    /// Read the run, for a verdict or a request.
+    Look,
+    Adopted,
+    Worker(i32),
+    Renew {
+        extensions: u32,
+        until: Awake,
+    },
+    Unkillable(Vec<i32>),
+}
+
+impl Errand {
+    /// Returns the run, if the errand has read it anyway.
+    pub fn run(
+        &self,
+        tx: &Tx,
+        lease: &Lease,
+        supervisor_pid: i32,
+    ) -> kb_board::Result<Option<Run>> {
+        match self {
+            Self::Look => lease::held(tx, lease).map(Some),
+            Self::Adopted => lease::note_adoption(tx, lease, supervisor_pid).map(Some),
+            Self::Worker(pid) => lease::note_worker(tx, lease, *pid).map(|()| None),
+            Self::Renew { extensions, until } => {
+                lease::renew(tx, lease, *extensions, until.since(tx.now.awake)).map(Some)
+            }
+            Self::Unkillable(pids) => lease::note_unkillable(tx, lease, pids).map(|()| None),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Errands {
+    owed: Vec<Errand>,
+    not_before: Awake,
+}
+
+impl Errands {
+    /// Replaces an earlier errand of the same kind.
+    pub fn owe(&mut self, errand: Errand) {
+        self.owed.retain(|owed| mem::discriminant(owed) != mem::discriminant(&errand));
+        if matches!(errand, Errand::Look) {
+            self.not_before = Awake(0);
+        }
+        self.owed.push(errand);
+        self.owed.sort_by_key(|errand| !matches!(errand, Errand::Look));
+    }
+
+    pub fn take_owed(&mut self) -> Vec<Errand> {
+        mem::take(&mut self.owed)
+    }
+
+    pub fn deadline(&self) -> Option<Awake> {
+        (!self.owed.is_empty()).then_some(self.not_before)
+    }
+}
+
+impl Supervisor {
+    /// Runs the errands that are due, and returns what the board had to say.
+    pub(crate) fn run_errands(&mut self) -> Option<Event> {
+        self.errands.deadline().filter(|&due| due <= linux::awake())?;
+        let mut news = None;
+        let result = self.home.open_within(PATIENCE).and_then(|mut board| {
+            while let Some(errand) = self.errands.owed.first() {
+                let run = |tx: &Tx| errand.run(tx, &self.plan.lease, self.ledger.supervisor.pid);
+                let run = match errand {
+                    Errand::Look => board.read(run),
+                    Errand::Worker(_) => board.jot(run),
+                    _ => board.write(run),
+                }?;
+                news = run.and_then(|run| self.news_in(&run)).or(news);
+                self.errands.owed.remove(0);
+            }
+            Ok(())
+        });
+        match result {
+            Ok(()) => {}
+            Err(Error::NotYours(_)) => {
+                self.errands.owed.clear();
+                return Some(Event::Stop(Cause::LeaseExpired));
+            }
+            Err(Error::Unavailable(_)) => self.errands.not_before = linux::awake() + RETRY_AFTER,
+            Err(Error::Unusable(_) | Error::Invalid(_)) => {
+                self.errands.not_before = linux::awake() + RETRY_AFTER * 20
+            }
+        }
+        news
+    }
+
+    fn news_in(&self, run: &Run) -> Option<Event> {
+        match run.request {
+            Some(Request::Cancel | Request::Release) => Some(Event::Stop(Cause::Released)),
+            Some(Request::Unblock) | None => run.verdict.and(self.verdict_event()),
+        }
+    }
+
+    /// A verdict starts the exit grace of the worker, not that of `verify`.
+    pub(crate) fn verdict_event(&self) -> Option<Event> {
+        self.ledger
+            .course
+            .as_ref()
+            .filter(|course| course.step == Step::Worker)
+            .map(|_| Event::Verdict)
+    }
+
+    /// The salvage before SIGTERM. If it fails, the logs are still on disk.
+    pub(crate) fn save_draft(&self) {
+        let salvage = self.dir.salvage(self.source);
+        let save = |tx: &Tx| lease::save_draft(tx, &lease::held(tx, &self.plan.lease)?, salvage);
+        _ = self.home.open_within(PATIENCE).and_then(|mut board| board.write(save));
+    }
+
+    /// Tries until the board is back, for what cannot be left undone. If we are
+    /// told to stop, or cannot use the board at all, the ledger keeps the ending
+    /// for `kb-reap`.
+    pub(crate) fn insist<T>(
+        &mut self,
+        mut attempt: impl FnMut(&mut Board) -> kb_board::Result<T>,
+    ) -> kb_board::Result<T> {
+        loop {
+            match self.home.open_within(PATIENCE * 10).and_then(|mut board| attempt(&mut board)) {
+                Err(Error::Unavailable(_)) if !self.signals.told_to_stop() => {
+                    self.report_busy();
+                    linux::wait_readable(
+                        &[std::os::fd::AsFd::as_fd(&self.signals)],
+                        Some(RETRY_AFTER),
+                    );
+                }
+                result => return result,
+            }
+        }
+    }
+}

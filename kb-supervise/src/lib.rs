@@ -1,0 +1,142 @@
+//! One small process for each run, with no daemon above it.
+//!
+//! 1. It holds the run's lock for as long as it lives, so a run has one.
+//! 2. It writes the ledger before each act, so another can take over at any point.
+//! 3. It starts nothing until the board has the start on disk.
+//! 4. It closes the run only when no process of the run is left.
+//! 5. No error from the board stops a worker, but for "this lease is gone".
+
+mod chores;
+mod enter;
+mod errands;
+mod finish;
+pub mod machine;
+mod steps;
+mod watch;
+
+use anyhow::Result;
+use clap::Parser;
+use kb_board::{Cause, Course, RunId, Source, Step};
+use kb_host::bell::Listener;
+use kb_host::launch::Job;
+use kb_host::linux::{Handle, Signals, Tree};
+use kb_host::plan::{Ledger, Plan};
+use kb_host::{Home, RunDir};
+use serde_json::{Value, json};
+use std::{fs::File, process::ExitCode};
+
+/// Watch over one run. kb-spawn and kb-reap start this; you need not.
+#[derive(Parser)]
+#[command(
+    name = "kb-supervise",
+    version,
+    after_help = "Example, as `ps` shows it:\n  kb-supervise start 12 /srv/board"
+)]
+pub struct Args {
+    /// start, adopt, checkout or snapshot
+    job: Job,
+    /// The run's id
+    run: RunId,
+    /// The board's directory
+    board: String,
+}
+
+pub fn main() -> ExitCode {
+    kb_cli::run(|args: Args| {
+        let home = Home::locate(&args.board)?;
+        let dir = home.run_dir(args.run);
+        let supervisor = match args.job {
+            Job::Checkout => return chores::check_out(&dir),
+            Job::Snapshot => return chores::snapshot(&dir),
+            Job::Start => enter::start(home, args.run),
+            Job::Adopt => enter::adopt(home, args.run),
+        };
+        let result = supervisor.and_then(|supervisor| supervisor.map_or(Ok(()), Supervisor::run));
+        // Nobody reads our stderr, and whoever started us may have gone.
+        result.inspect_err(|error| {
+            dir.remark(format_args!("{error:#}"));
+            _ = kb_cli::output::json([json!({"kind": "error", "run": args.run, "error": format!("{error:#}"), "code": kb_cli::code_of(error)})]);
+        })
+    })
+}
+
+struct Supervisor {
+    home: Home,
+    dir: RunDir,
+    plan: Plan,
+    ledger: Ledger,
+    lock: File,
+    bell: Listener,
+    signals: Signals,
+    tree: Tree,
+    /// Set while the step is one that a lost supervisor started. Its processes
+    /// are not our children, so only `/proc` and this handle tell of them.
+    inherited: Option<Option<Handle>>,
+    errands: errands::Errands,
+    source: Source,
+    has_reported: bool,
+    has_named_unkillable: bool,
+}
+
+impl Supervisor {
+    fn run(mut self) -> Result<()> {
+        let mut machine = machine::Machine::new(
+            &self.plan.limits,
+            self.ledger.started,
+            self.ledger.extensions,
+            kb_host::linux::awake(),
+        );
+        while !self.ledger.is_over {
+            if self.ledger.course.is_some() {
+                self.watch(&mut machine);
+            }
+            match self.next_step()? {
+                Some(step) => {
+                    self.begin(step);
+                    machine.begin_step(kb_host::linux::awake());
+                }
+                None => self.wind_up(),
+            }
+        }
+        self.close()
+    }
+
+    fn course(&mut self) -> &mut Course {
+        self.ledger.course.get_or_insert(Course::at(Step::Worker))
+    }
+
+    /// The first reason stands.
+    fn halt(&mut self, cause: Cause) {
+        self.course().halt.get_or_insert(cause);
+        self.save();
+    }
+
+    /// A failure costs only what a successor would know.
+    fn save(&self) {
+        if let Err(error) = self.dir.write_ledger(&self.ledger) {
+            self.dir.remark(format_args!("cannot write the ledger: {error:#}"));
+        }
+    }
+
+    /// Answers whoever started us; only the first call does.
+    fn report(&mut self, line: Value) {
+        if !std::mem::replace(&mut self.has_reported, true) {
+            _ = kb_cli::output::json([line]);
+        }
+    }
+
+    /// Tells our starter not to wait for the end.
+    fn report_busy(&mut self) {
+        let kind = if self.source == Source::Reap { "adopted" } else { "spawned" };
+        if !self.has_reported && self.source == Source::Reap {
+            self.errands.owe(errands::Errand::Adopted);
+        }
+        let worker = self.ledger.child.filter(|_| {
+            self.ledger.course.as_ref().is_some_and(|course| course.step == Step::Worker)
+        });
+        self.report(json!({
+            "kind": kind, "task": self.plan.task, "run": self.plan.lease.run,
+            "pid": worker.map(|worker| worker.pid), "supervisor_pid": self.ledger.supervisor.pid,
+        }));
+    }
+}

@@ -1,0 +1,110 @@
+//! `kb add` and `kb edit`. All input is read and checked before the board is touched.
+
+use crate::context::{Context, PAGE};
+use crate::fields::{Fields, Places};
+use crate::{boards, steer::Tasks};
+use anyhow::Result;
+use kb_board::rules::add::{self, Added};
+use kb_board::rules::edit::{self, Field};
+use kb_board::{Spec, TaskRef, Workspace, at_line, invalid};
+use kb_cli::{input, output};
+use std::path::PathBuf;
+
+pub const EXAMPLES: &str = r#"Examples:
+  kb add -- make test
+  kb add "Fix the parser" --assignee coder --workspace worktree:. --key parser
+  echo '{"title": "Release notes", "parents": ["parser"]}' | kb add - --assignee writer
+
+A batch is JSON Lines, one object or an array, and goes in whole or not at all.
+Flags given with a batch are its defaults."#;
+
+#[derive(clap::Args)]
+pub struct Add {
+    /// The title, or - to read a batch from stdin
+    #[arg(value_name = "TITLE", conflicts_with_all = ["title", "file"])]
+    what: Option<String>,
+    /// Read a batch from a file
+    #[arg(long)]
+    file: Option<PathBuf>,
+    /// A task that must be done first, by id or key; may be repeated
+    #[arg(long = "parent", alias = "parents", value_name = "TASK")]
+    parents: Option<Vec<TaskRef>>,
+    #[command(flatten)]
+    fields: Fields,
+}
+
+impl Add {
+    pub fn run(self, cx: &Context) -> Result<()> {
+        let mut flags = Spec { parents: self.parents, ..self.fields.into_spec()? };
+        let mut specs = Vec::new();
+        match self.file.or(self.what.clone().filter(|what| what == "-").map(Into::into)) {
+            Some(_) if flags.key.is_some() => {
+                return Err(invalid!(
+                    "--key names one task; give each task of a batch its own `key`"
+                )
+                .into());
+            }
+            Some(file) => input::each_record(&file, |line, spec: Spec| {
+                let spec = Spec { line: Some(line), ..spec.or(&flags) };
+                spec.check_new().map_err(at_line(spec.line))?;
+                specs.push(spec);
+                Ok(())
+            })?,
+            None => {
+                flags.title = flags.title.or(self.what);
+                specs.push(flags);
+            }
+        }
+        let added = add(cx, specs)?;
+        let repeated = added.iter().filter(|added| !added.is_new).count();
+        if repeated > 0 && cx.for_person {
+            output::say(format_args!(
+                "{repeated} of these had a key that was on the board already, and stayed as they were"
+            ));
+        }
+        let mut board = cx.home.open()?;
+        for page in added.chunks(PAGE as usize) {
+            cx.print_tasks(&board.read(|tx| {
+                page.iter().map(|added| tx.task(added.id)).collect::<Result<Vec<_>, _>>()
+            })?)?;
+        }
+        Ok(())
+    }
+}
+
+/// Adds a batch, making the board if this is its first.
+pub fn add(cx: &Context, mut specs: Vec<Spec>) -> Result<Vec<Added>> {
+    let mut places = Places::default();
+    for spec in &mut specs {
+        if spec.command.is_some() && spec.branch.is_none() && spec.base.is_none() {
+            spec.workspace.get_or_insert_with(|| Workspace::Dir(".".into()));
+        }
+        spec.check_new().and_then(|()| places.settle(spec)).map_err(at_line(spec.line))?;
+    }
+    if cx.by().is_none() && cx.home.create(boards::FIRST_CONFIG)? && cx.for_person {
+        output::say(format_args!("made a board in {}", cx.home.path().display()));
+    }
+    Ok(cx.home.open()?.write(|tx| add::add(tx, specs, cx.by()))?)
+}
+
+#[derive(clap::Args)]
+pub struct Edit {
+    #[command(flatten)]
+    tasks: Tasks,
+    /// Empty a field, named as in JSON; may be repeated
+    #[arg(long, value_name = "FIELD")]
+    unset: Vec<Field>,
+    #[command(flatten)]
+    fields: Fields,
+}
+
+impl Edit {
+    pub fn run(self, cx: &Context) -> Result<()> {
+        let mut spec = self.fields.into_spec()?;
+        if spec == Spec::default() && self.unset.is_empty() {
+            return Err(invalid!("nothing to change; `kb edit --help` lists the fields").into());
+        }
+        Places::default().settle(&mut spec)?;
+        self.tasks.apply(cx, |tx, name, by| edit::edit(tx, name, spec.clone(), &self.unset, by))
+    }
+}

@@ -1,0 +1,60 @@
+//! `kb attach`. The copy is on disk before the board names it, and never
+//! replaces an earlier one of the same name.
+
+use crate::context::Context;
+use anyhow::Result;
+use kb_board::rules::{lease, notes};
+use kb_board::{Attachment, TaskRef, bounds, invalid};
+use kb_host::{Home, private_dir};
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Args)]
+pub struct Attach {
+    /// The task, by id or key
+    task: TaskRef,
+    /// The file to copy, of at most 64 MiB
+    file: PathBuf,
+}
+
+impl Attach {
+    pub fn run(self, cx: &Context) -> Result<()> {
+        let kept = attach(cx, &self.task, &self.file)?;
+        cx.print(&kept, format_args!("Kept with task {} as {}", kept.task, kept.path))
+    }
+}
+
+pub fn attach(cx: &Context, task: &TaskRef, file: &Path) -> Result<Attachment> {
+    let unreadable = |why: std::io::Error| invalid!("cannot read {}: {why}", file.display());
+    let original = fs::metadata(file).map_err(unreadable)?;
+    let name = file
+        .file_name()
+        .filter(|_| original.is_file())
+        .map(|name| name.to_string_lossy().into_owned());
+    let name = name.ok_or_else(|| {
+        invalid!("{} is not a plain file; pack it into one first", file.display())
+    })?;
+    bounds::check_label("name", &name)?;
+    bounds::check("file", original.len() as usize, bounds::ATTACHMENT)?;
+
+    let mut board = cx.home.open()?;
+    let task = board.read(|tx| lease::acting(tx, cx.by()).and_then(|_| tx.named(task)))?.id;
+    private_dir(&cx.home.attachments(task))?;
+    let folder = tempfile::Builder::new().prefix("").tempdir_in(cx.home.attachments(task))?;
+    let copy = folder.path().join(&name);
+    let bytes =
+        std::io::copy(&mut File::open(file).map_err(unreadable)?, &mut File::create(&copy)?)?
+            as i64;
+    copy.ancestors().take(5).try_for_each(|path| File::open(path)?.sync_all())?;
+
+    let path = copy.strip_prefix(cx.home.path())?.display().to_string();
+    let attachment = Attachment { task, name, path, bytes, ..Attachment::default() };
+    let kept = board.write(|tx| notes::attach(tx, attachment, cx.by()))?;
+    _ = folder.keep();
+    Ok(located(&cx.home, kept))
+}
+
+/// With the absolute path that a reader needs.
+pub fn located(home: &Home, attachment: Attachment) -> Attachment {
+    Attachment { path: home.path().join(&attachment.path).display().to_string(), ..attachment }
+}

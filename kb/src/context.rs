@@ -1,0 +1,68 @@
+//! What every subcommand is given: the board, who is asking, and how to print.
+
+use crate::table;
+use anyhow::Result;
+use kb_board::{Lease, Task, TaskRef, Tx};
+use kb_cli::output;
+use kb_host::Home;
+use std::io::IsTerminal;
+
+/// How many records are read in one transaction, so that none is held while printing.
+pub const PAGE: u32 = 1000;
+
+pub struct Context {
+    pub home: Home,
+    lease: Option<Lease>,
+    /// Print tables and prose rather than JSON.
+    pub for_person: bool,
+}
+
+impl Context {
+    pub fn new(home: Home, lease: Option<Lease>, json: bool) -> Self {
+        Self { home, lease, for_person: !json && std::io::stdout().is_terminal() }
+    }
+
+    pub fn by(&self) -> Option<&Lease> {
+        self.lease.as_ref()
+    }
+
+    /// The name under which a comment is left.
+    pub fn author(&self) -> String {
+        let user = || {
+            std::env::var("USER")
+                .ok()
+                .filter(|user| !user.is_empty())
+                .unwrap_or_else(|| "user".into())
+        };
+        self.by().map_or_else(user, |lease| format!("run {}", lease.run))
+    }
+
+    /// Applies a rule to all of the tasks or to none, and wakes their supervisors.
+    pub fn change(
+        &self,
+        names: &[TaskRef],
+        rule: impl Fn(&Tx, &TaskRef) -> kb_board::Result<Task>,
+    ) -> Result<Vec<Task>> {
+        let tasks: Vec<Task> =
+            self.home.open()?.write(|tx| names.iter().map(|name| rule(tx, name)).collect())?;
+        tasks.iter().filter_map(|task| task.run).for_each(|run| self.home.bell(run).ring());
+        Ok(tasks)
+    }
+
+    pub fn print_tasks(&self, tasks: &[Task]) -> Result<()> {
+        if self.for_person { table::tasks(tasks) } else { output::json(tasks) }
+    }
+
+    /// One record: as JSON, or as a sentence for a person.
+    pub fn print(
+        &self,
+        record: impl serde::Serialize,
+        sentence: impl std::fmt::Display,
+    ) -> Result<()> {
+        if self.for_person {
+            output::prose(&format!("{sentence}\n"))
+        } else {
+            output::json([record])
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! `kb events`.
+
+use crate::context::{Context, PAGE};
+use crate::table::one_line;
+use anyhow::Result;
+use kb_board::store::EventFilter;
+use kb_board::{Board, Event, EventId, TaskRef};
+use kb_cli::output;
+use std::time::Duration;
+
+/// How long a follower sleeps before it looks again unprompted.
+pub const LOOK_AGAIN: Duration = Duration::from_secs(1);
+
+#[derive(clap::Args)]
+pub struct Events {
+    /// Only this task's events
+    task: Option<TaskRef>,
+    /// Only events after the one with this id
+    #[arg(long, value_name = "ID", default_value = "0", hide_default_value = true)]
+    after: EventId,
+    /// Keep printing new events
+    #[arg(long, short)]
+    follow: bool,
+    /// Only events of this tenant's tasks
+    #[arg(long)]
+    tenant: Option<String>,
+}
+
+impl Events {
+    pub fn run(mut self, cx: &Context) -> Result<()> {
+        let mut board = cx.home.open()?;
+        let changes = self.follow.then(|| cx.home.changes());
+        let task = self.task.map(|name| board.read(|tx| tx.named(&name))).transpose()?;
+        let filter = EventFilter { task: task.map(|task| task.id), tenant: self.tenant };
+        loop {
+            print_new(cx, &mut board, &filter, &mut self.after)?;
+            let Some(changes) = &changes else { return Ok(()) };
+            changes.wait(LOOK_AGAIN);
+        }
+    }
+}
+
+/// Prints the events past `cursor`, and moves it.
+pub fn print_new(
+    cx: &Context,
+    board: &mut Board,
+    filter: &EventFilter,
+    cursor: &mut EventId,
+) -> Result<()> {
+    loop {
+        let (events, newest) =
+            board.read(|tx| Ok((tx.events(filter, *cursor, PAGE)?, tx.newest_event_id()?)))?;
+        match cx.for_person {
+            true => output::prose(&events.iter().map(sentence).collect::<String>())?,
+            false => output::json(&events)?,
+        }
+        match events.get(PAGE as usize - 1) {
+            Some(last) => *cursor = last.id,
+            None => {
+                *cursor = newest.max(*cursor);
+                return Ok(());
+            }
+        }
+    }
+}
+
+fn sentence(event: &Event) -> String {
+    let about = event.task.map_or_else(|| "board".into(), |task| format!("task {task}"));
+    let telling = [
+        "reason", "error", "summary", "note", "title", "body", "name", "request", "verdict",
+        "profile",
+    ];
+    let detail = telling.iter().find_map(|field| event.payload[field].as_str()).unwrap_or_default();
+    let line = format!(
+        "{:>5}  {}  {about:<9} {:<13} {}",
+        event.id,
+        event.at,
+        event.kind,
+        one_line(detail)
+    );
+    line.trim_end().to_owned() + "\n"
+}

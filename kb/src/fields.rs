@@ -1,0 +1,151 @@
+//! A task's fields as flags, and the checks on them that need this machine.
+
+use kb_board::time::{When, Window};
+use kb_board::{Argv, Error, Result, Spec, Workspace, invalid};
+use kb_cli::input;
+use kb_host::git::{self, Git};
+use kb_host::workspace;
+use std::{collections::HashSet, num::NonZeroU32, path::PathBuf};
+
+#[derive(clap::Args)]
+pub struct Fields {
+    /// The title, even one that starts with a hyphen
+    #[arg(long, allow_hyphen_values = true)]
+    title: Option<String>,
+    /// The work, in full; - reads it from stdin
+    #[arg(long, allow_hyphen_values = true)]
+    body: Option<String>,
+    /// Read the body from a file
+    #[arg(long, value_name = "FILE", conflicts_with = "body")]
+    body_file: Option<PathBuf>,
+    /// The profile or person that does it
+    #[arg(long)]
+    assignee: Option<String>,
+    /// A name for it; adding the same key again returns the first task
+    #[arg(long)]
+    key: Option<String>,
+    /// Higher starts first [default: 0]
+    #[arg(long, allow_negative_numbers = true, value_name = "N")]
+    priority: Option<i64>,
+    /// A label to filter by
+    #[arg(long)]
+    tenant: Option<String>,
+    /// Start no sooner than this: 2030-01-31T22:00:00Z, or a delay such as 2h
+    #[arg(long, value_name = "TIME")]
+    not_before: Option<When>,
+    /// The model that an agent should use
+    #[arg(long)]
+    model: Option<String>,
+    /// A skill that the worker should use; may be repeated
+    #[arg(long = "skill", alias = "skills", value_delimiter = ',', value_name = "NAME")]
+    skills: Option<Vec<String>>,
+    /// Any JSON, passed on in the brief
+    #[arg(long, value_name = "JSON")]
+    metadata: Option<String>,
+    /// scratch, dir:PATH or worktree:REPO
+    #[arg(long)]
+    workspace: Option<Workspace>,
+    /// The worktree's branch [default: kb/ID-TITLE]
+    #[arg(long, allow_hyphen_values = true)]
+    branch: Option<String>,
+    /// Where that branch starts [default: the parents' work, or HEAD]
+    #[arg(long, allow_hyphen_values = true, value_name = "COMMIT")]
+    base: Option<String>,
+    /// A check that must pass after the worker, as quoted words or a JSON list
+    #[arg(long, value_parser = words, value_name = "COMMAND")]
+    verify: Option<Argv>,
+    /// Stop in review on success, until `kb accept` or `kb reject`
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
+    review: Option<bool>,
+    /// Hard limit on one attempt
+    #[arg(long, value_name = "DURATION")]
+    max_runtime: Option<Window>,
+    /// Failures in a row that block it
+    #[arg(long, value_name = "N")]
+    failure_limit: Option<NonZeroU32>,
+    /// A command to run in place of a profile's
+    #[arg(last = true)]
+    command: Option<Vec<String>>,
+}
+
+impl Fields {
+    pub fn into_spec(self) -> Result<Spec> {
+        Ok(Spec {
+            body: match self.body_file {
+                Some(file) => Some(input::text_from(&file, "body")?),
+                None => input::text_or_stdin(self.body, "body")?,
+            },
+            metadata: input::json_or_stdin(self.metadata, "metadata")?,
+            command: self.command.map(Argv::new).transpose().map_err(Error::Invalid)?,
+            title: self.title,
+            assignee: self.assignee,
+            verify: self.verify,
+            review: self.review,
+            key: self.key,
+            priority: self.priority,
+            tenant: self.tenant,
+            not_before: self.not_before,
+            model: self.model,
+            skills: self.skills,
+            workspace: self.workspace,
+            branch: self.branch,
+            base: self.base,
+            max_runtime: self.max_runtime,
+            failure_limit: self.failure_limit,
+            ..Spec::default()
+        })
+    }
+}
+
+/// Splits as a shell would, but runs none, so an operator would be a silent mistake.
+fn words(text: &str) -> std::result::Result<Argv, String> {
+    let words = serde_json::from_str(text)
+        .ok()
+        .or_else(|| shlex::split(text))
+        .ok_or("a quote is not closed")?;
+    match words.iter().find(|word| ["&&", "||", "|", ";", ">", "<"].contains(&word.as_str())) {
+        Some(operator) if !text.starts_with('[') => {
+            Err(format!("no shell reads this, so {operator} would not work; write it as sh -c '…'"))
+        }
+        _ => Argv::new(words),
+    }
+}
+
+/// Anchors workspaces to the current directory and asks git about them, once
+/// for each distinct question in a batch.
+#[derive(Default)]
+pub struct Places {
+    last: Option<(Workspace, Workspace)>,
+    checked: HashSet<(PathBuf, Option<String>)>,
+}
+
+impl Places {
+    pub fn settle(&mut self, spec: &mut Spec) -> Result<()> {
+        if let Some(given) = spec.workspace.take() {
+            let known = self.last.take().filter(|(last, _)| *last == given);
+            let anchored = known
+                .map_or_else(|| workspace::anchored(given.clone()), |(_, anchored)| Ok(anchored))?;
+            spec.workspace = Some(self.last.insert((given, anchored)).1.clone());
+        }
+        spec.branch.as_deref().map(git::check_branch_name).transpose()?;
+        match &spec.workspace {
+            // A parent may be what makes the repository or the base.
+            Some(Workspace::Worktree(repo)) if spec.parents.iter().all(Vec::is_empty) => {
+                if self.checked.insert((repo.clone(), spec.base.clone())) {
+                    Git::repository(repo)
+                        .and_then(|git| git.base(spec.base.as_deref()))
+                        .map_err(|error| error.at("`workspace`"))?;
+                }
+                Ok(())
+            }
+            Some(Workspace::Scratch | Workspace::Dir(_))
+                if spec.branch.is_some() || spec.base.is_some() =>
+            {
+                Err(invalid!(
+                    "`branch` and `base` need a worktree; give the workspace worktree:REPO"
+                ))
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! `kb gc`, the only thing in kb that deletes.
+//!
+//! Each path is built from the board's directory and a number, never from
+//! anything that a user or a worker wrote. At any doubt, all of a task's files
+//! are kept and the reason is printed.
+
+use crate::context::Context;
+use crate::list;
+use anyhow::{Result, bail, ensure};
+use kb_board::rules::retire;
+use kb_board::store::TaskFilter;
+use kb_board::time::Span;
+use kb_board::{Board, Task, Workspace, invalid};
+use kb_host::git::{self, Draft, Git};
+use kb_host::{Home, linux, workspace};
+use serde_json::json;
+use std::fs;
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct Gc {
+    /// Only tasks that last changed at least this long ago
+    #[arg(long, value_name = "DURATION")]
+    older_than: Span,
+    /// Say what would be deleted, and delete nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl Gc {
+    pub fn run(self, cx: &Context) -> Result<()> {
+        if cx.by().is_some() {
+            return Err(invalid!("kb gc cannot be used from inside a run").into());
+        }
+        let (mut board, cutoff) = (cx.home.open()?, linux::now().wall - self.older_than.0);
+        let (mut finished, mut protected) = (Vec::new(), Vec::new());
+        let mut protect = |workspace: &Option<Workspace>| match workspace {
+            Some(Workspace::Dir(path) | Workspace::Worktree(path)) if !protected.contains(path) => {
+                protected.push(path.clone())
+            }
+            _ => {}
+        };
+        let config = cx.home.config()?;
+        config
+            .profiles
+            .values()
+            .chain([&config.defaults])
+            .for_each(|profile| protect(&profile.workspace));
+        list::pages(
+            &mut board,
+            &TaskFilter { with_archived: true, ..TaskFilter::default() },
+            |tasks| {
+                tasks.iter().for_each(|task| protect(&task.workspace));
+                finished
+                    .extend(tasks.iter().filter(|task| task.status.is_final()).map(|task| task.id));
+                Ok(())
+            },
+        )?;
+        // A link may have been made since the path was given.
+        let mut protected: Vec<_> =
+            protected.into_iter().map(|path| path.canonicalize().unwrap_or(path)).collect();
+        protected.extend(linux::mount_points()?);
+        protected.retain(|path| path.starts_with(cx.home.path()));
+
+        let sweep = Sweep { home: &cx.home, protected, dry_run: self.dry_run };
+        for id in finished {
+            let (task, paths) = board.read(|tx| {
+                let task = tx.task(id)?;
+                let runs =
+                    tx.runs(id)?.into_iter().map(|run| cx.home.run_dir(run.id).path().to_owned());
+                let paths =
+                    retire::is_collectable(tx, &task, cutoff)?.then(|| sweep.existing(&task, runs));
+                Ok((task, paths.unwrap_or_default()))
+            })?;
+            if paths.is_empty() {
+                continue;
+            }
+            let verb = if self.dry_run { "would delete" } else { "deleted" };
+            match sweep.collect(&mut board, &task, &paths) {
+                Ok(commit) => cx.print(
+                    json!({"kind": "collected", "task": id, "paths": paths, "commit": commit, "dry_run": self.dry_run}),
+                    format_args!("task {id}: {verb} {}", paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ")),
+                )?,
+                Err(why) if why.is::<kb_board::Error>() => return Err(why),
+                Err(why) => cx.print(json!({"kind": "kept", "task": id, "reason": format!("{why:#}")}), format_args!("task {id}: kept, because {why:#}"))?,
+            }
+        }
+        Ok(())
+    }
+}
+
+struct Sweep<'a> {
+    home: &'a Home,
+    /// Users' directories and mounts that lie inside the board's.
+    protected: Vec<PathBuf>,
+    dry_run: bool,
+}
+
+impl Sweep<'_> {
+    /// The worktree comes before its record, without which it could not be saved.
+    fn existing(&self, task: &Task, runs: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
+        let (scratch, worktree) = (self.home.scratch(task.id), self.home.worktree(task.id));
+        let marks = [
+            workspace::setup_mark(&scratch),
+            workspace::setup_mark(&worktree),
+            git::record(&worktree).path().into(),
+        ];
+        let all = [scratch, worktree, self.home.attachments(task.id)]
+            .into_iter()
+            .chain(marks)
+            .chain(runs);
+        all.filter(|path| path.symlink_metadata().is_ok()).collect()
+    }
+
+    /// Returns the commit that now holds a dirty worktree's work.
+    fn collect(&self, board: &mut Board, task: &Task, paths: &[PathBuf]) -> Result<Option<String>> {
+        for path in paths {
+            ensure!(
+                path.canonicalize().is_ok_and(|real| real == *path),
+                "{} is a symbolic link, or lies behind one",
+                path.display()
+            );
+            if let Some(inner) = self.protected.iter().find(|inner| inner.starts_with(path)) {
+                bail!("{} is a mount, or is named as a workspace", inner.display());
+            }
+        }
+        let worktree = self.home.worktree(task.id);
+        let record = git::record(&worktree).read();
+        ensure!(
+            record.is_some() || !worktree.exists(),
+            "kb has no record of making {}",
+            worktree.display()
+        );
+        let draft = Draft::of(&worktree)?;
+        if let Some(draft) = &draft {
+            if let Some(why) = &draft.left_out {
+                bail!("part of its worktree cannot be saved: {why}");
+            }
+            if let Some(inner) = draft.nested_repository()? {
+                bail!("its worktree holds another repository, {inner}, which a commit cannot save");
+            }
+        }
+        if self.dry_run {
+            return Ok(None);
+        }
+        let commit = draft
+            .map(|draft| draft.save(task.id))
+            .transpose()?
+            .and_then(|snapshot| snapshot.commit);
+        for path in paths {
+            let removed =
+                if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) };
+            removed.map_err(|why| {
+                anyhow::anyhow!("{} cannot be deleted in full: {why}", path.display())
+            })?;
+        }
+        if let Some(repo) = record.and_then(|record| Git::repository(&record.repo).ok()) {
+            let _turn = repo.take_turn()?;
+            repo.forget_worktree(&worktree)?;
+        }
+        board.write(|tx| retire::note_collected(tx, task.id, commit.as_deref()))?;
+        Ok(commit)
+    }
+}

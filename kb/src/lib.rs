@@ -1,0 +1,166 @@
+//! The command that people and workers type. Each subcommand has a file.
+
+mod add;
+mod attach;
+mod boards;
+mod brake;
+mod comment;
+mod context;
+mod diff;
+mod events;
+mod fields;
+mod gc;
+mod list;
+mod log;
+mod run;
+mod show;
+mod steer;
+mod table;
+mod verdict;
+mod wait;
+
+use clap::{Parser, Subcommand};
+use context::Context;
+use kb_board::rules::{link, retire, review, steer as rules};
+use kb_cli::{BoardArgs, LeaseArgs};
+use std::process::ExitCode;
+
+const EXAMPLE: &str = "Example:
+  kb add -- make test
+  kb run --until-idle
+  kb list
+
+Exit codes: 0 done, 1 failed, 2 bad input, 3 the lease is not yours, 4 the board is busy.";
+
+/// Run long jobs from a durable task board.
+///
+/// A task is named by its id or its key; - reads tasks from stdin, as JSON.
+#[derive(Parser)]
+#[command(name = "kb", version, after_help = EXAMPLE)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+    /// Print JSON Lines even on a terminal
+    #[arg(long, global = true, help_heading = "Board")]
+    json: bool,
+    #[command(flatten)]
+    board: BoardArgs,
+    #[command(flatten)]
+    lease: LeaseArgs,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Make a board, with a config.toml to edit
+    #[command(after_help = "Example:\n  kb init --board nightly")]
+    Init,
+    /// Add a task, or a batch of them
+    #[command(after_help = add::EXAMPLES)]
+    Add(Box<add::Add>),
+    /// List tasks
+    #[command(after_help = "Example:\n  kb list --status blocked | kb unblock -")]
+    List(list::List),
+    /// Show a task with its runs and comments
+    #[command(after_help = "Example:\n  kb show 7")]
+    Show(steer::Tasks),
+    /// Print the board's history
+    #[command(after_help = "Example:\n  kb events --follow --after 120")]
+    Events(events::Events),
+    /// Print a run's output
+    #[command(after_help = "Example:\n  kb log 7 --follow")]
+    Log(log::Log),
+    /// Start tasks as they become ready, until stopped
+    #[command(after_help = "Example:\n  kb run --until-idle")]
+    Run(run::Run),
+    /// Wait for tasks; exit 0 only if all are done
+    #[command(after_help = "Example:\n  kb add -- make test | kb wait - && echo passed")]
+    Wait(wait::Wait),
+    /// Report a task as done
+    #[command(after_help = "Example:\n  kb complete --summary \"Fixed the parser; tests pass\"")]
+    Complete(verdict::Complete),
+    /// Report that a task needs a person
+    #[command(after_help = "Example:\n  kb block --reason \"Which API version?\"")]
+    Block(verdict::Block),
+    /// Put blocked tasks back in the queue, with their counts reset
+    #[command(after_help = "Example:\n  kb unblock 7")]
+    Unblock(steer::Tasks),
+    /// Stop running tasks and queue them again, as no failure
+    #[command(after_help = "Example:\n  kb release 7")]
+    Release(steer::Tasks),
+    /// Give tasks up, stopping their workers
+    #[command(after_help = "Example:\n  kb cancel 7 8")]
+    Cancel(steer::Tasks),
+    /// Leave a comment, which later attempts read
+    #[command(after_help = "Example:\n  kb comment 7 \"Use version 2 of the API\"")]
+    Comment(comment::Comment),
+    /// Keep a copy of a file with a task
+    #[command(after_help = "Example:\n  kb attach 7 report.pdf")]
+    Attach(attach::Attach),
+    /// Change tasks' fields, from their next attempt on
+    #[command(after_help = "Example:\n  kb edit 7 --priority 10 --unset not_before")]
+    Edit(Box<add::Edit>),
+    /// Make a task wait for another
+    #[command(after_help = "Example, so that 8 waits for 7:\n  kb link 7 8")]
+    Link(steer::Pair),
+    /// Stop a task from waiting for another
+    #[command(after_help = "Example:\n  kb unlink 7 8")]
+    Unlink(steer::Pair),
+    /// Show what a task changed in its worktree
+    #[command(after_help = "Example:\n  kb diff 7 --stat")]
+    Diff(diff::Diff),
+    /// Make tasks in review done
+    #[command(after_help = "Example:\n  kb accept 7")]
+    Accept(steer::Tasks),
+    /// Send tasks in review back for another attempt
+    #[command(after_help = "Example:\n  kb reject 7 --reason \"Add a test\"")]
+    Reject(steer::Reject),
+    /// Start nothing more, for one profile or the whole board
+    #[command(after_help = "Example:\n  kb pause coder --reason \"Login expired\"")]
+    Pause(brake::Pause),
+    /// End a pause or a cooldown
+    #[command(after_help = "Example:\n  kb resume coder")]
+    Resume(brake::Resume),
+    /// Hide finished tasks from `kb list`; a blocked one is cancelled first
+    #[command(after_help = "Example:\n  kb list --status done | kb archive -")]
+    Archive(steer::Tasks),
+    /// Delete the workspaces, logs and attachments of long-finished tasks
+    #[command(after_help = "Example:\n  kb gc --older-than 30d --dry-run")]
+    Gc(gc::Gc),
+    /// List the named boards
+    #[command(after_help = "Example:\n  kb boards")]
+    Boards,
+}
+
+pub fn main() -> ExitCode {
+    kb_cli::run(|args: Args| {
+        let cx = &Context::new(args.board.home()?, args.lease.lease()?, args.json);
+        match args.command {
+            Command::Init => boards::init(cx),
+            Command::Add(add) => add.run(cx),
+            Command::List(list) => list.run(cx),
+            Command::Show(tasks) => show::run(cx, &tasks.names()?),
+            Command::Events(events) => events.run(cx),
+            Command::Log(log) => log.run(cx),
+            Command::Run(run) => run.run(cx),
+            Command::Wait(wait) => wait.run(cx),
+            Command::Complete(complete) => complete.run(cx),
+            Command::Block(block) => block.run(cx),
+            Command::Unblock(tasks) => tasks.apply(cx, rules::unblock),
+            Command::Release(tasks) => tasks.apply(cx, rules::release),
+            Command::Cancel(tasks) => tasks.apply(cx, rules::cancel),
+            Command::Comment(comment) => comment.run(cx),
+            Command::Attach(attach) => attach.run(cx),
+            Command::Edit(edit) => edit.run(cx),
+            Command::Link(pair) => pair.apply(cx, link::link),
+            Command::Unlink(pair) => pair.apply(cx, link::unlink),
+            Command::Diff(diff) => diff.run(cx),
+            Command::Accept(tasks) => tasks.apply(cx, review::accept),
+            Command::Reject(reject) => reject.run(cx),
+            Command::Pause(pause) => pause.run(cx),
+            Command::Resume(resume) => resume.run(cx),
+            Command::Archive(tasks) => tasks.apply(cx, retire::archive),
+            Command::Gc(gc) => gc.run(cx),
+            Command::Boards => boards::list(cx),
+        }
+    })
+}

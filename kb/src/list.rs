@@ -1,0 +1,58 @@
+//! `kb list`.
+
+use crate::context::{Context, PAGE};
+use anyhow::Result;
+use kb_board::store::TaskFilter;
+use kb_board::{Board, Status, Task, TaskId};
+use kb_cli::output;
+
+#[derive(clap::Args)]
+pub struct List {
+    /// Only these: todo, ready, running, review, blocked, done, cancelled
+    #[arg(long, value_delimiter = ',')]
+    status: Vec<Status>,
+    /// Only this assignee's tasks
+    #[arg(long)]
+    assignee: Option<String>,
+    /// Only this tenant's tasks
+    #[arg(long)]
+    tenant: Option<String>,
+    /// Include archived tasks
+    #[arg(long)]
+    all: bool,
+}
+
+impl List {
+    pub fn run(self, cx: &Context) -> Result<()> {
+        let filter = TaskFilter {
+            statuses: self.status,
+            assignee: self.assignee,
+            tenant: self.tenant,
+            with_archived: self.all,
+        };
+        let mut is_empty = true;
+        pages(&mut cx.home.open()?, &filter, |tasks| {
+            is_empty = false;
+            cx.print_tasks(tasks)
+        })?;
+        if is_empty && cx.for_person {
+            output::say("no tasks");
+        }
+        Ok(())
+    }
+}
+
+/// Visits the tasks in id order, in flat memory.
+pub fn pages(
+    board: &mut Board,
+    filter: &TaskFilter,
+    mut visit: impl FnMut(&[Task]) -> Result<()>,
+) -> Result<()> {
+    let mut after = TaskId(0);
+    loop {
+        let page = board.read(|tx| tx.tasks(filter, after, PAGE))?;
+        let Some(last) = page.last() else { return Ok(()) };
+        after = last.id;
+        visit(&page)?;
+    }
+}

@@ -1,0 +1,103 @@
+//! `kb log`: a run's stdout on ours, and its other logs on our stderr.
+
+use crate::context::Context;
+use anyhow::Result;
+use kb_board::{Run, RunId, invalid, text};
+use kb_cli::{input, output};
+use kb_host::{Stream, if_exists};
+use std::fs::File;
+use std::io::{self, IsTerminal, Read, Seek, SeekFrom, Write};
+use std::time::Duration;
+
+const LOOK_AGAIN: Duration = Duration::from_millis(100);
+const CHUNK: u64 = 1 << 16;
+
+#[derive(clap::Args)]
+pub struct Log {
+    /// The task, by id or key [default: $KB_TASK]
+    task: Option<String>,
+    /// The run with this id, in place of the task's latest
+    #[arg(long, value_name = "RUN")]
+    run: Option<RunId>,
+    /// Keep printing, through retries, until the task stops
+    #[arg(long, short)]
+    follow: bool,
+    /// Print only this log, on stdout: stdout, stderr, setup or verify
+    #[arg(long)]
+    stream: Option<Stream>,
+}
+
+impl Log {
+    pub fn run(self, cx: &Context) -> Result<()> {
+        let mut board = cx.home.open()?;
+        let changes = cx.home.changes();
+        for name in input::task_refs_or_own(self.task.as_slice())? {
+            let id = board.read(|tx| tx.named(&name))?.id;
+            let mut run = match board.read(|tx| tx.chosen_run(id, self.run)) {
+                Err(kb_board::Error::Invalid(_)) if self.follow && self.run.is_none() => None,
+                run => Some(run?),
+            };
+            let (mut offsets, mut attempt) = ([0; 4], run.as_ref().map_or(0, |run| run.attempt));
+            loop {
+                // The board is read before the files, so a closed run's end is never missed.
+                let (task, runs) = board.read(|tx| Ok((tx.task(id)?, tx.runs(id)?)))?;
+                run = run.and_then(|run| runs.iter().find(|now| now.id == run.id).cloned());
+                run.as_ref().map(|run| self.print(cx, run, &mut offsets)).transpose()?;
+                let is_closed = run.as_ref().is_none_or(|run| !run.is_open());
+                match runs.into_iter().find(|next| next.attempt > attempt) {
+                    _ if !self.follow || (is_closed && self.run.is_some()) => break,
+                    Some(next) if is_closed => {
+                        (offsets, attempt, run) = ([0; 4], next.attempt, Some(next))
+                    }
+                    None if task.status.is_settled() => break,
+                    _ => changes.wait(LOOK_AGAIN),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn print(&self, cx: &Context, run: &Run, offsets: &mut [u64; 4]) -> Result<()> {
+        let dir = cx.home.run_dir(run.id);
+        if run.is_supervised() && !dir.path().exists() {
+            return Err(invalid!(
+                "the logs of run {} are not here any more; `kb show {}` has what the board kept",
+                run.id,
+                run.task
+            )
+            .into());
+        }
+        for (stream, offset) in Stream::ALL.into_iter().zip(offsets) {
+            if self.stream.is_some_and(|only| only != stream) {
+                continue;
+            }
+            let Some(mut file) = if_exists(File::open(dir.log(stream)))? else { continue };
+            let end = file.metadata()?.len();
+            *offset = if end < *offset { 0 } else { *offset };
+            while *offset < end {
+                let mut chunk = Vec::new();
+                file.seek(SeekFrom::Start(*offset))?;
+                (&mut file).take(CHUNK).read_to_end(&mut chunk)?;
+                // Ending at a line keeps a character whole for a terminal.
+                if let Some(last) = chunk
+                    .iter()
+                    .rposition(|&byte| byte == b'\n')
+                    .filter(|_| chunk.len() as u64 == CHUNK)
+                {
+                    chunk.truncate(last + 1);
+                }
+                *offset = if chunk.is_empty() { end } else { *offset + chunk.len() as u64 };
+                match (self.stream.unwrap_or(Stream::Stdout) == stream, io::stderr().is_terminal())
+                {
+                    (true, _) => output::foreign(&chunk)?,
+                    (false, true) => {
+                        _ = io::stderr()
+                            .write_all(text::inert(&String::from_utf8_lossy(&chunk)).as_bytes())
+                    }
+                    (false, false) => _ = io::stderr().write_all(&chunk),
+                }
+            }
+        }
+        Ok(())
+    }
+}

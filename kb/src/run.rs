@@ -1,0 +1,141 @@
+//! `kb run`: the five stages in a loop, in one process.
+//!
+//! It owns nothing. Workers have supervisors in sessions of their own, so this
+//! may be stopped at any time, or run beside other ticks.
+
+use crate::context::Context;
+use crate::events;
+use anyhow::Result;
+use kb_board::rules::claim::Claimer;
+use kb_board::store::EventFilter;
+use kb_board::time::{Awake, Window};
+use kb_board::{Board, Error, EventId};
+use kb_cli::stage::Lines;
+use kb_cli::{Quiet, output};
+use kb_host::linux;
+use std::time::Duration;
+
+/// A change to the board cannot orphan a run or expire a lease, so a burst of
+/// changes need not repeat the look for those more often than this.
+const SWEEP_GAP: Duration = Duration::from_millis(250);
+
+#[derive(clap::Args)]
+pub struct Run {
+    /// Return once nothing runs, can start or awaits a retry
+    #[arg(long)]
+    until_idle: bool,
+    /// Start only this tenant's tasks
+    #[arg(long)]
+    tenant: Option<String>,
+    /// The longest time between two ticks
+    #[arg(long, value_name = "DURATION", default_value = "1s")]
+    interval: Window,
+}
+
+struct Loop<'a> {
+    args: &'a Run,
+    cx: &'a Context,
+    host: String,
+    board: Option<Board>,
+    next_sweep: Awake,
+    /// The last event shown to a person.
+    shown: EventId,
+}
+
+impl Run {
+    pub fn run(self, cx: &Context) -> Result<()> {
+        let mut board = cx.home.open()?;
+        cx.home.config()?;
+        let shown = board.read(|tx| tx.newest_event_id())?;
+        let mut state = Loop {
+            args: &self,
+            cx,
+            host: cx.home.host_id()?,
+            board: Some(board),
+            next_sweep: Awake(0),
+            shown,
+        };
+        let (changes, mut complaint) = (cx.home.changes(), String::new());
+        loop {
+            let mut lines = Lines::new();
+            let result = state.tick(&mut lines);
+            state.print(lines)?;
+            match result {
+                Ok(Some(pause)) => {
+                    complaint.clear();
+                    changes.wait(pause);
+                }
+                Ok(None) => return Ok(()),
+                Err(error) if self.is_fatal(cx, &error) => return Err(error),
+                Err(error) => {
+                    let message = format!("{error:#}");
+                    if message != complaint && !error.is::<Quiet>() {
+                        output::say(&message);
+                    }
+                    (complaint, state.board) = (message, None);
+                    changes.wait(self.interval.0);
+                }
+            }
+        }
+    }
+
+    /// A busy board comes back, and a config may be in the middle of an edit.
+    fn is_fatal(&self, cx: &Context, error: &anyhow::Error) -> bool {
+        match error.downcast_ref() {
+            Some(Error::Unusable(_)) => true,
+            Some(Error::Invalid(_)) => self.until_idle || !cx.home.exists(),
+            _ => false,
+        }
+    }
+}
+
+impl Loop<'_> {
+    /// How long to wait for the next tick, or `None` to stop.
+    fn tick(&mut self, lines: &mut Lines) -> Result<Option<Duration>> {
+        let home = &self.cx.home;
+        while let Ok(Some(_)) = linux::reap_child(false) {}
+        let kept = self.board.take().filter(|_| home.exists());
+        let open = || kept.map_or_else(|| home.open(), Ok);
+        let board = if linux::awake() < self.next_sweep {
+            self.board.insert(open()?)
+        } else {
+            self.next_sweep = linux::awake() + SWEEP_GAP.min(self.args.interval.0);
+            let board = self.board.insert(kb_reap::Reaper::new(home, false).reap(lines, open)?);
+            kb_reclaim::reclaim(home, board, false, lines)?;
+            board
+        };
+        kb_promote::promote(board, false, lines)?;
+
+        let config = home.config()?;
+        let claimer = Claimer {
+            config: &config,
+            host: &self.host,
+            assignee: None,
+            tenant: self.args.tenant.as_deref(),
+        };
+        let mut claims = Lines::new();
+        kb_claim::claim(board, claimer, usize::MAX, &mut claims)?;
+        let (answers, result) = kb_spawn::spawn(home, board, &claims, false);
+        lines.extend(answers);
+        result?;
+
+        let interval = self.args.interval.0;
+        Ok(match board.read(|tx| claimer.outlook(tx))? {
+            None if self.args.until_idle => None,
+            Some(Some(wake)) => Some(wake.since(linux::now().wall).min(interval)),
+            _ => Some(interval),
+        })
+    }
+
+    /// A person is shown the events, which also tell how each run ended.
+    fn print(&mut self, lines: Lines) -> Result<()> {
+        match &mut self.board {
+            Some(board) if self.cx.for_person => {
+                let filter = EventFilter { task: None, tenant: self.args.tenant.clone() };
+                events::print_new(self.cx, board, &filter, &mut self.shown)
+            }
+            None if self.cx.for_person => Ok(()),
+            _ => output::json(lines),
+        }
+    }
+}

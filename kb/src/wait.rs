@@ -1,0 +1,108 @@
+//! `kb wait`. It returns when no tick can bring any of the tasks further, so it
+//! does not hang on a task whose parent is blocked.
+
+use crate::context::{Context, PAGE};
+use crate::{events::LOOK_AGAIN, list};
+use anyhow::{Result, bail};
+use kb_board::rules::link::{self, Obstacles};
+use kb_board::store::TaskFilter;
+use kb_board::time::Span;
+use kb_board::{Status, Task, TaskId, Tx};
+use kb_cli::input;
+use kb_host::linux;
+
+#[derive(clap::Args)]
+pub struct Wait {
+    /// Tasks, by id or key, or - for those on stdin [default: all]
+    tasks: Vec<String>,
+    /// With no tasks named: only this tenant's
+    #[arg(long, conflicts_with = "tasks")]
+    tenant: Option<String>,
+    /// Give up after this long, with exit code 1
+    #[arg(long, value_name = "DURATION")]
+    timeout: Option<Span>,
+}
+
+impl Wait {
+    pub fn run(self, cx: &Context) -> Result<()> {
+        let names = input::task_refs(&self.tasks)?;
+        let (mut board, changes) = (cx.home.open()?, cx.home.changes());
+        let deadline = self.timeout.map(|timeout| linux::awake() + timeout.0);
+        let ids: Vec<TaskId> =
+            board.read(|tx| names.iter().map(|name| Ok(tx.named(name)?.id)).collect())?;
+        let everything = TaskFilter { tenant: self.tenant.clone(), ..TaskFilter::default() };
+
+        let mut from = 0;
+        let timed_out = loop {
+            let is_moving = board.read(|tx| match self.tasks.is_empty() {
+                true => any_moves(tx, &everything),
+                false => one_moves(tx, &ids, &mut from),
+            })?;
+            match deadline.map_or(LOOK_AGAIN, |deadline| deadline.since(linux::awake())) {
+                left if !is_moving || left.is_zero() => break is_moving,
+                left => changes.wait(left.min(LOOK_AGAIN)),
+            }
+        };
+
+        let (mut unfinished, mut first) = (0, None);
+        let mut tally = |tasks: &[Task]| {
+            for task in tasks.iter().filter(|task| task.status != Status::Done) {
+                unfinished += 1;
+                first.get_or_insert_with(|| task.clone());
+            }
+            cx.print_tasks(tasks)
+        };
+        if self.tasks.is_empty() {
+            list::pages(&mut board, &everything, &mut tally)?;
+        }
+        for page in ids.chunks(PAGE as usize) {
+            tally(
+                &board
+                    .read(|tx| page.iter().map(|&id| tx.task(id)).collect::<Result<Vec<_>, _>>())?,
+            )?;
+        }
+        let Some(first) = first else { return Ok(()) };
+        let why = match board.read(|tx| link::obstacle(tx, &first, &mut Obstacles::new()))? {
+            Some((other, status)) if other != first.id => {
+                format!("waits for task {other}, which is {status}")
+            }
+            _ => format!("is {}", first.status),
+        };
+        bail!(
+            "{}{unfinished} not done; task {} {why}",
+            if timed_out { "timed out with " } else { "" },
+            first.id
+        )
+    }
+}
+
+fn moves(tx: &Tx, task: &Task, known: &mut Obstacles) -> kb_board::Result<bool> {
+    Ok(!task.status.is_settled() && link::obstacle(tx, task, known)?.is_none())
+}
+
+/// Starts at `from`, the one that moved last time, so that a long list is not reread at each change.
+fn one_moves(tx: &Tx, ids: &[TaskId], from: &mut usize) -> kb_board::Result<bool> {
+    let mut known = Obstacles::new();
+    for at in (*from..ids.len()).chain(0..*from) {
+        if moves(tx, &tx.task(ids[at])?, &mut known)? {
+            *from = at;
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+fn any_moves(tx: &Tx, filter: &TaskFilter) -> kb_board::Result<bool> {
+    let mut known = Obstacles::new();
+    for status in [Status::Running, Status::Ready, Status::Todo] {
+        let (filter, mut after) =
+            (TaskFilter { statuses: vec![status], ..filter.clone() }, TaskId(0));
+        while let Some(task) = tx.tasks(&filter, after, 1)?.pop() {
+            if moves(tx, &task, &mut known)? {
+                return Ok(true);
+            }
+            after = task.id;
+        }
+    }
+    Ok(false)
+}

@@ -1,0 +1,50 @@
+//! How large input may be.
+
+use crate::{Result, invalid};
+use serde_json::Value;
+
+const KIB: usize = 1024;
+const MIB: usize = 1024 * KIB;
+
+/// A title, and each short label: key, assignee, tenant, model, skill, branch.
+pub const TITLE: usize = KIB;
+pub const NOTE: usize = 4 * KIB;
+/// A body, summary, reason, comment, command, metadata or checkpoint.
+pub const TEXT: usize = MIB;
+pub const JSON_LINE: usize = 8 * MIB;
+pub const ATTACHMENT: usize = 64 * MIB;
+pub const BATCH: usize = 1_000_000;
+/// How much of each output stream salvage keeps.
+pub const TAIL: usize = 256 * KIB;
+
+pub fn check(field: &str, bytes: usize, limit: usize) -> Result<()> {
+    if bytes <= limit {
+        return Ok(());
+    }
+    let limit = match limit {
+        MIB.. => format!("{} MiB", limit / MIB),
+        _ => format!("{} KiB", limit / KIB),
+    };
+    Err(invalid!("`{field}` is over its limit of {limit}; shorten it"))
+}
+
+pub fn check_text(field: &str, text: Option<&str>) -> Result<()> {
+    check(field, text.map_or(0, str::len), TEXT)
+}
+
+pub fn check_json(field: &str, json: Option<&Value>) -> Result<()> {
+    check(field, json.map_or(0, |json| json.to_string().len()), TEXT)
+}
+
+/// A label ends up in arguments, the environment and table cells, so it is one
+/// short line.
+pub fn check_label(field: &str, label: &str) -> Result<()> {
+    check(field, label.len(), TITLE)?;
+    if label.trim().is_empty() {
+        return Err(invalid!("`{field}` is empty; give it a value or leave it out"));
+    }
+    if label.contains(char::is_control) {
+        return Err(invalid!("`{field}` holds a control character; remove it"));
+    }
+    Ok(())
+}

@@ -1,0 +1,67 @@
+//! One attempt told in Markdown, for whoever carries on from it.
+
+use crate::text::{self, fenced};
+use crate::{Run, Salvage};
+use std::fmt::Write;
+
+/// `room` bounds each quoted part. A part that is cut says so.
+pub fn attempt(run: &Run, salvage: Option<&Salvage>, room: usize) -> String {
+    let ending = match (run.outcome, run.cause) {
+        (Some(outcome), Some(cause)) => format!("{outcome} ({cause})"),
+        (Some(outcome), None) => outcome.to_string(),
+        (None, _) => "still running".into(),
+    };
+    let mut page = format!("### Attempt {} (run {}): {ending}\n\n", run.attempt, run.id);
+    page += "What follows is an unreviewed draft: check it before you rely on it.\n\n";
+    let checkpoint = run.checkpoint.as_ref().map(ToString::to_string);
+    let progress = run.progress.map(|progress| progress.to_string());
+    for (label, part) in [
+        ("Error", &run.error),
+        ("Its own account", &run.summary),
+        ("Last note", &run.note),
+        ("Progress", &progress),
+        ("Checkpoint", &checkpoint),
+    ] {
+        page += &quoted(label, part.as_deref().unwrap_or_default(), room, text::head);
+    }
+    if let Some(changes) = &run.changes {
+        let commits = changes
+            .commits
+            .iter()
+            .map(|commit| format!("{} {}\n", text::head(&commit.id, 12), commit.subject));
+        page += &quoted("Its commits", &commits.collect::<String>(), room, text::tail);
+    }
+    let Some(salvage) = salvage else { return page };
+    if let Some(commit) = &salvage.commit {
+        _ = writeln!(
+            page,
+            "Its uncommitted work is saved as commit {commit}; `kb-salvage {} --run {} --patch` prints it.\n",
+            run.task, run.id
+        );
+        page += &quoted(
+            "Uncommitted",
+            salvage.diffstat.as_deref().unwrap_or_default(),
+            room,
+            text::tail,
+        );
+    }
+    for (label, tail) in [
+        ("Output of verify", &salvage.verify_tail),
+        ("Output of setup", &salvage.setup_tail),
+        ("Its stdout", &salvage.stdout_tail),
+        ("Its stderr", &salvage.stderr_tail),
+    ] {
+        page += &quoted(label, tail, room, text::tail);
+    }
+    page
+}
+
+/// `part` as a labelled code block, cut to `room` by `cut`; nothing if it is blank.
+pub fn quoted(label: &str, part: &str, room: usize, cut: fn(&str, usize) -> &str) -> String {
+    let whole = text::inert(part.trim_end());
+    match cut(&whole, room) {
+        "" => String::new(),
+        shown if shown.len() == whole.len() => format!("{label}:\n\n{}\n", fenced(shown)),
+        shown => format!("{label} (cut):\n\n{}\n", fenced(shown)),
+    }
+}

@@ -1,0 +1,21 @@
+//! The board: its records ([`model`]), what may happen to them ([`rules`]) and
+//! where they are kept ([`store`]).
+//!
+//! Nothing here touches a process or reads a clock. A rule is a function of one
+//! transaction and the time that the transaction was given, so the same code
+//! runs under a virtual clock.
+
+pub mod bounds;
+pub mod config;
+mod error;
+pub mod handover;
+pub mod limits;
+pub mod model;
+pub mod rules;
+pub mod store;
+pub mod text;
+pub mod time;
+
+pub use error::{Error, Result};
+pub use model::*;
+pub use store::{Board, Site, Tx};

@@ -1,0 +1,105 @@
+//! The limits of a run. They are resolved once, at the claim, and stored with
+//! the run, so that a later change to the config cannot harm it.
+
+use crate::time::{Span, Window};
+use serde::{Deserialize, Deserializer, Serialize, de};
+use serde_json::Value;
+use std::{fmt, num::NonZeroU32, str::FromStr};
+
+crate::names! {
+    /// What completes a task.
+    pub enum Finish { Exit = "exit", Call = "call" }
+}
+
+/// Calls the macro `$then` with every limit's name, type and default, so that
+/// the list stands once for [`Limits`] and for the config file.
+macro_rules! with_limits {
+    ($then:ident) => {
+        $then! {
+            ttl: Window = Window::secs(15 * 60),
+            pickup: Window = Window::secs(60),
+            max_extensions: OrNone<u32> = OrNone(None),
+            stall_after: OrNone<Window> = OrNone(Some(Window::secs(4 * 3600))),
+            max_runtime: OrNone<Window> = OrNone(None),
+            max_output: OrNone<Size> = OrNone(Some(Size(256 << 20))),
+            kill_grace: Span = Span::secs(10),
+            exit_grace: Span = Span::secs(30),
+            failure_limit: NonZeroU32 = NonZeroU32::new(2).unwrap(),
+            backoff: Span = Span::secs(30),
+            cooldown: Span = Span::secs(5 * 60),
+            pause_after: OrNone<NonZeroU32> = OrNone(None),
+            finish: Finish = Finish::Exit,
+            review: bool = false,
+            allow_commands: bool = false,
+            max_followups: u32 = 50,
+            max_followup_depth: u32 = 3,
+        }
+    };
+}
+pub(crate) use with_limits;
+
+macro_rules! define_limits {
+    ($($name:ident: $type:ty = $default:expr,)*) => {
+        #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+        #[serde(default)]
+        pub struct Limits { $(pub $name: $type,)* }
+
+        impl Default for Limits {
+            fn default() -> Self {
+                Self { $($name: $default,)* }
+            }
+        }
+    };
+}
+with_limits!(define_limits);
+
+/// A limit that `"none"` lifts.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct OrNone<T>(pub Option<T>);
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for OrNone<T> {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        match Value::deserialize(from)? {
+            value if value == "none" => Ok(Self(None)),
+            value => Option::deserialize(value).map(Self).map_err(de::Error::custom),
+        }
+    }
+}
+
+/// A number of bytes, written as `256MiB` or as a plain number.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct Size(pub u64);
+
+impl FromStr for Size {
+    type Err = String;
+    fn from_str(text: &str) -> Result<Self, String> {
+        let size = text.parse::<bytesize::ByteSize>();
+        size.map(|size| Self(size.as_u64()))
+            .map_err(|_| format!("{text:?} is not a size; write it like 256MiB"))
+    }
+}
+
+impl fmt::Display for Size {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        bytesize::ByteSize(self.0).fmt(f)
+    }
+}
+
+impl<'de> Deserialize<'de> for Size {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        parse_scalar(from)
+    }
+}
+
+/// Reads a value that may be written as a string or as a number.
+pub(crate) fn parse_scalar<'de, D, T>(from: D) -> Result<T, D::Error>
+where
+    D: Deserializer<'de>,
+    T: FromStr<Err = String>,
+{
+    match Value::deserialize(from)? {
+        Value::String(text) => text.parse(),
+        other => other.to_string().parse(),
+    }
+    .map_err(de::Error::custom)
+}

@@ -1,0 +1,31 @@
+//! Why a profile, or the whole board, starts nothing for now.
+
+use super::{RunId, TaskId};
+use crate::time::Time;
+use serde::Serialize;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct Brake {
+    /// The profile, or [`Brake::BOARD`].
+    pub scope: String,
+    /// Why it is paused until `kb resume`.
+    pub reason: Option<String>,
+    /// The end of its cooldown. It stays set until a probe gets through.
+    pub until: Option<Time>,
+    /// Cooldowns in a row.
+    pub strikes: u32,
+    /// The newest run when the cooldown began. Runs up to it say nothing new
+    /// about the rate limit; a later one is a probe.
+    pub last_run: RunId,
+    /// The different tasks that have failed since the last success.
+    pub failed: Vec<TaskId>,
+}
+
+impl Brake {
+    /// No profile has an empty name.
+    pub const BOARD: &str = "";
+
+    pub fn is_on(&self) -> bool {
+        self.reason.is_some() || self.until.is_some()
+    }
+}

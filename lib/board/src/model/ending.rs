@@ -1,0 +1,129 @@
+//! What was seen of a run's end, and the names for what it means.
+
+use super::{Beat, Changes, Salvage, Verdict};
+use serde::{Deserialize, Serialize};
+
+crate::names! {
+    pub enum Outcome {
+        Completed = "completed",
+        Blocked = "blocked",
+        Crashed = "crashed",
+        ProtocolViolation = "protocol_violation",
+        TimedOut = "timed_out",
+        SpawnFailed = "spawn_failed",
+        VerifyFailed = "verify_failed",
+        RateLimited = "rate_limited",
+        Reclaimed = "reclaimed",
+        Cancelled = "cancelled",
+    }
+}
+
+crate::names! {
+    pub enum Cause {
+        MaxRuntime = "max_runtime",
+        Stalled = "stalled",
+        MaxExtensions = "max_extensions",
+        MaxOutput = "max_output",
+        ExitGrace = "exit_grace",
+        ExitStatusLost = "exit_status_lost",
+        NeverPickedUp = "never_picked_up",
+        NeverStarted = "never_started",
+        Released = "released",
+        LeaseExpired = "lease_expired",
+        HostRestarted = "host_restarted",
+        Shutdown = "shutdown",
+        Workspace = "workspace",
+        MergeConflict = "merge_conflict",
+        Setup = "setup",
+    }
+}
+
+crate::names! {
+    /// The processes of a run, in order. Only the worker is always there.
+    #[derive(PartialOrd, Ord)]
+    pub enum Step { Checkout = "checkout", Setup = "setup", Worker = "worker", Verify = "verify" }
+}
+
+impl Step {
+    pub const ALL: [Self; 4] = [Self::Checkout, Self::Setup, Self::Worker, Self::Verify];
+}
+
+/// The exit code by which the checkout step reports that parents conflict.
+pub const EXIT_CONFLICT: i32 = 65;
+/// The exit code by which a worker reports a rate limit (`EX_TEMPFAIL`).
+pub const EXIT_RATE_LIMITED: i32 = 75;
+
+/// How a step's first process ended.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Exit {
+    Code(i32),
+    Signal(i32),
+    /// It ended while no supervisor could see how.
+    Lost,
+    /// It could not be started, for this reason.
+    NotStarted(String),
+}
+
+impl Exit {
+    pub fn code(&self) -> Option<i32> {
+        if let Self::Code(code) = self { Some(*code) } else { None }
+    }
+
+    pub fn signal(&self) -> Option<i32> {
+        if let Self::Signal(signal) = self { Some(*signal) } else { None }
+    }
+}
+
+/// How far a run got.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Course {
+    /// The last step that was begun.
+    pub step: Step,
+    /// How that step ended, once it has.
+    pub exit: Option<Exit>,
+    /// Why kb cut that step short, if it did.
+    pub halt: Option<Cause>,
+    /// How the worker ended, if `step` is past it.
+    pub worker_exit: Option<Exit>,
+}
+
+impl Course {
+    pub fn at(step: Step) -> Self {
+        Self { step, exit: None, halt: None, worker_exit: None }
+    }
+
+    pub fn worker_exit(&self) -> Option<&Exit> {
+        match self.step {
+            Step::Worker => self.exit.as_ref(),
+            _ => self.worker_exit.as_ref(),
+        }
+    }
+}
+
+/// All that is known when a run's last process is gone.
+#[derive(Debug, Clone)]
+pub struct Ending {
+    pub course: Course,
+    /// The profile's `rate_limit_pattern` is in the output.
+    pub rate_limit_seen: bool,
+    pub salvage: Salvage,
+    pub changes: Option<Changes>,
+    /// What the worker said while the board could not be reached.
+    pub unsent_beat: Option<Beat>,
+    pub unsent_verdict: Option<Verdict>,
+}
+
+impl Ending {
+    /// The end of a run that has no process here and no output.
+    pub fn bare(halt: Option<Cause>, salvage: Salvage) -> Self {
+        Self {
+            course: Course { halt, ..Course::at(Step::Worker) },
+            rate_limit_seen: false,
+            salvage,
+            changes: None,
+            unsent_beat: None,
+            unsent_verdict: None,
+        }
+    }
+}

@@ -1,0 +1,16 @@
+//! The board's records. A task is the present, a run is one attempt, and an
+//! event is one change.
+
+mod brake;
+mod ending;
+mod event;
+mod names;
+mod run;
+mod salvage;
+mod spec;
+mod task;
+mod workspace;
+
+pub use {
+    brake::*, ending::*, event::*, names::*, run::*, salvage::*, spec::*, task::*, workspace::*,
+};

@@ -1,0 +1,202 @@
+//! One attempt at a task.
+
+use super::{Cause, Changes, Outcome, RunId, TaskId};
+use crate::limits::Limits;
+use crate::time::{Awake, Now, Time};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use std::{fmt, str::FromStr, time::Duration};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct Run {
+    pub id: RunId,
+    pub task: TaskId,
+    pub attempt: u32,
+    /// The assignee that it was claimed for.
+    pub profile: Option<String>,
+    /// Held by a person or an outside program, with no supervisor and no slot.
+    pub manual: bool,
+    /// Whether success must pass a `verify` step.
+    pub needs_verify: bool,
+    pub host: String,
+    /// `None` while the run is open.
+    pub outcome: Option<Outcome>,
+    pub cause: Option<Cause>,
+    pub exit_code: Option<i32>,
+    pub signal: Option<i32>,
+    pub summary: Option<String>,
+    pub metadata: Option<Value>,
+    pub error: Option<String>,
+    pub note: Option<String>,
+    pub progress: Option<Progress>,
+    pub checkpoint: Option<Value>,
+    /// What the worker said of the task; it counts when the run closes.
+    pub verdict: Option<VerdictKind>,
+    /// What a person asked for meanwhile; likewise.
+    pub request: Option<Request>,
+    /// For people to read. No signal is ever sent on the strength of these.
+    pub pid: Option<i32>,
+    pub supervisor_pid: Option<i32>,
+    pub extensions: u32,
+    pub changes: Option<Changes>,
+    pub limits: Limits,
+    pub claimed_at: Time,
+    pub started_at: Option<Time>,
+    pub heartbeat_at: Option<Time>,
+    pub expires_at: Time,
+    pub ended_at: Option<Time>,
+    /// `expires_at` on the awake clock of the boot that last set it.
+    #[serde(skip)]
+    pub expires_awake: Awake,
+    #[serde(skip)]
+    pub boot: String,
+    /// The `dir:` that no other profile's run may use while this one is open.
+    #[serde(skip)]
+    pub holds_dir: Option<String>,
+    /// The random part of the lease.
+    #[serde(skip)]
+    pub secret: String,
+}
+
+impl Run {
+    pub fn lease(&self) -> Lease {
+        Lease { run: self.id, secret: self.secret.clone() }
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.outcome.is_none()
+    }
+
+    /// Whether a process may exist for it. If so, only a supervisor that has
+    /// seen the last such process go may close it.
+    pub fn is_supervised(&self) -> bool {
+        !self.manual && self.started_at.is_some()
+    }
+
+    pub fn is_expired(&self, now: &Now) -> bool {
+        match self.boot == now.boot {
+            true => self.expires_awake <= now.awake,
+            false => self.expires_at <= now.wall,
+        }
+    }
+
+    pub(crate) fn expire_in(&mut self, span: Duration, now: &Now) {
+        self.expires_at = now.wall + span;
+        self.expires_awake = now.awake + span;
+        self.boot.clone_from(&now.boot);
+    }
+}
+
+/// The right to write on behalf of one run, spelled `RUN-SECRET`.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Lease {
+    pub run: RunId,
+    pub(crate) secret: String,
+}
+
+impl FromStr for Lease {
+    type Err = crate::Error;
+    fn from_str(text: &str) -> crate::Result<Self> {
+        let parts = text.trim().split_once('-');
+        let lease = parts
+            .and_then(|(run, secret)| Some(Self { run: run.parse().ok()?, secret: secret.into() }));
+        lease.ok_or_else(Self::unknown)
+    }
+}
+
+impl Lease {
+    pub(crate) fn unknown() -> crate::Error {
+        crate::Error::NotYours("this board never gave out that lease; stop working".into())
+    }
+
+    /// Bits of the secret, enough to tell this run's processes from all others.
+    pub fn fingerprint(&self) -> u64 {
+        u64::from_str_radix(crate::text::head(&self.secret, 15), 16).unwrap_or_default()
+    }
+
+    /// The lease in full. It has no `Display`, so that it cannot slip into a message.
+    pub fn reveal(&self) -> String {
+        format!("{}-{}", self.run, self.secret)
+    }
+}
+
+impl fmt::Debug for Lease {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "the lease of run {}", self.run)
+    }
+}
+
+impl TryFrom<String> for Lease {
+    type Error = crate::Error;
+    fn try_from(text: String) -> crate::Result<Self> {
+        text.parse()
+    }
+}
+
+impl From<Lease> for String {
+    fn from(lease: Lease) -> Self {
+        lease.reveal()
+    }
+}
+
+crate::names! {
+    pub enum VerdictKind { Completed = "completed", Blocked = "blocked" }
+}
+
+/// What `kb complete` or `kb block` says.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Verdict {
+    pub kind: VerdictKind,
+    /// The summary, or the reason for blocking.
+    pub text: Option<String>,
+    pub metadata: Option<Value>,
+}
+
+crate::names! {
+    /// What a person asked of a task while a worker had it, weakest first.
+    #[derive(PartialOrd, Ord)]
+    pub enum Request { Release = "release", Unblock = "unblock", Cancel = "cancel" }
+}
+
+/// What one `kb-heartbeat` says.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Beat {
+    pub note: Option<String>,
+    pub progress: Option<Progress>,
+    pub checkpoint: Option<Value>,
+}
+
+impl Beat {
+    /// This beat, with whatever it leaves unsaid taken from an earlier one.
+    pub fn over(self, earlier: Self) -> Self {
+        Self {
+            note: self.note.or(earlier.note),
+            progress: self.progress.or(earlier.progress),
+            checkpoint: self.checkpoint.or(earlier.checkpoint),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Progress {
+    pub done: u64,
+    pub total: u64,
+}
+
+impl FromStr for Progress {
+    type Err = String;
+    fn from_str(text: &str) -> Result<Self, String> {
+        let number = |text: &str| text.trim().parse().ok();
+        let parts = text.split_once('/');
+        let progress = parts
+            .and_then(|(done, total)| Some(Self { done: number(done)?, total: number(total)? }));
+        progress.ok_or_else(|| "write progress as DONE/TOTAL, like 12/50".into())
+    }
+}
+
+impl fmt::Display for Progress {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}/{}", self.done, self.total)
+    }
+}

@@ -1,0 +1,62 @@
+//! What a run left behind. It is data on the run, never a status.
+
+use super::{Progress, Run};
+use crate::time::Time;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+crate::names! {
+    /// Who took the salvage.
+    #[derive(Default)]
+    pub enum Source {
+        #[default]
+        Supervisor = "supervisor",
+        /// A supervisor that `kb-reap` or `kb-reclaim` started in place of a lost one.
+        Reap = "reap",
+        Reclaim = "reclaim",
+        Spawn = "spawn",
+        /// A command such as `kb-salvage` or `kb cancel`.
+        Request = "request",
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Salvage {
+    pub source: Source,
+    pub salvaged_at: Time,
+    pub exit_code: Option<i32>,
+    pub signal: Option<i32>,
+    pub stdout_tail: String,
+    pub stderr_tail: String,
+    /// The output of the checkout and `setup`, and of `verify`.
+    pub setup_tail: String,
+    pub verify_tail: String,
+    pub note: Option<String>,
+    pub progress: Option<Progress>,
+    pub checkpoint: Option<Value>,
+    /// A worktree's uncommitted work, as a commit that no branch holds.
+    pub commit: Option<String>,
+    pub diffstat: Option<String>,
+    /// Why the worktree could not be saved. Its files are still there.
+    pub commit_error: Option<String>,
+}
+
+impl Salvage {
+    pub fn by(source: Source) -> Self {
+        Self { source, ..Self::default() }
+    }
+
+    /// Adds what the board knows of `run` to what its files held.
+    pub fn stamped(self, run: &Run, now: Time) -> Self {
+        Self {
+            salvaged_at: now,
+            exit_code: run.exit_code,
+            signal: run.signal,
+            note: run.note.clone(),
+            progress: run.progress,
+            checkpoint: run.checkpoint.clone(),
+            ..self
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! A piece of work and where it stands.
+
+use super::{RunId, TaskId, Workspace};
+use crate::time::{Time, Window};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use std::{fmt, num::NonZeroU32, str::FromStr};
+
+crate::names! {
+    #[derive(Default)]
+    pub enum Status {
+        #[default]
+        Todo = "todo",
+        Ready = "ready",
+        Running = "running",
+        Review = "review",
+        Blocked = "blocked",
+        Done = "done",
+        Cancelled = "cancelled",
+    }
+}
+
+impl Status {
+    /// Nothing leaves these.
+    pub fn is_final(self) -> bool {
+        matches!(self, Self::Done | Self::Cancelled)
+    }
+
+    /// No tick moves a task out of these.
+    pub fn is_settled(self) -> bool {
+        !matches!(self, Self::Todo | Self::Ready | Self::Running)
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct Task {
+    pub id: TaskId,
+    pub key: Option<String>,
+    pub title: String,
+    pub status: Status,
+    pub body: Option<String>,
+    pub assignee: Option<String>,
+    pub command: Option<Argv>,
+    pub verify: Option<Argv>,
+    pub review: Option<bool>,
+    pub parents: Vec<TaskId>,
+    pub priority: i64,
+    pub tenant: Option<String>,
+    pub not_before: Option<Time>,
+    pub model: Option<String>,
+    pub skills: Vec<String>,
+    pub metadata: Option<Value>,
+    /// `None` stands for the profile's, until the first claim fixes it.
+    pub workspace: Option<Workspace>,
+    pub branch: Option<String>,
+    pub base: Option<String>,
+    pub max_runtime: Option<Window>,
+    pub failure_limit: Option<NonZeroU32>,
+    pub result: Option<String>,
+    pub reason: Option<String>,
+    pub consecutive_failures: u32,
+    pub free_retries: u32,
+    /// The end of its backoff.
+    pub retry_at: Option<Time>,
+    /// How many parents are not done. Kept, not counted, so that a tick never
+    /// looks at a task that cannot move.
+    pub waiting_on: u32,
+    /// Its open run.
+    pub run: Option<RunId>,
+    /// The run that added it, and how many such additions lie behind it.
+    pub added_by: Option<RunId>,
+    pub followup_depth: u32,
+    pub created_at: Time,
+    pub updated_at: Time,
+    pub archived_at: Option<Time>,
+}
+
+impl Task {
+    /// The status of this task if it joined the queue at `now`.
+    pub fn queued_status(&self, now: Time) -> Status {
+        match self.waiting_on == 0 && self.not_before.is_none_or(|time| time <= now) {
+            true => Status::Ready,
+            false => Status::Todo,
+        }
+    }
+}
+
+/// A program and its arguments. No shell ever reads it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Value")]
+pub struct Argv(Vec<String>);
+
+impl Argv {
+    pub fn new(words: Vec<String>) -> Result<Self, String> {
+        if words.first().is_none_or(String::is_empty) {
+            return Err("the command names no program".into());
+        }
+        if words.iter().any(|word| word.contains('\0')) {
+            return Err("an argument holds a NUL character, which no program can be given".into());
+        }
+        Ok(Self(words))
+    }
+
+    pub fn words(&self) -> &[String] {
+        &self.0
+    }
+}
+
+impl TryFrom<Value> for Argv {
+    type Error = String;
+    fn try_from(value: Value) -> Result<Self, String> {
+        let hint = r#"expected a list of arguments, all strings, like ["sh", "-c", "make test"]"#;
+        Self::new(serde_json::from_value(value).map_err(|_| hint)?)
+    }
+}
+
+/// As it would be typed at a shell.
+impl fmt::Display for Argv {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&shlex::try_join(self.0.iter().map(String::as_str)).map_err(|_| fmt::Error)?)
+    }
+}
+
+/// How a user names a task.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(untagged, expecting = "expected a task's id (a number) or its key (a string)")]
+pub enum TaskRef {
+    Id(TaskId),
+    Key(String),
+}
+
+/// On a command line digits are an id, and `key:` marks a key that looks like one.
+impl FromStr for TaskRef {
+    type Err = String;
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.strip_prefix("key:") {
+            Some(key) => Ok(Self::Key(key.into())),
+            None if text.bytes().all(|byte| byte.is_ascii_digit()) => {
+                text.parse().map(Self::Id).map_err(|_| format!("{text:?} is not a task id"))
+            }
+            None => Ok(Self::Key(text.into())),
+        }
+    }
+}
+
+impl fmt::Display for TaskRef {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Id(id) => write!(f, "task {id}"),
+            Self::Key(key) => write!(f, "task with the key {:?}", crate::text::head(key, 200)),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Comment {
+    pub id: i64,
+    pub task: TaskId,
+    pub run: Option<RunId>,
+    pub author: String,
+    pub body: String,
+    pub at: Time,
+}
+
+/// A file kept with a task. `path` is relative to the board's directory.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Attachment {
+    pub id: i64,
+    pub task: TaskId,
+    pub run: Option<RunId>,
+    pub name: String,
+    pub path: String,
+    pub bytes: i64,
+    pub at: Time,
+}

@@ -1,0 +1,162 @@
+//! Adding a batch of tasks.
+//!
+//! All tasks go in before any link does, so parents may come in any order. A
+//! task that was on the board before gains no parent here, so a cycle can only
+//! lie among the new ones.
+
+use super::lease;
+use crate::*;
+use serde_json::json;
+use std::collections::HashMap;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Added {
+    pub id: TaskId,
+    /// False if its key was already taken, in which case `id` is the first task's.
+    pub is_new: bool,
+}
+
+/// A new task whose parents are still to be looked up.
+struct Child {
+    id: TaskId,
+    parents: Vec<TaskRef>,
+    line: Option<usize>,
+}
+
+pub fn add(tx: &Tx, specs: Vec<Spec>, by: Option<&Lease>) -> Result<Vec<Added>> {
+    let adder = lease::acting(tx, by)?;
+    let (mut added, mut children) = (Vec::with_capacity(specs.len()), Vec::new());
+    for mut spec in specs {
+        let (line, parents) = (spec.line, spec.parents.take().unwrap_or_default());
+        let task = insert(tx, spec, !parents.is_empty(), adder.as_ref()).map_err(at_line(line))?;
+        if task.is_new && !parents.is_empty() {
+            children.push(Child { id: task.id, parents, line });
+        }
+        added.push(task);
+    }
+    for child in &children {
+        link(tx, child).map_err(|error| at_line(child.line)(error.at("`parents`")))?;
+    }
+    refuse_cycles(tx, &children)?;
+    Ok(added)
+}
+
+fn insert(tx: &Tx, spec: Spec, has_parents: bool, adder: Option<&Run>) -> Result<Added> {
+    spec.check_new()?;
+    if let Some(key) = &spec.key
+        && let Some(first) = tx.find(&TaskRef::Key(key.clone()))?
+    {
+        return Ok(Added { id: first.id, is_new: false });
+    }
+    let mut task = Task::default();
+    if let Some(run) = adder {
+        may_give_commands(run, &spec)?;
+        (task.added_by, task.followup_depth) = (Some(run.id), followup_depth(tx, run)?);
+    }
+    spec.apply(&mut task, tx.now.wall);
+    if !has_parents {
+        task.status = task.queued_status(tx.now.wall);
+    }
+    tx.insert_task(&mut task)?;
+    tx.emit(task.id, EventKind::Added, json!({"title": task.title, "added_by": task.added_by}))?;
+    Ok(Added { id: task.id, is_new: true })
+}
+
+/// A task's own argv runs outside any agent's sandbox, so a run may not hand one over.
+pub(super) fn may_give_commands(run: &Run, spec: &Spec) -> Result<()> {
+    let given = [("command", &spec.command), ("verify", &spec.verify)];
+    match given.iter().find(|(_, argv)| argv.is_some()) {
+        Some((field, _)) if !run.limits.allow_commands => Err(invalid!(
+            "`{field}` may not be given from inside a run; name an `assignee`, \
+             or set allow_commands = true in this run's profile"
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// The depth of a task that `run` adds. Both bounds together keep the number
+/// of a task's descendants finite.
+fn followup_depth(tx: &Tx, run: &Run) -> Result<u32> {
+    let (most, deepest) = (run.limits.max_followups, run.limits.max_followup_depth);
+    if tx.count_added_by(run.id)? >= most {
+        return Err(invalid!(
+            "a run may add at most {most} tasks (`max_followups`); put the rest in your summary"
+        ));
+    }
+    match tx.task(run.task)?.followup_depth + 1 {
+        depth if depth <= deepest => Ok(depth),
+        _ => Err(invalid!(
+            "a chain of tasks that add tasks may be {deepest} long (`max_followup_depth`); put this in your summary"
+        )),
+    }
+}
+
+fn link(tx: &Tx, child: &Child) -> Result<()> {
+    let mut parents = HashMap::new();
+    for name in &child.parents {
+        let parent = tx.find(name)?;
+        let parent =
+            parent.ok_or_else(|| invalid!("there is no {name} on the board or in this batch"))?;
+        if parent.id == child.id {
+            return Err(invalid!("a task cannot be its own parent; that is a cycle"));
+        }
+        if parents.insert(parent.id, parent.status).is_none() {
+            tx.insert_link(parent.id, child.id)?;
+        }
+    }
+    let mut task = tx.task(child.id)?;
+    task.waiting_on = parents.values().filter(|&&status| status != Status::Done).count() as u32;
+    task.status = task.queued_status(tx.now.wall);
+    tx.save_task(&mut task)
+}
+
+/// A depth-first walk with its own stack, since a chain may be a million long.
+fn refuse_cycles(tx: &Tx, children: &[Child]) -> Result<()> {
+    #[derive(Clone, Copy, PartialEq)]
+    enum Mark {
+        Unseen,
+        OnPath,
+        Clear,
+    }
+    let position = |id| children.binary_search_by_key(&id, |child| child.id).ok();
+    let mut marks = vec![Mark::Unseen; children.len()];
+    for start in 0..children.len() {
+        let mut path: Vec<(usize, Vec<TaskId>)> = Vec::new();
+        let mut next = Some(start);
+        loop {
+            match next.map(|at| (at, marks[at])) {
+                Some((at, Mark::Unseen)) => {
+                    marks[at] = Mark::OnPath;
+                    path.push((at, tx.parents(children[at].id)?));
+                }
+                Some((at, Mark::OnPath)) => {
+                    let ring = path.iter().map(|step| step.0).skip_while(|&step| step != at);
+                    let ring: Vec<_> = ring.chain([at]).map(|step| children[step].id).collect();
+                    return Err(at_line(children[at].line)(cycle(tx, &ring)?));
+                }
+                Some((_, Mark::Clear)) | None => {}
+            }
+            let Some((at, parents)) = path.last_mut() else { break };
+            next = match parents.pop() {
+                Some(parent) => position(parent),
+                None => {
+                    marks[*at] = Mark::Clear;
+                    path.pop();
+                    None
+                }
+            };
+        }
+    }
+    Ok(())
+}
+
+fn cycle(tx: &Tx, ring: &[TaskId]) -> Result<Error> {
+    const SHOWN: usize = 10;
+    let mut names = Vec::new();
+    for &id in ring.iter().take(SHOWN) {
+        let task = tx.task(id)?;
+        names.push(format!("{:?}", task.key.unwrap_or(task.title)));
+    }
+    let more = if ring.len() > SHOWN { " -> …" } else { "" };
+    Ok(invalid!("`parents` make a cycle ({}{more}); remove one link", names.join(" -> ")))
+}

@@ -1,0 +1,204 @@
+//! Choosing ready tasks, and leasing them.
+//!
+//! The choice and the lease are made in one write transaction, so of any number
+//! of racing claimers exactly one gets a task, and none passes a cap.
+
+mod slots;
+
+pub use slots::{Pass, Reason};
+
+use super::wrong_status;
+use crate::config::{Config, Profile};
+use crate::time::{Time, Window};
+use crate::*;
+use serde_json::json;
+use slots::Slots;
+use std::{cmp::Reverse, iter};
+
+/// Who claims, and which tasks they want.
+#[derive(Clone, Copy)]
+pub struct Claimer<'a> {
+    pub config: &'a Config,
+    pub host: &'a str,
+    pub assignee: Option<&'a str>,
+    pub tenant: Option<&'a str>,
+}
+
+impl Claimer<'_> {
+    /// The tasks that would be claimed now, in order. Only the queues that this
+    /// host has a profile for are read, and each only as far as it has slots.
+    pub fn choose(&self, tx: &Tx, most: usize) -> Result<Vec<Task>> {
+        let mut slots = Slots::new(tx, self.config, self.host)?;
+        let mut chosen = Vec::new();
+        for queue in self.queues() {
+            let mut alone = slots.clone();
+            self.walk(tx, queue, |task| match alone.admit(task) {
+                Ok(()) => {
+                    chosen.push(task.clone());
+                    true
+                }
+                Err(pass) => !pass.holds_for_all(),
+            })?;
+        }
+        chosen.sort_by_key(|task| (Reverse(task.priority), task.id));
+        chosen.retain(|task| slots.admit(task).is_ok());
+        chosen.truncate(most);
+        Ok(chosen)
+    }
+
+    pub fn claim(&self, tx: &Tx, most: usize) -> Result<Vec<(Task, Run)>> {
+        let lease = |mut task: Task| {
+            let profile = self.profile(&task);
+            // From here on a retry finds the same place, whatever is edited.
+            task.workspace = Some(profile.workspace_for(&task));
+            if matches!(task.workspace, Some(Workspace::Worktree(_))) && task.branch.is_none() {
+                task.branch = Some(default_branch(&task));
+            }
+            let mut run = self.new_run(tx, &task);
+            run.holds_dir = slots::exclusive_dir(&task, profile);
+            run.expire_in(run.limits.pickup.0, &tx.now);
+            open(tx, task, run)
+        };
+        self.choose(tx, most)?.into_iter().map(lease).collect()
+    }
+
+    /// Every ready task in order, with why it would be passed over.
+    pub fn explain(&self, tx: &Tx) -> Result<Vec<(TaskId, Option<Pass>)>> {
+        let mut slots = Slots::new(tx, self.config, self.host)?;
+        let ready = tx.ready(self.assignee, self.tenant)?.into_iter();
+        ready.map(|id| Ok((id, slots.admit(&tx.task(id)?).err()))).collect()
+    }
+
+    /// `None` if nothing runs, can start or awaits a retry. Otherwise the next
+    /// time, if there is one, at which a wait ends.
+    pub fn outlook(&self, tx: &Tx) -> Result<Option<Option<Time>>> {
+        let mut busy = !tx.due(1)?.is_empty();
+        for run in tx.open_runs()? {
+            busy = busy
+                || self.tenant.is_none()
+                || tx.task(run.task)?.tenant.as_deref() == self.tenant;
+        }
+        let mut slots = Slots::new(tx, self.config, self.host)?;
+        let mut waits = Vec::new();
+        for queue in self.queues() {
+            self.walk(tx, queue, |task| {
+                let pass = slots.admit(task).err();
+                busy |= pass.as_ref().is_none_or(Pass::ends_by_itself);
+                waits.extend(pass.as_ref().and_then(|pass| pass.until));
+                pass.is_some_and(|pass| !pass.holds_for_all())
+            })?;
+        }
+        Ok(busy.then(|| waits.into_iter().min()))
+    }
+
+    /// The task that a manual claim would take: the one named, or the next.
+    pub fn choose_manual(&self, tx: &Tx, name: Option<&TaskRef>) -> Result<Option<Task>> {
+        let Some(name) = name else {
+            for id in tx.ready(self.assignee, self.tenant)? {
+                let task = tx.task(id)?;
+                if task.retry_at.is_none_or(|time| time <= tx.now.wall) {
+                    return Ok(Some(task));
+                }
+            }
+            return Ok(None);
+        };
+        let task = tx.named(name)?;
+        match task.status {
+            Status::Running => {
+                return Err(Error::NotYours(format!("task {} is already claimed", task.id)));
+            }
+            Status::Ready | Status::Todo if task.queued_status(tx.now.wall) == Status::Ready => {}
+            _ => return Err(wrong_status(&task, "only a ready task can be claimed")),
+        }
+        if let (Some(me), Some(other)) = (self.assignee, &task.assignee)
+            && me != other
+        {
+            return Err(invalid!(
+                "task {} is assigned to {other}; `kb edit --assignee` changes that",
+                task.id
+            ));
+        }
+        if self.tenant.is_some() && self.tenant != task.tenant.as_deref() {
+            return Err(invalid!("task {} is not in that tenant", task.id));
+        }
+        Ok(Some(task))
+    }
+
+    /// Leases one task to a person or an outside program.
+    pub fn claim_manual(
+        &self,
+        tx: &Tx,
+        name: Option<&TaskRef>,
+        ttl: Option<Window>,
+    ) -> Result<Option<(Task, Run)>> {
+        let Some(task) = self.choose_manual(tx, name)? else { return Ok(None) };
+        let mut run = self.new_run(tx, &task);
+        run.profile = run.profile.or(self.assignee.map(Into::into));
+        (run.manual, run.started_at) = (true, Some(tx.now.wall));
+        run.limits.ttl = ttl.unwrap_or(run.limits.ttl);
+        run.expire_in(run.limits.ttl.0, &tx.now);
+        open(tx, task, run).map(Some)
+    }
+
+    fn profile(&self, task: &Task) -> &Profile {
+        self.config.profile(task.assignee.as_deref()).unwrap_or(&self.config.defaults)
+    }
+
+    fn new_run(&self, tx: &Tx, task: &Task) -> Run {
+        let limits = self.profile(task).limits_for(task);
+        Run { limits, host: self.host.into(), ..new_run(tx, task) }
+    }
+
+    /// One queue for each profile, and one for commands with no assignee.
+    fn queues(&self) -> impl Iterator<Item = Option<&str>> {
+        let profiles = self.config.profiles.keys().map(|name| Some(name.as_str()));
+        iter::once(None)
+            .chain(profiles)
+            .filter(|&queue| self.assignee.is_none() || self.assignee == queue)
+    }
+
+    /// Visits a queue's tasks in order for as long as `visit` returns true.
+    fn walk(
+        &self,
+        tx: &Tx,
+        queue: Option<&str>,
+        mut visit: impl FnMut(&Task) -> bool,
+    ) -> Result<()> {
+        let (mut after, mut size) = (None, 2);
+        loop {
+            let mut page = tx.queue(queue, self.tenant, after.as_ref(), size)?;
+            if !page.iter().all(&mut visit) || page.len() < size as usize {
+                return Ok(());
+            }
+            (after, size) = (page.pop(), (size * 4).min(1024));
+        }
+    }
+}
+
+pub(super) fn new_run(tx: &Tx, task: &Task) -> Run {
+    let mut random = [0; 16];
+    getrandom::fill(&mut random).expect("the kernel has random bytes");
+    Run {
+        task: task.id,
+        profile: task.assignee.clone(),
+        claimed_at: tx.now.wall,
+        secret: format!("{:032x}", u128::from_le_bytes(random)),
+        ..Run::default()
+    }
+}
+
+/// The only way that a task becomes `running`.
+pub(super) fn open(tx: &Tx, mut task: Task, mut run: Run) -> Result<(Task, Run)> {
+    tx.insert_run(&mut run)?;
+    (task.status, task.run, task.retry_at) = (Status::Running, Some(run.id), None);
+    tx.save_task(&mut task)?;
+    let payload = json!({"attempt": run.attempt, "profile": run.profile, "manual": run.manual});
+    tx.emit(&run, EventKind::Claimed, payload)?;
+    Ok((task, run))
+}
+
+/// A slug holds only letters, digits and hyphens, so any title makes a valid name.
+fn default_branch(task: &Task) -> String {
+    let slug = slug::slugify(&task.title);
+    format!("kb/{}-{}", task.id, text::head(&slug, 40)).trim_end_matches('-').into()
+}

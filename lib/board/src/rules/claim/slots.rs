@@ -1,0 +1,155 @@
+//! Whether one more task may start, given what runs now.
+//!
+//! Caps count open runs, not starts. A run is open until its last process is
+//! gone, so a worker that is being stopped still has its slot.
+
+use crate::config::{Config, Profile};
+use crate::rules::brake;
+use crate::time::Time;
+use crate::*;
+use std::collections::HashMap;
+
+crate::names! {
+    pub enum Reason {
+        Unassigned = "unassigned",
+        NoProfile = "no_profile",
+        NoCommand = "no_command",
+        Paused = "paused",
+        Cooldown = "cooldown",
+        Probing = "probing",
+        Backoff = "backoff",
+        DirBusy = "dir_busy",
+        Cap = "cap",
+    }
+}
+
+/// Why a ready task is passed over.
+#[derive(Debug, Clone, serde::Serialize)]
+pub struct Pass {
+    pub reason: Reason,
+    pub detail: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub until: Option<Time>,
+}
+
+impl Pass {
+    pub(in crate::rules) fn new(reason: Reason, detail: impl Into<String>) -> Self {
+        Self { reason, detail: detail.into(), until: None }
+    }
+
+    /// Whether it holds for every task of the same assignee.
+    pub(super) fn holds_for_all(&self) -> bool {
+        !matches!(self.reason, Reason::NoCommand | Reason::Backoff | Reason::DirBusy)
+    }
+
+    /// Whether it ends with no act of a person.
+    pub(super) fn ends_by_itself(&self) -> bool {
+        !matches!(
+            self.reason,
+            Reason::Unassigned | Reason::NoProfile | Reason::NoCommand | Reason::Paused
+        )
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Slots<'a> {
+    config: &'a Config,
+    now: Time,
+    brakes: Vec<Brake>,
+    on_host: u32,
+    /// For each profile, the id and claim time of its open runs on any host.
+    by_profile: HashMap<String, Vec<(RunId, Time)>>,
+    dirs: HashMap<String, TaskId>,
+}
+
+impl<'a> Slots<'a> {
+    pub fn new(tx: &Tx, config: &'a Config, host: &str) -> Result<Self> {
+        let mut slots = Self {
+            config,
+            now: tx.now.wall,
+            brakes: tx.brakes()?,
+            on_host: 0,
+            by_profile: HashMap::new(),
+            dirs: HashMap::new(),
+        };
+        for run in tx.open_runs()?.into_iter().filter(|run| !run.manual) {
+            if run.host == host {
+                slots.on_host += 1;
+                slots.dirs.extend(run.holds_dir.map(|dir| (dir, run.task)));
+            }
+            if let Some(profile) = run.profile {
+                slots.by_profile.entry(profile).or_default().push((run.id, run.claimed_at));
+            }
+        }
+        Ok(slots)
+    }
+
+    /// Takes a slot for `task`, or says why it gets none.
+    pub fn admit(&mut self, task: &Task) -> std::result::Result<(), Pass> {
+        let name = task.assignee.as_deref();
+        let profile = self.profile_for(task)?;
+        let running =
+            name.and_then(|name| self.by_profile.get(name)).map_or(&[][..], Vec::as_slice);
+        let applies = |brake: &&Brake| brake.scope == Brake::BOARD || Some(&*brake.scope) == name;
+        for brake in self.brakes.iter().filter(applies) {
+            brake::allows(brake, running, self.now)?;
+        }
+        if let Some(until) = task.retry_at.filter(|&until| until > self.now) {
+            return Err(Pass {
+                until: Some(until),
+                ..Pass::new(Reason::Backoff, "it waits before its retry")
+            });
+        }
+        within("the profile", running.len() as u32, profile.max_running)?;
+        within("this host", self.on_host, Some(self.config.max_running))?;
+        if let Some(dir) = exclusive_dir(task, profile) {
+            if let Some(holder) = self.dirs.get(&dir) {
+                return Err(Pass::new(
+                    Reason::DirBusy,
+                    format!("task {holder} is running in {dir}"),
+                ));
+            }
+            self.dirs.insert(dir, task.id);
+        }
+        self.on_host += 1;
+        if let Some(name) = name {
+            self.by_profile.entry(name.into()).or_default().push((RunId(i64::MAX), self.now));
+        }
+        Ok(())
+    }
+
+    fn profile_for(&self, task: &Task) -> std::result::Result<&'a Profile, Pass> {
+        let name = task.assignee.as_deref();
+        match (self.config.profile(name), name) {
+            (Some(profile), _) if task.command.is_some() || profile.command.is_some() => {
+                Ok(profile)
+            }
+            (_, None) => Err(Pass::new(Reason::Unassigned, "it has no assignee and no command")),
+            (None, Some(name)) => {
+                Err(Pass::new(Reason::NoProfile, format!("config.toml has no [profile.{name}]")))
+            }
+            (_, Some(name)) => {
+                Err(Pass::new(Reason::NoCommand, format!("[profile.{name}] has no command")))
+            }
+        }
+    }
+}
+
+fn within(who: &str, running: u32, cap: Option<u32>) -> std::result::Result<(), Pass> {
+    match cap {
+        Some(0) => Err(Pass::new(Reason::Paused, format!("{who} has max_running = 0"))),
+        Some(cap) if running >= cap => {
+            Err(Pass::new(Reason::Cap, format!("{who} is at max_running = {cap}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Two agents in one directory edit each other's files. Plain commands were
+/// put there on purpose, and may share.
+pub(super) fn exclusive_dir(task: &Task, profile: &Profile) -> Option<String> {
+    match profile.workspace_for(task) {
+        Workspace::Dir(path) if task.command.is_none() => Some(path.display().to_string()),
+        _ => None,
+    }
+}

@@ -1,0 +1,104 @@
+//! The one way that a run ends.
+//!
+//! The caller vouches that no process of the run is left. One transaction then
+//! records the outcome, keeps the salvage and moves the task.
+
+use super::conclude::{Conclusion, conclude};
+use super::retry::{self, Next};
+use super::{brake, finish, lease, revive, verdict};
+use crate::*;
+use serde_json::json;
+
+/// How much of stdout stands in for a summary that was not given.
+const SUMMARY_LINES: usize = 10;
+const SUMMARY_BYTES: usize = 2000;
+/// Events stay small; the whole text is on the run.
+const EVENT_TEXT: usize = 1000;
+
+pub struct Closed {
+    pub task: Task,
+    pub run: Run,
+}
+
+pub fn close(tx: &Tx, lease: &Lease, mut ending: Ending) -> Result<Closed> {
+    let mut run = lease::held(tx, lease)?;
+    if let Some(beat) = ending.unsent_beat.take() {
+        lease::absorb(tx, &mut run, beat)?;
+    }
+    if let Some(verdict) = ending.unsent_verdict.take().filter(|_| run.verdict.is_none()) {
+        verdict::absorb(tx, &mut run, verdict)?;
+    }
+
+    let Conclusion { outcome, cause, error } = conclude(&run, &ending);
+    (run.outcome, run.cause, run.error) = (Some(outcome), cause, error);
+    let exit = ending.course.worker_exit();
+    (run.exit_code, run.signal) = (exit.and_then(Exit::code), exit.and_then(Exit::signal));
+    (run.changes, run.ended_at) = (ending.changes, Some(tx.now.wall));
+    if outcome == Outcome::Completed && run.summary.is_none() {
+        run.summary = text::last_lines(&ending.salvage.stdout_tail, SUMMARY_LINES, SUMMARY_BYTES);
+    }
+    tx.save_run(&run)?;
+
+    // A completed run needs no salvage, unless it left work uncommitted.
+    let needed = outcome != Outcome::Completed || ending.salvage.commit.is_some();
+    tx.put_salvage(run.id, needed.then(|| ending.salvage.stamped(&run, tx.now.wall)).as_ref())?;
+
+    let mut task = tx.task(run.task)?;
+    task.run = None;
+    move_task(tx, &mut task, &run, outcome)?;
+    brake::learn_from(tx, &run, outcome)?;
+    Ok(Closed { task, run })
+}
+
+/// Acts on a verdict or a request at once if the run can have no process.
+/// Otherwise its supervisor will, when the last one is gone.
+pub(super) fn unless_supervised(tx: &Tx, run: &Run) -> Result<Task> {
+    if run.is_supervised() {
+        return tx.task(run.task);
+    }
+    Ok(close(tx, &run.lease(), Ending::bare(None, Salvage::by(Source::Request)))?.task)
+}
+
+fn move_task(tx: &Tx, task: &mut Task, run: &Run, outcome: Outcome) -> Result<()> {
+    let short =
+        |text: &Option<String>| text.as_deref().map(|text| text::head(text, EVENT_TEXT).to_owned());
+    let mut payload = json!({"cause": run.cause, "error": run.error, "exit_code": run.exit_code, "signal": run.signal});
+    let mut then = None;
+    match retry::next(task, run, outcome, tx.now.wall) {
+        Next::Succeed => {
+            (task.result, task.reason) = (run.summary.clone(), None);
+            payload["summary"] = json!(short(&run.summary));
+            task.status = if run.limits.review { Status::Review } else { Status::Done };
+            then = run
+                .limits
+                .review
+                .then(|| (EventKind::Review, json!({"summary": short(&run.summary)})));
+        }
+        Next::Block => {
+            (task.status, task.reason) =
+                (Status::Blocked, run.error.clone().or(run.summary.clone()));
+            payload["reason"] = json!(short(&task.reason));
+            then =
+                (run.request == Some(Request::Unblock)).then(|| (EventKind::Unblocked, json!({})));
+        }
+        Next::GiveUp(reason) => {
+            then = Some((
+                EventKind::GaveUp,
+                json!({"reason": reason, "failures": task.consecutive_failures}),
+            ));
+            (task.status, task.reason) = (Status::Blocked, Some(reason));
+        }
+        Next::Retry(at) => {
+            (task.status, task.retry_at) = (task.queued_status(tx.now.wall), at);
+            payload["retry_at"] = json!(at);
+        }
+        Next::Cancel => task.status = Status::Cancelled,
+    }
+    match then {
+        Some((EventKind::Unblocked, _)) => revive(tx, task)?,
+        _ if task.status == Status::Done => finish(tx, task)?,
+        _ => tx.save_task(task)?,
+    }
+    tx.emit(run, outcome, payload)?;
+    then.map_or(Ok(()), |(kind, payload)| tx.emit(run, kind, payload))
+}

@@ -1,0 +1,147 @@
+//! What a run's ending means. The arms stand in order of precedence.
+
+use crate::limits::Finish;
+use crate::*;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Conclusion {
+    pub outcome: Outcome,
+    pub cause: Option<Cause>,
+    pub error: Option<String>,
+}
+
+/// Whether the worker reported success. Exit 0 in answer to our SIGTERM is not that.
+pub fn worker_succeeded(run: &Run, course: &Course) -> bool {
+    match run.verdict {
+        Some(verdict) => verdict == VerdictKind::Completed,
+        None if course.step == Step::Worker && course.halt.is_some() => false,
+        None => run.limits.finish == Finish::Exit && course.worker_exit() == Some(&Exit::Code(0)),
+    }
+}
+
+pub fn conclude(run: &Run, ending: &Ending) -> Conclusion {
+    let Course { step, exit, halt, .. } = &ending.course;
+    let plain = |outcome, cause| Conclusion { outcome, cause, error: None };
+    let lingered = halt.filter(|&cause| cause == Cause::ExitGrace);
+    let verified = (*step, exit, halt) == (Step::Verify, &Some(Exit::Code(0)), &None);
+
+    if run.request == Some(Request::Cancel) {
+        return plain(Outcome::Cancelled, None);
+    }
+    if run.verdict == Some(VerdictKind::Blocked) {
+        return plain(Outcome::Blocked, lingered);
+    }
+    if worker_succeeded(run, &ending.course) && (verified || !run.needs_verify) {
+        return plain(Outcome::Completed, lingered);
+    }
+    let (outcome, cause, error) = match (run.request, halt) {
+        (Some(Request::Release), _) => halted(run, Cause::Released),
+        (_, Some(cause)) => halted(run, *cause),
+        (_, None) => exited(*step, exit.as_ref().unwrap_or(&Exit::Lost), &ending.salvage),
+    };
+    let limited =
+        ending.rate_limit_seen || (halt.is_none() && *exit == Some(Exit::Code(EXIT_RATE_LIMITED)));
+    if limited && *step == Step::Worker && outcome != Outcome::Reclaimed {
+        return Conclusion {
+            outcome: Outcome::RateLimited,
+            cause: None,
+            error: Some(format!("rate limited: {error}")),
+        };
+    }
+    Conclusion { outcome, cause, error: Some(error) }
+}
+
+type Finding = (Outcome, Option<Cause>, String);
+
+fn halted(run: &Run, cause: Cause) -> Finding {
+    fn show(limit: Option<impl ToString>) -> String {
+        limit.map_or_else(String::new, |limit| limit.to_string())
+    }
+    let limits = &run.limits;
+    let (outcome, error) = match cause {
+        Cause::MaxRuntime => {
+            (Outcome::TimedOut, format!("ran past max_runtime ({})", show(limits.max_runtime.0)))
+        }
+        Cause::Stalled => (
+            Outcome::TimedOut,
+            format!("no heartbeat and no output for stall_after ({})", show(limits.stall_after.0)),
+        ),
+        Cause::MaxExtensions => (
+            Outcome::TimedOut,
+            format!(
+                "no heartbeat, and max_extensions ({}) are spent",
+                show(limits.max_extensions.0)
+            ),
+        ),
+        Cause::MaxOutput => (
+            Outcome::TimedOut,
+            format!("printed more than max_output ({})", show(limits.max_output.0)),
+        ),
+        Cause::NeverPickedUp => (
+            Outcome::Reclaimed,
+            format!("nothing spawned the claim within pickup ({})", limits.pickup),
+        ),
+        Cause::NeverStarted => {
+            (Outcome::Reclaimed, "its supervisor was lost before the worker started".into())
+        }
+        Cause::Released => (Outcome::Reclaimed, "released".into()),
+        Cause::LeaseExpired => {
+            (Outcome::Reclaimed, format!("no heartbeat within ttl ({})", limits.ttl))
+        }
+        Cause::HostRestarted => (Outcome::Reclaimed, "the host restarted".into()),
+        Cause::Shutdown => (Outcome::Reclaimed, "its supervisor was told to stop".into()),
+        Cause::ExitGrace
+        | Cause::ExitStatusLost
+        | Cause::Workspace
+        | Cause::MergeConflict
+        | Cause::Setup => (Outcome::Crashed, format!("stopped: {cause}")),
+    };
+    (outcome, Some(cause), error)
+}
+
+fn exited(step: Step, exit: &Exit, salvage: &Salvage) -> Finding {
+    let last = |output: &str, lines| text::last_lines(output, lines, 1000);
+    let how = |output: Option<String>| {
+        let output = output.map_or_else(String::new, |output| format!(": {output}"));
+        match exit {
+            Exit::Code(code) => format!("exited with code {code}{output}"),
+            Exit::Signal(signal) => format!("was killed by signal {signal}{output}"),
+            Exit::Lost => {
+                format!("ended while it had no supervisor, so its exit status is lost{output}")
+            }
+            Exit::NotStarted(why) => format!("could not start: {why}"),
+        }
+    };
+    let said = |output: &str| {
+        last(output, 1)
+            .filter(|_| exit.code().is_some())
+            .unwrap_or_else(|| format!("the checkout {}", how(None)))
+    };
+    match (step, exit) {
+        (Step::Checkout, Exit::Code(EXIT_CONFLICT)) => {
+            (Outcome::Blocked, Some(Cause::MergeConflict), said(&salvage.setup_tail))
+        }
+        (Step::Checkout, _) => {
+            (Outcome::SpawnFailed, Some(Cause::Workspace), said(&salvage.setup_tail))
+        }
+        (Step::Setup, _) => (
+            Outcome::SpawnFailed,
+            Some(Cause::Setup),
+            format!("setup {}", how(last(&salvage.setup_tail, 1))),
+        ),
+        (Step::Verify, _) => {
+            (Outcome::VerifyFailed, None, format!("verify {}", how(last(&salvage.verify_tail, 1))))
+        }
+        (Step::Worker, Exit::NotStarted(why)) => (Outcome::SpawnFailed, None, why.clone()),
+        (Step::Worker, Exit::Code(0)) => (
+            Outcome::ProtocolViolation,
+            None,
+            "the worker exited with code 0 but called neither `kb complete` nor `kb block`".into(),
+        ),
+        (Step::Worker, _) => {
+            let output = last(&salvage.stderr_tail, 1).or_else(|| last(&salvage.stdout_tail, 1));
+            let cause = (*exit == Exit::Lost).then_some(Cause::ExitStatusLost);
+            (Outcome::Crashed, cause, format!("the worker {}", how(output)))
+        }
+    }
+}

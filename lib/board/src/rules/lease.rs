@@ -1,0 +1,117 @@
+//! What the holder of a lease may record while its run is open.
+//!
+//! A lease is good until its run is closed, not until it expires: expiry only
+//! invites `kb-reclaim` to look. So a late heartbeat is never refused for
+//! being late.
+
+use crate::{Beat, Error, EventKind, Lease, Result, Run, Salvage, Tx, bounds, text};
+use serde_json::json;
+use std::time::Duration;
+
+/// The run that `lease` was given for, open or not.
+pub fn run_of(tx: &Tx, lease: &Lease) -> Result<Run> {
+    let run = tx.run(lease.run)?;
+    run.filter(|run| run.secret == lease.secret).ok_or_else(Lease::unknown)
+}
+
+/// The check before every write on behalf of a run.
+pub fn held(tx: &Tx, lease: &Lease) -> Result<Run> {
+    let run = run_of(tx, lease)?;
+    match run.outcome {
+        None => Ok(run),
+        Some(outcome) => Err(Error::NotYours(format!(
+            "run {} of task {} has ended as {outcome}, so its lease is gone; stop working",
+            run.id, run.task
+        ))),
+    }
+}
+
+/// The run that asks, if it is not a person.
+pub fn acting(tx: &Tx, by: Option<&Lease>) -> Result<Option<Run>> {
+    by.map(|lease| held(tx, lease)).transpose()
+}
+
+/// Turns a claim into a supervised run. It succeeds once for each claim, and
+/// must be on disk before any process starts.
+pub fn start(tx: &Tx, lease: &Lease, supervisor_pid: i32, needs_verify: bool) -> Result<Run> {
+    let mut run = held(tx, lease)?;
+    if run.started_at.is_some() {
+        return Err(Error::NotYours(format!("run {} has already been started", run.id)));
+    }
+    run.started_at = Some(tx.now.wall);
+    (run.supervisor_pid, run.needs_verify) = (Some(supervisor_pid), needs_verify);
+    run.expire_in(run.limits.ttl.0, &tx.now);
+    tx.save_run(&run)?;
+    tx.emit(&run, EventKind::Spawned, json!({"supervisor_pid": supervisor_pid}))?;
+    Ok(run)
+}
+
+pub fn note_worker(tx: &Tx, lease: &Lease, pid: i32) -> Result<()> {
+    tx.save_run(&Run { pid: Some(pid), ..held(tx, lease)? })
+}
+
+pub fn note_adoption(tx: &Tx, lease: &Lease, supervisor_pid: i32) -> Result<Run> {
+    let run = Run { supervisor_pid: Some(supervisor_pid), ..held(tx, lease)? };
+    tx.save_run(&run)?;
+    tx.emit(&run, EventKind::Adopted, json!({"supervisor_pid": supervisor_pid}))?;
+    Ok(run)
+}
+
+/// Says, once for each run, that SIGKILL did not end these processes.
+pub fn note_unkillable(tx: &Tx, lease: &Lease, pids: &[i32]) -> Result<()> {
+    let run = held(tx, lease)?;
+    if !tx.has_event(&run, EventKind::Unkillable)? {
+        tx.emit(&run, EventKind::Unkillable, json!({"pids": pids}))?;
+    }
+    Ok(())
+}
+
+/// Cuts the note to size, since a heartbeat must not fail for that, and checks the rest.
+pub fn checked_beat(beat: Beat) -> Result<Beat> {
+    bounds::check_json("checkpoint", beat.checkpoint.as_ref())?;
+    Ok(Beat { note: beat.note.map(|note| text::head(&note, bounds::NOTE).into()), ..beat })
+}
+
+pub fn heartbeat(tx: &Tx, lease: &Lease, beat: Beat) -> Result<Run> {
+    let mut run = held(tx, lease)?;
+    absorb(tx, &mut run, checked_beat(beat)?)?;
+    run.heartbeat_at = Some(tx.now.wall);
+    run.expire_in(run.limits.ttl.0, &tx.now);
+    tx.save_run(&run)?;
+    Ok(run)
+}
+
+/// Takes in what a beat says. Only news makes an event, so a worker that
+/// beats every second does not grow the board.
+pub(super) fn absorb(tx: &Tx, run: &mut Run, beat: Beat) -> Result<()> {
+    let before =
+        Beat { note: run.note.take(), progress: run.progress, checkpoint: run.checkpoint.take() };
+    let (note, progress) = (before.note.clone(), before.progress);
+    Beat { note: run.note, progress: run.progress, checkpoint: run.checkpoint } = beat.over(before);
+    if (&note, progress) != (&run.note, run.progress) {
+        tx.emit(&*run, EventKind::Heartbeat, json!({"note": run.note, "progress": run.progress}))?;
+    }
+    Ok(())
+}
+
+/// The supervisor's own renewal, its `extensions`-th, good for `span` from now.
+pub fn renew(tx: &Tx, lease: &Lease, extensions: u32, span: Duration) -> Result<Run> {
+    let mut run = held(tx, lease)?;
+    run.extensions = run.extensions.max(extensions);
+    run.expire_in(span, &tx.now);
+    tx.save_run(&run)?;
+    let payload =
+        json!({"by": "supervisor", "extensions": run.extensions, "expires_at": run.expires_at});
+    tx.emit(&run, EventKind::Extended, payload)?;
+    Ok(run)
+}
+
+/// Saves what a run has produced so far. A closed run keeps the salvage that it
+/// closed with, and no run can reach another's.
+pub fn save_draft(tx: &Tx, run: &Run, salvage: Salvage) -> Result<Salvage> {
+    let salvage = salvage.stamped(run, tx.now.wall);
+    if run.is_open() {
+        tx.put_salvage(run.id, Some(&salvage))?;
+    }
+    Ok(salvage)
+}

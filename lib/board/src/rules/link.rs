@@ -1,0 +1,91 @@
+//! Dependencies between tasks that already exist. The graph has no cycle.
+
+use super::{lease, wrong_status};
+use crate::*;
+use serde_json::json;
+use std::collections::HashSet;
+
+/// Makes `child` wait for `parent`. A running child waits from its next attempt.
+pub fn link(tx: &Tx, parent: &TaskRef, child: &TaskRef, by: Option<&Lease>) -> Result<Task> {
+    lease::acting(tx, by)?;
+    let (parent, mut child) = (tx.named(parent)?, tx.named(child)?);
+    if child.parents.contains(&parent.id) {
+        return Ok(child);
+    }
+    if child.status.is_final() {
+        return Err(wrong_status(&child, "it is too late for it to wait"));
+    }
+    if descends_from(tx, parent.id, child.id)? {
+        return Err(invalid!(
+            "task {} cannot wait for task {}: that would make a cycle",
+            child.id,
+            parent.id
+        ));
+    }
+    tx.insert_link(parent.id, child.id)?;
+    child.waiting_on += u32::from(parent.status != Status::Done);
+    if child.status == Status::Ready {
+        child.status = child.queued_status(tx.now.wall);
+    }
+    relinked(tx, child, &parent, EventKind::Linked)
+}
+
+pub fn unlink(tx: &Tx, parent: &TaskRef, child: &TaskRef, by: Option<&Lease>) -> Result<Task> {
+    lease::acting(tx, by)?;
+    let (parent, mut child) = (tx.named(parent)?, tx.named(child)?);
+    if !child.parents.contains(&parent.id) {
+        return Err(invalid!(
+            "task {} is not a parent of task {}; name the parent first",
+            parent.id,
+            child.id
+        ));
+    }
+    tx.delete_link(parent.id, child.id)?;
+    child.waiting_on -= u32::from(parent.status != Status::Done);
+    relinked(tx, child, &parent, EventKind::Unlinked)
+}
+
+fn relinked(tx: &Tx, mut child: Task, parent: &Task, kind: EventKind) -> Result<Task> {
+    child.parents = tx.parents(child.id)?;
+    tx.save_task(&mut child)?;
+    tx.emit(child.id, kind, json!({"parent": parent.id}))?;
+    Ok(child)
+}
+
+fn descends_from(tx: &Tx, task: TaskId, ancestor: TaskId) -> Result<bool> {
+    let (mut seen, mut stack) = (HashSet::from([task]), vec![task]);
+    while let Some(next) = stack.pop() {
+        stack.extend(tx.parents(next)?.into_iter().filter(|&parent| seen.insert(parent)));
+    }
+    Ok(seen.contains(&ancestor))
+}
+
+/// The task that keeps `task` from ever being done unless a person acts: the
+/// task itself, or an ancestor that is blocked, in review or cancelled.
+///
+/// `known` carries answers from one call to the next within a transaction.
+pub fn obstacle(tx: &Tx, task: &Task, known: &mut Obstacles) -> Result<Option<(TaskId, Status)>> {
+    let (mut seen, mut stack) = (HashSet::from([task.id]), vec![task.id]);
+    while let Some(id) = stack.pop() {
+        let found = match known.get(&id) {
+            Some(&found) => found,
+            None => match tx.task(id)? {
+                Task { status: Status::Todo, parents, .. } => {
+                    stack.extend(parents.into_iter().filter(|&parent| seen.insert(parent)));
+                    None
+                }
+                Task { status, .. } => {
+                    (status.is_settled() && status != Status::Done).then_some((id, status))
+                }
+            },
+        };
+        if found.is_some() {
+            known.insert(task.id, found);
+            return Ok(found);
+        }
+    }
+    known.extend(seen.into_iter().map(|id| (id, None)));
+    Ok(None)
+}
+
+pub type Obstacles = std::collections::HashMap<TaskId, Option<(TaskId, Status)>>;

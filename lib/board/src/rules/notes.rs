@@ -1,0 +1,46 @@
+//! What people and workers leave with a task for whoever comes next.
+
+use super::lease;
+use crate::*;
+use serde_json::json;
+
+pub fn comment(
+    tx: &Tx,
+    name: &TaskRef,
+    author: &str,
+    body: String,
+    by: Option<&Lease>,
+) -> Result<Comment> {
+    lease::acting(tx, by)?;
+    bounds::check_text("comment", Some(&body))?;
+    if body.trim().is_empty() {
+        return Err(invalid!("the comment is empty"));
+    }
+    let comment = insert_comment(tx, tx.named(name)?.id, author, body, by)?;
+    let payload = json!({"author": author, "body": text::head(&comment.body, bounds::NOTE)});
+    tx.emit(comment.task, EventKind::Commented, payload)?;
+    Ok(comment)
+}
+
+pub(super) fn insert_comment(
+    tx: &Tx,
+    task: TaskId,
+    author: &str,
+    body: String,
+    by: Option<&Lease>,
+) -> Result<Comment> {
+    bounds::check_label("author", author)?;
+    let run = by.map(|lease| lease.run);
+    let mut comment = Comment { id: 0, task, run, author: author.into(), body, at: tx.now.wall };
+    tx.insert_comment(&mut comment)?;
+    Ok(comment)
+}
+
+/// Records a file that is already in place.
+pub fn attach(tx: &Tx, mut attachment: Attachment, by: Option<&Lease>) -> Result<Attachment> {
+    (attachment.run, attachment.at) = (lease::acting(tx, by)?.map(|run| run.id), tx.now.wall);
+    tx.insert_attachment(&mut attachment)?;
+    let payload = json!({"name": attachment.name, "bytes": attachment.bytes});
+    tx.emit(attachment.task, EventKind::Attached, payload)?;
+    Ok(attachment)
+}

@@ -1,0 +1,19 @@
+//! `todo` becomes `ready` when every parent is done and `not_before` has come.
+
+use crate::{EventKind, Result, Status, TaskId, Tx};
+use serde_json::json;
+
+/// Keeps one transaction short enough that heartbeats get their turn.
+pub const BATCH: u32 = 500;
+
+/// Promotes up to [`BATCH`] tasks.
+pub fn promote(tx: &Tx) -> Result<Vec<TaskId>> {
+    let mut promoted = Vec::new();
+    for mut task in tx.due(BATCH)? {
+        task.status = Status::Ready;
+        tx.save_task(&mut task)?;
+        tx.emit(task.id, EventKind::Promoted, json!({}))?;
+        promoted.push(task.id);
+    }
+    Ok(promoted)
+}

@@ -1,0 +1,89 @@
+//! Whether a task gets another attempt, and when.
+
+use crate::time::Time;
+use crate::{Outcome, Run, Task};
+use std::time::Duration;
+
+/// Free retries cost the task nothing, so something else must bound them.
+const MOST_FREE_RETRIES: u32 = 20;
+const LONGEST_WAIT: Duration = Duration::from_secs(3600);
+
+pub enum Next {
+    Succeed,
+    Block,
+    Cancel,
+    /// Back to the queue, to start no sooner than this.
+    Retry(Option<Time>),
+    GiveUp(String),
+}
+
+impl Outcome {
+    /// Whether it counts towards `failure_limit`.
+    pub fn is_failure(self) -> bool {
+        use Outcome::*;
+        match self {
+            Crashed | ProtocolViolation | TimedOut | SpawnFailed | VerifyFailed => true,
+            Completed | Blocked | RateLimited | Reclaimed | Cancelled => false,
+        }
+    }
+}
+
+/// Counts the outcome against `task`, and says what becomes of it.
+pub fn next(task: &mut Task, run: &Run, outcome: Outcome, now: Time) -> Next {
+    let error = run.error.clone().unwrap_or_default();
+    match outcome {
+        Outcome::Completed => {
+            (task.consecutive_failures, task.free_retries) = (0, 0);
+            Next::Succeed
+        }
+        Outcome::Blocked => Next::Block,
+        Outcome::Cancelled => Next::Cancel,
+        _ if outcome.is_failure() => {
+            (task.consecutive_failures, task.free_retries) = (task.consecutive_failures + 1, 0);
+            match task.consecutive_failures {
+                count if count >= run.limits.failure_limit.get() => Next::GiveUp(error),
+                count => Next::Retry(Some(now + wait(run.limits.backoff.0, count, run))),
+            }
+        }
+        _ => {
+            task.free_retries += 1;
+            match task.free_retries {
+                count @ MOST_FREE_RETRIES.. => {
+                    Next::GiveUp(format!("{count} free retries in a row; the last: {error}"))
+                }
+                // With no profile to pause, the task sits out the cooldown alone.
+                count if outcome == Outcome::RateLimited && run.profile.is_none() => {
+                    Next::Retry(Some(now + wait(run.limits.cooldown.0, count, run)))
+                }
+                _ => Next::Retry(None),
+            }
+        }
+    }
+}
+
+/// The `nth` wait in a row: doubled each time, plus up to a quarter so that
+/// tasks that failed together do not retry together. The jitter is a function
+/// of the run, which keeps the rules deterministic.
+pub fn wait(first: Duration, nth: u32, run: &Run) -> Duration {
+    let longest = LONGEST_WAIT.max(first);
+    let doubled = first.saturating_mul(2u32.saturating_pow(nth - 1)).min(longest);
+    let jitter = fastrand::Rng::with_seed((run.id.0 ^ run.claimed_at.0) as u64).f64();
+    doubled.mul_f64(1.0 + jitter / 4.0).min(longest)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn waits_double_with_jitter_up_to_an_hour() {
+        let seconds = |nth, id| {
+            let run = Run { id: crate::RunId(id), ..Run::default() };
+            wait(Duration::from_secs(30), nth, &run).as_secs_f64()
+        };
+        assert!((30.0..37.5).contains(&seconds(1, 1)));
+        assert!((120.0..150.0).contains(&seconds(3, 1)));
+        assert_ne!(seconds(1, 1), seconds(1, 2));
+        assert_eq!(seconds(500, 1), 3600.0);
+    }
+}

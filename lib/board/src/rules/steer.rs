@@ -1,0 +1,67 @@
+//! `kb unblock`, `kb release` and `kb cancel`.
+//!
+//! None of them takes a task from a live worker. On a running task each leaves
+//! a request on the run, which counts when the supervisor closes it.
+
+use super::{close, lease, revive, wrong_status};
+use crate::*;
+use serde_json::json;
+
+pub fn unblock(tx: &Tx, name: &TaskRef, by: Option<&Lease>) -> Result<Task> {
+    let asker = lease::acting(tx, by)?;
+    let mut task = tx.named(name)?;
+    if asker.is_some_and(|run| run.task == task.id) {
+        return Err(invalid!("a run cannot unblock its own task"));
+    }
+    match open_run(tx, &task)? {
+        Some(run) if run.verdict == Some(VerdictKind::Blocked) => {
+            request(tx, run, Request::Unblock)
+        }
+        _ if task.status == Status::Blocked => {
+            revive(tx, &mut task)?;
+            tx.emit(task.id, EventKind::Unblocked, json!({}))?;
+            Ok(task)
+        }
+        _ => Err(wrong_status(&task, "only a blocked task can be unblocked")),
+    }
+}
+
+/// Stops the run and requeues the task, as no failure. A verdict already given stands.
+pub fn release(tx: &Tx, name: &TaskRef, by: Option<&Lease>) -> Result<Task> {
+    lease::acting(tx, by)?;
+    let task = tx.named(name)?;
+    match open_run(tx, &task)? {
+        Some(run) => request(tx, run, Request::Release),
+        None => Err(wrong_status(&task, "only a running task can be released")),
+    }
+}
+
+pub fn cancel(tx: &Tx, name: &TaskRef, by: Option<&Lease>) -> Result<Task> {
+    lease::acting(tx, by)?;
+    let mut task = tx.named(name)?;
+    match (open_run(tx, &task)?, task.status) {
+        (Some(run), _) => request(tx, run, Request::Cancel),
+        (_, Status::Cancelled) => Ok(task),
+        (_, Status::Done) => Err(wrong_status(&task, "it is too late to cancel it")),
+        _ => {
+            (task.status, task.reason, task.retry_at) = (Status::Cancelled, None, None);
+            tx.save_task(&mut task)?;
+            tx.emit(task.id, EventKind::Cancelled, json!({}))?;
+            Ok(task)
+        }
+    }
+}
+
+fn open_run(tx: &Tx, task: &Task) -> Result<Option<Run>> {
+    task.run.map_or(Ok(None), |id| tx.run(id))
+}
+
+/// A request replaces only a weaker one.
+fn request(tx: &Tx, mut run: Run, request: Request) -> Result<Task> {
+    if run.request < Some(request) {
+        run.request = Some(request);
+        tx.save_run(&run)?;
+        tx.emit(&run, EventKind::Requested, json!({"request": request}))?;
+    }
+    close::unless_supervised(tx, &run)
+}

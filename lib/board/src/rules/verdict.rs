@@ -1,0 +1,95 @@
+//! `kb complete` and `kb block`.
+//!
+//! A verdict is recorded at once, and the first one stands. It moves the task
+//! only when the run closes, because until then the worker may still be alive.
+
+use super::{claim, close, lease, review, wrong_status};
+use crate::*;
+use serde_json::json;
+
+impl Verdict {
+    pub fn check(&self) -> Result<()> {
+        let field = match self.kind {
+            VerdictKind::Completed => "summary",
+            VerdictKind::Blocked
+                if self.text.as_ref().is_some_and(|text| !text.trim().is_empty()) =>
+            {
+                "reason"
+            }
+            VerdictKind::Blocked => {
+                return Err(invalid!("`reason` is empty; say what the task needs"));
+            }
+        };
+        bounds::check_text(field, self.text.as_deref())?;
+        bounds::check_json("metadata", self.metadata.as_ref())
+    }
+}
+
+/// A run's verdict on its own task, which `name` must be if it is given.
+pub fn give(tx: &Tx, lease: &Lease, name: Option<&TaskRef>, verdict: Verdict) -> Result<Task> {
+    verdict.check()?;
+    let run = lease::run_of(tx, lease)?;
+    if let Some(other) =
+        name.map(|name| tx.named(name)).transpose()?.filter(|task| task.id != run.task)
+    {
+        return Err(Error::NotYours(format!(
+            "this lease is for task {}, not for task {}",
+            run.task, other.id
+        )));
+    }
+    if run.verdict == Some(verdict.kind) {
+        return tx.task(run.task);
+    }
+    let mut run = lease::held(tx, lease)?;
+    if run.request == Some(Request::Cancel) {
+        return Err(Error::NotYours(format!("task {} has been cancelled; stop working", run.task)));
+    }
+    if let Some(first) = run.verdict {
+        return Err(invalid!("this run has already reported its task {first}, and that stands"));
+    }
+    absorb(tx, &mut run, verdict)?;
+    tx.save_run(&run)?;
+    close::unless_supervised(tx, &run)
+}
+
+pub(super) fn absorb(tx: &Tx, run: &mut Run, verdict: Verdict) -> Result<()> {
+    (run.verdict, run.summary, run.metadata) = (Some(verdict.kind), verdict.text, verdict.metadata);
+    tx.emit(&*run, EventKind::Verdict, json!({"verdict": verdict.kind}))
+}
+
+/// A person's verdict on a task that is not running.
+pub fn overrule(tx: &Tx, name: &TaskRef, verdict: Verdict) -> Result<Task> {
+    verdict.check()?;
+    let mut task = tx.named(name)?;
+    match (task.status, verdict.kind) {
+        (Status::Running, _) => Err(Error::NotYours(format!(
+            "task {} is running, and only its lease can finish it; `kb release` or `kb cancel` stops it",
+            task.id
+        ))),
+        (Status::Done, VerdictKind::Completed) => Ok(task),
+        (Status::Done | Status::Cancelled, _) => Err(wrong_status(&task, "that is final")),
+        (Status::Review, VerdictKind::Completed)
+            if verdict.text.is_none() && verdict.metadata.is_none() =>
+        {
+            review::accept(tx, name, None)
+        }
+        (_, VerdictKind::Completed) => {
+            // Summary and metadata live on a run, where children's briefs look.
+            let run = Run {
+                manual: true,
+                started_at: Some(tx.now.wall),
+                expires_at: tx.now.wall,
+                ..claim::new_run(tx, &task)
+            };
+            let (_, run) = claim::open(tx, task, run)?;
+            give(tx, &run.lease(), None, verdict)
+        }
+        (Status::Blocked, VerdictKind::Blocked) if task.reason == verdict.text => Ok(task),
+        (_, VerdictKind::Blocked) => {
+            (task.status, task.reason, task.retry_at) = (Status::Blocked, verdict.text, None);
+            tx.save_task(&mut task)?;
+            tx.emit(task.id, EventKind::Blocked, json!({"reason": task.reason}))?;
+            Ok(task)
+        }
+    }
+}

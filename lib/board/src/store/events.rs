@@ -1,0 +1,62 @@
+//! Events. They are only ever appended, in the transaction of their change.
+
+use super::Tx;
+use crate::{Event, EventId, EventKind, Result, Run, RunId, TaskId};
+use serde_json::Value;
+
+#[derive(Debug, Clone, Default)]
+pub struct EventFilter {
+    pub task: Option<TaskId>,
+    pub tenant: Option<String>,
+}
+
+/// What an event is about: a task, a run, or with neither the board.
+#[derive(Default)]
+pub(crate) struct Subject(pub Option<TaskId>, pub Option<RunId>);
+
+impl From<TaskId> for Subject {
+    fn from(task: TaskId) -> Self {
+        Self(Some(task), None)
+    }
+}
+
+impl From<&Run> for Subject {
+    fn from(run: &Run) -> Self {
+        Self(Some(run.task), Some(run.id))
+    }
+}
+
+impl Tx<'_> {
+    pub(crate) fn emit(
+        &self,
+        about: impl Into<Subject>,
+        kind: impl Into<&'static str>,
+        payload: Value,
+    ) -> Result<()> {
+        let Subject(task, run) = about.into();
+        let kind = kind.into().into();
+        self.insert(&Event { id: EventId(0), task, run, kind, payload, at: self.now.wall })?;
+        self.eventful.set(true);
+        Ok(())
+    }
+
+    /// A page of events in id order.
+    pub fn events(&self, filter: &EventFilter, after: EventId, limit: u32) -> Result<Vec<Event>> {
+        let task = if filter.task.is_some() { "task = ?2" } else { "?2 IS NULL" };
+        let rest = format!(
+            "WHERE id > ?1 AND {task} \
+             AND (?3 IS NULL OR ?3 = (SELECT tenant FROM tasks WHERE tasks.id = events.task)) \
+             ORDER BY id LIMIT ?4"
+        );
+        self.select(&rest, &[&after, &filter.task, &filter.tenant, &limit])
+    }
+
+    pub fn newest_event_id(&self) -> Result<EventId> {
+        self.value("SELECT id FROM events ORDER BY id DESC LIMIT 1", &[])
+    }
+
+    pub(crate) fn has_event(&self, run: &Run, kind: EventKind) -> Result<bool> {
+        let sql = "SELECT count(*) > 0 FROM events WHERE task = ? AND run = ? AND kind = ?";
+        self.value(sql, &[&run.task, &run.id, &kind.as_str()])
+    }
+}

@@ -1,0 +1,28 @@
+//! Comments and attachments.
+
+use super::Tx;
+use crate::{Attachment, Comment, Result, TaskId};
+
+impl Tx<'_> {
+    pub fn comments(&self, task: TaskId) -> Result<Vec<Comment>> {
+        self.select("WHERE task = ? ORDER BY id", &[&task])
+    }
+
+    pub(crate) fn insert_comment(&self, comment: &mut Comment) -> Result<()> {
+        comment.id = self.insert(comment)?;
+        Ok(())
+    }
+
+    pub fn attachments(&self, task: TaskId) -> Result<Vec<Attachment>> {
+        self.select("WHERE task = ? ORDER BY id", &[&task])
+    }
+
+    pub(crate) fn insert_attachment(&self, attachment: &mut Attachment) -> Result<()> {
+        attachment.id = self.insert(attachment)?;
+        Ok(())
+    }
+
+    pub(crate) fn delete_attachments(&self, task: TaskId) -> Result<()> {
+        self.execute("DELETE FROM attachments WHERE task = ?", &[&task])
+    }
+}

@@ -1,0 +1,84 @@
+//! Runs, their salvage, and the brakes on starting more.
+
+use super::{Tx, records::Json};
+use crate::{Brake, Result, Run, RunId, Salvage, TaskId, invalid};
+
+impl Tx<'_> {
+    pub fn run(&self, id: RunId) -> Result<Option<Run>> {
+        Ok(self.select("WHERE id = ?", &[&id])?.pop())
+    }
+
+    /// A task's runs, oldest first.
+    pub fn runs(&self, task: TaskId) -> Result<Vec<Run>> {
+        self.select("WHERE task = ? ORDER BY attempt", &[&task])
+    }
+
+    pub fn latest_run(&self, task: TaskId) -> Result<Option<Run>> {
+        Ok(self.select("WHERE task = ? ORDER BY attempt DESC LIMIT 1", &[&task])?.pop())
+    }
+
+    /// The run of `task` with the id given, or else its latest.
+    pub fn chosen_run(&self, task: TaskId, id: Option<RunId>) -> Result<Run> {
+        let Some(id) = id else {
+            return self.latest_run(task)?.ok_or_else(|| invalid!("task {task} has not run yet"));
+        };
+        let run = self.run(id)?.filter(|run| run.task == task);
+        run.ok_or_else(|| {
+            invalid!("task {task} has no run {id}; `kb show {task}` lists its runs' ids")
+        })
+    }
+
+    pub fn open_runs(&self) -> Result<Vec<Run>> {
+        self.select("WHERE outcome IS NULL ORDER BY task", &[])
+    }
+
+    pub(crate) fn newest_run_id(&self) -> Result<RunId> {
+        self.value("SELECT id FROM runs ORDER BY id DESC LIMIT 1", &[])
+    }
+
+    /// Gives the run its id and its attempt number.
+    pub(crate) fn insert_run(&self, run: &mut Run) -> Result<()> {
+        run.attempt = self.value("SELECT count(*) + 1 FROM runs WHERE task = ?", &[&run.task])?;
+        run.id = RunId(self.insert(run)?);
+        Ok(())
+    }
+
+    pub(crate) fn save_run(&self, run: &Run) -> Result<()> {
+        self.update(run)
+    }
+
+    pub fn salvage(&self, run: RunId) -> Result<Option<Salvage>> {
+        let mut found =
+            self.values::<Json<_>>("SELECT data FROM salvage WHERE run = ?", &[&run])?;
+        Ok(found.pop().map(|json| json.0))
+    }
+
+    pub(crate) fn put_salvage(&self, run: RunId, salvage: Option<&Salvage>) -> Result<()> {
+        self.execute("DELETE FROM salvage WHERE run = ?", &[&run])?;
+        match salvage {
+            Some(salvage) => {
+                self.execute("INSERT INTO salvage VALUES (?, ?)", &[&run, &Json(salvage)])
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub fn brakes(&self) -> Result<Vec<Brake>> {
+        self.select("ORDER BY scope", &[])
+    }
+
+    /// The scope's brake, which is off if none was ever stored.
+    pub fn brake(&self, scope: &str) -> Result<Brake> {
+        let stored = self.select("WHERE scope = ?", &[&scope])?.pop();
+        Ok(stored.unwrap_or_else(|| Brake { scope: scope.into(), ..Brake::default() }))
+    }
+
+    pub(crate) fn save_brake(&self, brake: &Brake) -> Result<()> {
+        self.execute(
+            "INSERT INTO brakes (scope, strikes, last_run, failed) VALUES (?, 0, 0, '[]') \
+             ON CONFLICT DO NOTHING",
+            &[&brake.scope],
+        )?;
+        self.update(brake)
+    }
+}

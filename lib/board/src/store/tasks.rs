@@ -1,0 +1,141 @@
+//! Tasks and the links between them.
+
+use super::{Params, Tx};
+use crate::{Result, RunId, Status, Task, TaskId, TaskRef, invalid};
+use rusqlite::ToSql;
+
+#[derive(Debug, Clone, Default)]
+pub struct TaskFilter {
+    /// Any of these; empty for all.
+    pub statuses: Vec<Status>,
+    pub assignee: Option<String>,
+    pub tenant: Option<String>,
+    pub with_archived: bool,
+}
+
+impl Tx<'_> {
+    fn select_tasks(&self, rest: &str, params: Params) -> Result<Vec<Task>> {
+        let mut tasks: Vec<Task> = self.select(rest, params)?;
+        for task in &mut tasks {
+            task.parents = self.parents(task.id)?;
+        }
+        Ok(tasks)
+    }
+
+    pub fn task(&self, id: TaskId) -> Result<Task> {
+        self.named(&TaskRef::Id(id))
+    }
+
+    pub fn named(&self, name: &TaskRef) -> Result<Task> {
+        let task = self.find(name)?;
+        task.ok_or_else(|| {
+            invalid!("there is no {name} on this board; `kb list` shows what there is")
+        })
+    }
+
+    pub fn find(&self, name: &TaskRef) -> Result<Option<Task>> {
+        let mut found = match name {
+            TaskRef::Id(id) => self.select_tasks("WHERE id = ?", &[id])?,
+            TaskRef::Key(key) => self.select_tasks("WHERE key = ?", &[key])?,
+        };
+        Ok(found.pop())
+    }
+
+    /// A page of tasks in id order.
+    pub fn tasks(&self, filter: &TaskFilter, after: TaskId, limit: u32) -> Result<Vec<Task>> {
+        let mut rest = String::from("WHERE id > ?");
+        let mut params: Vec<&dyn ToSql> = vec![&after];
+        if !filter.statuses.is_empty() {
+            rest += &format!(" AND status IN ({})", vec!["?"; filter.statuses.len()].join(","));
+            params.extend(filter.statuses.iter().map(|status| status as &dyn ToSql));
+        }
+        for (column, value) in [("assignee", &filter.assignee), ("tenant", &filter.tenant)] {
+            if let Some(value) = value {
+                rest += &format!(" AND {column} = ?");
+                params.push(value);
+            }
+        }
+        if !filter.with_archived {
+            rest += " AND archived_at IS NULL";
+        }
+        params.push(&limit);
+        self.select_tasks(&(rest + " ORDER BY id LIMIT ?"), &params)
+    }
+
+    /// `todo` tasks whose parents are done and whose time has come.
+    pub fn due(&self, limit: u32) -> Result<Vec<Task>> {
+        self.select_tasks(
+            "INDEXED BY tasks_due WHERE status = 'todo' AND waiting_on = 0 \
+             AND coalesce(not_before, 0) <= ? LIMIT ?",
+            &[&self.now.wall, &limit],
+        )
+    }
+
+    /// One assignee's ready tasks in claiming order, from just past `after`.
+    /// With no assignee, those that carry a command.
+    pub fn queue(
+        &self,
+        assignee: Option<&str>,
+        tenant: Option<&str>,
+        after: Option<&Task>,
+        limit: u32,
+    ) -> Result<Vec<Task>> {
+        let (priority, id) = after.map_or((i64::MAX, TaskId(0)), |task| (task.priority, task.id));
+        self.select_tasks(
+            "INDEXED BY tasks_queue WHERE status = 'ready' \
+             AND (assignee IS NOT NULL OR command IS NOT NULL) AND coalesce(assignee, '') = ?1 \
+             AND (?2 IS NULL OR tenant = ?2) AND priority <= ?3 AND (priority < ?3 OR id > ?4) \
+             ORDER BY priority DESC, id LIMIT ?5",
+            &[&assignee.unwrap_or(""), &tenant, &priority, &id, &limit],
+        )
+    }
+
+    /// The ids of ready tasks in claiming order, whoever may take them.
+    pub fn ready(&self, assignee: Option<&str>, tenant: Option<&str>) -> Result<Vec<TaskId>> {
+        self.values(
+            "SELECT id FROM tasks WHERE status = 'ready' AND (?1 IS NULL OR assignee = ?1) \
+             AND (?2 IS NULL OR tenant = ?2) ORDER BY priority DESC, id",
+            &[&assignee, &tenant],
+        )
+    }
+
+    pub fn count_added_by(&self, run: RunId) -> Result<u32> {
+        self.value("SELECT count(*) FROM tasks WHERE added_by = ?", &[&run])
+    }
+
+    pub fn parents(&self, child: TaskId) -> Result<Vec<TaskId>> {
+        self.values("SELECT parent FROM parents WHERE child = ? ORDER BY parent", &[&child])
+    }
+
+    pub fn children(&self, parent: TaskId) -> Result<Vec<TaskId>> {
+        self.values("SELECT child FROM parents WHERE parent = ? ORDER BY child", &[&parent])
+    }
+
+    pub(crate) fn insert_task(&self, task: &mut Task) -> Result<()> {
+        (task.created_at, task.updated_at) = (self.now.wall, self.now.wall);
+        task.id = TaskId(self.insert(task)?);
+        Ok(())
+    }
+
+    pub(crate) fn save_task(&self, task: &mut Task) -> Result<()> {
+        task.updated_at = self.now.wall;
+        self.update(task)
+    }
+
+    pub(crate) fn insert_link(&self, parent: TaskId, child: TaskId) -> Result<()> {
+        self.execute("INSERT INTO parents (parent, child) VALUES (?, ?)", &[&parent, &child])
+    }
+
+    pub(crate) fn delete_link(&self, parent: TaskId, child: TaskId) -> Result<()> {
+        self.execute("DELETE FROM parents WHERE parent = ? AND child = ?", &[&parent, &child])
+    }
+
+    /// Takes one off the count of each child of `parent`.
+    pub(crate) fn stop_waiting_on(&self, parent: TaskId) -> Result<()> {
+        self.execute(
+            "UPDATE tasks SET waiting_on = waiting_on - 1 \
+             WHERE id IN (SELECT child FROM parents WHERE parent = ?)",
+            &[&parent],
+        )
+    }
+}

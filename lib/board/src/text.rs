@@ -1,0 +1,74 @@
+//! Cutting, quoting and correcting text that users and workers wrote.
+
+/// The longest start of `text` within `bytes`.
+pub fn head(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
+/// The longest end of `text` within `bytes`.
+pub fn tail(text: &str, bytes: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
+}
+
+/// The last `count` lines of `text`, within `bytes`; `None` if it is blank.
+pub fn last_lines(text: &str, count: usize, bytes: usize) -> Option<String> {
+    let text = tail(text.trim_end(), bytes);
+    let start = text.rmatch_indices('\n').nth(count - 1);
+    let lines = text[start.map_or(0, |(at, _)| at)..].trim_start_matches(['\r', '\n']);
+    (!lines.is_empty()).then(|| lines.to_owned())
+}
+
+/// `text` with each control character but newline and tab spelled out, so that
+/// it can drive no terminal and fits in an argument.
+pub fn inert(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for c in text.replace("\r\n", "\n").chars() {
+        match c {
+            '\n' | '\t' => safe.push(c),
+            c if c.is_control() => safe.extend(c.escape_debug()),
+            c => safe.push(c),
+        }
+    }
+    safe
+}
+
+/// `text` as a Markdown code block that nothing inside it can close.
+pub fn fenced(text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}\n{}\n{fence}\n", text.trim_end())
+}
+
+/// Rewrites serde's "unknown field `x`, expected one of …" to name only the
+/// nearest field, calling it a `noun`. Other messages pass through.
+pub fn suggest_field(message: &str, noun: &str) -> String {
+    let parts = message.strip_prefix("unknown field `");
+    let Some((name, known)) = parts.and_then(|rest| rest.rsplit_once("`, expected ")) else {
+        return message.to_owned();
+    };
+    let name = head(name, 100);
+    let known = known.split('`').skip(1).step_by(2);
+    let likeness = |other: &str| strsim::jaro_winkler(&name.to_lowercase(), other);
+    let nearest = known.max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+    let nearest = nearest.unwrap_or_default();
+    format!("unknown {noun} `{name}`; the nearest known one is `{nearest}`")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cuts_fall_between_characters() {
+        assert_eq!(head("añb", 2), "a");
+        assert_eq!(tail("añb", 2), "b");
+        assert_eq!(last_lines("a\nb\nc\n\n", 2, 99).unwrap(), "b\nc");
+        assert_eq!(last_lines(" \n", 2, 99), None);
+    }
+
+    #[test]
+    fn quoted_text_cannot_break_out() {
+        assert_eq!(inert("a\x1b[2J\0\r\n\u{9b}"), "a\\u{1b}[2J\\0\n\\u{9b}");
+        assert_eq!(fenced("```\n# x"), "````\n```\n# x\n````\n");
+    }
+}

@@ -1,0 +1,41 @@
+//! The flags that say which board, and on behalf of which run.
+
+use anyhow::Result;
+use kb_board::{Lease, invalid};
+use kb_host::Home;
+
+#[derive(clap::Args, Debug)]
+pub struct BoardArgs {
+    /// The board: a name, or a path with a slash in it
+    #[arg(long, global = true, env = "KB_BOARD", value_name = "NAME|PATH", help_heading = "Board")]
+    board: Option<String>,
+}
+
+impl BoardArgs {
+    /// Inside a run, any board but the run's own is refused.
+    pub fn home(&self) -> Result<Home> {
+        let own = std::env::var("KB_RUN_BOARD").ok().filter(|own| !own.is_empty());
+        let given = self.board.as_deref().filter(|board| !board.is_empty());
+        let home = Home::locate(given.or(own.as_deref()).unwrap_or("default"))?;
+        match own {
+            Some(own) if Home::locate(&own)?.path() != home.path() => Err(invalid!(
+                "this run belongs to the board {own} and may use no other; leave out --board"
+            )
+            .into()),
+            _ => Ok(home),
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct LeaseArgs {
+    /// Act as the run that holds this lease
+    #[arg(long, global = true, env = "KB_LEASE", hide_env_values = true, help_heading = "Board")]
+    lease: Option<String>,
+}
+
+impl LeaseArgs {
+    pub fn lease(&self) -> kb_board::Result<Option<Lease>> {
+        self.lease.as_deref().filter(|lease| !lease.is_empty()).map(str::parse).transpose()
+    }
+}

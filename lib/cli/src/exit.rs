@@ -1,0 +1,36 @@
+//! Exit codes: 0 done, 1 failed, 2 bad input, 3 not your lease, 4 try again.
+
+use crate::output;
+use kb_board::Error;
+use std::process::ExitCode;
+
+/// Ends a tool with this code and no further message.
+#[derive(Debug)]
+pub struct Quiet(pub u8);
+
+impl std::fmt::Display for Quiet {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "exit code {}", self.0)
+    }
+}
+
+impl std::error::Error for Quiet {}
+
+pub fn code_of(error: &anyhow::Error) -> u8 {
+    match (error.downcast_ref(), error.downcast_ref()) {
+        (Some(Quiet(code)), _) => *code,
+        (_, Some(Error::Invalid(_))) => 2,
+        (_, Some(Error::NotYours(_))) => 3,
+        (_, Some(Error::Unavailable(_))) => 4,
+        (_, Some(Error::Unusable(_)) | None) => 1,
+    }
+}
+
+/// A tool's `main`.
+pub fn run<Args: clap::Parser>(tool: impl FnOnce(Args) -> anyhow::Result<()>) -> ExitCode {
+    let Err(error) = tool(Args::parse()) else { return ExitCode::SUCCESS };
+    if !error.is::<Quiet>() {
+        output::say(format_args!("{error:#}"));
+    }
+    code_of(&error).into()
+}

@@ -1,0 +1,94 @@
+//! The FIFO `live/RUN`, through which tools wake a run's supervisor.
+//!
+//! It needs neither the board nor disk space, so a heartbeat shows life even
+//! when both have failed. It exists from the supervisor's start until the run
+//! is closed, and has a reader exactly while a supervisor lives. So the folder
+//! also lists this host's runs when the board cannot.
+
+use crate::home::{first, private_dir};
+use crate::{Home, if_exists};
+use kb_board::{Lease, RunId};
+use nix::{libc::O_NONBLOCK, sys::stat::Mode};
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::PathBuf;
+
+pub struct Bell(PathBuf);
+
+/// The supervisor's end.
+pub struct Listener(File);
+
+/// What has rung since the last look.
+#[derive(Default)]
+pub struct Rings {
+    pub heartbeat: bool,
+    /// The run's record may have changed.
+    pub news: bool,
+}
+
+impl Home {
+    pub fn bell(&self, run: RunId) -> Bell {
+        Bell(self.path().join(format!("live/{run}")))
+    }
+
+    /// The runs that have a bell.
+    pub fn live_runs(&self) -> io::Result<Vec<RunId>> {
+        let entries =
+            if_exists(fs::read_dir(self.path().join("live")))?.into_iter().flatten().flatten();
+        Ok(entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect())
+    }
+}
+
+impl Bell {
+    pub fn listen(&self) -> io::Result<Listener> {
+        private_dir(self.0.parent().unwrap_or(&self.0))?;
+        first(
+            nix::unistd::mkfifo(&self.0, Mode::S_IRUSR | Mode::S_IWUSR).map_err(io::Error::from),
+        )?;
+        // With a writer of our own, the FIFO never reads as ended.
+        File::options().read(true).write(true).custom_flags(O_NONBLOCK).open(&self.0).map(Listener)
+    }
+
+    fn reach(&self) -> io::Result<File> {
+        File::options().write(true).custom_flags(O_NONBLOCK).open(&self.0)
+    }
+
+    pub fn has_listener(&self) -> bool {
+        self.reach().is_ok()
+    }
+
+    /// Tells the supervisor to look at the board. If nobody hears, `kb-reap` sees to it.
+    pub fn ring(&self) {
+        _ = self.reach().and_then(|mut fifo| fifo.write(b"\n"));
+    }
+
+    pub fn ring_heartbeat(&self, lease: &Lease) {
+        _ = self.reach().and_then(|mut fifo| fifo.write((lease.reveal() + "\n").as_bytes()));
+    }
+
+    pub fn remove(&self) {
+        _ = fs::remove_file(&self.0);
+    }
+}
+
+impl Listener {
+    /// A heartbeat counts only if it carries `lease`.
+    pub fn drain(&self, lease: &Lease) -> Rings {
+        let mut heard = Vec::new();
+        _ = (&self.0).take(1 << 20).read_to_end(&mut heard);
+        let lease = lease.reveal();
+        let heard = String::from_utf8_lossy(&heard);
+        Rings {
+            heartbeat: heard.lines().any(|line| line == lease),
+            news: heard.lines().any(str::is_empty),
+        }
+    }
+}
+
+impl AsFd for Listener {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
+    }
+}

@@ -1,0 +1,128 @@
+//! The system calls that have no safe wrapper.
+//!
+//! A signal goes either through a pidfd, which can never come to mean another
+//! process, or to a group that an unreaped child of ours is still in.
+#![allow(unsafe_code)]
+
+use super::Mark;
+use kb_board::Exit;
+use nix::errno::Errno;
+use nix::libc;
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use nix::sys::signal::{SigSet, Signal, killpg};
+use nix::unistd::{Pid, getpgid, getpgrp, setsid};
+use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitStatus};
+use std::{mem, ptr};
+
+/// Makes `command` start in a new session, with default signal handling, no
+/// descriptors but its three streams, and `mark` if one is given.
+pub fn detach(command: &mut Command, mark: Option<Mark>) -> &mut Command {
+    let prepare = move || {
+        setsid()?;
+        // The C library refuses to touch its own two signals, so ask the kernel.
+        // All zeroes is SIG_DFL with no flags, in a buffer larger than any layout.
+        let default = [0u64; 8];
+        for signal in 1..=64 {
+            // SAFETY: the kernel only reads `default`.
+            unsafe {
+                libc::syscall(libc::SYS_rt_sigaction, signal, &default, ptr::null_mut::<u8>(), 8)
+            };
+        }
+        SigSet::empty().thread_set_mask()?;
+        // SAFETY: this only sets a flag on descriptors.
+        Errno::result(unsafe {
+            libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC)
+        })?;
+        if let Some(Mark(value)) = mark {
+            let (_, hard) = getrlimit(Resource::RLIMIT_LOCKS)?;
+            if value <= hard {
+                setrlimit(Resource::RLIMIT_LOCKS, value, hard)?;
+            }
+        }
+        Ok(())
+    };
+    // SAFETY: `prepare` makes system calls only; it neither allocates nor locks.
+    unsafe { command.pre_exec(prepare) }
+}
+
+pub fn pidfd_open(pid: i32) -> nix::Result<OwnedFd> {
+    // SAFETY: the call takes no pointer, and its result is a descriptor that nobody else owns.
+    unsafe {
+        Errno::result(libc::syscall(libc::SYS_pidfd_open, pid, 0))
+            .map(|fd| OwnedFd::from_raw_fd(fd as i32))
+    }
+}
+
+pub fn pidfd_signal(pidfd: BorrowedFd, signal: Signal) -> nix::Result<()> {
+    // SAFETY: a null `info` is allowed.
+    let result = unsafe {
+        libc::syscall(
+            libc::SYS_pidfd_send_signal,
+            pidfd.as_raw_fd(),
+            signal as i32,
+            ptr::null::<u8>(),
+            0,
+        )
+    };
+    Errno::result(result).map(drop)
+}
+
+/// How a process ended that someone else has reaped. Linux 6.15 and later keep this.
+pub fn pidfd_exit(pidfd: BorrowedFd) -> Option<Exit> {
+    // SAFETY: all zeroes is a valid `pidfd_info`, and the request names its size.
+    let (result, info) = unsafe {
+        let mut info: libc::pidfd_info = mem::zeroed();
+        info.mask = libc::PIDFD_INFO_EXIT.into();
+        (libc::ioctl(pidfd.as_raw_fd(), libc::PIDFD_GET_INFO, &mut info), info)
+    };
+    (result == 0 && info.mask & u64::from(libc::PIDFD_INFO_EXIT) != 0)
+        .then(|| exit_from(info.exit_code))
+}
+
+pub fn exit_from(wait_status: i32) -> Exit {
+    let status = ExitStatus::from_raw(wait_status);
+    status.code().map(Exit::Code).or(status.signal().map(Exit::Signal)).unwrap_or(Exit::Lost)
+}
+
+/// Collects one child that has ended. `ECHILD` means that there is no child at
+/// all, which for a subreaper means no descendant.
+///
+/// With `kill_its_group`, SIGKILL first goes to the child's process group. That
+/// is atomic, so it catches what forks and exits faster than a scan can follow.
+pub fn reap_child(kill_its_group: bool) -> nix::Result<Option<(i32, Exit)>> {
+    // SAFETY: all zeroes is a valid `siginfo_t`, and `waitid` sets its pid field.
+    let pid = unsafe {
+        let mut info: libc::siginfo_t = mem::zeroed();
+        Errno::result(libc::waitid(
+            libc::P_ALL,
+            0,
+            &mut info,
+            libc::WEXITED | libc::WNOHANG | libc::WNOWAIT,
+        ))?;
+        info.si_pid()
+    };
+    if pid == 0 {
+        return Ok(None);
+    }
+    if kill_its_group
+        && let Ok(group) = getpgid(Some(Pid::from_raw(pid)))
+        && group.as_raw() > 1
+        && group != getpgrp()
+    {
+        _ = killpg(group, Signal::SIGKILL);
+    }
+    let mut status = 0;
+    // SAFETY: `status` outlives the call.
+    Errno::result(unsafe { libc::waitpid(pid, &mut status, 0) })?;
+    Ok(Some((pid, exit_from(status))))
+}
+
+/// Asks for one SIGIO when a file in `dir` is next written. Unlike inotify,
+/// this draws on no quota, of which a user has only 128 by default.
+pub fn notify_on_write(dir: BorrowedFd) -> nix::Result<()> {
+    const DN_MODIFY: libc::c_int = 2;
+    // SAFETY: the call takes no pointer.
+    Errno::result(unsafe { libc::fcntl(dir.as_raw_fd(), libc::F_NOTIFY, DN_MODIFY) }).map(drop)
+}

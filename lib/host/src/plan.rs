@@ -1,0 +1,130 @@
+//! What a supervisor must do ([`Plan`]), and how far it has got ([`Ledger`]).
+//!
+//! Both are files of the run, so a new supervisor can carry on from them with
+//! no board and no config. A later release must still read both: add only
+//! fields that have a default.
+
+use crate::git::Worktree;
+use crate::linux::{self, ProcessId, Tree};
+use kb_board::config::Pattern;
+use kb_board::limits::Limits;
+use kb_board::time::Awake;
+use kb_board::{Argv, Course, Lease, Run, TaskId};
+use serde::{Deserialize, Serialize};
+use std::{collections::BTreeMap, path::PathBuf};
+
+/// The variables that describe a run. None is passed on from the caller, or a
+/// tick started inside one run would hand its lease to the next.
+pub const RUN_VARIABLES: &[&str] = &[
+    "KB_BOARD",
+    "KB_RUN_BOARD",
+    "KB_TASK",
+    "KB_RUN",
+    "KB_LEASE",
+    "KB_ATTEMPT",
+    "KB_PROFILE",
+    "KB_WORKSPACE",
+    "KB_BRIEF",
+    "KB_MODEL",
+    "KB_SKILLS",
+    "KB_TENANT",
+    "KB_CHECKPOINT",
+    "KB_BRANCH",
+];
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Plan {
+    pub lease: Lease,
+    pub task: TaskId,
+    pub limits: Limits,
+    pub workspace: PathBuf,
+    pub env: BTreeMap<String, String>,
+    pub worktree: Option<Worktree>,
+    pub setup: Option<Setup>,
+    pub worker: Option<Argv>,
+    pub brief_on_stdin: bool,
+    pub verify: Option<Argv>,
+    pub rate_limit_pattern: Option<Pattern>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Setup {
+    pub command: Argv,
+    /// A file that exists once it has succeeded in this workspace.
+    pub done: PathBuf,
+}
+
+impl Plan {
+    /// A plan that starts nothing. It is enough to watch and to end a run whose
+    /// own plan was lost, as in a power cut.
+    pub fn bare(run: &Run) -> Self {
+        Self {
+            lease: run.lease(),
+            task: run.task,
+            limits: run.limits.clone(),
+            workspace: PathBuf::new(),
+            env: BTreeMap::new(),
+            worktree: None,
+            setup: None,
+            worker: None,
+            brief_on_stdin: false,
+            verify: None,
+            rate_limit_pattern: None,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Ledger {
+    pub boot: String,
+    pub pid_namespace: u64,
+    pub supervisor: ProcessId,
+    /// When the first supervisor started, in ticks and on the awake clock.
+    pub since: u64,
+    pub started: Awake,
+    pub extensions: u32,
+    /// `None` until the first step is about to start.
+    pub course: Option<Course>,
+    /// The first process of the current step.
+    pub child: Option<ProcessId>,
+    /// No process is left, and only the board is still to be told.
+    pub is_over: bool,
+}
+
+impl Ledger {
+    /// For a run that this process starts to supervise now.
+    pub fn new() -> anyhow::Result<Self> {
+        let supervisor = ProcessId::of(std::process::id() as i32)?;
+        Ok(Self {
+            boot: linux::boot_id().into(),
+            pid_namespace: linux::pid_namespace(),
+            supervisor,
+            since: supervisor.started,
+            started: linux::awake(),
+            extensions: 0,
+            course: None,
+            child: None,
+            is_over: false,
+        })
+    }
+
+    /// Whether the supervisor is stopped, as by SIGSTOP.
+    pub fn is_stuck(&self) -> bool {
+        self.is_from_here() && self.supervisor.is_stopped()
+    }
+
+    /// Whether its pids and times mean anything to this process.
+    pub fn is_from_here(&self) -> bool {
+        self.boot == linux::boot_id() && self.pid_namespace == linux::pid_namespace()
+    }
+}
+
+/// The run's processes, as far as its lease and its ledger lead to them.
+pub fn tree(lease: &Lease, ledger: Option<&Ledger>) -> Tree {
+    let ledger = ledger.filter(|ledger| ledger.is_from_here());
+    Tree::new(
+        lease.into(),
+        ledger.map_or(0, |ledger| ledger.since),
+        ledger.and_then(|ledger| ledger.child),
+    )
+}

@@ -1,0 +1,217 @@
+//! The files of one run. All can be read with `cat`, and none is removed when
+//! the run ends.
+
+use crate::home::{first, private_dir};
+use crate::plan::{self, Ledger, Plan};
+use crate::{if_exists, linux};
+use anyhow::{Context, Result};
+use kb_board::{Beat, Lease, Salvage, Source, Step, Verdict, bounds};
+use serde::{Serialize, de::DeserializeOwned};
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+/// The ledger is rewritten in place as one block: that needs no free space, and
+/// no `kill -9` can tear it.
+const LEDGER_BYTES: usize = 4096;
+
+kb_board::names! {
+    /// The files that a run's processes write to.
+    pub enum Stream { Setup = "setup", Stdout = "stdout", Stderr = "stderr", Verify = "verify" }
+}
+
+impl Stream {
+    pub const ALL: [Self; 4] = [Self::Setup, Self::Stdout, Self::Stderr, Self::Verify];
+
+    /// Where a step's stdout and stderr go.
+    pub fn of(step: Step) -> [Self; 2] {
+        match step {
+            Step::Checkout | Step::Setup => [Self::Setup; 2],
+            Step::Worker => [Self::Stdout, Self::Stderr],
+            Step::Verify => [Self::Verify; 2],
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct RunDir(pub(crate) PathBuf);
+
+impl RunDir {
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn brief(&self) -> PathBuf {
+        self.0.join("brief.md")
+    }
+
+    pub fn log(&self, stream: Stream) -> PathBuf {
+        self.0.join(format!("{stream}.log"))
+    }
+
+    /// Makes the directory. Of several callers, exactly one gets true.
+    pub fn create(&self) -> io::Result<bool> {
+        private_dir(self.0.parent().unwrap_or(&self.0))?;
+        first(fs::create_dir(&self.0))
+    }
+
+    /// The supervisor's lock, or `None` if another has it. The kernel lets go
+    /// of it when its holder dies, however that happens.
+    pub fn lock(&self) -> io::Result<Option<File>> {
+        let dir = File::open(&self.0)?;
+        match dir.try_lock() {
+            Ok(()) => Ok(Some(dir)),
+            Err(fs::TryLockError::WouldBlock) => Ok(None),
+            Err(fs::TryLockError::Error(error)) => Err(error),
+        }
+    }
+
+    /// Opens a log for a step. The shared lock goes with the descriptor to the
+    /// step's processes, which shows them to those who cannot see their pids.
+    pub fn open_log(&self, stream: Stream) -> io::Result<File> {
+        let file = File::options().append(true).create(true).open(self.log(stream))?;
+        _ = file.try_lock_shared();
+        Ok(file)
+    }
+
+    /// Whether the run lives on in another pid namespace, such as a container's.
+    pub fn lives_out_of_sight(&self, ledger: &Ledger) -> bool {
+        let is_held =
+            |stream| File::open(self.log(stream)).is_ok_and(|file| file.try_lock().is_err());
+        ledger.boot == linux::boot_id()
+            && !ledger.is_from_here()
+            && Stream::ALL.into_iter().any(is_held)
+    }
+
+    /// False only if no process of the run can be left.
+    pub fn has_processes(&self, lease: &Lease) -> bool {
+        let ledger = self.ledger();
+        ledger.as_ref().is_some_and(|ledger| self.lives_out_of_sight(ledger))
+            || !plan::tree(lease, ledger.as_ref()).census().proves_gone()
+    }
+
+    /// The logs' total size, and a number that changes with any write to them.
+    pub fn output(&self) -> (u64, i64) {
+        let logs = Stream::ALL.into_iter().filter_map(|stream| fs::metadata(self.log(stream)).ok());
+        logs.fold((0, 0), |(bytes, stamp), log| {
+            (bytes + log.len(), stamp + log.mtime() + log.mtime_nsec())
+        })
+    }
+
+    /// The end of each log. A log that cannot be read gives nothing rather than
+    /// an error, so that salvage never keeps a run from closing.
+    pub fn salvage(&self, source: Source) -> Salvage {
+        let tail = |stream| tail(&self.log(stream), bounds::TAIL).unwrap_or_default();
+        Salvage {
+            stdout_tail: tail(Stream::Stdout),
+            stderr_tail: tail(Stream::Stderr),
+            setup_tail: tail(Stream::Setup),
+            verify_tail: tail(Stream::Verify),
+            ..Salvage::by(source)
+        }
+    }
+
+    pub fn plan(&self) -> Slot<Plan> {
+        self.slot("plan.json")
+    }
+
+    /// Whether `lease` is this run's, as far as its files can tell with no board.
+    pub fn is_for(&self, lease: &Lease) -> bool {
+        self.plan().read().is_some_and(|plan| plan.lease == *lease)
+    }
+
+    pub fn unsent_beat(&self) -> Slot<Beat> {
+        self.slot("unsent-heartbeat.json")
+    }
+
+    pub fn unsent_verdict(&self) -> Slot<Verdict> {
+        self.slot("unsent-verdict.json")
+    }
+
+    pub fn snapshot(&self) -> Slot<crate::git::Snapshot> {
+        self.slot("snapshot.json")
+    }
+
+    fn slot<T>(&self, name: &str) -> Slot<T> {
+        Slot::at(self.0.join(name))
+    }
+
+    pub fn ledger(&self) -> Option<Ledger> {
+        self.slot("ledger.json").read()
+    }
+
+    pub fn write_ledger(&self, ledger: &Ledger) -> Result<()> {
+        let mut block = serde_json::to_vec(ledger)?;
+        block.resize(block.len().max(LEDGER_BYTES - 1), b' ');
+        block.push(b'\n');
+        let file = File::options()
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(self.0.join("ledger.json"))?;
+        Ok(file.write_all_at(&block, 0)?)
+    }
+
+    /// Leaves a line for whoever wonders what the supervisor ran into.
+    pub fn remark(&self, message: impl std::fmt::Display) {
+        let file = File::options().append(true).create(true).open(self.0.join("supervisor.log"));
+        _ = file.and_then(|mut file| writeln!(file, "{} {message}", linux::now().wall));
+    }
+}
+
+/// The last `bytes` of a file as text, starting at a whole character.
+fn tail(path: &Path, bytes: usize) -> io::Result<String> {
+    let mut file = File::open(path)?;
+    let start = file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(bytes as u64)))?;
+    let mut end = Vec::new();
+    file.take(bytes as u64).read_to_end(&mut end)?;
+    let cut = end.iter().take(3).take_while(|&&byte| start > 0 && byte & 0xC0 == 0x80).count();
+    // A replacement character is longer than the byte that it replaces.
+    Ok(kb_board::text::tail(&String::from_utf8_lossy(&end[cut..]), bytes).to_owned())
+}
+
+/// A JSON file that is replaced whole.
+pub struct Slot<T>(PathBuf, std::marker::PhantomData<T>);
+
+impl<T> Slot<T> {
+    pub(crate) fn at(path: PathBuf) -> Self {
+        Self(path, std::marker::PhantomData)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+}
+
+impl<T: Serialize + DeserializeOwned> Slot<T> {
+    /// `None` if it is missing, or was torn by a power cut.
+    pub fn read(&self) -> Option<T> {
+        serde_json::from_slice(&fs::read(&self.0).ok()?).ok()
+    }
+
+    pub fn write(&self, value: &T) -> Result<()> {
+        self.replace(value, false)
+    }
+
+    /// As [`Slot::write`], for what must outlast a power cut.
+    pub fn write_synced(&self, value: &T) -> Result<()> {
+        self.replace(value, true)
+    }
+
+    fn replace(&self, value: &T, sync: bool) -> Result<()> {
+        let dir = self.0.parent().unwrap_or(&self.0);
+        let replace = || {
+            let mut draft = tempfile::NamedTempFile::new_in(dir)?;
+            draft.write_all(&serde_json::to_vec(value)?)?;
+            sync.then(|| draft.as_file().sync_all()).transpose()?;
+            draft.persist(&self.0)?;
+            sync.then(|| File::open(dir)?.sync_all()).transpose()
+        };
+        replace().map(drop).with_context(|| format!("cannot write {}", self.0.display()))
+    }
+
+    pub fn remove(&self) -> io::Result<()> {
+        if_exists(fs::remove_file(&self.0)).map(drop)
+    }
+}

@@ -10,7 +10,7 @@ use kb_board::rules::lease;
 use kb_board::{Beat, Error, Progress, invalid};
 use kb_cli::{BoardArgs, LeaseArgs, input, output};
 use serde_json::json;
-use std::ffi::OsString;
+use std::io::Read;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -28,8 +28,8 @@ Exit code 4 means that the board is busy: keep working."#;
 #[command(name = "kb-heartbeat", version, after_help = EXAMPLE)]
 pub struct Args {
     /// What you are doing, or - for stdin; cut at 4 KiB
-    #[arg(long, allow_hyphen_values = true)]
-    note: Option<OsString>,
+    #[arg(long, allow_hyphen_values = true, value_parser = input::lossy())]
+    note: Option<String>,
     /// How much is done
     #[arg(long, value_name = "DONE/TOTAL")]
     progress: Option<Progress>,
@@ -62,10 +62,9 @@ pub fn main() -> ExitCode {
 }
 
 /// No length and no stray byte in a note may fail a heartbeat.
-fn note(given: OsString) -> Result<String> {
-    use std::io::Read;
+fn note(given: String) -> Result<String> {
     if given != "-" {
-        return Ok(given.to_string_lossy().into_owned());
+        return Ok(given);
     }
     let mut start = Vec::new();
     std::io::stdin().take(2 * kb_board::bounds::NOTE as u64).read_to_end(&mut start)?;

@@ -10,7 +10,7 @@ mod planner;
 use anyhow::Result;
 use clap::Parser;
 use kb_board::rules::{close, lease};
-use kb_board::{Board, Ending, Error, Exit, Lease, Run, Salvage, Source, invalid};
+use kb_board::{Board, Ending, Error, Exit, Lease, Salvage, Source, invalid};
 use kb_cli::stage::{self, StageArgs};
 use kb_cli::{Quiet, output};
 use kb_host::launch::{self, Job, Launched, Report};
@@ -100,31 +100,32 @@ fn start(home: &Home, board: &mut Board, claim: &Value, dry_run: bool) -> Result
         .as_str()
         .ok_or_else(|| invalid!("a claimed line has no `lease`; pipe kb-claim into kb-spawn"))?;
     let lease: Lease = lease.parse()?;
-    let repeated = |run: &Run| {
-        Started::Answered(failed(claim, &format_args!("run {} has already been started", run.id)))
+    let repeated = || {
+        Started::Answered(failed(
+            claim,
+            &format_args!("run {} has already been started", lease.run),
+        ))
     };
-    let run = board.read(|tx| lease::run_of(tx, &lease))?;
-    if run.manual {
-        return Err(
-            invalid!("run {} is a manual claim, which has no worker to start", run.id).into()
-        );
-    }
-    if run.started_at.is_some() {
-        return Ok(repeated(&run));
-    }
-    let (config, facts) =
-        (home.config()?, board.read(|tx| brief::Facts::read(tx, lease::held(tx, &lease)?))?);
-    let dir = home.run_dir(run.id);
+    let facts = board.read(|tx| match lease::run_of(tx, &lease)? {
+        run if run.manual => {
+            Err(invalid!("run {} is a manual claim, which has no worker to start", run.id))
+        }
+        run if run.started_at.is_some() => Ok(None),
+        _ => brief::Facts::read(tx, lease::held(tx, &lease)?).map(Some),
+    })?;
+    let Some(facts) = facts else { return Ok(repeated()) };
+    let config = home.config()?;
+    let dir = home.run_dir(lease.run);
     if !dir
         .create()
         .map_err(|why| Error::Unavailable(format!("cannot make {}: {why}", dir.path().display())))?
     {
-        return Ok(repeated(&run));
+        return Ok(repeated());
     }
     match planner::plan(home, &config, &facts) {
         Ok(plan) => {
             dir.plan().write(&plan)?;
-            Ok(Started::Launched(launch::supervisor(home, Job::Start, run.id)?))
+            Ok(Started::Launched(launch::supervisor(home, Job::Start, lease.run)?))
         }
         // A fault of the task's own counts against it. Any other lets the claim lapse.
         Err(error) => match error.downcast_ref() {

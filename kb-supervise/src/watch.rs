@@ -39,7 +39,7 @@ impl Supervisor {
             }
 
             if self.course().exit.is_some() {
-                if !has_children && (self.inherited.is_none() || self.tree.census().proves_gone()) {
+                if self.is_tree_gone(has_children) {
                     self.inherited = None;
                     return;
                 }
@@ -60,6 +60,11 @@ impl Supervisor {
             self.run_errands().into_iter().for_each(|event| self.tell(machine, event));
             self.sleep(machine);
         }
+    }
+
+    /// A subreaper with no child has no descendant, which needs no look at `/proc`.
+    fn is_tree_gone(&mut self, has_children: bool) -> bool {
+        !has_children && (self.inherited.is_none() || self.tree.census().proves_gone())
     }
 
     /// Reaps what has ended, notes the step's exit, and says whether we still have a child.

@@ -11,7 +11,7 @@ pub struct Complete {
     /// Tasks, by id or key, or - for those on stdin [default: the run's own]
     tasks: Vec<String>,
     /// What was done, or - for stdin [default: the last lines of stdout]
-    #[arg(long, allow_hyphen_values = true)]
+    #[arg(long, allow_hyphen_values = true, value_parser = input::lossy())]
     summary: Option<String>,
     /// JSON for the tasks that wait on this one, or - for stdin
     #[arg(long, value_name = "JSON")]
@@ -35,7 +35,7 @@ pub struct Block {
     /// Tasks, by id or key, or - for those on stdin [default: the run's own]
     tasks: Vec<String>,
     /// What the task needs, or - for stdin
-    #[arg(long, allow_hyphen_values = true)]
+    #[arg(long, allow_hyphen_values = true, value_parser = input::lossy())]
     reason: String,
 }
 

@@ -5,6 +5,7 @@
 //! limit is read, so endless input is refused quickly.
 
 use anyhow::Result;
+use clap::builder::{OsStringValueParser, TypedValueParser};
 use kb_board::{TaskRef, bounds, invalid, text};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -33,6 +34,12 @@ pub fn text_from(path: &Path, field: &str) -> kb_board::Result<String> {
     read.map_err(|why| invalid!("cannot read `{field}`: {why}"))?;
     bounds::check(field, bytes.len(), bounds::TEXT)?;
     String::from_utf8(bytes).map_err(|_| invalid!("`{field}` is not UTF-8 text; save it as UTF-8"))
+}
+
+/// For a flag that a worker fills from some output, where a character cut in
+/// half must not cost it its heartbeat or its verdict.
+pub fn lossy() -> impl TypedValueParser<Value = String> {
+    OsStringValueParser::new().map(|text| text.to_string_lossy().into_owned())
 }
 
 /// A flag's value, or stdin if that is `-`.

@@ -3,6 +3,7 @@
 //! The choice and the lease are made in one write transaction, so of any number
 //! of racing claimers exactly one gets a task, and none passes a cap.
 
+mod queues;
 mod slots;
 
 pub use slots::{Pass, Reason};
@@ -11,9 +12,10 @@ use super::wrong_status;
 use crate::config::{Config, Profile};
 use crate::time::{Time, Window};
 use crate::*;
+use queues::Queues;
 use serde_json::json;
 use slots::Slots;
-use std::{cmp::Reverse, iter};
+use std::iter;
 
 /// Who claims, and which tasks they want.
 #[derive(Clone, Copy)]
@@ -25,24 +27,13 @@ pub struct Claimer<'a> {
 }
 
 impl Claimer<'_> {
-    /// The tasks that would be claimed now, in order. Only the queues that this
-    /// host has a profile for are read, and each only as far as it has slots.
+    /// The tasks that would be claimed now, in order.
     pub fn choose(&self, tx: &Tx, most: usize) -> Result<Vec<Task>> {
-        let mut slots = Slots::new(tx, self.config, self.host)?;
         let mut chosen = Vec::new();
-        for queue in self.queues() {
-            let mut alone = slots.clone();
-            self.walk(tx, queue, |task| match alone.admit(task) {
-                Ok(()) => {
-                    chosen.push(task.clone());
-                    true
-                }
-                Err(pass) => !pass.holds_for_all(),
-            })?;
-        }
-        chosen.sort_by_key(|task| (Reverse(task.priority), task.id));
-        chosen.retain(|task| slots.admit(task).is_ok());
-        chosen.truncate(most);
+        self.walk(tx, |task, pass| {
+            chosen.extend((pass.is_none() && chosen.len() < most).then_some(task));
+            chosen.len() < most
+        })?;
         Ok(chosen)
     }
 
@@ -78,16 +69,12 @@ impl Claimer<'_> {
                 || self.tenant.is_none()
                 || tx.task(run.task)?.tenant.as_deref() == self.tenant;
         }
-        let mut slots = Slots::new(tx, self.config, self.host)?;
         let mut waits = Vec::new();
-        for queue in self.queues() {
-            self.walk(tx, queue, |task| {
-                let pass = slots.admit(task).err();
-                busy |= pass.as_ref().is_none_or(Pass::ends_by_itself);
-                waits.extend(pass.as_ref().and_then(|pass| pass.until));
-                pass.is_some_and(|pass| !pass.holds_for_all())
-            })?;
-        }
+        self.walk(tx, |_, pass| {
+            busy |= pass.as_ref().is_none_or(Pass::ends_by_itself);
+            waits.extend(pass.and_then(|pass| pass.until));
+            true
+        })?;
         Ok(busy.then(|| waits.into_iter().min()))
     }
 
@@ -149,29 +136,23 @@ impl Claimer<'_> {
         Run { limits, host: self.host.into(), ..new_run(tx, task) }
     }
 
-    /// One queue for each profile, and one for commands with no assignee.
-    fn queues(&self) -> impl Iterator<Item = Option<&str>> {
+    /// Offers tasks a slot in claiming order, for as long as `visit` returns true.
+    fn walk(&self, tx: &Tx, mut visit: impl FnMut(Task, Option<Pass>) -> bool) -> Result<()> {
         let profiles = self.config.profiles.keys().map(|name| Some(name.as_str()));
-        iter::once(None)
-            .chain(profiles)
-            .filter(|&queue| self.assignee.is_none() || self.assignee == queue)
-    }
-
-    /// Visits a queue's tasks in order for as long as `visit` returns true.
-    fn walk(
-        &self,
-        tx: &Tx,
-        queue: Option<&str>,
-        mut visit: impl FnMut(&Task) -> bool,
-    ) -> Result<()> {
-        let (mut after, mut size) = (None, 2);
-        loop {
-            let mut page = tx.queue(queue, self.tenant, after.as_ref(), size)?;
-            if !page.iter().all(&mut visit) || page.len() < size as usize {
-                return Ok(());
+        let wanted = |queue: &Option<&str>| self.assignee.is_none() || self.assignee == *queue;
+        let mut queues =
+            Queues::new(tx, self.tenant, iter::once(None).chain(profiles).filter(wanted));
+        let mut slots = Slots::new(tx, self.config, self.host)?;
+        while let Some(task) = queues.pop()? {
+            let pass = slots.admit(&task).err();
+            if pass.as_ref().is_some_and(Pass::holds_for_all) {
+                queues.close(&task);
             }
-            (after, size) = (page.pop(), (size * 4).min(1024));
+            if !visit(task, pass) {
+                break;
+            }
         }
+        Ok(())
     }
 }
 

@@ -51,7 +51,6 @@ impl Pass {
     }
 }
 
-#[derive(Clone)]
 pub(super) struct Slots<'a> {
     config: &'a Config,
     now: Time,

@@ -1,0 +1,134 @@
+//! What must hold after every step.
+
+use crate::{Life, Model, State};
+use kb_board::*;
+
+impl Model {
+    pub fn check(&mut self) {
+        let state = self.read();
+        self.check_workers(&state);
+        check_slots(&state);
+        state.tasks.iter().for_each(|task| check_task(&state, task));
+        self.check_change(&state);
+        (self.state, self.steered) = (state, None);
+    }
+
+    fn check_workers(&mut self, state: &State) {
+        for worker in &mut self.workers {
+            let run = state.runs.iter().find(|run| run.id == worker.lease.run).unwrap();
+            match worker.life {
+                Life::Alive | Life::Dead(_) => {
+                    assert!(run.is_open(), "a run was closed behind its supervisor's back")
+                }
+                Life::Closed => assert!(!run.is_open()),
+                Life::Claimed | Life::Manual if run.is_open() => {}
+                Life::Claimed | Life::Manual => worker.life = Life::Closed,
+            }
+            assert_eq!(
+                (&run.note, run.verdict),
+                (&worker.note, worker.verdict),
+                "an acknowledged write was lost"
+            );
+            let expected = match worker.verdict {
+                _ if worker.was_cancelled => Some(Outcome::Cancelled),
+                Some(VerdictKind::Blocked) => Some(Outcome::Blocked),
+                Some(VerdictKind::Completed) if !run.needs_verify => Some(Outcome::Completed),
+                _ => None,
+            };
+            assert!(
+                run.is_open() || expected.is_none() || run.outcome == expected,
+                "a verdict did not stand: {run:?}"
+            );
+        }
+        for task in &state.tasks {
+            let alive = self
+                .workers
+                .iter()
+                .filter(|worker| worker.task == task.id && worker.life == Life::Alive);
+            assert!(alive.count() <= 1, "task {} has two live workers", task.id);
+        }
+    }
+
+    fn check_change(&mut self, state: &State) {
+        let events = self
+            .board
+            .read(|tx| tx.events(&Default::default(), self.state.newest_event, u32::MAX))
+            .unwrap();
+        let mut failures = Vec::new();
+        for run in &state.runs {
+            match self.state.runs.iter().find(|before| before.id == run.id) {
+                Some(before) if !before.is_open() => {
+                    assert_eq!(run, before, "a closed run changed")
+                }
+                _ => {
+                    let Some(outcome) = run.outcome else { continue };
+                    let told = events.iter().filter(|event| {
+                        event.run == Some(run.id) && event.kind == outcome.as_str()
+                    });
+                    assert_eq!(told.count(), 1);
+                    let salvage = self.board.read(|tx| tx.salvage(run.id)).unwrap();
+                    assert_eq!(
+                        salvage.map(|salvage| salvage.note),
+                        (outcome != Outcome::Completed).then(|| run.note.clone())
+                    );
+                    failures.extend(outcome.is_failure().then_some(run.task));
+                }
+            }
+        }
+        for (before, after) in self.state.tasks.iter().zip(&state.tasks) {
+            let has_moved = before.status != after.status;
+            assert!(
+                !has_moved || events.iter().any(|event| event.task == Some(after.id)),
+                "a change left no event"
+            );
+            assert!(
+                !has_moved || !before.status.is_final(),
+                "task {} left a final status",
+                after.id
+            );
+            assert!(
+                !has_moved || !before.status.is_settled() || self.steered == Some(after.id),
+                "a task revived itself"
+            );
+            match failures.contains(&after.id) {
+                true => assert_eq!(after.consecutive_failures, before.consecutive_failures + 1),
+                false => {
+                    assert!([0, before.consecutive_failures].contains(&after.consecutive_failures))
+                }
+            }
+        }
+    }
+}
+
+fn check_slots(state: &State) {
+    let open: Vec<_> = state.runs.iter().filter(|run| run.is_open() && !run.manual).collect();
+    assert!(open.len() <= 4);
+    assert!(open.iter().filter(|run| run.profile.as_deref() == Some("a")).count() <= 2);
+    let in_shared_dir = |run: &&&Run| {
+        let task = &state.tasks[run.task.0 as usize - 1];
+        task.command.is_none() && matches!(task.workspace, Some(Workspace::Dir(_)))
+    };
+    assert!(open.iter().filter(in_shared_dir).count() <= 1);
+}
+
+fn check_task(state: &State, task: &Task) {
+    let open: Vec<_> = state
+        .runs
+        .iter()
+        .filter(|run| run.task == task.id && run.is_open())
+        .map(|run| run.id)
+        .collect();
+    assert_eq!(
+        (task.status == Status::Running, Vec::from_iter(task.run)),
+        (!open.is_empty(), open)
+    );
+    let undone = task
+        .parents
+        .iter()
+        .filter(|parent| state.tasks[parent.0 as usize - 1].status != Status::Done);
+    assert_eq!(task.waiting_on as usize, undone.count());
+    assert!(task.status != Status::Ready || task.waiting_on == 0);
+    assert!(task.status != Status::Blocked || task.reason.is_some());
+    let limit = if task.assignee.as_deref() == Some("b") { 3 } else { 2 };
+    assert!(task.status.is_settled() || task.consecutive_failures < limit);
+}

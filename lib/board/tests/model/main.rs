@@ -1,0 +1,148 @@
+//! Random histories of a real board on a virtual clock.
+//!
+//! The model plays the workers, their supervisors, the ticks and a person, and
+//! keeps its own account of who is alive and what was acknowledged. After each
+//! step the board must agree. `KB_SEED=N` repeats one history, and
+//! `KB_HISTORIES=N` tries more of them.
+
+mod invariants;
+mod steps;
+
+use kb_board::config::Config;
+use kb_board::time::{Awake, Now, Time};
+use kb_board::*;
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+const HISTORIES: u64 = 10;
+const STEPS: usize = 400;
+const CONFIG: &str = "max_running = 4\nttl = '30s'\npickup = '10s'\nbackoff = '5s'\ncooldown = '20s'\n\
+                      [profile.a]\ncommand = ['a']\nmax_running = 2\npause_after = 4\n\
+                      [profile.b]\ncommand = ['b']\nfinish = 'call'\nfailure_limit = 3";
+
+#[derive(Clone)]
+struct Clock(Arc<Mutex<Now>>);
+
+impl Site for Clock {
+    fn now(&self) -> Now {
+        self.0.lock().unwrap().clone()
+    }
+}
+
+/// What has really become of a claim, whatever the board thinks.
+#[derive(Debug, Clone, PartialEq)]
+enum Life {
+    Claimed,
+    Manual,
+    Alive,
+    Dead(Course),
+    Closed,
+}
+
+struct Worker {
+    lease: Lease,
+    task: TaskId,
+    life: Life,
+    /// The last note and the verdict that the board acknowledged.
+    note: Option<String>,
+    verdict: Option<VerdictKind>,
+    was_cancelled: bool,
+}
+
+/// All tasks and runs, and the newest event.
+#[derive(Debug, Default, PartialEq)]
+struct State {
+    tasks: Vec<Task>,
+    runs: Vec<Run>,
+    newest_event: EventId,
+}
+
+struct Model {
+    rng: fastrand::Rng,
+    dir: tempfile::TempDir,
+    board: Board,
+    clock: Clock,
+    config: Config,
+    workers: Vec<Worker>,
+    state: State,
+    /// The task that a person acted on in this step.
+    steered: Option<TaskId>,
+}
+
+impl Model {
+    fn new(seed: u64) -> Self {
+        let dir = tempfile::tempdir().unwrap();
+        let clock = Clock(Arc::new(Mutex::new(Now {
+            wall: Time(1 << 40),
+            awake: Awake(0),
+            boot: "first".into(),
+        })));
+        Board::create(&dir.path().join("board.db")).unwrap();
+        Self {
+            rng: fastrand::Rng::with_seed(seed),
+            board: Self::open(&dir, &clock),
+            config: Config::parse(CONFIG).unwrap(),
+            workers: Vec::new(),
+            state: State::default(),
+            steered: None,
+            dir,
+            clock,
+        }
+    }
+
+    fn open(dir: &tempfile::TempDir, clock: &Clock) -> Board {
+        Board::open(&dir.path().join("board.db"), Duration::ZERO, Box::new(clock.clone())).unwrap()
+    }
+
+    /// A rule may refuse, but the storage must never have to.
+    fn write<T>(&mut self, rule: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
+        let result = self.board.jot(rule);
+        if let Err(error @ (Error::Unusable(_) | Error::Unavailable(_))) = &result {
+            panic!("{error}");
+        }
+        result
+    }
+
+    fn read(&mut self) -> State {
+        let read = |tx: &Tx| {
+            let tasks = tx.tasks(
+                &store::TaskFilter { with_archived: true, ..Default::default() },
+                TaskId(0),
+                u32::MAX,
+            )?;
+            let runs =
+                tasks.iter().map(|task| tx.runs(task.id)).collect::<Result<Vec<_>>>()?.concat();
+            Ok(State { tasks, runs, newest_event: tx.newest_event_id()? })
+        };
+        self.board.read(read).unwrap()
+    }
+}
+
+struct NameOnFailure(u64);
+
+impl Drop for NameOnFailure {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("to repeat: KB_SEED={} cargo test -p kb-board --test model", self.0);
+        }
+    }
+}
+
+#[test]
+fn every_history_keeps_every_invariant_and_can_be_finished() {
+    let setting = |name| std::env::var(name).ok().map(|value| value.parse::<u64>().expect(name));
+    let (only, histories) = (setting("KB_SEED"), setting("KB_HISTORIES").unwrap_or(HISTORIES));
+    let mut outcomes = BTreeSet::new();
+    for seed in only.map_or(0..histories, |seed| seed..seed + 1) {
+        let _name = NameOnFailure(seed);
+        let mut model = Model::new(seed);
+        for _ in 0..STEPS {
+            model.step();
+            model.check();
+        }
+        model.finish();
+        outcomes.extend(model.state.runs.iter().map(|run| run.outcome.unwrap().as_str()));
+    }
+    assert!(only.is_some() || outcomes.len() == 10, "the histories reach only {outcomes:?}");
+}

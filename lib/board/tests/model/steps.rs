@@ -1,0 +1,317 @@
+//! What can happen next.
+
+use crate::{Life, Model, Worker};
+use kb_board::rules::claim::Claimer;
+use kb_board::rules::reclaim::Presence;
+use kb_board::rules::*;
+use kb_board::time::{Awake, Time, When};
+use kb_board::*;
+use std::time::Duration;
+
+const MOST_TASKS: usize = 25;
+
+impl Model {
+    pub fn step(&mut self) {
+        match self.rng.u32(0..100) {
+            0..8 => self.add(),
+            8..16 => self.promote(),
+            16..28 => self.claim(),
+            28..30 => self.claim_manually(),
+            30..42 => self.start(),
+            42..52 => self.heartbeat(),
+            52..59 => self.give_verdict(),
+            59..67 => self.die(),
+            67..77 => self.close(),
+            77..82 => self.reclaim(),
+            82..90 => self.steer(),
+            90..98 => {
+                let seconds = self.rng.u64(0..40);
+                self.pass(seconds);
+            }
+            98 => self.clock.0.lock().unwrap().wall.0 += self.rng.i64(-3_600_000..3_600_000),
+            _ => self.reboot(),
+        }
+    }
+
+    /// With healthy workers from here on, no task may be left waiting for nothing.
+    pub fn finish(&mut self) {
+        for _ in 0..2 * MOST_TASKS {
+            self.pass(7200);
+            self.write(|tx| brake::resume(tx, Some("a"), None)).unwrap();
+            for act in [Self::reclaim, Self::promote, Self::claim] {
+                act(self);
+                self.check();
+            }
+            for at in 0..self.workers.len() {
+                if self.workers[at].life == Life::Claimed {
+                    self.start_worker(at);
+                }
+                if self.workers[at].life == Life::Alive {
+                    self.verdict_of(at, VerdictKind::Completed);
+                    self.workers[at].life = Life::Dead(Course {
+                        exit: Some(Exit::Code(0)),
+                        ..Course::at(Step::Verify)
+                    });
+                }
+                self.close_worker(at);
+            }
+            self.check();
+            let can_move = |task: &Task| {
+                matches!(task.status, Status::Ready | Status::Running)
+                    || (task.status == Status::Todo && task.waiting_on == 0)
+            };
+            if !self.state.tasks.iter().any(can_move) {
+                return;
+            }
+        }
+        panic!("tasks are stuck: {:#?}", self.state.tasks);
+    }
+
+    fn pass(&mut self, seconds: u64) {
+        let (mut now, span) = (self.clock.0.lock().unwrap(), Duration::from_secs(seconds));
+        (now.wall, now.awake) = (now.wall + span, now.awake + span);
+    }
+
+    fn reboot(&mut self) {
+        {
+            let mut now = self.clock.0.lock().unwrap();
+            (now.boot, now.awake, now.wall) =
+                (format!("{}+", now.boot), Awake(0), Time(now.wall.0 + 5000));
+        }
+        self.board = Self::open(&self.dir, &self.clock);
+        for worker in self.workers.iter_mut().filter(|worker| worker.life == Life::Alive) {
+            worker.life =
+                Life::Dead(Course { halt: Some(Cause::HostRestarted), ..Course::at(Step::Worker) });
+        }
+    }
+
+    /// Sometimes one that does not exist.
+    fn some_task(&mut self) -> TaskId {
+        TaskId(self.rng.i64(1..=self.state.tasks.len() as i64 + 1))
+    }
+
+    /// Mostly one that is in play, and otherwise any that there ever was.
+    fn some_worker(&mut self) -> Option<usize> {
+        let any = self.rng.u32(0..4) == 0;
+        let workers: Vec<_> = (0..self.workers.len())
+            .filter(|&at| any || self.workers[at].life != Life::Closed)
+            .collect();
+        self.rng.choice(workers)
+    }
+
+    fn add(&mut self) {
+        let parents = (0..self.rng.u32(0..6).saturating_sub(3))
+            .map(|_| TaskRef::Id(self.some_task()))
+            .collect();
+        let assignee = self.rng.choice([None, Some("a"), Some("a"), Some("b")]).unwrap();
+        let spec = Spec {
+            title: Some("t".into()),
+            assignee: assignee.map(Into::into),
+            command: assignee.is_none().then(|| Argv::new(vec!["c".into()]).unwrap()),
+            parents: Some(parents),
+            priority: Some(self.rng.i64(0..3)),
+            review: Some(self.rng.u32(0..6) == 0),
+            workspace: (self.rng.u32(0..4) == 0).then(|| Workspace::Dir("/shared".into())),
+            not_before: (self.rng.u32(0..6) == 0).then_some(When::After(Duration::from_secs(20))),
+            ..Spec::default()
+        };
+        if self.state.tasks.len() < MOST_TASKS {
+            _ = self.write(|tx| add::add(tx, vec![spec], None));
+        }
+    }
+
+    fn promote(&mut self) {
+        self.write(promote::promote).unwrap();
+    }
+
+    fn claim(&mut self) {
+        let config = self.config.clone();
+        let claimer = Claimer { config: &config, host: "here", assignee: None, tenant: None };
+        let explained = self.board.read(|tx| claimer.explain(tx)).unwrap();
+        let now = self.clock.now().wall;
+        for (task, run) in self.write(|tx| claimer.claim(tx, usize::MAX)).unwrap() {
+            let before = &self.state.tasks[task.id.0 as usize - 1];
+            assert!(
+                before.status == Status::Ready && before.retry_at.is_none_or(|time| time <= now)
+            );
+            assert!(
+                explained.iter().any(|(id, pass)| *id == task.id && pass.is_none()),
+                "--explain disagrees"
+            );
+            self.hire(&run, Life::Claimed);
+        }
+    }
+
+    fn claim_manually(&mut self) {
+        let (config, name) = (self.config.clone(), TaskRef::Id(self.some_task()));
+        let claimer = Claimer { config: &config, host: "here", assignee: None, tenant: None };
+        if let Ok(Some((_, run))) = self.write(|tx| claimer.claim_manual(tx, Some(&name), None)) {
+            self.hire(&run, Life::Manual);
+        }
+    }
+
+    fn hire(&mut self, run: &Run, life: Life) {
+        self.workers.push(Worker {
+            lease: run.lease(),
+            task: run.task,
+            life,
+            note: None,
+            verdict: None,
+            was_cancelled: false,
+        });
+    }
+
+    fn start(&mut self) {
+        self.some_worker().into_iter().for_each(|at| self.start_worker(at));
+    }
+
+    fn start_worker(&mut self, at: usize) {
+        let (lease, verifies) = (self.workers[at].lease.clone(), self.workers[at].task.0 % 5 == 0);
+        let started = self.write(|tx| lease::start(tx, &lease, 2, verifies)).is_ok();
+        assert_eq!(started, self.workers[at].life == Life::Claimed, "a claim starts exactly once");
+        if started {
+            self.workers[at].life = Life::Alive;
+        }
+    }
+
+    fn heartbeat(&mut self) {
+        let Some(at) = self.some_worker() else { return };
+        let is_forged = self.rng.u32(0..8) == 0;
+        let lease = match &self.workers[at].lease {
+            lease if is_forged => format!("{}-forged", lease.run).parse().unwrap(),
+            lease => lease.clone(),
+        };
+        let note = Some(self.rng.u32(..).to_string());
+        let result = self.write(|tx| {
+            lease::heartbeat(tx, &lease, Beat { note: note.clone(), ..Beat::default() })
+        });
+        if is_forged || self.workers[at].life == Life::Closed {
+            assert!(matches!(result, Err(Error::NotYours(_))), "a stale lease was honoured");
+            assert_eq!(self.read(), self.state);
+        } else {
+            result.expect("a healthy worker's heartbeat was refused");
+            self.workers[at].note = note;
+        }
+    }
+
+    fn give_verdict(&mut self) {
+        let kind =
+            if self.rng.u32(0..4) == 0 { VerdictKind::Blocked } else { VerdictKind::Completed };
+        self.some_worker().into_iter().for_each(|at| self.verdict_of(at, kind));
+    }
+
+    fn verdict_of(&mut self, at: usize, kind: VerdictKind) {
+        let lease = self.workers[at].lease.clone();
+        let result = self.write(|tx| {
+            verdict::give(
+                tx,
+                &lease,
+                None,
+                Verdict { kind, text: Some("so".into()), metadata: None },
+            )
+        });
+        let worker = &mut self.workers[at];
+        let is_first =
+            worker.life != Life::Closed && worker.verdict.is_none() && !worker.was_cancelled;
+        assert_eq!(
+            result.is_ok(),
+            is_first || worker.verdict == Some(kind),
+            "a stale lease was honoured, or a good one refused"
+        );
+        if is_first {
+            worker.verdict = Some(kind);
+        }
+    }
+
+    fn die(&mut self) {
+        let Some(at) = self.some_worker().filter(|&at| self.workers[at].life == Life::Alive) else {
+            return;
+        };
+        let exits = [
+            Exit::Code(0),
+            Exit::Code(0),
+            Exit::Code(1),
+            Exit::Code(75),
+            Exit::Signal(9),
+            Exit::Lost,
+            Exit::NotStarted("no".into()),
+        ];
+        let mut course = Course { exit: self.rng.choice(exits), ..Course::at(Step::Worker) };
+        course.halt = self
+            .rng
+            .choice([None, None, None, None, Some(Cause::Stalled), Some(Cause::Shutdown)])
+            .unwrap();
+        let run = self.state.runs.iter().find(|run| run.id == self.workers[at].lease.run).unwrap();
+        if run.needs_verify && conclude::worker_succeeded(run, &course) {
+            course = Course {
+                worker_exit: course.exit,
+                exit: Some(Exit::Code(self.rng.i32(0..2))),
+                ..Course::at(Step::Verify)
+            };
+        }
+        self.workers[at].life = Life::Dead(course);
+    }
+
+    fn close(&mut self) {
+        self.some_worker().into_iter().for_each(|at| self.close_worker(at));
+    }
+
+    /// Also plays a supervisor that wakes up long after its run was closed.
+    fn close_worker(&mut self, at: usize) {
+        let Worker { lease, life, .. } = &self.workers[at];
+        let (lease, mut ending) = (lease.clone(), Ending::bare(None, Salvage::default()));
+        let is_late = match life {
+            Life::Dead(course) => {
+                ending.course = course.clone();
+                false
+            }
+            Life::Closed => true,
+            _ => return,
+        };
+        assert_eq!(
+            self.write(|tx| close::close(tx, &lease, ending)).is_err(),
+            is_late,
+            "a stale lease was honoured"
+        );
+        self.workers[at].life = Life::Closed;
+    }
+
+    fn reclaim(&mut self) {
+        for run in self.board.read(reclaim::expired).unwrap() {
+            let at = self.workers.iter().position(|worker| worker.lease.run == run.id).unwrap();
+            let presence =
+                if self.workers[at].life == Life::Alive { Presence::Alive } else { Presence::Dead };
+            if self.workers[at].life == Life::Claimed && self.rng.bool() {
+                // The start lands between the tick's look and its write.
+                self.start_worker(at);
+            }
+            self.write(|tx| reclaim::apply(tx, &run, presence)).unwrap();
+        }
+    }
+
+    fn steer(&mut self) {
+        let (id, other) = (self.some_task(), TaskRef::Id(self.some_task()));
+        let (name, choice) = (&TaskRef::Id(id), self.rng.u32(0..14));
+        let by_hand = |kind| Verdict { kind, text: Some("by hand".into()), metadata: None };
+        let result = self.write(|tx| match choice {
+            0 => steer::cancel(tx, name, None),
+            1 | 2 => steer::release(tx, name, None),
+            3..7 => steer::unblock(tx, name, None),
+            7 => review::accept(tx, name, None),
+            8 => review::reject(tx, name, "again", "someone", None),
+            9 => link::link(tx, &other, name, None),
+            10 => link::unlink(tx, &other, name, None),
+            11 => verdict::overrule(tx, name, by_hand(VerdictKind::Completed)),
+            12 => verdict::overrule(tx, name, by_hand(VerdictKind::Blocked)),
+            _ => retire::archive(tx, name, None),
+        });
+        self.steered = Some(id);
+        for worker in self
+            .workers
+            .iter_mut()
+            .filter(|worker| worker.task == id && worker.life != Life::Closed)
+        {
+            worker.was_cancelled |= choice == 0 && result.is_ok();
+        }
+    }
+}

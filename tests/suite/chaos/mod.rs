@@ -1,0 +1,112 @@
+//! Real ticks, supervisors and workers, while random ones are killed and stopped.
+//!
+//! `KB_CHAOS_FAULTS` sets how many faults, and `KB_SEED` the choices made. The
+//! kernel's scheduling is not seeded, so two runs with one seed still differ.
+
+mod oracle;
+
+use crate::harness::*;
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::thread;
+use std::time::{Duration, Instant};
+
+const CONFIG: &str = "max_running = 6\nttl = '500ms'\npickup = '1s'\nkill_grace = '100ms'\nexit_grace = '1h'
+                      failure_limit = 1000\n[profile.p]\ncommand = ['chaos-worker']\nfinish = 'call'";
+
+/// Each kind is as likely a victim as any other that is running.
+const VICTIMS: [(&str, &[&str]); 4] = [
+    ("supervisor", &["kb-supervise"]),
+    ("worker", &["chaos-worker"]),
+    ("stage", &["kb-reap", "kb-reclaim", "kb-promote", "kb-claim", "kb-spawn"]),
+    ("command", &["kb", "kb-heartbeat"]),
+];
+
+fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |value| value.parse().expect(name))
+}
+
+/// Ends the ticking threads even when the test fails.
+struct Flag<'a>(&'a AtomicBool);
+
+impl Drop for Flag<'_> {
+    fn drop(&mut self) {
+        self.0.store(true, Relaxed);
+    }
+}
+
+#[test]
+fn the_three_promises_hold_under_random_kills_and_stops() {
+    let (seed, faults) = (setting("KB_SEED", 1), setting("KB_CHAOS_FAULTS", 300));
+    println!("to repeat: KB_SEED={seed} KB_CHAOS_FAULTS={faults} cargo test --test suite chaos");
+    let w = World::new(CONFIG);
+    w.sh("mkdir locks");
+    let (is_over, added, began) = (AtomicBool::new(false), AtomicUsize::new(0), Instant::now());
+    let counts = thread::scope(|scope| {
+        let _flag = Flag(&is_over);
+        for script in
+            ["tick; sleep 0.02", "tick; sleep 0.05", "kb run --until-idle --interval 200ms"]
+        {
+            let (w, is_over) = (&w, &is_over);
+            scope.spawn(move || {
+                while !is_over.load(Relaxed) {
+                    w.command(script).output().unwrap();
+                }
+            });
+        }
+        scope.spawn(|| {
+            while !is_over.load(Relaxed) {
+                feed(&w, &added);
+            }
+        });
+        inject(&w, fastrand::Rng::with_seed(seed), faults)
+    });
+    let seconds = began.elapsed().as_secs();
+    w.drain();
+    let figures = oracle::judge(&w, added.into_inner());
+    println!(
+        "{:#}",
+        json!({"seed": seed, "seconds": seconds, "faults": counts, "figures": figures})
+    );
+}
+
+/// Keeps a few tasks queued. A batch is tried until it is acknowledged.
+fn feed(w: &World, added: &AtomicUsize) {
+    let queued = w.attempt("kb list --status ready,todo");
+    if queued.code != 0 || queued.out.lines().count() > 10 {
+        return thread::sleep(Duration::from_millis(200));
+    }
+    let first = added.load(Relaxed);
+    let task = |n: usize| json!({"title": "t", "assignee": "p", "key": n.to_string(), "parents": (n % 5 == 4).then(|| [(n - 1).to_string()])});
+    if w.feed("kb add -", (first..first + 10).map(task).collect::<Value>().to_string()).code == 0 {
+        added.store(first + 10, Relaxed);
+    }
+}
+
+/// Returns how many signals each kind of victim was sent.
+fn inject(w: &World, mut rng: fastrand::Rng, faults: u64) -> BTreeMap<String, u64> {
+    let (mut counts, mut stopped) = (BTreeMap::new(), Vec::new());
+    let deadline = Instant::now() + Duration::from_secs(60 + faults / 2);
+    while counts.values().sum::<u64>() < faults && Instant::now() < deadline {
+        thread::sleep(Duration::from_millis(rng.u64(0..40)));
+        for (pid, _) in stopped.extract_if(.., |(_, until)| *until <= Instant::now()) {
+            w.signal(pid, SIGCONT);
+        }
+        let (kind, names) = rng.choice(VICTIMS).unwrap();
+        let running: Vec<_> =
+            w.processes().into_iter().filter(|(_, name)| names.contains(&&**name)).collect();
+        let Some((pid, _)) = rng.choice(running) else { continue };
+        let signal = if rng.bool() { SIGKILL } else { SIGSTOP };
+        if w.signal(pid, signal) {
+            *counts.entry(format!("{kind} {signal}")).or_default() += 1;
+            // A supervisor stays stopped for long enough that it has to be replaced.
+            let millis = if kind == "supervisor" { 3000 } else { rng.u64(0..400) };
+            stopped.extend(
+                (signal == SIGSTOP).then(|| (pid, Instant::now() + Duration::from_millis(millis))),
+            );
+        }
+    }
+    stopped.iter().for_each(|&(pid, _)| _ = w.signal(pid, SIGCONT));
+    assert_eq!(counts.values().sum::<u64>(), faults, "there was too little to aim at");
+    counts
+}

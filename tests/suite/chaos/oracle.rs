@@ -1,0 +1,75 @@
+//! Judges a chaos run by what the workers logged and the kernel shows, and
+//! holds the board to that.
+
+use crate::harness::*;
+use std::collections::{BTreeMap, HashMap};
+
+/// Returns the run's figures if all is well.
+pub fn judge(w: &World, tasks_added: usize) -> Value {
+    let log = w.read("log");
+    assert!(!log.contains("overlap"), "a task had two live workers");
+    assert!(
+        !log.contains("terminated"),
+        "kb stopped a healthy worker: {:?}",
+        log.lines().find(|line| line.contains("terminated"))
+    );
+    assert_eq!(w.leftovers(), [], "processes were left behind");
+    wait_until("the last supervisor to go", || w.processes().is_empty());
+
+    let tasks = w.lines("kb list | kb show -");
+    assert!(tasks.len() >= tasks_added, "acknowledged tasks were lost");
+    let stuck: Vec<_> = tasks.iter().filter(|task| task["status"] != "done").collect();
+    assert!(stuck.is_empty(), "tasks are stuck: {stuck:?}");
+    let runs = tasks.iter().flat_map(|task| task["runs"].as_array().unwrap());
+    let runs: HashMap<u64, &Value> = runs.map(|run| (run["id"].as_u64().unwrap(), run)).collect();
+
+    let (mut words, mut seen) = (BTreeMap::<&str, u64>::new(), std::collections::HashSet::new());
+    for line in log.lines() {
+        let (word, numbers) = line.split_once(' ').unwrap();
+        let [task, id, step] =
+            numbers.split(' ').map(|number| number.parse().unwrap()).collect::<Vec<u64>>()[..]
+        else {
+            panic!("{line}")
+        };
+        let run = runs[&id];
+        let is_completed = run["outcome"] == "completed";
+        let holds = match word {
+            "started" => seen.insert(("started", id)) && !seen.contains(&("completed", task)),
+            "beat" => run["checkpoint"].as_u64() >= Some(step),
+            "printed" => {
+                is_completed
+                    || run["salvage"]["stdout_tail"]
+                        .as_str()
+                        .unwrap()
+                        .contains(&format!("output {step}"))
+            }
+            "completed" => {
+                seen.insert(("completed", task))
+                    && is_completed
+                    && run["summary"] == format!("run {id}")
+            }
+            _ => false,
+        };
+        assert!(holds, "the board does not bear out {line:?}: {run}");
+        *words.entry(word).or_default() += 1;
+    }
+
+    let db = w.database();
+    assert_eq!(
+        db.query_row("PRAGMA integrity_check", [], |row| row.get::<_, String>(0)).unwrap(),
+        "ok"
+    );
+    assert!(!db.prepare("PRAGMA foreign_key_check").unwrap().exists([]).unwrap());
+
+    let mut outcomes = BTreeMap::<String, u64>::new();
+    for run in runs.values() {
+        let name = format!(
+            "{} {}",
+            run["outcome"].as_str().unwrap(),
+            run["cause"].as_str().unwrap_or_default()
+        );
+        *outcomes.entry(name.trim().into()).or_default() += 1;
+    }
+    assert!(words["completed"] > 0 && outcomes.len() > 1, "the run proved nothing");
+    json!({"tasks": tasks.len(), "runs": runs.len(), "adoptions": w.events("adopted").len(), "outcomes": outcomes, "acknowledged": words})
+}

@@ -1,0 +1,31 @@
+//! Tasks that workers add.
+
+use crate::harness::*;
+
+#[test]
+fn a_worker_that_adds_itself_again_cannot_fill_the_board() {
+    let w = World::with_profile(
+        "max_followups = 2\nmax_followup_depth = 2",
+        "for n in 1 2 3; do kb add again --assignee p; done; true",
+    );
+    w.add_for_profile();
+    w.drain();
+    let tasks = w.lines("kb wait");
+    assert_eq!(column(&tasks, "followup_depth"), json!([0, 1, 1, 2, 2, 2, 2]));
+    assert_eq!(column(&tasks[..3], "added_by"), json!([null, 1, 1]));
+    assert_has(w.sh("kb log 1 --stream stderr"), "at most 2 tasks (`max_followups`)");
+    assert_has(w.sh("kb log 7 --stream stderr"), "`max_followup_depth`");
+}
+
+#[test]
+fn a_run_may_hand_over_a_command_only_if_its_profile_allows_it() {
+    for (keys, codes) in [("", "2 2 2 2"), ("allow_commands = true", "0 0 0 0")] {
+        let tries =
+            ["add -- true", "add t --verify true", "edit 2 -- true", "edit 2 --verify true"];
+        let script =
+            format!("echo {}", tries.map(|words| format!("$(kb {words} >&2; echo $?)")).join(" "));
+        let w = World::with_profile(keys, &script);
+        w.sh("kb add t --assignee p; kb add other; tick");
+        assert_eq!(w.await_end(1)["summary"], codes);
+    }
+}

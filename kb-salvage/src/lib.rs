@@ -125,7 +125,7 @@ fn follow_up(home: &Home, task: &Task, run: &Run, salvage: &Salvage) -> Value {
         "body": format!("{body}\n\nThis carries on from task {}.\n\n{account}", task.id).trim_start(),
         "assignee": task.assignee, "command": task.command, "verify": task.verify, "review": task.review,
         "priority": task.priority, "tenant": task.tenant, "model": task.model, "skills": task.skills,
-        "max_runtime": task.max_runtime, "workspace": workspace,
+        "max_runtime": task.max_runtime, "max_iterations": task.max_iterations, "workspace": workspace,
         "base": run.changes.as_ref().filter(|_| in_worktree).map(|changes| &changes.head),
         "metadata": {"salvaged_task": task.id, "salvaged_run": run.id},
     })

@@ -22,6 +22,8 @@ pub struct Facts {
     /// Oldest first.
     pub earlier: Vec<(Run, Option<Salvage>)>,
     pub parents: Vec<Parent>,
+    /// The dollars that the run may spend.
+    pub budget: Option<f64>,
     comments: Vec<Comment>,
     attachments: Vec<Attachment>,
 }
@@ -48,6 +50,7 @@ impl Facts {
                 .map(|run| Ok((run.clone(), tx.salvage(run.id)?)))
                 .collect::<Result<_>>()?,
             parents: task.parents.iter().map(parent).collect::<Result<_>>()?,
+            budget: rules::money::budget(tx, &run)?,
             comments: tx.comments(task.id)?,
             attachments: tx.attachments(task.id)?,
             task,
@@ -56,16 +59,17 @@ impl Facts {
     }
 }
 
-/// Writes the brief, and returns its text.
+/// Writes the brief, and returns its text. `cut_off` is the run whose conversation this one resumes.
 pub fn write(
     home: &Home,
     facts: &Facts,
     workspace: &Path,
     verify: Option<&Argv>,
+    cut_off: Option<&Run>,
 ) -> io::Result<String> {
     let dir = home.run_dir(facts.run.id);
     let pages = Pages { home, facts, dir: dir.path().into() };
-    let head = pages.title() + &pages.failed_check()?;
+    let head = cut_off.map(preface).unwrap_or_default() + &pages.title() + &pages.failed_check()?;
     let rest = [
         pages.details(workspace)?,
         pages.parents()?,
@@ -85,6 +89,14 @@ pub fn write(
     let brief = head + &body + &rest;
     fs::write(dir.brief(), &brief)?;
     Ok(brief)
+}
+
+fn preface(cut_off: &Run) -> String {
+    let why = quoted("Why", cut_off.error.as_deref().unwrap_or_default(), KIB, text::head);
+    format!(
+        "Your last turn on this task was cut off, and whatever you had running was stopped.\n\n{why}\
+         Check what state your work is in, then carry on from there. Here is the task as it stands now.\n\n"
+    )
 }
 
 struct Pages<'a> {
@@ -167,7 +179,9 @@ impl Pages<'_> {
         if let (Some(Workspace::Worktree(_)), Some(branch)) = (&task.workspace, &task.branch) {
             items.push(format!("That is a git worktree on the branch {branch}. Commit your work to that branch.\n\n"));
         }
-        items.extend(task.skills.iter().map(|skill| format!("Use the skill {skill}.\n\n")));
+        items.extend(task.skills.iter().map(|skill| {
+            format!("Use the skill {skill}: read {}\n\n", self.home.skill(skill).display())
+        }));
         items.extend(attachments.iter().map(|attachment| self.attachment(attachment)));
         let metadata = task.metadata.as_ref().map(ToString::to_string).unwrap_or_default();
         self.section("details", "## Details\n\n", 8 * KIB, items.len() + 1, |at, room| {

@@ -4,6 +4,7 @@
 //! twice starts one worker. Until the supervisor records the start, nothing has
 //! run, and the claim simply lapses if this process is killed.
 
+mod agent;
 mod brief;
 mod planner;
 

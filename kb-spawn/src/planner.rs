@@ -1,10 +1,12 @@
 //! Settles everything about a run before it starts: its place, its commands and
 //! its environment. An `Error::Invalid` from here is the task's own fault.
 
+use crate::agent;
 use crate::brief::{self, Facts};
 use anyhow::{Context, Result};
 use kb_board::config::{Config, Profile, Stdin};
-use kb_board::{Argv, Workspace, invalid};
+use kb_board::template::{Template, Values};
+use kb_board::{Workspace, invalid};
 use kb_host::git::{ParentWork, Worktree};
 use kb_host::plan::{Plan, Setup};
 use kb_host::{Home, launch};
@@ -21,46 +23,71 @@ pub fn plan(home: &Home, config: &Config, facts: &Facts) -> Result<Plan> {
     let workspace = home.prepare(task.id, &kind)?;
     let verify = task.verify.clone().or(profile.verify.clone());
 
-    let dir = home.run_dir(run.id);
-    let prompt =
-        brief::write(home, facts, &workspace, verify.as_ref()).context("cannot write the brief")?;
-    let model = task.model.as_ref().or(profile.model.as_ref());
-    let fill = |word: &String| match word.as_str() {
-        "{brief}" => Ok(dir.brief().display().to_string()),
-        "{prompt}" => Ok(prompt.clone()),
-        "{model}" => model.cloned().ok_or_else(|| {
-            invalid!("the command uses {{model}}; set `model` on the task or in [profile.{name}]")
-        }),
-        _ => Ok(word.clone()),
-    };
-    let worker = match (&task.command, &profile.command) {
-        (Some(own), _) => own.clone(),
-        (None, Some(command)) => {
-            let words = command.words().iter().map(fill).collect::<Result<_, _>>()?;
-            Argv::new(words).map_err(kb_board::Error::Invalid)?
+    if let Some(skill) = task.skills.iter().find(|skill| !home.skill(skill).is_file()) {
+        return Err(invalid!(
+            "the skill {skill} is missing; put it in {}",
+            home.skill(skill).display()
+        )
+        .into());
+    }
+    let worker =
+        task.command.as_ref().map(|own| Template::of(own.words())).or_else(|| profile.worker());
+    let worker = worker.ok_or_else(|| {
+        invalid!("neither the task nor [profile.{name}] has a `command` any more")
+    })?;
+    let agent = profile
+        .agent
+        .filter(|_| task.command.is_none())
+        .map(|agent| agent::plan(agent, profile, facts));
+    let (agent, cut_off) = agent.unzip();
+
+    let brief = home.run_dir(run.id).brief();
+    let prompt = brief::write(home, facts, &workspace, verify.as_ref(), cut_off.flatten())
+        .context("cannot write the brief")?;
+    // A task's own command is run as it stands.
+    let mut values = Values::default();
+    if task.command.is_none() {
+        values = profile.values(Some(task));
+        if worker.needs("{model}") && values.whole["model"].is_empty() {
+            return Err(invalid!(
+                "the command uses {{model}}; set `model` on the task or in [profile.{name}]"
+            )
+            .into());
         }
-        (None, None) => {
-            return Err(
-                invalid!("neither the task nor [profile.{name}] has a `command` any more").into()
-            );
+        values.set("brief", [brief.display()]);
+        values.set("board", [home.path().display()]);
+        values.set("budget", facts.budget.map(|dollars| dollars.max(1e-6)));
+        values.set("conversation", agent.as_ref().and_then(|agent| agent.resumes.as_ref()));
+        // One is large, and the other is for the supervisor to ask git about.
+        for (name, value) in [("prompt", Some(prompt)), ("git_dir", None)] {
+            if worker.mentions(&format!("{{{name}}}")) {
+                values.set(name, value);
+            }
         }
-    };
-    Ok(Plan {
+    }
+    let mut plan = Plan {
         lease: run.lease(),
         task: task.id,
         limits: run.limits.clone(),
         env: environment(home, profile, facts, &workspace)?,
+        unset_env: profile.unset_env.clone(),
         worktree: worktree(facts, &kind, &workspace),
         setup: profile
             .setup
             .clone()
             .map(|command| Setup { command, done: home.setup_mark(task.id, &kind, name) }),
-        worker: Some(worker),
-        brief_on_stdin: profile.stdin == Stdin::Brief,
+        stdin: (profile.stdin == Stdin::Brief).then_some(brief),
         rate_limit_pattern: profile.rate_limit_pattern.clone(),
+        worker,
+        values,
+        agent,
         verify,
         workspace,
-    })
+    };
+    if profile.agent.is_some() && task.command.is_none() {
+        agent::equip(home, profile, &mut plan)?;
+    }
+    Ok(plan)
 }
 
 fn worktree(facts: &Facts, kind: &Workspace, path: &Path) -> Option<Worktree> {
@@ -119,6 +146,11 @@ fn environment(
         ("KB_TENANT", task.tenant.clone()),
         ("KB_CHECKPOINT", latest.and(text(&checkpoint))),
         ("KB_BRANCH", task.branch.clone()),
+        (
+            "KB_MAX_ITERATIONS",
+            task.max_iterations.or(profile.max_iterations).map(|most| most.to_string()),
+        ),
+        ("KB_TOOLS", text(&launch::tools_dir()?)),
         ("PWD", text(workspace)),
         ("PATH", Some(search_path(profile)?)),
     ];

@@ -1,8 +1,8 @@
 //! The two ways to become a run's supervisor: from its claim, or from the
 //! ledger of one that was lost.
 
-use crate::Supervisor;
 use crate::errands::Errands;
+use crate::{Supervisor, agent};
 use anyhow::{Context, Result};
 use kb_board::rules::lease;
 use kb_board::{Cause, Course, Error, Exit, RunId, Source, Step};
@@ -27,8 +27,13 @@ pub fn start(home: Home, run: RunId) -> Result<Option<Supervisor>> {
     let supervisor = Supervisor::new(home, plan, ledger, lock, Source::Supervisor)?;
     let Supervisor { home, plan, ledger, .. } = &supervisor;
     let mut board = home.open_within(START_PATIENCE)?;
-    board
-        .write(|tx| lease::start(tx, &plan.lease, ledger.supervisor.pid, plan.verify.is_some()))?;
+    let start = lease::Start {
+        supervisor_pid: ledger.supervisor.pid,
+        needs_verify: plan.verify.is_some(),
+        agent: plan.agent.as_ref().map(|agent| agent.agent),
+        resumed: plan.agent.as_ref().is_some_and(|agent| agent.resumes.is_some()),
+    };
+    board.write(|tx| lease::start(tx, &plan.lease, start))?;
     Ok(Some(supervisor))
 }
 
@@ -114,6 +119,7 @@ impl Supervisor {
             bell: home.bell(plan.lease.run).listen()?,
             dir: home.run_dir(plan.lease.run),
             tree: plan::tree(&plan.lease, Some(&ledger)).below_this_process(),
+            agent: agent::Listener::new(&plan, &home.run_dir(plan.lease.run)),
             inherited: None,
             errands: Errands::default(),
             has_reported: false,

@@ -5,9 +5,9 @@
 
 use crate::Supervisor;
 use crate::machine::Event;
-use kb_board::rules::lease;
+use kb_board::rules::{lease, money};
 use kb_board::time::Awake;
-use kb_board::{Board, Cause, Error, Lease, Request, Run, Step, Tx};
+use kb_board::{Board, Cause, Error, Lease, Request, Run, Step, Tx, Usage};
 use kb_host::linux;
 use std::{mem, time::Duration};
 
@@ -24,24 +24,34 @@ pub enum Errand {
         until: Awake,
     },
     Unkillable(Vec<i32>),
+    Usage(Usage),
+}
+
+/// What an errand learned on its way.
+pub enum News {
+    Run(Box<Run>),
+    DailyCostIsSpent,
 }
 
 impl Errand {
-    /// Returns the run, if the errand has read it anyway.
     pub fn run(
         &self,
         tx: &Tx,
         lease: &Lease,
         supervisor_pid: i32,
-    ) -> kb_board::Result<Option<Run>> {
+    ) -> kb_board::Result<Option<News>> {
+        let news = |run| Some(News::Run(Box::new(run)));
         match self {
-            Self::Look => lease::held(tx, lease).map(Some),
-            Self::Adopted => lease::note_adoption(tx, lease, supervisor_pid).map(Some),
+            Self::Look => lease::held(tx, lease).map(news),
+            Self::Adopted => lease::note_adoption(tx, lease, supervisor_pid).map(news),
             Self::Worker(pid) => lease::note_worker(tx, lease, *pid).map(|()| None),
             Self::Renew { extensions, until } => {
-                lease::renew(tx, lease, *extensions, until.since(tx.now.awake)).map(Some)
+                lease::renew(tx, lease, *extensions, until.since(tx.now.awake)).map(news)
             }
             Self::Unkillable(pids) => lease::note_unkillable(tx, lease, pids).map(|()| None),
+            Self::Usage(usage) => {
+                Ok(money::note_usage(tx, lease, usage.clone())?.then_some(News::DailyCostIsSpent))
+            }
         }
     }
 }
@@ -74,18 +84,20 @@ impl Errands {
 
 impl Supervisor {
     /// Runs the errands that are due, and returns what the board had to say.
-    pub(crate) fn run_errands(&mut self) -> Option<Event> {
-        self.errands.deadline().filter(|&due| due <= linux::awake())?;
-        let mut news = None;
+    pub(crate) fn run_errands(&mut self) -> Vec<Event> {
+        let mut events = Vec::new();
+        if self.errands.deadline().is_none_or(|due| due > linux::awake()) {
+            return events;
+        }
         let result = self.home.open_within(PATIENCE).and_then(|mut board| {
             while let Some(errand) = self.errands.owed.first() {
                 let run = |tx: &Tx| errand.run(tx, &self.plan.lease, self.ledger.supervisor.pid);
-                let run = match errand {
+                let news = match errand {
                     Errand::Look => board.read(run),
                     Errand::Worker(_) => board.jot(run),
                     _ => board.write(run),
                 }?;
-                news = run.and_then(|run| self.news_in(&run)).or(news);
+                events.extend(news.and_then(|news| self.meaning_of(news)));
                 self.errands.owed.remove(0);
             }
             Ok(())
@@ -94,17 +106,18 @@ impl Supervisor {
             Ok(()) => {}
             Err(Error::NotYours(_)) => {
                 self.errands.owed.clear();
-                return Some(Event::Stop(Cause::LeaseExpired));
+                events.push(Event::Stop(Cause::LeaseExpired));
             }
             Err(Error::Unavailable(_)) => self.errands.not_before = linux::awake() + RETRY_AFTER,
             Err(Error::Unusable(_) | Error::Invalid(_)) => {
                 self.errands.not_before = linux::awake() + RETRY_AFTER * 20
             }
         }
-        news
+        events
     }
 
-    fn news_in(&self, run: &Run) -> Option<Event> {
+    fn meaning_of(&self, news: News) -> Option<Event> {
+        let News::Run(run) = news else { return self.stop_spending(Cause::DailyCost) };
         match run.request {
             Some(Request::Cancel | Request::Release) => Some(Event::Stop(Cause::Released)),
             Some(Request::Unblock) | None => run.verdict.and(self.verdict_event()),

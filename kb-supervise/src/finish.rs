@@ -61,6 +61,8 @@ impl Supervisor {
     }
 
     fn ending(&mut self) -> Ending {
+        self.hear_out();
+        let reader = self.agent.take().map(|agent| agent.log.reader);
         let unsaved = || Snapshot {
             error: Some("git did not finish saving the worktree".into()),
             ..Snapshot::default()
@@ -75,6 +77,11 @@ impl Supervisor {
             rate_limit_seen: pattern.is_some_and(|pattern| {
                 pattern.is_in(&salvage.stderr_tail) || pattern.is_in(&salvage.stdout_tail)
             }),
+            summary: reader
+                .as_ref()
+                .map(|reader| reader.summary.trim().to_owned())
+                .filter(|summary| !summary.is_empty()),
+            usage: reader.map(|reader| reader.usage),
             course: self.course().clone(),
             unsent_beat: self.dir.unsent_beat().read(),
             unsent_verdict: self.dir.unsent_verdict().read(),

@@ -6,6 +6,7 @@
 //! 4. It closes the run only when no process of the run is left.
 //! 5. No error from the board stops a worker, but for "this lease is gone".
 
+mod agent;
 mod chores;
 mod enter;
 mod errands;
@@ -72,6 +73,7 @@ struct Supervisor {
     /// Set while the step is one that a lost supervisor started. Its processes
     /// are not our children, so only `/proc` and this handle tell of them.
     inherited: Option<Option<Handle>>,
+    agent: Option<agent::Listener>,
     errands: errands::Errands,
     source: Source,
     has_reported: bool,
@@ -89,6 +91,7 @@ impl Supervisor {
         while !self.ledger.is_over {
             if self.ledger.course.is_some() {
                 self.watch(&mut machine);
+                self.hear_out();
             }
             match self.next_step()? {
                 Some(step) => {

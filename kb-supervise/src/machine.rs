@@ -36,7 +36,10 @@ pub enum Event {
     Heartbeat,
     /// The logs were written to, and now hold this many bytes.
     Output(u64),
+    /// The worker has given its verdict, or an agent its final result.
     Verdict,
+    /// The agent went back to work after a result.
+    Reconsidered,
     /// Someone wants the run stopped.
     Stop(Cause),
     /// The step's first process has ended, and others may remain.
@@ -111,6 +114,10 @@ impl Machine {
                 self.state = Lingering { until: now + self.limits.exit_grace.0 };
                 None
             }
+            (Lingering { .. }, Reconsidered) => {
+                self.state = Working;
+                None
+            }
             (Working | Lingering { .. }, Stop(cause)) => self.terminate(Some(cause), now),
             (Working | Lingering { .. }, Exited) => self.terminate(None, now),
             (Working | Lingering { .. }, Tick) => match self.next_limit() {
@@ -120,7 +127,11 @@ impl Machine {
             (Terminating { kill_at }, Tick) if kill_at <= now => self.kill(now, now),
             (Killing { since, again_at }, Tick) if again_at <= now => self.kill(since, now),
             (Lingering { .. }, Verdict)
-            | (Terminating { .. } | Killing { .. }, Tick | Verdict | Stop(_) | Exited) => None,
+            | (Working, Reconsidered)
+            | (
+                Terminating { .. } | Killing { .. },
+                Tick | Verdict | Reconsidered | Stop(_) | Exited,
+            ) => None,
         }
     }
 

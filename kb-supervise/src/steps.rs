@@ -115,28 +115,42 @@ impl Supervisor {
 
     fn command(&self, step: Step) -> Result<Command> {
         let plan = &self.plan;
-        let argv = match step {
+        let words = match step {
             Step::Checkout => return self.chore(Job::Checkout),
-            Step::Setup => plan.setup.as_ref().map(|setup| &setup.command),
-            Step::Worker => plan.worker.as_ref(),
-            Step::Verify => plan.verify.as_ref(),
+            Step::Setup => plan.setup.as_ref().map(|setup| setup.command.words().to_vec()),
+            Step::Worker => Some(self.worker()),
+            Step::Verify => plan.verify.as_ref().map(|verify| verify.words().to_vec()),
         };
-        let words = argv.with_context(|| format!("the run's plan has no {step}"))?.words();
+        let words = words
+            .filter(|words| !words.is_empty())
+            .with_context(|| format!("the run's plan has no {step}"))?;
         anyhow::ensure!(
             plan.workspace.is_dir(),
             "the workspace {} is gone",
             plan.workspace.display()
         );
         let mut command = Command::new(&words[0]);
-        for name in git::REPOSITORY_VARIABLES {
+        for name in git::REPOSITORY_VARIABLES
+            .iter()
+            .copied()
+            .chain(plan.unset_env.iter().map(String::as_str))
+        {
             command.env_remove(name);
         }
         command.args(&words[1..]).current_dir(&plan.workspace).envs(&plan.env);
-        command.stdin(match plan.brief_on_stdin && step == Step::Worker {
-            true => File::open(self.dir.brief()).context("cannot open the brief")?.into(),
-            false => Stdio::null(),
+        command.stdin(match plan.stdin.as_ref().filter(|_| step == Step::Worker) {
+            Some(file) => File::open(file).context("cannot open the brief")?.into(),
+            None => Stdio::null(),
         });
         Ok(command)
+    }
+
+    fn worker(&self) -> Vec<String> {
+        let mut values = self.plan.values.clone();
+        if values.whole.contains_key("git_dir") {
+            values.set("git_dir", git::directories(&self.plan.workspace));
+        }
+        self.plan.worker.fill(&values)
     }
 
     /// Git is slow and runs hooks, so it runs as a process of the run too.

@@ -46,6 +46,7 @@ impl Supervisor {
                 self.tell(machine, Event::Exited);
             }
             self.report_busy();
+            self.listen().into_iter().for_each(|event| self.tell(machine, event));
 
             let rings = self.bell.drain(&self.plan.lease);
             if rings.heartbeat {
@@ -127,7 +128,12 @@ impl Supervisor {
 
     fn sleep(&mut self, machine: &Machine) {
         let has_exited = self.course().exit.is_some();
-        let deadline = self.errands.deadline().into_iter().fold(machine.deadline(), Ord::min);
+        let deadline = self
+            .errands
+            .deadline()
+            .into_iter()
+            .chain(self.agent.as_ref().and_then(|agent| agent.deadline()))
+            .fold(machine.deadline(), Ord::min);
         let mut timeout = deadline.since(linux::awake());
         if !self.signals.awaits_write() || (has_exited && self.inherited.is_some()) {
             timeout = timeout.min(GLANCE);

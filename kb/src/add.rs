@@ -81,7 +81,7 @@ pub fn add(cx: &Context, mut specs: Vec<Spec>) -> Result<Vec<Added>> {
         }
         spec.check_new().and_then(|()| places.settle(spec)).map_err(at_line(spec.line))?;
     }
-    if cx.by().is_none() && cx.home.create(boards::FIRST_CONFIG)? && cx.for_person {
+    if cx.by().is_none() && cx.home.create(boards::first_config)? && cx.for_person {
         output::say(format_args!("made a board in {}", cx.home.path().display()));
     }
     Ok(cx.home.open()?.write(|tx| add::add(tx, specs, cx.by()))?)

@@ -3,22 +3,32 @@
 use crate::context::Context;
 use crate::table;
 use anyhow::Result;
+use kb_board::Agent;
 use kb_cli::output;
 use kb_host::{Home, if_exists};
 use serde_json::json;
 
-pub const FIRST_CONFIG: &str = include_str!("config.toml");
+/// With a profile for each known agent on `PATH`. None of them is run to find that out.
+pub fn first_config() -> String {
+    let found = Agent::ALL.into_iter().map(Agent::name).filter(|name| which::which(name).is_ok());
+    let profile = |name| {
+        format!(
+            "\n# Found on PATH; `kb profile {name}` shows how it is run.\n[profile.{name}]\nagent = \"{name}\"\n"
+        )
+    };
+    include_str!("config.toml").to_owned() + &found.map(profile).collect::<String>()
+}
 
 /// On a board that exists this changes nothing, but checks it and its config.
 pub fn init(cx: &Context) -> Result<()> {
-    let created = cx.home.create(FIRST_CONFIG)?;
+    let created = cx.home.create(first_config)?;
     cx.home.open()?;
-    cx.home.config()?;
+    let profiles: Vec<_> = cx.home.config()?.profiles.into_keys().collect();
     let (path, config) = (cx.home.path(), cx.home.config_path());
     let verb = if created { "Made a board" } else { "There is a board already" };
     cx.print(
-        json!({"board": path, "config": config, "created": created}),
-        format_args!("{verb} in {}.\nProfiles go in its config.toml. Try: kb add -- echo hello; kb run --until-idle", path.display()),
+        json!({"board": path, "config": config, "created": created, "profiles": profiles}),
+        format_args!("{verb} in {}.\nProfiles in its config.toml: {profiles:?}\nTry: kb add -- echo hello; kb run --until-idle", path.display()),
     )
 }
 

@@ -63,6 +63,9 @@ pub struct Fields {
     /// Failures in a row that block it
     #[arg(long, value_name = "N")]
     failure_limit: Option<NonZeroU32>,
+    /// How many turns an agent may take in one attempt
+    #[arg(long, value_name = "N")]
+    max_iterations: Option<NonZeroU32>,
     /// A command to run in place of a profile's
     #[arg(last = true)]
     command: Option<Vec<String>>,
@@ -92,6 +95,7 @@ impl Fields {
             base: self.base,
             max_runtime: self.max_runtime,
             failure_limit: self.failure_limit,
+            max_iterations: self.max_iterations,
             ..Spec::default()
         })
     }

@@ -1,22 +1,24 @@
-//! The command that people and workers type. Each subcommand has a file.
+//! The command that people and workers type. Each subcommand has a file;
+//! the public ones also serve `kb-mcp`.
 
-mod add;
-mod attach;
+pub mod add;
+pub mod attach;
 mod boards;
 mod brake;
 mod comment;
-mod context;
+pub mod context;
 mod diff;
 mod events;
 mod fields;
 mod gc;
 mod list;
 mod log;
+mod profile;
 mod run;
-mod show;
+pub mod show;
 mod steer;
 mod table;
-mod verdict;
+pub mod verdict;
 mod wait;
 
 use clap::{Parser, Subcommand};
@@ -126,6 +128,9 @@ enum Command {
     /// Delete the workspaces, logs and attachments of long-finished tasks
     #[command(after_help = "Example:\n  kb gc --older-than 30d --dry-run")]
     Gc(gc::Gc),
+    /// Print a profile's resolved command and limits
+    #[command(after_help = "Example:\n  kb profile claude")]
+    Profile(profile::Show),
     /// List the named boards
     #[command(after_help = "Example:\n  kb boards")]
     Boards,
@@ -160,6 +165,7 @@ pub fn main() -> ExitCode {
             Command::Resume(resume) => resume.run(cx),
             Command::Archive(tasks) => tasks.apply(cx, retire::archive),
             Command::Gc(gc) => gc.run(cx),
+            Command::Profile(profile) => profile.run(cx),
             Command::Boards => boards::list(cx),
         }
     })

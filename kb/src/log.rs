@@ -4,7 +4,7 @@ use crate::context::Context;
 use anyhow::Result;
 use kb_board::{Run, RunId, invalid, text};
 use kb_cli::{input, output};
-use kb_host::{Stream, if_exists};
+use kb_host::{AgentLog, Stream, if_exists};
 use std::fs::File;
 use std::io::{self, IsTerminal, Read, Seek, SeekFrom, Write};
 use std::time::Duration;
@@ -25,6 +25,16 @@ pub struct Log {
     /// Print only this log, on stdout: stdout, stderr, setup or verify
     #[arg(long)]
     stream: Option<Stream>,
+    /// Print a known agent's own events, not what it said and did
+    #[arg(long)]
+    raw: bool,
+}
+
+/// How far a run's logs have been printed.
+#[derive(Default)]
+struct Cursor {
+    offsets: [u64; 4],
+    agent: Option<AgentLog>,
 }
 
 impl Log {
@@ -37,17 +47,18 @@ impl Log {
                 Err(kb_board::Error::Invalid(_)) if self.follow && self.run.is_none() => None,
                 run => Some(run?),
             };
-            let (mut offsets, mut attempt) = ([0; 4], run.as_ref().map_or(0, |run| run.attempt));
+            let (mut cursor, mut attempt) =
+                (Cursor::default(), run.as_ref().map_or(0, |run| run.attempt));
             loop {
                 // The board is read before the files, so a closed run's end is never missed.
                 let (task, runs) = board.read(|tx| Ok((tx.task(id)?, tx.runs(id)?)))?;
                 run = run.and_then(|run| runs.iter().find(|now| now.id == run.id).cloned());
-                run.as_ref().map(|run| self.print(cx, run, &mut offsets)).transpose()?;
+                run.as_ref().map(|run| self.print(cx, run, &mut cursor)).transpose()?;
                 let is_closed = run.as_ref().is_none_or(|run| !run.is_open());
                 match runs.into_iter().find(|next| next.attempt > attempt) {
                     _ if !self.follow || (is_closed && self.run.is_some()) => break,
                     Some(next) if is_closed => {
-                        (offsets, attempt, run) = ([0; 4], next.attempt, Some(next))
+                        (cursor, attempt, run) = (Cursor::default(), next.attempt, Some(next))
                     }
                     None if task.status.is_settled() => break,
                     _ => changes.wait(LOOK_AGAIN),
@@ -57,7 +68,7 @@ impl Log {
         Ok(())
     }
 
-    fn print(&self, cx: &Context, run: &Run, offsets: &mut [u64; 4]) -> Result<()> {
+    fn print(&self, cx: &Context, run: &Run, cursor: &mut Cursor) -> Result<()> {
         let dir = cx.home.run_dir(run.id);
         if run.is_supervised() && !dir.path().exists() {
             return Err(invalid!(
@@ -67,8 +78,20 @@ impl Log {
             )
             .into());
         }
-        for (stream, offset) in Stream::ALL.into_iter().zip(offsets) {
+        cursor.agent = cursor.agent.take().or_else(|| dir.agent_log());
+        for (stream, offset) in Stream::ALL.into_iter().zip(&mut cursor.offsets) {
             if self.stream.is_some_and(|only| only != stream) {
+                continue;
+            }
+            if stream == Stream::Stdout
+                && !self.raw
+                && let Some(log) = &mut cursor.agent
+            {
+                let mut has_more = true;
+                while has_more {
+                    has_more = log.read(!run.is_open());
+                    output::foreign(std::mem::take(&mut log.reader.transcript).as_bytes())?;
+                }
                 continue;
             }
             let Some(mut file) = if_exists(File::open(dir.log(stream)))? else { continue };

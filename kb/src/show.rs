@@ -123,6 +123,9 @@ impl fmt::Display for Attempt {
         field(f, "pid", run.pid.filter(|_| run.is_open()))?;
         field(f, "error", run.error.as_ref())?;
         field(f, "note", run.note.as_ref())?;
+        field(f, "activity", run.usage.activity.as_ref().filter(|_| run.is_open()))?;
+        field(f, "tokens", run.usage.tokens)?;
+        field(f, "cost", run.usage.cost_usd.map(|cost| format!("${cost:.2}")))?;
         field(f, "progress", run.progress)?;
         field(f, "summary", run.summary.as_ref())?;
         field(f, "change", run.changes.as_ref().map(|changes| &changes.diffstat))?;

@@ -2,6 +2,7 @@
 
 mod harness;
 
+mod agent_streams;
 mod boards;
 mod brief;
 mod chaos;
@@ -13,9 +14,12 @@ mod followups;
 mod input;
 mod leases;
 mod limits;
+mod mcp;
+mod money;
 mod outages;
 mod pauses;
 mod pipeline;
+mod presets;
 mod process_trees;
 mod restarts;
 mod salvage;

@@ -48,7 +48,10 @@ pub fn attempt(run: &Run, salvage: Option<&Salvage>, room: usize) -> String {
     for (label, tail) in [
         ("Output of verify", &salvage.verify_tail),
         ("Output of setup", &salvage.setup_tail),
-        ("Its stdout", &salvage.stdout_tail),
+        salvage
+            .transcript_tail
+            .as_ref()
+            .map_or(("Its stdout", &salvage.stdout_tail), |told| ("What it said and did", told)),
         ("Its stderr", &salvage.stderr_tail),
     ] {
         page += &quoted(label, tail, room, text::tail);

@@ -17,5 +17,6 @@ pub mod text;
 pub mod time;
 
 pub use error::{Error, Result};
+pub use kb_agents::{Agent, Report, Usage, template};
 pub use model::*;
 pub use store::{Board, Site, Tx};

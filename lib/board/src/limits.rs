@@ -28,6 +28,8 @@ macro_rules! with_limits {
             backoff: Span = Span::secs(30),
             cooldown: Span = Span::secs(5 * 60),
             pause_after: OrNone<NonZeroU32> = OrNone(None),
+            max_cost: OrNone<Dollars> = OrNone(None),
+            daily_cost: OrNone<Dollars> = OrNone(None),
             finish: Finish = Finish::Exit,
             review: bool = false,
             allow_commands: bool = false,
@@ -42,11 +44,15 @@ macro_rules! define_limits {
     ($($name:ident: $type:ty = $default:expr,)*) => {
         #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
         #[serde(default)]
-        pub struct Limits { $(pub $name: $type,)* }
+        pub struct Limits {
+            $(pub $name: $type,)*
+            /// The top level's `daily_cost`, which all profiles share.
+            pub board_daily_cost: Option<Dollars>,
+        }
 
         impl Default for Limits {
             fn default() -> Self {
-                Self { $($name: $default,)* }
+                Self { $($name: $default,)* board_daily_cost: None }
             }
         }
     };
@@ -86,6 +92,38 @@ impl fmt::Display for Size {
 }
 
 impl<'de> Deserialize<'de> for Size {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        parse_scalar(from)
+    }
+}
+
+/// An amount of US dollars, more than zero.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct Dollars(pub f64);
+
+impl Dollars {
+    /// What is left after `spent`, rounded so that ten dimes use up a dollar.
+    pub fn less(self, spent: f64) -> f64 {
+        ((self.0 - spent) * 1e9).round() / 1e9
+    }
+}
+
+impl FromStr for Dollars {
+    type Err = String;
+    fn from_str(text: &str) -> Result<Self, String> {
+        let amount = text
+            .trim()
+            .trim_start_matches('$')
+            .parse()
+            .ok()
+            .filter(|amount| (1e-9..1e9).contains(amount));
+        amount.map(Self).ok_or_else(|| {
+            format!("{text:?} is not an amount of dollars above zero; write it like 2.50")
+        })
+    }
+}
+
+impl<'de> Deserialize<'de> for Dollars {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         parse_scalar(from)
     }

@@ -36,6 +36,16 @@ pub struct LeaseArgs {
 
 impl LeaseArgs {
     pub fn lease(&self) -> kb_board::Result<Option<Lease>> {
-        self.lease.as_deref().filter(|lease| !lease.is_empty()).map(str::parse).transpose()
+        let read = |file| {
+            std::fs::read_to_string(&file)
+                .map_err(|why| invalid!("cannot read KB_LEASE_FILE {file:?}: {why}"))
+        };
+        let lease = self
+            .lease
+            .clone()
+            .map(Ok)
+            .or_else(|| std::env::var_os("KB_LEASE_FILE").map(read))
+            .transpose()?;
+        lease.filter(|lease| !lease.is_empty()).map(|lease| lease.parse()).transpose()
     }
 }

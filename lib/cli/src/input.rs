@@ -105,7 +105,8 @@ pub fn each_record<T: DeserializeOwned>(
     })
 }
 
-fn parse<T: DeserializeOwned>(line: usize, json: &[u8]) -> kb_board::Result<T> {
+/// One value, which starts on `line`.
+pub fn parse<T: DeserializeOwned>(line: usize, json: &[u8]) -> kb_board::Result<T> {
     if let Err(fault) = str::from_utf8(json) {
         let line = line + json[..fault.valid_up_to()].iter().filter(|&&byte| byte == b'\n').count();
         return Err(invalid!("line {line}: this is not UTF-8 text; save the file as UTF-8"));

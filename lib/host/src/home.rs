@@ -50,7 +50,7 @@ impl Home {
     }
 
     /// Makes the board if there is none; any number of callers may race.
-    pub fn create(&self, config: &str) -> Result<bool> {
+    pub fn create(&self, config: fn() -> String) -> Result<bool> {
         let was_used = ["runs", "workspaces", "worktrees", "attachments", "board.db-wal"]
             .map(|name| self.0.join(name).exists());
         if self.exists() {
@@ -61,7 +61,8 @@ impl Home {
                 "holds a board's files but no board.db; put that back, or choose another directory";
             return Err(Error::Unusable(format!("{} {why}", self.0.display())).into());
         }
-        self.lay_out(config).with_context(|| format!("cannot make a board in {}", self.0.display()))
+        self.lay_out(&config())
+            .with_context(|| format!("cannot make a board in {}", self.0.display()))
     }
 
     fn lay_out(&self, config: &str) -> Result<bool> {
@@ -156,6 +157,11 @@ impl Home {
 
     pub fn worktree(&self, task: TaskId) -> PathBuf {
         self.0.join(format!("worktrees/{task}"))
+    }
+
+    /// A skill's instructions.
+    pub fn skill(&self, name: &str) -> PathBuf {
+        self.0.join(format!("skills/{name}/SKILL.md"))
     }
 
     pub fn attachments(&self, task: TaskId) -> PathBuf {

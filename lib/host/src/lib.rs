@@ -1,5 +1,6 @@
 //! This machine: the board's directory, run files, processes and workspaces.
 
+mod agent_log;
 pub mod bell;
 pub mod git;
 mod home;
@@ -9,6 +10,7 @@ pub mod plan;
 mod run_dir;
 pub mod workspace;
 
+pub use agent_log::AgentLog;
 pub use home::{Home, private_dir};
 pub use run_dir::{RunDir, Slot, Stream};
 

@@ -6,6 +6,8 @@
 
 use crate::git::Worktree;
 use crate::linux::{self, ProcessId, Tree};
+use kb_agents::template::{Template, Values};
+use kb_agents::{Agent, Reader};
 use kb_board::config::Pattern;
 use kb_board::limits::Limits;
 use kb_board::time::Awake;
@@ -30,6 +32,9 @@ pub const RUN_VARIABLES: &[&str] = &[
     "KB_TENANT",
     "KB_CHECKPOINT",
     "KB_BRANCH",
+    "KB_LEASE_FILE",
+    "KB_MAX_ITERATIONS",
+    "KB_TOOLS",
 ];
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -41,10 +46,30 @@ pub struct Plan {
     pub env: BTreeMap<String, String>,
     pub worktree: Option<Worktree>,
     pub setup: Option<Setup>,
-    pub worker: Option<Argv>,
-    pub brief_on_stdin: bool,
+    /// Filled from `values` only as it starts, when its git directories are known too.
+    pub worker: Template,
+    pub values: Values,
+    pub agent: Option<AgentPlan>,
+    pub unset_env: Vec<String>,
+    pub stdin: Option<PathBuf>,
     pub verify: Option<Argv>,
     pub rate_limit_pattern: Option<Pattern>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct AgentPlan {
+    pub agent: Agent,
+    /// The conversation that it carries on, and the input and output tokens of that so far.
+    pub resumes: Option<String>,
+    pub earlier_tokens: (u64, u64),
+    /// The `max_iterations` that the agent cannot keep by itself.
+    pub max_rounds: Option<u32>,
+}
+
+impl AgentPlan {
+    pub fn reader(&self) -> Reader {
+        Reader::new(self.agent, self.earlier_tokens)
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -66,8 +91,16 @@ impl Plan {
             env: BTreeMap::new(),
             worktree: None,
             setup: None,
-            worker: None,
-            brief_on_stdin: false,
+            worker: Template::default(),
+            values: Values::default(),
+            agent: run.agent.map(|agent| AgentPlan {
+                agent,
+                resumes: None,
+                earlier_tokens: (0, 0),
+                max_rounds: None,
+            }),
+            unset_env: Vec::new(),
+            stdin: None,
             verify: None,
             rate_limit_pattern: None,
         }

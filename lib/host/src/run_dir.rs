@@ -3,7 +3,7 @@
 
 use crate::home::{first, private_dir};
 use crate::plan::{self, Ledger, Plan};
-use crate::{if_exists, linux};
+use crate::{AgentLog, if_exists, linux};
 use anyhow::{Context, Result};
 use kb_board::{Beat, Lease, Salvage, Source, Step, Verdict, bounds};
 use serde::{Serialize, de::DeserializeOwned};
@@ -108,8 +108,14 @@ impl RunDir {
             stderr_tail: tail(Stream::Stderr),
             setup_tail: tail(Stream::Setup),
             verify_tail: tail(Stream::Verify),
+            transcript_tail: self.agent_log().map(|log| log.tail(bounds::TAIL)),
             ..Salvage::by(source)
         }
+    }
+
+    /// The logs from their start, if the worker is a known agent.
+    pub fn agent_log(&self) -> Option<AgentLog> {
+        Some(AgentLog::new(self, self.plan().read()?.agent?.reader()))
     }
 
     pub fn plan(&self) -> Slot<Plan> {

@@ -3,9 +3,12 @@
 //! Scripts find the directory as `$W`. When a test ends, however it ends, every
 //! process that it started is killed.
 
+mod agent;
+mod mcp;
 mod processes;
 mod repo;
 
+pub use agent::recorded;
 pub use nix::sys::signal::Signal::{self, *};
 pub use processes::is_alive;
 pub use serde_json::{Value, json};

@@ -1,6 +1,7 @@
 //! What was seen of a run's end, and the names for what it means.
 
 use super::{Beat, Changes, Salvage, Verdict};
+use crate::{Report, Usage};
 use serde::{Deserialize, Serialize};
 
 crate::names! {
@@ -24,6 +25,11 @@ crate::names! {
         Stalled = "stalled",
         MaxExtensions = "max_extensions",
         MaxOutput = "max_output",
+        MaxIterations = "max_iterations",
+        MaxCost = "max_cost",
+        DailyCost = "daily_cost",
+        AgentError = "agent_error",
+        ResumeFailed = "resume_failed",
         ExitGrace = "exit_grace",
         ExitStatusLost = "exit_status_lost",
         NeverPickedUp = "never_picked_up",
@@ -86,11 +92,16 @@ pub struct Course {
     pub halt: Option<Cause>,
     /// How the worker ended, if `step` is past it.
     pub worker_exit: Option<Exit>,
+    /// For a known agent that has ended: what it said of that, and whether its model ever answered.
+    #[serde(default)]
+    pub report: Option<Report>,
+    #[serde(default)]
+    pub has_worked: bool,
 }
 
 impl Course {
     pub fn at(step: Step) -> Self {
-        Self { step, exit: None, halt: None, worker_exit: None }
+        Self { step, exit: None, halt: None, worker_exit: None, report: None, has_worked: false }
     }
 
     pub fn worker_exit(&self) -> Option<&Exit> {
@@ -109,6 +120,9 @@ pub struct Ending {
     pub rate_limit_seen: bool,
     pub salvage: Salvage,
     pub changes: Option<Changes>,
+    /// A known agent's last word, and what it used.
+    pub summary: Option<String>,
+    pub usage: Option<Usage>,
     /// What the worker said while the board could not be reached.
     pub unsent_beat: Option<Beat>,
     pub unsent_verdict: Option<Verdict>,
@@ -122,6 +136,8 @@ impl Ending {
             rate_limit_seen: false,
             salvage,
             changes: None,
+            summary: None,
+            usage: None,
             unsent_beat: None,
             unsent_verdict: None,
         }

@@ -3,6 +3,7 @@
 use super::{Cause, Changes, Outcome, RunId, TaskId};
 use crate::limits::Limits;
 use crate::time::{Awake, Now, Time};
+use crate::{Agent, Usage};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::{fmt, str::FromStr, time::Duration};
@@ -38,6 +39,11 @@ pub struct Run {
     pub pid: Option<i32>,
     pub supervisor_pid: Option<i32>,
     pub extensions: u32,
+    /// The known agent that it runs, and whether that carries on an earlier conversation.
+    pub agent: Option<Agent>,
+    pub resumed: bool,
+    #[serde(flatten)]
+    pub usage: Usage,
     pub changes: Option<Changes>,
     pub limits: Limits,
     pub claimed_at: Time,

@@ -32,6 +32,8 @@ pub struct Salvage {
     /// The output of the checkout and `setup`, and of `verify`.
     pub setup_tail: String,
     pub verify_tail: String,
+    /// What a known agent said and did, from its stdout.
+    pub transcript_tail: Option<String>,
     pub note: Option<String>,
     pub progress: Option<Progress>,
     pub checkpoint: Option<Value>,

@@ -30,6 +30,7 @@ pub struct Spec {
     pub base: Option<String>,
     pub max_runtime: Option<Window>,
     pub failure_limit: Option<NonZeroU32>,
+    pub max_iterations: Option<NonZeroU32>,
     /// The line of input on which it starts, for errors.
     #[serde(skip)]
     pub line: Option<usize>,
@@ -89,7 +90,17 @@ impl Spec {
         fill!(
             title, body, assignee, command, verify, review, parents, priority, tenant, not_before
         );
-        fill!(model, skills, metadata, workspace, branch, base, max_runtime, failure_limit);
+        fill!(
+            model,
+            skills,
+            metadata,
+            workspace,
+            branch,
+            base,
+            max_runtime,
+            failure_limit,
+            max_iterations
+        );
         self
     }
 
@@ -99,7 +110,7 @@ impl Spec {
             ($($field:ident),*) => { $(task.$field = self.$field.or(task.$field.take());)* };
         }
         copy!(body, assignee, command, verify, review, key, tenant, model, metadata);
-        copy!(workspace, branch, base, max_runtime, failure_limit);
+        copy!(workspace, branch, base, max_runtime, failure_limit, max_iterations);
         task.not_before = self.not_before.map(|when| when.resolve(now)).or(task.not_before);
         task.priority = self.priority.unwrap_or(task.priority);
         task.skills = self.skills.unwrap_or(std::mem::take(&mut task.skills));

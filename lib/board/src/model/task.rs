@@ -56,6 +56,7 @@ pub struct Task {
     pub base: Option<String>,
     pub max_runtime: Option<Window>,
     pub failure_limit: Option<NonZeroU32>,
+    pub max_iterations: Option<NonZeroU32>,
     pub result: Option<String>,
     pub reason: Option<String>,
     pub consecutive_failures: u32,

@@ -14,6 +14,8 @@ use std::time::Duration;
 
 /// A probe that has lasted this long got through, though it may run for hours more.
 const PROBE_PROVES: Duration = Duration::from_secs(10 * 60);
+/// Beyond a weekly quota's reset, a probe is cheaper than trusting a misread date.
+const LATEST_RESET: Duration = Duration::from_secs(8 * 86_400);
 
 /// Whether the brake lets a run start beside `running`, the profile's open runs.
 pub(super) fn allows(
@@ -41,17 +43,21 @@ pub(super) fn allows(
     }
 }
 
-pub(super) fn learn_from(tx: &Tx, run: &Run, outcome: Outcome) -> Result<()> {
+/// `reset` is when the agent said that its rate limit ends.
+pub(super) fn learn_from(tx: &Tx, run: &Run, outcome: Outcome, reset: Option<Time>) -> Result<()> {
     let Some(profile) = run.profile.as_deref().filter(|_| !run.manual) else { return Ok(()) };
     let before = tx.brake(profile)?;
     let mut brake = before.clone();
+    let reset = reset
+        .filter(|&reset| reset > tx.now.wall)
+        .map(|reset| reset.min(tx.now.wall + LATEST_RESET));
     let is_probe = brake.until.is_some() && run.id > brake.last_run;
     match outcome {
         // Runs that met the same limit side by side are one strike, not several.
         Outcome::RateLimited if is_probe || brake.until.is_none() => {
             brake.strikes += 1;
-            brake.until =
-                Some(tx.now.wall + retry::wait(run.limits.cooldown.0, brake.strikes, run));
+            let cooldown = retry::wait(run.limits.cooldown.0, brake.strikes, run);
+            brake.until = reset.or(Some(tx.now.wall + cooldown));
             brake.last_run = tx.newest_run_id()?;
             tx.emit(
                 run,
@@ -59,7 +65,8 @@ pub(super) fn learn_from(tx: &Tx, run: &Run, outcome: Outcome) -> Result<()> {
                 json!({"profile": profile, "reason": run.error, "until": brake.until}),
             )?;
         }
-        Outcome::RateLimited | Outcome::Reclaimed | Outcome::Cancelled | Outcome::SpawnFailed => {}
+        Outcome::RateLimited => brake.until = brake.until.max(reset),
+        Outcome::Reclaimed | Outcome::Cancelled | Outcome::SpawnFailed => {}
         _ if is_probe => {
             (brake.until, brake.strikes) = (None, 0);
             tx.emit(run, EventKind::Resumed, json!({"profile": profile}))?;

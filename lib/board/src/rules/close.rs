@@ -5,7 +5,8 @@
 
 use super::conclude::{Conclusion, conclude};
 use super::retry::{self, Next};
-use super::{brake, finish, lease, revive, verdict};
+use super::{brake, finish, lease, money, revive, verdict};
+use crate::time::Time;
 use crate::*;
 use serde_json::json;
 
@@ -28,6 +29,9 @@ pub fn close(tx: &Tx, lease: &Lease, mut ending: Ending) -> Result<Closed> {
     if let Some(verdict) = ending.unsent_verdict.take().filter(|_| run.verdict.is_none()) {
         verdict::absorb(tx, &mut run, verdict)?;
     }
+    if let Some(usage) = ending.usage.take() {
+        money::absorb(tx, &mut run, usage)?;
+    }
 
     let Conclusion { outcome, cause, error } = conclude(&run, &ending);
     (run.outcome, run.cause, run.error) = (Some(outcome), cause, error);
@@ -35,7 +39,9 @@ pub fn close(tx: &Tx, lease: &Lease, mut ending: Ending) -> Result<Closed> {
     (run.exit_code, run.signal) = (exit.and_then(Exit::code), exit.and_then(Exit::signal));
     (run.changes, run.ended_at) = (ending.changes, Some(tx.now.wall));
     if outcome == Outcome::Completed && run.summary.is_none() {
-        run.summary = text::last_lines(&ending.salvage.stdout_tail, SUMMARY_LINES, SUMMARY_BYTES);
+        let last_lines =
+            || text::last_lines(&ending.salvage.stdout_tail, SUMMARY_LINES, SUMMARY_BYTES);
+        run.summary = if run.agent.is_some() { ending.summary } else { last_lines() };
     }
     tx.save_run(&run)?;
 
@@ -46,7 +52,12 @@ pub fn close(tx: &Tx, lease: &Lease, mut ending: Ending) -> Result<Closed> {
     let mut task = tx.task(run.task)?;
     task.run = None;
     move_task(tx, &mut task, &run, outcome)?;
-    brake::learn_from(tx, &run, outcome)?;
+    let reset = if let Some(Report::RateLimited { until, .. }) = ending.course.report {
+        until
+    } else {
+        None
+    };
+    brake::learn_from(tx, &run, outcome, reset.map(Time))?;
     Ok(Closed { task, run })
 }
 

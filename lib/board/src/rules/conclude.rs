@@ -1,5 +1,6 @@
 //! What a run's ending means. The arms stand in order of precedence.
 
+use super::money;
 use crate::limits::Finish;
 use crate::*;
 
@@ -12,10 +13,20 @@ pub struct Conclusion {
 
 /// Whether the worker reported success. Exit 0 in answer to our SIGTERM is not that.
 pub fn worker_succeeded(run: &Run, course: &Course) -> bool {
-    match run.verdict {
-        Some(verdict) => verdict == VerdictKind::Completed,
-        None if course.step == Step::Worker && course.halt.is_some() => false,
-        None => run.limits.finish == Finish::Exit && course.worker_exit() == Some(&Exit::Code(0)),
+    let exited_well = course.halt.is_none() && course.exit == Some(Exit::Code(0));
+    match (run.verdict, course.step, &course.report) {
+        (Some(verdict), ..) => verdict == VerdictKind::Completed,
+        (None, Step::Verify, _) => true,
+        (None, Step::Checkout | Step::Setup, _) => false,
+        _ if run.limits.finish == Finish::Call => false,
+        (None, Step::Worker, None) => exited_well,
+        // An agent's own word stands in for an exit that never came, or that nobody saw.
+        (None, Step::Worker, Some(report)) => {
+            *report == Report::Success
+                && (exited_well
+                    || course.halt == Some(Cause::ExitGrace)
+                    || course.exit == Some(Exit::Lost))
+        }
     }
 }
 
@@ -36,22 +47,57 @@ pub fn conclude(run: &Run, ending: &Ending) -> Conclusion {
     }
     let (outcome, cause, error) = match (run.request, halt) {
         (Some(Request::Release), _) => halted(run, Cause::Released),
-        (_, Some(cause)) => halted(run, *cause),
-        (_, None) => exited(*step, exit.as_ref().unwrap_or(&Exit::Lost), &ending.salvage),
+        (_, Some(cause)) if lingered.is_none() => halted(run, *cause),
+        _ => reported(run, &ending.course).unwrap_or_else(|| {
+            exited(*step, exit.as_ref().unwrap_or(&Exit::Lost), &ending.salvage)
+        }),
     };
-    let limited =
-        ending.rate_limit_seen || (halt.is_none() && *exit == Some(Exit::Code(EXIT_RATE_LIMITED)));
-    if limited && *step == Step::Worker && outcome != Outcome::Reclaimed {
-        return Conclusion {
-            outcome: Outcome::RateLimited,
-            cause: None,
-            error: Some(format!("rate limited: {error}")),
-        };
+    if *step != Step::Worker || outcome == Outcome::Reclaimed || cause == Some(Cause::MaxCost) {
+        return Conclusion { outcome, cause, error: Some(error) };
     }
+    let exited_limited = halt.is_none() && *exit == Some(Exit::Code(EXIT_RATE_LIMITED));
+    let (outcome, cause, error) = match &ending.course.report {
+        Some(Report::RateLimited { message, .. }) => {
+            (Outcome::RateLimited, None, format!("rate limited: {message}"))
+        }
+        _ if ending.rate_limit_seen || exited_limited => {
+            (Outcome::RateLimited, None, format!("rate limited: {error}"))
+        }
+        _ if run.resumed && !ending.course.has_worked && outcome != Outcome::SpawnFailed => (
+            Outcome::Reclaimed,
+            Some(Cause::ResumeFailed),
+            format!("could not resume the conversation: {error}"),
+        ),
+        _ => (outcome, cause, error),
+    };
     Conclusion { outcome, cause, error: Some(error) }
 }
 
 type Finding = (Outcome, Option<Cause>, String);
+
+/// What a known agent's own account adds to its exit status.
+fn reported(run: &Run, course: &Course) -> Option<Finding> {
+    let violation =
+        |what: &str| Some((Outcome::ProtocolViolation, None, format!("the agent {what}")));
+    match course.report.as_ref()? {
+        Report::OverBudget if money::is_spent(&run.limits, &run.usage) => {
+            Some(halted(run, Cause::MaxCost))
+        }
+        Report::OverBudget => Some(halted(run, Cause::DailyCost)),
+        Report::Error(message) => Some((
+            Outcome::Crashed,
+            Some(Cause::AgentError),
+            format!("the agent reported: {message}"),
+        )),
+        Report::Unfinished if course.exit == Some(Exit::Code(0)) => {
+            violation("exited with code 0 but gave no final result")
+        }
+        Report::Success if course.halt.is_some() => {
+            violation("finished but called neither `kb complete` nor `kb block`")
+        }
+        Report::Unfinished | Report::Success | Report::RateLimited { .. } => None,
+    }
+}
 
 fn halted(run: &Run, cause: Cause) -> Finding {
     fn show(limit: Option<impl ToString>) -> String {
@@ -77,6 +123,12 @@ fn halted(run: &Run, cause: Cause) -> Finding {
             Outcome::TimedOut,
             format!("printed more than max_output ({})", show(limits.max_output.0)),
         ),
+        Cause::MaxCost => (
+            Outcome::TimedOut,
+            format!("spent its max_cost (${})", show(limits.max_cost.0.map(|most| most.0))),
+        ),
+        Cause::MaxIterations => (Outcome::TimedOut, "took more turns than max_iterations".into()),
+        Cause::DailyCost => (Outcome::Reclaimed, "today's daily_cost is spent".into()),
         Cause::NeverPickedUp => (
             Outcome::Reclaimed,
             format!("nothing spawned the claim within pickup ({})", limits.pickup),
@@ -91,6 +143,8 @@ fn halted(run: &Run, cause: Cause) -> Finding {
         Cause::HostRestarted => (Outcome::Reclaimed, "the host restarted".into()),
         Cause::Shutdown => (Outcome::Reclaimed, "its supervisor was told to stop".into()),
         Cause::ExitGrace
+        | Cause::AgentError
+        | Cause::ResumeFailed
         | Cause::ExitStatusLost
         | Cause::Workspace
         | Cause::MergeConflict
@@ -139,7 +193,9 @@ fn exited(step: Step, exit: &Exit, salvage: &Salvage) -> Finding {
             "the worker exited with code 0 but called neither `kb complete` nor `kb block`".into(),
         ),
         (Step::Worker, _) => {
-            let output = last(&salvage.stderr_tail, 1).or_else(|| last(&salvage.stdout_tail, 1));
+            let output = last(&salvage.stderr_tail, 1).or_else(|| {
+                last(salvage.transcript_tail.as_ref().unwrap_or(&salvage.stdout_tail), 1)
+            });
             let cause = (*exit == Exit::Lost).then_some(Cause::ExitStatusLost);
             (Outcome::Crashed, cause, format!("the worker {}", how(output)))
         }

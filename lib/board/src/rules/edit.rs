@@ -23,6 +23,7 @@ crate::names! {
         Base = "base",
         MaxRuntime = "max_runtime",
         FailureLimit = "failure_limit",
+        MaxIterations = "max_iterations",
     }
 }
 
@@ -95,5 +96,6 @@ fn clear(task: &mut Task, field: Field) {
         Field::Base => task.base = None,
         Field::MaxRuntime => task.max_runtime = None,
         Field::FailureLimit => task.failure_limit = None,
+        Field::MaxIterations => task.max_iterations = None,
     }
 }

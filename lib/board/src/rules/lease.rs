@@ -4,7 +4,7 @@
 //! invites `kb-reclaim` to look. So a late heartbeat is never refused for
 //! being late.
 
-use crate::{Beat, Error, EventKind, Lease, Result, Run, Salvage, Tx, bounds, text};
+use crate::{Agent, Beat, Error, EventKind, Lease, Result, Run, Salvage, Tx, bounds, text};
 use serde_json::json;
 use std::time::Duration;
 
@@ -31,15 +31,26 @@ pub fn acting(tx: &Tx, by: Option<&Lease>) -> Result<Option<Run>> {
     by.map(|lease| held(tx, lease)).transpose()
 }
 
+/// What only the supervisor knows of a run that it starts.
+#[derive(Default)]
+pub struct Start {
+    pub supervisor_pid: i32,
+    pub needs_verify: bool,
+    pub agent: Option<Agent>,
+    pub resumed: bool,
+}
+
 /// Turns a claim into a supervised run. It succeeds once for each claim, and
 /// must be on disk before any process starts.
-pub fn start(tx: &Tx, lease: &Lease, supervisor_pid: i32, needs_verify: bool) -> Result<Run> {
+pub fn start(tx: &Tx, lease: &Lease, start: Start) -> Result<Run> {
+    let Start { supervisor_pid, needs_verify, agent, resumed } = start;
     let mut run = held(tx, lease)?;
     if run.started_at.is_some() {
         return Err(Error::NotYours(format!("run {} has already been started", run.id)));
     }
     run.started_at = Some(tx.now.wall);
     (run.supervisor_pid, run.needs_verify) = (Some(supervisor_pid), needs_verify);
+    (run.agent, run.resumed) = (agent, resumed);
     run.expire_in(run.limits.ttl.0, &tx.now);
     tx.save_run(&run)?;
     tx.emit(&run, EventKind::Spawned, json!({"supervisor_pid": supervisor_pid}))?;

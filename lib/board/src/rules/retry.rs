@@ -1,7 +1,7 @@
 //! Whether a task gets another attempt, and when.
 
 use crate::time::Time;
-use crate::{Outcome, Run, Task};
+use crate::{Cause, Outcome, Run, Task};
 use std::time::Duration;
 
 /// Free retries cost the task nothing, so something else must bound them.
@@ -41,6 +41,8 @@ pub fn next(task: &mut Task, run: &Run, outcome: Outcome, now: Time) -> Next {
         _ if outcome.is_failure() => {
             (task.consecutive_failures, task.free_retries) = (task.consecutive_failures + 1, 0);
             match task.consecutive_failures {
+                // Another attempt would spend as much again.
+                _ if run.cause == Some(Cause::MaxCost) => Next::GiveUp(error),
                 count if count >= run.limits.failure_limit.get() => Next::GiveUp(error),
                 count => Next::Retry(Some(now + wait(run.limits.backoff.0, count, run))),
             }

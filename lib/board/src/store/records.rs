@@ -51,13 +51,13 @@ record!(Task in "tasks" by id:
     status, run, priority, waiting_on, not_before, retry_at, assignee, tenant, key, title,
     consecutive_failures, free_retries, added_by, followup_depth, created_at, updated_at,
     archived_at, workspace, branch, base, review, model, max_runtime, failure_limit, reason,
-    result, body;
+    max_iterations, result, body;
     skills, command, verify, metadata);
 record!(Run in "runs" by id:
     task, outcome, attempt, secret, profile, manual, needs_verify, host, boot, holds_dir, claimed_at,
     started_at, heartbeat_at, expires_at, expires_awake, ended_at, extensions, pid,
-    supervisor_pid, verdict, request, cause, exit_code, signal, note, error, summary;
-    limits, progress, changes, metadata, checkpoint);
+    supervisor_pid, verdict, request, cause, exit_code, signal, note, error, summary, resumed;
+    agent, usage, limits, progress, changes, metadata, checkpoint);
 record!(Event in "events" by id: task, run, kind, at; payload);
 record!(Comment in "comments" by id: task, run, author, at, body;);
 record!(Attachment in "attachments" by id: task, run, name, path, bytes, at;);

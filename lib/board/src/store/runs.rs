@@ -1,4 +1,4 @@
-//! Runs, their salvage, and the brakes on starting more.
+//! Runs, their salvage, their cost, and the brakes on starting more.
 
 use super::{Tx, records::Json};
 use crate::{Brake, Result, Run, RunId, Salvage, TaskId, invalid};
@@ -61,6 +61,19 @@ impl Tx<'_> {
             }
             None => Ok(()),
         }
+    }
+
+    /// Each profile's cost on a day.
+    pub(crate) fn spent_on(&self, day: i64) -> Result<Vec<(String, f64)>> {
+        self.rows("SELECT profile, cost FROM spending WHERE day = ?", &[&day], |row| row.try_into())
+    }
+
+    pub(crate) fn spend(&self, day: i64, profile: &str, cost: f64) -> Result<()> {
+        self.execute(
+            "INSERT INTO spending VALUES (?, ?, ?) \
+             ON CONFLICT (day, profile) DO UPDATE SET cost = spending.cost + excluded.cost",
+            &[&day, &profile, &cost],
+        )
     }
 
     pub fn brakes(&self) -> Result<Vec<Brake>> {

@@ -167,7 +167,15 @@ impl Model {
 
     fn start_worker(&mut self, at: usize) {
         let (lease, verifies) = (self.workers[at].lease.clone(), self.workers[at].task.0 % 5 == 0);
-        let started = self.write(|tx| lease::start(tx, &lease, 2, verifies)).is_ok();
+        let started = self
+            .write(|tx| {
+                lease::start(
+                    tx,
+                    &lease,
+                    lease::Start { needs_verify: verifies, ..Default::default() },
+                )
+            })
+            .is_ok();
         assert_eq!(started, self.workers[at].life == Life::Claimed, "a claim starts exactly once");
         if started {
             self.workers[at].life = Life::Alive;
@@ -224,9 +232,8 @@ impl Model {
     }
 
     fn die(&mut self) {
-        let Some(at) = self.some_worker().filter(|&at| self.workers[at].life == Life::Alive) else {
-            return;
-        };
+        let alive = (0..self.workers.len()).filter(|&at| self.workers[at].life == Life::Alive);
+        let Some(at) = self.rng.choice(alive.collect::<Vec<_>>()) else { return };
         let exits = [
             Exit::Code(0),
             Exit::Code(0),
@@ -290,7 +297,9 @@ impl Model {
     }
 
     fn steer(&mut self) {
-        let (id, other) = (self.some_task(), TaskRef::Id(self.some_task()));
+        let in_play =
+            self.some_worker().filter(|_| self.rng.bool()).map(|at| self.workers[at].task);
+        let (id, other) = (in_play.unwrap_or(self.some_task()), TaskRef::Id(self.some_task()));
         let (name, choice) = (&TaskRef::Id(id), self.rng.u32(0..14));
         let by_hand = |kind| Verdict { kind, text: Some("by hand".into()), metadata: None };
         let result = self.write(|tx| match choice {

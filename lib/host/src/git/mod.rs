@@ -198,6 +198,13 @@ fn stdout(output: Output) -> Result<String> {
     Ok(String::from_utf8_lossy(&output.stdout).trim_end_matches('\n').to_owned())
 }
 
+/// The directories that a commit in `workspace` writes to, if it is the top of a checkout.
+pub fn directories(workspace: &Path) -> Vec<String> {
+    let ask = ["rev-parse", "--path-format=absolute", "--git-common-dir", "--git-dir"];
+    let listing = Git::worktree(workspace).run(ask).unwrap_or_default();
+    listing.lines().map(Into::into).collect()
+}
+
 pub fn check_branch_name(branch: &str) -> kb_board::Result<()> {
     let git = Git { dir: "/".into(), is_worktree: false, index: None };
     let is_valid = git.succeeds(["check-ref-format", &format!("refs/heads/{branch}")]);

@@ -4,7 +4,7 @@
 //! gone, so a worker that is being stopped still has its slot.
 
 use crate::config::{Config, Profile};
-use crate::rules::brake;
+use crate::rules::{brake, money::Spending};
 use crate::time::Time;
 use crate::*;
 use std::collections::HashMap;
@@ -17,6 +17,7 @@ crate::names! {
         Paused = "paused",
         Cooldown = "cooldown",
         Probing = "probing",
+        DailyCost = "daily_cost",
         Backoff = "backoff",
         DirBusy = "dir_busy",
         Cap = "cap",
@@ -46,7 +47,11 @@ impl Pass {
     pub(super) fn ends_by_itself(&self) -> bool {
         !matches!(
             self.reason,
-            Reason::Unassigned | Reason::NoProfile | Reason::NoCommand | Reason::Paused
+            Reason::Unassigned
+                | Reason::NoProfile
+                | Reason::NoCommand
+                | Reason::Paused
+                | Reason::DailyCost
         )
     }
 }
@@ -55,6 +60,7 @@ pub(super) struct Slots<'a> {
     config: &'a Config,
     now: Time,
     brakes: Vec<Brake>,
+    spending: Spending,
     on_host: u32,
     /// For each profile, the id and claim time of its open runs on any host.
     by_profile: HashMap<String, Vec<(RunId, Time)>>,
@@ -67,6 +73,7 @@ impl<'a> Slots<'a> {
             config,
             now: tx.now.wall,
             brakes: tx.brakes()?,
+            spending: Spending::today(tx)?,
             on_host: 0,
             by_profile: HashMap::new(),
             dirs: HashMap::new(),
@@ -92,6 +99,14 @@ impl<'a> Slots<'a> {
         let applies = |brake: &&Brake| brake.scope == Brake::BOARD || Some(&*brake.scope) == name;
         for brake in self.brakes.iter().filter(applies) {
             brake::allows(brake, running, self.now)?;
+        }
+        if profile.agent.is_some()
+            && self.spending.left(name, &profile.limits).is_some_and(|left| left <= 0.0)
+        {
+            return Err(Pass {
+                until: Some(self.spending.resets_at),
+                ..Pass::new(Reason::DailyCost, "today's daily_cost is spent")
+            });
         }
         if let Some(until) = task.retry_at.filter(|&until| until > self.now) {
             return Err(Pass {

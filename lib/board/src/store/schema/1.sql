@@ -27,6 +27,7 @@ CREATE TABLE tasks (
   model TEXT,
   max_runtime INTEGER,
   failure_limit INTEGER,
+  max_iterations INTEGER,
   skills TEXT NOT NULL,
   command TEXT,
   verify TEXT,
@@ -82,6 +83,9 @@ CREATE TABLE runs (
   cause TEXT,
   exit_code INTEGER,
   signal INTEGER,
+  resumed INTEGER NOT NULL DEFAULT 0,
+  agent TEXT,
+  usage TEXT NOT NULL DEFAULT '{}',
   limits TEXT NOT NULL,
   progress TEXT,
   note TEXT,
@@ -140,4 +144,12 @@ CREATE TABLE brakes (
   strikes INTEGER NOT NULL,
   last_run INTEGER NOT NULL,
   failed TEXT NOT NULL
+) STRICT, WITHOUT ROWID;
+
+-- Dollars that agents reported, by days since the Unix epoch.
+CREATE TABLE spending (
+  day INTEGER NOT NULL,
+  profile TEXT NOT NULL,
+  cost REAL NOT NULL,
+  PRIMARY KEY (day, profile)
 ) STRICT, WITHOUT ROWID;

@@ -1,0 +1,46 @@
+//! The board as MCP tools, over stdin and stdout.
+//!
+//! Each tool calls what the command of its name calls, with the same lease, so
+//! the same rules hold. A refusal is a tool result, which the model can read.
+
+mod params;
+mod tools;
+
+use clap::Parser;
+use kb::context::Context;
+use kb_cli::{BoardArgs, LeaseArgs};
+use rmcp::ServiceExt;
+use std::process::ExitCode;
+
+/// Serve the board to an agent, as an MCP server on stdin and stdout.
+///
+/// Inside a run it acts as that run. Outside one it acts as you.
+#[derive(Parser)]
+#[command(
+    name = "kb-mcp",
+    version,
+    after_help = "Example:\n  claude mcp add kb -- kb-mcp --board nightly"
+)]
+pub struct Args {
+    /// Outside a run: let the agent add tasks with a `command` or `verify`
+    #[arg(long)]
+    allow_commands: bool,
+    #[command(flatten)]
+    board: BoardArgs,
+    #[command(flatten)]
+    lease: LeaseArgs,
+}
+
+pub fn main() -> ExitCode {
+    kb_cli::run(|args: Args| {
+        let cx = Context::new(args.board.home()?, args.lease.lease()?, true);
+        let server = tools::Server::new(cx, args.allow_commands);
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let served = runtime.block_on(async {
+            Ok(server.serve(rmcp::transport::stdio()).await?.waiting().await.map(drop)?)
+        });
+        // A thread may still be blocked on stdin.
+        runtime.shutdown_background();
+        served
+    })
+}

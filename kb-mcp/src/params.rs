@@ -1,0 +1,119 @@
+//! The tools' arguments. The doc comments are what a model reads.
+
+use kb_board::{TaskId, TaskRef};
+use rmcp::schemars::{self, JsonSchema};
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+/// A task's id (a number) or its key (a string).
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged)]
+#[schemars(inline)]
+pub enum Name {
+    Id(i64),
+    Key(String),
+}
+
+/// Read as on a command line, since a model often quotes a number.
+impl From<Name> for TaskRef {
+    fn from(name: Name) -> Self {
+        match name {
+            Name::Id(id) => Self::Id(TaskId(id)),
+            Name::Key(text) => text.parse().unwrap_or(Self::Key(text)),
+        }
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Show {
+    /// By default your own.
+    pub task: Option<Name>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct List {
+    /// todo, ready, running, review, blocked, done or cancelled.
+    pub status: Option<String>,
+    pub assignee: Option<String>,
+    pub tenant: Option<String>,
+    /// The `next` of the page before.
+    pub after: Option<i64>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Add {
+    /// Each has `title`, and may have `body`, `assignee` (the profile that does it), `key` (a unique
+    /// name), `parents` (ids, or keys of tasks here or on the board), `priority`, `tenant`,
+    /// `not_before`, `model`, `skills`, `metadata`, `workspace` (scratch, dir:PATH or worktree:REPO),
+    /// `branch`, `base`, `review`, `max_runtime`, `max_iterations` and `failure_limit`.
+    pub tasks: Vec<Map<String, Value>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Link {
+    /// The task that comes first.
+    pub parent: Name,
+    /// The task that waits for it.
+    pub child: Name,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Comment {
+    /// By default your own.
+    pub task: Option<Name>,
+    pub text: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Heartbeat {
+    /// What is done, and what is next.
+    pub note: Option<String>,
+    /// Like "12/50".
+    pub progress: Option<String>,
+    /// What a retry needs in order to carry on.
+    pub checkpoint: Option<Map<String, Value>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Complete {
+    /// By default your own.
+    pub task: Option<Name>,
+    /// What you did and how you checked it.
+    pub summary: Option<String>,
+    /// Values for the tasks that wait on this one.
+    pub metadata: Option<Map<String, Value>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Block {
+    /// By default your own.
+    pub task: Option<Name>,
+    /// What you need from a person.
+    pub reason: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Attach {
+    /// By default your own.
+    pub task: Option<Name>,
+    /// The file to copy.
+    pub path: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Salvage {
+    /// By default your own.
+    pub task: Option<Name>,
+    /// A run's id; by default the task's latest.
+    pub run: Option<i64>,
+}

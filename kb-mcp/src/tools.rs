@@ -1,0 +1,240 @@
+//! The tools. Their results are kept small, since they land in a model's context.
+
+use crate::params::{self, Name};
+use anyhow::Result;
+use kb::context::Context;
+use kb_board::rules::{lease, link, notes};
+use kb_board::store::TaskFilter;
+use kb_board::*;
+use kb_cli::input;
+use rmcp::handler::server::{router::tool::ToolRouter, wrapper::Parameters};
+use rmcp::model::{Implementation, ServerCapabilities, ServerConfig};
+use rmcp::{ServerHandler, tool, tool_handler, tool_router};
+use serde_json::{Value, json};
+use std::sync::Arc;
+
+const PAGE: u32 = 100;
+/// How much of each part of an attempt `salvage` gives.
+const SALVAGE_ROOM: usize = 8 << 10;
+
+type Answer = std::result::Result<String, String>;
+
+#[derive(Clone)]
+pub struct Server {
+    cx: Arc<Context>,
+    allow_commands: bool,
+    tool_router: ToolRouter<Self>,
+}
+
+impl Server {
+    pub fn new(cx: Context, allow_commands: bool) -> Self {
+        Self { cx: Arc::new(cx), allow_commands, tool_router: Self::tool_router() }
+    }
+
+    /// Off the protocol's thread, since the board may keep a call waiting.
+    async fn call(&self, work: impl FnOnce(&Context) -> Result<Value> + Send + 'static) -> Answer {
+        let cx = self.cx.clone();
+        match tokio::task::spawn_blocking(move || work(&cx))
+            .await
+            .map_err(|error| error.to_string())?
+        {
+            Ok(Value::String(prose)) => Ok(prose),
+            Ok(record) => Ok(record.to_string()),
+            Err(error) => Err(format!("{error:#}")),
+        }
+    }
+}
+
+#[tool_router]
+impl Server {
+    #[tool(
+        description = "Show a task with its attempts, comments and attachments.",
+        annotations(read_only_hint = true)
+    )]
+    async fn show(&self, Parameters(params): Parameters<params::Show>) -> Answer {
+        self.call(|cx| {
+            let name = named(cx, params.task)?;
+            let mut shown =
+                json!(cx.home.open()?.read(|tx| kb::show::Shown::read(tx, &cx.home, &name))?);
+            for run in
+                shown["runs"].as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut)
+            {
+                run.retain(|field, value| {
+                    !value.is_null() && field != "salvage" && field != "limits"
+                });
+            }
+            Ok(shown)
+        })
+        .await
+    }
+
+    #[tool(description = "List tasks, 100 at a time.", annotations(read_only_hint = true))]
+    async fn list(&self, Parameters(params): Parameters<params::List>) -> Answer {
+        self.call(move |cx| {
+            let status = params.status.map(|status| status.parse()).transpose().map_err(Error::Invalid)?;
+            let filter = TaskFilter { statuses: Vec::from_iter(status), assignee: params.assignee, tenant: params.tenant, with_archived: false };
+            let tasks = cx.home.open()?.read(|tx| tx.tasks(&filter, TaskId(params.after.unwrap_or(0)), PAGE))?;
+            Ok(json!({"tasks": briefly(&tasks), "next": tasks.get(PAGE as usize - 1).map(|last| last.id)}))
+        })
+        .await
+    }
+
+    #[tool(description = "Add tasks to the board, all or none.")]
+    async fn add(&self, Parameters(params): Parameters<params::Add>) -> Answer {
+        let allow_commands = self.allow_commands;
+        self.call(move |cx| {
+            // One to a line, so that an error's line is the task's place in the list.
+            let parse = |(line, task)| Ok(Spec { line: Some(line), ..input::parse(line, json!(task).to_string().as_bytes())? });
+            let specs: Vec<Spec> = (1..).zip(params.tasks).map(parse).collect::<Result<_>>()?;
+            if cx.by().is_none() && !allow_commands && specs.iter().any(|spec| spec.command.is_some() || spec.verify.is_some()) {
+                return Err(invalid!("`command` and `verify` need kb-mcp to be started with --allow-commands; name an `assignee`").into());
+            }
+            let added = kb::add::add(cx, specs)?;
+            let tasks: Vec<_> = cx.home.open()?.read(|tx| added.iter().map(|added| tx.task(added.id)).collect())?;
+            Ok(json!({"tasks": briefly(&tasks)}))
+        })
+        .await
+    }
+
+    #[tool(description = "Make one task wait until another is done.")]
+    async fn link(&self, Parameters(params): Parameters<params::Link>) -> Answer {
+        self.call(|cx| {
+            let parent = params.parent.into();
+            Ok(briefly(&cx.change(&[params.child.into()], |tx, child| {
+                link::link(tx, &parent, child, cx.by())
+            })?)
+            .remove(0))
+        })
+        .await
+    }
+
+    #[tool(description = "Leave a comment on a task, which its later attempts read.")]
+    async fn comment(&self, Parameters(params): Parameters<params::Comment>) -> Answer {
+        self.call(|cx| {
+            let name = named(cx, params.task)?;
+            let comment = cx
+                .home
+                .open()?
+                .write(|tx| notes::comment(tx, &name, &cx.author(), params.text, cx.by()))?;
+            Ok(json!({"task": comment.task, "comment": comment.id}))
+        })
+        .await
+    }
+
+    #[tool(description = "Report progress on your task. Call it after each real step.")]
+    async fn heartbeat(&self, Parameters(params): Parameters<params::Heartbeat>) -> Answer {
+        self.call(|cx| {
+            let lease = cx
+                .by()
+                .ok_or_else(|| invalid!("you hold no task, so there is nothing to report on"))?;
+            let progress = params
+                .progress
+                .map(|progress| progress.parse())
+                .transpose()
+                .map_err(Error::Invalid)?;
+            let run = kb_heartbeat::heartbeat(
+                &cx.home,
+                lease,
+                Beat {
+                    note: params.note,
+                    progress,
+                    checkpoint: params.checkpoint.map(Value::Object),
+                },
+            )?;
+            Ok(json!({"task": run.task, "run": run.id, "expires_at": run.expires_at}))
+        })
+        .await
+    }
+
+    #[tool(description = "Report a task as done. If it is your own, end your turn afterwards.")]
+    async fn complete(&self, Parameters(params): Parameters<params::Complete>) -> Answer {
+        let verdict = Verdict {
+            kind: VerdictKind::Completed,
+            text: params.summary,
+            metadata: params.metadata.map(Value::Object),
+        };
+        self.call(|cx| give(cx, params.task, verdict)).await
+    }
+
+    #[tool(
+        description = "Report that a task needs a person. If it is your own, end your turn afterwards."
+    )]
+    async fn block(&self, Parameters(params): Parameters<params::Block>) -> Answer {
+        let verdict =
+            Verdict { kind: VerdictKind::Blocked, text: Some(params.reason), metadata: None };
+        self.call(|cx| give(cx, params.task, verdict)).await
+    }
+
+    #[tool(
+        description = "Keep a copy of a file with a task, for people and for the tasks after it."
+    )]
+    async fn attach(&self, Parameters(params): Parameters<params::Attach>) -> Answer {
+        self.call(move |cx| {
+            Ok(json!(kb::attach::attach(cx, &named(cx, params.task)?, params.path.as_ref())?))
+        })
+        .await
+    }
+
+    #[tool(
+        description = "Read what an attempt at a task produced: its note, checkpoint and last output.",
+        annotations(read_only_hint = true)
+    )]
+    async fn salvage(&self, Parameters(params): Parameters<params::Salvage>) -> Answer {
+        self.call(move |cx| {
+            let (_, run, salvage) = kb_salvage::salvage(
+                &cx.home,
+                &mut cx.home.open()?,
+                &named(cx, params.task)?,
+                params.run.map(RunId),
+            )?;
+            Ok(handover::attempt(&run, Some(&salvage), SALVAGE_ROOM).into())
+        })
+        .await
+    }
+}
+
+#[tool_handler(router = self.tool_router)]
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        let instructions = match self.cx.by() {
+            Some(_) => {
+                "You are working on one task of a kb board. Call heartbeat as you go, and end with complete or block."
+            }
+            None => {
+                "A kb board of tasks that workers run unattended. Plan with add and link; watch with list, show and salvage."
+            }
+        };
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("kb", env!("CARGO_PKG_VERSION")))
+            .with_instructions(instructions)
+    }
+}
+
+/// The task that is named, or else the run's own.
+fn named(cx: &Context, name: Option<Name>) -> Result<TaskRef> {
+    match (name, cx.by()) {
+        (Some(name), _) => Ok(name.into()),
+        (None, Some(lease)) => {
+            Ok(TaskRef::Id(cx.home.open()?.read(|tx| lease::run_of(tx, lease))?.task))
+        }
+        (None, None) => Err(invalid!("name a `task`, by its id or its key").into()),
+    }
+}
+
+fn give(cx: &Context, name: Option<Name>, verdict: Verdict) -> Result<Value> {
+    let kind = verdict.kind;
+    let tasks = kb::verdict::give(cx, name.map(|name| vec![name.into()]), verdict)?;
+    Ok(json!({"task": tasks[0].id, "recorded": kind}))
+}
+
+fn briefly(tasks: &[Task]) -> Vec<Value> {
+    let short =
+        |text: &Option<String>| text.as_deref().map(|text| text::head(text, 300).to_owned());
+    let record = |task: &Task| {
+        json!({
+            "id": task.id, "key": task.key, "title": task.title, "status": task.status, "assignee": task.assignee,
+            "parents": task.parents, "reason": short(&task.reason), "result": short(&task.result),
+        })
+    };
+    tasks.iter().map(record).collect()
+}

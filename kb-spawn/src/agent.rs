@@ -1,0 +1,67 @@
+//! What a known agent needs beyond a command: the conversation to resume, and
+//! its preset's files and variables.
+
+use crate::brief::Facts;
+use anyhow::Result;
+use kb_board::config::Profile;
+use kb_board::rules::resume;
+use kb_board::{Agent, Run};
+use kb_host::plan::{AgentPlan, Plan};
+use kb_host::{Home, private_dir};
+use serde_json::{Value, json};
+use std::fs;
+
+/// The folders of the board that a brief points into.
+const READABLE: [&str; 3] = ["runs", "attachments", "skills"];
+
+/// Also returns the run whose conversation is resumed.
+pub fn plan<'a>(agent: Agent, profile: &Profile, facts: &'a Facts) -> (AgentPlan, Option<&'a Run>) {
+    let earlier = || facts.earlier.iter().map(|(run, _)| run);
+    let last = resume::resumable(&facts.run, agent, earlier());
+    let resumes = last.and_then(|last| last.usage.conversation_id.clone());
+    let shared = earlier()
+        .map(|run| &run.usage)
+        .filter(|usage| resumes.is_some() && usage.conversation_id == resumes);
+    let earlier_tokens = shared.fold((0, 0), |(input, output), usage| {
+        (
+            usage.input_tokens.unwrap_or(0).saturating_add(input),
+            usage.output_tokens.unwrap_or(0).saturating_add(output),
+        )
+    });
+    let most = facts.task.max_iterations.or(profile.max_iterations);
+    let max_rounds = most.filter(|_| !agent.limits_its_turns()).map(Into::into);
+    (AgentPlan { agent, resumes, earlier_tokens, max_rounds }, last)
+}
+
+/// Fills in the names that presets use inside arguments, variables and files.
+pub fn equip(home: &Home, profile: &Profile, plan: &mut Plan) -> Result<()> {
+    let dir = home.run_dir(plan.lease.run);
+    let readable = READABLE.map(|name| home.path().join(name));
+    readable.iter().try_for_each(|folder| private_dir(folder))?;
+    let rules: Value =
+        readable.iter().map(|folder| (format!("{}/*", folder.display()), "allow")).collect();
+
+    // Arguments can be seen by other users, so there the lease is named by a file.
+    let lease_file = dir.path().join("lease");
+    fs::write(&lease_file, plan.lease.reveal())?;
+    let own = plan.env.iter().filter(|(name, _)| {
+        (name.starts_with("KB_") && !profile.env.contains_key(*name) && *name != "KB_LEASE")
+            || *name == "PATH"
+    });
+    let variables = own
+        .map(|(name, value)| format!("{name}={}", json!(value)))
+        .chain([format!("KB_LEASE_FILE={}", json!(lease_file))]);
+
+    let values = &mut plan.values;
+    values.set_inner("toml_variable", variables);
+    values.set_inner("run_dir", [dir.path().display()]);
+    values.set_inner("readable", readable.iter().map(|folder| folder.display()));
+    values.set_inner("json_readable", [rules]);
+    for name in profile.env.keys() {
+        plan.env.entry(name.clone()).and_modify(|value| *value = values.fill_lines(value));
+    }
+    for (name, text) in &profile.files {
+        fs::write(dir.path().join(name), values.fill_lines(text))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,49 @@
+//! `hermes chat --quiet`. It has no event stream: at the end it prints its
+//! answer, or its error, on stdout, and its session's id on stderr.
+
+use super::{Reader, Report, speaks_of_a_limit};
+
+pub fn stdout(reader: &mut Reader, line: &str) {
+    let is_notice = line.trim_start().starts_with('⚠');
+    let is_first = reader.summary.is_empty();
+    if is_notice && line.contains("Reached maximum iterations") {
+        // It goes on to print a summary, and exits with 0.
+        reader.has_worked = true;
+        reader.fail(line.trim(), false, None);
+    } else if (is_notice && is_first)
+        || !matches!(reader.report, Report::Unfinished | Report::Success)
+    {
+        reader.warned(line.trim());
+    } else if is_first && (line.starts_with("API call failed") || is_http_error(line)) {
+        reader.fail(line.trim(), speaks_of_a_limit(line), None);
+    } else if is_first && line.starts_with("Billing or credits exhausted") {
+        reader.fail(line.trim(), true, None);
+    } else if !(is_first && line.trim().is_empty()) {
+        reader.said_more(line);
+        settle(reader);
+    }
+}
+
+pub fn stderr(reader: &mut Reader, line: &str) {
+    if let Some(error) = line.strip_prefix("Error: ").filter(|_| !reader.has_worked) {
+        reader.fail(error.trim(), speaks_of_a_limit(error), None);
+    } else if let Some(id) = line.strip_prefix("session_id: ") {
+        reader.conversation(id.trim());
+        settle(reader);
+    }
+}
+
+/// The answer and the id may arrive in either order.
+fn settle(reader: &mut Reader) {
+    if reader.report == Report::Unfinished
+        && reader.has_worked
+        && reader.usage.conversation_id.is_some()
+    {
+        (reader.report, reader.is_final) = (Report::Success, true);
+    }
+}
+
+fn is_http_error(line: &str) -> bool {
+    let status = line.strip_prefix("HTTP ").and_then(|rest| rest.split_once(':'));
+    status.is_some_and(|(status, _)| matches!(status.parse(), Ok(400..600)))
+}

@@ -1,0 +1,264 @@
+//! Reading an agent's output, a line at a time and in bounded memory.
+//!
+//! A reader takes what it knows from a line and ignores the rest. It looks for
+//! failures only where the agent reports its own, never in what a tool printed
+//! or the model said.
+
+mod claude;
+mod codex;
+mod gemini;
+mod hermes;
+mod opencode;
+
+use crate::{Agent, reset};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+const SUMMARY_BYTES: usize = 1 << 20;
+const MESSAGE_BYTES: usize = 400;
+/// How much of a tool's input or output the transcript shows.
+const TOOL_BYTES: usize = 2000;
+
+/// What the agent has reported of this run. A field that it does not report stays `None`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    pub conversation_id: Option<String>,
+    pub api_calls: Option<u64>,
+    /// Input and output together. Input includes what came from a cache.
+    pub tokens: Option<u64>,
+    pub input_tokens: Option<u64>,
+    pub output_tokens: Option<u64>,
+    pub cost_usd: Option<f64>,
+    /// The last thing that it said or did.
+    pub activity: Option<String>,
+}
+
+/// How the agent says that its work ended.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Report {
+    #[default]
+    Unfinished,
+    Success,
+    Error(String),
+    /// `until` is in milliseconds since the Unix epoch.
+    RateLimited {
+        message: String,
+        until: Option<i64>,
+    },
+    OverBudget,
+}
+
+pub struct Reader {
+    agent: Agent,
+    pub usage: Usage,
+    pub report: Report,
+    /// The report is the agent's last word, and it should now exit.
+    pub is_final: bool,
+    /// The model has answered at least once.
+    pub has_worked: bool,
+    /// How often it has called tools, counting those called together once.
+    pub rounds: u32,
+    is_calling: bool,
+    /// The last thing that it said.
+    pub summary: String,
+    /// What it said and did, since the caller last emptied this.
+    pub transcript: String,
+    /// The input and output tokens of the conversation's earlier runs.
+    earlier: (u64, u64),
+    /// The same for the turns of this run that have ended.
+    settled: (u64, u64),
+    /// The id of the last message or item, to tell a new one from a repeat.
+    last_id: String,
+    /// The last thing in the transcript is text that may go on.
+    is_speaking: bool,
+}
+
+impl Reader {
+    pub fn new(agent: Agent, earlier: (u64, u64)) -> Self {
+        Self {
+            agent,
+            earlier,
+            settled: (0, 0),
+            usage: Usage::default(),
+            report: Report::Unfinished,
+            is_final: false,
+            has_worked: false,
+            rounds: 0,
+            is_calling: false,
+            summary: String::new(),
+            transcript: String::new(),
+            last_id: String::new(),
+            is_speaking: false,
+        }
+    }
+
+    pub fn stdout(&mut self, line: &[u8]) {
+        let line = String::from_utf8_lossy(line);
+        let read = match self.agent {
+            Agent::Claude => claude::read,
+            Agent::Codex => codex::read,
+            Agent::Gemini => gemini::read,
+            Agent::Opencode => opencode::read,
+            Agent::Hermes => return hermes::stdout(self, &line),
+        };
+        match serde_json::from_str(&line) {
+            Ok(event @ Value::Object(_)) => read(self, &event),
+            _ if line.starts_with('{') || line.trim().is_empty() => {}
+            _ => self.write("", line.trim_end()),
+        }
+    }
+
+    pub fn stderr(&mut self, line: &[u8]) {
+        if self.agent == Agent::Hermes {
+            hermes::stderr(self, &String::from_utf8_lossy(line));
+        }
+    }
+
+    /// The id is later given back to the agent as an argument.
+    fn conversation(&mut self, id: &str) {
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
+        if (1..200).contains(&id.len()) && !id.starts_with('-') && id.chars().all(is_plain) {
+            self.usage.conversation_id = Some(id.into());
+        }
+    }
+
+    fn is_new(&mut self, id: &Value) -> bool {
+        std::mem::replace(&mut self.last_id, id.to_string()) != self.last_id
+    }
+
+    /// The model is at work, so whatever was reported before is not the end.
+    fn worked(&mut self, activity: &str) {
+        (self.has_worked, self.is_final, self.report) = (true, false, Report::Unfinished);
+        let words: Vec<_> = head(activity, 200).split_whitespace().collect();
+        if !words.is_empty() {
+            self.usage.activity = Some(words.join(" "));
+        }
+    }
+
+    fn said(&mut self, text: &str) {
+        self.stop_speaking();
+        self.said_more(text);
+        self.stop_speaking();
+    }
+
+    fn said_more(&mut self, text: &str) {
+        if !std::mem::replace(&mut self.is_speaking, true) {
+            self.summary.clear();
+        }
+        self.summary += head(text, SUMMARY_BYTES - self.summary.len());
+        self.transcript += text;
+        let start = head(self.summary.trim_start(), 200).to_owned();
+        self.worked(&start);
+    }
+
+    fn did(&mut self, tool: &str, input: &Value) {
+        let telling = ["command", "file_path", "filePath", "path", "pattern"];
+        let input = telling
+            .iter()
+            .find_map(|field| input[field].as_str())
+            .or(input.as_str())
+            .map_or_else(|| input.to_string(), Into::into);
+        let act = format!("{tool}: {}", shortened(&input));
+        self.rounds += u32::from(!std::mem::replace(&mut self.is_calling, true));
+        self.worked(&act);
+        self.write("> ", &act);
+    }
+
+    /// A tool's output: a string, or a list of blocks with text.
+    fn got(&mut self, output: &Value) {
+        self.is_calling = false;
+        let blocks = list(output).iter().map(|block| text(&block["text"]));
+        let output =
+            output.as_str().map_or_else(|| blocks.collect::<Vec<_>>().join("\n"), Into::into);
+        self.write("  | ", &shortened(output.trim_end()));
+    }
+
+    fn warned(&mut self, message: &str) {
+        self.write("! ", &shortened(message));
+    }
+
+    fn finish(&mut self, report: Report) {
+        self.stop_speaking();
+        (self.report, self.is_final) = (report, true);
+    }
+
+    /// Ends with the agent's own error, which `is_limit` says is about quota or rate.
+    fn fail(&mut self, message: &str, is_limit: bool, until: Option<i64>) {
+        self.warned(message);
+        let until = || until.or_else(|| reset::stated_in(message, &jiff::ZonedDateTime::now()));
+        let message = head(message, MESSAGE_BYTES).replace(char::is_control, " ");
+        self.finish(if is_limit {
+            Report::RateLimited { message, until: until() }
+        } else {
+            Report::Error(message)
+        });
+    }
+
+    fn add_tokens(&mut self, input: u64, output: u64) {
+        let Usage { input_tokens, output_tokens, tokens, .. } = &mut self.usage;
+        for (total, more) in
+            [(input_tokens, input), (output_tokens, output), (tokens, input.saturating_add(output))]
+        {
+            *total = Some(total.unwrap_or(0).saturating_add(more));
+        }
+    }
+
+    fn set_tokens(&mut self, input: u64, output: u64) {
+        (self.usage.input_tokens, self.usage.output_tokens, self.usage.tokens) = (None, None, None);
+        self.add_tokens(input, output);
+    }
+
+    fn add_cost(&mut self, cost: &Value) {
+        if let Some(cost) = cost.as_f64().filter(|cost| (0.0..1e9).contains(cost)) {
+            // Rounded, so that sums of decimal fractions print as such.
+            self.usage.cost_usd =
+                Some(((self.usage.cost_usd.unwrap_or(0.0) + cost) * 1e9).round() / 1e9);
+        }
+    }
+
+    fn count_call(&mut self) {
+        *self.usage.api_calls.get_or_insert(0) += 1;
+    }
+
+    fn write(&mut self, mark: &str, text: &str) {
+        self.stop_speaking();
+        self.transcript.extend(text.lines().flat_map(|line| [mark, line, "\n"]));
+    }
+
+    fn stop_speaking(&mut self) {
+        if std::mem::take(&mut self.is_speaking) && !self.summary.ends_with('\n') {
+            self.transcript.push('\n');
+        }
+    }
+}
+
+/// For an agent that reports an error only as a sentence.
+fn speaks_of_a_limit(message: &str) -> bool {
+    let pattern = r"(?i)\b429\b|rate.?limit|usage limit|quota|too many requests|resource.exhausted|exhausted your capacity";
+    regex_lite::Regex::new(pattern).is_ok_and(|pattern| pattern.is_match(message))
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn sum(object: &Value, fields: &[&str]) -> u64 {
+    fields.iter().filter_map(|field| object[field].as_u64()).fold(0, u64::saturating_add)
+}
+
+fn head(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
+fn shortened(text: &str) -> String {
+    match head(text, TOOL_BYTES) {
+        start if start.len() == text.len() => text.into(),
+        start => format!("{start} [… {} more bytes]", text.len() - start.len()),
+    }
+}

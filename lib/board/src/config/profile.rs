@@ -1,0 +1,117 @@
+//! A profile with all its layers worked in, and what it makes of a task.
+
+use crate::limits::{Limits, OrNone};
+use crate::template::{Part, Template, Values};
+use crate::{Agent, Argv, Task, Workspace};
+use serde::{Deserialize, Serialize};
+use std::{collections::BTreeMap, num::NonZeroU32};
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Profile {
+    pub agent: Option<Agent>,
+    /// These six are the parts of [`Profile::worker`].
+    #[serde(skip)]
+    pub command: Option<Template>,
+    #[serde(skip)]
+    pub(super) program: Option<String>,
+    #[serde(skip)]
+    pub(super) args: Template,
+    #[serde(skip)]
+    pub(super) permissions: Template,
+    #[serde(skip)]
+    pub(super) unrestricted_permissions: Template,
+    pub unrestricted: bool,
+    pub allow: Vec<String>,
+    pub max_running: Option<u32>,
+    pub env: BTreeMap<String, String>,
+    pub unset_env: Vec<String>,
+    pub files: BTreeMap<String, String>,
+    pub stdin: Stdin,
+    pub model: Option<String>,
+    pub max_iterations: Option<NonZeroU32>,
+    pub workspace: Option<Workspace>,
+    pub setup: Option<Argv>,
+    pub verify: Option<Argv>,
+    pub rate_limit_pattern: Option<Pattern>,
+    #[serde(flatten)]
+    pub limits: Limits,
+}
+
+crate::names! {
+    /// What a worker reads on its standard input.
+    #[derive(Default)]
+    pub enum Stdin { #[default] Null = "null", Brief = "brief" }
+}
+
+/// A regular expression that is known to compile.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Pattern(String);
+
+impl TryFrom<String> for Pattern {
+    type Error = String;
+    fn try_from(source: String) -> Result<Self, String> {
+        match regex_lite::Regex::new(&source) {
+            Ok(regex) if regex.is_match("") => Err("this pattern matches any output".into()),
+            Ok(_) => Ok(Self(source)),
+            Err(why) => Err(format!("not a regular expression: {why}")),
+        }
+    }
+}
+
+impl Pattern {
+    pub fn is_in(&self, text: &str) -> bool {
+        let regex = regex_lite::RegexBuilder::new(&self.0).multi_line(true).build();
+        regex.is_ok_and(|regex| regex.is_match(text))
+    }
+}
+
+impl Profile {
+    /// The command, with the program, the permissions and the extra arguments put in.
+    pub fn worker(&self) -> Option<Template> {
+        let permissions =
+            if self.unrestricted { &self.unrestricted_permissions } else { &self.permissions };
+        let mut command = self.command.clone()?;
+        if let Some(program) = &self.program {
+            command.0[0] = Part::Word(program.clone());
+        }
+        if !command.needs("{args}") {
+            command.0.push(Part::Word("{args}".into()));
+        }
+        Some(command.splice("{permissions}", permissions).splice("{args}", &self.args))
+    }
+
+    /// The values for its command that the config and the task settle.
+    pub fn values(&self, task: Option<&Task>) -> Values {
+        let mut values = Values::default();
+        values.set("model", task.and_then(|task| task.model.as_ref()).or(self.model.as_ref()));
+        values.set_inner(
+            "max_iterations",
+            task.and_then(|task| task.max_iterations).or(self.max_iterations),
+        );
+        let allowed: Vec<_> = kb_agents::ALWAYS_ALLOWED
+            .iter()
+            .copied()
+            .chain(self.allow.iter().map(String::as_str))
+            .collect();
+        values.set_inner("json_allow", [serde_json::json!(allowed)]);
+        values.set_inner("allow", allowed);
+        values
+    }
+
+    /// This profile's limits with the task's own laid over them.
+    pub fn limits_for(&self, task: &Task) -> Limits {
+        let limits = self.limits.clone();
+        Limits {
+            max_runtime: OrNone(task.max_runtime.or(limits.max_runtime.0)),
+            failure_limit: task.failure_limit.unwrap_or(limits.failure_limit),
+            review: task.review.unwrap_or(limits.review),
+            ..limits
+        }
+    }
+
+    pub fn workspace_for(&self, task: &Task) -> Workspace {
+        let named = task.workspace.as_ref().or(self.workspace.as_ref());
+        named.cloned().unwrap_or(Workspace::Scratch)
+    }
+}

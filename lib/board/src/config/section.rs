@@ -1,0 +1,111 @@
+//! One layer of the config as it is written, and laying it over those below.
+
+use super::{Pattern, Profile, Stdin};
+use crate::limits::{Dollars, Finish, Limits, OrNone, Size, with_limits};
+use crate::template::{Part, Template};
+use crate::time::{Span, Window};
+use crate::{Agent, Argv, Workspace};
+use serde::Deserialize;
+use std::{collections::BTreeMap, num::NonZeroU32};
+
+macro_rules! define_section {
+    ($($name:ident: $type:ty = $default:expr,)*) => {
+        /// The top level or one profile, as written.
+        #[derive(Clone, Deserialize)]
+        #[serde(deny_unknown_fields, expecting = "a table such as [profile.NAME]")]
+        pub struct Section {
+            pub profile: Option<BTreeMap<String, toml::Spanned<Section>>>,
+            pub agent: Option<toml::Spanned<Agent>>,
+            pub command: Option<toml::Spanned<Template>>,
+            program: Option<String>,
+            args: Option<Template>,
+            permissions: Option<Template>,
+            unrestricted_permissions: Option<Template>,
+            unrestricted: Option<bool>,
+            allow: Option<Vec<String>>,
+            unset_env: Option<Vec<String>>,
+            files: Option<toml::Spanned<BTreeMap<String, String>>>,
+            max_iterations: Option<NonZeroU32>,
+            pub max_running: Option<u32>,
+            env: Option<toml::Spanned<BTreeMap<String, String>>>,
+            stdin: Option<Stdin>,
+            model: Option<String>,
+            workspace: Option<Workspace>,
+            setup: Option<Argv>,
+            verify: Option<Argv>,
+            rate_limit_pattern: Option<Pattern>,
+            $(pub $name: Option<$type>,)*
+        }
+
+        impl Section {
+            fn limits_over(&self, base: &Limits) -> Limits {
+                Limits { $($name: self.$name.unwrap_or(base.$name),)* ..*base }
+            }
+        }
+    };
+}
+with_limits!(define_section);
+
+/// A fault in the file, and the byte at which it starts.
+pub type Fault = (usize, String);
+
+impl Section {
+    pub fn over(self, base: &Profile) -> Result<Profile, Fault> {
+        let (limits, base) = (self.limits_over(&base.limits), base.clone());
+        let mut env = base.env;
+        if let Some(own) = self.env {
+            let at = own.span().start;
+            for (name, value) in own.into_inner() {
+                if name.is_empty() || name.contains(['=', '\0']) || value.contains('\0') {
+                    return Err((at, format!("`env` cannot set {name:?}: no process can hold it")));
+                }
+                env.insert(name, value);
+            }
+        }
+        let mut files = base.files;
+        if let Some(own) = self.files {
+            if let Some(name) = own
+                .get_ref()
+                .keys()
+                .find(|name| name.contains(['/', '\0']) || name.starts_with('.') || name.is_empty())
+            {
+                return Err((
+                    own.span().start,
+                    format!("`files`: {name:?} is not a plain file name"),
+                ));
+            }
+            files.extend(own.into_inner());
+        }
+        if let Some(command) = self
+            .command
+            .as_ref()
+            .filter(|command| !matches!(command.get_ref().0.first(), Some(Part::Word(_))))
+        {
+            return Err((command.span().start, "`command` must start with a program".into()));
+        }
+        Ok(Profile {
+            agent: self.agent.map(toml::Spanned::into_inner),
+            command: self.command.map(toml::Spanned::into_inner).or(base.command),
+            program: self.program.or(base.program),
+            args: self.args.unwrap_or(base.args),
+            permissions: self.permissions.unwrap_or(base.permissions),
+            unrestricted_permissions: self
+                .unrestricted_permissions
+                .unwrap_or(base.unrestricted_permissions),
+            unrestricted: self.unrestricted.unwrap_or(base.unrestricted),
+            allow: self.allow.unwrap_or(base.allow),
+            unset_env: self.unset_env.unwrap_or(base.unset_env),
+            files,
+            max_iterations: self.max_iterations.or(base.max_iterations),
+            max_running: self.max_running,
+            env,
+            stdin: self.stdin.unwrap_or(base.stdin),
+            model: self.model.or(base.model),
+            workspace: self.workspace.or(base.workspace),
+            setup: self.setup.or(base.setup),
+            verify: self.verify.or(base.verify),
+            rate_limit_pattern: self.rate_limit_pattern.or(base.rate_limit_pattern),
+            limits,
+        })
+    }
+}

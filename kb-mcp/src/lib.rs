@@ -3,11 +3,13 @@
 //! Each tool calls what the command of its name calls, with the same lease, so
 //! the same rules hold. A refusal is a tool result, which the model can read.
 
+mod delegate;
 mod params;
 mod tools;
 
 use clap::Parser;
 use kb::context::Context;
+use kb_board::Role;
 use kb_cli::{BoardArgs, LeaseArgs};
 use rmcp::ServiceExt;
 use std::process::ExitCode;
@@ -34,7 +36,9 @@ pub struct Args {
 pub fn main() -> ExitCode {
     kb_cli::run(|args: Args| {
         let cx = Context::new(args.board.home()?, args.lease.lease()?, true);
-        let server = tools::Server::new(cx, args.allow_commands);
+        let run = cx.home.open().and_then(|mut board| board.read(|tx| args.lease.run(tx)));
+        let is_leaf = run.is_ok_and(|run| run.is_some_and(|run| run.role == Role::Leaf));
+        let server = tools::Server::new(cx, args.allow_commands, is_leaf);
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let served = runtime.block_on(async {
             Ok(server.serve(rmcp::transport::stdio()).await?.waiting().await.map(drop)?)

@@ -2,7 +2,7 @@
 
 use kb_board::{TaskId, TaskRef};
 use rmcp::schemars::{self, JsonSchema};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 /// A task's id (a number) or its key (a string).
@@ -116,4 +116,38 @@ pub struct Salvage {
     pub task: Option<Name>,
     /// A run's id; by default the task's latest.
     pub run: Option<i64>,
+}
+
+#[derive(Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Delegate {
+    /// What the child should do.
+    goal: Option<String>,
+    /// All that it needs to know.
+    context: Option<String>,
+    /// Any of terminal, file and web. By default all that you have.
+    toolsets: Option<Vec<String>>,
+    /// leaf (the default), or orchestrator to let it delegate in turn.
+    role: Option<String>,
+    max_iterations: Option<u32>,
+    /// By default your own.
+    profile: Option<String>,
+    /// By default your own.
+    model: Option<String>,
+    /// For each child, like "10m".
+    timeout: Option<Seconds>,
+    /// Files that you have read, to be told if they change.
+    read_files: Option<Vec<String>>,
+    /// Give it a git worktree and branch of its own.
+    worktree: Option<bool>,
+    /// In place of `goal`: up to 100 objects with these same fields, which are then their defaults.
+    tasks: Option<Vec<Map<String, Value>>>,
+}
+
+#[derive(Deserialize, Serialize, JsonSchema)]
+#[serde(untagged)]
+#[schemars(inline)]
+enum Seconds {
+    Count(f64),
+    Duration(String),
 }

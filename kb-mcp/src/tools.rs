@@ -1,5 +1,6 @@
 //! The tools. Their results are kept small, since they land in a model's context.
 
+use crate::delegate;
 use crate::params::{self, Name};
 use anyhow::Result;
 use kb::context::Context;
@@ -9,7 +10,8 @@ use kb_board::*;
 use kb_cli::input;
 use rmcp::handler::server::{router::tool::ToolRouter, wrapper::Parameters};
 use rmcp::model::{Implementation, ServerCapabilities, ServerConfig};
-use rmcp::{ServerHandler, tool, tool_handler, tool_router};
+use rmcp::service::RequestContext;
+use rmcp::{RoleServer, ServerHandler, tool, tool_handler, tool_router};
 use serde_json::{Value, json};
 use std::sync::Arc;
 
@@ -27,8 +29,12 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn new(cx: Context, allow_commands: bool) -> Self {
-        Self { cx: Arc::new(cx), allow_commands, tool_router: Self::tool_router() }
+    pub fn new(cx: Context, allow_commands: bool, is_leaf: bool) -> Self {
+        let mut tool_router = Self::tool_router();
+        if is_leaf {
+            tool_router.remove_route("delegate");
+        }
+        Self { cx: Arc::new(cx), allow_commands, tool_router }
     }
 
     /// Off the protocol's thread, since the board may keep a call waiting.
@@ -94,6 +100,19 @@ impl Server {
             Ok(json!({"tasks": briefly(&tasks)}))
         })
         .await
+    }
+
+    #[tool(
+        description = "Hand work to fresh sub-agents, wait, and get all their results. Give one goal, or tasks to run side by side. They share your directory and see nothing of your conversation."
+    )]
+    async fn delegate(
+        &self,
+        Parameters(params): Parameters<params::Delegate>,
+        client: RequestContext<RoleServer>,
+    ) -> Answer {
+        delegate::call(&self.cx, json!(params).to_string(), client)
+            .await
+            .map_err(|error| format!("{error:#}"))
     }
 
     #[tool(description = "Make one task wait until another is done.")]

@@ -72,7 +72,7 @@ impl<'a> Reaper<'a> {
     fn adopt(&mut self, runs: impl Iterator<Item = RunId>, lines: &mut Lines) -> Result<()> {
         let before = self.tried.len();
         for run in runs {
-            if !self.tried.contains(&run) && self.is_orphan(run) {
+            if !self.tried.contains(&run) && self.home.is_orphan(run) {
                 self.tried.push(run);
             }
         }
@@ -82,17 +82,6 @@ impl<'a> Reaper<'a> {
             false => lines.extend(launch::adopt(self.home, orphans)?),
         }
         Ok(())
-    }
-
-    fn is_orphan(&self, run: RunId) -> bool {
-        let dir = self.home.run_dir(run);
-        match dir.ledger() {
-            Some(ledger) if ledger.is_from_here() => {
-                ledger.is_stuck() || !ledger.supervisor.is_alive()
-            }
-            Some(ledger) if dir.lives_out_of_sight(&ledger) => false,
-            _ => !self.home.bell(run).has_listener(),
-        }
     }
 
     fn foresee(&self, run: RunId) -> serde_json::Value {

@@ -57,8 +57,11 @@ pub fn equip(home: &Home, profile: &Profile, plan: &mut Plan) -> Result<()> {
     values.set_inner("run_dir", [dir.path().display()]);
     values.set_inner("readable", readable.iter().map(|folder| folder.display()));
     values.set_inner("json_readable", [rules]);
-    for name in profile.env.keys() {
-        plan.env.entry(name.clone()).and_modify(|value| *value = values.fill_lines(value));
+    for (name, given) in profile.env.iter().filter(|(_, given)| given.contains("{{")) {
+        match values.fill_lines(given) {
+            filled if filled.is_empty() => plan.env.remove(name),
+            filled => plan.env.insert(name.clone(), filled),
+        };
     }
     for (name, text) in &profile.files {
         fs::write(dir.path().join(name), values.fill_lines(text))?;

@@ -69,15 +69,20 @@ pub fn write(
 ) -> io::Result<String> {
     let dir = home.run_dir(facts.run.id);
     let pages = Pages { home, facts, dir: dir.path().into() };
-    let head = cut_off.map(preface).unwrap_or_default() + &pages.title() + &pages.failed_check()?;
-    let rest = [
-        pages.details(workspace)?,
-        pages.parents()?,
-        pages.comments()?,
-        pages.attempts()?,
-        pages.instructions(verify),
-    ]
-    .concat();
+    let (head, rest) = if facts.task.delegated {
+        (String::new(), for_a_child(facts))
+    } else {
+        let head =
+            cut_off.map(preface).unwrap_or_default() + &pages.title() + &pages.failed_check()?;
+        let rest = [
+            pages.details(workspace)?,
+            pages.parents()?,
+            pages.comments()?,
+            pages.attempts()?,
+            pages.instructions(verify),
+        ];
+        (head, rest.concat())
+    };
     let body = facts.task.body.as_deref().unwrap_or_default().trim_end();
     let body = pages.section(
         "body",
@@ -89,6 +94,27 @@ pub fn write(
     let brief = head + &body + &rest;
     fs::write(dir.brief(), &brief)?;
     Ok(brief)
+}
+
+/// All that a child is told beside its goal and context.
+fn for_a_child(Facts { task, run, .. }: &Facts) -> String {
+    let finish = match run.limits.finish {
+        Finish::Exit => "Your last message is all that it gets back, so say there",
+        Finish::Call => {
+            "End with `kb complete --summary`, which is all that it gets back, and say there"
+        }
+    };
+    let mut page = format!(
+        "## How to report\n\nAnother worker has handed you this and waits for it. Nobody can answer questions. \
+         {finish} what you found or did, and which files you changed.\n"
+    );
+    if task.branch.is_some() {
+        page += "\nYou have a git worktree of your own. Commit your work there.\n";
+    }
+    if run.role == Role::Orchestrator {
+        page += "\nYou may hand out pieces in turn, with the delegate tool or `kb-delegate --goal GOAL --context CONTEXT`.\n";
+    }
+    page
 }
 
 fn preface(cut_off: &Run) -> String {

@@ -11,11 +11,12 @@ mod planner;
 use anyhow::Result;
 use clap::Parser;
 use kb_board::rules::{close, lease};
-use kb_board::{Board, Ending, Error, Exit, Lease, Salvage, Source, invalid};
+use kb_board::{Board, Ending, Error, Exit, Lease, Run, Salvage, Source, invalid};
 use kb_cli::stage::{self, StageArgs};
 use kb_cli::{Quiet, output};
 use kb_host::launch::{self, Job, Launched, Report};
-use kb_host::{Home, linux};
+use kb_host::linux::{self, ProcessId};
+use kb_host::{Home, plan::Plan};
 use serde_json::{Value, json};
 use std::process::ExitCode;
 
@@ -57,6 +58,12 @@ fn claim_in(line: &[u8]) -> Option<Value> {
     serde_json::from_slice(line).ok().filter(|line: &Value| line["kind"] == "claimed")
 }
 
+/// What a delegated run has from its call.
+pub struct Call {
+    pub caller: ProcessId,
+    pub env: Option<launch::Environment>,
+}
+
 enum Started {
     Launched(Launched),
     Answered(Value),
@@ -74,7 +81,7 @@ pub fn spawn(
     let (mut answers, mut result) = (Vec::new(), Ok(()));
     for claims in claims.chunks(AT_ONCE) {
         let started: Vec<_> =
-            claims.iter().map(|claim| start(home, board, claim, dry_run)).collect();
+            claims.iter().map(|claim| start_claim(home, board, claim, dry_run)).collect();
         let deadline = linux::awake() + launch::REPORT_PATIENCE;
         for (claim, started) in claims.iter().zip(started) {
             answers.push(
@@ -91,7 +98,20 @@ pub fn spawn(
     (answers, result)
 }
 
-fn start(home: &Home, board: &mut Board, claim: &Value, dry_run: bool) -> Result<Started> {
+/// Starts a child. However that goes, its run comes to an end that says how.
+pub fn spawn_child(home: &Home, board: &mut Board, run: &Run, call: &Call) -> Result<()> {
+    let (claim, deadline) =
+        (json!({"task": run.task, "run": run.id}), linux::awake() + launch::REPORT_PATIENCE);
+    let started = start(home, board, &claim, run.lease(), Some(call));
+    if let Err(why) = started.and_then(|started| answer(&claim, started, deadline))
+        && !board.read(|tx| lease::run_of(tx, &run.lease()))?.is_supervised()
+    {
+        give_up(board, &run.lease(), &format!("{why:#}"))?;
+    }
+    Ok(())
+}
+
+fn start_claim(home: &Home, board: &mut Board, claim: &Value, dry_run: bool) -> Result<Started> {
     if dry_run || claim["dry_run"] == true {
         return Ok(Started::Answered(
             json!({"kind": "spawned", "task": claim["task"], "run": claim["run"], "dry_run": true}),
@@ -100,7 +120,16 @@ fn start(home: &Home, board: &mut Board, claim: &Value, dry_run: bool) -> Result
     let lease = claim["lease"]
         .as_str()
         .ok_or_else(|| invalid!("a claimed line has no `lease`; pipe kb-claim into kb-spawn"))?;
-    let lease: Lease = lease.parse()?;
+    start(home, board, claim, lease.parse()?, None)
+}
+
+fn start(
+    home: &Home,
+    board: &mut Board,
+    claim: &Value,
+    lease: Lease,
+    call: Option<&Call>,
+) -> Result<Started> {
     let repeated = || {
         Started::Answered(failed(
             claim,
@@ -125,8 +154,9 @@ fn start(home: &Home, board: &mut Board, claim: &Value, dry_run: bool) -> Result
     }
     match planner::plan(home, &config, &facts) {
         Ok(plan) => {
-            dir.plan().write(&plan)?;
-            Ok(Started::Launched(launch::supervisor(home, Job::Start, lease.run)?))
+            dir.plan().write(&Plan { caller: call.map(|call| call.caller), ..plan })?;
+            let env = call.and_then(|call| call.env.as_ref());
+            Ok(Started::Launched(launch::supervisor(home, Job::Start, lease.run, env)?))
         }
         // A fault of the task's own counts against it. Any other lets the claim lapse.
         Err(error) => match error.downcast_ref() {

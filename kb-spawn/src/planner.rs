@@ -21,7 +21,9 @@ pub fn plan(home: &Home, config: &Config, facts: &Facts) -> Result<Plan> {
     let profile = profile.ok_or_else(|| invalid!("config.toml no longer has [profile.{name}]"))?;
     let kind = profile.workspace_for(task);
     let workspace = home.prepare(task.id, &kind)?;
-    let verify = task.verify.clone().or(profile.verify.clone());
+    // A child is checked by its caller, and the directory that it shares is set up already.
+    let verify = task.verify.clone().or(profile.verify.clone()).filter(|_| !task.delegated);
+    let setup = profile.setup.clone().filter(|_| !task.delegated || task.branch.is_some());
 
     if let Some(skill) = task.skills.iter().find(|skill| !home.skill(skill).is_file()) {
         return Err(invalid!(
@@ -47,7 +49,7 @@ pub fn plan(home: &Home, config: &Config, facts: &Facts) -> Result<Plan> {
     // A task's own command is run as it stands.
     let mut values = Values::default();
     if task.command.is_none() {
-        values = profile.values(Some(task));
+        values = profile.values(Some((task, run)));
         if worker.needs("{model}") && values.whole["model"].is_empty() {
             return Err(invalid!(
                 "the command uses {{model}}; set `model` on the task or in [profile.{name}]"
@@ -72,12 +74,11 @@ pub fn plan(home: &Home, config: &Config, facts: &Facts) -> Result<Plan> {
         env: environment(home, profile, facts, &workspace)?,
         unset_env: profile.unset_env.clone(),
         worktree: worktree(facts, &kind, &workspace),
-        setup: profile
-            .setup
-            .clone()
-            .map(|command| Setup { command, done: home.setup_mark(task.id, &kind, name) }),
+        setup: setup.map(|command| Setup { command, done: home.setup_mark(task.id, &kind, name) }),
         stdin: (profile.stdin == Stdin::Brief).then_some(brief),
         rate_limit_pattern: profile.rate_limit_pattern.clone(),
+        rules: profile.rules.clone(),
+        caller: None,
         worker,
         values,
         agent,
@@ -150,6 +151,9 @@ fn environment(
             "KB_MAX_ITERATIONS",
             task.max_iterations.or(profile.max_iterations).map(|most| most.to_string()),
         ),
+        ("KB_ROLE", Some(run.role.to_string())),
+        ("KB_DEPTH", Some(run.depth.to_string())),
+        ("KB_TOOLSETS", Some(run.limits.toolsets.to_string())),
         ("KB_TOOLS", text(&launch::tools_dir()?)),
         ("PWD", text(workspace)),
         ("PATH", Some(search_path(profile)?)),

@@ -121,6 +121,8 @@ impl Supervisor {
             tree: plan::tree(&plan.lease, Some(&ledger)).below_this_process(),
             agent: agent::Listener::new(&plan, &home.run_dir(plan.lease.run)),
             inherited: None,
+            caller: plan.caller.and_then(ProcessId::open),
+            has_heard_heartbeat: false,
             errands: Errands::default(),
             has_reported: false,
             has_named_unkillable: false,

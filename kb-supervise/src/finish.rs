@@ -85,6 +85,9 @@ impl Supervisor {
             course: self.course().clone(),
             unsent_beat: self.dir.unsent_beat().read(),
             unsent_verdict: self.dir.unsent_verdict().read(),
+            diagnostic: Some(self.dir.diagnostic())
+                .filter(|file| file.exists())
+                .map(|file| file.display().to_string()),
             salvage,
             changes,
         }

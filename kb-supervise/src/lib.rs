@@ -8,8 +8,10 @@
 
 mod agent;
 mod chores;
+mod diagnostic;
 mod enter;
 mod errands;
+mod family;
 mod finish;
 pub mod machine;
 mod steps;
@@ -74,6 +76,9 @@ struct Supervisor {
     /// are not our children, so only `/proc` and this handle tell of them.
     inherited: Option<Option<Handle>>,
     agent: Option<agent::Listener>,
+    /// The plan's caller, while it lives.
+    caller: Option<Handle>,
+    has_heard_heartbeat: bool,
     errands: errands::Errands,
     source: Source,
     has_reported: bool,
@@ -92,6 +97,7 @@ impl Supervisor {
             if self.ledger.course.is_some() {
                 self.watch(&mut machine);
                 self.hear_out();
+                self.await_children()?;
             }
             match self.next_step()? {
                 Some(step) => {

@@ -50,6 +50,7 @@ impl Supervisor {
 
             let rings = self.bell.drain(&self.plan.lease);
             if rings.heartbeat {
+                self.has_heard_heartbeat = true;
                 self.tell(machine, Event::Heartbeat);
             }
             if rings.news || !std::mem::replace(&mut has_looked, true) {
@@ -57,6 +58,7 @@ impl Supervisor {
                 let unsent = self.dir.unsent_verdict().read().and(self.verdict_event());
                 unsent.into_iter().for_each(|event| self.tell(machine, event));
             }
+            self.look_for_caller().into_iter().for_each(|event| self.tell(machine, event));
             self.tell(machine, Event::Tick);
             self.run_errands().into_iter().for_each(|event| self.tell(machine, event));
             self.sleep(machine);
@@ -100,7 +102,10 @@ impl Supervisor {
                 self.errands.owe(Errand::Renew { extensions, until });
             }
             Some(Action::Terminate(cause)) => {
-                cause.into_iter().for_each(|cause| self.halt(cause));
+                if let Some(cause) = cause {
+                    self.halt(cause);
+                    self.diagnose(cause);
+                }
                 let course = self.course();
                 let went_well = course.exit == Some(Exit::Code(0)) && cause.is_none();
                 if course.step >= Step::Worker && !went_well {
@@ -139,7 +144,9 @@ impl Supervisor {
             timeout = timeout.min(GLANCE);
         }
         let child = self.inherited.iter().flatten().filter(|_| !has_exited).map(AsFd::as_fd);
-        let fds: Vec<_> = child.chain([self.signals.as_fd(), self.bell.as_fd()]).collect();
+        let caller = self.caller.as_ref().map(AsFd::as_fd);
+        let fds: Vec<_> =
+            child.chain(caller).chain([self.signals.as_fd(), self.bell.as_fd()]).collect();
         linux::wait_readable(&fds, Some(timeout));
     }
 }

@@ -50,7 +50,11 @@ impl Gc {
             &mut board,
             &TaskFilter { with_archived: true, ..TaskFilter::default() },
             |tasks| {
-                tasks.iter().for_each(|task| protect(&task.workspace));
+                // A child only borrows its caller's directory.
+                tasks
+                    .iter()
+                    .filter(|task| !task.delegated)
+                    .for_each(|task| protect(&task.workspace));
                 finished
                     .extend(tasks.iter().filter(|task| task.status.is_final()).map(|task| task.id));
                 Ok(())

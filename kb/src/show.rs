@@ -3,7 +3,9 @@
 use crate::context::Context;
 use crate::table::{self, one_line};
 use anyhow::Result;
-use kb_board::{Attachment, Comment, Run, Salvage, Task, TaskId, TaskRef, Tx};
+use kb_board::{
+    Attachment, Comment, Outcome, Role, Run, RunId, Salvage, Task, TaskId, TaskRef, Tx,
+};
 use kb_host::Home;
 use serde::Serialize;
 use std::fmt;
@@ -25,6 +27,42 @@ struct Attempt {
     #[serde(flatten)]
     run: Run,
     salvage: Option<Salvage>,
+    delegated: Vec<Delegate>,
+}
+
+/// A run that another delegated to, with those below it.
+#[derive(Serialize)]
+struct Delegate {
+    task: TaskId,
+    run: RunId,
+    title: String,
+    role: Role,
+    outcome: Option<Outcome>,
+    cost_usd: Option<f64>,
+    delegated: Vec<Delegate>,
+}
+
+impl Delegate {
+    fn below(tx: &Tx, parent: RunId) -> kb_board::Result<Vec<Self>> {
+        let node = |Run { id, task, role, outcome, usage, .. }| {
+            let (title, delegated) = (tx.task(task)?.title, Self::below(tx, id)?);
+            Ok(Self { task, run: id, title, role, outcome, cost_usd: usage.cost_usd, delegated })
+        };
+        tx.delegates(parent)?.into_iter().map(node).collect()
+    }
+
+    fn draw(nodes: &[Self], indent: &str) -> String {
+        let mut lines = String::new();
+        for (at, node) in nodes.iter().enumerate() {
+            let (fork, stem) =
+                if at + 1 == nodes.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
+            let outcome = node.outcome.map_or("running", Outcome::as_str);
+            lines +=
+                &format!("{indent}{fork}task {} {outcome}: {}\n", node.task, one_line(&node.title));
+            lines += &Self::draw(&node.delegated, &format!("{indent}{stem}"));
+        }
+        lines
+    }
 }
 
 pub fn run(cx: &Context, names: &[TaskRef]) -> Result<()> {
@@ -39,7 +77,13 @@ pub fn run(cx: &Context, names: &[TaskRef]) -> Result<()> {
 impl Shown {
     pub fn read(tx: &Tx, home: &Home, name: &TaskRef) -> kb_board::Result<Self> {
         let task = tx.named(name)?;
-        let attempt = |run: Run| Ok(Attempt { salvage: tx.salvage(run.id)?, run });
+        let attempt = |run: Run| {
+            Ok(Attempt {
+                salvage: tx.salvage(run.id)?,
+                delegated: Delegate::below(tx, run.id)?,
+                run,
+            })
+        };
         Ok(Self {
             workspace_path: task
                 .workspace
@@ -128,6 +172,8 @@ impl fmt::Display for Attempt {
         field(f, "cost", run.usage.cost_usd.map(|cost| format!("${cost:.2}")))?;
         field(f, "progress", run.progress)?;
         field(f, "summary", run.summary.as_ref())?;
+        field(f, "delegated", Some(Delegate::draw(&self.delegated, "")))?;
+        field(f, "diagnostic", run.diagnostic.as_ref())?;
         field(f, "change", run.changes.as_ref().map(|changes| &changes.diffstat))?;
         field(
             f,

@@ -46,7 +46,9 @@ impl Wait {
 
         let (mut unfinished, mut first) = (0, None);
         let mut tally = |tasks: &[Task]| {
-            for task in tasks.iter().filter(|task| task.status != Status::Done) {
+            // A child's failure is its caller's to judge.
+            let counts = |task: &&Task| !task.delegated || !self.tasks.is_empty();
+            for task in tasks.iter().filter(counts).filter(|task| task.status != Status::Done) {
                 unfinished += 1;
                 first.get_or_insert_with(|| task.clone());
             }

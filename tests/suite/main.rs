@@ -1,15 +1,22 @@
 //! The tools, driven from outside with real processes. One file for each behaviour.
 
+// `World` kills whatever a test has left running.
+#![allow(clippy::zombie_processes)]
+
 mod harness;
 
 mod agent_streams;
+mod approval;
 mod boards;
 mod brief;
 mod chaos;
 mod checks;
 mod cleanup;
 mod commands;
+mod delegation;
+mod delegation_ends;
 mod dependencies;
+mod diagnostics;
 mod followups;
 mod input;
 mod leases;

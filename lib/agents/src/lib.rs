@@ -2,6 +2,7 @@
 //! data in `presets/`, and a reader for what it prints.
 
 mod readers;
+mod reads;
 mod reset;
 pub mod template;
 
@@ -53,6 +54,7 @@ impl Agent {
 pub const ALWAYS_ALLOWED: &[&str] = &[
     "kb-heartbeat",
     "kb-salvage",
+    "kb-delegate",
     "kb complete",
     "kb block",
     "kb add",

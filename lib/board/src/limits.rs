@@ -1,6 +1,7 @@
 //! The limits of a run. They are resolved once, at the claim, and stored with
 //! the run, so that a later change to the config cannot harm it.
 
+use crate::Toolsets;
 use crate::time::{Span, Window};
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::Value;
@@ -35,6 +36,8 @@ macro_rules! with_limits {
             allow_commands: bool = false,
             max_followups: u32 = 50,
             max_followup_depth: u32 = 3,
+            toolsets: Toolsets = Toolsets::all(),
+            auto_approve: bool = false,
         }
     };
 }

@@ -1,8 +1,9 @@
 //! The flags that say which board, and on behalf of which run.
 
 use anyhow::Result;
-use kb_board::{Lease, invalid};
-use kb_host::Home;
+use kb_board::rules::lease;
+use kb_board::{Lease, Run, Tx, invalid};
+use kb_host::{Home, linux::Mark};
 
 #[derive(clap::Args, Debug)]
 pub struct BoardArgs {
@@ -35,6 +36,17 @@ pub struct LeaseArgs {
 }
 
 impl LeaseArgs {
+    /// The run that this process is in. Its mark comes before its lease, which is only a variable.
+    pub fn run(&self, tx: &Tx) -> kb_board::Result<Option<Run>> {
+        if let Some(mark) = Mark::own()
+            && let Some(run) =
+                tx.open_runs()?.into_iter().find(|run| Mark::from(&run.lease()) == mark)
+        {
+            return Ok(Some(run));
+        }
+        lease::acting(tx, self.lease()?.as_ref())
+    }
+
     pub fn lease(&self) -> kb_board::Result<Option<Lease>> {
         let read = |file| {
             std::fs::read_to_string(&file)

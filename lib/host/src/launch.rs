@@ -7,6 +7,8 @@ use crate::{Home, linux, plan::RUN_VARIABLES};
 use anyhow::{Context, Result};
 use kb_board::{RunId, time::Awake};
 use serde_json::Value;
+use std::collections::HashMap;
+use std::ffi::OsString;
 use std::io::{BufRead, BufReader};
 use std::os::fd::AsFd;
 use std::path::PathBuf;
@@ -37,6 +39,9 @@ pub fn command(home: &Home, job: Job, run: RunId) -> Result<Command> {
     Ok(command)
 }
 
+/// In place of this process's own.
+pub type Environment = HashMap<OsString, OsString>;
+
 pub struct Launched(ChildStdout);
 
 pub enum Report {
@@ -47,8 +52,16 @@ pub enum Report {
 }
 
 /// The child is not waited for: a tick exits first, and `kb run` reaps its own.
-pub fn supervisor(home: &Home, job: Job, run: RunId) -> Result<Launched> {
+pub fn supervisor(
+    home: &Home,
+    job: Job,
+    run: RunId,
+    env: Option<&Environment>,
+) -> Result<Launched> {
     let mut command = command(home, job, run)?;
+    if let Some(env) = env {
+        command.env_clear().envs(env);
+    }
     let child =
         linux::detach(&mut command, None).stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
     let program = PathBuf::from(command.get_program());
@@ -66,14 +79,30 @@ impl Launched {
     }
 }
 
+impl Home {
+    /// Whether a run that has started has no working supervisor.
+    pub fn is_orphan(&self, run: RunId) -> bool {
+        let dir = self.run_dir(run);
+        match dir.ledger() {
+            Some(ledger) if ledger.is_from_here() => {
+                ledger.is_stuck() || !ledger.supervisor.is_alive()
+            }
+            Some(ledger) if dir.lives_out_of_sight(&ledger) => false,
+            _ => !self.bell(run).has_listener(),
+        }
+    }
+}
+
 /// Puts each run under a new supervisor, and returns what they report.
 pub fn adopt(home: &Home, runs: &[RunId]) -> Result<Vec<Value>> {
     /// Bounds the open pipes after a reboot with many runs.
     const AT_ONCE: usize = 32;
     let mut lines = Vec::new();
     for runs in runs.chunks(AT_ONCE) {
-        let launched: Vec<_> =
-            runs.iter().map(|&run| supervisor(home, Job::Adopt, run)).collect::<Result<_>>()?;
+        let launched: Vec<_> = runs
+            .iter()
+            .map(|&run| supervisor(home, Job::Adopt, run, None))
+            .collect::<Result<_>>()?;
         let deadline = linux::awake() + REPORT_PATIENCE;
         for (run, launched) in runs.iter().zip(launched) {
             match launched.report(deadline) {

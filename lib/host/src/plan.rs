@@ -8,7 +8,7 @@ use crate::git::Worktree;
 use crate::linux::{self, ProcessId, Tree};
 use kb_agents::template::{Template, Values};
 use kb_agents::{Agent, Reader};
-use kb_board::config::Pattern;
+use kb_board::config::{Pattern, Rules};
 use kb_board::limits::Limits;
 use kb_board::time::Awake;
 use kb_board::{Argv, Course, Lease, Run, TaskId};
@@ -35,6 +35,9 @@ pub const RUN_VARIABLES: &[&str] = &[
     "KB_LEASE_FILE",
     "KB_MAX_ITERATIONS",
     "KB_TOOLS",
+    "KB_ROLE",
+    "KB_DEPTH",
+    "KB_TOOLSETS",
 ];
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -54,6 +57,9 @@ pub struct Plan {
     pub stdin: Option<PathBuf>,
     pub verify: Option<Argv>,
     pub rate_limit_pattern: Option<Pattern>,
+    pub rules: Rules,
+    /// For a delegated run, the process that waits for it. The run ends when that does.
+    pub caller: Option<ProcessId>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -103,6 +109,8 @@ impl Plan {
             stdin: None,
             verify: None,
             rate_limit_pattern: None,
+            rules: Rules::default(),
+            caller: None,
         }
     }
 }
@@ -127,7 +135,7 @@ pub struct Ledger {
 impl Ledger {
     /// For a run that this process starts to supervise now.
     pub fn new() -> anyhow::Result<Self> {
-        let supervisor = ProcessId::of(std::process::id() as i32)?;
+        let supervisor = ProcessId::own()?;
         Ok(Self {
             boot: linux::boot_id().into(),
             pid_namespace: linux::pid_namespace(),

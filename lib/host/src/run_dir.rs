@@ -46,6 +46,15 @@ impl RunDir {
         self.0.join("brief.md")
     }
 
+    pub fn diagnostic(&self) -> PathBuf {
+        self.0.join("diagnostic.txt")
+    }
+
+    /// An empty file that is made before the run's first child, so that other runs need not ask the board.
+    pub fn has_delegated(&self) -> PathBuf {
+        self.0.join("has-delegated")
+    }
+
     pub fn log(&self, stream: Stream) -> PathBuf {
         self.0.join(format!("{stream}.log"))
     }

@@ -4,6 +4,7 @@
 //! process that it started is killed.
 
 mod agent;
+mod family;
 mod mcp;
 mod processes;
 mod repo;

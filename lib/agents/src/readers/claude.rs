@@ -23,9 +23,8 @@ pub fn read(reader: &mut Reader, event: &Value) {
         }
         // An error dressed as a message. The result repeats its text.
         "assistant" if event["error"].is_string() || message["model"] == "<synthetic>" => {
-            if event["error"] == "rate_limit" || event["error"] == "billing_error" {
-                limited(reader, None);
-            }
+            let is_limit = event["error"] == "rate_limit" || event["error"] == "billing_error";
+            is_limit.then(|| limited(reader, None));
         }
         "assistant" => answer(reader, message),
         "user" => list(&message["content"]).iter().for_each(|block| reader.got(&block["content"])),

@@ -10,9 +10,10 @@ mod gemini;
 mod hermes;
 mod opencode;
 
-use crate::{Agent, reset};
+use crate::{Agent, reads, reset};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use std::collections::BTreeSet;
 
 const SUMMARY_BYTES: usize = 1 << 20;
 const MESSAGE_BYTES: usize = 400;
@@ -61,6 +62,8 @@ pub struct Reader {
     /// How often it has called tools, counting those called together once.
     pub rounds: u32,
     is_calling: bool,
+    /// If the caller wants them: the paths that it may have read, as it wrote them.
+    pub reads: Option<BTreeSet<String>>,
     /// The last thing that it said.
     pub summary: String,
     /// What it said and did, since the caller last emptied this.
@@ -87,6 +90,7 @@ impl Reader {
             has_worked: false,
             rounds: 0,
             is_calling: false,
+            reads: None,
             summary: String::new(),
             transcript: String::new(),
             last_id: String::new(),
@@ -154,6 +158,9 @@ impl Reader {
     }
 
     fn did(&mut self, tool: &str, input: &Value) {
+        if let Some(paths) = &mut self.reads {
+            paths.extend(reads::of_call(tool, input));
+        }
         let telling = ["command", "file_path", "filePath", "path", "pattern"];
         let input = telling
             .iter()

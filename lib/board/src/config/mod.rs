@@ -6,11 +6,12 @@
 mod profile;
 mod section;
 
-pub use profile::{Pattern, Profile, Stdin};
+pub use profile::{Pattern, Profile, Rule, Rules, Stdin};
 
 use crate::{Agent, Result, bounds, invalid, text};
 use section::{Fault, Section};
-use std::collections::BTreeMap;
+use serde::Deserialize;
+use std::{collections::BTreeMap, num::NonZeroU32};
 
 const DEFAULT_MAX_RUNNING: u32 = 4;
 
@@ -21,6 +22,38 @@ pub struct Config {
     /// What a task that names no profile runs under.
     pub defaults: Profile,
     pub profiles: BTreeMap<String, Profile>,
+    pub delegation: Delegation,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Delegation {
+    pub max_concurrent_children: NonZeroU32,
+    max_spawn_depth: i64,
+    /// For children, in place of their profile's.
+    pub auto_approve: Option<bool>,
+}
+
+impl Default for Delegation {
+    fn default() -> Self {
+        Self {
+            max_concurrent_children: NonZeroU32::new(3).unwrap(),
+            max_spawn_depth: 1,
+            auto_approve: None,
+        }
+    }
+}
+
+impl Delegation {
+    pub fn max_depth(&self) -> u32 {
+        self.max_spawn_depth.clamp(1, 3) as u32
+    }
+
+    pub fn warning(&self) -> Option<String> {
+        let (given, used) = (self.max_spawn_depth, self.max_depth());
+        (given != i64::from(used))
+            .then(|| format!("max_spawn_depth = {given} is outside 1 to 3, so {used} is used"))
+    }
 }
 
 impl Config {
@@ -58,8 +91,8 @@ impl Config {
         for (name, section) in sections {
             let at = section.span().start;
             bounds::check_label("profile", &name).map_err(|why| (at, why.to_string()))?;
-            if section.get_ref().profile.is_some() {
-                return Err((at, "a profile cannot hold another `profile`".into()));
+            if let Some(key) = section.get_ref().host_key() {
+                return Err((at, format!("`{key}` belongs at the top level, not in a profile")));
             }
             let agent = section.get_ref().agent.as_ref().map(|agent| *agent.get_ref());
             let presets = agent.into_iter().flat_map(Agent::preset);
@@ -71,7 +104,7 @@ impl Config {
                 layers.into_iter().try_fold(bare.clone(), |base, layer| layer.over(&base))?,
             );
         }
-        Ok(Self { max_running, defaults, profiles })
+        Ok(Self { max_running, defaults, profiles, delegation: top.delegation.unwrap_or_default() })
     }
 
     /// The profile for an assignee, which is the defaults for no assignee.

@@ -2,7 +2,7 @@
 
 use crate::limits::{Limits, OrNone};
 use crate::template::{Part, Template, Values};
-use crate::{Agent, Argv, Task, Workspace};
+use crate::{Agent, Argv, Run, Task, Toolset, Toolsets, Workspace};
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, num::NonZeroU32};
 
@@ -22,6 +22,8 @@ pub struct Profile {
     pub(super) unrestricted_permissions: Template,
     pub unrestricted: bool,
     pub allow: Vec<String>,
+    #[serde(flatten)]
+    pub rules: Rules,
     pub max_running: Option<u32>,
     pub env: BTreeMap<String, String>,
     pub unset_env: Vec<String>,
@@ -41,6 +43,35 @@ crate::names! {
     /// What a worker reads on its standard input.
     #[derive(Default)]
     pub enum Stdin { #[default] Null = "null", Brief = "brief" }
+}
+
+/// The user's additions to what `kb-approve` knows.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Rules {
+    pub allow_dangerous: Vec<Rule>,
+    pub deny: Vec<Rule>,
+}
+
+/// The words of a command, which may hold `*` and `?`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Rule(String);
+
+impl TryFrom<String> for Rule {
+    type Error = String;
+    fn try_from(text: String) -> Result<Self, String> {
+        let rule = Self(text);
+        match rule.words().is_empty() {
+            true => Err(format!("{:?} is empty, or leaves a quote open", rule.0)),
+            false => Ok(rule),
+        }
+    }
+}
+
+impl Rule {
+    pub fn words(&self) -> Vec<String> {
+        shlex::split(&self.0).unwrap_or_default()
+    }
 }
 
 /// A regular expression that is known to compile.
@@ -82,7 +113,8 @@ impl Profile {
     }
 
     /// The values for its command that the config and the task settle.
-    pub fn values(&self, task: Option<&Task>) -> Values {
+    pub fn values(&self, attempt: Option<(&Task, &Run)>) -> Values {
+        let (task, run) = attempt.unzip();
         let mut values = Values::default();
         values.set("model", task.and_then(|task| task.model.as_ref()).or(self.model.as_ref()));
         values.set_inner(
@@ -96,6 +128,15 @@ impl Profile {
             .collect();
         values.set_inner("json_allow", [serde_json::json!(allowed)]);
         values.set_inner("allow", allowed);
+
+        // A switch has one empty value or none, so it keeps or drops what it stands in.
+        let toolsets = run.map_or(self.limits.toolsets, |run| run.limits.toolsets);
+        let is_child = run.is_some_and(Run::is_delegated);
+        values.set_inner("if_child", is_child.then_some(""));
+        for toolset in Toolset::ALL {
+            values.set_inner(&format!("if_no_{toolset}"), (!toolsets.has(toolset)).then_some(""));
+        }
+        values.set_inner("toolsets", (is_child || toolsets != Toolsets::all()).then_some(toolsets));
         values
     }
 

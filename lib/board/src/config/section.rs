@@ -1,10 +1,10 @@
 //! One layer of the config as it is written, and laying it over those below.
 
-use super::{Pattern, Profile, Stdin};
+use super::{Delegation, Pattern, Profile, Rule, Rules, Stdin};
 use crate::limits::{Dollars, Finish, Limits, OrNone, Size, with_limits};
 use crate::template::{Part, Template};
 use crate::time::{Span, Window};
-use crate::{Agent, Argv, Workspace};
+use crate::{Agent, Argv, Toolsets, Workspace};
 use serde::Deserialize;
 use std::{collections::BTreeMap, num::NonZeroU32};
 
@@ -15,6 +15,7 @@ macro_rules! define_section {
         #[serde(deny_unknown_fields, expecting = "a table such as [profile.NAME]")]
         pub struct Section {
             pub profile: Option<BTreeMap<String, toml::Spanned<Section>>>,
+            pub delegation: Option<Delegation>,
             pub agent: Option<toml::Spanned<Agent>>,
             pub command: Option<toml::Spanned<Template>>,
             program: Option<String>,
@@ -23,6 +24,8 @@ macro_rules! define_section {
             unrestricted_permissions: Option<Template>,
             unrestricted: Option<bool>,
             allow: Option<Vec<String>>,
+            allow_dangerous: Option<Vec<Rule>>,
+            deny: Option<Vec<Rule>>,
             unset_env: Option<Vec<String>>,
             files: Option<toml::Spanned<BTreeMap<String, String>>>,
             max_iterations: Option<NonZeroU32>,
@@ -50,6 +53,12 @@ with_limits!(define_section);
 pub type Fault = (usize, String);
 
 impl Section {
+    /// One of its keys that has a meaning only at the top level.
+    pub fn host_key(&self) -> Option<&'static str> {
+        let keys = [("profile", self.profile.is_some()), ("delegation", self.delegation.is_some())];
+        keys.into_iter().find_map(|(key, is_set)| is_set.then_some(key))
+    }
+
     pub fn over(self, base: &Profile) -> Result<Profile, Fault> {
         let (limits, base) = (self.limits_over(&base.limits), base.clone());
         let mut env = base.env;
@@ -94,6 +103,14 @@ impl Section {
                 .unwrap_or(base.unrestricted_permissions),
             unrestricted: self.unrestricted.unwrap_or(base.unrestricted),
             allow: self.allow.unwrap_or(base.allow),
+            rules: Rules {
+                allow_dangerous: [
+                    base.rules.allow_dangerous,
+                    self.allow_dangerous.unwrap_or_default(),
+                ]
+                .concat(),
+                deny: [base.rules.deny, self.deny.unwrap_or_default()].concat(),
+            },
             unset_env: self.unset_env.unwrap_or(base.unset_env),
             files,
             max_iterations: self.max_iterations.or(base.max_iterations),

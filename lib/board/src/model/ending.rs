@@ -38,9 +38,16 @@ crate::names! {
         LeaseExpired = "lease_expired",
         HostRestarted = "host_restarted",
         Shutdown = "shutdown",
+ CallEnded = "call_ended",
         Workspace = "workspace",
         MergeConflict = "merge_conflict",
         Setup = "setup",
+    }
+}
+
+impl Cause {
+    pub fn is_time_limit(self) -> bool {
+        matches!(self, Self::MaxRuntime | Self::Stalled | Self::MaxExtensions)
     }
 }
 
@@ -120,6 +127,7 @@ pub struct Ending {
     pub rate_limit_seen: bool,
     pub salvage: Salvage,
     pub changes: Option<Changes>,
+    pub diagnostic: Option<String>,
     /// A known agent's last word, and what it used.
     pub summary: Option<String>,
     pub usage: Option<Usage>,
@@ -136,6 +144,7 @@ impl Ending {
             rate_limit_seen: false,
             salvage,
             changes: None,
+            diagnostic: None,
             summary: None,
             usage: None,
             unsent_beat: None,

@@ -2,6 +2,7 @@
 //! event is one change.
 
 mod brake;
+mod delegation;
 mod ending;
 mod event;
 mod names;
@@ -12,5 +13,6 @@ mod task;
 mod workspace;
 
 pub use {
-    brake::*, ending::*, event::*, names::*, run::*, salvage::*, spec::*, task::*, workspace::*,
+    brake::*, delegation::*, ending::*, event::*, names::*, run::*, salvage::*, spec::*, task::*,
+    workspace::*,
 };

@@ -1,6 +1,6 @@
 //! One attempt at a task.
 
-use super::{Cause, Changes, Outcome, RunId, TaskId};
+use super::{Cause, Changes, Outcome, Role, RunId, TaskId};
 use crate::limits::Limits;
 use crate::time::{Awake, Now, Time};
 use crate::{Agent, Usage};
@@ -19,6 +19,10 @@ pub struct Run {
     pub manual: bool,
     /// Whether success must pass a `verify` step.
     pub needs_verify: bool,
+    /// How many delegations lie above it, and the run that made the last, if a run did.
+    pub depth: u32,
+    pub parent_run: Option<RunId>,
+    pub role: Role,
     pub host: String,
     /// `None` while the run is open.
     pub outcome: Option<Outcome>,
@@ -45,6 +49,8 @@ pub struct Run {
     #[serde(flatten)]
     pub usage: Usage,
     pub changes: Option<Changes>,
+    /// A file that describes a worker which timed out before it did anything.
+    pub diagnostic: Option<String>,
     pub limits: Limits,
     pub claimed_at: Time,
     pub started_at: Option<Time>,
@@ -71,6 +77,10 @@ impl Run {
 
     pub fn is_open(&self) -> bool {
         self.outcome.is_none()
+    }
+
+    pub fn is_delegated(&self) -> bool {
+        self.depth > 0
     }
 
     /// Whether a process may exist for it. If so, only a supervisor that has

@@ -71,6 +71,8 @@ pub struct Task {
     /// The run that added it, and how many such additions lie behind it.
     pub added_by: Option<RunId>,
     pub followup_depth: u32,
+    /// It is a piece of a `kb-delegate` call: it has one run, and is never queued.
+    pub delegated: bool,
     pub created_at: Time,
     pub updated_at: Time,
     pub archived_at: Option<Time>,

@@ -73,7 +73,9 @@ pub(super) fn learn_from(tx: &Tx, run: &Run, outcome: Outcome, reset: Option<Tim
         }
         _ => {}
     }
-    if run.verdict == Some(VerdictKind::Blocked) || outcome == Outcome::Completed {
+    if run.is_delegated() {
+        // Its parent sees how it went, and may try again.
+    } else if run.verdict == Some(VerdictKind::Blocked) || outcome == Outcome::Completed {
         brake.failed.clear();
     } else if outcome.is_failure() {
         count_failure(tx, &mut brake, run)?;

@@ -38,6 +38,7 @@ pub fn close(tx: &Tx, lease: &Lease, mut ending: Ending) -> Result<Closed> {
     let exit = ending.course.worker_exit();
     (run.exit_code, run.signal) = (exit.and_then(Exit::code), exit.and_then(Exit::signal));
     (run.changes, run.ended_at) = (ending.changes, Some(tx.now.wall));
+    run.diagnostic = ending.diagnostic;
     if outcome == Outcome::Completed && run.summary.is_none() {
         let last_lines =
             || text::last_lines(&ending.salvage.stdout_tail, SUMMARY_LINES, SUMMARY_BYTES);
@@ -103,7 +104,10 @@ fn move_task(tx: &Tx, task: &mut Task, run: &Run, outcome: Outcome) -> Result<()
             (task.status, task.retry_at) = (task.queued_status(tx.now.wall), at);
             payload["retry_at"] = json!(at);
         }
-        Next::Cancel => task.status = Status::Cancelled,
+        Next::Cancel => {
+            task.status = Status::Cancelled;
+            task.reason = run.error.clone().or(run.summary.clone()).filter(|_| run.is_delegated());
+        }
     }
     match then {
         Some((EventKind::Unblocked, _)) => revive(tx, task)?,

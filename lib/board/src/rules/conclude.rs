@@ -52,7 +52,7 @@ pub fn conclude(run: &Run, ending: &Ending) -> Conclusion {
             exited(*step, exit.as_ref().unwrap_or(&Exit::Lost), &ending.salvage)
         }),
     };
-    if *step != Step::Worker || outcome == Outcome::Reclaimed || cause == Some(Cause::MaxCost) {
+    if *step != Step::Worker || !outcome.is_failure() || cause == Some(Cause::MaxCost) {
         return Conclusion { outcome, cause, error: Some(error) };
     }
     let exited_limited = halt.is_none() && *exit == Some(Exit::Code(EXIT_RATE_LIMITED));
@@ -105,6 +105,10 @@ fn halted(run: &Run, cause: Cause) -> Finding {
     }
     let limits = &run.limits;
     let (outcome, error) = match cause {
+        Cause::Shutdown | Cause::Released if run.is_delegated() => {
+            return halted(run, Cause::CallEnded);
+        }
+        Cause::CallEnded => (Outcome::Cancelled, "its call was interrupted".into()),
         Cause::MaxRuntime => {
             (Outcome::TimedOut, format!("ran past max_runtime ({})", show(limits.max_runtime.0)))
         }

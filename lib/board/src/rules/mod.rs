@@ -10,6 +10,7 @@ pub mod brake;
 pub mod claim;
 pub mod close;
 pub mod conclude;
+pub mod delegate;
 pub mod edit;
 pub mod lease;
 pub mod link;

@@ -22,6 +22,10 @@ impl Spending {
         Ok(Self { by_profile: tx.spent_on(day)?, resets_at: Time((day + 1) * DAY) })
     }
 
+    pub fn is_spent(&self, profile: Option<&str>, limits: &Limits) -> bool {
+        self.left(profile, limits).is_some_and(|left| left <= 0.0)
+    }
+
     /// The least that is left of the profile's and the board's `daily_cost`.
     pub fn left(&self, profile: Option<&str>, limits: &Limits) -> Option<f64> {
         let spent = |only: Option<&str>| -> f64 {
@@ -55,8 +59,8 @@ pub fn note_usage(tx: &Tx, lease: &Lease, usage: Usage) -> Result<bool> {
     let mut run = lease::held(tx, lease)?;
     absorb(tx, &mut run, usage)?;
     tx.save_run(&run)?;
-    let left = Spending::today(tx)?.left(run.profile.as_deref(), &run.limits);
-    Ok(run.usage.cost_usd.is_some() && left.is_some_and(|left| left <= 0.0))
+    Ok(run.usage.cost_usd.is_some()
+        && Spending::today(tx)?.is_spent(run.profile.as_deref(), &run.limits))
 }
 
 /// Only the increase is booked, so to report the same twice is harmless.

@@ -1,6 +1,7 @@
 //! What people and workers leave with a task for whoever comes next.
 
 use super::lease;
+use crate::store::Subject;
 use crate::*;
 use serde_json::json;
 
@@ -34,6 +35,19 @@ pub(super) fn insert_comment(
     let mut comment = Comment { id: 0, task, run, author: author.into(), body, at: tx.now.wall };
     tx.insert_comment(&mut comment)?;
     Ok(comment)
+}
+
+/// Records what `kb-approve` made of a dangerous command.
+pub fn approval(
+    tx: &Tx,
+    is_granted: bool,
+    command: &str,
+    reason: &str,
+    by: Option<&Lease>,
+) -> Result<()> {
+    let about = lease::acting(tx, by)?.as_ref().map(Subject::from).unwrap_or_default();
+    let kind = if is_granted { EventKind::ApprovalGranted } else { EventKind::ApprovalDenied };
+    tx.emit(about, kind, json!({"command": text::head(command, bounds::NOTE), "reason": reason}))
 }
 
 /// Records a file that is already in place.

@@ -36,6 +36,7 @@ pub fn next(task: &mut Task, run: &Run, outcome: Outcome, now: Time) -> Next {
             (task.consecutive_failures, task.free_retries) = (0, 0);
             Next::Succeed
         }
+        _ if run.is_delegated() => Next::Cancel,
         Outcome::Blocked => Next::Block,
         Outcome::Cancelled => Next::Cancel,
         _ if outcome.is_failure() => {

@@ -49,14 +49,15 @@ macro_rules! record {
 
 record!(Task in "tasks" by id:
     status, run, priority, waiting_on, not_before, retry_at, assignee, tenant, key, title,
-    consecutive_failures, free_retries, added_by, followup_depth, created_at, updated_at,
+    consecutive_failures, free_retries, added_by, followup_depth, delegated, created_at, updated_at,
     archived_at, workspace, branch, base, review, model, max_runtime, failure_limit, reason,
     max_iterations, result, body;
     skills, command, verify, metadata);
 record!(Run in "runs" by id:
     task, outcome, attempt, secret, profile, manual, needs_verify, host, boot, holds_dir, claimed_at,
     started_at, heartbeat_at, expires_at, expires_awake, ended_at, extensions, pid,
-    supervisor_pid, verdict, request, cause, exit_code, signal, note, error, summary, resumed;
+    supervisor_pid, verdict, request, cause, exit_code, signal, note, error, summary, resumed,
+    depth, parent_run, role, diagnostic;
     agent, usage, limits, progress, changes, metadata, checkpoint);
 record!(Event in "events" by id: task, run, kind, at; payload);
 record!(Comment in "comments" by id: task, run, author, at, body;);
@@ -137,7 +138,7 @@ macro_rules! columns {
 }
 
 columns!(TaskId, RunId, EventId, Time, Awake as i64: |value| value.0, |number| Ok(Self(number)));
-columns!(Status, Outcome, Cause, VerdictKind, Request, Workspace as String:
+columns!(Status, Outcome, Cause, VerdictKind, Request, Role, Workspace as String:
     ToString::to_string, |text| text.parse());
 columns!(Window as i64:
     |span| span.0.as_millis() as i64, |millis| Ok(Span(Duration::from_millis(millis as u64))));

@@ -32,6 +32,11 @@ impl Tx<'_> {
         self.select("WHERE outcome IS NULL ORDER BY task", &[])
     }
 
+    /// The runs that `parent` delegated to, oldest first.
+    pub fn delegates(&self, parent: RunId) -> Result<Vec<Run>> {
+        self.select("WHERE parent_run = ? ORDER BY id", &[&parent])
+    }
+
     pub(crate) fn newest_run_id(&self) -> Result<RunId> {
         self.value("SELECT id FROM runs ORDER BY id DESC LIMIT 1", &[])
     }

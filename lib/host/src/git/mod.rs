@@ -198,6 +198,14 @@ fn stdout(output: Output) -> Result<String> {
     Ok(String::from_utf8_lossy(&output.stdout).trim_end_matches('\n').to_owned())
 }
 
+/// The repository that `dir` is in, by a path that outlasts any worktree, and its commit there.
+pub fn place_of(dir: &Path) -> kb_board::Result<(PathBuf, String)> {
+    let git = Git { dir: dir.into(), is_worktree: false, index: None };
+    let common = git.common_dir().map_err(|why| invalid!("{why:#}"))?;
+    let top = common.parent().filter(|_| common.ends_with(".git")).unwrap_or(&common);
+    Ok((top.into(), git.base(None)?))
+}
+
 /// The directories that a commit in `workspace` writes to, if it is the top of a checkout.
 pub fn directories(workspace: &Path) -> Vec<String> {
     let ask = ["rev-parse", "--path-format=absolute", "--git-common-dir", "--git-dir"];

@@ -9,7 +9,7 @@ mod wake;
 pub use process::{Handle, ProcessId};
 pub use raw::{detach, reap_child};
 pub use tree::{Census, Mark, Tree};
-pub use wake::{Changes, Signals, wait_readable};
+pub use wake::{Changes, Signals, is_hung_up, wait_readable};
 
 use kb_board::time::{Awake, Now, Time};
 use nix::time::{ClockId, clock_gettime};

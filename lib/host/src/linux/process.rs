@@ -5,6 +5,8 @@ use kb_board::Exit;
 use nix::sys::signal::Signal;
 use procfs::process::{Process, Stat};
 use serde::{Deserialize, Serialize};
+use std::collections::HashMap;
+use std::ffi::OsString;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::time::Duration;
 
@@ -28,6 +30,10 @@ pub(super) fn has_ended(stat: &Stat) -> bool {
 }
 
 impl ProcessId {
+    pub fn own() -> procfs::ProcResult<Self> {
+        Self::of(std::process::id() as i32)
+    }
+
     /// Whichever process has `pid` now.
     pub fn of(pid: i32) -> procfs::ProcResult<Self> {
         Ok((&Process::new(pid)?.stat()?).into())
@@ -44,6 +50,25 @@ impl ProcessId {
 
     pub fn is_stopped(self) -> bool {
         self.stat().is_some_and(|stat| stat.state == 'T')
+    }
+
+    /// The environment that it was started with.
+    pub fn environment(self) -> Option<HashMap<OsString, OsString>> {
+        let variables = Process::new(self.pid).and_then(|process| process.environ());
+        variables.ok().filter(|_| self.is_alive())
+    }
+
+    /// What it waits for and holds open. Its arguments are left out, as they may hold secrets.
+    pub fn describe(self) -> Option<(i32, String)> {
+        let (stat, process) = (self.stat()?, Process::new(self.pid).ok()?);
+        let channel = process.wchan().unwrap_or_default();
+        let mut text =
+            format!("{} {}: state {}, wait channel {channel}\n", self.pid, stat.comm, stat.state);
+        for file in process.fd().into_iter().flatten().flatten().take(64) {
+            let target = std::fs::read_link(format!("/proc/{}/fd/{}", self.pid, file.fd));
+            text += &format!("  fd {}: {}\n", file.fd, target.unwrap_or_default().display());
+        }
+        Some((stat.ppid, text))
     }
 
     /// Takes hold of the process, if it is still there. The start time is

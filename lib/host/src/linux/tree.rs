@@ -6,6 +6,7 @@
 
 use super::process::{ProcessId, has_ended};
 use kb_board::Lease;
+use nix::sys::resource::{Resource, getrlimit};
 use procfs::process::{LimitValue, Process};
 use std::collections::{HashMap, HashSet};
 
@@ -16,6 +17,14 @@ use std::collections::{HashMap, HashSet};
 /// cleared environment and closed descriptors, and outlives the supervisor.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Mark(pub(super) u64);
+
+impl Mark {
+    /// The one that this process carries, if it is in a run.
+    pub fn own() -> Option<Self> {
+        let (soft, _) = getrlimit(Resource::RLIMIT_LOCKS).ok()?;
+        (soft >> 60 == 4).then_some(Self(soft))
+    }
+}
 
 impl From<&Lease> for Mark {
     fn from(lease: &Lease) -> Self {

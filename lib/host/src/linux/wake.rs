@@ -16,7 +16,12 @@ pub fn wait_readable(fds: &[BorrowedFd], timeout: Option<Duration>) -> bool {
     poll(&mut fds, timeout).is_ok_and(|ready| ready > 0)
 }
 
-/// A supervisor's signals, as something to poll.
+/// Whether `fd` is a pipe or a terminal that nobody reads any more.
+pub fn is_hung_up(fd: BorrowedFd) -> bool {
+    poll(&mut [PollFd::new(fd, PollFlags::empty())], PollTimeout::ZERO).is_ok_and(|ready| ready > 0)
+}
+
+/// This process's signals, as something to poll.
 pub struct Signals {
     fd: SignalFd,
     told_to_stop: bool,

@@ -42,9 +42,7 @@ impl Claimer<'_> {
             let profile = self.profile(&task);
             // From here on a retry finds the same place, whatever is edited.
             task.workspace = Some(profile.workspace_for(&task));
-            if matches!(task.workspace, Some(Workspace::Worktree(_))) && task.branch.is_none() {
-                task.branch = Some(default_branch(&task));
-            }
+            fix_branch(&mut task);
             let mut run = self.new_run(tx, &task);
             run.holds_dir = slots::exclusive_dir(&task, profile);
             run.expire_in(run.limits.pickup.0, &tx.now);
@@ -179,7 +177,9 @@ pub(super) fn open(tx: &Tx, mut task: Task, mut run: Run) -> Result<(Task, Run)>
 }
 
 /// A slug holds only letters, digits and hyphens, so any title makes a valid name.
-fn default_branch(task: &Task) -> String {
-    let slug = slug::slugify(&task.title);
-    format!("kb/{}-{}", task.id, text::head(&slug, 40)).trim_end_matches('-').into()
+pub(super) fn fix_branch(task: &mut Task) {
+    if matches!(task.workspace, Some(Workspace::Worktree(_))) && task.branch.is_none() {
+        let name = format!("kb/{}-{}", task.id, text::head(&slug::slugify(&task.title), 40));
+        task.branch = Some(name.trim_end_matches('-').into());
+    }
 }

@@ -78,7 +78,7 @@ impl<'a> Slots<'a> {
             by_profile: HashMap::new(),
             dirs: HashMap::new(),
         };
-        for run in tx.open_runs()?.into_iter().filter(|run| !run.manual) {
+        for run in tx.open_runs()?.into_iter().filter(|run| !run.manual && !run.is_delegated()) {
             if run.host == host {
                 slots.on_host += 1;
                 slots.dirs.extend(run.holds_dir.map(|dir| (dir, run.task)));
@@ -100,9 +100,7 @@ impl<'a> Slots<'a> {
         for brake in self.brakes.iter().filter(applies) {
             brake::allows(brake, running, self.now)?;
         }
-        if profile.agent.is_some()
-            && self.spending.left(name, &profile.limits).is_some_and(|left| left <= 0.0)
-        {
+        if profile.agent.is_some() && self.spending.is_spent(name, &profile.limits) {
             return Err(Pass {
                 until: Some(self.spending.resets_at),
                 ..Pass::new(Reason::DailyCost, "today's daily_cost is spent")

@@ -17,7 +17,8 @@ CREATE TABLE tasks (
   free_retries INTEGER NOT NULL,
   added_by INTEGER,
   followup_depth INTEGER NOT NULL,
-  created_at INTEGER NOT NULL,
+  delegated INTEGER NOT NULL DEFAULT 0,
+    created_at INTEGER NOT NULL,
   updated_at INTEGER NOT NULL,
   archived_at INTEGER,
   workspace TEXT,
@@ -66,7 +67,10 @@ CREATE TABLE runs (
   profile TEXT,
   manual INTEGER NOT NULL,
   needs_verify INTEGER NOT NULL,
-  host TEXT NOT NULL,
+  depth INTEGER NOT NULL DEFAULT 0,
+    parent_run INTEGER,
+    role TEXT NOT NULL DEFAULT 'orchestrator',
+    host TEXT NOT NULL,
   boot TEXT NOT NULL,
   holds_dir TEXT,
   claimed_at INTEGER NOT NULL,
@@ -90,7 +94,8 @@ CREATE TABLE runs (
   progress TEXT,
   note TEXT,
   error TEXT,
-  changes TEXT,
+  diagnostic TEXT,
+    changes TEXT,
   summary TEXT,
   metadata TEXT,
   checkpoint TEXT,
@@ -100,6 +105,7 @@ CREATE TABLE runs (
   FOREIGN KEY (open_task, id) REFERENCES tasks (id, run) DEFERRABLE INITIALLY DEFERRED
 ) STRICT;
 CREATE UNIQUE INDEX runs_open ON runs (task) WHERE outcome IS NULL;
+CREATE INDEX runs_parent ON runs (parent_run) WHERE parent_run IS NOT NULL;
 
 CREATE TABLE salvage (
   run INTEGER PRIMARY KEY REFERENCES runs (id),

@@ -1,0 +1,116 @@
+//! A guard rail for commands that nobody is there to approve. It runs nothing.
+//!
+//! It fails closed: what it cannot read is denied, and so is a grant that the
+//! board cannot record.
+
+mod danger;
+mod hook;
+mod judge;
+mod shell;
+
+use anyhow::Result;
+use clap::Parser;
+use judge::Finding;
+use kb_board::config::Rules;
+use kb_board::rules::notes;
+use kb_board::{Agent, Lease};
+use kb_cli::{BoardArgs, LeaseArgs, Quiet, output};
+use kb_host::Home;
+use serde_json::json;
+use std::process::ExitCode;
+use std::time::Duration;
+
+const PATIENCE: Duration = Duration::from_secs(3);
+
+const EXAMPLES: &str = "Examples:
+  kb-approve -- git push --force || echo denied
+  kb-approve -- sh -c 'make && rm -rf build'
+
+It exits with 0 to allow and 1 to deny. As a hook it answers in the agent's own format.";
+
+/// Decide whether a command may run unattended. A guard rail, not a sandbox.
+#[derive(Parser)]
+#[command(name = "kb-approve", version, after_help = EXAMPLES)]
+pub struct Args {
+    /// Be this agent's pre-tool hook: claude, codex, gemini, opencode or hermes
+    #[arg(long, value_name = "AGENT", value_parser = hook::agent, conflicts_with = "argv")]
+    hook: Option<Agent>,
+    /// The command to judge
+    #[arg(last = true, required_unless_present = "hook", value_parser = kb_cli::input::lossy())]
+    argv: Vec<String>,
+    #[command(flatten)]
+    lease: LeaseArgs,
+    #[command(flatten)]
+    board: BoardArgs,
+}
+
+pub enum Decision {
+    /// An agent's own checks still apply.
+    NoObjection,
+    Granted(String),
+    Denied(String),
+}
+
+pub fn main() -> ExitCode {
+    kb_cli::run(|args: Args| {
+        let Some(agent) = args.hook else {
+            let decision = decide(&args, &shlex::try_join(args.argv.iter().map(String::as_str))?)?;
+            let (verdict, reason) = match &decision {
+                Decision::NoObjection => ("allow", None),
+                Decision::Granted(reason) => ("allow", Some(reason)),
+                Decision::Denied(reason) => ("deny", Some(reason)),
+            };
+            let printed = output::json([json!({"decision": verdict, "reason": reason})]);
+            return if verdict == "deny" { Err(Quiet(1).into()) } else { printed };
+        };
+        let decision = hook::command().and_then(|script| {
+            script.map_or(Ok(Decision::NoObjection), |script| decide(&args, &script))
+        });
+        output::json(hook::answer(
+            agent,
+            decision.unwrap_or_else(|why| Decision::Denied(format!("{why:#}"))),
+        ))
+    })
+}
+
+struct Policy {
+    rules: Rules,
+    auto_approve: bool,
+    lease: Option<Lease>,
+}
+
+/// A run's own files say what it started with, and need neither board nor config.
+fn policy(home: &Home, lease: Option<Lease>) -> Result<Policy> {
+    let plan = lease.as_ref().and_then(|lease| {
+        home.run_dir(lease.run).plan().read().filter(|plan| plan.lease == *lease)
+    });
+    let (rules, limits) = match plan {
+        Some(plan) => (plan.rules, plan.limits),
+        None => home.config().map(|config| (config.defaults.rules, config.defaults.limits))?,
+    };
+    Ok(Policy { rules, auto_approve: limits.auto_approve, lease })
+}
+
+fn decide(args: &Args, script: &str) -> Result<Decision> {
+    let home = args.board.home()?;
+    let policy = policy(&home, args.lease.lease()?)?;
+    let (is_granted, reason, is_vouched_for) = match judge::script(script, &policy.rules) {
+        Finding::Harmless => return Ok(Decision::NoObjection),
+        Finding::Allowed { danger, is_all } => {
+            (true, format!("{danger}, which `allow_dangerous` lists"), is_all)
+        }
+        Finding::Dangerous(danger) if policy.auto_approve => {
+            (true, format!("{danger}, allowed once by `auto_approve`"), true)
+        }
+        Finding::Dangerous(why) | Finding::Refused(why) => (false, why, false),
+    };
+    let record =
+        |tx: &kb_board::Tx| notes::approval(tx, is_granted, script, &reason, policy.lease.as_ref());
+    let recorded = home.open_within(PATIENCE).and_then(|mut board| board.write(record));
+    Ok(match recorded {
+        Err(why) if is_granted => Decision::Denied(format!("a grant must be recorded, but {why}")),
+        _ if !is_granted => Decision::Denied(reason),
+        _ if is_vouched_for => Decision::Granted(reason),
+        _ => Decision::NoObjection,
+    })
+}

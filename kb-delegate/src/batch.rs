@@ -1,0 +1,257 @@
+//! Seeing a call's children through: starting them as slots come free, and
+//! collecting each when its run has closed.
+//!
+//! Once a child has started, no error ends the call. It is waited out, or it
+//! interrupts the children; either way every result is printed.
+
+use crate::entry::{Entry, Fate};
+use crate::request::Child;
+use crate::stale::{self, Watched};
+use anyhow::Result;
+use kb_board::config::Config;
+use kb_board::rules::reclaim::{self, Presence};
+use kb_board::rules::{delegate, lease};
+use kb_board::time::Awake;
+use kb_board::{Beat, Board, Error, Run};
+use kb_cli::output;
+use kb_host::linux::{self, ProcessId, Signals};
+use kb_host::plan::Ledger;
+use kb_host::{Home, RunDir, launch};
+use std::collections::VecDeque;
+use std::os::fd::AsFd;
+use std::path::PathBuf;
+use std::time::Duration;
+
+/// A supervisor's exit wakes us. A slot freed by another call does not.
+const LOOK_AGAIN: Duration = Duration::from_millis(200);
+/// An agent may give up on a tool that is silent for long.
+const LONGEST_SILENCE: Duration = Duration::from_secs(20);
+
+pub struct Batch<'a> {
+    home: &'a Home,
+    board: Board,
+    config: &'a Config,
+    host: String,
+    parent: Option<Run>,
+    call: kb_spawn::Call,
+    parents_reads: Vec<PathBuf>,
+    waiting: VecDeque<(usize, Child)>,
+    running: Vec<(usize, Run, Watched)>,
+    ended: Vec<Entry>,
+    total: usize,
+    signals: Signals,
+    is_stopping: bool,
+    next_beat: Awake,
+    next_remark: Awake,
+}
+
+impl<'a> Batch<'a> {
+    pub fn new(
+        home: &'a Home,
+        board: Board,
+        config: &'a Config,
+        parent: Option<Run>,
+        children: Vec<Child>,
+    ) -> Result<Self> {
+        let supervised = parent.as_ref().filter(|parent| parent.is_supervised());
+        let dir = supervised.map(|parent| home.run_dir(parent.id));
+        dir.as_ref().map(|dir| std::fs::write(dir.has_delegated(), "")).transpose()?;
+        let agents_dir =
+            dir.as_ref().filter(|_| supervised.is_some_and(|parent| parent.agent.is_some()));
+        Ok(Self {
+            host: home.host_id()?,
+            call: kb_spawn::Call {
+                caller: ProcessId::own()?,
+                env: agents_dir.and_then(environment_of),
+            },
+            parents_reads: agents_dir.map(stale::read_by).unwrap_or_default(),
+            total: children.len(),
+            waiting: children.into_iter().enumerate().collect(),
+            running: Vec::new(),
+            ended: Vec::new(),
+            signals: Signals::take_over()?,
+            is_stopping: false,
+            next_beat: Awake(0),
+            next_remark: linux::awake() + LONGEST_SILENCE,
+            home,
+            board,
+            config,
+            parent,
+        })
+    }
+
+    /// The results, in input order.
+    pub fn run(mut self) -> Vec<Entry> {
+        while self.ended.len() < self.total {
+            // With nobody left to read the results, there is no call.
+            self.is_stopping |=
+                self.signals.told_to_stop() || linux::is_hung_up(std::io::stdout().as_fd());
+            if self.is_stopping {
+                self.interrupt();
+            }
+            while let Ok(Some(_)) = linux::reap_child(false) {}
+            if let Err(error) = self.advance() {
+                self.weather(&error);
+            }
+            if self.ended.len() < self.total {
+                linux::wait_readable(&[self.signals.as_fd()], Some(LOOK_AGAIN));
+            }
+        }
+        self.ended.sort_by_key(|entry| entry.task_index);
+        self.ended
+    }
+
+    fn advance(&mut self) -> Result<()> {
+        if !self.is_stopping {
+            self.show_life()?;
+        }
+        self.collect()?;
+        self.tend()?;
+        let most = self.config.delegation.max_concurrent_children.get() as usize;
+        while self.running.len() < most && !self.signals.told_to_stop() && self.start_next()? {}
+        Ok(())
+    }
+
+    /// A parent that waits is not stalled. The heartbeat also tells us if it has ended.
+    fn show_life(&mut self) -> Result<()> {
+        let now = linux::awake();
+        if self.next_remark <= now {
+            self.next_remark = now + LONGEST_SILENCE;
+            output::say(format_args!(
+                "{} of {} ended, {} running",
+                self.ended.len(),
+                self.total,
+                self.running.len()
+            ));
+        }
+        let Some(parent) = self.parent.as_ref().filter(|_| self.next_beat <= now) else {
+            return Ok(());
+        };
+        let shortest = parent
+            .limits
+            .stall_after
+            .0
+            .map_or(Duration::MAX, |span| span.0)
+            .min(parent.limits.ttl.0);
+        self.next_beat = now + (shortest / 4).min(LONGEST_SILENCE);
+        kb_heartbeat::heartbeat(self.home, &parent.lease(), Beat::default()).map(drop)
+    }
+
+    fn collect(&mut self) -> Result<()> {
+        for at in (0..self.running.len()).rev() {
+            let lease = self.running[at].1.lease();
+            let (run, salvage) = self.board.read(|tx| {
+                let run = lease::run_of(tx, &lease)?;
+                let salvage = if run.is_open() { None } else { tx.salvage(run.id)? };
+                Ok((run, salvage))
+            })?;
+            if run.is_open() {
+                self.running[at].1 = run;
+            } else {
+                let (index, _, watched) = self.running.remove(at);
+                self.end(Entry::of(index, run, salvage, watched.changed()));
+            }
+        }
+        Ok(())
+    }
+
+    /// What a tick would do, but only for the runs that hold this parent's slots.
+    fn tend(&mut self) -> Result<()> {
+        let runs = match &self.parent {
+            Some(parent) => self.board.read(|tx| delegate::open_children(tx, parent.id))?,
+            None => self.running.iter().map(|(_, run, _)| run.clone()).collect(),
+        };
+        for run in runs {
+            if run.is_supervised() && self.home.is_orphan(run.id) {
+                launch::adopt(self.home, &[run.id])?;
+            } else if !run.is_supervised() && run.is_expired(&linux::now()) {
+                self.board.write(|tx| reclaim::apply(tx, &run, Presence::Dead))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether another may be tried at once.
+    fn start_next(&mut self) -> Result<bool> {
+        let Some((index, child)) = self.waiting.front() else { return Ok(false) };
+        let (index, by) = (*index, self.parent.as_ref().map(Run::lease));
+        match self
+            .board
+            .write(|tx| delegate::start(tx, self.config, &self.host, by.as_ref(), &child.piece))
+        {
+            Ok(None) => return Ok(false),
+            Ok(Some(run)) => {
+                let title = child.piece.spec.title.as_deref().unwrap_or_default();
+                output::say(format_args!("[{index}] started as task {}: {title}", run.task));
+                let watched = Watched::new(self.parents_reads.iter().chain(&child.read_files));
+                self.waiting.pop_front();
+                self.running.push((index, run.clone(), watched));
+                kb_spawn::spawn_child(self.home, &mut self.board, &run, &self.call)?;
+            }
+            Err(Error::Invalid(why)) => self.drop_next(Fate::Error, &why),
+            Err(error) => return Err(error.into()),
+        }
+        Ok(true)
+    }
+
+    fn drop_next(&mut self, status: Fate, why: &str) {
+        if let Some((task_index, child)) = self.waiting.pop_front() {
+            self.end(Entry {
+                task_index,
+                status,
+                error: Some(why.into()),
+                role: child.piece.role,
+                ..Entry::default()
+            });
+        }
+    }
+
+    /// By signal, so that it works while the board does not.
+    fn interrupt(&mut self) {
+        while !self.waiting.is_empty() {
+            self.drop_next(Fate::Interrupted, "the call was interrupted before it started");
+        }
+        let ledgers =
+            self.running.iter().filter_map(|(_, run, _)| self.home.run_dir(run.id).ledger());
+        let supervisors =
+            ledgers.filter(Ledger::is_from_here).filter_map(|ledger| ledger.supervisor.open());
+        supervisors.for_each(|supervisor| supervisor.terminate());
+    }
+
+    /// A busy board comes back. Any other fault interrupts the call, which then ends without the board.
+    fn weather(&mut self, error: &anyhow::Error) {
+        if !self.is_stopping {
+            if !matches!(error.downcast_ref(), Some(Error::Unavailable(_))) {
+                output::say(format_args!("{error:#}"));
+                self.is_stopping = true;
+            }
+            return;
+        }
+        let home = self.home;
+        let is_gone = |(_, run, _): &mut (usize, Run, Watched)| {
+            !home.run_dir(run.id).has_processes(&run.lease())
+        };
+        for (index, run, watched) in self.running.extract_if(.., is_gone).collect::<Vec<_>>() {
+            let salvage = home.run_dir(run.id).salvage(kb_board::Source::Request);
+            self.end(Entry::of(index, run, Some(salvage), watched.changed()));
+        }
+    }
+
+    fn end(&mut self, entry: Entry) {
+        let why = entry
+            .error
+            .as_ref()
+            .map_or_else(String::new, |error| format!(": {}", kb_board::text::head(error, 200)));
+        output::say(format_args!(
+            "[{}] {} after {:.1} s{why}",
+            entry.task_index, entry.status, entry.duration_seconds
+        ));
+        self.ended.push(entry);
+    }
+}
+
+/// An agent hands its tools only some of its variables, often not its keys, and
+/// adds its own. So a child gets what the agent itself was started from.
+fn environment_of(dir: &RunDir) -> Option<launch::Environment> {
+    dir.ledger().filter(|ledger| ledger.is_from_here())?.supervisor.environment()
+}

@@ -1,0 +1,97 @@
+//! Starting a piece of work for a caller that waits.
+//!
+//! A child's task is made and leased in one transaction, and its one run leaves
+//! it `done` or `cancelled`. So it is never `ready`: no tick can start it, retry
+//! it or hold it back.
+
+use super::{claim, lease, money::Spending, steer};
+use crate::config::Config;
+use crate::*;
+use serde_json::json;
+
+pub struct Piece {
+    /// Its `assignee` is a profile of the config.
+    pub spec: Spec,
+    pub role: Role,
+    pub toolsets: Toolsets,
+}
+
+pub fn check_may_delegate(parent: &Run) -> Result<()> {
+    match parent.role {
+        Role::Orchestrator => Ok(()),
+        Role::Leaf => Err(invalid!(
+            "this run is a leaf, at depth {}, and may not delegate; do the work yourself",
+            parent.depth
+        )),
+    }
+}
+
+/// The children of `parent` that are still open, from all its calls.
+pub fn open_children(tx: &Tx, parent: RunId) -> Result<Vec<Run>> {
+    Ok(tx.open_runs()?.into_iter().filter(|run| run.parent_run == Some(parent)).collect())
+}
+
+/// `None` while the parent has as many children as it may.
+pub fn start(
+    tx: &Tx,
+    config: &Config,
+    host: &str,
+    by: Option<&Lease>,
+    piece: &Piece,
+) -> Result<Option<Run>> {
+    let (parent, bounds) = (lease::acting(tx, by)?, &config.delegation);
+    let name = piece.spec.assignee.as_deref();
+    let profile = config.profile(name).ok_or_else(|| invalid!("there is no such profile"))?;
+    let mut task = Task { delegated: true, status: Status::Ready, ..Task::default() };
+    piece.spec.clone().apply(&mut task, tx.now.wall);
+    let mut limits = profile.limits_for(&task);
+    // A follow-up task would be a way round its toolsets and its depth.
+    (limits.review, limits.max_followups) = (false, 0);
+    limits.toolsets = limits.toolsets.within(piece.toolsets);
+    limits.auto_approve = bounds.auto_approve.unwrap_or(limits.auto_approve);
+
+    if let Some(parent) = &parent {
+        check_may_delegate(parent)?;
+        if open_children(tx, parent.id)?.len() >= bounds.max_concurrent_children.get() as usize {
+            return Ok(None);
+        }
+        let above = tx.task(parent.task)?;
+        task.tenant = above.tenant;
+        task.model = task.model.or(above.model.filter(|_| parent.profile.as_deref() == name));
+        limits.toolsets = limits.toolsets.within(parent.limits.toolsets);
+    }
+    if profile.agent.is_some() && Spending::today(tx)?.is_spent(name, &limits) {
+        return Err(invalid!("today's daily_cost is spent"));
+    }
+
+    tx.insert_task(&mut task)?;
+    tx.emit(task.id, EventKind::Added, json!({"title": task.title, "delegated": true}))?;
+    claim::fix_branch(&mut task);
+    let depth = parent.as_ref().map_or(0, |parent| parent.depth) + 1;
+    let mut run = Run {
+        depth,
+        role: if depth >= bounds.max_depth() { Role::Leaf } else { piece.role },
+        parent_run: by.map(|lease| lease.run),
+        host: host.into(),
+        limits,
+        ..claim::new_run(tx, &task)
+    };
+    run.expire_in(run.limits.pickup.0, &tx.now);
+    let (task, run) = claim::open(tx, task, run)?;
+    if let Some(parent) = &parent {
+        tx.emit(
+            parent,
+            EventKind::Delegated,
+            json!({"task": task.id, "run": run.id, "title": task.title}),
+        )?;
+    }
+    Ok(Some(run))
+}
+
+/// Asks for the end of each open child of `parent`, and returns those that have a process to wait for.
+pub fn recall(tx: &Tx, parent: RunId) -> Result<Vec<Run>> {
+    for child in open_children(tx, parent)? {
+        steer::release(tx, &TaskRef::Id(child.task), None)?;
+    }
+    open_children(tx, parent)
+}

@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 use clap::Parser;
-use kb_board::rules::claim::Claimer;
+use kb_board::rules::{claim::Claimer, hosts};
 use kb_board::time::Window;
-use kb_board::{Board, Run, Task, TaskId, TaskRef, invalid};
+use kb_board::{Board, Host, Run, Task, TaskId, TaskRef, invalid};
 use kb_cli::input;
 use kb_cli::stage::{self, Lines, StageArgs};
 use serde_json::{Value, json};
@@ -70,16 +70,27 @@ pub fn main() -> ExitCode {
                 );
                 Ok(())
             } else {
-                claim(&mut board, claimer, most, lines)
+                claim(&mut board, claimer, &home.host(&config)?, most, lines)
             }
         })
     })
 }
 
 /// Looks before it locks, so that an idle tick writes nothing and waits for nobody.
-pub fn claim(board: &mut Board, claimer: Claimer, most: usize, lines: &mut Lines) -> Result<()> {
-    if !board.read(|tx| claimer.choose(tx, most))?.is_empty() {
-        lines.extend(board.write(|tx| claimer.claim(tx, most))?.iter().map(claimed));
+pub fn claim(
+    board: &mut Board,
+    claimer: Claimer,
+    me: &Host,
+    most: usize,
+    lines: &mut Lines,
+) -> Result<()> {
+    let (is_due, chosen) =
+        board.read(|tx| Ok((hosts::is_due(tx, me)?, claimer.choose(tx, most.min(1))?)))?;
+    if is_due {
+        board.jot(|tx| hosts::note_tick(tx, me))?;
+    }
+    if !chosen.is_empty() {
+        lines.extend(board.claim(|tx| claimer.claim(tx, most))?.iter().map(claimed));
     }
     Ok(())
 }

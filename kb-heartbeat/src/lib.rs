@@ -88,10 +88,10 @@ pub fn heartbeat(
     }
     let result = home
         .open_within(PATIENCE)
-        .and_then(|mut board| board.write(|tx| lease::heartbeat(tx, lease, beat.clone())));
+        .and_then(|mut board| board.touch(|tx| lease::heartbeat(tx, lease, beat.clone())));
     match &result {
         Ok(_) if earlier.is_some() => _ = unsent.remove(),
-        Err(Error::Unavailable(_) | Error::Unusable(_))
+        Err(Error::Unavailable(_) | Error::Unusable(_) | Error::Invalid(_))
             if beat != Beat::default() && dir.is_for(lease) =>
         {
             _ = unsent.write_synced(&beat);

@@ -60,8 +60,7 @@ impl Server {
     async fn show(&self, Parameters(params): Parameters<params::Show>) -> Answer {
         self.call(|cx| {
             let name = named(cx, params.task)?;
-            let mut shown =
-                json!(cx.home.open()?.read(|tx| kb::show::Shown::read(tx, &cx.home, &name))?);
+            let mut shown = json!(kb::show::Shown::fetch(&mut cx.home.open()?, &cx.home, &name)?);
             for run in
                 shown["runs"].as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut)
             {
@@ -78,7 +77,7 @@ impl Server {
     async fn list(&self, Parameters(params): Parameters<params::List>) -> Answer {
         self.call(move |cx| {
             let status = params.status.map(|status| status.parse()).transpose().map_err(Error::Invalid)?;
-            let filter = TaskFilter { statuses: Vec::from_iter(status), assignee: params.assignee, tenant: params.tenant, with_archived: false };
+            let filter = TaskFilter { statuses: Vec::from_iter(status), assignee: params.assignee, tenant: params.tenant, ..TaskFilter::default() };
             let tasks = cx.home.open()?.read(|tx| tx.tasks(&filter, TaskId(params.after.unwrap_or(0)), PAGE))?;
             Ok(json!({"tasks": briefly(&tasks), "next": tasks.get(PAGE as usize - 1).map(|last| last.id)}))
         })

@@ -34,6 +34,9 @@ pub fn main() -> ExitCode {
 pub fn reclaim(home: &Home, board: &mut Board, dry_run: bool, lines: &mut Lines) -> Result<()> {
     for run in board.read(reclaim::expired)? {
         let presence = presence(home, &run)?;
+        if !board.read(|tx| Ok(reclaim::is_due(&run, presence, tx)))? {
+            continue;
+        }
         let remedy = reclaim::remedy(&run, presence);
         let mut line = json!({"kind": "", "task": run.task, "run": run.id});
         line["kind"] = match remedy {

@@ -57,7 +57,7 @@ pub fn main() -> ExitCode {
         for name in names {
             let (task, run, salvage) = salvage(&home, &mut board, &name, args.run)?;
             if args.patch {
-                patch(&home, &task, &run, &salvage)?;
+                patch(&home, &mut board, &task, &run, &salvage)?;
             } else if args.text {
                 output::prose(&handover::attempt(&run, Some(&salvage), usize::MAX))?;
             } else if args.as_task {
@@ -79,14 +79,16 @@ pub fn salvage(
     let (task, run, stored) = board.read(|tx| {
         let task = tx.named(name)?;
         let run = tx.chosen_run(task.id, run)?;
-        let stored = tx.salvage(run.id)?.filter(|_| !run.is_open());
+        let stored = tx.salvage(run.id)?;
         Ok((task, run, stored))
     })?;
-    if let Some(salvage) = stored {
+    // Of a live run on another host, there is only its supervisor's latest draft.
+    let is_elsewhere = run.is_supervised() && !home.has(&run, &home.host_id()?);
+    if let Some(salvage) = stored.filter(|_| !run.is_open() || is_elsewhere) {
         return Ok((task, run, salvage));
     }
     let so_far = home.run_dir(run.id).salvage(Source::Request);
-    if !run.is_open() {
+    if !run.is_open() || is_elsewhere {
         let salvage = so_far.stamped(&run, kb_host::linux::now().wall);
         return Ok((task, run, salvage));
     }
@@ -131,7 +133,7 @@ fn follow_up(home: &Home, task: &Task, run: &Run, salvage: &Salvage) -> Value {
     })
 }
 
-fn patch(home: &Home, task: &Task, run: &Run, salvage: &Salvage) -> Result<()> {
+fn patch(home: &Home, board: &mut Board, task: &Task, run: &Run, salvage: &Salvage) -> Result<()> {
     let Some(Workspace::Worktree(repo)) = &task.workspace else {
         return Err(invalid!(
             "task {} has no worktree, so there is no patch; its files are in its workspace",
@@ -151,5 +153,7 @@ fn patch(home: &Home, task: &Task, run: &Run, salvage: &Salvage) -> Result<()> {
             return Ok(());
         }
     };
-    output::of_command(Git::repository(repo)?.patch(&from, &to))
+    let git = Git::repository(repo)?;
+    home.fetch_commits(board, run, &git)?;
+    output::of_command(git.patch(&from, &to))
 }

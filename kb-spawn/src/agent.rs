@@ -1,7 +1,7 @@
 //! What a known agent needs beyond a command: the conversation to resume, and
 //! its preset's files and variables.
 
-use crate::brief::Facts;
+use crate::facts::Facts;
 use anyhow::Result;
 use kb_board::config::Profile;
 use kb_board::rules::resume;

@@ -4,6 +4,7 @@
 //! own room, and the task's body gets all that they leave. A section that is
 //! cut is written whole beside the brief, and the brief names that file.
 
+use crate::facts::{Facts, Parent};
 use kb_board::handover::{self, quoted};
 use kb_board::limits::Finish;
 use kb_board::*;
@@ -14,50 +15,6 @@ use std::{fs, io};
 const KIB: usize = 1024;
 const MOST: usize = 96 * KIB - 1;
 const SKILL: &str = include_str!("../../skills/kb-worker/SKILL.md");
-
-/// All that a brief is made from, read in one transaction.
-pub struct Facts {
-    pub task: Task,
-    pub run: Run,
-    /// Oldest first.
-    pub earlier: Vec<(Run, Option<Salvage>)>,
-    pub parents: Vec<Parent>,
-    /// The dollars that the run may spend.
-    pub budget: Option<f64>,
-    comments: Vec<Comment>,
-    attachments: Vec<Attachment>,
-}
-
-pub struct Parent {
-    pub task: Task,
-    pub changes: Option<Changes>,
-    metadata: Option<serde_json::Value>,
-    attachments: Vec<Attachment>,
-}
-
-impl Facts {
-    pub fn read(tx: &Tx, run: Run) -> Result<Self> {
-        let task = tx.task(run.task)?;
-        let parent = |&id: &TaskId| {
-            let runs = tx.runs(id)?;
-            let changes = runs.iter().rev().find_map(|run| run.changes.clone());
-            let metadata = runs.into_iter().next_back().and_then(|run| run.metadata);
-            Ok(Parent { task: tx.task(id)?, changes, metadata, attachments: tx.attachments(id)? })
-        };
-        let earlier = tx.runs(task.id)?.into_iter().filter(|earlier| earlier.id != run.id);
-        Ok(Self {
-            earlier: earlier
-                .map(|run| Ok((run.clone(), tx.salvage(run.id)?)))
-                .collect::<Result<_>>()?,
-            parents: task.parents.iter().map(parent).collect::<Result<_>>()?,
-            budget: rules::money::budget(tx, &run)?,
-            comments: tx.comments(task.id)?,
-            attachments: tx.attachments(task.id)?,
-            task,
-            run,
-        })
-    }
-}
 
 /// Writes the brief, and returns its text. `cut_off` is the run whose conversation this one resumes.
 pub fn write(
@@ -230,7 +187,7 @@ impl Pages<'_> {
             20 * KIB,
             parents.len(),
             |at, room| {
-                let Parent { task, changes, metadata, attachments } = &parents[at];
+                let Parent { task, work, metadata, attachments } = &parents[at];
                 let mut item = format!(
                     "### Task {}: {}\n\n",
                     task.id,
@@ -249,7 +206,9 @@ impl Pages<'_> {
                     text::head,
                 );
                 item.extend(
-                    changes.iter().map(|changes| format!("Its branch: {}\n\n", changes.branch)),
+                    work.iter()
+                        .flat_map(|run| &run.changes)
+                        .map(|changes| format!("Its branch: {}\n\n", changes.branch)),
                 );
                 item + text::head(
                     &attachments

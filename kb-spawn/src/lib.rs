@@ -6,12 +6,13 @@
 
 mod agent;
 mod brief;
+mod facts;
 mod planner;
 
 use anyhow::Result;
 use clap::Parser;
 use kb_board::rules::{close, lease};
-use kb_board::{Board, Ending, Error, Exit, Lease, Run, Salvage, Source, invalid};
+use kb_board::{Board, Ending, Error, Exit, Lease, Place, Run, Salvage, Source, invalid};
 use kb_cli::stage::{self, StageArgs};
 use kb_cli::{Quiet, output};
 use kb_host::launch::{self, Job, Launched, Report};
@@ -95,7 +96,20 @@ pub fn spawn(
             );
         }
     }
+    if answers.iter().any(|line| line.get("scope") == Some(&Value::Null)) {
+        warn_of_deadly_service();
+    }
     (answers, result)
+}
+
+/// Once for each process, so that `kb run` does not fill the journal.
+fn warn_of_deadly_service() {
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    ONCE.call_once(|| {
+if let Some(unit) = linux::systemd::deadly_service() {
+output::say(format_args!("systemd will kill these workers when {unit} ends, as they got no scope of their own; give it KillMode=process, or use the units of `kb systemd`"));
+}
+});
 }
 
 /// Starts a child. However that goes, its run comes to an end that says how.
@@ -141,18 +155,23 @@ fn start(
             Err(invalid!("run {} is a manual claim, which has no worker to start", run.id))
         }
         run if run.started_at.is_some() => Ok(None),
-        _ => brief::Facts::read(tx, lease::held(tx, &lease)?).map(Some),
+        _ => facts::Facts::read(tx, lease::held(tx, &lease)?).map(Some),
     })?;
     let Some(facts) = facts else { return Ok(repeated()) };
     let config = home.config()?;
     let dir = home.run_dir(lease.run);
     if !dir
-        .create()
+        .make_way_for(&lease)
+        .and_then(|()| dir.create())
         .map_err(|why| Error::Unavailable(format!("cannot make {}: {why}", dir.path().display())))?
     {
         return Ok(repeated());
     }
-    match planner::plan(home, &config, &facts) {
+    if let Place::Postgres(address) = home.place()? {
+        dir.address().write(&address)?;
+    }
+    let bundles = facts.fetch(home, board)?;
+    match planner::plan(home, &config, &facts, bundles) {
         Ok(plan) => {
             dir.plan().write(&Plan { caller: call.map(|call| call.caller), ..plan })?;
             let env = call.and_then(|call| call.env.as_ref());

@@ -2,19 +2,19 @@
 //! its environment. An `Error::Invalid` from here is the task's own fault.
 
 use crate::agent;
-use crate::brief::{self, Facts};
+use crate::{brief, facts::Facts};
 use anyhow::{Context, Result};
 use kb_board::config::{Config, Profile, Stdin};
 use kb_board::template::{Template, Values};
 use kb_board::{Workspace, invalid};
-use kb_host::git::{ParentWork, Worktree};
+use kb_host::git::{Carried, ParentWork, Worktree};
 use kb_host::plan::{Plan, Setup};
 use kb_host::{Home, launch};
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-pub fn plan(home: &Home, config: &Config, facts: &Facts) -> Result<Plan> {
+pub fn plan(home: &Home, config: &Config, facts: &Facts, bundles: Vec<PathBuf>) -> Result<Plan> {
     let Facts { task, run, .. } = facts;
     let name = run.profile.as_deref().unwrap_or_default();
     let profile = config.profile(run.profile.as_deref());
@@ -73,7 +73,7 @@ pub fn plan(home: &Home, config: &Config, facts: &Facts) -> Result<Plan> {
         limits: run.limits.clone(),
         env: environment(home, profile, facts, &workspace)?,
         unset_env: profile.unset_env.clone(),
-        worktree: worktree(facts, &kind, &workspace),
+        worktree: worktree(facts, &kind, &workspace, bundles),
         setup: setup.map(|command| Setup { command, done: home.setup_mark(task.id, &kind, name) }),
         stdin: (profile.stdin == Stdin::Brief).then_some(brief),
         rate_limit_pattern: profile.rate_limit_pattern.clone(),
@@ -91,11 +91,17 @@ pub fn plan(home: &Home, config: &Config, facts: &Facts) -> Result<Plan> {
     Ok(plan)
 }
 
-fn worktree(facts: &Facts, kind: &Workspace, path: &Path) -> Option<Worktree> {
+fn worktree(
+    facts: &Facts,
+    kind: &Workspace,
+    path: &Path,
+    bundles: Vec<PathBuf>,
+) -> Option<Worktree> {
     let Workspace::Worktree(repo) = kind else { return None };
     let parents = facts.parents.iter().filter_map(|parent| {
+        let work = parent.work.as_ref()?;
         let (Some(Workspace::Worktree(repo)), Some(changes)) =
-            (&parent.task.workspace, &parent.changes)
+            (&parent.task.workspace, &work.changes)
         else {
             return None;
         };
@@ -104,10 +110,22 @@ fn worktree(facts: &Facts, kind: &Workspace, path: &Path) -> Option<Worktree> {
             repo: repo.clone(),
             branch: changes.branch.clone(),
             head: changes.head.clone(),
+            is_elsewhere: work.host != facts.run.host,
         })
     });
+    let carried =
+        facts.work().filter(|(run, _)| run.host != facts.run.host).and_then(|(run, salvage)| {
+            let changes = run
+                .changes
+                .clone()
+                .filter(|changes| Some(&changes.branch) == facts.task.branch.as_ref())?;
+            let draft = salvage.as_ref().and_then(|salvage| salvage.commit.clone());
+            Some(Carried { run: run.id, base: changes.base, head: changes.head, draft })
+        });
     Some(Worktree {
         task: facts.task.id,
+        carried,
+        bundles,
         repo: repo.clone(),
         path: path.into(),
         branch: facts.task.branch.clone()?,

@@ -25,5 +25,12 @@ pub fn snapshot(dir: &RunDir) -> Result<()> {
         .and_then(|draft| draft.map(|draft| draft.save(worktree.task)).transpose());
     let failed =
         |error| Some(Snapshot { error: Some(format!("{error:#}")), ..Snapshot::default() });
-    dir.snapshot().write(&saved.unwrap_or_else(failed).unwrap_or_default())
+    let mut snapshot = saved.unwrap_or_else(failed).unwrap_or_default();
+    if dir.address().path().exists()
+        && snapshot.changes.is_some()
+        && let Err(why) = worktree.bundle(&snapshot, &dir.bundle())
+    {
+        snapshot.error.get_or_insert(format!("{why:#}"));
+    }
+    dir.snapshot().write(&snapshot)
 }

@@ -33,7 +33,7 @@ pub fn start(home: Home, run: RunId) -> Result<Option<Supervisor>> {
         agent: plan.agent.as_ref().map(|agent| agent.agent),
         resumed: plan.agent.as_ref().is_some_and(|agent| agent.resumes.is_some()),
     };
-    board.write(|tx| lease::start(tx, &plan.lease, start))?;
+    board.touch(|tx| lease::start(tx, &plan.lease, start))?;
     Ok(Some(supervisor))
 }
 
@@ -89,9 +89,10 @@ fn inherit(
         Some(old) if old.is_from_here() => {
             (Ledger { supervisor: new.supervisor, ..old }, Cause::NeverStarted)
         }
-        Some(old) => {
-            (Ledger { course: old.course, is_over: old.is_over, ..new }, Cause::HostRestarted)
-        }
+        Some(old) => (
+            Ledger { course: old.course, is_over: old.is_over, consumed: old.consumed, ..new },
+            Cause::HostRestarted,
+        ),
         // A power cut tore the ledger, or someone removed it.
         None => (Ledger { since: 0, ..new }, Cause::HostRestarted),
     };
@@ -121,6 +122,10 @@ impl Supervisor {
             tree: plan::tree(&plan.lease, Some(&ledger)).below_this_process(),
             agent: agent::Listener::new(&plan, &home.run_dir(plan.lease.run)),
             inherited: None,
+            group: None,
+            refusal: None,
+            drafted: 0,
+            is_shared: home.run_dir(plan.lease.run).address().path().exists(),
             caller: plan.caller.and_then(ProcessId::open),
             has_heard_heartbeat: false,
             errands: Errands::default(),

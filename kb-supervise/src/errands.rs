@@ -17,6 +17,8 @@ const RETRY_AFTER: Duration = Duration::from_millis(500);
 pub enum Errand {
     /// Read the run, for a verdict or a request.
     Look,
+    /// Renew the lease on a shared board.
+    Hold,
     Adopted,
     Worker(i32),
     Renew {
@@ -43,6 +45,7 @@ impl Errand {
         let news = |run| Some(News::Run(Box::new(run)));
         match self {
             Self::Look => lease::held(tx, lease).map(news),
+            Self::Hold => lease::hold(tx, lease).map(news),
             Self::Adopted => lease::note_adoption(tx, lease, supervisor_pid).map(news),
             Self::Worker(pid) => lease::note_worker(tx, lease, *pid).map(|()| None),
             Self::Renew { extensions, until } => {
@@ -70,7 +73,11 @@ impl Errands {
             self.not_before = Awake(0);
         }
         self.owed.push(errand);
-        self.owed.sort_by_key(|errand| !matches!(errand, Errand::Look));
+        self.owed.sort_by_key(|errand| !matches!(errand, Errand::Look | Errand::Hold));
+    }
+
+    pub fn owes(&self, errand: &Errand) -> bool {
+        self.owed.iter().any(|owed| mem::discriminant(owed) == mem::discriminant(errand))
     }
 
     pub fn take_owed(&mut self) -> Vec<Errand> {
@@ -86,31 +93,48 @@ impl Supervisor {
     /// Runs the errands that are due, and returns what the board had to say.
     pub(crate) fn run_errands(&mut self) -> Vec<Event> {
         let mut events = Vec::new();
+        if self.hold_due().is_some_and(|due| due <= linux::awake()) {
+            self.errands.owe(Errand::Hold);
+        }
         if self.errands.deadline().is_none_or(|due| due > linux::awake()) {
             return events;
         }
+        let (asked_at, owed_hold) = (linux::awake(), self.errands.owes(&Errand::Hold));
         let result = self.home.open_within(PATIENCE).and_then(|mut board| {
             while let Some(errand) = self.errands.owed.first() {
                 let run = |tx: &Tx| errand.run(tx, &self.plan.lease, self.ledger.supervisor.pid);
                 let news = match errand {
                     Errand::Look => board.read(run),
                     Errand::Worker(_) => board.jot(run),
-                    _ => board.write(run),
+                    Errand::Usage(_) => board.write(run),
+                    _ => board.touch(run),
                 }?;
                 events.extend(news.and_then(|news| self.meaning_of(news)));
                 self.errands.owed.remove(0);
             }
             Ok(())
         });
+        if owed_hold && !self.errands.owes(&Errand::Hold) {
+            self.note_held(asked_at);
+            // So that a retry elsewhere has the output, should this host never come back.
+            let (_, stamp) = self.dir.output();
+            if result.is_ok() && mem::replace(&mut self.drafted, stamp) != stamp {
+                self.save_draft();
+            }
+        } else if owed_hold && self.is_cut_off() && !matches!(result, Err(Error::NotYours(_))) {
+            events.push(Event::Stop(Cause::Partitioned));
+        }
         match result {
             Ok(()) => {}
             Err(Error::NotYours(_)) => {
                 self.errands.owed.clear();
+                self.errands.not_before = linux::awake() + RETRY_AFTER;
                 events.push(Event::Stop(Cause::LeaseExpired));
             }
             Err(Error::Unavailable(_)) => self.errands.not_before = linux::awake() + RETRY_AFTER,
             Err(Error::Unusable(_) | Error::Invalid(_)) => {
-                self.errands.not_before = linux::awake() + RETRY_AFTER * 20
+                self.errands.not_before =
+                    linux::awake() + RETRY_AFTER * if self.is_shared { 1 } else { 20 }
             }
         }
         events
@@ -137,7 +161,7 @@ impl Supervisor {
     pub(crate) fn save_draft(&self) {
         let salvage = self.dir.salvage(self.source);
         let save = |tx: &Tx| lease::save_draft(tx, &lease::held(tx, &self.plan.lease)?, salvage);
-        _ = self.home.open_within(PATIENCE).and_then(|mut board| board.write(save));
+        _ = self.home.open_within(PATIENCE).and_then(|mut board| board.touch(save));
     }
 
     /// Tries until the board is back, for what cannot be left undone. If we are

@@ -35,6 +35,7 @@ impl Supervisor {
             watched.into_iter().for_each(|child| self.home.bell(child).ring());
             launch::adopt(&self.home, &orphans)?;
             self.report_busy();
+            self.run_errands();
             std::thread::sleep(LOOK_AGAIN);
             while let Ok(Some(_)) = linux::reap_child(false) {}
         }

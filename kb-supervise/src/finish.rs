@@ -30,6 +30,7 @@ impl Supervisor {
                 self.halt(Cause::Shutdown);
             }
         }
+        self.ledger.consumed = self.consumed();
         if self.plan.worktree.is_some() {
             self.take_snapshot();
         }
@@ -45,7 +46,13 @@ impl Supervisor {
             Ok(ProcessId::of(child.id() as i32)?.open())
         };
         match start() {
-            Ok(child) => _ = child.map(|child| child.ends_within(SNAPSHOT_PATIENCE)),
+            Ok(child) => {
+                let latest = linux::awake() + SNAPSHOT_PATIENCE;
+                let is_busy = |child: &Handle| !child.ends_within(Duration::from_millis(250));
+                while child.as_ref().is_some_and(is_busy) && linux::awake() < latest {
+                    self.run_errands();
+                }
+            }
             Err(error) => self.dir.remark(format_args!("cannot save the worktree: {error:#}")),
         }
         loop {
@@ -83,6 +90,8 @@ impl Supervisor {
                 .filter(|summary| !summary.is_empty()),
             usage: reader.map(|reader| reader.usage),
             course: self.course().clone(),
+            consumed: self.ledger.consumed,
+            bundle: std::fs::read(self.dir.bundle()).ok(),
             unsent_beat: self.dir.unsent_beat().read(),
             unsent_verdict: self.dir.unsent_verdict().read(),
             diagnostic: Some(self.dir.diagnostic())
@@ -107,7 +116,18 @@ impl Supervisor {
         });
         let closed = match closed {
             // It was closed before: by a supervisor that died just after, or as never picked up.
-            Err(Error::NotYours(_)) => None,
+            // On a shared board, another host may have taken it.
+            Err(Error::NotYours(_)) => {
+                if self.is_shared {
+                    match self.insist(|board| {
+                        board.write(|tx| close::add_late_salvage(tx, &lease, ending.clone()))
+                    }) {
+                        Ok(()) | Err(Error::NotYours(_)) => {}
+                        Err(error) => return Err(error.into()),
+                    }
+                }
+                None
+            }
             result => Some(result?),
         };
         self.home.bell(lease.run).remove();

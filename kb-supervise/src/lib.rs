@@ -4,7 +4,8 @@
 //! 2. It writes the ledger before each act, so another can take over at any point.
 //! 3. It starts nothing until the board has the start on disk.
 //! 4. It closes the run only when no process of the run is left.
-//! 5. No error from the board stops a worker, but for "this lease is gone".
+//! 5. No error from the board stops a worker, but for "this lease is gone",
+//!    and being cut off from a shared board for so long that it may be.
 
 mod agent;
 mod chores;
@@ -13,7 +14,9 @@ mod enter;
 mod errands;
 mod family;
 mod finish;
+mod hold;
 pub mod machine;
+mod scope;
 mod steps;
 mod watch;
 
@@ -22,7 +25,7 @@ use clap::Parser;
 use kb_board::{Cause, Course, RunId, Source, Step};
 use kb_host::bell::Listener;
 use kb_host::launch::Job;
-use kb_host::linux::{Handle, Signals, Tree};
+use kb_host::linux::{Group, Handle, Signals, Tree};
 use kb_host::plan::{Ledger, Plan};
 use kb_host::{Home, RunDir};
 use serde_json::{Value, json};
@@ -46,7 +49,7 @@ pub struct Args {
 
 pub fn main() -> ExitCode {
     kb_cli::run(|args: Args| {
-        let home = Home::locate(&args.board)?;
+        let home = Home::locate(&args.board)?.in_run(Some(args.run));
         let dir = home.run_dir(args.run);
         let supervisor = match args.job {
             Job::Checkout => return chores::check_out(&dir),
@@ -72,6 +75,13 @@ struct Supervisor {
     bell: Listener,
     signals: Signals,
     tree: Tree,
+    /// Where the steps start, if the run has a scope.
+    group: Option<Group>,
+    /// Why no step may start.
+    refusal: Option<String>,
+    is_shared: bool,
+    /// The logs' stamp at the last draft of the salvage.
+    drafted: i64,
     /// Set while the step is one that a lost supervisor started. Its processes
     /// are not our children, so only `/proc` and this handle tell of them.
     inherited: Option<Option<Handle>>,
@@ -93,6 +103,9 @@ impl Supervisor {
             self.ledger.extensions,
             kb_host::linux::awake(),
         );
+        if !self.ledger.is_over {
+            self.refusal = self.enter_scope().err().map(|why| format!("{why:#}"));
+        }
         while !self.ledger.is_over {
             if self.ledger.course.is_some() {
                 self.watch(&mut machine);
@@ -146,6 +159,7 @@ impl Supervisor {
         self.report(json!({
             "kind": kind, "task": self.plan.task, "run": self.plan.lease.run,
             "pid": worker.map(|worker| worker.pid), "supervisor_pid": self.ledger.supervisor.pid,
+            "scope": self.group.as_ref().and_then(Group::scope),
         }));
     }
 }

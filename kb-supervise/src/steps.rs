@@ -64,10 +64,20 @@ impl Supervisor {
             return Ok(false);
         }
         let lease = self.plan.lease.clone();
-        let mut run = match self.insist(|board| board.read(|tx| lease::held(tx, &lease))) {
+        let (is_shared, mut asked_at) = (self.is_shared, linux::awake());
+        let ask = |board: &mut kb_board::Board| {
+            asked_at = linux::awake();
+            if is_shared {
+                board.touch(|tx| lease::hold(tx, &lease))
+            } else {
+                board.read(|tx| lease::held(tx, &lease))
+            }
+        };
+        let mut run = match self.insist(ask) {
             Err(Error::NotYours(_)) => return Ok(false),
             result => result?,
         };
+        self.note_held(asked_at);
         run.verdict = run.verdict.or(self.dir.unsent_verdict().read().map(|verdict| verdict.kind));
         let is_wanted = !matches!(run.request, Some(Request::Cancel | Request::Release));
         Ok(is_wanted && conclude::worker_succeeded(&run, course))
@@ -99,7 +109,15 @@ impl Supervisor {
     }
 
     fn spawn(&self, step: Step) -> Result<ProcessId> {
+        if let Some(why) = &self.refusal {
+            anyhow::bail!("{why}");
+        }
         let mut command = self.command(step)?;
+        self.group
+            .as_ref()
+            .map(|group| group.admit(&mut command))
+            .transpose()
+            .context("cannot enter the run's control group")?;
         let [stdout, stderr] = Stream::of(step).map(|stream| self.dir.open_log(stream));
         command
             .stdout(stdout.context("cannot open the run's log")?)

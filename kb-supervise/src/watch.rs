@@ -5,7 +5,7 @@ use crate::Supervisor;
 use crate::errands::Errand;
 use crate::machine::{Action, Event, Machine, State};
 use kb_board::{Cause, Exit, Step};
-use kb_host::linux::{self, Handle};
+use kb_host::linux::{self, Group, Handle};
 use std::os::fd::AsFd;
 use std::time::Duration;
 
@@ -67,7 +67,9 @@ impl Supervisor {
 
     /// A subreaper with no child has no descendant, which needs no look at `/proc`.
     fn is_tree_gone(&mut self, has_children: bool) -> bool {
-        !has_children && (self.inherited.is_none() || self.tree.census().proves_gone())
+        !has_children
+            && !self.ledger.groups.iter().any(Group::is_populated)
+            && (self.inherited.is_none() || self.tree.census().proves_gone())
     }
 
     /// Reaps what has ended, notes the step's exit, and says whether we still have a child.
@@ -108,12 +110,13 @@ impl Supervisor {
                 }
                 let course = self.course();
                 let went_well = course.exit == Some(Exit::Code(0)) && cause.is_none();
-                if course.step >= Step::Worker && !went_well {
+                if course.step >= Step::Worker && !went_well && cause != Some(Cause::Partitioned) {
                     self.save_draft();
                 }
                 self.signal_tree(Handle::terminate);
             }
             Some(Action::Kill { overdue }) => {
+                self.ledger.groups.iter().for_each(Group::kill);
                 let pids = self.signal_tree(Handle::kill);
                 if overdue
                     && !pids.is_empty()
@@ -138,9 +141,12 @@ impl Supervisor {
             .deadline()
             .into_iter()
             .chain(self.agent.as_ref().and_then(|agent| agent.deadline()))
+            .chain(self.hold_due())
             .fold(machine.deadline(), Ord::min);
         let mut timeout = deadline.since(linux::awake());
-        if !self.signals.awaits_write() || (has_exited && self.inherited.is_some()) {
+        if !self.signals.awaits_write()
+            || (has_exited && (self.inherited.is_some() || self.group.is_some()))
+        {
             timeout = timeout.min(GLANCE);
         }
         let child = self.inherited.iter().flatten().filter(|_| !has_exited).map(AsFd::as_fd);

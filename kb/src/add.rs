@@ -1,8 +1,8 @@
 //! `kb add` and `kb edit`. All input is read and checked before the board is touched.
 
-use crate::context::{Context, PAGE};
+use crate::context::Context;
 use crate::fields::{Fields, Places};
-use crate::{boards, steer::Tasks};
+use crate::steer::Tasks;
 use anyhow::Result;
 use kb_board::rules::add::{self, Added};
 use kb_board::rules::edit::{self, Field};
@@ -62,13 +62,7 @@ impl Add {
                 "{repeated} of these had a key that was on the board already, and stayed as they were"
             ));
         }
-        let mut board = cx.home.open()?;
-        for page in added.chunks(PAGE as usize) {
-            cx.print_tasks(&board.read(|tx| {
-                page.iter().map(|added| tx.task(added.id)).collect::<Result<Vec<_>, _>>()
-            })?)?;
-        }
-        Ok(())
+        cx.print_ids(added.iter().map(|added| added.id))
     }
 }
 
@@ -81,9 +75,7 @@ pub fn add(cx: &Context, mut specs: Vec<Spec>) -> Result<Vec<Added>> {
         }
         spec.check_new().and_then(|()| places.settle(spec)).map_err(at_line(spec.line))?;
     }
-    if cx.by().is_none() && cx.home.create(boards::first_config)? && cx.for_person {
-        output::say(format_args!("made a board in {}", cx.home.path().display()));
-    }
+    cx.make_board()?;
     Ok(cx.home.open()?.write(|tx| add::add(tx, specs, cx.by()))?)
 }
 

@@ -5,7 +5,7 @@ use crate::context::Context;
 use anyhow::Result;
 use kb_board::rules::{lease, notes};
 use kb_board::{Attachment, TaskRef, bounds, invalid};
-use kb_host::{Home, private_dir};
+use kb_host::private_dir;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
@@ -42,19 +42,13 @@ pub fn attach(cx: &Context, task: &TaskRef, file: &Path) -> Result<Attachment> {
     private_dir(&cx.home.attachments(task))?;
     let folder = tempfile::Builder::new().prefix("").tempdir_in(cx.home.attachments(task))?;
     let copy = folder.path().join(&name);
-    let bytes =
-        std::io::copy(&mut File::open(file).map_err(unreadable)?, &mut File::create(&copy)?)?
-            as i64;
+    let content = fs::read(file).map_err(unreadable)?;
+    fs::write(&copy, &content)?;
     copy.ancestors().take(5).try_for_each(|path| File::open(path)?.sync_all())?;
-
     let path = copy.strip_prefix(cx.home.path())?.display().to_string();
-    let attachment = Attachment { task, name, path, bytes, ..Attachment::default() };
-    let kept = board.write(|tx| notes::attach(tx, attachment, cx.by()))?;
+    let attachment =
+        Attachment { task, name, path, bytes: content.len() as i64, ..Attachment::default() };
+    let kept = board.write(|tx| notes::attach(tx, attachment, &content, cx.by()))?;
     _ = folder.keep();
-    Ok(located(&cx.home, kept))
-}
-
-/// With the absolute path that a reader needs.
-pub fn located(home: &Home, attachment: Attachment) -> Attachment {
-    Attachment { path: home.path().join(&attachment.path).display().to_string(), ..attachment }
+    Ok(Attachment { path: copy.display().to_string(), ..kept })
 }

@@ -2,7 +2,7 @@
 
 use crate::table;
 use anyhow::Result;
-use kb_board::{Lease, Task, TaskRef, Tx};
+use kb_board::{Lease, Task, TaskId, TaskRef, Tx};
 use kb_cli::output;
 use kb_host::Home;
 use std::io::IsTerminal;
@@ -47,6 +47,26 @@ impl Context {
             self.home.open()?.write(|tx| names.iter().map(|name| rule(tx, name)).collect())?;
         tasks.iter().filter_map(|task| task.run).for_each(|run| self.home.bell(run).ring());
         Ok(tasks)
+    }
+
+    /// For the commands that may be a board's first.
+    pub fn make_board(&self) -> Result<()> {
+        if self.by().is_none() && self.home.create(crate::boards::first_config)? && self.for_person
+        {
+            output::say(format_args!("made a board in {}", self.home.path().display()));
+        }
+        Ok(())
+    }
+
+    pub fn print_ids(&self, ids: impl Iterator<Item = TaskId>) -> Result<()> {
+        let mut board = self.home.open()?;
+        for page in ids.collect::<Vec<_>>().chunks(PAGE as usize) {
+            self.print_tasks(
+                &board
+                    .read(|tx| page.iter().map(|&id| tx.task(id)).collect::<Result<Vec<_>, _>>())?,
+            )?;
+        }
+        Ok(())
     }
 
     pub fn print_tasks(&self, tasks: &[Task]) -> Result<()> {

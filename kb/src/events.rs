@@ -66,11 +66,7 @@ pub fn print_new(
 
 fn sentence(event: &Event) -> String {
     let about = event.task.map_or_else(|| "board".into(), |task| format!("task {task}"));
-    let telling = [
-        "reason", "error", "summary", "note", "title", "body", "name", "command", "request",
-        "verdict", "profile",
-    ];
-    let detail = telling.iter().find_map(|field| event.payload[field].as_str()).unwrap_or_default();
+    let detail = event.gist();
     let line = format!(
         "{:>5}  {}  {about:<9} {:<13} {}",
         event.id,

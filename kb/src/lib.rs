@@ -1,5 +1,5 @@
 //! The command that people and workers type. Each subcommand has a file;
-//! the public ones also serve `kb-mcp`.
+//! the public ones also serve `kb-mcp` and `kb-web`.
 
 pub mod add;
 pub mod attach;
@@ -7,19 +7,26 @@ mod boards;
 mod brake;
 mod comment;
 pub mod context;
-mod diff;
+pub mod diff;
+mod doctor;
 mod events;
+mod export;
 mod fields;
 mod gc;
+mod hosts;
+mod import;
 mod list;
 mod log;
 mod profile;
 mod run;
 pub mod show;
 mod steer;
+mod systemd;
 mod table;
 pub mod verdict;
+pub mod view;
 mod wait;
+mod watch;
 
 use clap::{Parser, Subcommand};
 use context::Context;
@@ -41,7 +48,7 @@ Exit codes: 0 done, 1 failed, 2 bad input, 3 the lease is not yours, 4 the board
 #[command(name = "kb", version, after_help = EXAMPLE)]
 pub struct Args {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
     /// Print JSON Lines even on a terminal
     #[arg(long, global = true, help_heading = "Board")]
     json: bool,
@@ -59,6 +66,18 @@ enum Command {
     /// Add a task, or a batch of them
     #[command(after_help = add::EXAMPLES)]
     Add(Box<add::Add>),
+    /// Show the board on one screen; so does a bare `kb`
+    #[command(after_help = "Example:\n  kb status --format prometheus")]
+    Status(view::status::Show),
+    /// Say what needs you, what is done and what it took
+    #[command(after_help = "Example:\n  kb report --since 12h --format markdown")]
+    Report(view::report::Show),
+    /// Watch the board live, and act on it
+    #[command(after_help = "Example:\n  kb watch")]
+    Watch,
+    /// Print the dependencies as Mermaid or DOT
+    #[command(after_help = "Example:\n  kb graph --format dot | dot -Tsvg >board.svg")]
+    Graph(view::graph::Graph),
     /// List tasks
     #[command(after_help = "Example:\n  kb list --status blocked | kb unblock -")]
     List(list::List),
@@ -131,6 +150,30 @@ enum Command {
     /// Print a profile's resolved command and limits
     #[command(after_help = "Example:\n  kb profile claude")]
     Profile(profile::Show),
+    /// Find out why nothing is happening; exit 1 on a problem
+    #[command(after_help = "Example:\n  kb doctor")]
+    Doctor,
+    /// Write systemd units that keep this board going
+    #[command(after_help = "Example:\n  kb systemd --dir ~/.config/systemd/user")]
+    Systemd(systemd::Systemd),
+    /// Take in tasks from GitHub, Linear, Hermes Kanban or another kb board
+    #[command(
+        subcommand,
+        after_help = "Example:\n  gh issue list --json title,body,url | kb import github - --assignee coder"
+    )]
+    Import(import::Import),
+    /// Print the whole board as JSON Lines, for `kb import kb`
+    #[command(after_help = "Example:\n  kb export >board.jsonl")]
+    Export,
+    /// Copy the board's database, even while workers run
+    #[command(after_help = "Example:\n  kb backup ~/backups/monday.db")]
+    Backup(export::Backup),
+    /// List the board's hosts, with their load and last tick
+    #[command(after_help = "Example:\n  kb hosts")]
+    Hosts,
+    /// Let a host finish its tasks and take no more
+    #[command(after_help = "Example:\n  kb drain --wait && sudo reboot")]
+    Drain(hosts::Drain),
     /// List the named boards
     #[command(after_help = "Example:\n  kb boards")]
     Boards,
@@ -139,7 +182,19 @@ enum Command {
 pub fn main() -> ExitCode {
     kb_cli::run(|args: Args| {
         let cx = &Context::new(args.board.home()?, args.lease.lease()?, args.json);
-        match args.command {
+        let Some(command) = args.command else {
+            return match cx.home.exists() {
+                true => view::status::Show::default().run(cx),
+                false => kb_cli::output::prose(
+                    &<Args as clap::CommandFactory>::command().render_help().to_string(),
+                ),
+            };
+        };
+        match command {
+            Command::Status(status) => status.run(cx),
+            Command::Report(report) => report.run(cx),
+            Command::Graph(graph) => graph.run(cx),
+            Command::Watch => watch::run(cx),
             Command::Init => boards::init(cx),
             Command::Add(add) => add.run(cx),
             Command::List(list) => list.run(cx),
@@ -166,6 +221,13 @@ pub fn main() -> ExitCode {
             Command::Archive(tasks) => tasks.apply(cx, retire::archive),
             Command::Gc(gc) => gc.run(cx),
             Command::Profile(profile) => profile.run(cx),
+            Command::Doctor => doctor::run(cx),
+            Command::Systemd(systemd) => systemd.run(cx),
+            Command::Import(import) => import.run(cx),
+            Command::Export => export::export(cx),
+            Command::Backup(backup) => backup.run(cx),
+            Command::Hosts => hosts::list(cx),
+            Command::Drain(drain) => drain.run(cx),
             Command::Boards => boards::list(cx),
         }
     })

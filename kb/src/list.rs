@@ -29,6 +29,7 @@ impl List {
             assignee: self.assignee,
             tenant: self.tenant,
             with_archived: self.all,
+            ..TaskFilter::default()
         };
         let mut is_empty = true;
         pages(&mut cx.home.open()?, &filter, |tasks| {

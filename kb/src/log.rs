@@ -35,6 +35,7 @@ pub struct Log {
 struct Cursor {
     offsets: [u64; 4],
     agent: Option<AgentLog>,
+    has_printed_kept: bool,
 }
 
 impl Log {
@@ -68,15 +69,35 @@ impl Log {
         Ok(())
     }
 
+    /// The logs are on another host, or were deleted. The board may have their end.
+    fn print_kept(&self, cx: &Context, run: &Run, cursor: &mut Cursor) -> Result<()> {
+        if std::mem::replace(&mut cursor.has_printed_kept, true) {
+            return Ok(());
+        }
+        let Some(kept) = cx.home.open()?.read(|tx| tx.salvage(run.id))? else {
+            return Err(invalid!("the logs of run {} are on another host, or not here any more; `kb show {}` has what the board kept", run.id, run.task).into());
+        };
+        output::say(format_args!(
+            "the logs of run {} are not here; this is their end, as the board has it",
+            run.id
+        ));
+        output::foreign(
+            match self.stream.unwrap_or(Stream::Stdout) {
+                Stream::Stdout => {
+                    kept.transcript_tail.filter(|_| !self.raw).unwrap_or(kept.stdout_tail)
+                }
+                Stream::Stderr => kept.stderr_tail,
+                Stream::Setup => kept.setup_tail,
+                Stream::Verify => kept.verify_tail,
+            }
+            .as_bytes(),
+        )
+    }
+
     fn print(&self, cx: &Context, run: &Run, cursor: &mut Cursor) -> Result<()> {
         let dir = cx.home.run_dir(run.id);
         if run.is_supervised() && !dir.path().exists() {
-            return Err(invalid!(
-                "the logs of run {} are not here any more; `kb show {}` has what the board kept",
-                run.id,
-                run.task
-            )
-            .into());
+            return self.print_kept(cx, run, cursor);
         }
         cursor.agent = cursor.agent.take().or_else(|| dir.agent_log());
         for (stream, offset) in Stream::ALL.into_iter().zip(&mut cursor.offsets) {

@@ -4,12 +4,15 @@
 //! may be stopped at any time, or run beside other ticks.
 
 use crate::context::Context;
-use crate::events;
+use crate::{
+    events,
+    view::{progress::Progress, status::Counts},
+};
 use anyhow::Result;
 use kb_board::rules::claim::Claimer;
 use kb_board::store::EventFilter;
 use kb_board::time::{Awake, Window};
-use kb_board::{Board, Error, EventId};
+use kb_board::{Board, Error, EventId, Status};
 use kb_cli::stage::Lines;
 use kb_cli::{Quiet, output};
 use kb_host::linux;
@@ -18,6 +21,10 @@ use std::time::Duration;
 /// A change to the board cannot orphan a run or expire a lease, so a burst of
 /// changes need not repeat the look for those more often than this.
 const SWEEP_GAP: Duration = Duration::from_millis(250);
+
+/// With hundreds of runs the look is made more rarely, so that it takes one part in this of a core.
+const SWEEP_SHARE: u32 = 150;
+const LONGEST_SWEEP_GAP: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args)]
 pub struct Run {
@@ -40,6 +47,7 @@ struct Loop<'a> {
     next_sweep: Awake,
     /// The last event shown to a person.
     shown: EventId,
+    progress: Progress,
 }
 
 impl Run {
@@ -53,19 +61,24 @@ impl Run {
             host: cx.home.host_id()?,
             board: Some(board),
             next_sweep: Awake(0),
+            progress: Progress::of(self.tenant.clone(), Vec::new()),
             shown,
         };
         let (changes, mut complaint) = (cx.home.changes(), String::new());
         loop {
             let mut lines = Lines::new();
             let result = state.tick(&mut lines);
+            state.progress.erase()?;
             state.print(lines)?;
             match result {
                 Ok(Some(pause)) => {
                     complaint.clear();
+                    if let Some(board) = state.board.as_mut().filter(|_| cx.for_person) {
+                        _ = state.progress.draw(board);
+                    }
                     changes.wait(pause);
                 }
-                Ok(None) => return Ok(()),
+                Ok(None) => return state.sum_up(),
                 Err(error) if self.is_fatal(cx, &error) => return Err(error),
                 Err(error) => {
                     let message = format!("{error:#}");
@@ -96,12 +109,15 @@ impl Loop<'_> {
         while let Ok(Some(_)) = linux::reap_child(false) {}
         let kept = self.board.take().filter(|_| home.exists());
         let open = || kept.map_or_else(|| home.open(), Ok);
-        let board = if linux::awake() < self.next_sweep {
+        let swept = self.next_sweep <= linux::awake();
+        let board = if !swept {
             self.board.insert(open()?)
         } else {
-            self.next_sweep = linux::awake() + SWEEP_GAP.min(self.args.interval.0);
+            let began = linux::cpu_time();
             let board = self.board.insert(kb_reap::Reaper::new(home, false).reap(lines, open)?);
             kb_reclaim::reclaim(home, board, false, lines)?;
+            let thrifty = ((linux::cpu_time() - began) * SWEEP_SHARE).min(LONGEST_SWEEP_GAP);
+            self.next_sweep = linux::awake() + SWEEP_GAP.min(self.args.interval.0).max(thrifty);
             board
         };
         kb_promote::promote(board, false, lines)?;
@@ -114,17 +130,39 @@ impl Loop<'_> {
             tenant: self.args.tenant.as_deref(),
         };
         let mut claims = Lines::new();
-        kb_claim::claim(board, claimer, usize::MAX, &mut claims)?;
+        kb_claim::claim(board, claimer, &home.host(&config)?, usize::MAX, &mut claims)?;
         let (answers, result) = kb_spawn::spawn(home, board, &claims, false);
         lines.extend(answers);
         result?;
 
-        let interval = self.args.interval.0;
+        // A sweep that was put off is made up for, since it carries a cancel from another host.
+        let interval = if swept {
+            self.args.interval.0
+        } else {
+            self.args.interval.0.min(self.next_sweep.since(linux::awake()))
+        };
         Ok(match board.read(|tx| claimer.outlook(tx))? {
             None if self.args.until_idle => None,
             Some(Some(wake)) => Some(wake.since(linux::now().wall).min(interval)),
             _ => Some(interval),
         })
+    }
+
+    fn sum_up(&mut self) -> Result<()> {
+        if let Some(board) = self.board.as_mut().filter(|_| self.cx.for_person) {
+            let counts = Counts(board.read(|tx| tx.counts(self.args.tenant.as_deref()))?);
+            let next = if counts.of(Status::Ready) + counts.of(Status::Todo) > 0 {
+                "doctor"
+            } else {
+                "report"
+            };
+            let counts = if counts.total() == 0 { "no tasks".into() } else { counts.to_string() };
+            output::say(format_args!(
+                "idle, with {counts}; `{}` says more",
+                self.cx.home.command(next)
+            ));
+        }
+        Ok(())
     }
 
     /// A person is shown the events, which also tell how each run ended.

@@ -28,8 +28,20 @@ pub fn print<const N: usize>(
     if table.is_empty() { Ok(()) } else { output::prose(&(table.trim_fmt() + "\n")) }
 }
 
+/// A duration in its two largest units, to the second.
+pub fn span(span: std::time::Duration) -> String {
+    let whole = kb_board::time::Span::<true>::secs(span.as_secs()).to_string();
+    whole.split(' ').take(2).collect::<Vec<_>>().join(" ")
+}
+
 pub fn one_line(cell: &str) -> String {
-    text::inert(text::head(cell, 400)).split_whitespace().collect::<Vec<_>>().join(" ")
+    // These would reorder the rest of the line, which is not theirs.
+    let is_bidi = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text::inert(text::head(cell, 400))
+        .replace(is_bidi, "")
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 pub fn tasks(tasks: &[Task]) -> Result<()> {

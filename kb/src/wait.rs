@@ -2,6 +2,7 @@
 //! does not hang on a task whose parent is blocked.
 
 use crate::context::{Context, PAGE};
+use crate::view::{progress::Progress, screen};
 use crate::{events::LOOK_AGAIN, list};
 use anyhow::{Result, bail};
 use kb_board::rules::link::{self, Obstacles};
@@ -32,7 +33,7 @@ impl Wait {
             board.read(|tx| names.iter().map(|name| Ok(tx.named(name)?.id)).collect())?;
         let everything = TaskFilter { tenant: self.tenant.clone(), ..TaskFilter::default() };
 
-        let mut from = 0;
+        let (mut from, mut progress) = (0, Progress::of(self.tenant.clone(), ids.clone()));
         let timed_out = loop {
             let is_moving = board.read(|tx| match self.tasks.is_empty() {
                 true => any_moves(tx, &everything),
@@ -40,9 +41,17 @@ impl Wait {
             })?;
             match deadline.map_or(LOOK_AGAIN, |deadline| deadline.since(linux::awake())) {
                 left if !is_moving || left.is_zero() => break is_moving,
-                left => changes.wait(left.min(LOOK_AGAIN)),
+                left => {
+                    if cx.for_person && screen::is_capable() {
+                        progress.draw(&mut board)?
+                    } else {
+                        progress.say(&mut board)?
+                    }
+                    changes.wait(left.min(LOOK_AGAIN));
+                }
             }
         };
+        progress.erase()?;
 
         let (mut unfinished, mut first) = (0, None);
         let mut tally = |tasks: &[Task]| {

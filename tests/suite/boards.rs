@@ -4,7 +4,7 @@ use crate::harness::*;
 
 #[test]
 fn only_init_and_add_make_a_board() {
-    let w = World::empty();
+    let w = World::empty_local();
     for tool in [
         "kb list",
         "kb run",
@@ -27,14 +27,14 @@ fn only_init_and_add_make_a_board() {
 
 #[test]
 fn the_first_configs_examples_are_valid() {
-    let w = World::empty();
+    let w = World::empty_local();
     w.sh(r"kb init; sed -i -E 's/^# ([a-z_]+ = |\[)/\1/' board/config.toml; kb add t --assignee coder");
     assert_eq!(column(&w.lines("kb-claim --explain"), "kind"), json!(["claimed"]));
 }
 
 #[test]
 fn boards_are_apart_and_a_run_cannot_reach_another() {
-    let w = World::new("");
+    let w = World::local("");
     w.sh("kb add theirs --board other");
     w.add_script("kb list --board other; a=$?; KB_BOARD=other kb add x; b=$?; kb list --board ./board/. >/dev/null; echo $a $b $?");
     w.drain();
@@ -51,7 +51,7 @@ fn a_newer_or_damaged_board_gets_one_message_and_is_left_as_it_is() {
         ("truncate -s 9000 board.db", "damaged"),
         (": >board.db", "damaged"),
     ] {
-        let w = World::new("");
+        let w = World::local("");
         w.sh(&format!("kb add -- true; cd board; set +o pipefail; {harm}"));
         let before = w.sh("sha256sum board/board.db");
         for tool in [
@@ -75,7 +75,7 @@ fn a_newer_or_damaged_board_gets_one_message_and_is_left_as_it_is() {
 
 #[test]
 fn a_lost_database_is_not_silently_made_anew() {
-    let w = World::new("");
+    let w = World::local("");
     w.sh("kb add -- true; kb run --until-idle");
     wait_until("the supervisor to go", || w.processes().is_empty());
     w.attempt("rm board/board.db; kb add t").fails(1, "no board.db");
@@ -85,12 +85,9 @@ fn a_lost_database_is_not_silently_made_anew() {
 fn the_schema_cannot_hold_an_impossible_state() {
     let w = World::new("");
     w.sh("kb add running; kb add ready; kb-claim --manual 1");
-    let db = w.database();
+    let same = "secret, manual, needs_verify, depth, role, host, boot, claimed_at, expires_at, expires_awake, extensions, resumed, usage, limits";
     let second_run = |task| {
-        format!(
-        "INSERT INTO runs (task, attempt, secret, manual, needs_verify, host, boot, claimed_at, expires_at, expires_awake, extensions, limits)
-         VALUES ({task}, 9, '', 1, 0, '', '', 0, 0, 0, 0, '{{}}')"
-    )
+        format!("INSERT INTO runs (task, attempt, {same}) SELECT {task}, 9, {same} FROM runs")
     };
     for sql in [
         &*second_run(1),
@@ -100,6 +97,10 @@ fn the_schema_cannot_hold_an_impossible_state() {
         "UPDATE tasks SET status = 'done', run = NULL WHERE id = 1",
         "UPDATE runs SET outcome = 'crashed', ended_at = 1",
     ] {
-        assert_has(db.execute(sql, []).unwrap_err().to_string(), "constraint failed");
+        let refusal = w.sql(sql).unwrap_err().to_lowercase();
+        assert!(
+            refusal.contains("constraint") && !refusal.contains("null constraint"),
+            "{refusal}"
+        );
     }
 }

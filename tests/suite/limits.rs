@@ -12,10 +12,7 @@ fn lazy_renewal_gives_a_silent_worker_all_its_windows_however_often_ticks_come()
         json!([run["cause"], run["extensions"], run["salvage"]["stdout_tail"]]),
         json!(["max_extensions", 5, "working\n"])
     );
-    let lasted: i64 = w
-        .database()
-        .query_row("SELECT ended_at - started_at FROM runs", [], |row| row.get(0))
-        .unwrap();
+    let lasted: i64 = w.sql("SELECT ended_at - started_at FROM runs").unwrap();
     assert!(lasted >= 5 * 300, "{lasted} ms");
 }
 

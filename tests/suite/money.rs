@@ -26,7 +26,7 @@ fn a_profiles_daily_cost_stops_its_run_as_no_failure_and_its_claims() {
     w.add_script("true");
     assert_eq!(column(&w.lines("kb-claim --explain"), "reason"), json!(["daily_cost", null]));
     w.drain();
-    w.database().execute("UPDATE spending SET day = day - 1", []).unwrap();
+    w.sql("UPDATE spending SET day = day - 1").unwrap();
     assert_eq!(w.play(3, recorded("opencode-completed"))["outcome"], "completed");
 }
 

@@ -1,4 +1,5 @@
 //! The board is locked, read-only or full for longer than the lease.
+//! For a server that is out of reach, see `partitions`.
 
 use crate::harness::*;
 
@@ -8,7 +9,7 @@ const WORKER: &str = "touch $W/started; gate down
     kb block --reason 'needs a key'; echo $? >>$W/codes; touch $W/ended";
 
 fn outage(begin: impl FnOnce(&World), end: impl FnOnce(&World)) {
-    let w = World::new("ttl = '100ms'");
+    let w = World::local("ttl = '100ms'");
     let task = w.add_script(WORKER);
     let (worker, _) = w.launch(task);
     begin(&w);
@@ -40,7 +41,7 @@ fn a_read_only_board_loses_no_worker_and_no_word() {
 
 #[test]
 fn a_full_disk_loses_no_worker_and_no_ending() {
-    let w = World::empty();
+    let w = World::empty_local();
     if w.attempt("mkdir disk; unshare --map-root-user --mount mount -t tmpfs none disk").code != 0 {
         return eprintln!("left out: this machine allows no user namespaces");
     }
@@ -65,7 +66,7 @@ fn a_full_disk_loses_no_worker_and_no_ending() {
 
 #[test]
 fn heartbeats_that_the_board_cannot_take_still_show_life() {
-    let w = World::new("ttl = '1500ms'\nmax_extensions = 0\nstall_after = '1500ms'");
+    let w = World::local("ttl = '1500ms'\nmax_extensions = 0\nstall_after = '1500ms'");
     let task = w.add_script(
         "until [ -e down ]; do kb-heartbeat; done
         for n in $(seq 1 35); do kb-heartbeat --checkpoint $n 2>/dev/null; sleep 0.1; done
@@ -84,7 +85,7 @@ fn heartbeats_that_the_board_cannot_take_still_show_life() {
 
 #[test]
 fn a_lost_supervisor_is_replaced_and_limits_hold_while_the_board_is_locked() {
-    let w = World::new("max_runtime = '1s'");
+    let w = World::local("max_runtime = '1s'");
     let task = w.add(json!({"command": ["sleep", "300"]}));
     let (worker, supervisor) = w.launch(task);
     w.kill(supervisor);

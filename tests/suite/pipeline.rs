@@ -4,7 +4,7 @@ use crate::harness::*;
 
 #[test]
 fn a_newcomer_needs_no_config() {
-    let w = World::empty();
+    let w = World::empty_local();
     w.write("Makefile.sh", "echo tested in $PWD");
     w.sh("unset KB_BOARD; kb add -- sh Makefile.sh; kb run --until-idle");
     let task = &w.lines("unset KB_BOARD; kb list")[0];
@@ -138,7 +138,8 @@ fn the_same_claim_starts_one_worker() {
 
 #[test]
 fn one_bad_task_does_not_stop_a_tick() {
-    let w = World::new("failure_limit = 1");
+    // On a shared board, a path that is missing here is left to other hosts.
+    let w = World::local("failure_limit = 1");
     w.sh("kb add -- no-such-program; kb add --workspace dir:missing -- true; kb add -- true");
     assert_eq!(column(&w.tick(), "kind"), json!(["spawn_failed", "spawn_failed", "spawned"]));
     assert_has(w.show(1)["reason"].clone(), r#"cannot run "no-such-program": No such file"#);

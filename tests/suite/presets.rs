@@ -29,7 +29,7 @@ fn one_line_gives_a_command_and_limits_and_any_key_can_be_overridden() {
     assert_has(b["command"].to_string(), r#""--model","m""#);
     w.attempt("kb profile c").fails(2, "it has: a, b");
     w.configure("[profile.a]\nagent = 'clod'");
-    w.attempt("kb profile a").fails(2, "line 3: `agent`");
+    w.attempt("kb profile a").fails(2, &format!("line {}: `agent`", w.line(2)));
 }
 
 #[test]

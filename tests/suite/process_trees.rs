@@ -98,14 +98,16 @@ fn a_process_that_will_not_die_keeps_its_task_and_slot_and_is_reported_once() {
     let mut tick = w.command("tick");
     forbid_signals(&mut tick);
     Ran::of(&mut tick).ok();
-    let tick_until = |kind: &str, count| {
-        wait_until(kind, || {
-            w.tick();
-            w.events(kind).len() >= count
-        })
-    };
-    tick_until("unkillable", 1);
-    tick_until("extended", w.events("extended").len() + 8);
+    wait_until("the event", || {
+        w.tick();
+        !w.events("unkillable").is_empty()
+    });
+    let mut leases = std::collections::HashSet::new();
+    wait_until("many more leases", || {
+        w.tick();
+        leases.insert(w.last_run(task)["expires_at"].to_string());
+        leases.len() > 8
+    });
 
     let stubborn: i32 = w.read("stubborn").trim().parse().unwrap();
     assert_eq!(column(&w.events("unkillable"), "payload"), json!([{"pids": [stubborn]}]));

@@ -44,12 +44,14 @@ fn a_shutdown_counts_no_failure_whichever_process_hears_of_it_first() {
 
 #[test]
 fn a_clock_step_or_a_sleep_takes_no_task_from_anyone() {
-    let w = World::new("");
+    // A server's clock is the one that a shared board goes by.
+    let w = World::local("");
     let task = w.add_script("gate");
     w.launch(task);
     w.sh("kb add by-hand; kb-claim --manual 2; kb add -- true; kb-claim");
     // To the board, a wall clock that jumps a day ahead is every stored time falling a day behind.
-    w.database().execute("UPDATE runs SET expires_at = expires_at - 86400000, claimed_at = claimed_at - 86400000", []).unwrap();
+    w.sql("UPDATE runs SET expires_at = expires_at - 86400000, claimed_at = claimed_at - 86400000")
+        .unwrap();
     assert_eq!(w.sh("tick"), "");
     assert_eq!(column(&w.lines("kb list"), "status"), json!(["running", "running", "running"]));
 }
@@ -106,12 +108,10 @@ fn a_supervisor_that_is_too_old_for_the_board_leaves_the_ending_to_the_next_reap
     let w = World::new("ttl = '50ms'");
     let task = w.add_script("gate; echo made it");
     let (_, supervisor) = w.launch(task);
-    let format: u32 =
-        w.database().pragma_query_value(None, "user_version", |row| row.get(0)).unwrap();
-    w.database().pragma_update(None, "user_version", format + 1).unwrap();
+    w.set_format(99);
     w.open_gate("go");
     wait_until("the supervisor to leave", || !is_alive(supervisor));
-    w.database().pragma_update(None, "user_version", format).unwrap();
+    w.set_format(1);
     assert_eq!(column(&w.tick(), "outcome"), json!(["completed"]));
     assert_eq!(w.show(task)["result"], "made it");
 }

@@ -134,7 +134,7 @@ fn a_recycled_pid_is_never_signalled() {
         ledger[role] = json!({"pid": bystander, "started": started - 1});
     }
     w.write("board/runs/1/ledger.json", ledger.to_string());
-    w.database().execute("UPDATE runs SET pid = ?1, supervisor_pid = ?1", [bystander]).unwrap();
+    w.sql(&format!("UPDATE runs SET pid = {bystander}, supervisor_pid = {bystander}")).unwrap();
 
     assert_eq!(column(&w.lines("kb-reap"), "outcome"), json!(["crashed"]));
     let status = procfs::process::Process::new(bystander).unwrap().status().unwrap();

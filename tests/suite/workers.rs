@@ -136,7 +136,7 @@ fn a_run_keeps_its_limits_when_the_config_breaks() {
     w.configure("max_runtime = '1ms'\n\nmax_runing = 1");
     w.attempt("tick").fails(
         2,
-        "config.toml: line 4: unknown key `max_runing`; the nearest known one is `max_running`",
+        &format!("config.toml: line {}: unknown key `max_runing`; the nearest known one is `max_running`", w.line(3)),
     );
     w.open_gate("go");
     let run = w.await_end(task);

@@ -12,7 +12,9 @@ pub const NOTE: usize = 4 * KIB;
 /// A body, summary, reason, comment, command, metadata or checkpoint.
 pub const TEXT: usize = MIB;
 pub const JSON_LINE: usize = 8 * MIB;
+pub const IMPORTED_LINE: usize = 256 * MIB;
 pub const ATTACHMENT: usize = 64 * MIB;
+pub const BUNDLE: usize = 32 * MIB;
 pub const BATCH: usize = 1_000_000;
 /// How much of each output stream salvage keeps.
 pub const TAIL: usize = 256 * KIB;

@@ -19,4 +19,4 @@ pub mod time;
 pub use error::{Error, Result};
 pub use kb_agents::{Agent, Report, Usage, template};
 pub use model::*;
-pub use store::{Board, Site, Tx};
+pub use store::{Board, Place, Site, Tx};

@@ -38,6 +38,10 @@ macro_rules! with_limits {
             max_followup_depth: u32 = 3,
             toolsets: Toolsets = Toolsets::all(),
             auto_approve: bool = false,
+            scope: bool = true,
+            memory_max: OrNone<Size> = OrNone(None),
+            cpu_quota: OrNone<Percent> = OrNone(None),
+            tasks_max: OrNone<NonZeroU32> = OrNone(None),
         }
     };
 }
@@ -97,6 +101,29 @@ impl fmt::Display for Size {
 impl<'de> Deserialize<'de> for Size {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         parse_scalar(from)
+    }
+}
+
+/// A share of one processor, written as `150%`.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Value", into = "String")]
+pub struct Percent(pub u32);
+
+impl TryFrom<Value> for Percent {
+    type Error = String;
+
+    fn try_from(value: Value) -> Result<Self, String> {
+        let number = value.as_str().and_then(|text| text.trim().strip_suffix('%')?.parse().ok());
+        number
+            .filter(|&number| number > 0)
+            .map(Self)
+            .ok_or_else(|| format!("{value} is not a percentage; write it like \"150%\""))
+    }
+}
+
+impl From<Percent> for String {
+    fn from(Percent(number): Percent) -> Self {
+        format!("{number}%")
     }
 }
 

@@ -32,6 +32,12 @@ pub fn inert(text: &str) -> String {
     safe
 }
 
+/// `text` without the colours that programs print, which would only be noise once spelled out.
+pub fn uncoloured(text: &str) -> String {
+    let colour = regex_lite::Regex::new("\x1b\\[[0-9;]*[mK]").expect("a valid pattern");
+    colour.replace_all(text, "").into()
+}
+
 /// `text` as a Markdown code block that nothing inside it can close.
 pub fn fenced(text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);

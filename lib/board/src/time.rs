@@ -15,7 +15,8 @@ pub struct Time(pub i64);
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Awake(pub i64);
 
-/// Both clocks at one moment, and the boot that `awake` belongs to.
+/// Both clocks at one moment, and the boot that `awake` belongs to. On a shared
+/// board `wall` is the server's and `boot` is empty, so leases follow that one clock.
 #[derive(Debug, Clone)]
 pub struct Now {
     pub wall: Time,
@@ -85,6 +86,14 @@ pub enum When {
 }
 
 impl When {
+    /// With a delay taken as an age.
+    pub fn back_from(self, now: Time) -> Time {
+        match self {
+            Self::At(time) => time,
+            Self::After(age) => now - age,
+        }
+    }
+
     pub fn resolve(self, now: Time) -> Time {
         match self {
             Self::At(time) => time,

@@ -23,7 +23,14 @@ impl BoardArgs {
                 "this run belongs to the board {own} and may use no other; leave out --board"
             )
             .into()),
-            _ => Ok(home),
+            Some(_) => {
+                let run = std::env::var("KB_RUN")
+                    .ok()
+                    .and_then(|run| run.parse().ok())
+                    .or_else(|| home.marked_run());
+                Ok(home.in_run(run))
+            }
+            None => Ok(home),
         }
     }
 }

@@ -14,7 +14,7 @@ use std::io::{self, BufReader, Read};
 use std::path::Path;
 
 /// A file, or stdin for `-`, as UTF-8 with no byte-order mark.
-fn open(path: &Path) -> kb_board::Result<impl Read> {
+pub fn open(path: &Path) -> kb_board::Result<impl Read> {
     let source: Box<dyn Read> = match path == Path::new("-") {
         true => Box::new(io::stdin()),
         false => Box::new(
@@ -96,13 +96,21 @@ pub fn each_record<T: DeserializeOwned>(
     mut each: impl FnMut(usize, T) -> kb_board::Result<()>,
 ) -> kb_board::Result<()> {
     let mut count = 0;
-    split(open(path)?, |line, json| {
+    split(open(path)?, bounds::JSON_LINE, |line, json| {
         count += 1;
         if count > bounds::BATCH {
             return Err(invalid!("line {line}: a batch is limited to 1,000,000 tasks; split it"));
         }
         each(line, parse(line, json)?)
     })
+}
+
+/// As [`each_record`], for what a program printed: any number of values, on lines that may be long.
+pub fn each_imported<T: DeserializeOwned>(
+    input: impl Read,
+    mut each: impl FnMut(usize, T) -> kb_board::Result<()>,
+) -> kb_board::Result<()> {
+    split(input, bounds::IMPORTED_LINE, |line, json| each(line, parse(line, json)?))
 }
 
 /// One value, which starts on `line`.
@@ -137,6 +145,7 @@ pub fn parse<T: DeserializeOwned>(line: usize, json: &[u8]) -> kb_board::Result<
 /// follows only strings and brackets; what is inside is the parser's to judge.
 fn split(
     input: impl Read,
+    longest: usize,
     mut each: impl FnMut(usize, &[u8]) -> kb_board::Result<()>,
 ) -> kb_board::Result<()> {
     let (mut line, mut line_bytes, mut start) = (1, 0, 1);
@@ -174,10 +183,11 @@ fn split(
             value.clear();
         }
         (line, line_bytes) = if byte == b'\n' { (line + 1, 0) } else { (line, line_bytes + 1) };
-        if line_bytes.max(value.len()) > bounds::JSON_LINE {
+        if line_bytes.max(value.len()) > longest {
             let line = if value.is_empty() { line } else { start };
             return Err(invalid!(
-                "line {line}: a JSON line or object is limited to 8 MiB; write one task on each line"
+                "line {line}: a JSON line or object is limited to {} MiB; write one task on each line",
+                longest >> 20
             ));
         }
     }

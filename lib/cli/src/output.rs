@@ -35,17 +35,19 @@ pub fn prose(prose: &str) -> Result<()> {
 
 /// One JSON line for each record, in one write.
 pub fn json<T: serde::Serialize>(records: impl IntoIterator<Item = T>) -> Result<()> {
-    let mut lines = String::new();
-    for record in records {
-        lines += &serde_json::to_string(&record)?;
-        lines.push('\n');
-    }
+    let lines: serde_json::Result<String> =
+        records.into_iter().map(|record| json_line(&record)).collect();
+    bytes(lines?.as_bytes())
+}
+
+pub fn json_line(record: &impl serde::Serialize) -> serde_json::Result<String> {
+    let mut line = serde_json::to_string(record)? + "\n";
     // JSON lets these controls stand bare, and some terminals obey them.
     let is_bare_control = |c: &char| ('\u{7f}'..='\u{9f}').contains(c);
-    while let Some(control) = lines.chars().find(is_bare_control) {
-        lines = lines.replace(control, &format!("\\u{:04x}", control as u32));
+    while let Some(control) = line.chars().find(is_bare_control) {
+        line = line.replace(control, &format!("\\u{:04x}", control as u32));
     }
-    bytes(lines.as_bytes())
+    Ok(line)
 }
 
 /// Whether stdout is a worker's log, whose last lines may become its summary.

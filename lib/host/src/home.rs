@@ -1,28 +1,25 @@
 //! A board's directory, and where each thing in it lives.
-//!
-//! `board.db` appears whole or not at all, and before any folder, so a
-//! directory with run folders and no `board.db` has lost it.
 
 use crate::{RunDir, if_exists, linux, workspace};
-use anyhow::{Context, Result};
+use anyhow::Result;
 use kb_board::config::Config;
-use kb_board::{Board, Error, Run, RunId, Site, TaskId, invalid, time::Now};
+use kb_board::time::{Now, Time};
+use kb_board::{Error, Host, Place, Run, RunId, Site, TaskId, invalid};
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-const DATABASE: &str = "board.db";
-const CONFIG: &str = "config.toml";
+pub(crate) const CONFIG: &str = "config.toml";
 /// Opened and closed after each change, for those who wait on one.
 const CHANGED: &str = "changed";
 
-/// How long a command waits for a locked board before it exits with 4.
-const PATIENCE: Duration = Duration::from_secs(10);
-
 #[derive(Debug, Clone)]
-pub struct Home(PathBuf);
+pub struct Home {
+    pub(crate) dir: PathBuf,
+    /// The run that this process is in, whose own files say where its board is.
+    pub(crate) run: Option<RunId>,
+}
 
 impl Home {
     /// Where named boards are kept.
@@ -38,87 +35,60 @@ impl Home {
             true => board.into(),
             false => Self::named_root()?.join(board),
         };
-        Ok(Self(workspace::absolute(&path)?))
+        Ok(Self { dir: workspace::absolute(&path)?, run: None })
+    }
+
+    /// The run whose mark this process carries.
+    pub fn marked_run(&self) -> Option<RunId> {
+        let mark = linux::Mark::own()?;
+        let is_ours = |&run: &RunId| {
+            self.run_dir(run).plan().read().is_some_and(|plan| mark == (&plan.lease).into())
+        };
+        self.live_runs().ok()?.into_iter().find(is_ours)
+    }
+
+    pub fn in_run(self, run: Option<RunId>) -> Self {
+        Self { run, ..self }
     }
 
     pub fn path(&self) -> &Path {
-        &self.0
+        &self.dir
     }
 
-    pub fn exists(&self) -> bool {
-        self.0.join(DATABASE).exists()
+    /// Its name, if it is one of the named boards.
+    pub fn name(&self) -> Option<String> {
+        let root = workspace::absolute(&Self::named_root().ok()?).ok()?;
+        Some(self.dir.file_name()?.to_string_lossy().into())
+            .filter(|_| self.dir.parent() == Some(&root))
     }
 
-    /// Makes the board if there is none; any number of callers may race.
-    pub fn create(&self, config: fn() -> String) -> Result<bool> {
-        let was_used = ["runs", "workspaces", "worktrees", "attachments", "board.db-wal"]
-            .map(|name| self.0.join(name).exists());
-        if self.exists() {
-            return Ok(false);
+    /// `kb ARGUMENTS` as someone would type it to reach this board.
+    pub fn command(&self, arguments: impl std::fmt::Display) -> String {
+        match self.name().unwrap_or_else(|| self.dir.display().to_string()) {
+            board if board == "default" => format!("kb {arguments}"),
+            board => {
+                format!("kb {arguments} --board {}", shlex::try_quote(&board).unwrap_or_default())
+            }
         }
-        if was_used.contains(&true) {
-            let why =
-                "holds a board's files but no board.db; put that back, or choose another directory";
-            return Err(Error::Unusable(format!("{} {why}", self.0.display())).into());
-        }
-        self.lay_out(&config())
-            .with_context(|| format!("cannot make a board in {}", self.0.display()))
-    }
-
-    fn lay_out(&self, config: &str) -> Result<bool> {
-        private_dir(&self.0)?;
-        // A directory that is in use for something else keeps its mode.
-        if fs::read_dir(&self.0)?.flatten().all(|entry| entry.file_name() == CONFIG) {
-            fs::set_permissions(&self.0, fs::Permissions::from_mode(0o700))?;
-        }
-        self.write_once(CONFIG, config)?;
-        self.host_id()?;
-        let draft = tempfile::NamedTempFile::new_in(&self.0)?.into_temp_path();
-        Board::create(&draft)?;
-        let is_first =
-            first(draft.persist_noclobber(self.0.join(DATABASE)).map_err(|lost| lost.error))?;
-        for dir in self.0.ancestors().take(2).filter_map(|dir| File::open(dir).ok()) {
-            dir.sync_all()?;
-        }
-        Ok(is_first)
-    }
-
-    fn write_once(&self, name: &str, text: &str) -> Result<bool> {
-        let mut draft = tempfile::NamedTempFile::new_in(&self.0)?;
-        draft.write_all(text.as_bytes())?;
-        draft.as_file().sync_all()?;
-        Ok(first(draft.persist_noclobber(self.0.join(name)).map_err(|lost| lost.error))?)
-    }
-
-    pub fn open(&self) -> kb_board::Result<Board> {
-        self.open_within(PATIENCE)
-    }
-
-    pub fn open_within(&self, patience: Duration) -> kb_board::Result<Board> {
-        let file = self.0.join(DATABASE);
-        if matches!(file.try_exists(), Ok(false)) {
-            let place = self.0.display();
-            return Err(invalid!(
-                "there is no board at {place}; `kb init` makes one, and --board names another"
-            ));
-        }
-        Board::open(&file, patience, Box::new(self.clone()))
     }
 
     pub fn config_path(&self) -> PathBuf {
-        self.0.join(CONFIG)
+        self.dir.join(CONFIG)
     }
 
     /// A missing file is an empty one.
+    pub(crate) fn config_source(&self) -> kb_board::Result<String> {
+        let mut source = String::new();
+        let read = |file| encoding_rs_io::DecodeReaderBytes::new(file).read_to_string(&mut source);
+        if_exists(File::open(self.config_path()).and_then(read))
+            .map_err(|why| invalid!("{why}"))?;
+        Ok(source)
+    }
+
     pub fn config(&self) -> kb_board::Result<Config> {
         let path = self.config_path();
         let read = || {
-            let mut source = String::new();
-            if_exists(File::open(&path).and_then(|file| {
-                encoding_rs_io::DecodeReaderBytes::new(file).read_to_string(&mut source)
-            }))
-            .map_err(|why| invalid!("{why}"))?;
-            let mut config = Config::parse(&source)?;
+            let mut config = Config::parse(&self.config_source()?)?;
             for profile in config.profiles.values_mut().chain([&mut config.defaults]) {
                 profile.workspace =
                     profile.workspace.take().map(workspace::from_config).transpose()?;
@@ -130,11 +100,24 @@ impl Home {
 
     /// This host's id: random and stored, because a host's name can change.
     pub fn host_id(&self) -> Result<String> {
-        let path = self.0.join("host");
+        let path = self.dir.join("host");
         if !path.exists() {
             self.write_once("host", &fs::read_to_string("/proc/sys/kernel/random/uuid")?)?;
         }
         Ok(fs::read_to_string(path)?.trim().to_owned())
+    }
+
+    /// This host as the board should know it.
+    pub fn host(&self, config: &Config) -> Result<Host> {
+        let name = nix::unistd::gethostname()?.to_string_lossy().into();
+        Ok(Host { id: self.host_id()?, name, max_running: config.max_running, ..Host::default() })
+    }
+
+    pub(crate) fn write_once(&self, name: &str, text: &str) -> Result<bool> {
+        let mut draft = tempfile::NamedTempFile::new_in(&self.dir)?;
+        draft.write_all(text.as_bytes())?;
+        draft.as_file().sync_all()?;
+        Ok(first(draft.persist_noclobber(self.dir.join(name)).map_err(|lost| lost.error))?)
     }
 
     /// Whether `run` is this host's. Its files settle that if the id was lost.
@@ -144,39 +127,52 @@ impl Home {
 
     /// Wakes when the board or its config changes.
     pub fn changes(&self) -> linux::Changes {
-        linux::Changes::watch(&self.0, &[CHANGED, CONFIG])
+        let changes = linux::Changes::watch(&self.dir, &[CHANGED, CONFIG]);
+        if let Ok(Place::Postgres(address)) = self.place() {
+            let home = self.clone();
+            kb_board::store::listen(*address, move || home.changed());
+        }
+        changes
     }
 
     pub fn run_dir(&self, run: RunId) -> RunDir {
-        RunDir(self.0.join(format!("runs/{run}")))
+        RunDir(self.dir.join(format!("runs/{run}")))
     }
 
     pub fn scratch(&self, task: TaskId) -> PathBuf {
-        self.0.join(format!("workspaces/{task}"))
+        self.dir.join(format!("workspaces/{task}"))
     }
 
     pub fn worktree(&self, task: TaskId) -> PathBuf {
-        self.0.join(format!("worktrees/{task}"))
+        self.dir.join(format!("worktrees/{task}"))
     }
 
     /// A skill's instructions.
     pub fn skill(&self, name: &str) -> PathBuf {
-        self.0.join(format!("skills/{name}/SKILL.md"))
+        self.dir.join(format!("skills/{name}/SKILL.md"))
     }
 
     pub fn attachments(&self, task: TaskId) -> PathBuf {
-        self.0.join(format!("attachments/{task}"))
+        self.dir.join(format!("attachments/{task}"))
     }
 }
 
 impl Site for Home {
-    fn now(&self) -> Now {
-        linux::now()
+    fn now(&self, server: Option<Time>) -> Now {
+        server.map_or_else(linux::now, |wall| Now {
+            wall,
+            awake: linux::awake(),
+            boot: String::new(),
+        })
+    }
+
+    fn has_dir(&self, path: &Path) -> bool {
+        path.is_dir()
     }
 
     /// The database's own files will not do: they are written before a commit can be seen.
     fn changed(&self) {
-        _ = File::options().append(true).create(true).open(self.0.join(CHANGED));
+        _ = File::options().append(true).create(true).open(self.dir.join(CHANGED));
     }
 }
 

@@ -2,6 +2,8 @@
 
 mod agent_log;
 pub mod bell;
+mod carry;
+mod database;
 pub mod git;
 mod home;
 pub mod launch;

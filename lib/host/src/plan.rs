@@ -5,13 +5,13 @@
 //! fields that have a default.
 
 use crate::git::Worktree;
-use crate::linux::{self, ProcessId, Tree};
+use crate::linux::{self, Group, ProcessId, Tree};
 use kb_agents::template::{Template, Values};
 use kb_agents::{Agent, Reader};
 use kb_board::config::{Pattern, Rules};
 use kb_board::limits::Limits;
 use kb_board::time::Awake;
-use kb_board::{Argv, Course, Lease, Run, TaskId};
+use kb_board::{Argv, Consumed, Course, Lease, Run, TaskId};
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, path::PathBuf};
 
@@ -38,6 +38,8 @@ pub const RUN_VARIABLES: &[&str] = &[
     "KB_ROLE",
     "KB_DEPTH",
     "KB_TOOLSETS",
+    // The run's files hold the address, so no password need be in a worker's environment.
+    "KB_DATABASE",
 ];
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -130,6 +132,11 @@ pub struct Ledger {
     pub child: Option<ProcessId>,
     /// No process is left, and only the board is still to be told.
     pub is_over: bool,
+    /// The control groups of its steps, the current one last.
+    pub groups: Vec<Group>,
+    pub consumed: Consumed,
+    /// On a shared board: when the latest renewal that got through was begun.
+    pub held_at: Awake,
 }
 
 impl Ledger {
@@ -146,6 +153,9 @@ impl Ledger {
             course: None,
             child: None,
             is_over: false,
+            groups: Vec::new(),
+            consumed: Consumed::default(),
+            held_at: linux::awake(),
         })
     }
 
@@ -168,4 +178,5 @@ pub fn tree(lease: &Lease, ledger: Option<&Ledger>) -> Tree {
         ledger.map_or(0, |ledger| ledger.since),
         ledger.and_then(|ledger| ledger.child),
     )
+    .with_groups(ledger.map_or(&[], |ledger| &ledger.groups))
 }

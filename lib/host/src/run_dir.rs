@@ -22,8 +22,6 @@ kb_board::names! {
 }
 
 impl Stream {
-    pub const ALL: [Self; 4] = [Self::Setup, Self::Stdout, Self::Stderr, Self::Verify];
-
     /// Where a step's stdout and stderr go.
     pub fn of(step: Step) -> [Self; 2] {
         match step {
@@ -63,6 +61,18 @@ impl RunDir {
     pub fn create(&self) -> io::Result<bool> {
         private_dir(self.0.parent().unwrap_or(&self.0))?;
         first(fs::create_dir(&self.0))
+    }
+
+    /// Moves aside the files of an earlier run with this id, as there are once a board was restored.
+    pub fn make_way_for(&self, lease: &Lease) -> io::Result<()> {
+        let is_stale = || self.plan().read().is_some_and(|plan| plan.lease != *lease);
+        if is_stale()
+            && let Some(_lock) = self.lock()?
+            && is_stale()
+        {
+            fs::rename(&self.0, self.0.with_extension(format!("kept-{}", linux::now().wall.0)))?;
+        }
+        Ok(())
     }
 
     /// The supervisor's lock, or `None` if another has it. The kernel lets go
@@ -134,6 +144,15 @@ impl RunDir {
     /// Whether `lease` is this run's, as far as its files can tell with no board.
     pub fn is_for(&self, lease: &Lease) -> bool {
         self.plan().read().is_some_and(|plan| plan.lease == *lease)
+    }
+
+    /// Only a run on a shared board has one.
+    pub fn address(&self) -> Slot<kb_board::store::Address> {
+        self.slot("database.json")
+    }
+
+    pub fn bundle(&self) -> PathBuf {
+        self.0.join("work.bundle")
     }
 
     pub fn unsent_beat(&self) -> Slot<Beat> {

@@ -3,6 +3,7 @@
 //! `KB_CHAOS_FAULTS` sets how many faults, and `KB_SEED` the choices made. The
 //! kernel's scheduling is not seeded, so two runs with one seed still differ.
 
+mod hosts;
 mod oracle;
 
 use crate::harness::*;
@@ -63,7 +64,7 @@ fn the_three_promises_hold_under_random_kills_and_stops() {
     });
     let seconds = began.elapsed().as_secs();
     w.drain();
-    let figures = oracle::judge(&w, added.into_inner());
+    let figures = oracle::judge(&w, added.into_inner(), false);
     println!(
         "{:#}",
         json!({"seed": seed, "seconds": seconds, "faults": counts, "figures": figures})

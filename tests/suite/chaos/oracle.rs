@@ -5,14 +5,9 @@ use crate::harness::*;
 use std::collections::{BTreeMap, HashMap};
 
 /// Returns the run's figures if all is well.
-pub fn judge(w: &World, tasks_added: usize) -> Value {
+pub fn judge(w: &World, tasks_added: usize, may_be_cut_off: bool) -> Value {
     let log = w.read("log");
     assert!(!log.contains("overlap"), "a task had two live workers");
-    assert!(
-        !log.contains("terminated"),
-        "kb stopped a healthy worker: {:?}",
-        log.lines().find(|line| line.contains("terminated"))
-    );
     assert_eq!(w.leftovers(), [], "processes were left behind");
     wait_until("the last supervisor to go", || w.processes().is_empty());
 
@@ -48,18 +43,22 @@ pub fn judge(w: &World, tasks_added: usize) -> Value {
                     && is_completed
                     && run["summary"] == format!("run {id}")
             }
+            // Only being cut off from a shared board excuses that.
+            "terminated" => may_be_cut_off && (is_completed || run["outcome"] == "reclaimed"),
             _ => false,
         };
         assert!(holds, "the board does not bear out {line:?}: {run}");
         *words.entry(word).or_default() += 1;
     }
 
-    let db = w.database();
-    assert_eq!(
-        db.query_row("PRAGMA integrity_check", [], |row| row.get::<_, String>(0)).unwrap(),
-        "ok"
-    );
-    assert!(!db.prepare("PRAGMA foreign_key_check").unwrap().exists([]).unwrap());
+    if w.url.is_none() {
+        let db = w.database();
+        assert_eq!(
+            db.query_row("PRAGMA integrity_check", [], |row| row.get::<_, String>(0)).unwrap(),
+            "ok"
+        );
+        assert!(!db.prepare("PRAGMA foreign_key_check").unwrap().exists([]).unwrap());
+    }
 
     let mut outcomes = BTreeMap::<String, u64>::new();
     for run in runs.values() {

@@ -4,12 +4,18 @@
 //! process that it started is killed.
 
 mod agent;
+mod cluster;
+mod database;
 mod family;
+mod http;
 mod mcp;
 mod processes;
 mod repo;
 
 pub use agent::recorded;
+pub use cluster::Cluster;
+pub use database::shared_server;
+pub use http::Service;
 pub use nix::sys::signal::Signal::{self, *};
 pub use processes::is_alive;
 pub use serde_json::{Value, json};
@@ -27,6 +33,10 @@ pub struct World {
     dir: tempfile::TempDir,
     mark: u64,
     pub tools: PathBuf,
+    /// The board's `KB_DATABASE`.
+    pub url: Option<String>,
+    /// A command that every script is run under.
+    pub prefix: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -37,24 +47,49 @@ pub struct Ran {
 }
 
 impl World {
-    /// With no board yet.
+    /// With no board yet. It will be in PostgreSQL if `KB_TEST_DATABASE` is set.
     pub fn empty() -> Self {
+        let mut world = Self::empty_local();
+        world.url = shared_server().map(|server| format!("{server}?schema=test_{}", world.mark));
+        world
+    }
+
+    /// For what only SQLite has.
+    pub fn empty_local() -> Self {
         let tools = Path::new(env!("CARGO_BIN_EXE_kb")).parent().unwrap().into();
         let dir = tempfile::tempdir_in(std::env::temp_dir().canonicalize().unwrap()).unwrap();
-        Self { dir, mark: fastrand::u64(1 << 61..1 << 62), tools }
+        Self { dir, mark: fastrand::u64(1 << 61..1 << 62), tools, url: None, prefix: Vec::new() }
     }
 
     pub fn new(config: &str) -> Self {
-        let world = Self::empty();
-        world.sh("kb init");
-        world.configure(config);
-        world
+        Self::empty().initialised(config)
+    }
+
+    pub fn local(config: &str) -> Self {
+        Self::empty_local().initialised(config)
+    }
+
+    pub fn initialised(self, config: &str) -> Self {
+        self.sh("kb init");
+        self.configure(config);
+        self
+    }
+
+    /// The number that a line of a config has in the file.
+    pub fn line(&self, number: usize) -> usize {
+        number + 1 + usize::from(self.url.is_some())
     }
 
     /// Retries come at once, unless the test says otherwise.
     pub fn configure(&self, config: &str) {
         let backoff = if config.contains("backoff") { "" } else { "backoff = 0\n" };
-        self.write("next.toml", format!("{backoff}{config}"));
+        let top = config.split("[profile").next().unwrap();
+        let commands = if self.url.is_some() && !top.contains("allow_commands") {
+            "allow_commands = true\n"
+        } else {
+            ""
+        };
+        self.write("next.toml", format!("{backoff}{commands}{config}"));
         fs::rename(self.path("next.toml"), self.path("board/config.toml")).unwrap();
     }
 
@@ -79,12 +114,14 @@ impl World {
 
     pub fn command(&self, script: &str) -> Command {
         let path = format!(
-            "{}:{}/tests/bin:/usr/local/bin:/usr/bin:/bin",
+            "{}:{}/tests/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin",
             self.tools.display(),
             env!("CARGO_MANIFEST_DIR")
         );
-        let mut command = Command::new("/bin/bash");
+        let mut words = self.prefix.iter().map(String::as_str).chain(["/bin/bash"]);
+        let mut command = Command::new(words.next().unwrap());
         command
+            .args(words)
             .args(["--norc", "-o", "pipefail", "-ec", script])
             .current_dir(self.dir.path())
             .stdin(Stdio::null());
@@ -94,6 +131,7 @@ impl World {
             .env("HOME", self.path("home"))
             .env("GIT_CONFIG_NOSYSTEM", "1");
         command.env("W", self.dir.path()).env("KB_BOARD", self.path("board"));
+        command.envs(self.url.iter().map(|url| ("KB_DATABASE", url)));
         self.brand(&mut command);
         command
     }
@@ -206,10 +244,6 @@ impl World {
     pub fn await_end(&self, task: i64) -> Value {
         wait_until("the run's end", || self.status(task) != "running");
         self.last_run(task)
-    }
-
-    pub fn database(&self) -> rusqlite::Connection {
-        rusqlite::Connection::open(self.path("board/board.db")).unwrap()
     }
 }
 

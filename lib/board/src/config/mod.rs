@@ -5,8 +5,11 @@
 
 mod profile;
 mod section;
+mod sink;
 
 pub use profile::{Pattern, Profile, Rule, Rules, Stdin};
+
+pub use sink::{Secret, Sink, SinkKind};
 
 use crate::{Agent, Result, bounds, invalid, text};
 use section::{Fault, Section};
@@ -23,6 +26,7 @@ pub struct Config {
     pub defaults: Profile,
     pub profiles: BTreeMap<String, Profile>,
     pub delegation: Delegation,
+    pub sinks: BTreeMap<String, Sink>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -83,6 +87,12 @@ impl Config {
             return Err((span.start, format!("`{key}` belongs under a [profile.NAME]")));
         }
         let sections = top.profile.take().unwrap_or_default();
+        let mut sinks = BTreeMap::new();
+        for (name, sink) in top.notify.take().unwrap_or_default() {
+            let at = sink.span().start;
+            sink.get_ref().check(&name).map_err(|why| (at, format!("[notify.{name}] {why}")))?;
+            sinks.insert(name, sink.into_inner());
+        }
         let max_running = top.max_running.take().unwrap_or(DEFAULT_MAX_RUNNING);
         let mut bare = Profile::default();
         bare.limits.board_daily_cost = top.daily_cost.take().and_then(|cost| cost.0);
@@ -104,7 +114,33 @@ impl Config {
                 layers.into_iter().try_fold(bare.clone(), |base, layer| layer.over(&base))?,
             );
         }
-        Ok(Self { max_running, defaults, profiles, delegation: top.delegation.unwrap_or_default() })
+        Ok(Self {
+            max_running,
+            defaults,
+            profiles,
+            sinks,
+            delegation: top.delegation.unwrap_or_default(),
+        })
+    }
+
+    /// The `database` key alone. A fault elsewhere in the file must not hide the board.
+    pub fn database(source: &str) -> Result<Option<String>> {
+        #[derive(Deserialize)]
+        struct Top {
+            database: Option<String>,
+        }
+        let is_live = |line: &&str| !line.trim_start().starts_with('#');
+        let mut lines = source
+            .lines()
+            .filter(is_live)
+            .take_while(|line| !line.trim_start().starts_with("[profile"));
+        let Some(line) = lines
+            .find(|line| line.trim_start_matches([' ', '\t', '"', '\'']).starts_with("database"))
+        else {
+            return Ok(None);
+        };
+        let top = toml::from_str::<Top>(source).or_else(|_| toml::from_str(line));
+        Ok(top.map_err(|_| invalid!("`database` must be a quoted postgres:// URL"))?.database)
     }
 
     /// The profile for an assignee, which is the defaults for no assignee.

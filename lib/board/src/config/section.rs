@@ -1,7 +1,7 @@
 //! One layer of the config as it is written, and laying it over those below.
 
-use super::{Delegation, Pattern, Profile, Rule, Rules, Stdin};
-use crate::limits::{Dollars, Finish, Limits, OrNone, Size, with_limits};
+use super::{Delegation, Pattern, Profile, Rule, Rules, Sink, Stdin};
+use crate::limits::{Dollars, Finish, Limits, OrNone, Percent, Size, with_limits};
 use crate::template::{Part, Template};
 use crate::time::{Span, Window};
 use crate::{Agent, Argv, Toolsets, Workspace};
@@ -16,6 +16,8 @@ macro_rules! define_section {
         pub struct Section {
             pub profile: Option<BTreeMap<String, toml::Spanned<Section>>>,
             pub delegation: Option<Delegation>,
+            pub notify: Option<BTreeMap<String, toml::Spanned<Sink>>>,
+            database: Option<String>,
             pub agent: Option<toml::Spanned<Agent>>,
             pub command: Option<toml::Spanned<Template>>,
             program: Option<String>,
@@ -55,7 +57,12 @@ pub type Fault = (usize, String);
 impl Section {
     /// One of its keys that has a meaning only at the top level.
     pub fn host_key(&self) -> Option<&'static str> {
-        let keys = [("profile", self.profile.is_some()), ("delegation", self.delegation.is_some())];
+        let keys = [
+            ("profile", self.profile.is_some()),
+            ("delegation", self.delegation.is_some()),
+            ("notify", self.notify.is_some()),
+            ("database", self.database.is_some()),
+        ];
         keys.into_iter().find_map(|(key, is_set)| is_set.then_some(key))
     }
 

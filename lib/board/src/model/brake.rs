@@ -2,9 +2,9 @@
 
 use super::{RunId, TaskId};
 use crate::time::Time;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Brake {
     /// The profile, or [`Brake::BOARD`].
     pub scope: String,
@@ -24,6 +24,23 @@ pub struct Brake {
 impl Brake {
     /// No profile has an empty name.
     pub const BOARD: &str = "";
+
+    pub fn who(&self) -> String {
+        if self.scope == Self::BOARD {
+            "the board".into()
+        } else {
+            format!("the profile {}", self.scope)
+        }
+    }
+
+    /// The arguments of `kb` that end it.
+    pub fn remedy(&self) -> String {
+        if self.scope == Self::BOARD {
+            "resume".into()
+        } else {
+            format!("resume {}", shlex::try_quote(&self.scope).unwrap_or_default())
+        }
+    }
 
     pub fn is_on(&self) -> bool {
         self.reason.is_some() || self.until.is_some()

@@ -16,10 +16,6 @@ crate::names! {
     pub enum Toolset { Terminal = "terminal", File = "file", Web = "web" }
 }
 
-impl Toolset {
-    pub const ALL: [Self; 3] = [Self::Terminal, Self::File, Self::Web];
-}
-
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(from = "Vec<Toolset>", into = "Vec<Toolset>")]
 pub struct Toolsets(u8);

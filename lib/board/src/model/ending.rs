@@ -38,6 +38,8 @@ crate::names! {
         LeaseExpired = "lease_expired",
         HostRestarted = "host_restarted",
         Shutdown = "shutdown",
+        Partitioned = "partitioned",
+        OutOfMemory = "out_of_memory",
  CallEnded = "call_ended",
         Workspace = "workspace",
         MergeConflict = "merge_conflict",
@@ -55,10 +57,6 @@ crate::names! {
     /// The processes of a run, in order. Only the worker is always there.
     #[derive(PartialOrd, Ord)]
     pub enum Step { Checkout = "checkout", Setup = "setup", Worker = "worker", Verify = "verify" }
-}
-
-impl Step {
-    pub const ALL: [Self; 4] = [Self::Checkout, Self::Setup, Self::Worker, Self::Verify];
 }
 
 /// The exit code by which the checkout step reports that parents conflict.
@@ -119,6 +117,15 @@ impl Course {
     }
 }
 
+/// What a run's processes used, as far as the kernel can tell.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Consumed {
+    pub cpu_seconds: Option<f64>,
+    pub peak_memory: Option<i64>,
+    /// The kernel killed one of them for want of memory.
+    pub out_of_memory: bool,
+}
+
 /// All that is known when a run's last process is gone.
 #[derive(Debug, Clone)]
 pub struct Ending {
@@ -128,6 +135,9 @@ pub struct Ending {
     pub salvage: Salvage,
     pub changes: Option<Changes>,
     pub diagnostic: Option<String>,
+    pub consumed: Consumed,
+    /// The worktree's commits, for other hosts.
+    pub bundle: Option<Vec<u8>>,
     /// A known agent's last word, and what it used.
     pub summary: Option<String>,
     pub usage: Option<Usage>,
@@ -145,6 +155,8 @@ impl Ending {
             salvage,
             changes: None,
             diagnostic: None,
+            consumed: Consumed::default(),
+            bundle: None,
             summary: None,
             usage: None,
             unsent_beat: None,

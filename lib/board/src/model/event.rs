@@ -2,10 +2,10 @@
 
 use super::{EventId, Outcome, RunId, TaskId};
 use crate::time::Time;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Event {
     pub id: EventId,
     pub task: Option<TaskId>,
@@ -47,6 +47,10 @@ GaveUp = "gave_up",
         Collected = "collected",
         Paused = "paused",
         Resumed = "resumed",
+        Drained = "drained",
+        Undrained = "undrained",
+        Imported = "imported",
+        Salvaged = "salvaged",
     }
 }
 
@@ -60,4 +64,27 @@ impl From<Outcome> for &'static str {
     fn from(outcome: Outcome) -> Self {
         outcome.as_str()
     }
+}
+
+impl Event {
+    /// The one text of its payload that says most.
+    pub fn gist(&self) -> &str {
+        let telling = [
+            "reason", "error", "summary", "note", "title", "body", "name", "command", "request",
+            "verdict", "profile",
+        ];
+        telling.iter().find_map(|field| self.payload[field].as_str()).unwrap_or_default()
+    }
+}
+
+/// How far a notification sink has got.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Cursor {
+    pub name: String,
+    /// Every event up to this one is delivered or passed over.
+    pub sent: EventId,
+    /// Failed tries at the next one, when to try again, and the last error.
+    pub failures: u32,
+    pub retry_at: Option<Time>,
+    pub error: Option<String>,
 }

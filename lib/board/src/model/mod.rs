@@ -5,6 +5,7 @@ mod brake;
 mod delegation;
 mod ending;
 mod event;
+mod host;
 mod names;
 mod run;
 mod salvage;
@@ -13,6 +14,6 @@ mod task;
 mod workspace;
 
 pub use {
-    brake::*, delegation::*, ending::*, event::*, names::*, run::*, salvage::*, spec::*, task::*,
-    workspace::*,
+    brake::*, delegation::*, ending::*, event::*, host::*, names::*, run::*, salvage::*, spec::*,
+    task::*, workspace::*,
 };

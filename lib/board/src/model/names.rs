@@ -11,6 +11,8 @@ macro_rules! names {
         pub enum $name { $($(#[$variant_meta])* #[serde(rename = $text)] $variant),* }
 
         impl $name {
+            pub const ALL: [Self; [$($text),*].len()] = [$(Self::$variant),*];
+
             pub fn as_str(self) -> &'static str {
                 match self { $(Self::$variant => $text),* }
             }

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::{fmt, str::FromStr, time::Duration};
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Run {
     pub id: RunId,
     pub task: TaskId,
@@ -29,6 +30,9 @@ pub struct Run {
     pub cause: Option<Cause>,
     pub exit_code: Option<i32>,
     pub signal: Option<i32>,
+    /// What its processes used, the second in bytes.
+    pub cpu_seconds: Option<f64>,
+    pub peak_memory: Option<i64>,
     pub summary: Option<String>,
     pub metadata: Option<Value>,
     pub error: Option<String>,
@@ -75,6 +79,11 @@ impl Run {
         Lease { run: self.id, secret: self.secret.clone() }
     }
 
+    /// The name under which the board keeps its commits, for other hosts.
+    pub fn bundle_name(&self) -> String {
+        format!("bundles/{}", self.id)
+    }
+
     pub fn is_open(&self) -> bool {
         self.outcome.is_none()
     }
@@ -90,7 +99,7 @@ impl Run {
     }
 
     pub fn is_expired(&self, now: &Now) -> bool {
-        match self.boot == now.boot {
+        match self.boot == now.boot && !now.boot.is_empty() {
             true => self.expires_awake <= now.awake,
             false => self.expires_at <= now.wall,
         }

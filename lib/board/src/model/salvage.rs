@@ -1,7 +1,7 @@
 //! What a run left behind. It is data on the run, never a status.
 
 use super::{Progress, Run};
-use crate::time::Time;
+use crate::{text, time::Time};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -47,6 +47,23 @@ pub struct Salvage {
 impl Salvage {
     pub fn by(source: Source) -> Self {
         Self { source, ..Self::default() }
+    }
+
+    /// The last `bytes` of each log as one harmless text, in which all but the worker's stdout are named.
+    pub fn logs(&self, bytes: usize) -> String {
+        let said = self.transcript_tail.as_ref().unwrap_or(&self.stdout_tail);
+        let gap = if self.setup_tail.trim().is_empty() { "" } else { "[stdout]\n" };
+        let logs = [
+            ("[setup]\n", &self.setup_tail),
+            (gap, said),
+            ("[stderr]\n", &self.stderr_tail),
+            ("[verify]\n", &self.verify_tail),
+        ];
+        let logs = logs.into_iter().filter(|(_, log)| !log.trim().is_empty());
+        logs.map(|(name, log)| {
+            format!("{name}{}\n", text::inert(&text::uncoloured(text::tail(log.trim_end(), bytes))))
+        })
+        .collect()
     }
 
     /// Adds what the board knows of `run` to what its files held.

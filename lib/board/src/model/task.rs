@@ -32,7 +32,8 @@ impl Status {
     }
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Task {
     pub id: TaskId,
     pub key: Option<String>,
@@ -76,6 +77,8 @@ pub struct Task {
     pub created_at: Time,
     pub updated_at: Time,
     pub archived_at: Option<Time>,
+    /// The host that has the workspace of its last attempt.
+    pub last_host: Option<String>,
 }
 
 impl Task {
@@ -155,7 +158,7 @@ impl fmt::Display for TaskRef {
     }
 }
 
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Comment {
     pub id: i64,
     pub task: TaskId,
@@ -166,7 +169,7 @@ pub struct Comment {
 }
 
 /// A file kept with a task. `path` is relative to the board's directory.
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Attachment {
     pub id: i64,
     pub task: TaskId,
@@ -175,4 +178,12 @@ pub struct Attachment {
     pub path: String,
     pub bytes: i64,
     pub at: Time,
+}
+
+impl Attachment {
+    /// Whether its path leads to its task's folder, and nowhere else. Another host or a file may have given it.
+    pub fn is_in_place(&self) -> bool {
+        let rest = self.path.strip_prefix(&format!("attachments/{}/", self.task));
+        rest.is_some_and(|rest| rest.split('/').all(|part| !["", ".", ".."].contains(&part)))
+    }
 }

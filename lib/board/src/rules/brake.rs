@@ -24,10 +24,9 @@ pub(super) fn allows(
     now: Time,
 ) -> std::result::Result<(), Pass> {
     if let Some(reason) = &brake.reason {
-        let command = format!("kb resume {}", brake.scope);
         return Err(Pass::new(
             Reason::Paused,
-            format!("{reason}; `{}` ends the pause", command.trim_end()),
+            format!("{reason}; `kb {}` ends the pause", brake.remedy()),
         ));
     }
     let probes = running.iter().filter(|(run, _)| *run > brake.last_run);

@@ -39,6 +39,8 @@ pub fn close(tx: &Tx, lease: &Lease, mut ending: Ending) -> Result<Closed> {
     (run.exit_code, run.signal) = (exit.and_then(Exit::code), exit.and_then(Exit::signal));
     (run.changes, run.ended_at) = (ending.changes, Some(tx.now.wall));
     run.diagnostic = ending.diagnostic;
+    (run.cpu_seconds, run.peak_memory) = (ending.consumed.cpu_seconds, ending.consumed.peak_memory);
+    ending.bundle.map(|bundle| tx.put_blob(run.task, &run.bundle_name(), &bundle)).transpose()?;
     if outcome == Outcome::Completed && run.summary.is_none() {
         let last_lines =
             || text::last_lines(&ending.salvage.stdout_tail, SUMMARY_LINES, SUMMARY_BYTES);
@@ -52,6 +54,9 @@ pub fn close(tx: &Tx, lease: &Lease, mut ending: Ending) -> Result<Closed> {
 
     let mut task = tx.task(run.task)?;
     task.run = None;
+    if run.is_supervised() {
+        task.last_host = Some(run.host.clone()).filter(|_| cause != Some(Cause::LeaseExpired));
+    }
     move_task(tx, &mut task, &run, outcome)?;
     let reset = if let Some(Report::RateLimited { until, .. }) = ending.course.report {
         until
@@ -60,6 +65,28 @@ pub fn close(tx: &Tx, lease: &Lease, mut ending: Ending) -> Result<Closed> {
     };
     brake::learn_from(tx, &run, outcome, reset.map(Time))?;
     Ok(Closed { task, run })
+}
+
+/// What a host may still record of a run that was taken from it: its salvage
+/// and its commits, on that run alone.
+pub fn add_late_salvage(tx: &Tx, lease: &Lease, ending: Ending) -> Result<()> {
+    let mut run = lease::run_of(tx, lease)?;
+    if !run.is_supervised() || tx.salvage(run.id)?.is_none_or(|kept| kept.source != Source::Reclaim)
+    {
+        return Ok(());
+    }
+    run.changes = ending.changes;
+    tx.save_run(&run)?;
+    let mut salvage = ending.salvage.stamped(&run, tx.now.wall);
+    if let Some(unsent) = ending.unsent_beat {
+        let known =
+            Beat { note: salvage.note, progress: salvage.progress, checkpoint: salvage.checkpoint };
+        Beat { note: salvage.note, progress: salvage.progress, checkpoint: salvage.checkpoint } =
+            unsent.over(known);
+    }
+    tx.put_salvage(run.id, Some(&salvage))?;
+    ending.bundle.map(|bundle| tx.put_blob(run.task, &run.bundle_name(), &bundle)).transpose()?;
+    tx.emit(&run, EventKind::Salvaged, json!({}))
 }
 
 /// Acts on a verdict or a request at once if the run can have no process.

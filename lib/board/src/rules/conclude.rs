@@ -52,6 +52,19 @@ pub fn conclude(run: &Run, ending: &Ending) -> Conclusion {
             exited(*step, exit.as_ref().unwrap_or(&Exit::Lost), &ending.salvage)
         }),
     };
+    if ending.consumed.out_of_memory && outcome.is_failure() && halt.is_none() {
+        let limit = run
+            .limits
+            .memory_max
+            .0
+            .map(|most| format!(" (memory_max is {most})"))
+            .unwrap_or_default();
+        return Conclusion {
+            outcome,
+            cause: Some(Cause::OutOfMemory),
+            error: Some(format!("out of memory{limit}: {error}")),
+        };
+    }
     if *step != Step::Worker || !outcome.is_failure() || cause == Some(Cause::MaxCost) {
         return Conclusion { outcome, cause, error: Some(error) };
     }
@@ -146,7 +159,12 @@ fn halted(run: &Run, cause: Cause) -> Finding {
         }
         Cause::HostRestarted => (Outcome::Reclaimed, "the host restarted".into()),
         Cause::Shutdown => (Outcome::Reclaimed, "its supervisor was told to stop".into()),
-        Cause::ExitGrace
+        Cause::Partitioned => (
+            Outcome::Reclaimed,
+            format!("its host could not reach the board for most of ttl ({})", limits.ttl),
+        ),
+        Cause::OutOfMemory
+        | Cause::ExitGrace
         | Cause::AgentError
         | Cause::ResumeFailed
         | Cause::ExitStatusLost

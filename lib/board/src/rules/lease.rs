@@ -88,7 +88,7 @@ pub fn heartbeat(tx: &Tx, lease: &Lease, beat: Beat) -> Result<Run> {
     absorb(tx, &mut run, checked_beat(beat)?)?;
     run.heartbeat_at = Some(tx.now.wall);
     run.expire_in(run.limits.ttl.0, &tx.now);
-    tx.save_run(&run)?;
+    tx.save_beat(&run)?;
     Ok(run)
 }
 
@@ -109,12 +109,21 @@ pub(super) fn absorb(tx: &Tx, run: &mut Run, beat: Beat) -> Result<()> {
 pub fn renew(tx: &Tx, lease: &Lease, extensions: u32, span: Duration) -> Result<Run> {
     let mut run = held(tx, lease)?;
     run.extensions = run.extensions.max(extensions);
-    run.expire_in(span, &tx.now);
+    // Its host counts on the whole `ttl` of an earlier `hold`.
+    run.expire_in(if tx.is_shared { span.max(run.limits.ttl.0) } else { span }, &tx.now);
     tx.save_run(&run)?;
     let payload =
         json!({"by": "supervisor", "extensions": run.extensions, "expires_at": run.expires_at});
     tx.emit(&run, EventKind::Extended, payload)?;
     Ok(run)
+}
+
+/// Tells a shared board that the run's host can still reach it. No other host
+/// takes the run for a whole `ttl` from now.
+pub fn hold(tx: &Tx, lease: &Lease) -> Result<Run> {
+    let mut run = held(tx, lease)?;
+    run.expire_in(run.limits.ttl.0, &tx.now);
+    tx.save_beat(&run).map(|()| run)
 }
 
 /// Saves what a run has produced so far. A closed run keeps the salvage that it

@@ -15,6 +15,15 @@ pub fn link(tx: &Tx, parent: &TaskRef, child: &TaskRef, by: Option<&Lease>) -> R
     if child.status.is_final() {
         return Err(wrong_status(&child, "it is too late for it to wait"));
     }
+    insert(tx, &parent, &mut child)?;
+    if child.status == Status::Ready {
+        child.status = child.queued_status(tx.now.wall);
+    }
+    relinked(tx, child, &parent, EventKind::Linked)
+}
+
+/// The caller saves `child`.
+pub(super) fn insert(tx: &Tx, parent: &Task, child: &mut Task) -> Result<()> {
     if descends_from(tx, parent.id, child.id)? {
         return Err(invalid!(
             "task {} cannot wait for task {}: that would make a cycle",
@@ -22,12 +31,8 @@ pub fn link(tx: &Tx, parent: &TaskRef, child: &TaskRef, by: Option<&Lease>) -> R
             parent.id
         ));
     }
-    tx.insert_link(parent.id, child.id)?;
     child.waiting_on += u32::from(parent.status != Status::Done);
-    if child.status == Status::Ready {
-        child.status = child.queued_status(tx.now.wall);
-    }
-    relinked(tx, child, &parent, EventKind::Linked)
+    tx.insert_link(parent.id, child.id)
 }
 
 pub fn unlink(tx: &Tx, parent: &TaskRef, child: &TaskRef, by: Option<&Lease>) -> Result<Task> {

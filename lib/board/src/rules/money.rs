@@ -12,7 +12,7 @@ const DAY: i64 = 86_400_000;
 
 /// Today's cost for each profile.
 pub struct Spending {
-    by_profile: Vec<(String, f64)>,
+    pub by_profile: Vec<(String, f64)>,
     pub resets_at: Time,
 }
 

@@ -50,10 +50,16 @@ pub fn approval(
     tx.emit(about, kind, json!({"command": text::head(command, bounds::NOTE), "reason": reason}))
 }
 
-/// Records a file that is already in place.
-pub fn attach(tx: &Tx, mut attachment: Attachment, by: Option<&Lease>) -> Result<Attachment> {
+/// The board keeps the bytes, so that backups and other hosts have them.
+pub fn attach(
+    tx: &Tx,
+    mut attachment: Attachment,
+    bytes: &[u8],
+    by: Option<&Lease>,
+) -> Result<Attachment> {
     (attachment.run, attachment.at) = (lease::acting(tx, by)?.map(|run| run.id), tx.now.wall);
     tx.insert_attachment(&mut attachment)?;
+    tx.put_blob(attachment.task, &attachment.path, bytes)?;
     let payload = json!({"name": attachment.name, "bytes": attachment.bytes});
     tx.emit(attachment.task, EventKind::Attached, payload)?;
     Ok(attachment)

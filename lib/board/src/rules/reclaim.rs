@@ -34,6 +34,15 @@ pub fn remedy(run: &Run, presence: Presence) -> Remedy {
     }
 }
 
+/// What a cut-off host may need, beyond `kill_grace`, to notice that and to stop its worker.
+const MARGIN: std::time::Duration = std::time::Duration::from_secs(10);
+
+/// Whether the run's own host has had time to stop it, if it is another.
+pub fn is_due(run: &Run, presence: Presence, tx: &Tx) -> bool {
+    let may_live = tx.is_shared && run.is_supervised() && presence == Presence::Elsewhere;
+    !may_live || run.expires_at + run.limits.kill_grace.0 + MARGIN <= tx.now.wall
+}
+
 pub fn expired(tx: &Tx) -> Result<Vec<Run>> {
     let mut runs = tx.open_runs()?;
     runs.retain(|run| run.is_expired(&tx.now));
@@ -42,8 +51,12 @@ pub fn expired(tx: &Tx) -> Result<Vec<Run>> {
 
 /// Applies the remedy for `seen`, unless the run has moved on since it was read.
 pub fn apply(tx: &Tx, seen: &Run, presence: Presence) -> Result<Option<Run>> {
-    let unchanged =
-        |run: &Run| run.is_open() && run.is_expired(&tx.now) && run.started_at == seen.started_at;
+    let unchanged = |run: &Run| {
+        run.is_open()
+            && run.is_expired(&tx.now)
+            && run.started_at == seen.started_at
+            && is_due(run, presence, tx)
+    };
     let Some(mut run) = tx.run(seen.id)?.filter(unchanged) else { return Ok(None) };
     match remedy(&run, presence) {
         Remedy::Extend => {
@@ -58,7 +71,8 @@ pub fn apply(tx: &Tx, seen: &Run, presence: Presence) -> Result<Option<Run>> {
             Ok(Some(run))
         }
         Remedy::TakeBack(cause) => {
-            let ending = Ending::bare(Some(cause), Salvage::by(Source::Reclaim));
+            let draft = tx.salvage(run.id)?.unwrap_or_default();
+            let ending = Ending::bare(Some(cause), Salvage { source: Source::Reclaim, ..draft });
             Ok(Some(close::close(tx, &run.lease(), ending)?.run))
         }
         Remedy::Settle => Ok(None),

@@ -35,9 +35,13 @@ impl Tx<'_> {
     ) -> Result<()> {
         let Subject(task, run) = about.into();
         let kind = kind.into().into();
-        self.insert(&Event { id: EventId(0), task, run, kind, payload, at: self.now.wall })?;
+        self.append(Event { id: EventId(0), task, run, kind, payload, at: self.now.wall })
+    }
+
+    /// This transaction may not see the event itself.
+    pub(crate) fn append(&self, event: Event) -> Result<()> {
         self.eventful.set(true);
-        Ok(())
+        self.db.append(event)
     }
 
     /// A page of events in id order.
@@ -51,12 +55,18 @@ impl Tx<'_> {
         self.select(&rest, &[&after, &filter.task, &filter.tenant, &limit])
     }
 
+    /// A task's latest events, oldest first.
+    pub fn latest_events(&self, task: TaskId, limit: u32) -> Result<Vec<Event>> {
+        let latest = self.select("WHERE task = ? ORDER BY id DESC LIMIT ?", &[&task, &limit])?;
+        Ok(latest.into_iter().rev().collect())
+    }
+
     pub fn newest_event_id(&self) -> Result<EventId> {
         self.value("SELECT id FROM events ORDER BY id DESC LIMIT 1", &[])
     }
 
     pub(crate) fn has_event(&self, run: &Run, kind: EventKind) -> Result<bool> {
-        let sql = "SELECT count(*) > 0 FROM events WHERE task = ? AND run = ? AND kind = ?";
+        let sql = "SELECT count(*) FROM events WHERE task = ? AND run = ? AND kind = ?";
         self.value(sql, &[&run.task, &run.id, &kind.as_str()])
     }
 }

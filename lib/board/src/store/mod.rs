@@ -1,120 +1,196 @@
 //! Storage: transactions, and one method for each read or write that a rule needs.
 //!
-//! No SQL stands outside this module and no rule inside it. A write transaction
-//! excludes all other writers, so a rule that reads and then writes is a
-//! compare-and-swap. What only SQLite understands is in `sqlite` and `schema`.
+//! No SQL stands outside this module and no rule inside it. What a write
+//! transaction has read of a task or a run, nobody else can change before it
+//! ends, so a rule that reads and then writes is a compare-and-swap. The SQL is
+//! what both databases understand; the rest is in `sqlite` and `postgres`.
 
+mod blobs;
+mod cell;
+mod driver;
 mod events;
+mod hosts;
 mod notes;
+mod postgres;
 mod records;
 mod runs;
 mod sqlite;
 mod tasks;
+mod whole;
 
 pub use events::EventFilter;
 pub(crate) use events::Subject;
-pub use sqlite::FORMAT;
+pub use postgres::{Address, cryptography, listen};
+pub use runs::Occupant;
 pub use tasks::TaskFilter;
+pub use whole::Item;
 
-use crate::{Result, time::Now};
-use rusqlite::{Connection, Row, ToSql, TransactionBehavior};
-use std::{path::Path, time::Duration};
+use crate::time::{Now, Time};
+use crate::{Error, Result};
+use cell::{Get, Put};
+use driver::{Driver, Mode, Row};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// The format that this build reads and writes, on either database.
+pub const FORMAT: u32 = 1;
 
 /// The machine that a board is used from.
 pub trait Site: Send {
-    fn now(&self) -> Now;
+    /// `server` is the time by the database's own clock, if it has one.
+    fn now(&self, server: Option<Time>) -> Now;
 
     /// Called after each commit that added an event.
     fn changed(&self) {}
+
+    /// Whether a directory that a task names is on this machine.
+    fn has_dir(&self, _: &Path) -> bool {
+        true
+    }
+}
+
+/// Where a board's records are.
+#[derive(Clone)]
+pub enum Place {
+    Sqlite(PathBuf),
+    Postgres(Box<Address>),
 }
 
 pub struct Board {
-    db: Connection,
+    db: Box<dyn Driver>,
     site: Box<dyn Site>,
 }
 
 /// One transaction. `now` is read after its lock is won, and stands still.
 pub struct Tx<'a> {
-    db: &'a Connection,
+    db: &'a dyn Driver,
+    mode: Mode,
+    pub(crate) site: &'a dyn Site,
     pub now: Now,
+    /// Whether other hosts may use this board.
+    pub is_shared: bool,
     eventful: std::cell::Cell<bool>,
 }
 
 impl Board {
     /// Opens a board and brings its format up to date. A call waits up to
     /// `patience` for each lock.
-    pub fn open(file: &Path, patience: Duration, site: Box<dyn Site>) -> Result<Self> {
-        Ok(Self { db: sqlite::open(file, patience)?, site })
+    pub fn open(place: &Place, patience: Duration, site: Box<dyn Site>) -> Result<Self> {
+        let db: Box<dyn Driver> = match place {
+            Place::Sqlite(file) => Box::new(sqlite::Sqlite::open(file, patience)?),
+            Place::Postgres(address) => Box::new(postgres::Postgres::open(address, patience)?),
+        };
+        Ok(Self { db, site })
     }
 
-    /// Makes an empty board in a new file, complete once this returns.
-    pub fn create(file: &Path) -> Result<()> {
-        sqlite::create(file)
+    /// Makes an empty board, complete once this returns. False if a server had it already.
+    pub fn create(place: &Place) -> Result<bool> {
+        match place {
+            Place::Sqlite(file) => sqlite::create(file).map(|()| true),
+            Place::Postgres(address) => postgres::create(address),
+        }
     }
 
     /// Reads one consistent state. It waits for no writer.
     pub fn read<T>(&mut self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
-        self.transact(TransactionBehavior::Deferred, body)
+        self.transact(Mode::Read, true, body)
     }
 
-    /// Changes the board, wholly or not at all, and syncs it to disk.
+    /// Changes the board, wholly or not at all, and syncs it to disk. One runs at a time.
     pub fn write<T>(&mut self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
-        self.transact(TransactionBehavior::Immediate, body)
+        self.transact(Mode::Write, true, body)
     }
 
-    /// As [`Board::write`], without the sync: for what only informs, and means
+    /// As [`Board::write`], for claiming. On a server, claimers do not wait for each other's tasks.
+    pub fn claim<T>(&mut self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
+        self.transact(Mode::Claim, true, body)
+    }
+
+    /// As [`Board::write`], for a change to one run, host or sink alone. On a
+    /// server it waits for no other writer.
+    pub fn touch<T>(&mut self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
+        self.transact(Mode::Touch, true, body)
+    }
+
+    /// As [`Board::touch`], without the sync: for what only informs, and means
     /// nothing after a power cut.
     pub fn jot<T>(&mut self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
-        sqlite::sync_commits(&self.db, false)?;
-        let result = self.write(body);
-        sqlite::sync_commits(&self.db, true)?;
-        result
+        self.transact(Mode::Touch, false, body)
+    }
+
+    /// Writes a consistent copy to a new or empty file.
+    pub fn back_up(&mut self, file: &Path) -> Result<()> {
+        self.db.back_up(file)
+    }
+
+    /// What the database's own check finds wrong.
+    pub fn faults(&mut self) -> Result<Vec<String>> {
+        self.db.faults()
     }
 
     fn transact<T>(
         &mut self,
-        kind: TransactionBehavior,
+        mode: Mode,
+        sync: bool,
         body: impl FnOnce(&Tx) -> Result<T>,
     ) -> Result<T> {
-        let transaction = self.db.transaction_with_behavior(kind)?;
-        sqlite::check_format(&transaction)?;
-        let tx = Tx { db: &transaction, now: self.site.now(), eventful: false.into() };
-        let value = body(&tx)?;
-        let eventful = tx.eventful.get();
-        transaction.commit()?;
+        let (db, site) = (&*self.db, &*self.site);
+        let result = db.begin(mode, sync).and_then(|server| {
+            let (now, is_shared) = (site.now(server), server.is_some());
+            let tx = Tx { db, mode, site, now, is_shared, eventful: false.into() };
+            let value = body(&tx)?;
+            db.commit()?;
+            Ok((value, tx.eventful.get()))
+        });
+        db.end();
+        let (value, eventful) = result?;
         if eventful {
-            self.site.changed();
+            site.changed();
         }
         Ok(value)
     }
 }
 
-type Params<'a> = &'a [&'a dyn ToSql];
+/// Checked in each transaction, since a newer kb may migrate the board under one that stays up.
+fn refuse_newer(format: i64, known: usize) -> Result<usize> {
+    usize::try_from(format).ok().filter(|&format| format <= known).ok_or_else(|| {
+        Error::Unusable(format!(
+            "the board has format {format}, newer than the format {known} that this kb knows; \
+             it was left as it is: upgrade kb"
+        ))
+    })
+}
+
+type Params<'a> = &'a [&'a dyn Put];
 
 impl Tx<'_> {
     fn execute(&self, sql: &str, params: Params) -> Result<()> {
-        self.db.prepare_cached(sql)?.execute(params)?;
-        Ok(())
+        self.db.execute(sql, params)
     }
 
     fn rows<T>(
         &self,
         sql: &str,
         params: Params,
-        read: impl FnMut(&Row) -> rusqlite::Result<T>,
+        mut read: impl FnMut(&dyn Row) -> Result<T>,
     ) -> Result<Vec<T>> {
-        let mut statement = self.db.prepare_cached(sql)?;
-        let rows = statement.query_map(params, read)?;
-        Ok(rows.collect::<rusqlite::Result<_>>()?)
+        let mut rows = Vec::new();
+        self.db.query(sql, params, &mut |row| read(row).map(|row| rows.push(row)))?;
+        Ok(rows)
     }
 
     /// The first column of each row.
-    fn values<T: rusqlite::types::FromSql>(&self, sql: &str, params: Params) -> Result<Vec<T>> {
+    fn values<T: Get>(&self, sql: &str, params: Params) -> Result<Vec<T>> {
         self.rows(sql, params, |row| row.get(0))
     }
 
     /// The first column of the only row, or its default if there is none.
-    fn value<T: rusqlite::types::FromSql + Default>(&self, sql: &str, params: Params) -> Result<T> {
+    fn value<T: Get + Default>(&self, sql: &str, params: Params) -> Result<T> {
         Ok(self.values(sql, params)?.pop().unwrap_or_default())
+    }
+
+    /// Waits until no other claimer holds `name`, and holds it to the end.
+    pub(crate) fn take_turn(&self, name: &str) -> Result<()> {
+        if self.mode == Mode::Claim { self.db.take_turn(name) } else { Ok(()) }
     }
 }

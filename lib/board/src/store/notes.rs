@@ -23,6 +23,7 @@ impl Tx<'_> {
     }
 
     pub(crate) fn delete_attachments(&self, task: TaskId) -> Result<()> {
+        self.execute("DELETE FROM blobs WHERE task = ?", &[&task])?;
         self.execute("DELETE FROM attachments WHERE task = ?", &[&task])
     }
 }

@@ -1,20 +1,15 @@
-//! How records and their fields map to rows and columns.
+//! How records map to rows.
 
-use super::{Params, Tx};
-use crate::time::{Awake, Span, Time, Window};
+use super::cell::Json;
+use super::{Mode, Params, Row, Tx};
 use crate::*;
-use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
-use rusqlite::{Row, ToSql};
-use serde::{Serialize, de::DeserializeOwned};
-use std::time::Duration;
 
 pub trait Record: Sized {
     const TABLE: &str;
     /// The key column, which `COLUMNS` leaves out.
     const KEY: &str;
     const COLUMNS: &str;
-
-    fn from_row(row: &Row) -> rusqlite::Result<Self>;
+    fn from_row(row: &dyn Row) -> Result<Self>;
     /// Calls `then` with the key and then each column.
     fn with_params<T>(&self, then: impl FnOnce(Params) -> T) -> T;
 }
@@ -29,14 +24,14 @@ macro_rules! record {
                 stringify!($first) $(, ",", stringify!($plain))* $(, ",", stringify!($json))*
             );
 
-            fn from_row(row: &Row) -> rusqlite::Result<Self> {
+            fn from_row(row: &dyn Row) -> Result<Self> {
                 let mut columns = 0..;
                 let mut next = || columns.next().unwrap();
                 let mut record = Self::default();
                 record.$key = row.get(next())?;
                 record.$first = row.get(next())?;
                 $(record.$plain = row.get(next())?;)*
-                $(record.$json = row.get::<_, Json<_>>(next())?.0;)*
+                $(record.$json = row.get::<Json<_>>(next())?.0;)*
                 Ok(record)
             }
 
@@ -47,38 +42,51 @@ macro_rules! record {
     };
 }
 
-record!(Task in "tasks" by id:
-    status, run, priority, waiting_on, not_before, retry_at, assignee, tenant, key, title,
-    consecutive_failures, free_retries, added_by, followup_depth, delegated, created_at, updated_at,
-    archived_at, workspace, branch, base, review, model, max_runtime, failure_limit, reason,
-    max_iterations, result, body;
+record!(Task in "tasks" by id: status, run, priority, waiting_on, not_before, retry_at, assignee,
+    tenant, key, title, consecutive_failures, free_retries, added_by, followup_depth, delegated,
+    created_at, updated_at, archived_at, last_host, workspace, branch, base, review, model,
+    max_runtime, failure_limit, reason, max_iterations, result, body;
     skills, command, verify, metadata);
-record!(Run in "runs" by id:
-    task, outcome, attempt, secret, profile, manual, needs_verify, host, boot, holds_dir, claimed_at,
-    started_at, heartbeat_at, expires_at, expires_awake, ended_at, extensions, pid,
-    supervisor_pid, verdict, request, cause, exit_code, signal, note, error, summary, resumed,
-    depth, parent_run, role, diagnostic;
+record!(Run in "runs" by id: task, outcome, attempt, secret, profile, manual, needs_verify, host,
+    boot, holds_dir, claimed_at, started_at, heartbeat_at, expires_at, expires_awake, ended_at,
+    extensions, pid, supervisor_pid, verdict, request, cause, exit_code, signal, cpu_seconds,
+    peak_memory, note, error, summary, resumed, depth, parent_run, role, diagnostic;
     agent, usage, limits, progress, changes, metadata, checkpoint);
 record!(Event in "events" by id: task, run, kind, at; payload);
 record!(Comment in "comments" by id: task, run, author, at, body;);
 record!(Attachment in "attachments" by id: task, run, name, path, bytes, at;);
 record!(Brake in "brakes" by scope: reason, until, strikes, last_run; failed);
+record!(Cursor in "sinks" by name: sent, failures, retry_at, error;);
+record!(Host in "hosts" by id: name, max_running, draining, ticked_at;);
 
 impl Tx<'_> {
     /// The records that `rest`, the text after the table's name, picks.
     pub(super) fn select<R: Record>(&self, rest: &str, params: Params) -> Result<Vec<R>> {
-        let sql = format!("SELECT {},{} FROM {} {rest}", R::KEY, R::COLUMNS, R::TABLE);
+        let sql = format!(
+            "SELECT {},{} FROM {} {rest}{}",
+            R::KEY,
+            R::COLUMNS,
+            R::TABLE,
+            self.row_lock::<R>()
+        );
         self.rows(&sql, params, R::from_row)
+    }
+
+    /// On a server, claims and heartbeats run beside the one writer, so each
+    /// locks the rows that it reads of those that the others change.
+    pub(super) fn row_lock<R: Record>(&self) -> &'static str {
+        match (self.is_shared, self.mode, R::TABLE) {
+            (true, Mode::Claim, "tasks") => " FOR UPDATE SKIP LOCKED",
+            (true, Mode::Write | Mode::Touch, "tasks" | "runs" | "hosts" | "sinks") => {
+                " FOR UPDATE"
+            }
+            _ => "",
+        }
     }
 
     /// Inserts a record under a new id, and returns that.
     pub(super) fn insert<R: Record>(&self, record: &R) -> Result<i64> {
-        record.with_params(|params| {
-            let marks = marks(params.len() - 1);
-            let sql = format!("INSERT INTO {} ({}) VALUES ({marks})", R::TABLE, R::COLUMNS);
-            self.execute(&sql, &params[1..])
-        })?;
-        Ok(self.db.last_insert_rowid())
+        insert(self.db, record)
     }
 
     pub(super) fn update<R: Record>(&self, record: &R) -> Result<()> {
@@ -94,51 +102,40 @@ impl Tx<'_> {
             self.execute(&sql, &[columns, key].concat())
         })
     }
+
+    /// Inserts a record under the key that it has, followed by the SQL `then`.
+    pub(super) fn insert_keyed<R: Record>(&self, record: &R, then: &str) -> Result<()> {
+        record.with_params(|params| {
+            let marks = marks(params.len());
+            let sql = format!(
+                "INSERT INTO {} ({},{}) VALUES ({marks}) {then}",
+                R::TABLE,
+                R::KEY,
+                R::COLUMNS
+            );
+            self.execute(&sql, params)
+        })
+    }
+
+    /// Stores a record whether or not its key is there.
+    pub(super) fn put<R: Record>(&self, record: &R) -> Result<()> {
+        let fresh = R::COLUMNS.replace(',', ",excluded.");
+        let then =
+            format!("ON CONFLICT ({}) DO UPDATE SET ({}) = (excluded.{fresh})", R::KEY, R::COLUMNS);
+        self.insert_keyed(record, &then)
+    }
 }
 
-fn marks(count: usize) -> String {
+pub(super) fn insert<R: Record>(db: &dyn super::Driver, record: &R) -> Result<i64> {
+    record.with_params(|params| {
+        let marks = marks(params.len() - 1);
+        db.insert(
+            &format!("INSERT INTO {} ({}) VALUES ({marks})", R::TABLE, R::COLUMNS),
+            &params[1..],
+        )
+    })
+}
+
+pub(super) fn marks(count: usize) -> String {
     "?,".repeat(count - 1) + "?"
 }
-
-/// A value as JSON text, with JSON's null as SQL's.
-pub struct Json<T>(pub T);
-
-impl<T: Serialize> ToSql for Json<T> {
-    fn to_sql(&self, to: Assign) -> rusqlite::Result<()> {
-        let text = serde_json::to_string(&self.0)
-            .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
-        (text != "null").then_some(text).into_sql(to)
-    }
-}
-
-impl<T: DeserializeOwned> FromSql for Json<T> {
-    fn column_result(value: ValueRef) -> FromSqlResult<Self> {
-        let text = value.as_str_or_null()?.unwrap_or("null");
-        serde_json::from_str(text).map(Self).map_err(|error| FromSqlError::Other(error.into()))
-    }
-}
-
-/// Stores each type as `$stored`, through two conversions.
-macro_rules! columns {
-    ($($type:ty),* as $stored:ty: $put:expr, $get:expr) => {$(
-        impl ToSql for $type {
-            fn to_sql(&self, to: Assign) -> rusqlite::Result<()> {
-                let put: fn(&Self) -> $stored = $put;
-                put(self).into_sql(to)
-            }
-        }
-
-        impl FromSql for $type {
-            fn column_result(value: ValueRef) -> FromSqlResult<Self> {
-                let get: fn($stored) -> std::result::Result<Self, String> = $get;
-                get(FromSql::column_result(value)?).map_err(|why| FromSqlError::Other(why.into()))
-            }
-        }
-    )*};
-}
-
-columns!(TaskId, RunId, EventId, Time, Awake as i64: |value| value.0, |number| Ok(Self(number)));
-columns!(Status, Outcome, Cause, VerdictKind, Request, Role, Workspace as String:
-    ToString::to_string, |text| text.parse());
-columns!(Window as i64:
-    |span| span.0.as_millis() as i64, |millis| Ok(Span(Duration::from_millis(millis as u64))));

@@ -1,7 +1,18 @@
 //! Runs, their salvage, their cost, and the brakes on starting more.
 
-use super::{Tx, records::Json};
+use super::{Tx, cell::Json};
+use crate::time::Time;
 use crate::{Brake, Result, Run, RunId, Salvage, TaskId, invalid};
+
+/// What a claimer needs to know of a run that holds a slot.
+pub struct Occupant {
+    pub id: RunId,
+    pub task: TaskId,
+    pub host: String,
+    pub profile: Option<String>,
+    pub claimed_at: Time,
+    pub holds_dir: Option<String>,
+}
 
 impl Tx<'_> {
     pub fn run(&self, id: RunId) -> Result<Option<Run>> {
@@ -32,12 +43,40 @@ impl Tx<'_> {
         self.select("WHERE outcome IS NULL ORDER BY task", &[])
     }
 
+    /// The open runs that are neither manual nor delegated.
+    pub fn occupants(&self) -> Result<Vec<Occupant>> {
+        let sql = "SELECT id, task, host, profile, claimed_at, holds_dir FROM runs \
+                   WHERE outcome IS NULL AND manual = 0 AND depth = 0";
+        self.rows(sql, &[], |row| {
+            Ok(Occupant {
+                id: row.get(0)?,
+                task: row.get(1)?,
+                host: row.get(2)?,
+                profile: row.get(3)?,
+                claimed_at: row.get(4)?,
+                holds_dir: row.get(5)?,
+            })
+        })
+    }
+
+    /// The runs that ended last, and no sooner than `since`.
+    pub fn recent_runs(&self, since: Time, limit: u32) -> Result<Vec<Run>> {
+        self.select("WHERE ended_at >= ? ORDER BY ended_at DESC LIMIT ?", &[&since, &limit])
+    }
+
+    /// A page of the runs that have ended, by time and id, from just past `after`.
+    pub fn ended_runs(&self, after: (Time, RunId), limit: u32) -> Result<Vec<Run>> {
+        let rest =
+            "WHERE ended_at >= ?1 AND (ended_at > ?1 OR id > ?2) ORDER BY ended_at, id LIMIT ?3";
+        self.select(rest, &[&after.0, &after.1, &limit])
+    }
+
     /// The runs that `parent` delegated to, oldest first.
     pub fn delegates(&self, parent: RunId) -> Result<Vec<Run>> {
         self.select("WHERE parent_run = ? ORDER BY id", &[&parent])
     }
 
-    pub(crate) fn newest_run_id(&self) -> Result<RunId> {
+    pub fn newest_run_id(&self) -> Result<RunId> {
         self.value("SELECT id FROM runs ORDER BY id DESC LIMIT 1", &[])
     }
 
@@ -50,6 +89,26 @@ impl Tx<'_> {
 
     pub(crate) fn save_run(&self, run: &Run) -> Result<()> {
         self.update(run)
+    }
+
+    /// Saves what a heartbeat changes, which touches no index.
+    pub(crate) fn save_beat(&self, run: &Run) -> Result<()> {
+        let Run {
+            id,
+            note,
+            progress,
+            checkpoint,
+            heartbeat_at,
+            expires_at,
+            expires_awake,
+            boot,
+            ..
+        } = run;
+        self.execute(
+"UPDATE runs SET (note, progress, checkpoint, heartbeat_at, expires_at, expires_awake, boot) \
+             = (?, ?, ?, ?, ?, ?, ?) WHERE id = ?",
+&[note, &Json(progress), &Json(checkpoint), heartbeat_at, expires_at, expires_awake, boot, id],
+)
     }
 
     pub fn salvage(&self, run: RunId) -> Result<Option<Salvage>> {
@@ -70,7 +129,9 @@ impl Tx<'_> {
 
     /// Each profile's cost on a day.
     pub(crate) fn spent_on(&self, day: i64) -> Result<Vec<(String, f64)>> {
-        self.rows("SELECT profile, cost FROM spending WHERE day = ?", &[&day], |row| row.try_into())
+        self.rows("SELECT profile, cost FROM spending WHERE day = ?", &[&day], |row| {
+            Ok((row.get(0)?, row.get(1)?))
+        })
     }
 
     pub(crate) fn spend(&self, day: i64, profile: &str, cost: f64) -> Result<()> {
@@ -92,11 +153,6 @@ impl Tx<'_> {
     }
 
     pub(crate) fn save_brake(&self, brake: &Brake) -> Result<()> {
-        self.execute(
-            "INSERT INTO brakes (scope, strikes, last_run, failed) VALUES (?, 0, 0, '[]') \
-             ON CONFLICT DO NOTHING",
-            &[&brake.scope],
-        )?;
-        self.update(brake)
+        self.put(brake)
     }
 }

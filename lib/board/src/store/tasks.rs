@@ -1,8 +1,8 @@
 //! Tasks and the links between them.
 
-use super::{Params, Tx};
+use super::records::{Record, marks};
+use super::{Params, Put, Tx};
 use crate::{Result, RunId, Status, Task, TaskId, TaskRef, invalid};
-use rusqlite::ToSql;
 
 #[derive(Debug, Clone, Default)]
 pub struct TaskFilter {
@@ -11,15 +11,27 @@ pub struct TaskFilter {
     pub assignee: Option<String>,
     pub tenant: Option<String>,
     pub with_archived: bool,
+    /// A part of the title or the key, in any case.
+    pub text: Option<String>,
+    pub newest_first: bool,
 }
 
 impl Tx<'_> {
     fn select_tasks(&self, rest: &str, params: Params) -> Result<Vec<Task>> {
-        let mut tasks: Vec<Task> = self.select(rest, params)?;
-        for task in &mut tasks {
-            task.parents = self.parents(task.id)?;
-        }
-        Ok(tasks)
+        const PARENTS: &str =
+            "SELECT string_agg(CAST(parent AS TEXT), ',') FROM parents WHERE child = tasks.id";
+        let sql = format!(
+            "SELECT id,{},({PARENTS}) FROM tasks {rest}{}",
+            Task::COLUMNS,
+            self.row_lock::<Task>()
+        );
+        let last = Task::COLUMNS.split(',').count() + 1;
+        self.rows(&sql, params, |row| {
+            let parents = row.get::<Option<String>>(last)?.unwrap_or_default();
+            let mut parents: Vec<TaskId> = parents.split(',').flat_map(str::parse).collect();
+            parents.sort();
+            Ok(Task { parents, ..Task::from_row(row)? })
+        })
     }
 
     pub fn task(&self, id: TaskId) -> Result<Task> {
@@ -41,13 +53,24 @@ impl Tx<'_> {
         Ok(found.pop())
     }
 
-    /// A page of tasks in id order.
+    /// A page of tasks in id order, from just past `after`, or from the start for id 0.
     pub fn tasks(&self, filter: &TaskFilter, after: TaskId, limit: u32) -> Result<Vec<Task>> {
-        let mut rest = String::from("WHERE id > ?");
-        let mut params: Vec<&dyn ToSql> = vec![&after];
+        let (past, order, after) = match (filter.newest_first, after) {
+            (false, _) => (">", "", after),
+            (true, TaskId(0)) => ("<", "DESC", TaskId(i64::MAX)),
+            (true, _) => ("<", "DESC", after),
+        };
+        let mut rest = format!("WHERE id {past} ?");
+        let mut params: Vec<&dyn Put> = vec![&after];
         if !filter.statuses.is_empty() {
-            rest += &format!(" AND status IN ({})", vec!["?"; filter.statuses.len()].join(","));
-            params.extend(filter.statuses.iter().map(|status| status as &dyn ToSql));
+            rest += &format!(" AND status IN ({})", marks(filter.statuses.len()));
+            params.extend(filter.statuses.iter().map(|status| status as &dyn Put));
+        }
+        let escaped = |text: &String| text.replace('!', "!!").replace('%', "!%").replace('_', "!_");
+        let pattern = filter.text.as_ref().map(|text| format!("%{}%", escaped(text)));
+        if let Some(pattern) = &pattern {
+            rest += " AND lower(title || ' ' || coalesce(key, '')) LIKE lower(?) ESCAPE '!'";
+            params.push(pattern);
         }
         for (column, value) in [("assignee", &filter.assignee), ("tenant", &filter.tenant)] {
             if let Some(value) = value {
@@ -59,7 +82,27 @@ impl Tx<'_> {
             rest += " AND archived_at IS NULL";
         }
         params.push(&limit);
-        self.select_tasks(&(rest + " ORDER BY id LIMIT ?"), &params)
+        self.select_tasks(&format!("{rest} ORDER BY id {order} LIMIT ?"), &params)
+    }
+
+    /// How many tasks have each status. Those that are done, which are most, are not read.
+    pub fn counts(&self, tenant: Option<&str>) -> Result<Vec<(Status, i64)>> {
+        let (all, some) = match tenant {
+            None => ("SELECT count(*) FROM tasks", "SELECT count(*) FROM tasks WHERE status = ?"),
+            Some(_) => (
+                "SELECT count(*) FROM tasks WHERE tenant = ?",
+                "SELECT count(*) FROM tasks WHERE tenant = ? AND status = ?",
+            ),
+        };
+        let tenant: Vec<&dyn Put> = tenant.iter().map(|name| name as &dyn Put).collect();
+        let (mut done, mut counts) = (self.value::<i64>(all, &tenant)?, Vec::new());
+        for status in Status::ALL.into_iter().filter(|&status| status != Status::Done) {
+            let count: i64 = self.value(some, &[&tenant[..], &[&status]].concat())?;
+            counts.push((status, count));
+            done -= count;
+        }
+        counts.insert(counts.len() - 1, (Status::Done, done));
+        Ok(counts)
     }
 
     /// `todo` tasks whose parents are done and whose time has come.
@@ -119,6 +162,11 @@ impl Tx<'_> {
 
     pub(crate) fn save_task(&self, task: &mut Task) -> Result<()> {
         task.updated_at = self.now.wall;
+        self.update(task)
+    }
+
+    /// Saves a task with the times that it has.
+    pub(crate) fn backdate_task(&self, task: &Task) -> Result<()> {
         self.update(task)
     }
 

@@ -105,7 +105,7 @@ fn check_slots(state: &State) {
     assert!(open.len() <= 4);
     assert!(open.iter().filter(|run| run.profile.as_deref() == Some("a")).count() <= 2);
     let in_shared_dir = |run: &&&Run| {
-        let task = &state.tasks[run.task.0 as usize - 1];
+        let task = &state.task(run.task);
         task.command.is_none() && matches!(task.workspace, Some(Workspace::Dir(_)))
     };
     assert!(open.iter().filter(in_shared_dir).count() <= 1);
@@ -122,10 +122,7 @@ fn check_task(state: &State, task: &Task) {
         (task.status == Status::Running, Vec::from_iter(task.run)),
         (!open.is_empty(), open)
     );
-    let undone = task
-        .parents
-        .iter()
-        .filter(|parent| state.tasks[parent.0 as usize - 1].status != Status::Done);
+    let undone = task.parents.iter().filter(|parent| state.task(**parent).status != Status::Done);
     assert_eq!(task.waiting_on as usize, undone.count());
     assert!(task.status != Status::Ready || task.waiting_on == 0);
     assert!(task.status != Status::Blocked || task.reason.is_some());

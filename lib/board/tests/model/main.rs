@@ -17,7 +17,7 @@ use std::time::Duration;
 
 const HISTORIES: u64 = 10;
 const STEPS: usize = 400;
-const CONFIG: &str = "max_running = 4\nttl = '30s'\npickup = '10s'\nbackoff = '5s'\ncooldown = '20s'\n\
+const CONFIG: &str = "max_running = 4\nallow_commands = true\nttl = '30s'\npickup = '10s'\nbackoff = '5s'\ncooldown = '20s'\n\
                       [profile.a]\ncommand = ['a']\nmax_running = 2\npause_after = 4\n\
                       [profile.b]\ncommand = ['b']\nfinish = 'call'\nfailure_limit = 3";
 
@@ -25,7 +25,7 @@ const CONFIG: &str = "max_running = 4\nttl = '30s'\npickup = '10s'\nbackoff = '5
 struct Clock(Arc<Mutex<Now>>);
 
 impl Site for Clock {
-    fn now(&self) -> Now {
+    fn now(&self, _: Option<Time>) -> Now {
         self.0.lock().unwrap().clone()
     }
 }
@@ -58,9 +58,16 @@ struct State {
     newest_event: EventId,
 }
 
+impl State {
+    fn task(&self, id: TaskId) -> &Task {
+        self.tasks.iter().find(|task| task.id == id).unwrap()
+    }
+}
+
 struct Model {
     rng: fastrand::Rng,
-    dir: tempfile::TempDir,
+    _dir: tempfile::TempDir,
+    place: Place,
     board: Board,
     clock: Clock,
     config: Config,
@@ -78,21 +85,30 @@ impl Model {
             awake: Awake(0),
             boot: "first".into(),
         })));
-        Board::create(&dir.path().join("board.db")).unwrap();
+        let place = match std::env::var("KB_TEST_DATABASE") {
+            Ok(url) => Place::Postgres(
+                store::Address::parse(&url, &format!("model_{}", fastrand::u64(..)), |_| None)
+                    .unwrap()
+                    .into(),
+            ),
+            Err(_) => Place::Sqlite(dir.path().join("board.db")),
+        };
+        Board::create(&place).unwrap();
         Self {
             rng: fastrand::Rng::with_seed(seed),
-            board: Self::open(&dir, &clock),
+            board: Self::open(&place, &clock),
             config: Config::parse(CONFIG).unwrap(),
             workers: Vec::new(),
             state: State::default(),
             steered: None,
-            dir,
+            _dir: dir,
+            place,
             clock,
         }
     }
 
-    fn open(dir: &tempfile::TempDir, clock: &Clock) -> Board {
-        Board::open(&dir.path().join("board.db"), Duration::ZERO, Box::new(clock.clone())).unwrap()
+    fn open(place: &Place, clock: &Clock) -> Board {
+        Board::open(place, Duration::from_secs(30), Box::new(clock.clone())).unwrap()
     }
 
     /// A rule may refuse, but the storage must never have to.

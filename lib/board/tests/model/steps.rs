@@ -78,7 +78,7 @@ impl Model {
             (now.boot, now.awake, now.wall) =
                 (format!("{}+", now.boot), Awake(0), Time(now.wall.0 + 5000));
         }
-        self.board = Self::open(&self.dir, &self.clock);
+        self.board = Self::open(&self.place, &self.clock);
         for worker in self.workers.iter_mut().filter(|worker| worker.life == Life::Alive) {
             worker.life =
                 Life::Dead(Course { halt: Some(Cause::HostRestarted), ..Course::at(Step::Worker) });
@@ -128,9 +128,9 @@ impl Model {
         let config = self.config.clone();
         let claimer = Claimer { config: &config, host: "here", assignee: None, tenant: None };
         let explained = self.board.read(|tx| claimer.explain(tx)).unwrap();
-        let now = self.clock.now().wall;
+        let now = self.clock.now(None).wall;
         for (task, run) in self.write(|tx| claimer.claim(tx, usize::MAX)).unwrap() {
-            let before = &self.state.tasks[task.id.0 as usize - 1];
+            let before = self.state.task(task.id);
             assert!(
                 before.status == Status::Ready && before.retry_at.is_none_or(|time| time <= now)
             );

@@ -3,7 +3,7 @@
 //! This may be killed at any point and run again. It overwrites files only in a
 //! worktree that no worker has been in, and moves aside what it cannot use.
 
-use super::{Git, Record, Worktree, check_branch_name, record};
+use super::{Carried, Git, Record, Worktree, check_branch_name, record};
 use crate::home::private_dir;
 use crate::{if_exists, workspace};
 use anyhow::{Context, Result, bail, ensure};
@@ -34,13 +34,20 @@ impl Worktree {
         let known =
             known.filter(|known| (&known.repo, &known.branch) == (&self.repo, &self.branch));
 
-        let mut known = match known {
-            Some(known) if was_ready && tree.commit("HEAD").is_some() => known,
-            known => {
-                self.clear_away(was_ready || known.is_none())?;
-                self.make(&repo, known.filter(|known| !known.resumed_at.is_empty()))?
-            }
-        };
+        self.bundles.iter().try_for_each(|bundle| repo.unbundle(bundle))?;
+        let reached = known.as_ref().filter(|_| was_ready).and_then(|known| known.carried);
+        let mut known =
+            match (known, self.carried.as_ref().filter(|carried| Some(carried.run) > reached)) {
+                (known, Some(carried)) => {
+                    self.clear_away(was_ready || known.is_none())?;
+                    self.carry_on(&repo, carried)?
+                }
+                (Some(known), None) if was_ready && tree.commit("HEAD").is_some() => known,
+                (known, None) => {
+                    self.clear_away(was_ready || known.is_none())?;
+                    self.make(&repo, known.filter(|known| !known.resumed_at.is_empty()))?
+                }
+            };
         self.remove_stale_locks(&tree)?;
         known.resumed_at = tree.commit("HEAD").context("the worktree has no commit")?;
         known.is_ready = true;
@@ -63,6 +70,42 @@ impl Worktree {
         Ok(())
     }
 
+    /// Makes the worktree as another host left it, uncommitted work included.
+    fn carry_on(&self, repo: &Git, carried: &Carried) -> Result<Record> {
+        let find = |name: &String| {
+            repo.commit(name).with_context(|| {
+                format!(
+                    "the commits of run {} did not come from its host; fetch its branch {} into {}",
+                    carried.run,
+                    self.branch,
+                    self.repo.display()
+                )
+            })
+        };
+        let (head, draft) = (find(&carried.head)?, carried.draft.as_ref().map(find).transpose()?);
+        if let Some(tip) = repo.branch_tip(&self.branch).filter(|tip| *tip != head) {
+            repo.keep(&tip)?;
+            let _turn = repo.take_turn()?;
+            repo.forget_worktree(&self.path)?;
+            repo.run(["branch", "--force", "--no-track", "--", &self.branch, &head])?;
+        }
+        let (base, carried) = (carried.base.clone(), Some(carried.run));
+        let record = Record {
+            repo: self.repo.clone(),
+            branch: self.branch.clone(),
+            base,
+            resumed_at: head,
+            is_ready: false,
+            carried,
+        };
+        let record = self.make(repo, Some(record))?;
+        let restore = |draft| {
+            Git::worktree(&self.path).run(["restore", &format!("--source={draft}"), "--", ":/"])
+        };
+        draft.map(restore).transpose()?;
+        Ok(record)
+    }
+
     /// `earlier` is the record of a worktree that was ready once and is gone.
     fn make(&self, repo: &Git, earlier: Option<Record>) -> Result<Record> {
         let start = match repo.branch_tip(&self.branch) {
@@ -78,6 +121,7 @@ impl Worktree {
             base: start.clone(),
             resumed_at: String::new(),
             is_ready: false,
+            carried: None,
         };
         let known = Record { is_ready: false, ..earlier.unwrap_or_else(fresh) };
         record(&self.path).write_synced(&known)?;
@@ -131,7 +175,8 @@ impl Worktree {
             if its_dir.as_ref() != Some(&common_dir) {
                 continue;
             }
-            let work = repo.branch_tip(&parent.branch).or_else(|| repo.commit(&parent.head));
+            let work = repo.branch_tip(&parent.branch).filter(|_| !parent.is_elsewhere);
+            let work = work.or_else(|| repo.commit(&parent.head));
             let work = work.with_context(|| format!("the branch {} of parent task {} is gone; restore it, or `kb unlink` that parent", parent.branch, parent.task))?;
             start = Some(match start {
                 Some(ours) => self.merge(repo, &ours, &work, &parent.branch)?,

@@ -4,15 +4,17 @@
 //! `refs/kb/` and git's own record of the worktree. Names that users give reach
 //! git as full ref names or after `--end-of-options`, never as options.
 
+mod bundle;
 mod checkout;
 mod snapshot;
 
+pub use bundle::Carried;
 pub use checkout::Conflict;
 pub use snapshot::{Draft, Snapshot};
 
 use crate::Slot;
 use anyhow::{Context, Result, bail};
-use kb_board::{TaskId, invalid};
+use kb_board::{RunId, TaskId, invalid};
 use serde::{Deserialize, Serialize};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -41,6 +43,9 @@ pub struct Worktree {
     pub base: Option<String>,
     /// The parents that worked in worktrees, of this repository or another.
     pub parents: Vec<ParentWork>,
+    /// The last attempt, if it was on another host, and the bundles of that and of such parents.
+    pub carried: Option<Carried>,
+    pub bundles: Vec<PathBuf>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -50,6 +55,8 @@ pub struct ParentWork {
     pub branch: String,
     /// Stands in for the branch once that has been merged and deleted.
     pub head: String,
+    /// It ran on another host, so a branch of that name here may be stale.
+    pub is_elsewhere: bool,
 }
 
 /// What kb remembers of a worktree that it made, in a file beside it.
@@ -63,6 +70,8 @@ pub struct Record {
     pub resumed_at: String,
     /// The files are all there. Until then no worker has been in it.
     pub is_ready: bool,
+    /// The latest run on another host that it was brought up to.
+    pub carried: Option<RunId>,
 }
 
 pub fn record(worktree: &Path) -> Slot<Record> {

@@ -1,11 +1,14 @@
 //! All that is particular to Linux. Every signal that kb sends, and all its
 //! `unsafe`, is in `raw`.
 
+mod group;
 mod process;
 mod raw;
+pub mod systemd;
 mod tree;
 mod wake;
 
+pub use group::Group;
 pub use process::{Handle, ProcessId};
 pub use raw::{detach, reap_child};
 pub use tree::{Census, Mark, Tree};
@@ -28,6 +31,11 @@ pub fn awake() -> Awake {
     Awake(millis(ClockId::CLOCK_MONOTONIC))
 }
 
+/// What this process has used.
+pub fn cpu_time() -> Duration {
+    clock_gettime(ClockId::CLOCK_PROCESS_CPUTIME_ID).map(Duration::from).unwrap_or_default()
+}
+
 pub fn boot_id() -> &'static str {
     static BOOT: LazyLock<String> = LazyLock::new(|| {
         let id = fs::read_to_string("/proc/sys/kernel/random/boot_id");
@@ -48,12 +56,34 @@ pub fn pid_namespace() -> u64 {
 /// Everywhere that something is mounted.
 pub fn mount_points() -> procfs::ProcResult<Vec<std::path::PathBuf>> {
     let mounts = procfs::process::Process::myself()?.mountinfo()?.into_iter();
-    let unescape = |path: String| {
-        [("\\040", " "), ("\\011", "\t"), ("\\012", "\n"), ("\\134", "\\")]
-            .iter()
-            .fold(path, |path, (code, c)| path.replace(code, c))
-    };
-    Ok(mounts.map(|mount| unescape(mount.mount_point.to_string_lossy().into()).into()).collect())
+    Ok(mounts.map(|mount| unescaped(&mount.mount_point)).collect())
+}
+
+fn unescaped(path: &std::path::Path) -> std::path::PathBuf {
+    let codes = [("\\040", " "), ("\\011", "\t"), ("\\012", "\n"), ("\\134", "\\")];
+    codes
+        .iter()
+        .fold(path.to_string_lossy().into_owned(), |path, (code, c)| path.replace(code, c))
+        .into()
+}
+
+/// What this process's reaped descendants have used. The peak is that of the largest one.
+pub fn consumed_by_children() -> kb_board::Consumed {
+    use nix::sys::{resource, time::TimeValLike};
+    let usage = resource::getrusage(resource::UsageWho::RUSAGE_CHILDREN).ok();
+    kb_board::Consumed {
+        cpu_seconds: usage
+            .map(|usage| (usage.user_time() + usage.system_time()).num_microseconds() as f64 / 1e6),
+        peak_memory: usage.map(|usage| usage.max_rss() * 1024),
+        out_of_memory: false,
+    }
+}
+
+/// The kind of file system that `path` is on.
+pub fn file_system(path: &std::path::Path) -> Option<String> {
+    let mounts = procfs::process::Process::myself().and_then(|me| me.mountinfo()).ok()?.into_iter();
+    let above = mounts.filter(|mount| path.starts_with(unescaped(&mount.mount_point)));
+    above.max_by_key(|mount| mount.mount_point.as_os_str().len()).map(|mount| mount.fs_type)
 }
 
 /// Makes orphans below this process its children, instead of init's.

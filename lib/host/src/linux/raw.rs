@@ -47,6 +47,12 @@ pub fn detach(command: &mut Command, mark: Option<Mark>) -> &mut Command {
     unsafe { command.pre_exec(prepare) }
 }
 
+/// Makes `command` start in the control group whose `cgroup.procs` this is.
+pub fn start_in(command: &mut Command, procs: std::fs::File) {
+    // SAFETY: the closure makes one system call.
+    unsafe { command.pre_exec(move || Ok(nix::unistd::write(&procs, b"0").map(drop)?)) };
+}
+
 pub fn pidfd_open(pid: i32) -> nix::Result<OwnedFd> {
     // SAFETY: the call takes no pointer, and its result is a descriptor that nobody else owns.
     unsafe {

@@ -1,9 +1,10 @@
 //! Finding every process of a run.
 //!
-//! A process is the run's if it carries the run's [`Mark`], was seen to be the
+//! A process is the run's if it is in the run's control group, carries its [`Mark`], was seen to be the
 //! run's before, or descends from one that is or from the run's supervisor.
 //! Each of these is proof; a pid, a name or a session id alone is not.
 
+use super::Group;
 use super::process::{ProcessId, has_ended};
 use kb_board::Lease;
 use nix::sys::resource::{Resource, getrlimit};
@@ -39,6 +40,7 @@ pub struct Tree {
     known: HashSet<ProcessId>,
     /// The supervisor itself, whose children all belong to the run.
     root: Option<i32>,
+    groups: Vec<Group>,
 }
 
 /// The live members at one look.
@@ -62,7 +64,11 @@ struct Seen {
 
 impl Tree {
     pub fn new(mark: Mark, since: u64, known: Option<ProcessId>) -> Self {
-        Self { mark, since, known: known.into_iter().collect(), root: None }
+        Self { mark, since, known: known.into_iter().collect(), root: None, groups: Vec::new() }
+    }
+
+    pub fn with_groups(self, groups: &[Group]) -> Self {
+        Self { groups: groups.into(), ..self }
     }
 
     /// For the run's supervisor, which starts nothing but the run's processes.
@@ -128,7 +134,8 @@ impl Tree {
             return Err(procfs::ProcError::NotFound(None));
         }
         let limit = process.limits()?.max_file_locks.soft_limit;
-        let is_marked = matches!(limit, LimitValue::Value(value) if value == self.mark.0);
+        let is_marked = matches!(limit, LimitValue::Value(value) if value == self.mark.0)
+            || self.groups.iter().any(|group| group.holds(&process));
         Ok(Some(Seen { id: (&stat).into(), parent: stat.ppid, is_marked }))
     }
 }

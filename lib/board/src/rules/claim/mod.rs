@@ -61,12 +61,12 @@ impl Claimer<'_> {
     /// `None` if nothing runs, can start or awaits a retry. Otherwise the next
     /// time, if there is one, at which a wait ends.
     pub fn outlook(&self, tx: &Tx) -> Result<Option<Option<Time>>> {
-        let mut busy = !tx.due(1)?.is_empty();
-        for run in tx.open_runs()? {
-            busy = busy
-                || self.tenant.is_none()
-                || tx.task(run.task)?.tenant.as_deref() == self.tenant;
-        }
+        let running = store::TaskFilter {
+            statuses: vec![Status::Running],
+            tenant: self.tenant.map(Into::into),
+            ..Default::default()
+        };
+        let mut busy = !tx.tasks(&running, TaskId(0), 1)?.is_empty() || !tx.due(1)?.is_empty();
         let mut waits = Vec::new();
         self.walk(tx, |_, pass| {
             busy |= pass.as_ref().is_none_or(Pass::ends_by_itself);
@@ -81,7 +81,10 @@ impl Claimer<'_> {
         let Some(name) = name else {
             for id in tx.ready(self.assignee, self.tenant)? {
                 let task = tx.task(id)?;
-                if task.retry_at.is_none_or(|time| time <= tx.now.wall) {
+                // A claimer on another host may have won it since the list was read.
+                if task.status == Status::Ready
+                    && task.retry_at.is_none_or(|time| time <= tx.now.wall)
+                {
                     return Ok(Some(task));
                 }
             }
@@ -155,15 +158,20 @@ impl Claimer<'_> {
 }
 
 pub(super) fn new_run(tx: &Tx, task: &Task) -> Run {
-    let mut random = [0; 16];
-    getrandom::fill(&mut random).expect("the kernel has random bytes");
     Run {
         task: task.id,
         profile: task.assignee.clone(),
         claimed_at: tx.now.wall,
-        secret: format!("{:032x}", u128::from_le_bytes(random)),
+        secret: new_secret(),
         ..Run::default()
     }
+}
+
+/// 128 random bits, in hexadecimal.
+pub fn new_secret() -> String {
+    let mut random = [0; 16];
+    getrandom::fill(&mut random).expect("the kernel has random bytes");
+    format!("{:032x}", u128::from_le_bytes(random))
 }
 
 /// The only way that a task becomes `running`.

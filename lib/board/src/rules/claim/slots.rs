@@ -14,6 +14,10 @@ crate::names! {
         Unassigned = "unassigned",
         NoProfile = "no_profile",
         NoCommand = "no_command",
+        NotAllowed = "not_allowed",
+        NoPath = "no_path",
+        Draining = "draining",
+        Elsewhere = "elsewhere",
         Paused = "paused",
         Cooldown = "cooldown",
         Probing = "probing",
@@ -40,11 +44,19 @@ impl Pass {
 
     /// Whether it holds for every task of the same assignee.
     pub(super) fn holds_for_all(&self) -> bool {
-        !matches!(self.reason, Reason::NoCommand | Reason::Backoff | Reason::DirBusy)
+        !matches!(
+            self.reason,
+            Reason::NoCommand
+                | Reason::Backoff
+                | Reason::DirBusy
+                | Reason::NotAllowed
+                | Reason::NoPath
+                | Reason::Elsewhere
+        )
     }
 
     /// Whether it ends with no act of a person.
-    pub(super) fn ends_by_itself(&self) -> bool {
+    pub fn ends_by_itself(&self) -> bool {
         !matches!(
             self.reason,
             Reason::Unassigned
@@ -52,11 +64,17 @@ impl Pass {
                 | Reason::NoCommand
                 | Reason::Paused
                 | Reason::DailyCost
+                | Reason::NotAllowed
+                | Reason::NoPath
+                | Reason::Draining
         )
     }
 }
 
 pub(super) struct Slots<'a> {
+    tx: &'a Tx<'a>,
+    host: &'a str,
+    hosts: Vec<Host>,
     config: &'a Config,
     now: Time,
     brakes: Vec<Brake>,
@@ -68,17 +86,29 @@ pub(super) struct Slots<'a> {
 }
 
 impl<'a> Slots<'a> {
-    pub fn new(tx: &Tx, config: &'a Config, host: &str) -> Result<Self> {
+    pub fn new(tx: &'a Tx, config: &'a Config, host: &'a str) -> Result<Self> {
+        // What is counted below must not grow until this claim is made.
+        tx.take_turn(&format!("host {host}"))?;
+        let brakes = tx.brakes()?;
+        for (name, profile) in &config.profiles {
+            let is_probing = brakes.iter().any(|brake| brake.scope == *name && brake.is_on());
+            if profile.max_running.is_some() || is_probing {
+                tx.take_turn(&format!("profile {name}"))?;
+            }
+        }
         let mut slots = Self {
+            tx,
+            host,
+            hosts: tx.hosts()?,
             config,
             now: tx.now.wall,
-            brakes: tx.brakes()?,
+            brakes,
             spending: Spending::today(tx)?,
             on_host: 0,
             by_profile: HashMap::new(),
             dirs: HashMap::new(),
         };
-        for run in tx.open_runs()?.into_iter().filter(|run| !run.manual && !run.is_delegated()) {
+        for run in tx.occupants()? {
             if run.host == host {
                 slots.on_host += 1;
                 slots.dirs.extend(run.holds_dir.map(|dir| (dir, run.task)));
@@ -94,6 +124,12 @@ impl<'a> Slots<'a> {
     pub fn admit(&mut self, task: &Task) -> std::result::Result<(), Pass> {
         let name = task.assignee.as_deref();
         let profile = self.profile_for(task)?;
+        if self.hosts.iter().any(|host| host.id == self.host && host.draining) {
+            return Err(Pass::new(
+                Reason::Draining,
+                "this host is draining; `kb drain --undo` ends that",
+            ));
+        }
         let running =
             name.and_then(|name| self.by_profile.get(name)).map_or(&[][..], Vec::as_slice);
         let applies = |brake: &&Brake| brake.scope == Brake::BOARD || Some(&*brake.scope) == name;
@@ -114,6 +150,9 @@ impl<'a> Slots<'a> {
         }
         within("the profile", running.len() as u32, profile.max_running)?;
         within("this host", self.on_host, Some(self.config.max_running))?;
+        if self.tx.is_shared {
+            self.suits_this_host(task, profile)?;
+        }
         if let Some(dir) = exclusive_dir(task, profile) {
             if let Some(holder) = self.dirs.get(&dir) {
                 return Err(Pass::new(
@@ -128,6 +167,38 @@ impl<'a> Slots<'a> {
             self.by_profile.entry(name.into()).or_default().push((RunId(i64::MAX), self.now));
         }
         Ok(())
+    }
+
+    /// On a shared board, a task may have come from anyone and be meant for another host.
+    fn suits_this_host(&self, task: &Task, profile: &Profile) -> std::result::Result<(), Pass> {
+        let is_allowed =
+            self.config.defaults.limits.allow_commands || profile.limits.allow_commands;
+        if (task.command.is_some() || task.verify.is_some()) && !is_allowed {
+            return Err(Pass::new(
+                Reason::NotAllowed,
+                "it has its own command or verify, and config.toml does not set allow_commands = true",
+            ));
+        }
+        if let Workspace::Dir(path) | Workspace::Worktree(path) = profile.workspace_for(task)
+            && !self.tx.site.has_dir(&path)
+        {
+            return Err(Pass::new(Reason::NoPath, format!("this host has no {}", path.display())));
+        }
+        let until = task.retry_at.unwrap_or(task.updated_at) + profile.limits.pickup.0;
+        let has_workspace =
+            |host: &&Host| task.last_host.as_ref() == Some(&host.id) && host.id != self.host;
+        match self.hosts.iter().find(has_workspace) {
+            Some(host) if self.now < until && host.is_ticking(self.now) && !host.draining => {
+                Err(Pass {
+                    until: Some(until),
+                    ..Pass::new(
+                        Reason::Elsewhere,
+                        format!("{} has its workspace, and is given the first chance", host.name),
+                    )
+                })
+            }
+            _ => Ok(()),
+        }
     }
 
     fn profile_for(&self, task: &Task) -> std::result::Result<&'a Profile, Pass> {

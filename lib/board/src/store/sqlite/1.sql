@@ -1,7 +1,8 @@
 -- Times are milliseconds since the Unix epoch. Lists and objects are JSON text.
+-- No task, run or event is ever deleted, so no id is used twice.
 
 CREATE TABLE tasks (
-  id INTEGER PRIMARY KEY AUTOINCREMENT,
+  id INTEGER PRIMARY KEY,
   status TEXT NOT NULL
     CHECK (status IN ('todo','ready','running','review','blocked','done','cancelled')),
   run INTEGER,
@@ -17,10 +18,11 @@ CREATE TABLE tasks (
   free_retries INTEGER NOT NULL,
   added_by INTEGER,
   followup_depth INTEGER NOT NULL,
-  delegated INTEGER NOT NULL DEFAULT 0,
-    created_at INTEGER NOT NULL,
+  delegated INTEGER NOT NULL,
+  created_at INTEGER NOT NULL,
   updated_at INTEGER NOT NULL,
   archived_at INTEGER,
+  last_host TEXT,
   workspace TEXT,
   branch TEXT,
   base TEXT,
@@ -58,7 +60,7 @@ CREATE TABLE parents (
 CREATE INDEX parents_parent ON parents (parent);
 
 CREATE TABLE runs (
-  id INTEGER PRIMARY KEY AUTOINCREMENT,
+  id INTEGER PRIMARY KEY,
   task INTEGER NOT NULL REFERENCES tasks (id),
   outcome TEXT,
   open_task INTEGER GENERATED ALWAYS AS (CASE WHEN outcome IS NULL THEN task END) STORED,
@@ -67,10 +69,10 @@ CREATE TABLE runs (
   profile TEXT,
   manual INTEGER NOT NULL,
   needs_verify INTEGER NOT NULL,
-  depth INTEGER NOT NULL DEFAULT 0,
-    parent_run INTEGER,
-    role TEXT NOT NULL DEFAULT 'orchestrator',
-    host TEXT NOT NULL,
+  depth INTEGER NOT NULL,
+  parent_run INTEGER,
+  role TEXT NOT NULL,
+  host TEXT NOT NULL,
   boot TEXT NOT NULL,
   holds_dir TEXT,
   claimed_at INTEGER NOT NULL,
@@ -87,15 +89,17 @@ CREATE TABLE runs (
   cause TEXT,
   exit_code INTEGER,
   signal INTEGER,
-  resumed INTEGER NOT NULL DEFAULT 0,
+  cpu_seconds REAL,
+  peak_memory INTEGER,
+  resumed INTEGER NOT NULL,
   agent TEXT,
-  usage TEXT NOT NULL DEFAULT '{}',
+  usage TEXT NOT NULL,
   limits TEXT NOT NULL,
   progress TEXT,
   note TEXT,
   error TEXT,
   diagnostic TEXT,
-    changes TEXT,
+  changes TEXT,
   summary TEXT,
   metadata TEXT,
   checkpoint TEXT,
@@ -105,6 +109,7 @@ CREATE TABLE runs (
   FOREIGN KEY (open_task, id) REFERENCES tasks (id, run) DEFERRABLE INITIALLY DEFERRED
 ) STRICT;
 CREATE UNIQUE INDEX runs_open ON runs (task) WHERE outcome IS NULL;
+CREATE INDEX runs_ended ON runs (ended_at) WHERE ended_at IS NOT NULL;
 CREATE INDEX runs_parent ON runs (parent_run) WHERE parent_run IS NOT NULL;
 
 CREATE TABLE salvage (
@@ -113,7 +118,7 @@ CREATE TABLE salvage (
 ) STRICT;
 
 CREATE TABLE events (
-  id INTEGER PRIMARY KEY AUTOINCREMENT,
+  id INTEGER PRIMARY KEY,
   task INTEGER,
   run INTEGER,
   kind TEXT NOT NULL,
@@ -158,4 +163,29 @@ CREATE TABLE spending (
   profile TEXT NOT NULL,
   cost REAL NOT NULL,
   PRIMARY KEY (day, profile)
+) STRICT, WITHOUT ROWID;
+
+-- The bytes of attachments and git bundles, in parts of at most 1 MiB.
+CREATE TABLE blobs (
+  task INTEGER NOT NULL REFERENCES tasks (id),
+  name TEXT NOT NULL,
+  part INTEGER NOT NULL,
+  data BLOB NOT NULL,
+  PRIMARY KEY (task, name, part)
+) STRICT;
+
+CREATE TABLE sinks (
+  name TEXT PRIMARY KEY,
+  sent INTEGER NOT NULL,
+  failures INTEGER NOT NULL,
+  retry_at INTEGER,
+  error TEXT
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE hosts (
+  id TEXT PRIMARY KEY,
+  name TEXT NOT NULL,
+  max_running INTEGER NOT NULL,
+  draining INTEGER NOT NULL,
+  ticked_at INTEGER
 ) STRICT, WITHOUT ROWID;

@@ -1,0 +1,38 @@
+//! `claimers BOARD HOSTS BATCH`: that many hosts, each with a connection that
+//! stays, call the claim of `kb run` until no task is left. They start nothing.
+//! Prints the claims a second.
+
+use anyhow::{Context, Result};
+use kb_board::{Host, rules::claim::Claimer};
+use std::{sync::Barrier, thread, time::Instant};
+
+fn main() -> Result<()> {
+    let argument = |at| std::env::args().nth(at).context("usage: claimers BOARD HOSTS BATCH");
+    let (home, hosts, batch) =
+        (kb_host::Home::locate(&argument(1)?)?, argument(2)?.parse()?, argument(3)?.parse()?);
+    let (config, start) = (home.config()?, Barrier::new(hosts + 1));
+    let host = |number: usize| -> Result<usize> {
+        let me = Host { id: number.to_string(), ..Host::default() };
+        let claimer = Claimer { config: &config, host: &me.id, assignee: None, tenant: None };
+        // The server takes a while to load its catalogue for a new connection.
+        let mut lines = Vec::new();
+        let board = home.open().map_err(Into::into).and_then(|mut board| {
+            kb_claim::claim(&mut board, claimer, &me, 1, &mut lines).map(|()| board)
+        });
+        start.wait();
+        let (mut board, untimed, mut before) = (board?, lines.len(), 0);
+        while std::mem::replace(&mut before, lines.len()) < lines.len() {
+            kb_claim::claim(&mut board, claimer, &me, batch, &mut lines)?;
+        }
+        Ok(lines.len() - untimed)
+    };
+    thread::scope(|scope| {
+        let threads: Vec<_> = (0..hosts).map(|number| scope.spawn(move || host(number))).collect();
+        start.wait();
+        let began = Instant::now();
+        let claims: usize =
+            threads.into_iter().map(|thread| thread.join().unwrap()).sum::<Result<_>>()?;
+        println!("{}", claims as f64 / began.elapsed().as_secs_f64());
+        Ok(())
+    })
+}

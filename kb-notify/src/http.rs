@@ -1,0 +1,190 @@
+//! The sinks that are web services.
+//!
+//! A URL can be a secret, as Slack's is, and a server may echo what it was
+//! sent. So an error names neither the URL nor the answer's body, and no
+//! redirect is followed.
+
+use crate::{message::Message, pass::Failure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use hmac::{Hmac, KeyInit, Mac};
+use kb_board::config::{Secret, Sink};
+use kb_board::text;
+use kb_host::{Home, workspace};
+use serde_json::{Value, json};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use ureq::tls::{RootCerts, TlsConfig};
+
+const LINEAR: &str = "https://api.linear.app/graphql";
+const COMMENT: &str =
+    "mutation($input: CommentCreateInput!) { commentCreate(input: $input) { success } }";
+
+pub struct Post<'a> {
+    pub home: &'a Home,
+    pub sink: &'a Sink,
+    pub timeout: Duration,
+}
+
+struct Answer {
+    status: ureq::http::StatusCode,
+    headers: ureq::http::HeaderMap,
+    body: String,
+}
+
+impl Post<'_> {
+    /// As Standard Webhooks has it: the id stays the same through retries, and the timestamp does not.
+    pub fn webhook(&self, message: &Message) -> Result<(), Failure> {
+        let event = &message.event;
+        let body =
+            json!({"type": format!("kb.{}", event.kind), "timestamp": event.at, "data": message})
+                .to_string();
+        let id = format!("kb_{}_{}", event.id, event.at.0);
+        let sent_at = SystemTime::now().duration_since(UNIX_EPOCH)?.as_secs().to_string();
+        let signature = self
+            .reveal(&self.sink.secret)?
+            .map(|secret| sign(&secret, &id, &sent_at, &body))
+            .transpose()?;
+        let mut headers = vec![("webhook-id", id), ("webhook-timestamp", sent_at)];
+        headers.extend(signature.map(|signature| ("webhook-signature", signature)));
+        self.send(&headers, body)?.accepted()
+    }
+
+    /// These three characters are all that can make a mention or a link there.
+    pub fn slack(&self, message: &Message) -> Result<(), Failure> {
+        let text = message.text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+        let body =
+            json!({"text": text, "mrkdwn": false, "unfurl_links": false, "unfurl_media": false});
+        self.send(&[], body.to_string())?.accepted()
+    }
+
+    /// Linear reports errors in the body: some with status 200, and a rate limit with 400.
+    pub fn linear(&self, message: &Message) -> Result<(), Failure> {
+        let comment = format!("{}\nkb event {}", text::fenced(&message.text), message.event.id);
+        let body = json!({"query": COMMENT, "variables": {"input": {"issueId": message.linear_issue, "body": comment}}});
+        let key = self.reveal(&self.sink.secret)?.unwrap_or_default();
+        let answer = self.send(&[("authorization", key.clone())], body.to_string())?;
+        let said: Value = serde_json::from_str(&answer.body).unwrap_or_default();
+        let error = &said["errors"][0];
+        if error["extensions"]["code"] == "RATELIMITED" {
+            let reset =
+                answer.header("x-ratelimit-requests-reset").and_then(|millis| millis.parse().ok());
+            let wait = reset.map(|millis| until(UNIX_EPOCH + Duration::from_millis(millis)));
+            return Err(Failure(
+                "Linear's rate limit is reached".into(),
+                answer.retry_after().or(wait),
+            ));
+        }
+        if let Some(why) = error["message"].as_str() {
+            return Err(format!("Linear says: {}", why.replace(&key, "…")).into());
+        }
+        answer.accepted()?;
+        if said["data"]["commentCreate"]["success"] == true {
+            Ok(())
+        } else {
+            Err("Linear did not confirm the comment".into())
+        }
+    }
+
+    fn send(&self, headers: &[(&str, String)], body: String) -> Result<Answer, Failure> {
+        let url = self.reveal(&self.sink.url)?.unwrap_or_else(|| LINEAR.into());
+        let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier);
+        let tls = tls.unversioned_rustls_crypto_provider(kb_board::store::cryptography()).build();
+        let config =
+            ureq::Agent::config_builder().tls_config(tls).timeout_global(Some(self.timeout));
+        let agent = config
+            .max_redirects(0)
+            .http_status_as_error(false)
+            .user_agent("kb-notify")
+            .build()
+            .new_agent();
+        let request = agent.post(&url).content_type("application/json");
+        let request =
+            headers.iter().fold(request, |request, (name, value)| request.header(*name, value));
+        let (head, mut body) = request.send(body).map_err(explain)?.into_parts();
+        let body = body.with_config().limit(1 << 16).read_to_string().unwrap_or_default();
+        Ok(Answer { status: head.status, headers: head.headers, body })
+    }
+
+    fn reveal(&self, secret: &Option<Secret>) -> Result<Option<String>, Failure> {
+        let value = match secret {
+            None => return Ok(None),
+            Some(Secret::Given(text)) => text.clone(),
+            Some(Secret::Env(name)) => {
+                std::env::var(name).map_err(|_| format!("the variable {name} is not set"))?
+            }
+            Some(Secret::File(path)) => {
+                let path = if path.starts_with("~") {
+                    workspace::absolute(path)?
+                } else {
+                    self.home.path().join(path)
+                };
+                kb_cli::input::text_from(&path, "file")?
+            }
+        };
+        if value.trim().is_empty() {
+            Err("its url or secret is empty".into())
+        } else {
+            Ok(Some(value.trim().into()))
+        }
+    }
+}
+
+impl Answer {
+    fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
+    fn retry_after(&self) -> Option<Duration> {
+        let given = self.header("retry-after")?;
+        given
+            .parse()
+            .map(Duration::from_secs)
+            .or_else(|_| httpdate::parse_http_date(given).map(until))
+            .ok()
+    }
+
+    fn accepted(&self) -> Result<(), Failure> {
+        if self.status.is_success() {
+            Ok(())
+        } else {
+            Err(Failure(format!("the server answered {}", self.status), self.retry_after()))
+        }
+    }
+}
+
+fn until(time: SystemTime) -> Duration {
+    time.duration_since(SystemTime::now()).unwrap_or_default()
+}
+
+fn explain(error: ureq::Error) -> Failure {
+    use ureq::Error::*;
+    match error {
+        Io(_) | Timeout(_) | HostNotFound | ConnectionFailed | Tls(_) | Rustls(_) => {
+            format!("cannot reach the server: {error}").into()
+        }
+        BadUri(_) | Http(_) => {
+            "its url is not an http(s) URL, or its secret cannot stand in a header".into()
+        }
+        _ => "the server's answer cannot be understood".into(),
+    }
+}
+
+fn sign(secret: &str, id: &str, sent_at: &str, body: &str) -> Result<String, &'static str> {
+    let key = BASE64_STANDARD.decode(secret.strip_prefix("whsec_").unwrap_or(secret));
+    let key =
+        key.map_err(|_| "its secret is not base64; `head -c 32 /dev/urandom | base64` makes one")?;
+    let mut mac =
+        Hmac::<sha2::Sha256>::new_from_slice(&key).expect("HMAC takes a key of any length");
+    mac.update(format!("{id}.{sent_at}.{body}").as_bytes());
+    Ok(format!("v1,{}", BASE64_STANDARD.encode(mac.finalize().into_bytes())))
+}
+
+#[test]
+fn a_signature_is_as_in_the_standard_s_own_example() {
+    let signed = sign(
+        "whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw",
+        "msg_p5jXN8AQM9LWM0D4loKWxJek",
+        "1614265330",
+        r#"{"test": 2432232314}"#,
+    );
+    assert_eq!(signed, Ok("v1,g0hM9SsE+OTPJTGt/tmIKtSyZlE3uFJELVlNIOLJ1OE=".into()));
+}

@@ -1,0 +1,129 @@
+//! Sends events to the config's sinks, in order and at least once.
+//!
+//! A sink's cursor is on the board, and moves only after a delivery. Each sink
+//! has a thread and a file lock of its own, so a slow one holds up no other,
+//! and two of these programs on a host do not send the same event.
+
+mod exec;
+mod http;
+mod message;
+mod pass;
+
+use anyhow::Result;
+use clap::Parser;
+use kb_board::config::Sink;
+use kb_board::rules::notify;
+use kb_board::{Board, Error, invalid};
+use kb_cli::{BoardArgs, Quiet, output};
+use kb_host::Home;
+use std::collections::BTreeMap;
+use std::process::ExitCode;
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+const EXAMPLE: &str = r#"Example, in config.toml:
+  [notify.team]
+  kind = "slack"
+  url = { env = "SLACK_WEBHOOK_URL" }
+and then:
+  kb-notify --follow"#;
+
+/// Send events to the [notify.NAME] sinks of the config.
+#[derive(Parser)]
+#[command(name = "kb-notify", version, after_help = EXAMPLE)]
+pub struct Args {
+    /// Only this sink
+    sink: Option<String>,
+    /// Stay, and send events as they come
+    #[arg(long, short)]
+    follow: bool,
+    /// Try a failing sink now, though its wait is not over
+    #[arg(long, conflicts_with = "follow")]
+    now: bool,
+    /// Give up the one event that this sink keeps failing on
+    #[arg(long, requires = "sink", conflicts_with = "follow")]
+    skip: bool,
+    #[command(flatten)]
+    board: BoardArgs,
+}
+
+pub fn main() -> ExitCode {
+    kb_cli::run(|args: Args| {
+        let home = args.board.home()?;
+        let (mut board, sinks) = (home.open()?, args.sinks(&home)?);
+        if sinks.is_empty() {
+            output::say("config.toml has no [notify.NAME]; `kb-notify --help` shows one");
+        }
+        if args.follow {
+            return follow(&args, &home, &mut board);
+        }
+        let passes: Vec<_> =
+            sinks.into_iter().map(|(name, sink)| args.start(&home, name, sink)).collect();
+        let results: Vec<_> = passes.into_iter().map(finish).collect();
+        let all_sent =
+            results.into_iter().try_fold(true, |all, sent| sent.map(|sent| all && sent))?;
+        if all_sent { Ok(()) } else { Err(Quiet(1).into()) }
+    })
+}
+
+impl Args {
+    fn sinks(&self, home: &Home) -> Result<BTreeMap<String, Sink>> {
+        let mut sinks = home.config()?.sinks;
+        sinks.retain(|name, _| self.sink.as_ref().is_none_or(|only| only == name));
+        match &self.sink {
+            Some(name) if sinks.is_empty() => {
+                Err(invalid!("config.toml has no [notify.{name}]").into())
+            }
+            _ => Ok(sinks),
+        }
+    }
+
+    fn start(&self, home: &Home, name: String, sink: Sink) -> JoinHandle<Result<bool>> {
+        let pass = pass::Pass {
+            home: home.clone(),
+            name,
+            sink,
+            now: self.now || self.skip,
+            skip: self.skip,
+        };
+        thread::spawn(|| pass.run())
+    }
+}
+
+fn finish(pass: JoinHandle<Result<bool>>) -> Result<bool> {
+    pass.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+/// A busy board comes back, and a config may be in the middle of an edit.
+fn follow(args: &Args, home: &Home, board: &mut Board) -> Result<()> {
+    let (changes, mut complaint) = (home.changes(), String::new());
+    let mut passes = BTreeMap::<String, JoinHandle<_>>::new();
+    loop {
+        let mut round = || -> Result<()> {
+            for (_, pass) in passes.extract_if(.., |_, pass| pass.is_finished()) {
+                finish(pass)?;
+            }
+            for (name, sink) in args.sinks(home)? {
+                if !passes.contains_key(&name) && board.read(|tx| notify::is_due(tx, &name))? {
+                    passes.insert(name.clone(), args.start(home, name, sink));
+                }
+            }
+            Ok(())
+        };
+        match round() {
+            Ok(()) => complaint.clear(),
+            Err(error)
+                if error.is::<Quiet>()
+                    || matches!(error.downcast_ref(), Some(Error::Unusable(_))) =>
+            {
+                return Err(error);
+            }
+            Err(error) if complaint == error.to_string() => {}
+            Err(error) => {
+                complaint = error.to_string();
+                output::say(format_args!("{error:#}"));
+            }
+        }
+        changes.wait(Duration::from_millis(if passes.is_empty() { 1000 } else { 200 }));
+    }
+}

@@ -1,0 +1,88 @@
+//! What a notification says.
+
+use kb_board::config::{Sink, SinkKind};
+use kb_board::{Brake, Event, EventKind, Result, Tx, text};
+use kb_host::Home;
+use serde::Serialize;
+
+/// Of each text that a task or a worker wrote.
+const ROOM: usize = 1000;
+
+#[derive(Serialize)]
+pub struct Message {
+    #[serde(flatten)]
+    pub event: Event,
+    title: Option<String>,
+    reason: Option<String>,
+    note: Option<String>,
+    /// The command to type.
+    next: String,
+    /// All of the above, for a person.
+    pub text: String,
+    #[serde(skip)]
+    pub linear_issue: Option<String>,
+}
+
+impl Message {
+    /// `None` if the sink has no use for it.
+    pub fn about(tx: &Tx, home: &Home, sink: &Sink, event: Event) -> Result<Option<Self>> {
+        let task = event.task.map(|id| tx.task(id)).transpose()?;
+        let linear_issue = task
+            .as_ref()
+            .and_then(|task| Some(task.metadata.as_ref()?["linear_issue"].as_str()?.to_owned()));
+        if !sink.wants(&event, task.as_ref())
+            || (sink.kind == SinkKind::Linear && linear_issue.is_none())
+        {
+            return Ok(None);
+        }
+        let short = |whole: &str| {
+            Some(text::inert(text::head(whole.trim(), ROOM))).filter(|text| !text.is_empty())
+        };
+        let runs = event.task.map(|id| tx.runs(id)).transpose()?.unwrap_or_default();
+        let so_far = runs.iter().filter(|run| run.claimed_at <= event.at);
+        let note = so_far.filter_map(|run| short(run.note.as_deref()?)).next_back();
+        let (title, reason) = (task.and_then(|task| short(&task.title)), short(event.gist()));
+        let id = event.task.unwrap_or_default();
+        let (headline, next) = match (event.kind.parse(), event.payload["profile"].as_str()) {
+            (Ok(EventKind::Paused), profile) => {
+                let brake =
+                    Brake { scope: profile.unwrap_or(Brake::BOARD).into(), ..Brake::default() };
+                (format!("Paused: {}", brake.who()), brake.remedy())
+            }
+            (Ok(EventKind::GaveUp), _) => (format!("Task {id} gave up"), format!("unblock {id}")),
+            (Ok(EventKind::Blocked), _) => {
+                (format!("Task {id} is blocked"), format!("unblock {id}"))
+            }
+            (Ok(EventKind::Review), _) => {
+                (format!("Task {id} is ready for review"), format!("accept {id}"))
+            }
+            _ if event.task.is_some() => {
+                (format!("Task {id}: {}", event.kind), format!("show {id}"))
+            }
+            _ => (format!("The board: {}", event.kind), "status".into()),
+        };
+        let (next, until) =
+            (Some(home.command(next)), event.payload["until"].as_str().map(Into::into));
+        let label = if event.payload["summary"].is_string() { "Summary" } else { "Reason" };
+        let parts = [
+            ("Task", &title),
+            (label, &reason),
+            ("Until", &until),
+            ("Last note", &note),
+            ("Next", &next),
+        ];
+        let lines = parts
+            .into_iter()
+            .filter_map(|(label, part)| Some(format!("\n{label}: {}", part.as_ref()?)));
+        let text = headline + &lines.collect::<String>();
+        Ok(Some(Self {
+            event,
+            title,
+            reason,
+            note,
+            next: next.unwrap_or_default(),
+            text,
+            linear_issue,
+        }))
+    }
+}

@@ -1,0 +1,104 @@
+//! One sink's way through the events, up to the newest or to its first failure.
+
+use crate::message::Message;
+use crate::{exec, http};
+use anyhow::Result;
+use kb_board::config::{Sink, SinkKind};
+use kb_board::rules::notify;
+use kb_board::store::EventFilter;
+use kb_board::{Board, Cursor, EventId};
+use kb_cli::output;
+use kb_host::{Home, private_dir};
+use serde_json::json;
+use std::{fs::File, time::Duration};
+
+const PAGE: u32 = 200;
+const TIMEOUT: Duration = Duration::from_secs(30);
+
+pub struct Pass {
+    pub home: Home,
+    pub name: String,
+    pub sink: Sink,
+    pub now: bool,
+    pub skip: bool,
+}
+
+/// Why a delivery failed, in words that hold no secret, and how long the other side asks us to wait.
+pub struct Failure(pub String, pub Option<Duration>);
+
+impl<E: std::fmt::Display> From<E> for Failure {
+    fn from(why: E) -> Self {
+        Self(why.to_string(), None)
+    }
+}
+
+impl Pass {
+    /// False if the sink is failing.
+    pub fn run(self) -> Result<bool> {
+        let folder = self.home.path().join("notify");
+        private_dir(&folder)?;
+        let lock = File::create(folder.join(&self.name))?;
+        if lock.try_lock().is_err() {
+            return Ok(true);
+        }
+        let mut board = self.home.open()?;
+        let (cursor, now) = board.touch(|tx| Ok((notify::cursor(tx, &self.name)?, tx.now.wall)))?;
+        if cursor.retry_at > Some(now) && !self.now {
+            return self.report_failure("waiting", &cursor, None);
+        }
+        let (mut skips, mut after) = (self.skip && cursor.failures > 0, cursor.sent);
+        loop {
+            let events = board.read(|tx| tx.events(&EventFilter::default(), after, PAGE))?;
+            let Some(last) = events.last().map(|event| event.id) else { return Ok(true) };
+            for event in events.into_iter().filter(|event| self.sink.wants_kind(event)) {
+                let id = event.id;
+                let Some(message) =
+                    board.read(|tx| Message::about(tx, &self.home, &self.sink, event))?
+                else {
+                    continue;
+                };
+                let kind = match std::mem::take(&mut skips) {
+                    true => "skipped",
+                    false => match self.deliver(&message) {
+                        Ok(()) => "sent",
+                        Err(failure) => return self.fail(&mut board, id, failure),
+                    },
+                };
+                board.touch(|tx| notify::advance(tx, &self.name, id))?;
+                output::json([
+                    json!({"kind": kind, "sink": self.name, "event": id, "task": message.event.task}),
+                ])?;
+            }
+            board.jot(|tx| notify::advance(tx, &self.name, last))?;
+            after = last;
+        }
+    }
+
+    fn deliver(&self, message: &Message) -> Result<(), Failure> {
+        let timeout = self.sink.timeout.map_or(TIMEOUT, |span| span.0);
+        let post = http::Post { home: &self.home, sink: &self.sink, timeout };
+        match self.sink.kind {
+            SinkKind::Exec => exec::run(&self.home, &self.sink, message, timeout),
+            SinkKind::Webhook => post.webhook(message),
+            SinkKind::Slack => post.slack(message),
+            SinkKind::Linear => post.linear(message),
+        }
+    }
+
+    fn fail(
+        &self,
+        board: &mut Board,
+        event: EventId,
+        Failure(why, asked): Failure,
+    ) -> Result<bool> {
+        let cursor = board.touch(|tx| notify::fail(tx, &self.name, &why, asked))?;
+        self.report_failure("failed", &cursor, Some(event))
+    }
+
+    fn report_failure(&self, kind: &str, cursor: &Cursor, event: Option<EventId>) -> Result<bool> {
+        output::json([
+            json!({"kind": kind, "sink": self.name, "event": event, "error": cursor.error, "retry_at": cursor.retry_at}),
+        ])?;
+        Ok(false)
+    }
+}

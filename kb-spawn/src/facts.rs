@@ -1,0 +1,73 @@
+//! What the board knows that a run needs.
+
+use kb_board::*;
+use kb_host::Home;
+use std::path::PathBuf;
+
+/// All that a brief is made from, read in one transaction.
+pub struct Facts {
+    pub task: Task,
+    pub run: Run,
+    /// Oldest first.
+    pub earlier: Vec<(Run, Option<Salvage>)>,
+    pub parents: Vec<Parent>,
+    /// The dollars that the run may spend.
+    pub budget: Option<f64>,
+    pub comments: Vec<Comment>,
+    pub attachments: Vec<Attachment>,
+}
+
+pub struct Parent {
+    pub task: Task,
+    /// Its latest run that has `changes`.
+    pub work: Option<Run>,
+    pub metadata: Option<serde_json::Value>,
+    pub attachments: Vec<Attachment>,
+}
+
+impl Facts {
+    /// The latest earlier attempt that has `changes`.
+    pub fn work(&self) -> Option<&(Run, Option<Salvage>)> {
+        self.earlier.iter().rfind(|(run, _)| run.changes.is_some())
+    }
+
+    /// Puts the attachments in place, and returns the bundles of work that was done on other hosts.
+    pub fn fetch(&self, home: &Home, board: &mut Board) -> anyhow::Result<Vec<PathBuf>> {
+        for attachment in
+            self.parents.iter().flat_map(|parent| &parent.attachments).chain(&self.attachments)
+        {
+            home.fetch(board, attachment)?;
+        }
+        let runs = self
+            .parents
+            .iter()
+            .flat_map(|parent| &parent.work)
+            .chain(self.work().map(|(run, _)| run));
+        runs.filter_map(|run| {
+            home.fetch_bundle(board, run, home.run_dir(self.run.id).path()).transpose()
+        })
+        .collect()
+    }
+
+    pub fn read(tx: &Tx, run: Run) -> Result<Self> {
+        let task = tx.task(run.task)?;
+        let parent = |&id: &TaskId| {
+            let runs = tx.runs(id)?;
+            let work = runs.iter().rfind(|run| run.changes.is_some()).cloned();
+            let metadata = runs.into_iter().next_back().and_then(|run| run.metadata);
+            Ok(Parent { task: tx.task(id)?, work, metadata, attachments: tx.attachments(id)? })
+        };
+        let earlier = tx.runs(task.id)?.into_iter().filter(|earlier| earlier.id != run.id);
+        Ok(Self {
+            earlier: earlier
+                .map(|run| Ok((run.clone(), tx.salvage(run.id)?)))
+                .collect::<Result<_>>()?,
+            parents: task.parents.iter().map(parent).collect::<Result<_>>()?,
+            budget: rules::money::budget(tx, &run)?,
+            comments: tx.comments(task.id)?,
+            attachments: tx.attachments(task.id)?,
+            task,
+            run,
+        })
+    }
+}

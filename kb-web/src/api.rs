@@ -1,0 +1,161 @@
+//! What the page asks for. Every list is a page of bounded size.
+
+use crate::Site;
+use anyhow::Result;
+use kb::view::{self, Action, Card, graph, status::Overview};
+use kb_board::store::TaskFilter;
+use kb_board::*;
+use kb_cli::input;
+use serde_json::{Value, json};
+use std::collections::HashMap;
+use std::io::Read;
+use std::process::Stdio;
+
+const CARDS: u32 = 25;
+const BARS: u32 = 1000;
+const RELATIVES: usize = 15;
+const LOG_BYTES: usize = 64 << 10;
+const DIFF_BYTES: u64 = 512 << 10;
+
+type Query = HashMap<String, String>;
+
+/// `None` if there is no such thing.
+pub fn get(site: &Site, path: &str, query: &Query) -> Result<Option<Value>> {
+    let (home, mut board) = (&site.cx.home, site.cx.home.open()?);
+    Ok(Some(match path.split('/').collect::<Vec<_>>()[..] {
+        ["api", "pulse"] => json!(board.read(|tx| tx.newest_event_id())?),
+        ["api", "about"] => {
+            let profiles: Vec<_> =
+                home.config().into_iter().flat_map(|config| config.profiles.into_keys()).collect();
+            json!({"name": home.path().file_name().unwrap_or_default().to_string_lossy(), "read_only": site.read_only, "profiles": profiles})
+        }
+        ["api", "board"] => board.read(|tx| columns(tx, query))?,
+        ["api", "timeline"] => {
+            board.read(|tx| timeline(tx, query.get("since").map_or("12h", String::as_str)))?
+        }
+        ["api", "task", id] => {
+            let mut task =
+                json!(kb::show::Shown::fetch(&mut board, home, &TaskRef::Id(number(id)?))?);
+            task["graph"] = json!(
+                board
+                    .read(|tx| graph::around(tx, number(id)?, RELATIVES))?
+                    .values()
+                    .collect::<Vec<_>>()
+            );
+            for salvage in task["runs"]
+                .as_array_mut()
+                .into_iter()
+                .flatten()
+                .filter_map(|run| run["salvage"].as_object_mut())
+            {
+                let logs =
+                    serde_json::from_value::<Salvage>(salvage.clone().into())?.logs(LOG_BYTES / 8);
+                salvage.retain(|field, _| !field.ends_with("_tail"));
+                salvage.insert("logs".into(), logs.into());
+            }
+            task
+        }
+        ["api", "task", id, "diff"] => diff(site, &mut board, number(id)?)?,
+        ["api", "run", id, "log"] => {
+            view::log_tail(home, &mut board, number(id)?, LOG_BYTES)?.into()
+        }
+        _ => return Ok(None),
+    }))
+}
+
+pub fn post(site: &Site, path: &str, body: &[u8]) -> Result<Option<Value>> {
+    Ok(Some(match path.split('/').collect::<Vec<_>>()[..] {
+        ["api", "tasks"] => {
+            let spec: Spec = input::parse(1, body)?;
+            if spec.command.is_some() || spec.verify.is_some() {
+                return Err(invalid!(
+                    "the page takes no `command` or `verify`; name an `assignee`, or use `kb add`"
+                )
+                .into());
+            }
+            json!({"task": kb::add::add(&site.cx, vec![spec])?[0].id})
+        }
+        ["api", "task", id] => {
+            json!({"status": input::parse::<Action>(1, body)?.apply(&site.cx, number(id)?)?.status})
+        }
+        _ => return Ok(None),
+    }))
+}
+
+fn number<T: std::str::FromStr>(text: &str) -> kb_board::Result<T> {
+    text.parse().map_err(|_| invalid!("{text:?} is not an id"))
+}
+
+/// A column's status, as a parameter, gives the task that its page follows.
+fn columns(tx: &Tx, query: &Query) -> kb_board::Result<Value> {
+    let given = |name: &str| {
+        query.get(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+    };
+    let filter = TaskFilter {
+        text: given("text"),
+        assignee: given("assignee"),
+        tenant: given("tenant"),
+        ..TaskFilter::default()
+    };
+    let mut page = json!(Overview::figures(tx)?);
+    for status in Status::ALL {
+        let after = given(status.as_str()).map_or(Ok(TaskId(0)), |id| number(&id))?;
+        let mut cards = Card::column(tx, status, &filter, after, CARDS + 1)?;
+        let has_more = cards.len() > CARDS as usize;
+        cards.truncate(CARDS as usize);
+        page["columns"][status.as_str()] = json!({"cards": cards, "has_more": has_more});
+    }
+    Ok(page)
+}
+
+/// The board keeps no slot numbers, so each run is put in the first of its host's rows that is free.
+fn timeline(tx: &Tx, since: &str) -> kb_board::Result<Value> {
+    let since = view::report::since(since).map_err(Error::Invalid)?.back_from(tx.now.wall);
+    let mut runs = tx.recent_runs(since, BARS)?;
+    let is_cut = runs.len() == BARS as usize;
+    runs.extend(tx.open_runs()?);
+    runs.sort_by_key(|run| (run.claimed_at, run.id));
+    let (hosts, mut rows) = (tx.hosts()?, Vec::<(&str, time::Time, Vec<Value>)>::new());
+    for run in &runs {
+        let host = hosts.iter().find(|host| host.id == run.host).map_or("", |host| &host.name);
+        let group = if run.manual {
+            "by hand"
+        } else if run.is_delegated() {
+            "delegated"
+        } else {
+            host
+        };
+        let end = run.ended_at.unwrap_or(tx.now.wall);
+        let bar = json!({"task": run.task, "title": tx.task(run.task)?.title, "outcome": run.outcome, "start": run.claimed_at, "end": end});
+        match rows.iter_mut().find(|row| row.0 == group && row.1 <= run.claimed_at) {
+            Some((_, free_at, bars)) => {
+                *free_at = end;
+                bars.push(bar);
+            }
+            None => rows.push((group, end, vec![bar])),
+        }
+    }
+    rows.sort_by_key(|row| row.0);
+    Ok(
+        json!({"is_cut": is_cut, "rows": rows.iter().map(|(group, _, bars)| json!({"group": group, "bars": bars})).collect::<Vec<_>>()}),
+    )
+}
+
+fn diff(site: &Site, board: &mut Board, task: TaskId) -> Result<Value> {
+    let (git, base, to, is_draft) = kb::diff::span(&site.cx, board, &TaskRef::Id(task), false)?;
+    let (mut child, mut patch) =
+        (git.patch(&base, &to).stdout(Stdio::piped()).spawn()?, Vec::new());
+    child
+        .stdout
+        .take()
+        .map(|stdout| stdout.take(DIFF_BYTES).read_to_end(&mut patch))
+        .transpose()?;
+    let (status, is_cut) = (child.wait()?, patch.len() as u64 == DIFF_BYTES);
+    anyhow::ensure!(
+        status.success() || is_cut,
+        "git cannot show this change; `kb diff {task}` says why"
+    );
+    Ok(
+        json!({"patch": text::inert(&String::from_utf8_lossy(&patch)), "is_draft": is_draft, "is_cut": is_cut}),
+    )
+}

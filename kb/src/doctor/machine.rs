@@ -1,0 +1,105 @@
+//! What may be wrong with this machine.
+
+use super::{Finding, problem};
+use kb_board::config::Config;
+use kb_board::limits::Size;
+use kb_board::{Place, template::Part};
+use kb_host::{Home, linux};
+use std::path::Path;
+
+/// SQLite's locks and its shared memory do not work over these.
+const NETWORK: [&str; 12] = [
+    "nfs",
+    "nfs4",
+    "cifs",
+    "smb3",
+    "9p",
+    "afs",
+    "ceph",
+    "lustre",
+    "fuse.sshfs",
+    "fuse.glusterfs",
+    "fuse.rclone",
+    "fuse.s3fs",
+];
+/// Two runs at the default `max_output`.
+const LOW: u64 = 512 << 20;
+
+pub fn disk(home: &Home) -> Vec<Finding> {
+    let (mut findings, place) = (Vec::new(), home.path().display());
+    if let Some(kind) = linux::file_system(home.path()).filter(|kind| NETWORK.contains(&&**kind)) {
+        let fix = if let Ok(Place::Postgres(_)) = home.place() {
+            "give each host a directory of its own, on a local disk"
+        } else {
+            "move the board to a local disk; to share it, use PostgreSQL"
+        };
+        findings.push(problem(
+            "network_file_system",
+            format_args!("{place} is on {kind}, where locks cannot be trusted"),
+            fix,
+        ));
+    }
+    if let Ok(disk) = nix::sys::statvfs::statvfs(home.path()) {
+        let free = disk.blocks_available() * disk.fragment_size();
+        if free < LOW || (disk.files() > 0 && disk.files_available() < 1000) {
+            let finding = format!(
+                "the disk of {place} has room for only {} and {} more files",
+                Size(free),
+                disk.files_available()
+            );
+            findings.push(problem(
+                "low_disk",
+                finding,
+                format_args!("free some, as with `{}`", home.command("gc --older-than 7d")),
+            ));
+        }
+    }
+    findings
+}
+
+/// A relative path with a slash is in the workspace, and cannot be judged here.
+pub fn is_missing(program: &str, path: Option<&String>) -> bool {
+    let path = path.map(Into::into).or_else(|| std::env::var_os("PATH"));
+    let is_ours = kb_host::launch::tools_dir().is_ok_and(|tools| tools.join(program).is_file());
+    (!program.contains('/') || Path::new(program).is_absolute())
+        && !is_ours
+        && which::which_in(program, path, "/").is_err()
+}
+
+pub fn programs(home: &Home, config: &Config) -> Vec<Finding> {
+    let mut uses = Vec::new();
+    for (name, profile) in &config.profiles {
+        let worker = profile.worker().and_then(|command| match command.0.into_iter().next() {
+            Some(Part::Word(program)) => Some(program),
+            _ => None,
+        });
+        let others = [&profile.setup, &profile.verify]
+            .into_iter()
+            .flatten()
+            .map(|argv| argv.words()[0].clone());
+        uses.extend(
+            worker
+                .into_iter()
+                .chain(others)
+                .map(|program| (format!("profile.{name}"), program, profile.env.get("PATH"))),
+        );
+    }
+    for (name, sink) in &config.sinks {
+        uses.extend(
+            sink.command
+                .iter()
+                .map(|argv| (format!("notify.{name}"), argv.words()[0].clone(), None)),
+        );
+    }
+    uses.retain(|(_, program, path)| is_missing(program, *path));
+    let fix = format!("install it, or give its full path in {}", home.config_path().display());
+    uses.into_iter()
+        .map(|(table, program, _)| {
+            problem(
+                "command",
+                format_args!("[{table}] runs {program:?}, which is not on PATH"),
+                &fix,
+            )
+        })
+        .collect()
+}

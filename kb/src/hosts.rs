@@ -1,0 +1,68 @@
+//! `kb hosts` and `kb drain`.
+
+use crate::{context::Context, table};
+use anyhow::Result;
+use kb_board::rules::hosts;
+use kb_cli::output;
+use serde_json::json;
+
+pub fn list(cx: &Context) -> Result<()> {
+    let (mut board, me) = (cx.home.open()?, cx.home.host(&cx.home.config()?)?);
+    let (hosts, runs, now) =
+        board.read(|tx| Ok((hosts::all(tx, &me)?, tx.occupants()?, tx.now.wall)))?;
+    let hosts =
+        hosts.into_iter().map(|host| (runs.iter().filter(|run| run.host == host.id).count(), host));
+    if !cx.for_person {
+        return output::json(hosts.map(|(running, host)| {
+            let mut record = json!(host);
+            (record["running"], record["current"]) = (running.into(), (host.id == me.id).into());
+            record
+        }));
+    }
+    let rows = hosts.map(|(running, host)| {
+        [
+            if host.id == me.id { "*" } else { "" }.into(),
+            kb_board::text::head(&host.id, 8).into(),
+            format!("{running}/{}", host.max_running),
+            host.ticked_at.map_or("-".into(), |time| table::span(now.since(time)) + " ago"),
+            host.name + if host.draining { " (draining)" } else { "" },
+        ]
+    });
+    table::print(["", "ID", "RUNNING", "LAST TICK", "NAME"], 4, rows)
+}
+
+#[derive(clap::Args)]
+pub struct Drain {
+    /// The host, by its name or the start of its id [default: this one]
+    host: Option<String>,
+    /// Let it claim again
+    #[arg(long)]
+    undo: bool,
+    /// Return only once it runs nothing
+    #[arg(long, conflicts_with = "undo")]
+    wait: bool,
+}
+
+impl Drain {
+    pub fn run(self, cx: &Context) -> Result<()> {
+        let (mut board, me) = (cx.home.open()?, cx.home.host(&cx.home.config()?)?);
+        let host =
+            board.write(|tx| hosts::drain(tx, &me, self.host.as_deref(), !self.undo, cx.by()))?;
+        if self.wait {
+            let changes = cx.home.changes();
+            while board
+                .read(|tx| tx.open_runs())?
+                .iter()
+                .any(|run| run.host == host.id && !run.manual)
+            {
+                changes.wait(crate::events::LOOK_AGAIN);
+            }
+        }
+        let state = if self.undo {
+            "claims again"
+        } else {
+            "claims nothing more; its running tasks carry on"
+        };
+        cx.print(&host, format_args!("{} {state}.", host.name))
+    }
+}

@@ -1,0 +1,80 @@
+//! `kb import`. Each source goes in whole or not at all, and a second import adds only what is new.
+
+mod hermes;
+mod trackers;
+
+use crate::context::Context;
+use anyhow::Result;
+use kb_board::rules::import::Restoration;
+use kb_board::{Error, at_line, invalid};
+use kb_cli::{input, output};
+use serde_json::json;
+use std::io::Seek;
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Subcommand)]
+pub enum Import {
+    /// Issues or pull requests, as `gh` lists them
+    #[command(
+        after_help = "Example:\n  gh issue list --json title,body,url | kb import github - --assignee coder"
+    )]
+    Github(trackers::Listing),
+    /// Issues, as Linear's API gives them
+    #[command(after_help = "Example:\n  kb import linear issues.json --assignee coder")]
+    Linear(trackers::Listing),
+    /// A Hermes Kanban board, which is left unchanged
+    #[command(after_help = "Example:\n  kb import hermes ~/.hermes/kanban.db")]
+    Hermes {
+        /// Its kanban.db
+        file: PathBuf,
+    },
+    /// What `kb export` printed, into a new board
+    #[command(after_help = "Example:\n  kb export | kb import kb - --board copy")]
+    Kb {
+        /// The export, or - for stdin
+        file: PathBuf,
+    },
+}
+
+impl Import {
+    pub fn run(self, cx: &Context) -> Result<()> {
+        match self {
+            Self::Github(listing) => listing.run(cx, trackers::github),
+            Self::Linear(listing) => listing.run(cx, trackers::linear),
+            _ if cx.by().is_some() => {
+                Err(invalid!("a whole board cannot be imported from inside a run").into())
+            }
+            Self::Hermes { file } => hermes::run(cx, &file),
+            Self::Kb { file } => restore(cx, &file),
+        }
+    }
+}
+
+/// It goes through a file, so that a slow writer holds no transaction open.
+fn restore(cx: &Context, file: &Path) -> Result<()> {
+    let mut spool = tempfile::tempfile()?;
+    std::io::copy(&mut input::open(file)?, &mut spool)
+        .map_err(|why| invalid!("cannot copy {}: {why}", file.display()))?;
+    spool.rewind()?;
+    cx.make_board()?;
+    let restored = cx.home.open()?.write(|tx| {
+        let mut restoration = Restoration::begin(tx)?;
+        input::each_imported(spool, |line, item| {
+            restoration.take(item).map_err(at_line(Some(line)))
+        })?;
+        restoration.finish().map(|()| (restoration.tasks, restoration.stopped))
+    });
+    let (tasks, stopped) = restored.map_err(|error| match error {
+        Error::Unusable(why) if why.contains("impossible state") => {
+            invalid!("the export contradicts itself: {why}")
+        }
+        other => other,
+    })?;
+    if !stopped.is_empty() {
+        output::say(format_args!("{} tasks were running, and came in blocked", stopped.len()));
+    }
+    cx.print(
+        json!({"kind": "imported", "tasks": tasks, "stopped": stopped}),
+        format_args!("Imported {tasks} tasks."),
+    )
+}

@@ -1,0 +1,162 @@
+//! Tasks from GitHub's and Linear's listings.
+
+use crate::{add, context::Context, fields::Fields};
+use anyhow::Result;
+use kb_board::{Spec, at_line, bounds, invalid, text};
+use kb_cli::{input, output};
+use serde_json::{Value, json};
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct Listing {
+    /// The JSON, or - for stdin
+    file: PathBuf,
+    /// Put this before each key, to make a second task of the same issue
+    #[arg(long, default_value = "", hide_default_value = true)]
+    key_prefix: String,
+    #[command(flatten)]
+    fields: Box<Fields>,
+}
+
+/// The open issues in one JSON value, with `None` for each closed one.
+type Reader = fn(&Value) -> kb_board::Result<Vec<Option<Spec>>>;
+
+impl Listing {
+    /// `--title` and `--body` go before each issue's own, and `--metadata` is added to.
+    pub fn run(self, cx: &Context, read: Reader) -> Result<()> {
+        let flags = self.fields.into_spec()?;
+        if flags.key.is_some()
+            || flags.metadata.as_ref().is_some_and(|metadata| !metadata.is_object())
+        {
+            return Err(invalid!(
+                "an import takes --key-prefix in place of --key, and only an object as --metadata"
+            )
+            .into());
+        }
+        let (mut specs, mut closed) = (Vec::new(), 0);
+        input::each_imported(input::open(&self.file)?, |line, value: Value| {
+            for spec in read(&value).map_err(at_line(Some(line)))? {
+                closed += usize::from(spec.is_none());
+                specs.extend(spec.map(|spec| Spec {
+                    line: Some(line),
+                    ..merge(spec, &flags, &self.key_prefix)
+                }));
+            }
+            Ok(())
+        })?;
+        let mut added = add::add(cx, specs)?;
+        let known = added.extract_if(.., |added| !added.is_new).count();
+        cx.print_ids(added.iter().map(|added| added.id))?;
+        output::say(format_args!(
+            "{} added, {known} on the board already, {closed} closed and left out",
+            added.len()
+        ));
+        Ok(())
+    }
+}
+
+fn merge(mut spec: Spec, flags: &Spec, key_prefix: &str) -> Spec {
+    let join = |first: &Option<String>, gap, own: Option<String>, most| {
+        let whole = first.iter().chain(&own).map(|part| part.trim()).collect::<Vec<_>>().join(gap);
+        Some(text::head(&whole, most).to_owned())
+    };
+    spec.title = join(&flags.title, " ", spec.title, bounds::TITLE);
+    spec.body = join(&flags.body, "\n\n", spec.body, bounds::TEXT);
+    spec.key = spec.key.map(|key| format!("{key_prefix}{key}"));
+    spec.priority = flags.priority.or(spec.priority);
+    if let (Some(Value::Object(own)), Some(Value::Object(more))) =
+        (&mut spec.metadata, &flags.metadata)
+    {
+        own.extend(more.clone());
+    }
+    spec.or(flags)
+}
+
+fn body(url: Option<&str>, text: &Value) -> Option<String> {
+    let text = text.as_str().unwrap_or_default().replace("\r\n", "\n");
+    Some(url.map(|url| format!("{url}\n\n")).unwrap_or_default() + &text)
+}
+
+fn names(labels: &Value) -> Vec<&Value> {
+    labels.as_array().into_iter().flatten().map(|label| &label["name"]).collect()
+}
+
+/// The key comes from the URL, since a number is unique only in its repository.
+/// A pull request with new commits is new work.
+pub fn github(issue: &Value) -> kb_board::Result<Vec<Option<Spec>>> {
+    let field = |name| {
+        issue[name].as_str().ok_or_else(|| {
+            invalid!("there is no `{name}`; ask gh for at least --json title,body,url")
+        })
+    };
+    let (title, url) = (field("title")?, field("url")?);
+    let parts: Vec<_> = url.trim_end_matches('/').split('/').collect();
+    let [_, "", host, owner, repository, "issues" | "pull", number] = parts[..] else {
+        return Err(invalid!(
+            "`url`: {:?} is not that of an issue or a pull request",
+            text::head(url, 200)
+        ));
+    };
+    let place = if host == "github.com" { String::new() } else { format!("{host}/") };
+    let commit = issue["headRefOid"]
+        .as_str()
+        .map(|id| format!("@{}", text::head(id, 12)))
+        .unwrap_or_default();
+    let mut metadata = json!({"url": url, "number": number.parse::<u64>().ok(), "labels": names(&issue["labels"])});
+    for (ours, theirs) in
+        [("head", "headRefName"), ("base", "baseRefName"), ("commit", "headRefOid")]
+    {
+        if let Some(value) = issue.get(theirs) {
+            metadata[ours] = value.clone();
+        }
+    }
+    let is_open = issue["state"].as_str().is_none_or(|state| state.eq_ignore_ascii_case("open"));
+    Ok(vec![is_open.then(|| Spec {
+        key: Some(format!("github:{place}{owner}/{repository}#{number}{commit}").to_lowercase()),
+        title: Some(title.into()),
+        body: body(Some(url), &issue["body"]),
+        metadata: Some(metadata),
+        ..Spec::default()
+    })])
+}
+
+/// Issues may stand bare, or anywhere inside the answer to a query.
+pub fn linear(value: &Value) -> kb_board::Result<Vec<Option<Spec>>> {
+    if let Some(why) = value["errors"][0]["message"].as_str() {
+        return Err(invalid!("this is an error from Linear: {}", text::head(why, 300)));
+    }
+    if value["hasNextPage"] == true {
+        output::say("Linear has a further page of issues; ask for it too");
+    }
+    let inner: Vec<_> = match value {
+        Value::Object(fields)
+            if fields.contains_key("title") || fields.contains_key("identifier") =>
+        {
+            return linear_issue(value).map(|spec| vec![spec]);
+        }
+        Value::Object(fields) => fields.values().collect(),
+        Value::Array(values) => values.iter().collect(),
+        _ => Vec::new(),
+    };
+    Ok(inner.into_iter().map(linear).collect::<Result<Vec<_>, _>>()?.concat())
+}
+
+fn linear_issue(issue: &Value) -> kb_board::Result<Option<Spec>> {
+    let field = |name| {
+        issue[name].as_str().ok_or_else(|| {
+            invalid!("an issue has no `{name}`; ask Linear for at least identifier and title")
+        })
+    };
+    let (identifier, title, url) = (field("identifier")?, field("title")?, issue["url"].as_str());
+    let is_open =
+        !matches!(issue["state"]["type"].as_str(), Some("completed" | "canceled" | "duplicate"));
+    Ok(is_open.then(|| Spec {
+        key: Some(format!("linear:{identifier}")),
+        title: Some(title.into()),
+        body: body(url, &issue["description"]),
+        // There 1 is urgent, 4 is low and 0 is none.
+        priority: issue["priority"].as_f64().filter(|rank| (1.0..=4.0).contains(rank)).map(|rank| 5 - rank as i64),
+        metadata: Some(json!({"linear_issue": identifier, "url": url, "labels": names(&issue["labels"]["nodes"])})),
+        ..Spec::default()
+    }))
+}

@@ -1,0 +1,205 @@
+//! `kb report`: what needs a person, what is done, and what it took.
+
+mod render;
+
+use super::status::{Counts, Overview};
+use crate::context::{Context, PAGE};
+use crate::doctor;
+use anyhow::Result;
+use kb_board::store::TaskFilter;
+use kb_board::time::{Time, When};
+use kb_board::*;
+use kb_cli::output;
+use kb_host::Home;
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+kb_board::names! {
+    pub enum Format { Text = "text", Markdown = "markdown", Json = "json" }
+}
+
+#[derive(clap::Args)]
+pub struct Show {
+    /// How far back: a duration, or a time such as 2030-01-31T22:00:00Z
+    #[arg(long, default_value = "12h", value_name = "DURATION|TIME", value_parser = since)]
+    since: When,
+    /// text, markdown or json [default: text on a terminal, or else json]
+    #[arg(long)]
+    format: Option<Format>,
+}
+
+pub fn since(text: &str) -> Result<When, String> {
+    text.parse::<time::Span>()
+        .map(|span| When::After(span.0))
+        .or_else(|why| text.parse().map(When::At).map_err(|_| why))
+}
+
+#[derive(Serialize)]
+struct Report {
+    since: Time,
+    until: Time,
+    /// However old.
+    needs_you: Vec<Need>,
+    done: Vec<Work>,
+    /// The tasks that had a run which neither completed nor blocked them.
+    retried: Vec<Work>,
+    totals: Totals,
+    counts: Counts,
+}
+
+#[derive(Serialize)]
+struct Need {
+    kind: &'static str,
+    task: Option<TaskId>,
+    title: String,
+    reason: Option<String>,
+    branch: Option<String>,
+    diffstat: Option<String>,
+    commands: Vec<String>,
+}
+
+/// A task, and its runs that ended in the period.
+#[derive(Clone, Default, Serialize)]
+struct Work {
+    task: TaskId,
+    title: String,
+    status: Status,
+    summary: Option<String>,
+    branch: Option<String>,
+    diffstat: Option<String>,
+    outcomes: Vec<Outcome>,
+    seconds: f64,
+    cost_usd: f64,
+}
+
+#[derive(Default, Serialize)]
+struct Totals {
+    runs: u64,
+    outcomes: BTreeMap<&'static str, u64>,
+    seconds: f64,
+    cpu_seconds: f64,
+    tokens: u64,
+    cost_usd: f64,
+}
+
+impl Show {
+    pub fn run(self, cx: &Context) -> Result<()> {
+        let mut report = cx
+            .home
+            .open()?
+            .read(|tx| Report::read(tx, &cx.home, self.since.back_from(tx.now.wall)))?;
+        let others = doctor::queue_problems(&cx.home)?
+            .into_iter()
+            .filter(|found| !["paused", "stranded"].contains(&found.check));
+        report.needs_you.extend(others.map(|found| Need {
+            reason: Some(found.fix),
+            ..Need::of(found.check, found.finding, vec![cx.home.command("doctor")])
+        }));
+        match self.format.unwrap_or(if cx.for_person { Format::Text } else { Format::Json }) {
+            Format::Json => output::json([report]),
+            Format::Markdown => output::prose(&report.markdown()),
+            Format::Text => report.draw().print().map(drop),
+        }
+    }
+}
+
+impl Need {
+    fn of(kind: &'static str, title: String, commands: Vec<String>) -> Self {
+        Self { kind, title, commands, task: None, reason: None, branch: None, diffstat: None }
+    }
+
+    fn for_task(tx: &Tx, home: &Home, task: Task) -> kb_board::Result<Self> {
+        let changes = tx.runs(task.id)?.into_iter().rev().find_map(|run| run.changes);
+        let verbs = match task.status {
+            Status::Review => [if changes.is_some() { "diff" } else { "show" }, "accept"],
+            _ => ["show", "unblock"],
+        };
+        let commands = verbs.map(|verb| home.command(format_args!("{verb} {}", task.id))).into();
+        let (branch, diffstat) = changes.map(|changes| (changes.branch, changes.diffstat)).unzip();
+        Ok(Self {
+            task: Some(task.id),
+            reason: short(task.reason.or(task.result)),
+            branch,
+            diffstat,
+            ..Self::of(task.status.as_str(), task.title, commands)
+        })
+    }
+}
+
+fn short(whole: Option<String>) -> Option<String> {
+    whole.map(|whole| text::head(&whole, bounds::NOTE).into())
+}
+
+impl Report {
+    fn read(tx: &Tx, home: &Home, since: Time) -> kb_board::Result<Self> {
+        let overview = Overview::figures(tx)?;
+        let pauses = overview.paused.iter().filter(|pause| pause.brake.reason.is_some());
+        let mut needs_you: Vec<_> = pauses
+            .map(|pause| Need {
+                reason: Some(pause.reason.clone()),
+                ..Need::of("paused", pause.brake.who(), vec![home.command(pause.brake.remedy())])
+            })
+            .collect();
+        for status in [Status::Blocked, Status::Review] {
+            for task in tx.tasks(
+                &TaskFilter { statuses: vec![status], ..TaskFilter::default() },
+                TaskId(0),
+                u32::MAX,
+            )? {
+                needs_you.push(Need::for_task(tx, home, task)?);
+            }
+        }
+        let (works, totals) = tally(tx, since)?;
+        let (mut done, mut retried) = (Vec::new(), Vec::new());
+        for (id, work) in works {
+            let Task { title, status, result, delegated: false, .. } = tx.task(id)? else {
+                continue;
+            };
+            let work = Work { task: id, title, status, summary: short(result), ..work };
+            if work.outcomes.iter().any(|outcome| {
+                !matches!(outcome, Outcome::Completed | Outcome::Blocked | Outcome::Cancelled)
+            }) {
+                retried.push(work.clone());
+            }
+            done.extend((status == Status::Done).then_some(work));
+        }
+        Ok(Self {
+            since,
+            until: tx.now.wall,
+            needs_you,
+            done,
+            retried,
+            totals,
+            counts: overview.counts,
+        })
+    }
+}
+
+/// The totals include what the runs that are still open have spent.
+fn tally(tx: &Tx, since: Time) -> kb_board::Result<(BTreeMap<TaskId, Work>, Totals)> {
+    let (mut works, mut totals) = (BTreeMap::<_, Work>::new(), Totals::default());
+    let (mut page, mut after) = (tx.open_runs()?, (since, RunId(0)));
+    loop {
+        for run in page {
+            let (end, cost) =
+                (run.ended_at.unwrap_or(tx.now.wall), run.usage.cost_usd.unwrap_or(0.0));
+            let seconds = end.since(run.started_at.unwrap_or(end)).as_secs_f64();
+            totals.runs += 1;
+            *totals.outcomes.entry(run.outcome.map_or("running", Outcome::as_str)).or_default() +=
+                1;
+            totals.seconds += seconds;
+            totals.cpu_seconds += run.cpu_seconds.unwrap_or(0.0);
+            totals.tokens = totals.tokens.saturating_add(run.usage.tokens.unwrap_or(0));
+            totals.cost_usd += cost;
+            let work = works.entry(run.task).or_default();
+            work.outcomes.extend(run.outcome);
+            (work.seconds, work.cost_usd) = (work.seconds + seconds, work.cost_usd + cost);
+            if let Some(changes) = run.changes {
+                (work.branch, work.diffstat) = (Some(changes.branch), Some(changes.diffstat));
+            }
+        }
+        page = tx.ended_runs(after, PAGE)?;
+        let Some(last) = page.last() else { return Ok((works, totals)) };
+        after = (last.ended_at.unwrap_or(since), last.id);
+    }
+}

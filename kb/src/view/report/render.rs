@@ -1,0 +1,173 @@
+//! The report for a terminal and as Markdown, from one outline.
+
+use super::{Report, Work};
+use crate::table::{one_line, span};
+use crate::view::screen::{Screen, Tone};
+use kb_board::{Status, text};
+use std::time::Duration;
+
+/// Of a summary or a reason.
+const MOST_LINES: usize = 4;
+
+struct Entry<'a> {
+    label: String,
+    tone: Tone,
+    title: &'a str,
+    /// Its branch, time and so on.
+    facts: Vec<String>,
+    text: Option<&'a str>,
+    commands: &'a [String],
+}
+
+fn change(branch: &Option<String>, diffstat: &Option<String>) -> Vec<String> {
+    [branch, diffstat].into_iter().flatten().filter(|fact| !fact.is_empty()).cloned().collect()
+}
+
+fn effort(seconds: f64, cost: f64) -> Vec<String> {
+    [Some(span(Duration::from_secs_f64(seconds))), (cost > 0.0).then(|| format!("${cost:.2}"))]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+impl Work {
+    fn entry(&self, mut facts: Vec<String>, text: bool) -> Entry<'_> {
+        facts.extend(effort(self.seconds, self.cost_usd));
+        let text = self.summary.as_deref().filter(|_| text);
+        Entry {
+            label: self.task.to_string(),
+            tone: Tone::Of(self.status),
+            title: &self.title,
+            facts,
+            text,
+            commands: &[],
+        }
+    }
+}
+
+impl Report {
+    fn headline(&self) -> String {
+        let cost = Some(self.totals.cost_usd)
+            .filter(|&cost| cost > 0.0)
+            .map(|cost| format!(", ${cost:.2} spent"))
+            .unwrap_or_default();
+        let (needs, period) = (self.needs_you.len(), span(self.until.since(self.since)));
+        format!(
+            "In the last {period}: {} done, {needs} need{} you{cost}",
+            self.done.len(),
+            if needs == 1 { "s" } else { "" }
+        )
+    }
+
+    fn sections(&self) -> impl Iterator<Item = (&'static str, Vec<Entry<'_>>)> {
+        let needs = self.needs_you.iter().map(|need| Entry {
+            label: need
+                .task
+                .map_or(need.kind.replace('_', " "), |task| format!("{task} {}", need.kind)),
+            tone: Tone::Of(need.kind.parse().unwrap_or(Status::Blocked)),
+            title: &need.title,
+            facts: change(&need.branch, &need.diffstat),
+            text: need.reason.as_deref(),
+            commands: &need.commands,
+        });
+        let done =
+            self.done.iter().map(|work| work.entry(change(&work.branch, &work.diffstat), true));
+        let story = |work: &Work| {
+            work.outcomes.iter().map(|outcome| outcome.as_str()).collect::<Vec<_>>().join(", then ")
+        };
+        let retried = self.retried.iter().map(|work| work.entry(vec![story(work)], false));
+        let sections: [(_, Vec<_>); 3] = [
+            ("Needs you", needs.collect()),
+            ("Done", done.collect()),
+            ("Retries", retried.collect()),
+        ];
+        sections.into_iter().filter(|(_, entries)| !entries.is_empty())
+    }
+
+    fn totals(&self) -> Vec<String> {
+        let totals = &self.totals;
+        let outcomes: Vec<_> =
+            totals.outcomes.iter().map(|(outcome, count)| format!("{count} {outcome}")).collect();
+        let [time, cpu] = [totals.seconds, totals.cpu_seconds]
+            .map(|seconds| span(Duration::from_secs_f64(seconds)));
+        let lines = [
+            (totals.runs > 0).then(|| format!("Runs: {}", outcomes.join(", "))),
+            (totals.runs > 0).then(|| format!("Time: {time} of running, {cpu} of CPU")),
+            (totals.tokens > 0 || totals.cost_usd > 0.0).then(|| {
+                format!(
+                    "Cost: ${:.2} and {} tokens, as agents reported",
+                    totals.cost_usd, totals.tokens
+                )
+            }),
+            Some(if self.counts.total() > 0 {
+                format!("The board now: {}", self.counts)
+            } else {
+                "The board is empty".into()
+            }),
+        ];
+        lines.into_iter().flatten().collect()
+    }
+
+    pub fn draw(&self) -> Screen {
+        let mut screen = Screen::default();
+        screen.line(&[(Tone::Strong, &self.headline())]);
+        for (heading, entries) in self.sections() {
+            screen.heading(heading);
+            for entry in entries {
+                screen.line(&[
+                    (entry.tone, &format!("  {}  ", entry.label)),
+                    (Tone::Plain, &one_line(entry.title)),
+                ]);
+                if !entry.facts.is_empty() {
+                    screen.line(&[(Tone::Faint, &format!("      {}", entry.facts.join(" · ")))]);
+                }
+                let lines = entry
+                    .text
+                    .into_iter()
+                    .flat_map(str::lines)
+                    .filter(|line| !line.trim().is_empty());
+                lines.take(MOST_LINES).for_each(|line| {
+                    screen.line(&[(Tone::Plain, &format!("      {}", one_line(line)))])
+                });
+                entry.commands.iter().for_each(|command| screen.command("      ", command));
+            }
+        }
+        screen.heading("In all");
+        self.totals().iter().for_each(|line| screen.line(&[(Tone::Plain, &format!("  {line}"))]));
+        screen
+    }
+
+    pub fn markdown(&self) -> String {
+        let mut page = format!("# {}\n", self.headline());
+        for (heading, entries) in self.sections() {
+            page += &format!("\n## {heading}\n");
+            for entry in entries {
+                page += &format!("\n**{}** {}\n", entry.label, code(entry.title));
+                if !entry.facts.is_empty() {
+                    page += &format!(
+                        "\n{}\n",
+                        entry.facts.iter().map(|fact| code(fact)).collect::<Vec<_>>().join(" · ")
+                    );
+                }
+                let blocks = [entry.text.unwrap_or_default().to_owned(), entry.commands.join("\n")];
+                page.extend(
+                    blocks
+                        .iter()
+                        .filter(|block| !block.trim().is_empty())
+                        .map(|block| format!("\n{}", text::fenced(block))),
+                );
+            }
+        }
+        page + "\n## In all\n\n"
+            + &self.totals().iter().map(|line| format!("- {line}\n")).collect::<String>()
+    }
+}
+
+/// Only in a code span does no renderer make a link, an image or a mention of it.
+fn code(text: &str) -> String {
+    let text = one_line(text);
+    match text.split(|c| c != '`').map(str::len).max().unwrap_or(0) {
+        0 => format!("`{text}`"),
+        longest => format!("{0} {text} {0}", "`".repeat(longest + 1)),
+    }
+}

@@ -1,0 +1,99 @@
+//! `kb watch`: the board, live, on the whole terminal.
+
+mod draw;
+mod state;
+
+use crate::context::Context;
+use crate::view::{Action, screen};
+use anyhow::Result;
+use kb_board::invalid;
+use ratatui::crossterm::event::{self, Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
+use state::{Prompt, State};
+use std::io::IsTerminal;
+use std::time::Duration;
+
+const LOOK_AGAIN: Duration = Duration::from_millis(400);
+
+pub fn run(cx: &Context) -> Result<()> {
+    let mut board = cx.home.open()?;
+    if !screen::is_capable() || !std::io::stdin().is_terminal() {
+        return Err(invalid!(
+            "kb watch needs a terminal; elsewhere use `kb status` or `kb events --follow`"
+        )
+        .into());
+    }
+    let mut state = State::default();
+    ratatui::run(|terminal| {
+        loop {
+            state.trouble = state.refresh(&cx.home, &mut board).err().map(|why| format!("{why:#}"));
+            terminal.draw(|frame| draw::all(frame, &state))?;
+            let mut patience = LOOK_AGAIN;
+            while event::poll(std::mem::take(&mut patience))? {
+                if let Event::Key(key) = event::read()?
+                    && key.kind == KeyEventKind::Press
+                    && !press(cx, &mut state, key)
+                {
+                    return Ok(());
+                }
+            }
+        }
+    })
+}
+
+/// False to quit. A prompt keeps the task that it was opened on, wherever that goes meanwhile.
+fn press(cx: &Context, state: &mut State, key: KeyEvent) -> bool {
+    if key.modifiers.contains(KeyModifiers::CONTROL) {
+        return key.code != KeyCode::Char('c');
+    }
+    state.message.clear();
+    let (prompt, selected) = (state.prompt.take(), state.selected.as_ref().map(|card| card.task));
+    let mut act = None;
+    match (prompt, key.code, selected) {
+        (Some((task, Prompt::Cancel, _)), KeyCode::Char('y'), _) => {
+            act = Some((task, Action::Cancel))
+        }
+        (Some((_, Prompt::Cancel, _)), ..) | (Some(_), KeyCode::Esc, _) => {}
+        (Some((task, Prompt::Reject, text)), KeyCode::Enter, _) => {
+            act = Some((task, Action::Reject(text)))
+        }
+        (Some((task, Prompt::Comment, text)), KeyCode::Enter, _) => {
+            act = Some((task, Action::Comment(text)))
+        }
+        (Some((task, prompt, mut text)), code, _) => {
+            match code {
+                KeyCode::Char(c) => text.push(c),
+                KeyCode::Backspace => _ = text.pop(),
+                _ => {}
+            }
+            state.prompt = Some((task, prompt, text));
+        }
+        (None, KeyCode::Char('q'), _) => return false,
+        (None, KeyCode::Left | KeyCode::Char('h'), _) => state.step(-1, 0),
+        (None, KeyCode::Right | KeyCode::Char('l') | KeyCode::Tab, _) => state.step(1, 0),
+        (None, KeyCode::Up | KeyCode::Char('k'), _) => state.step(0, -1),
+        (None, KeyCode::Down | KeyCode::Char('j'), _) => state.step(0, 1),
+        (None, KeyCode::Char('u'), Some(task)) => act = Some((task, Action::Unblock)),
+        (None, KeyCode::Char('a'), Some(task)) => act = Some((task, Action::Accept)),
+        (None, KeyCode::Char('x'), Some(task)) => {
+            state.prompt = Some((task, Prompt::Cancel, String::new()))
+        }
+        (None, KeyCode::Char('r'), Some(task)) => {
+            state.prompt = Some((task, Prompt::Reject, String::new()))
+        }
+        (None, KeyCode::Char('c'), Some(task)) => {
+            state.prompt = Some((task, Prompt::Comment, String::new()))
+        }
+        _ => {}
+    }
+    if let Some((task, action)) = act {
+        state.message = match (action.apply(cx, task), action) {
+            (Ok(_), Action::Comment(_)) => format!("Commented on task {task}."),
+            (Ok(changed), _) if changed.run.is_some() => {
+                format!("Task {task} changes once its worker has gone.")
+            }
+            (Ok(changed), _) => format!("Task {task} is {}.", changed.status),
+            (Err(why), _) => format!("{why:#}"),
+        };
+    }
+    true
+}

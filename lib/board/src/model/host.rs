@@ -1,0 +1,14 @@
+//! A machine that works on the board.
+
+use crate::time::Time;
+
+#[derive(Debug, Clone, Default, PartialEq, serde::Serialize)]
+pub struct Host {
+    /// Random and stored. The name is only for people, and may change.
+    pub id: String,
+    pub name: String,
+    pub max_running: u32,
+    /// It claims nothing more.
+    pub draining: bool,
+    pub ticked_at: Option<Time>,
+}

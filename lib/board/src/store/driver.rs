@@ -1,0 +1,59 @@
+//! All that the store asks of a database.
+//!
+//! Statements are written as for SQLite, with `?` or `?N` for their values.
+
+use super::Params;
+use super::cell::{Cell, Get};
+use crate::time::Time;
+use crate::{Error, Event, Result};
+use std::path::Path;
+
+/// What a transaction may do; the methods of `Board` say what each means.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Mode {
+    Read,
+    Write,
+    Claim,
+    Touch,
+}
+
+pub trait Driver: Send {
+    /// Returns the server's time, if there is a server.
+    fn begin(&self, mode: Mode, sync: bool) -> Result<Option<Time>>;
+    fn commit(&self) -> Result<()>;
+    /// Follows every `begin`, and undoes what was not committed.
+    fn end(&self);
+
+    /// Its error may come from any later call of the transaction.
+    fn execute(&self, sql: &str, params: Params) -> Result<()>;
+    fn query(
+        &self,
+        sql: &str,
+        params: Params,
+        each: &mut dyn FnMut(&dyn Row) -> Result<()>,
+    ) -> Result<()>;
+    /// Returns the new row's id.
+    fn insert(&self, sql: &str, params: Params) -> Result<i64>;
+    /// Gives the event its id. No event may become visible after one with a higher id.
+    fn append(&self, event: Event) -> Result<()>;
+    /// Makes new ids start above those that were put into `table` as they were.
+    fn continue_ids(&self, table: &str) -> Result<()>;
+    fn take_turn(&self, name: &str) -> Result<()>;
+
+    fn back_up(&self, file: &Path) -> Result<()>;
+    fn faults(&self) -> Result<Vec<String>>;
+}
+
+pub trait Row {
+    fn cell(&self, at: usize) -> Result<Cell<'_>>;
+}
+
+impl dyn Row + '_ {
+    pub fn get<T: Get>(&self, at: usize) -> Result<T> {
+        T::get(self.cell(at)?).map_err(|why| {
+            Error::Unusable(format!(
+                "the board is damaged (a stored value: {why}); it was left as it is"
+            ))
+        })
+    }
+}

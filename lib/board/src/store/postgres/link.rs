@@ -1,0 +1,162 @@
+//! One connection, on which no call waits for ever, and what its errors mean.
+
+use super::{Address, tls};
+use crate::{Error, Result, invalid};
+use std::error::Error as _;
+use std::time::{Duration, Instant};
+use tokio::runtime::Runtime;
+use tokio_postgres::config::ChannelBinding;
+use tokio_postgres::error::SqlState;
+use tokio_postgres::{AsyncMessage, Client, Config};
+
+/// To reach the server and log in, unless `connect_timeout` says otherwise.
+const CONNECT_WITHIN: Duration = Duration::from_secs(5);
+
+pub struct Link {
+    pub client: Client,
+    runtime: Runtime,
+    address: Address,
+    is_lost: std::cell::Cell<bool>,
+}
+
+impl Link {
+    /// `notified` is called for each notification that arrives during a call.
+    pub fn open(
+        address: &Address,
+        latest: Instant,
+        notified: impl Fn() + Send + 'static,
+    ) -> Result<Self> {
+        let (mode, tls) = tls::connector(address)?;
+        let mut config = Config::new();
+        config.host(address.text("host")).port(address.port()?).ssl_mode(mode);
+        config.user(address.text("user")).dbname(address.database());
+        config.application_name(address.text("application_name"));
+        config.channel_binding(match address.text("channel_binding") {
+            "require" => ChannelBinding::Require,
+            "disable" => ChannelBinding::Disable,
+            _ => ChannelBinding::Prefer,
+        });
+        address.password()?.map(|password| config.password(password));
+        let within =
+            address.text("connect_timeout").parse().ok().filter(|&seconds: &u32| seconds > 0);
+        let latest = latest.min(
+            Instant::now()
+                + within.map_or(CONNECT_WITHIN, |seconds| Duration::from_secs(seconds.into())),
+        );
+
+        // The thread that looks up a name must not stay to catch a signal that is meant for its caller.
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .thread_keep_alive(Duration::ZERO)
+            .build();
+        let runtime = runtime.map_err(|why| Error::Unavailable(why.to_string()))?;
+        let (client, mut connection) = match until(&runtime, address, latest, config.connect(tls)) {
+            Ok(connected) => connected,
+            Err(error) => {
+                runtime.shutdown_background();
+                return Err(error);
+            }
+        };
+        runtime.spawn(async move {
+            while let Some(Ok(message)) =
+                std::future::poll_fn(|cx| connection.poll_message(cx)).await
+            {
+                if let AsyncMessage::Notification(_) = message {
+                    notified();
+                }
+            }
+        });
+        Ok(Self { client, runtime, address: address.clone(), is_lost: false.into() })
+    }
+
+    pub fn wait<T>(
+        &self,
+        latest: Instant,
+        call: impl Future<Output = std::result::Result<T, tokio_postgres::Error>>,
+    ) -> Result<T> {
+        let mut was_refused = false;
+        let call = async { call.await.inspect_err(|error| was_refused = is_refusal(error)) };
+        let result = until(&self.runtime, &self.address, latest, call);
+        self.is_lost.set(self.is_lost() || (result.is_err() && !was_refused));
+        result
+    }
+
+    /// Whether a call went unanswered, so that nobody knows what the server made of it.
+    pub fn is_lost(&self) -> bool {
+        self.is_lost.get() || self.client.is_closed()
+    }
+}
+
+fn is_refusal(error: &tokio_postgres::Error) -> bool {
+    error.as_db_error().and_then(|error| error.parsed_severity())
+        == Some(tokio_postgres::error::Severity::Error)
+}
+
+fn until<T>(
+    runtime: &Runtime,
+    address: &Address,
+    latest: Instant,
+    call: impl Future<Output = std::result::Result<T, tokio_postgres::Error>>,
+) -> Result<T> {
+    match runtime.block_on(async { tokio::time::timeout_at(latest.into(), call).await }) {
+        Ok(result) => result.map_err(|error| explain(address, &error)),
+        Err(_) => Err(Error::Unavailable(format!("{address} does not answer"))),
+    }
+}
+
+fn explain(address: &Address, error: &tokio_postgres::Error) -> Error {
+    let Some(refusal) = error.as_db_error() else {
+        let (what, why) =
+            (error.to_string(), error.source().map(ToString::to_string).unwrap_or_default());
+        let cut_off = error.source().and_then(|why| why.downcast_ref::<std::io::Error>());
+        let cut_off = cut_off.is_some_and(|why| why.kind() != std::io::ErrorKind::InvalidData);
+        return match cut_off || error.is_closed() {
+            true => Error::Unavailable(
+                format!("{address}: {what}: {why}").trim_end_matches([':', ' ']).into(),
+            ),
+            false => invalid!("cannot log in to {address}: {what}: {why}"),
+        };
+    };
+    let (code, why) = (refusal.code(), refusal.message());
+    match &code.code()[..2] {
+        _ if [SqlState::UNDEFINED_TABLE, SqlState::INVALID_SCHEMA_NAME].contains(code) => {
+            invalid!("there is no board at {address}; `kb init` makes one")
+        }
+        _ if *code == SqlState::INSUFFICIENT_PRIVILEGE => {
+            invalid!("{address} lacks a grant: {why}; the board's owner can give it")
+        }
+        "28" | "3D" => invalid!("cannot log in to {address}: {why}"),
+        // PgBouncer has one code for all that it refuses.
+        "08" if why.contains("authentication") || why.starts_with("no such") => {
+            invalid!("cannot log in to {address}: {why}")
+        }
+        "08" | "25" | "40" | "53" | "55" | "57" | "58" => {
+            Error::Unavailable(format!("{address}: {why}"))
+        }
+        "23" => Error::Unusable(format!("the board refused an impossible state: {why}")),
+        _ => Error::Unusable(format!("{address} cannot be used as a board: {why}")),
+    }
+}
+
+/// Calls `changed` whenever any host changes the board, for as long as this
+/// process lives. It only shortens waits: a change may go untold, as it does
+/// through PgBouncer.
+pub fn listen(address: Address, changed: impl Fn() + Send + Clone + 'static) {
+    const CHECK_EVERY: Duration = Duration::from_secs(5);
+    let soon = || Instant::now() + CHECK_EVERY * 2;
+    let hear = move || -> Result<()> {
+        let link = Link::open(&address, soon(), changed.clone())?;
+        let request = format!("LISTEN \"{}\"", address.schema());
+        link.wait(soon(), link.client.batch_execute(&request))?;
+        changed();
+        loop {
+            link.runtime.block_on(async { tokio::time::sleep(CHECK_EVERY).await });
+            link.wait(soon(), link.client.check_connection())?;
+        }
+    };
+    std::thread::spawn(move || {
+        while hear().is_err() {
+            std::thread::sleep(Duration::from_secs(1));
+        }
+    });
+}

@@ -1,0 +1,42 @@
+//! Making and migrating a board's schema, whose format is the one row of its table `board`.
+
+use super::{Address, link::Link};
+use crate::store::{FORMAT, refuse_newer};
+use crate::{Result, invalid};
+use std::time::{Duration, Instant};
+
+/// Entry N takes a board from format N to N + 1. A released entry never changes.
+const MIGRATIONS: [&str; FORMAT as usize] = [include_str!("1.sql")];
+
+/// Brings the schema up to date, and says whether it had to be made. Any number of hosts may race.
+pub fn create(address: &Address) -> Result<bool> {
+    let latest = Instant::now() + Duration::from_secs(3600);
+    let (link, schema) = (Link::open(address, latest, || ())?, address.schema());
+    let run = |sql: &str| link.wait(latest, link.client.batch_execute(sql));
+    let number = |sql: &str| {
+        Ok::<i64, crate::Error>(link.wait(latest, link.client.query_typed_one(sql, &[]))?.get(0))
+    };
+
+    if number(
+        "SELECT count(*) WHERE current_setting('server_version_num')::int >= 150000 AND getdatabaseencoding() = 'UTF8'",
+    )? == 0
+    {
+        return Err(invalid!("{address} must be PostgreSQL 15 or later, and the database UTF8"));
+    }
+    run(&format!(
+        "BEGIN; SET LOCAL search_path TO \"{schema}\"; SELECT pg_advisory_xact_lock(hashtext('kb init {schema}'))"
+    ))?;
+    // A role may own a schema and still have no right to make one.
+    if number(&format!("SELECT count(*) FROM pg_namespace WHERE nspname = '{schema}'"))? == 0 {
+        run(&format!("CREATE SCHEMA \"{schema}\""))?;
+    }
+    let is_new = number(&format!(
+        "SELECT count(*) FROM pg_tables WHERE schemaname = '{schema}' AND tablename = 'board'"
+    ))? == 0;
+    let format =
+        if is_new { 0 } else { number(&format!("SELECT format FROM \"{schema}\".board"))? };
+    for migration in &MIGRATIONS[refuse_newer(format, MIGRATIONS.len())?..] {
+        run(&format!("{migration}; UPDATE board SET format = format + 1"))?;
+    }
+    run("COMMIT").map(|()| is_new)
+}

@@ -1,0 +1,250 @@
+//! A board in one SQLite file, where a write transaction excludes all others.
+//!
+//! The format version is SQLite's `user_version`. It is read before anything is
+//! written, so a newer or a foreign file is refused untouched.
+
+mod queue;
+
+use super::cell::{Cell, Kind};
+use super::{Driver, FORMAT, Mode, Params, Row, records, refuse_newer};
+use crate::time::Time;
+use crate::{Error, Event, Result};
+use queue::{Patience, Queue};
+use rusqlite::types::{Assign, ValueRef};
+use rusqlite::{Connection, ErrorCode, OpenFlags, ToSql, TransactionBehavior, config::DbConfig};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// Entry N takes a board from format N to N + 1. A released entry never changes.
+const MIGRATIONS: [&str; FORMAT as usize] = [include_str!("1.sql")];
+
+pub struct Sqlite {
+    db: Connection,
+    queue: Queue,
+    syncs: std::cell::Cell<bool>,
+    log: PathBuf,
+    /// Whether the latest transaction was a small change to one run.
+    was_touch: std::cell::Cell<bool>,
+}
+
+pub fn create(file: &Path) -> Result<()> {
+    let mut db = Connection::open(file)?;
+    migrate(&mut db, &MIGRATIONS)?;
+    Ok(db.pragma_update(None, "journal_mode", "wal")?)
+}
+
+impl Sqlite {
+    pub fn open(file: &Path, patience: Duration) -> Result<Self> {
+        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let mut db = Connection::open_with_flags(file, flags)?;
+        let patience = Patience::new(file, patience);
+        db.busy_handler(Some(patience.clone().into_busy_handler()))?;
+        db.set_prepared_statement_cache_capacity(64);
+        // Closing folds the log into the file, which a refused board must be spared.
+        db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+        let format = format_of(&db, &MIGRATIONS)?;
+        if format == 0 {
+            return Err(damaged("it is empty, or it is not a kb board"));
+        }
+        db.execute_batch("PRAGMA foreign_keys = on; PRAGMA synchronous = full")?;
+        db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
+        if format < MIGRATIONS.len() {
+            migrate(&mut db, &MIGRATIONS)?;
+        }
+        let mut log = file.as_os_str().to_owned();
+        log.push("-wal");
+        Ok(Self {
+            db,
+            log: log.into(),
+            was_touch: false.into(),
+            queue: Queue::new(file, patience),
+            syncs: true.into(),
+        })
+    }
+
+    fn bound(&self, sql: &str, params: Params) -> Result<rusqlite::CachedStatement<'_>> {
+        self.queue.note_statement();
+        let mut statement = self.db.prepare_cached(sql)?;
+        for (at, param) in params.iter().enumerate() {
+            statement.raw_bind_parameter(at + 1, param.put())?;
+        }
+        Ok(statement)
+    }
+}
+
+/// The last connection to close folds the log into the file, which costs more
+/// syncs than the commit did. A heartbeat leaves a short log for the next tool.
+impl Drop for Sqlite {
+    fn drop(&mut self) {
+        const SHORT: u64 = 256 << 10;
+        if self.was_touch.get() && self.log.metadata().is_ok_and(|log| log.len() < SHORT) {
+            _ = self.db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
+        }
+    }
+}
+
+impl Driver for Sqlite {
+    fn begin(&self, mode: Mode, sync: bool) -> Result<Option<Time>> {
+        self.was_touch.set(mode == Mode::Touch);
+        if mode != Mode::Read {
+            if self.syncs.replace(sync) != sync {
+                self.db.pragma_update(None, "synchronous", if sync { "full" } else { "normal" })?;
+            }
+            self.queue.join()?;
+        }
+        self.execute(if mode == Mode::Read { "BEGIN" } else { "BEGIN IMMEDIATE" }, &[])?;
+        format_of(&self.db, &MIGRATIONS).map(|_| None)
+    }
+
+    fn commit(&self) -> Result<()> {
+        self.execute("COMMIT", &[])
+    }
+
+    fn end(&self) {
+        if !self.db.is_autocommit() {
+            _ = self.execute("ROLLBACK", &[]);
+        }
+        self.queue.leave();
+    }
+
+    fn execute(&self, sql: &str, params: Params) -> Result<()> {
+        Ok(self.bound(sql, params)?.raw_execute().map(drop)?)
+    }
+
+    fn query(
+        &self,
+        sql: &str,
+        params: Params,
+        each: &mut dyn FnMut(&dyn Row) -> Result<()>,
+    ) -> Result<()> {
+        let mut statement = self.bound(sql, params)?;
+        let mut rows = statement.raw_query();
+        while let Some(row) = rows.next()? {
+            each(row)?;
+        }
+        Ok(())
+    }
+
+    fn insert(&self, sql: &str, params: Params) -> Result<i64> {
+        self.execute(sql, params).map(|()| self.db.last_insert_rowid())
+    }
+
+    fn append(&self, event: Event) -> Result<()> {
+        records::insert(self, &event).map(drop)
+    }
+
+    fn continue_ids(&self, _: &str) -> Result<()> {
+        Ok(())
+    }
+
+    fn take_turn(&self, _: &str) -> Result<()> {
+        Ok(())
+    }
+
+    fn back_up(&self, file: &Path) -> Result<()> {
+        self.execute("VACUUM INTO ?", &[&file.display().to_string()])?;
+        Ok(Connection::open(file)?.pragma_update(None, "journal_mode", "wal")?)
+    }
+
+    fn faults(&self) -> Result<Vec<String>> {
+        let mut faults = Vec::new();
+        let sql = "SELECT * FROM pragma_integrity_check(5) WHERE integrity_check <> 'ok' UNION \
+                   SELECT 'a row of ' || \"table\" || ' points to none of ' || parent FROM pragma_foreign_key_check";
+        self.query(sql, &[], &mut |row| row.get(0).map(|fault| faults.push(fault)))?;
+        Ok(faults)
+    }
+}
+
+impl ToSql for Cell<'_> {
+    fn to_sql(&self, to: Assign) -> rusqlite::Result<()> {
+        match self {
+            Self::Null(_) => ValueRef::Null,
+            Self::Int(number) => ValueRef::Integer(*number),
+            Self::Real(number) => ValueRef::Real(*number),
+            Self::Text(text) => ValueRef::Text(text.as_bytes()),
+            Self::Bytes(bytes) => ValueRef::Blob(bytes),
+        }
+        .to_sql(to)
+    }
+}
+
+impl Row for rusqlite::Row<'_> {
+    fn cell(&self, at: usize) -> Result<Cell<'_>> {
+        Ok(match self.get_ref(at)? {
+            ValueRef::Null => Cell::Null(Kind::Text),
+            ValueRef::Integer(number) => Cell::Int(number),
+            ValueRef::Real(number) => Cell::Real(number),
+            ValueRef::Text(text) => Cell::Text(str::from_utf8(text).map_err(damaged)?.into()),
+            ValueRef::Blob(bytes) => Cell::Bytes(bytes.into()),
+        })
+    }
+}
+
+fn format_of(db: &Connection, migrations: &[&str]) -> Result<usize> {
+    let format = db.prepare_cached("PRAGMA user_version")?.query_row([], |row| row.get(0))?;
+    refuse_newer(format, migrations.len())
+}
+
+fn migrate(db: &mut Connection, migrations: &[&str]) -> Result<()> {
+    let tx = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    for migration in &migrations[format_of(&tx, migrations)?..] {
+        tx.execute_batch(migration)?;
+    }
+    tx.pragma_update(None, "user_version", migrations.len() as u32)?;
+    Ok(tx.commit()?)
+}
+
+fn damaged(why: impl std::fmt::Display) -> Error {
+    Error::Unusable(format!(
+        "board.db is damaged ({why}); it was left as it is: restore it from a backup, \
+         or copy it and try `sqlite3 COPY .recover`"
+    ))
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        use ErrorCode::*;
+        match error.sqlite_error_code() {
+            Some(
+                DatabaseBusy
+                | DatabaseLocked
+                | ReadOnly
+                | DiskFull
+                | SystemIoFailure
+                | CannotOpen
+                | PermissionDenied
+                | FileLockingProtocolFailed
+                | OutOfMemory,
+            ) => Self::Unavailable(error.to_string()),
+            Some(ConstraintViolation) => {
+                Self::Unusable(format!("the board refused an impossible state: {error}"))
+            }
+            _ => damaged(error),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_bundled_sqlite_is_safe_under_concurrent_writers() {
+        assert!(rusqlite::version_number() >= 3_051_003);
+    }
+
+    #[test]
+    fn a_migration_applies_whole_or_not_at_all() {
+        let mut db = Connection::open_in_memory().unwrap();
+        let first = "CREATE TABLE t (a); INSERT INTO t VALUES (7)";
+        migrate(&mut db, &[first]).unwrap();
+
+        assert!(migrate(&mut db, &[first, "DELETE FROM t; not sql"]).is_err());
+        assert_eq!(format_of(&db, &[first]).unwrap(), 1);
+
+        migrate(&mut db, &[first, "ALTER TABLE t ADD b DEFAULT 1"]).unwrap();
+        let sum: i64 = db.query_row("SELECT a + b FROM t", [], |row| row.get(0)).unwrap();
+        assert_eq!(sum, 8);
+        assert!(matches!(format_of(&db, &[first]), Err(Error::Unusable(_))));
+    }
+}

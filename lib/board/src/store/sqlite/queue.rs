@@ -1,0 +1,110 @@
+//! Waiting for the write lock.
+//!
+//! SQLite's waiters sleep and try again, so under load some starve. kb's writers
+//! first queue on a file lock of the board's directory, which the kernel hands
+//! on at once and in order. It is only a courtesy: SQLite's own lock is what
+//! keeps the board whole, and other programs wait on that alone.
+
+use crate::{Error, Result};
+use std::cell::{Cell, RefCell};
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+/// A writer this far into a transaction says so, and again each time that it is as far again.
+const BIG: u32 = 10_000;
+/// Its word holds through the commit, in which it can give none.
+const WORD_HOLDS: Duration = Duration::from_secs(30);
+
+#[derive(Clone)]
+pub struct Patience {
+    /// A file that is there, and new, while a big batch goes in.
+    busy: PathBuf,
+    span: Duration,
+}
+
+impl Patience {
+    pub fn new(file: &Path, span: Duration) -> Self {
+        Self { busy: file.with_extension("busy"), span }
+    }
+
+    /// A big batch is waited for, except by a caller with deadlines of its own.
+    /// The time starts again after it, for those who queued meanwhile.
+    fn is_spent(&self, since: &mut Instant) -> bool {
+        let age = || fs::metadata(&self.busy).ok()?.modified().ok()?.elapsed().ok();
+        if self.span >= Duration::from_secs(1) && age().is_some_and(|age| age < WORD_HOLDS) {
+            *since = Instant::now();
+        }
+        since.elapsed() >= self.span
+    }
+
+    /// Short random sleeps give all the same chance, unlike SQLite's own of up to 100 ms.
+    pub fn into_busy_handler(self) -> impl FnMut(i32) -> bool + Send {
+        let mut since = Instant::now();
+        move |tries| {
+            if tries == 0 {
+                since = Instant::now();
+            }
+            let longest = if tries < 200 { 1_000 } else { 10_000 };
+            std::thread::sleep(Duration::from_micros(fastrand::u64(100..longest)));
+            !self.is_spent(&mut since)
+        }
+    }
+}
+
+pub struct Queue {
+    dir: PathBuf,
+    patience: Patience,
+    held: RefCell<Option<File>>,
+    statements: Cell<u32>,
+}
+
+impl Queue {
+    pub fn new(file: &Path, patience: Patience) -> Self {
+        Self { dir: file.with_file_name("."), patience, held: None.into(), statements: 0.into() }
+    }
+
+    pub fn join(&self) -> Result<()> {
+        let dir = File::open(&self.dir).map_err(|why| Error::Unavailable(why.to_string()))?;
+        let dir = match dir.try_lock() {
+            Err(TryLockError::WouldBlock) => self.wait(dir)?,
+            _ => dir,
+        };
+        self.held.replace(Some(dir));
+        Ok(())
+    }
+
+    /// A wait for a file lock cannot time out, so a thread does it. If we have
+    /// given up by the time that it wins, it lets go at once.
+    fn wait(&self, dir: File) -> Result<File> {
+        let (mut since, (sender, receiver)) = (Instant::now(), mpsc::channel());
+        let waiter = std::thread::Builder::new().spawn(move || {
+            _ = dir.lock();
+            _ = sender.send(dir);
+        });
+        loop {
+            match receiver.recv_timeout(self.patience.span / 4) {
+                Ok(dir) => return Ok(dir),
+                Err(_) if waiter.is_ok() && !self.patience.is_spent(&mut since) => {}
+                Err(_) => return Err(Error::Unavailable("database is locked".into())),
+            }
+        }
+    }
+
+    pub fn note_statement(&self) {
+        if self.held.borrow().is_some()
+            && self.statements.replace(self.statements.get().wrapping_add(1)) % BIG == BIG - 1
+        {
+            _ = File::create(&self.patience.busy);
+        }
+    }
+
+    pub fn leave(&self) {
+        if self.statements.take() >= BIG {
+            _ = fs::remove_file(&self.patience.busy);
+        }
+        // A child that is between fork and exec shares the lock, so closing is not enough.
+        _ = self.held.take().map(|dir| dir.unlock());
+    }
+}

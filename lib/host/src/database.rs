@@ -1,0 +1,138 @@
+//! Finding, making and opening a board's database.
+//!
+//! `board.db` appears whole or not at all, and before any folder, so a
+//! directory with run folders and no `board.db` has lost it. For a board in
+//! PostgreSQL the file `schema` stands in its place.
+
+use crate::Home;
+use crate::home::{CONFIG, first, private_dir};
+use anyhow::{Context, Result};
+use kb_board::config::Config;
+use kb_board::store::Address;
+use kb_board::{Board, Error, Place, invalid};
+use std::fs::{self, File};
+use std::os::unix::fs::PermissionsExt;
+use std::time::Duration;
+
+const FILE: &str = "board.db";
+const SCHEMA: &str = "schema";
+/// How long a command waits for a locked board before it exits with 4.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+impl Home {
+    pub fn exists(&self) -> bool {
+        self.dir.join(FILE).exists() || self.dir.join(SCHEMA).exists()
+    }
+
+    /// A run stays with the database that it started on, whatever becomes of the config.
+    pub fn place(&self) -> kb_board::Result<Place> {
+        let file = self.dir.join(FILE);
+        if let Some(run) = self.run.map(|run| self.run_dir(run)) {
+            match run.address().read() {
+                Some(address) => return Ok(Place::Postgres(address.into())),
+                None if run.plan().path().exists() && file.exists() => {
+                    return Ok(Place::Sqlite(file));
+                }
+                None => {}
+            }
+        }
+        let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
+        let (url, origin) = match variable("KB_DATABASE") {
+            Some(url) => (Some(url), "KB_DATABASE"),
+            None => {
+                let url = self.config_source().and_then(|source| Config::database(&source));
+                (
+                    url.map_err(|error| error.at(self.config_path().display()))?,
+                    "`database` in config.toml",
+                )
+            }
+        };
+        match url {
+            Some(url) => {
+                let address = Address::parse(&url, &self.schema(), variable)
+                    .map_err(|error| error.at(origin))?;
+                Ok(Place::Postgres(address.into()))
+            }
+            None if self.dir.join(SCHEMA).exists() && !file.exists() => Err(invalid!(
+                "the board {} is in PostgreSQL; set KB_DATABASE, or `database` in its config.toml",
+                self.dir.display()
+            )),
+            None => Ok(Place::Sqlite(file)),
+        }
+    }
+
+    /// For a URL that names none. Named boards are kept apart, even under one KB_DATABASE.
+    fn schema(&self) -> String {
+        let usual = || {
+            self.name()
+                .filter(|name| name != "default")
+                .map_or("kb".into(), |name| format!("kb_{name}"))
+        };
+        fs::read_to_string(self.dir.join(SCHEMA))
+            .map_or_else(|_| usual(), |stored| stored.trim().into())
+    }
+
+    /// Makes the board if there is none; any number of callers may race.
+    pub fn create(&self, config: fn() -> String) -> Result<bool> {
+        let was_used = ["runs", "workspaces", "worktrees", "attachments", "board.db-wal"]
+            .map(|name| self.dir.join(name).exists());
+        let lay_out = || {
+            self.lay_out(&config())
+                .with_context(|| format!("cannot make a board in {}", self.dir.display()))
+        };
+        let is_new = match self.place()? {
+            Place::Sqlite(file) if file.exists() => return Ok(false),
+            Place::Sqlite(_) if was_used.contains(&true) => {
+                let why = "holds a board's files but no board.db; put that back, or choose another directory";
+                return Err(Error::Unusable(format!("{} {why}", self.dir.display())).into());
+            }
+            Place::Sqlite(file) => {
+                lay_out()?;
+                let draft = tempfile::NamedTempFile::new_in(&self.dir)?.into_temp_path();
+                Board::create(&Place::Sqlite(draft.to_path_buf()))?;
+                first(draft.persist_noclobber(file).map_err(|lost| lost.error))?
+            }
+            Place::Postgres(_)
+                if self.dir.join(SCHEMA).exists() && self.open()?.read(|_| Ok(())).is_ok() =>
+            {
+                return Ok(false);
+            }
+            place @ Place::Postgres(_) => {
+                lay_out()?;
+                let is_new = Board::create(&place)?;
+                self.write_once(SCHEMA, &(self.schema() + "\n"))?;
+                is_new
+            }
+        };
+        for dir in self.dir.ancestors().take(2).filter_map(|dir| File::open(dir).ok()) {
+            dir.sync_all()?;
+        }
+        Ok(is_new)
+    }
+
+    fn lay_out(&self, config: &str) -> Result<()> {
+        private_dir(&self.dir)?;
+        // A directory that is in use for something else keeps its mode.
+        if fs::read_dir(&self.dir)?.flatten().all(|entry| entry.file_name() == CONFIG) {
+            fs::set_permissions(&self.dir, fs::Permissions::from_mode(0o700))?;
+        }
+        self.write_once(CONFIG, config)?;
+        self.host_id().map(drop)
+    }
+
+    pub fn open(&self) -> kb_board::Result<Board> {
+        self.open_within(PATIENCE)
+    }
+
+    pub fn open_within(&self, patience: Duration) -> kb_board::Result<Board> {
+        let place = self.place()?;
+        let sign = if let Place::Sqlite(_) = place { FILE } else { SCHEMA };
+        if matches!(self.dir.join(sign).try_exists(), Ok(false)) {
+            let place = self.dir.display();
+            return Err(invalid!(
+                "there is no board at {place}; `kb init` makes one, and --board names another"
+            ));
+        }
+        Board::open(&place, patience, Box::new(self.clone()))
+    }
+}

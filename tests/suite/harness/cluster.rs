@@ -1,0 +1,128 @@
+//! A PostgreSQL server of a test's own, and hosts that share a board on it.
+
+use super::{World, shared_server, wait_until};
+use std::io::{Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
+const CLUSTER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/postgres/cluster");
+
+pub struct Cluster {
+    pub world: World,
+    pub port: u16,
+}
+
+/// A way to the server that a test can break.
+#[derive(Clone, Default)]
+pub struct Wire {
+    pub port: u16,
+    /// Nothing gets through, and nothing is refused.
+    pub is_cut: Arc<AtomicBool>,
+    /// The next commit of a change gets through, and its answer does not.
+    pub loses_answer: Arc<AtomicBool>,
+}
+
+impl Cluster {
+    pub const SCRIPT: &str = CLUSTER;
+
+    /// `None`, with a word past the capture of output, unless the tests are run on PostgreSQL.
+    pub fn lay_out() -> Option<Self> {
+        if shared_server().is_none() {
+            let test = std::thread::current().name().unwrap_or_default().to_owned();
+            _ = writeln!(
+                std::io::stderr(),
+                "left out: {test} needs PostgreSQL; tests/postgres/run has one"
+            );
+            return None;
+        }
+        let world = World::empty_local();
+        world.sh(&format!("'{CLUSTER}' make $W/data"));
+        Some(Self { world, port: Self::free_port() })
+    }
+
+    pub fn start() -> Option<Self> {
+        Self::lay_out().inspect(|cluster| cluster.serve("", "-h 127.0.0.1"))
+    }
+
+    pub fn free_port() -> u16 {
+        // Below the ports that the kernel hands out to clients.
+        std::iter::repeat_with(|| fastrand::u16(10_000..20_000))
+            .find(|&port| TcpListener::bind(("127.0.0.1", port)).is_ok())
+            .unwrap()
+    }
+
+    /// `prefix` is a command to run it under.
+    pub fn serve(&self, prefix: &str, options: &str) {
+        self.world
+            .start(&format!("exec {prefix} '{CLUSTER}' serve $W/data -p {} {options}", self.port));
+        let ready = format!("pg_isready -q -U admin -h $W/data -p {}", self.port);
+        wait_until("the server", || self.world.attempt(&ready).code == 0);
+    }
+
+    /// As a crash would.
+    pub fn halt(&self) {
+        let pid = self.world.read("data/postmaster.pid").lines().next().unwrap().parse().unwrap();
+        self.world.signal(pid, super::SIGQUIT);
+        wait_until("the server to go", || !super::is_alive(pid));
+    }
+
+    #[track_caller]
+    pub fn sql(&self, sql: &str) -> String {
+        let psql =
+            format!("psql -XqAt -v ON_ERROR_STOP=1 -U admin -h $W/data -p {} postgres", self.port);
+        self.world.feed(&psql, sql).ok().out.trim().into()
+    }
+
+    pub fn host(&self, config: &str) -> World {
+        self.host_through(self.port, config)
+    }
+
+    pub fn host_through(&self, port: u16, config: &str) -> World {
+        let mut world = World::empty_local();
+        world.url = Some(format!("postgres://admin@127.0.0.1:{port}/postgres?schema=kb"));
+        world.initialised(config)
+    }
+
+    pub fn wire(&self) -> Wire {
+        let (listener, server) = (TcpListener::bind("127.0.0.1:0").unwrap(), self.port);
+        let wire = Wire { port: listener.local_addr().unwrap().port(), ..Wire::default() };
+        let shared = wire.clone();
+        std::thread::spawn(move || {
+            for near in listener.incoming().flatten() {
+                let (far, is_deaf) = (
+                    TcpStream::connect(("127.0.0.1", server)).unwrap(),
+                    Arc::new(AtomicBool::new(false)),
+                );
+                for (from, to) in [(&near, &far), (&far, &near)] {
+                    let (from, to, wire, is_deaf) = (
+                        from.try_clone().unwrap(),
+                        to.try_clone().unwrap(),
+                        shared.clone(),
+                        is_deaf.clone(),
+                    );
+                    std::thread::spawn(move || wire.carry(from, to, &is_deaf));
+                }
+            }
+        });
+        wire
+    }
+}
+
+impl Wire {
+    fn carry(&self, mut from: TcpStream, mut to: TcpStream, is_deaf: &AtomicBool) {
+        let (mut buffer, _) = ([0; 1 << 16], to.set_nodelay(true));
+        while let Ok(length @ 1..) = from.read(&mut buffer) {
+            let has = |word: &[u8]| buffer[..length].windows(word.len()).any(|part| part == word);
+            if has(b"pg_notify") && self.loses_answer.swap(false, SeqCst) {
+                is_deaf.store(true, SeqCst);
+            } else if has(b"C\0\0\0\x0bCOMMIT\0") && is_deaf.load(SeqCst) {
+                break;
+            }
+            if !self.is_cut.load(SeqCst) && to.write_all(&buffer[..length]).is_err() {
+                break;
+            }
+        }
+        _ = to.shutdown(Shutdown::Both);
+    }
+}

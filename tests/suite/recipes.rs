@@ -1,0 +1,92 @@
+//! The manual's own commands, run as they stand there.
+
+use crate::harness::*;
+
+const RECIPES: &str = include_str!("../../docs/recipes.md");
+
+/// The code blocks in one language, from a heading to the next.
+fn blocks<'a>(page: &'a str, heading: &str, language: &str) -> Vec<&'a str> {
+    let section = page.split_once(heading).unwrap().1.split("\n## ").next().unwrap();
+    section
+        .split("```")
+        .filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n'))
+        .collect()
+}
+
+/// With a repository, and stand-ins for `gh`, `make` and an agent.
+fn workshop(config: &str) -> World {
+    let w = World::with_repo("", "");
+    w.configure(config);
+    w.write("bin/gh", r#"#!/bin/sh
+        [ "$1" = pr ] && kind=pull || kind=issues
+        seq "$(echo "$*" | sed 's/.*--limit \([0-9]*\).*/\1/')" |
+            sed "s|.*|{\"title\": \"Item &\", \"body\": \"\", \"url\": \"https://github.com/acme/shop/$kind/&\"}|" | paste -sd, | sed 's/.*/[&]/'"#);
+    w.write("bin/my-agent", "#!/bin/sh\nhead -n 1 \"$2\" | tee done\n[ -z \"$KB_BRANCH\" ] || { git add done; git commit -qm done; }");
+    w.write("bin/make", "#!/bin/sh\n");
+    w.sh("chmod +x bin/*");
+    w
+}
+
+fn run(w: &World, script: &str) -> String {
+    w.sh(&format!("PATH=$W/bin:$PATH; cd repo; {script}"))
+}
+
+fn profiles() -> &'static str {
+    blocks(RECIPES, "# Bringing work in", "toml")[0]
+}
+
+#[test]
+fn fifty_issues_overnight() {
+    let (w, script) = (workshop(profiles()), blocks(RECIPES, "## 50 issues", "sh")[0]);
+    assert_has(run(&w, script), "50 need you");
+    run(&w, script);
+    assert_eq!((w.lines("kb list").len(), w.git("branch --list 'kb/*'").lines().count()), (50, 50));
+}
+
+#[test]
+fn a_hundred_reviews_every_monday() {
+    let w = workshop(profiles());
+    run(&w, blocks(RECIPES, "## 100 pull", "sh")[0]);
+    assert_has(w.read("repo/reviews.md"), "100 done");
+    assert_has(w.read("repo/reviews.md"), "# Task 100: Review: Item 100");
+}
+
+#[test]
+fn alice_adds_and_bobs_worker_claims() {
+    let (bob, steps) = (workshop(profiles()), blocks(RECIPES, "## Alice adds", "sh"));
+    // With no server, she shares his board.
+    let mut apart = World::empty_local();
+    apart.url.clone_from(&bob.url);
+    let apart = apart.initialised("");
+    let alice = if bob.url.is_some() { &apart } else { &bob };
+    alice.sh(steps[0]);
+    run(&bob, steps[1]);
+    assert_has(alice.lines(steps[2])[0]["result"].clone(), "Review the billing change");
+}
+
+#[test]
+fn the_quick_start() {
+    let w = workshop("[profile.claude]\ncommand = ['my-agent', '-', '{brief}']");
+    run(&w, blocks(include_str!("../../README.md"), "# kb", "sh")[0]);
+    assert_eq!(column(&w.lines("kb list"), "status"), json!(["done", "done"]));
+}
+
+#[test]
+fn fifty_fixes_from_a_file() {
+    let page = include_str!("../../docs/worktrees.md");
+    let w = workshop(blocks(page, "## Fifty", "toml")[0]);
+    w.write("repo/fixes.jsonl", blocks(page, "## Fifty", "json")[0]);
+    run(&w, &blocks(page, "## Fifty", "sh").concat());
+    assert_has(w.read("repo/done"), "Fix the crash on empty input");
+}
+
+#[test]
+fn the_cron_line_the_sinks_and_the_backups() {
+    let page = include_str!("../../docs/unattended.md");
+    let w = World::local(blocks(page, "## Notifications", "toml")[0]);
+    w.sh("mkdir home; kb add -- true");
+    w.sh(blocks(page, "## systemd", "text")[0].trim_start_matches(['*', ' ']));
+    assert_eq!(w.await_end(1)["outcome"], "completed");
+    w.sh(&[blocks(page, "## systemd", "sh"), blocks(page, "## Backups", "sh")].concat().concat());
+    assert_eq!(w.sh("kb list --board copy"), w.sh("kb list"));
+}

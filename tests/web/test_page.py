@@ -1,0 +1,182 @@
+"""kb-web as a person uses it."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+ROOT = Path(__file__).resolve().parents[2]
+MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
+
+
+class Board:
+    def __init__(self, folder):
+        self.folder = folder
+        path = f"{ROOT}/target/debug:{ROOT}/tests/bin:/usr/local/bin:/usr/bin:/bin"
+        self.env = {"PATH": path, "HOME": str(folder), "W": str(folder), "KB_BOARD": f"{folder}/night", "MARKUP": MARKUP}
+        self.servers = []
+        self.sh("kb init")
+
+    def sh(self, script):
+        command = ["bash", "--norc", "-ec", script]
+        return subprocess.check_output(command, env=self.env, cwd=self.folder, stdin=subprocess.DEVNULL, text=True)
+
+    def show(self, task):
+        return json.loads(self.sh(f"kb show {task}"))
+
+    def serve(self, *flags):
+        self.servers.append(subprocess.Popen(["kb-web", *flags], env=self.env, stdout=subprocess.PIPE))
+        return json.loads(self.servers[-1].stdout.readline())["url"]
+
+
+@pytest.fixture
+def board(tmp_path):
+    board = Board(tmp_path)
+    yield board
+    board.sh("kb list --status running | kb cancel -; kb pause; kb run --until-idle")
+    for server in board.servers:
+        server.kill()
+        server.wait()
+
+
+@pytest.fixture(scope="session")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-quic"])
+
+
+@pytest.fixture
+def page(browser):
+    page, errors = browser.new_page(), []
+    page.on("pageerror", lambda error: errors.append(error))
+    page.on("console", lambda message: "Policy" in message.text and errors.append(message.text))
+    yield page
+    page.close()
+    assert errors == []
+
+
+def column(page, name):
+    return page.get_by_role("region", name=name, exact=True)
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def test_the_board_and_a_log_update_by_themselves(board, page):
+    page.goto(board.serve())
+    expect(page.get_by_role("heading", level=1)).to_have_text("No tasks yet")
+    board.sh("kb add Live -- sh -c 'echo one; gate; echo two; gate end'; tick")
+    column(page, "Running").get_by_role("link", name="Live").click()
+    expect(page.get_by_label("Log")).to_have_text("one")
+    board.sh("touch go")
+    expect(page.get_by_label("Log")).to_contain_text("two")
+    board.sh("touch end")
+    expect(page.get_by_role("heading", level=1)).to_contain_text("done")
+
+
+def test_each_action(board, page):
+    board.sh("kb add --review -- true; kb add --review -- true; kb run --until-idle; kb add stuck; kb block 3 --reason r")
+    page.goto(board.serve())
+    press(page, "Accept task 1")
+    press(page, "Reject task 2")
+    page.get_by_label("What should change?").fill("Add a test")
+    press(page, "Send it back")
+    press(page, "Unblock task 3")
+    press(page, "Add a task")
+    page.get_by_label("Title", exact=True).fill("New")
+    page.get_by_label("Waits for").fill("99")
+    press(page, "Add")
+    expect(page.get_by_role("dialog")).to_contain_text("there is no task 99")
+    page.get_by_label("Waits for").fill("3")
+    press(page, "Add")
+    column(page, "Waiting").get_by_role("link", name="New").click()
+    expect(page.get_by_role("group", name="Dependencies")).to_contain_text("3 stuck")
+    press(page, "Comment task 4")
+    page.get_by_label("Later attempts read this").fill("A thought")
+    press(page, "Send")
+    expect(page.get_by_role("main")).to_contain_text("A thought")
+    press(page, "Cancel task 4")
+    press(page, "Cancel it")
+    expect(page.get_by_role("heading", level=1)).to_contain_text("cancelled")
+    assert [board.show(task)["status"] for task in (1, 2, 3, 4)] == ["done", "ready", "ready", "cancelled"]
+    assert "Add a test" in board.show(2)["comments"][0]["body"]
+
+
+def test_the_keyboard_is_enough_and_keeps_its_place_through_updates(board, page):
+    board.sh("kb add stuck; kb block 1 --reason r")
+    page.goto(board.serve())
+    button = page.get_by_role("button", name="Unblock task 1")
+    expect(button).to_be_visible()
+    for _ in range(5):
+        page.keyboard.press("Tab")
+    board.sh("kb add other; kb block 2 --reason r")
+    expect(column(page, "Blocked")).to_contain_text("other")
+    expect(button).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(column(page, "Ready")).to_contain_text("stuck")
+
+
+def test_markup_stays_text(board, page):
+    board.sh("""kb add "$MARKUP" --body "$MARKUP" --failure-limit 1 -- sh -c 'kb-heartbeat --note "$MARKUP"; echo "$MARKUP"; exit 1'
+        kb run --until-idle; kb add "$MARKUP" --parent 1; kb comment 1 "$MARKUP"; kb pause --reason "$MARKUP" """)
+    url = board.serve()
+    for view in ("", "#/task/1", "#/timeline"):
+        page.goto("about:blank")
+        page.goto(url + view)
+        expect(page.get_by_role("main")).to_contain_text(MARKUP)
+        assert (page.locator("img, b").count(), page.title()) == (0, "kb: night")
+
+
+def test_no_token_a_foreign_origin_and_a_read_only_page_change_nothing(board, page):
+    board.sh("kb add stuck; kb block 1 --reason r")
+    url, other = board.serve(), board.serve("--read-only")
+    assert page.goto(url.rsplit("/", 2)[0] + "/").status == 403
+    page.goto(other)
+    expect(column(page, "Blocked")).to_contain_text("stuck")
+    assert page.get_by_role("button").count() == 0
+    # A page of another origin that has somehow learned the address.
+    foreign = other.rsplit("/", 2)[0] + "/foreign"
+    page.route(foreign, lambda route: route.fulfill(body="<p>foreign", content_type="text/html"))
+    page.goto(foreign)
+    with page.expect_response(url + "api/task/1") as answer:
+        page.evaluate(
+            """url => { document.body.innerHTML = `<form method=post enctype=text/plain action="${url}">
+                <input name='{"action":"comment","text":"' value='"}'></form>`; document.forms[0].submit() }""",
+            url + "api/task/1",
+        )
+    assert (answer.value.status, board.show(1)["comments"]) == (403, [])
+
+
+def test_a_big_board_is_paged_and_filtered(board, page):
+    board.sh("""seq 100000 | sed 's/.*/{"title": "Task &"}/' | kb add - >/dev/null""")
+    page.goto(board.serve())
+    cards = column(page, "Ready").get_by_role("link")
+    expect(column(page, "Ready")).to_contain_text("100,000")
+    expect(cards).to_have_count(25)
+    press(page, "More")
+    expect(cards.first).to_have_text("Task 26")
+    page.get_by_label("Title or key").fill("task 99999")
+    expect(cards).to_have_text(["Task 99999"])
+
+
+@pytest.mark.parametrize(("scheme", "width"), [("light", 1400), ("dark", 1400), ("light", 375)])
+def test_every_view_fits_its_screen(board, page, scheme, width):
+    page.set_viewport_size({"width": width, "height": 760})
+    page.emulate_media(color_scheme=scheme)
+    url = board.serve()
+
+    def look(name, view, text):
+        page.goto(url + view)
+        expect(page.get_by_role("main")).to_contain_text(text)
+        page.screenshot(path=ROOT / f"target/web/{name}-{scheme}-{width}.png")
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+    look("empty", "", "No tasks yet")
+    board.sh(f"{ROOT}/tests/web/night")
+    look("task", "#/task/2", "+++ b/")
+    look("timeline", "#/timeline", "slot 1")
+    look("board", "#/", "need you")

@@ -46,11 +46,8 @@ pub struct Args {
 
 pub fn main() -> ExitCode {
     kb_cli::run(|args: Args| {
-        if !args.manual {
-            stage::copy_through()?;
-        }
-        let home = args.stage.board.home()?;
-        let mut board = home.open()?;
+        let (home, mut board) =
+            if args.manual { args.stage.board.open()? } else { args.stage.open_in_turn()? };
         let (config, host) = (home.config()?, home.host_id()?);
         let claimer = Claimer {
             config: &config,

@@ -82,8 +82,7 @@ pub fn main() -> ExitCode {
             tasks: None,
         };
         let request = if args.stdin.is_some() { Request::from_stdin()?.or(&flags) } else { flags };
-        let home = args.board.home()?;
-        let mut board = home.open()?;
+        let (home, mut board) = args.board.open()?;
         let parent = board.read(|tx| args.lease.run(tx))?;
         parent.as_ref().map(delegate::check_may_delegate).transpose()?;
         let config = home.config()?;

@@ -18,10 +18,8 @@ pub struct Args {
 
 pub fn main() -> ExitCode {
     kb_cli::run(|Args { stage }| {
-        stage::copy_through()?;
-        stage::report(stage.dry_run, |lines| {
-            promote(&mut stage.board.home()?.open()?, stage.dry_run, lines)
-        })
+        let (_, mut board) = stage.open_in_turn()?;
+        stage::report(stage.dry_run, |lines| promote(&mut board, stage.dry_run, lines))
     })
 }
 

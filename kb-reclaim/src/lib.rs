@@ -23,11 +23,8 @@ pub struct Args {
 
 pub fn main() -> ExitCode {
     kb_cli::run(|Args { stage }| {
-        stage::copy_through()?;
-        let home = stage.board.home()?;
-        stage::report(stage.dry_run, |lines| {
-            reclaim(&home, &mut home.open()?, stage.dry_run, lines)
-        })
+        let (home, mut board) = stage.open_in_turn()?;
+        stage::report(stage.dry_run, |lines| reclaim(&home, &mut board, stage.dry_run, lines))
     })
 }
 

@@ -43,8 +43,7 @@ pub struct Args {
 
 pub fn main() -> ExitCode {
     kb_cli::run(|args: Args| {
-        let home = args.board.home()?;
-        let mut board = home.open()?;
+        let (home, mut board) = args.board.open()?;
         let names = match (&args.tasks[..], args.run) {
             ([], Some(run)) => {
                 let run = board

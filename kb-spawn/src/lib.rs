@@ -34,15 +34,15 @@ pub struct Args {
 
 pub fn main() -> ExitCode {
     kb_cli::run(|Args { stage }| {
-        let upstream = stage::upstream()?;
+        let (upstream, opened) = stage.open_before(stage::upstream)?;
         let lines: Vec<_> = upstream
             .split_inclusive(|&byte| byte == b'\n')
             .map(|line| (line, claim_in(line)))
             .collect();
         let claims: Vec<_> = lines.iter().filter_map(|(_, claim)| claim.clone()).collect();
-        let opened = stage.board.home().and_then(|home| Ok((home.open()?, home)));
+
         let (answers, result) = match opened {
-            Ok((mut board, home)) => spawn(&home, &mut board, &claims, stage.dry_run),
+            Ok((home, mut board)) => spawn(&home, &mut board, &claims, stage.dry_run),
             Err(error) => (claims.iter().map(|claim| failed(claim, &error)).collect(), Err(error)),
         };
         let mut answers = answers.into_iter();

@@ -15,6 +15,9 @@ use std::time::Duration;
 /// Within the time that `kb-spawn` waits for our report.
 const START_PATIENCE: Duration = Duration::from_secs(4);
 
+/// A run that is over by then is closed on the connection that started it, in one commit.
+const SHORT_RUN: Duration = Duration::from_millis(25);
+
 pub fn start(home: Home, run: RunId) -> Result<Option<Supervisor>> {
     let dir = home.run_dir(run);
     let taken = || Error::NotYours(format!("run {run} has already been started"));
@@ -24,7 +27,7 @@ pub fn start(home: Home, run: RunId) -> Result<Option<Supervisor>> {
     // we are stopped while holding the board's lock.
     let ledger = Ledger::new()?;
     dir.write_ledger(&ledger)?;
-    let supervisor = Supervisor::new(home, plan, ledger, lock, Source::Supervisor)?;
+    let mut supervisor = Supervisor::new(home, plan, ledger, lock, Source::Supervisor)?;
     let Supervisor { home, plan, ledger, .. } = &supervisor;
     let mut board = home.open_within(START_PATIENCE)?;
     let start = lease::Start {
@@ -34,6 +37,7 @@ pub fn start(home: Home, run: RunId) -> Result<Option<Supervisor>> {
         resumed: plan.agent.as_ref().is_some_and(|agent| agent.resumes.is_some()),
     };
     board.touch(|tx| lease::start(tx, &plan.lease, start))?;
+    supervisor.first_board = Some((board, linux::awake() + SHORT_RUN));
     Ok(Some(supervisor))
 }
 
@@ -122,6 +126,7 @@ impl Supervisor {
             tree: plan::tree(&plan.lease, Some(&ledger)).below_this_process(),
             agent: agent::Listener::new(&plan, &home.run_dir(plan.lease.run)),
             inherited: None,
+            first_board: None,
             group: None,
             refusal: None,
             drafted: 0,

@@ -1,7 +1,8 @@
 //! What the supervisor has to tell or ask the board while a step runs.
 //!
 //! An errand waits only briefly and is tried again later, so a locked or full
-//! board delays no limit and harms no worker. No connection is kept between errands.
+//! board delays no limit and harms no worker. No connection is kept between errands,
+//! so a supervisor that waits holds none.
 
 use crate::Supervisor;
 use crate::machine::Event;
@@ -84,15 +85,24 @@ impl Errands {
         mem::take(&mut self.owed)
     }
 
-    pub fn deadline(&self) -> Option<Awake> {
+    fn deadline(&self) -> Option<Awake> {
         (!self.owed.is_empty()).then_some(self.not_before)
     }
 }
 
 impl Supervisor {
+    pub(crate) fn errands_due(&self) -> Option<Awake> {
+        let owed = self.errands.deadline().into_iter().chain(self.hold_due()).min();
+        self.first_board.as_ref().map(|(_, until)| *until).or(owed)
+    }
+
     /// Runs the errands that are due, and returns what the board had to say.
     pub(crate) fn run_errands(&mut self) -> Vec<Event> {
         let mut events = Vec::new();
+        self.first_board.take_if(|(_, until)| *until <= linux::awake());
+        if self.first_board.is_some() {
+            return events;
+        }
         if self.hold_due().is_some_and(|due| due <= linux::awake()) {
             self.errands.owe(Errand::Hold);
         }
@@ -172,7 +182,11 @@ impl Supervisor {
         mut attempt: impl FnMut(&mut Board) -> kb_board::Result<T>,
     ) -> kb_board::Result<T> {
         loop {
-            match self.home.open_within(PATIENCE * 10).and_then(|mut board| attempt(&mut board)) {
+            let board = self
+                .first_board
+                .take()
+                .map_or_else(|| self.home.open_within(PATIENCE * 10), |(board, _)| Ok(board));
+            match board.and_then(|mut board| attempt(&mut board)) {
                 Err(Error::Unavailable(_)) if !self.signals.told_to_stop() => {
                     self.report_busy();
                     linux::wait_readable(

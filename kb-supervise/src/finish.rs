@@ -42,7 +42,7 @@ impl Supervisor {
         let start = || -> Result<Option<Handle>> {
             let mut command = self.chore(Job::Snapshot)?;
             command.stdout(Stdio::null()).stderr(Stdio::null());
-            let child = linux::detach(&mut command, Some((&self.plan.lease).into())).spawn()?;
+            let child = linux::detach(&mut command, (&self.plan.lease).into()).spawn()?;
             Ok(ProcessId::of(child.id() as i32)?.open())
         };
         match start() {

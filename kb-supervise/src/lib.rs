@@ -49,6 +49,9 @@ pub struct Args {
 
 pub fn main() -> ExitCode {
     kb_cli::run(|args: Args| {
+        if matches!(args.job, Job::Start | Job::Adopt) {
+            kb_host::linux::detach_self()?;
+        }
         let home = Home::locate(&args.board)?.in_run(Some(args.run));
         let dir = home.run_dir(args.run);
         let supervisor = match args.job {
@@ -90,6 +93,8 @@ struct Supervisor {
     caller: Option<Handle>,
     has_heard_heartbeat: bool,
     errands: errands::Errands,
+    /// The connection that recorded the start, and until when it is kept for a run that ends at once.
+    first_board: Option<(kb_board::Board, kb_board::time::Awake)>,
     source: Source,
     has_reported: bool,
     has_named_unkillable: bool,

@@ -122,7 +122,7 @@ impl Supervisor {
         command
             .stdout(stdout.context("cannot open the run's log")?)
             .stderr(stderr.context("cannot open the run's log")?);
-        let child = linux::detach(&mut command, Some((&self.plan.lease).into())).spawn();
+        let child = linux::detach(&mut command, (&self.plan.lease).into()).spawn();
         let child = child.with_context(|| format!("cannot run {:?}", command.get_program()))?;
         // It is ours and unreaped, so its pid cannot be anyone else's yet.
         Ok(ProcessId {

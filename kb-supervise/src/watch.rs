@@ -137,11 +137,9 @@ impl Supervisor {
     fn sleep(&mut self, machine: &Machine) {
         let has_exited = self.course().exit.is_some();
         let deadline = self
-            .errands
-            .deadline()
+            .errands_due()
             .into_iter()
             .chain(self.agent.as_ref().and_then(|agent| agent.deadline()))
-            .chain(self.hold_due())
             .fold(machine.deadline(), Ord::min);
         let mut timeout = deadline.since(linux::awake());
         if !self.signals.awaits_write()

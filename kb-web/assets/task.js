@@ -63,7 +63,7 @@ function patch({ patch, is_draft, is_cut }) {
   const kind = (line) => (/^(diff|@@|\+\+\+|---)/.test(line) ? "faint" : { "+": "added", "-": "removed" }[line[0]]);
   return [
     is_draft && h("p", { class: "faint" }, "This includes work that is not committed to its branch."),
-    patch ? h("pre", { tabindex: 0 }, patch.split("\n").map((line) => h("span", { class: kind(line) }, `${line}\n`))) : h("p", { class: "faint" }, "No change."),
+    patch ? h("pre", { tabindex: 0 }, patch.trimEnd().split("\n").map((line) => h("span", { class: kind(line) }, `${line}\n`))) : h("p", { class: "faint" }, "No change."),
     is_cut && h("p", { class: "faint" }, "This is only the start; kb diff has all of it."),
   ];
 }

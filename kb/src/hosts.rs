@@ -8,10 +8,10 @@ use serde_json::json;
 
 pub fn list(cx: &Context) -> Result<()> {
     let (mut board, me) = (cx.home.open()?, cx.home.host(&cx.home.config()?)?);
-    let (hosts, runs, now) =
-        board.read(|tx| Ok((hosts::all(tx, &me)?, tx.occupants()?, tx.now.wall)))?;
-    let hosts =
-        hosts.into_iter().map(|host| (runs.iter().filter(|run| run.host == host.id).count(), host));
+    let (hosts, now) = board.read(|tx| {
+        let hosts = hosts::all(tx, &me)?.into_iter().map(|host| Ok((tx.load(&host.id)?, host)));
+        Ok((hosts.collect::<kb_board::Result<Vec<_>>>()?.into_iter(), tx.now.wall))
+    })?;
     if !cx.for_person {
         return output::json(hosts.map(|(running, host)| {
             let mut record = json!(host);

@@ -61,6 +61,7 @@ impl Run {
             host: cx.home.host_id()?,
             board: Some(board),
             next_sweep: Awake(0),
+
             progress: Progress::of(self.tenant.clone(), Vec::new()),
             shown,
         };
@@ -141,6 +142,10 @@ impl Loop<'_> {
         } else {
             self.args.interval.0.min(self.next_sweep.since(linux::awake()))
         };
+        if !claims.is_empty() {
+            // Workers may have ended while these started.
+            return Ok(Some(Duration::ZERO));
+        }
         Ok(match board.read(|tx| claimer.outlook(tx))? {
             None if self.args.until_idle => None,
             Some(Some(wake)) => Some(wake.since(linux::now().wall).min(interval)),

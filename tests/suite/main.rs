@@ -20,6 +20,7 @@ mod dependencies;
 mod diagnostics;
 mod doctor;
 mod followups;
+mod formats;
 mod hosts;
 mod imports;
 mod input;

@@ -16,7 +16,13 @@ class Board:
     def __init__(self, folder):
         self.folder = folder
         path = f"{ROOT}/target/debug:{ROOT}/tests/bin:/usr/local/bin:/usr/bin:/bin"
-        self.env = {"PATH": path, "HOME": str(folder), "W": str(folder), "KB_BOARD": f"{folder}/night", "MARKUP": MARKUP}
+        self.env = {
+            "PATH": path,
+            "HOME": str(folder),
+            "W": str(folder),
+            "KB_BOARD": f"{folder}/night",
+            "MARKUP": MARKUP,
+        }
         self.servers = []
         self.sh("kb init")
 
@@ -79,7 +85,9 @@ def test_the_board_and_a_log_update_by_themselves(board, page):
 
 
 def test_each_action(board, page):
-    board.sh("kb add --review -- true; kb add --review -- true; kb run --until-idle; kb add stuck; kb block 3 --reason r")
+    board.sh(
+        "kb add --review -- true; kb add --review -- true; kb run --until-idle; kb add stuck; kb block 3 --reason r"
+    )
     page.goto(board.serve())
     press(page, "Accept task 1")
     press(page, "Reject task 2")

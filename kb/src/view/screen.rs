@@ -112,6 +112,10 @@ impl Screen {
         self.line(&[(Tone::Strong, text)]);
     }
 
+    pub fn height(&self) -> usize {
+        self.lines.len()
+    }
+
     /// Returns how many lines it has.
     pub fn print(self) -> Result<usize> {
         output::bytes(

@@ -59,7 +59,14 @@ impl Show {
             Format::Prometheus => {
                 output::prose(&overview.metrics(&cx.home.path().display().to_string()))
             }
-            Format::Text => overview.draw(cx).print().map(drop),
+            Format::Text => {
+                let rows = screen::size().1;
+                let fitting = (2..rows)
+                    .rev()
+                    .map(|most| overview.draw(cx, most))
+                    .find(|screen| screen.height() < rows);
+                fitting.unwrap_or_else(|| overview.draw(cx, 1)).print().map(drop)
+            }
         }
     }
 }
@@ -103,7 +110,8 @@ impl Overview {
         })
     }
 
-    fn draw(&self, cx: &Context) -> Screen {
+    /// With at most `most` tasks in each list.
+    fn draw(&self, cx: &Context, most: usize) -> Screen {
         let mut screen = Screen::default();
         if self.counts.total() == 0 {
             screen.line(&[(Tone::Plain, "The board is empty. To add a task:")]);
@@ -119,13 +127,10 @@ impl Overview {
             (Status::Review, "To review", &self.review),
             (Status::Blocked, "Blocked", &self.blocked),
         ];
-        let lists = lists.into_iter().filter(|(_, _, cards)| !cards.is_empty());
-        let count = lists.clone().count();
-        let rows = screen::size().1.saturating_sub(4 + 3 * count + 2 * self.paused.len() + 2)
-            / count.max(1);
-        for (status, heading, cards) in lists {
+        for (status, heading, cards) in lists.into_iter().filter(|(_, _, cards)| !cards.is_empty())
+        {
             screen.heading(heading);
-            let shown = &cards[..cards.len().min((rows / lines_for_a_card(&screen)).max(1))];
+            let shown = &cards[..cards.len().min(most)];
             draw_cards(&mut screen, shown);
             if let more @ 1.. = self.counts.of(status) - shown.len() as i64 {
                 screen.line(&[(

@@ -28,11 +28,8 @@ pub fn all(frame: &mut Frame, state: &State) {
             .map(|pause| format!("{} is paused: {}", pause.brake.who(), pause.reason));
         let cost = (overview.cost_today_usd > 0.0)
             .then(|| format!("${:.2} today", overview.cost_today_usd));
-        let parts: Vec<_> = [format!("kb: {} tasks", overview.counts.total())]
-            .into_iter()
-            .chain(cost)
-            .chain(pauses)
-            .collect();
+        let parts: Vec<_> =
+            [format!("kb {}", overview.counts)].into_iter().chain(cost).chain(pauses).collect();
         frame.render_widget(cut(&parts.join(" · "), width).bold(), top);
     }
     columns(frame, middle, state);
@@ -78,10 +75,8 @@ fn columns(frame: &mut Frame, area: Rect, state: &State) {
                 " {}",
                 cut(&format!("{} {}", card.pace(), card.detail), width.saturating_sub(1))
             );
-            Text::from(vec![
-                cut(&format!("{} {}", card.task, card.title), width).into(),
-                below.dim().into(),
-            ])
+            let title = two_lines(&format!("{} {}", card.task, card.title), width).map(Line::from);
+            Text::from_iter(title.chain((below != " ").then(|| below.dim().into())))
         });
         let row = place.filter(|place| place.0 == at).map(|place| place.1);
         let block = Block::bordered()
@@ -91,6 +86,14 @@ fn columns(frame: &mut Frame, area: Rect, state: &State) {
         let list = List::new(cards).block(block).highlight_style(Style::new().reversed());
         frame.render_stateful_widget(list, area, &mut ListState::default().with_selected(row));
     }
+}
+
+/// Broken after the last word that fits, if it does not fit whole.
+fn two_lines(text: &str, width: usize) -> impl Iterator<Item = String> + use<> {
+    let (whole, first) = (cut(text, usize::MAX), cut(text, width));
+    let gap = first.rfind(' ').filter(|_| first != whole);
+    let rest = gap.map(|at| format!(" {}", cut(&whole[at..], width.saturating_sub(1))));
+    [gap.map_or(first, |at| whole[..at].into())].into_iter().chain(rest)
 }
 
 fn detail(frame: &mut Frame, area: Rect, state: &State) {
@@ -106,8 +109,13 @@ fn detail(frame: &mut Frame, area: Rect, state: &State) {
     let [facts, log] =
         Layout::vertical([Constraint::Length(2), Constraint::Fill(1)]).areas(block.inner(area));
     frame.render_widget(block, area);
+    let parts = [card.assignee.clone().unwrap_or_default(), card.pace(), card.detail.clone()];
     let about = cut(
-        &[card.assignee.clone().unwrap_or_default(), card.pace(), card.detail.clone()].join(" "),
+        &parts
+            .iter()
+            .filter(|part| !part.is_empty())
+            .map(|part| format!("· {part} "))
+            .collect::<String>(),
         2 * width,
     );
     let about = Line::from(vec![

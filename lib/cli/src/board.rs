@@ -13,6 +13,11 @@ pub struct BoardArgs {
 }
 
 impl BoardArgs {
+    pub fn open(&self) -> Result<(Home, kb_board::Board)> {
+        let home = self.home()?;
+        Ok((home.clone(), home.open()?))
+    }
+
     /// Inside a run, any board but the run's own is refused.
     pub fn home(&self) -> Result<Home> {
         let own = std::env::var("KB_RUN_BOARD").ok().filter(|own| !own.is_empty());

@@ -5,7 +5,8 @@
 
 use crate::{BoardArgs, output};
 use anyhow::Result;
-use kb_board::{Run, Status};
+use kb_board::{Board, Run, Status};
+use kb_host::Home;
 use serde_json::{Value, json};
 use std::io::{self, IsTerminal, Read};
 
@@ -21,6 +22,28 @@ pub struct StageArgs {
     pub board: BoardArgs,
 }
 
+impl StageArgs {
+    /// Opens the board while the earlier stages work, and then calls `wait`.
+    /// A failure is reported only after that, when they may have made the board.
+    pub fn open_before<T>(
+        &self,
+        wait: impl FnOnce() -> Result<T>,
+    ) -> Result<(T, Result<(Home, Board)>)> {
+        let open = || self.board.open();
+        let early = open();
+        let waited = wait()?;
+        Ok((
+            waited,
+            early.or_else(|error| if crate::code_of(&error) == 2 { open() } else { Err(error) }),
+        ))
+    }
+
+    /// For a stage that only passes the earlier lines on.
+    pub fn open_in_turn(&self) -> Result<(Home, Board)> {
+        self.open_before(|| output::bytes(&upstream()?))?.1
+    }
+}
+
 /// What a stage did. Lines stand even if the stage then fails.
 pub type Lines = Vec<Value>;
 
@@ -34,10 +57,6 @@ pub fn upstream() -> Result<Vec<u8>> {
         report.push(b'\n');
     }
     Ok(report)
-}
-
-pub fn copy_through() -> Result<()> {
-    output::bytes(&upstream()?)
 }
 
 /// Does a stage's job and prints its lines, marked if it is a dry run.

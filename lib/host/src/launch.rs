@@ -1,6 +1,6 @@
 //! Starting a supervisor, and hearing its one-line report.
 //!
-//! The supervisor shares nothing with its starter but that pipe, so it outlives
+//! Once it has detached itself, it shares nothing with its starter but that pipe, so it outlives
 //! the tick and never holds the tick's output open.
 
 use crate::{Home, linux, plan::RUN_VARIABLES};
@@ -62,8 +62,7 @@ pub fn supervisor(
     if let Some(env) = env {
         command.env_clear().envs(env);
     }
-    let child =
-        linux::detach(&mut command, None).stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
+    let child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
     let program = PathBuf::from(command.get_program());
     let mut child = child.with_context(|| format!("cannot start {}", program.display()))?;
     Ok(Launched(child.stdout.take().context("no pipe to the supervisor")?))

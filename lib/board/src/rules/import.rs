@@ -61,7 +61,7 @@ fn insert(
     for run in runs {
         let (old, mut run) = (run.id, Run { task: task.id, ..run });
         settle_run(tx, &mut run);
-        tx.insert_run(&mut run)?;
+        tx.insert_runs(std::slice::from_mut(&mut run))?;
         new_ids.insert(old, run.id);
     }
     for comment in comments {

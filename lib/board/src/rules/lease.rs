@@ -88,7 +88,7 @@ pub fn heartbeat(tx: &Tx, lease: &Lease, beat: Beat) -> Result<Run> {
     absorb(tx, &mut run, checked_beat(beat)?)?;
     run.heartbeat_at = Some(tx.now.wall);
     run.expire_in(run.limits.ttl.0, &tx.now);
-    tx.save_beat(&run)?;
+    tx.save_run(&run)?;
     Ok(run)
 }
 
@@ -123,7 +123,7 @@ pub fn renew(tx: &Tx, lease: &Lease, extensions: u32, span: Duration) -> Result<
 pub fn hold(tx: &Tx, lease: &Lease) -> Result<Run> {
     let mut run = held(tx, lease)?;
     run.expire_in(run.limits.ttl.0, &tx.now);
-    tx.save_beat(&run).map(|()| run)
+    tx.save_run(&run).map(|()| run)
 }
 
 /// Saves what a run has produced so far. A closed run keeps the salvage that it

@@ -34,6 +34,8 @@ pub trait Driver: Send {
     ) -> Result<()>;
     /// Returns the new row's id.
     fn insert(&self, sql: &str, params: Params) -> Result<i64>;
+    /// Ids for rows that are about to be inserted, in rising order.
+    fn new_ids(&self, table: &str, count: usize) -> Result<Vec<i64>>;
     /// Gives the event its id. No event may become visible after one with a higher id.
     fn append(&self, event: Event) -> Result<()>;
     /// Makes new ids start above those that were put into `table` as they were.
@@ -42,6 +44,9 @@ pub trait Driver: Send {
 
     fn back_up(&self, file: &Path) -> Result<()>;
     fn faults(&self) -> Result<Vec<String>>;
+    fn steps(&self) -> u64 {
+        0
+    }
 }
 
 pub trait Row {

@@ -21,7 +21,7 @@ mod whole;
 pub use events::EventFilter;
 pub(crate) use events::Subject;
 pub use postgres::{Address, cryptography, listen};
-pub use runs::Occupant;
+
 pub use tasks::TaskFilter;
 pub use whole::Item;
 
@@ -121,6 +121,11 @@ impl Board {
     /// Writes a consistent copy to a new or empty file.
     pub fn back_up(&mut self, file: &Path) -> Result<()> {
         self.db.back_up(file)
+    }
+
+    /// How much work SQLite has done on this connection, in steps of its virtual machine.
+    pub fn steps(&self) -> u64 {
+        self.db.steps()
     }
 
     /// What the database's own check finds wrong.

@@ -90,16 +90,25 @@ impl Tx<'_> {
     }
 
     pub(super) fn update<R: Record>(&self, record: &R) -> Result<()> {
+        self.update_columns(record, |_| true)
+    }
+
+    /// A column that is not named costs no work on its indexes and constraints.
+    pub(super) fn update_columns<R: Record>(
+        &self,
+        record: &R,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<()> {
         record.with_params(|params| {
-            let (key, columns) = params.split_at(1);
-            let marks = marks(columns.len());
-            let sql = format!(
-                "UPDATE {} SET ({}) = ({marks}) WHERE {} = ?",
-                R::TABLE,
-                R::COLUMNS,
-                R::KEY
-            );
-            self.execute(&sql, &[columns, key].concat())
+            let wanted =
+                R::COLUMNS.split(',').zip(&params[1..]).filter(|(name, _)| is_wanted(name));
+            let (names, mut values): (Vec<_>, Vec<_>) =
+                wanted.map(|(name, value)| (name, *value)).unzip();
+            values.push(params[0]);
+            self.execute(
+                &format!("UPDATE {} SET {}=? WHERE {} = ?", R::TABLE, names.join("=?,"), R::KEY),
+                &values,
+            )
         })
     }
 

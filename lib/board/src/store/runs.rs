@@ -1,18 +1,11 @@
 //! Runs, their salvage, their cost, and the brakes on starting more.
 
-use super::{Tx, cell::Json};
+use super::{Put, Tx, cell::Json, records::marks};
 use crate::time::Time;
 use crate::{Brake, Result, Run, RunId, Salvage, TaskId, invalid};
 
-/// What a claimer needs to know of a run that holds a slot.
-pub struct Occupant {
-    pub id: RunId,
-    pub task: TaskId,
-    pub host: String,
-    pub profile: Option<String>,
-    pub claimed_at: Time,
-    pub holds_dir: Option<String>,
-}
+/// A run that holds a slot.
+const OCCUPANT: &str = "FROM runs WHERE outcome IS NULL AND manual = 0 AND depth = 0";
 
 impl Tx<'_> {
     pub fn run(&self, id: RunId) -> Result<Option<Run>> {
@@ -43,20 +36,22 @@ impl Tx<'_> {
         self.select("WHERE outcome IS NULL ORDER BY task", &[])
     }
 
-    /// The open runs that are neither manual nor delegated.
-    pub fn occupants(&self) -> Result<Vec<Occupant>> {
-        let sql = "SELECT id, task, host, profile, claimed_at, holds_dir FROM runs \
-                   WHERE outcome IS NULL AND manual = 0 AND depth = 0";
-        self.rows(sql, &[], |row| {
-            Ok(Occupant {
-                id: row.get(0)?,
-                task: row.get(1)?,
-                host: row.get(2)?,
-                profile: row.get(3)?,
-                claimed_at: row.get(4)?,
-                holds_dir: row.get(5)?,
-            })
-        })
+    /// How many of a host's slots are taken.
+    pub fn load(&self, host: &str) -> Result<u32> {
+        self.value(&format!("SELECT count(*) {OCCUPANT} AND host = ?"), &[&host])
+    }
+
+    /// The `dir:` workspaces that are held on a host, each with its task.
+    pub(crate) fn held_dirs(&self, host: &str) -> Result<Vec<(String, TaskId)>> {
+        let sql =
+            format!("SELECT holds_dir, task {OCCUPANT} AND holds_dir IS NOT NULL AND host = ?");
+        self.rows(&sql, &[&host], |row| Ok((row.get(0)?, row.get(1)?)))
+    }
+
+    /// The id and claim time of each run that holds one of a profile's slots, on any host.
+    pub(crate) fn occupants(&self, profile: &str) -> Result<Vec<(RunId, Time)>> {
+        let sql = format!("SELECT id, claimed_at {OCCUPANT} AND profile = ?");
+        self.rows(&sql, &[&profile], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
     /// The runs that ended last, and no sooner than `since`.
@@ -80,35 +75,32 @@ impl Tx<'_> {
         self.value("SELECT id FROM runs ORDER BY id DESC LIMIT 1", &[])
     }
 
-    /// Gives the run its id and its attempt number.
-    pub(crate) fn insert_run(&self, run: &mut Run) -> Result<()> {
-        run.attempt = self.value("SELECT count(*) + 1 FROM runs WHERE task = ?", &[&run.task])?;
-        run.id = RunId(self.insert(run)?);
+    /// Gives each run, of a different task each, its id and its attempt number.
+    pub(crate) fn insert_runs(&self, runs: &mut [Run]) -> Result<()> {
+        for runs in runs.chunks_mut(500) {
+            let tasks: Vec<&dyn Put> = runs.iter().map(|run| &run.task as &dyn Put).collect();
+            let earlier: Vec<TaskId> = self.values(
+                &format!("SELECT task FROM runs WHERE task IN ({})", marks(tasks.len())),
+                &tasks,
+            )?;
+            for (id, run) in self.db.new_ids("runs", runs.len())?.into_iter().zip(runs) {
+                (run.id, run.attempt) = (
+                    RunId(id),
+                    earlier.iter().filter(|&&task| task == run.task).count() as u32 + 1,
+                );
+                self.insert_keyed(run, "")?;
+            }
+        }
         Ok(())
     }
 
+    /// What was settled at the claim is not written again, nor the end before there is one.
     pub(crate) fn save_run(&self, run: &Run) -> Result<()> {
-        self.update(run)
-    }
-
-    /// Saves what a heartbeat changes, which touches no index.
-    pub(crate) fn save_beat(&self, run: &Run) -> Result<()> {
-        let Run {
-            id,
-            note,
-            progress,
-            checkpoint,
-            heartbeat_at,
-            expires_at,
-            expires_awake,
-            boot,
-            ..
-        } = run;
-        self.execute(
-"UPDATE runs SET (note, progress, checkpoint, heartbeat_at, expires_at, expires_awake, boot) \
-             = (?, ?, ?, ?, ?, ?, ?) WHERE id = ?",
-&[note, &Json(progress), &Json(checkpoint), heartbeat_at, expires_at, expires_awake, boot, id],
-)
+        self.update_columns(run, |column| match column {
+            "task" | "attempt" | "secret" | "parent_run" | "limits" | "host" => false,
+            "outcome" | "ended_at" => !run.is_open(),
+            _ => true,
+        })
     }
 
     pub fn salvage(&self, run: RunId) -> Result<Option<Salvage>> {

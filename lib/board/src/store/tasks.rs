@@ -165,6 +165,14 @@ impl Tx<'_> {
         self.update(task)
     }
 
+    /// Saves only what a claim changes.
+    pub(crate) fn save_claimed_task(&self, task: &mut Task) -> Result<()> {
+        task.updated_at = self.now.wall;
+        self.update_columns(task, |column| {
+            ["status", "run", "retry_at", "workspace", "branch", "updated_at"].contains(&column)
+        })
+    }
+
     /// Saves a task with the times that it has.
     pub(crate) fn backdate_task(&self, task: &Task) -> Result<()> {
         self.update(task)

@@ -17,34 +17,44 @@ use std::process::{Command, ExitStatus};
 use std::{mem, ptr};
 
 /// Makes `command` start in a new session, with default signal handling, no
-/// descriptors but its three streams, and `mark` if one is given.
-pub fn detach(command: &mut Command, mark: Option<Mark>) -> &mut Command {
+/// descriptors but its three streams, and `mark`.
+pub fn detach(command: &mut Command, mark: Mark) -> &mut Command {
     let prepare = move || {
-        setsid()?;
-        // The C library refuses to touch its own two signals, so ask the kernel.
-        // All zeroes is SIG_DFL with no flags, in a buffer larger than any layout.
-        let default = [0u64; 8];
-        for signal in 1..=64 {
-            // SAFETY: the kernel only reads `default`.
-            unsafe {
-                libc::syscall(libc::SYS_rt_sigaction, signal, &default, ptr::null_mut::<u8>(), 8)
-            };
-        }
-        SigSet::empty().thread_set_mask()?;
-        // SAFETY: this only sets a flag on descriptors.
-        Errno::result(unsafe {
-            libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC)
-        })?;
-        if let Some(Mark(value)) = mark {
-            let (_, hard) = getrlimit(Resource::RLIMIT_LOCKS)?;
-            if value <= hard {
-                setrlimit(Resource::RLIMIT_LOCKS, value, hard)?;
-            }
+        stand_apart(libc::CLOSE_RANGE_CLOEXEC)?;
+        let (_, hard) = getrlimit(Resource::RLIMIT_LOCKS)?;
+        if mark.0 <= hard {
+            setrlimit(Resource::RLIMIT_LOCKS, mark.0, hard)?;
         }
         Ok(())
     };
     // SAFETY: `prepare` makes system calls only; it neither allocates nor locks.
     unsafe { command.pre_exec(prepare) }
+}
+
+/// As [`detach`], for this process, which must not have opened anything yet.
+/// That spares its starter a fork.
+pub fn detach_self() -> std::io::Result<()> {
+    stand_apart(0)?;
+    // SAFETY: this only restores what Rust's runtime had set.
+    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
+    Ok(())
+}
+
+fn stand_apart(close_flags: u32) -> std::io::Result<()> {
+    setsid()?;
+    // The C library refuses to touch its own two signals, so ask the kernel.
+    // All zeroes is SIG_DFL with no flags, in a buffer larger than any layout.
+    let default = [0u64; 8];
+    for signal in 1..=64 {
+        // SAFETY: the kernel only reads `default`.
+        unsafe {
+            libc::syscall(libc::SYS_rt_sigaction, signal, &default, ptr::null_mut::<u8>(), 8)
+        };
+    }
+    SigSet::empty().thread_set_mask()?;
+    // SAFETY: nothing in this process uses these descriptors again.
+    Errno::result(unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, close_flags) })?;
+    Ok(())
 }
 
 /// Makes `command` start in the control group whose `cgroup.procs` this is.

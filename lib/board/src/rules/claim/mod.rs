@@ -30,7 +30,7 @@ impl Claimer<'_> {
     /// The tasks that would be claimed now, in order.
     pub fn choose(&self, tx: &Tx, most: usize) -> Result<Vec<Task>> {
         let mut chosen = Vec::new();
-        self.walk(tx, |task, pass| {
+        self.walk(tx, most.min(self.config.max_running as usize), |task, pass| {
             chosen.extend((pass.is_none() && chosen.len() < most).then_some(task));
             chosen.len() < most
         })?;
@@ -46,9 +46,9 @@ impl Claimer<'_> {
             let mut run = self.new_run(tx, &task);
             run.holds_dir = slots::exclusive_dir(&task, profile);
             run.expire_in(run.limits.pickup.0, &tx.now);
-            open(tx, task, run)
+            (task, run)
         };
-        self.choose(tx, most)?.into_iter().map(lease).collect()
+        open_all(tx, self.choose(tx, most)?.into_iter().map(lease).collect())
     }
 
     /// Every ready task in order, with why it would be passed over.
@@ -68,7 +68,7 @@ impl Claimer<'_> {
         };
         let mut busy = !tx.tasks(&running, TaskId(0), 1)?.is_empty() || !tx.due(1)?.is_empty();
         let mut waits = Vec::new();
-        self.walk(tx, |_, pass| {
+        self.walk(tx, 1, |_, pass| {
             busy |= pass.as_ref().is_none_or(Pass::ends_by_itself);
             waits.extend(pass.and_then(|pass| pass.until));
             true
@@ -138,13 +138,27 @@ impl Claimer<'_> {
     }
 
     /// Offers tasks a slot in claiming order, for as long as `visit` returns true.
-    fn walk(&self, tx: &Tx, mut visit: impl FnMut(Task, Option<Pass>) -> bool) -> Result<()> {
+    fn walk(
+        &self,
+        tx: &Tx,
+        first_page: usize,
+        mut visit: impl FnMut(Task, Option<Pass>) -> bool,
+    ) -> Result<()> {
         let profiles = self.config.profiles.keys().map(|name| Some(name.as_str()));
         let wanted = |queue: &Option<&str>| self.assignee.is_none() || self.assignee == *queue;
-        let mut queues =
-            Queues::new(tx, self.tenant, iter::once(None).chain(profiles).filter(wanted));
-        let mut slots = Slots::new(tx, self.config, self.host)?;
+        let mut queues = Queues::new(
+            tx,
+            self.tenant,
+            first_page,
+            iter::once(None).chain(profiles).filter(wanted),
+        );
+        let mut slots = None;
         while let Some(task) = queues.pop()? {
+            // An idle tick has no need of them.
+            let slots = match &mut slots {
+                Some(slots) => slots,
+                None => slots.insert(Slots::new(tx, self.config, self.host)?),
+            };
             let pass = slots.admit(&task).err();
             if pass.as_ref().is_some_and(Pass::holds_for_all) {
                 queues.close(&task);
@@ -174,14 +188,23 @@ pub fn new_secret() -> String {
     format!("{:032x}", u128::from_le_bytes(random))
 }
 
+pub(super) fn open(tx: &Tx, task: Task, run: Run) -> Result<(Task, Run)> {
+    Ok(open_all(tx, (vec![task], vec![run]))?.remove(0))
+}
+
 /// The only way that a task becomes `running`.
-pub(super) fn open(tx: &Tx, mut task: Task, mut run: Run) -> Result<(Task, Run)> {
-    tx.insert_run(&mut run)?;
-    (task.status, task.run, task.retry_at) = (Status::Running, Some(run.id), None);
-    tx.save_task(&mut task)?;
-    let payload = json!({"attempt": run.attempt, "profile": run.profile, "manual": run.manual});
-    tx.emit(&run, EventKind::Claimed, payload)?;
-    Ok((task, run))
+fn open_all(tx: &Tx, (mut tasks, mut runs): (Vec<Task>, Vec<Run>)) -> Result<Vec<(Task, Run)>> {
+    tx.insert_runs(&mut runs)?;
+    for (task, run) in tasks.iter_mut().zip(&runs) {
+        (task.status, task.run, task.retry_at) = (Status::Running, Some(run.id), None);
+        tx.save_claimed_task(task)?;
+        tx.emit(
+            run,
+            EventKind::Claimed,
+            json!({"attempt": run.attempt, "profile": run.profile, "manual": run.manual}),
+        )?;
+    }
+    Ok(tasks.into_iter().zip(runs).collect())
 }
 
 /// A slug holds only letters, digits and hyphens, so any title makes a valid name.

@@ -25,9 +25,14 @@ impl<'a> Queues<'a> {
     pub fn new(
         tx: &'a Tx,
         tenant: Option<&'a str>,
+        first_page: usize,
         assignees: impl Iterator<Item = Option<&'a str>>,
     ) -> Self {
-        let queue = |assignee| Queue { assignee, page: VecDeque::new(), more: Some((2, None)) };
+        let queue = |assignee| Queue {
+            assignee,
+            page: VecDeque::new(),
+            more: Some((first_page.clamp(1, 64) as u32, None)),
+        };
         Self { tx, tenant, queues: assignees.map(queue).collect() }
     }
 

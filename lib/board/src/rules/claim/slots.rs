@@ -80,7 +80,7 @@ pub(super) struct Slots<'a> {
     brakes: Vec<Brake>,
     spending: Spending,
     on_host: u32,
-    /// For each profile, the id and claim time of its open runs on any host.
+    /// For each profile with a cap or a brake, the id and claim time of its open runs on any host.
     by_profile: HashMap<String, Vec<(RunId, Time)>>,
     dirs: HashMap<String, TaskId>,
 }
@@ -89,14 +89,16 @@ impl<'a> Slots<'a> {
     pub fn new(tx: &'a Tx, config: &'a Config, host: &'a str) -> Result<Self> {
         // What is counted below must not grow until this claim is made.
         tx.take_turn(&format!("host {host}"))?;
-        let brakes = tx.brakes()?;
+        let (brakes, mut by_profile) = (tx.brakes()?, HashMap::new());
         for (name, profile) in &config.profiles {
-            let is_probing = brakes.iter().any(|brake| brake.scope == *name && brake.is_on());
-            if profile.max_running.is_some() || is_probing {
+            if profile.max_running.is_some()
+                || brakes.iter().any(|brake| brake.scope == *name && brake.is_on())
+            {
                 tx.take_turn(&format!("profile {name}"))?;
+                by_profile.insert(name.clone(), tx.occupants(name)?);
             }
         }
-        let mut slots = Self {
+        Ok(Self {
             tx,
             host,
             hosts: tx.hosts()?,
@@ -104,20 +106,10 @@ impl<'a> Slots<'a> {
             now: tx.now.wall,
             brakes,
             spending: Spending::today(tx)?,
-            on_host: 0,
-            by_profile: HashMap::new(),
-            dirs: HashMap::new(),
-        };
-        for run in tx.occupants()? {
-            if run.host == host {
-                slots.on_host += 1;
-                slots.dirs.extend(run.holds_dir.map(|dir| (dir, run.task)));
-            }
-            if let Some(profile) = run.profile {
-                slots.by_profile.entry(profile).or_default().push((run.id, run.claimed_at));
-            }
-        }
-        Ok(slots)
+            on_host: tx.load(host)?,
+            by_profile,
+            dirs: tx.held_dirs(host)?.into_iter().collect(),
+        })
     }
 
     /// Takes a slot for `task`, or says why it gets none.

@@ -1,7 +1,7 @@
 //! A board in a schema of a PostgreSQL server, which many hosts share.
 //!
 //! Locks are taken in one order, so transactions do not deadlock: the writers'
-//! turn or a claimer's turns, then rows, then the events' turn. That last is
+//! turn, then rows, then a claimer's turns (it waits for no row), then the events' turn. That last is
 //! taken only to commit, so events become visible in the order of their ids.
 //!
 //! Nothing outlasts a transaction, not even a prepared statement, so a pooler
@@ -276,6 +276,15 @@ impl Driver for Postgres {
             row.get(0).map(|new| id = new)
         })?;
         Ok(id)
+    }
+
+    fn new_ids(&self, table: &str, count: usize) -> Result<Vec<i64>> {
+        let (sql, mut ids) = (
+            format!("SELECT nextval('{table}_id_seq') FROM generate_series(1, {count})"),
+            Vec::new(),
+        );
+        self.query(&sql, &[], &mut |row| row.get(0).map(|id| ids.push(id)))?;
+        Ok(ids)
     }
 
     fn append(&self, event: Event) -> Result<()> {

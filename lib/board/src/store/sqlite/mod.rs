@@ -23,6 +23,7 @@ pub struct Sqlite {
     queue: Queue,
     syncs: std::cell::Cell<bool>,
     log: PathBuf,
+    steps: std::cell::Cell<u64>,
     /// Whether the latest transaction was a small change to one run.
     was_touch: std::cell::Cell<bool>,
 }
@@ -40,6 +41,8 @@ impl Sqlite {
         let patience = Patience::new(file, patience);
         db.busy_handler(Some(patience.clone().into_busy_handler()))?;
         db.set_prepared_statement_cache_capacity(64);
+        // Or SQLite would plan a statement again for each new value of its `LIMIT`.
+        db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         // Closing folds the log into the file, which a refused board must be spared.
         db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
         let format = format_of(&db, &MIGRATIONS)?;
@@ -57,18 +60,32 @@ impl Sqlite {
             db,
             log: log.into(),
             was_touch: false.into(),
+            steps: 0.into(),
             queue: Queue::new(file, patience),
             syncs: true.into(),
         })
     }
 
-    fn bound(&self, sql: &str, params: Params) -> Result<rusqlite::CachedStatement<'_>> {
+    fn run(
+        &self,
+        sql: &str,
+        params: Params,
+        each: &mut dyn FnMut(&dyn Row) -> Result<()>,
+    ) -> Result<()> {
         self.queue.note_statement();
         let mut statement = self.db.prepare_cached(sql)?;
         for (at, param) in params.iter().enumerate() {
             statement.raw_bind_parameter(at + 1, param.put())?;
         }
-        Ok(statement)
+        let mut rows = statement.raw_query();
+        while let Some(row) = rows.next()? {
+            each(row)?;
+        }
+        drop(rows);
+        self.steps.set(
+            self.steps.get() + statement.reset_status(rusqlite::StatementStatus::VmStep) as u64,
+        );
+        Ok(())
     }
 }
 
@@ -108,7 +125,7 @@ impl Driver for Sqlite {
     }
 
     fn execute(&self, sql: &str, params: Params) -> Result<()> {
-        Ok(self.bound(sql, params)?.raw_execute().map(drop)?)
+        self.run(sql, params, &mut |_| Ok(()))
     }
 
     fn query(
@@ -117,16 +134,23 @@ impl Driver for Sqlite {
         params: Params,
         each: &mut dyn FnMut(&dyn Row) -> Result<()>,
     ) -> Result<()> {
-        let mut statement = self.bound(sql, params)?;
-        let mut rows = statement.raw_query();
-        while let Some(row) = rows.next()? {
-            each(row)?;
-        }
-        Ok(())
+        self.run(sql, params, each)
+    }
+
+    fn steps(&self) -> u64 {
+        self.steps.get()
     }
 
     fn insert(&self, sql: &str, params: Params) -> Result<i64> {
         self.execute(sql, params).map(|()| self.db.last_insert_rowid())
+    }
+
+    fn new_ids(&self, table: &str, count: usize) -> Result<Vec<i64>> {
+        let last: i64 = self
+            .db
+            .prepare_cached(&format!("SELECT coalesce(max(id), 0) FROM {table}"))?
+            .query_row([], |row| row.get(0))?;
+        Ok((last + 1..).take(count).collect())
     }
 
     fn append(&self, event: Event) -> Result<()> {

@@ -1,0 +1,96 @@
+//! What a tick and a heartbeat cost must not grow with the board. This counts
+//! the steps of SQLite's virtual machine, which no load on the machine changes.
+
+use kb_board::config::Config;
+use kb_board::rules::claim::Claimer;
+use kb_board::rules::{add, lease, promote, reclaim, verdict};
+use kb_board::time::{Awake, Now, Time};
+use kb_board::*;
+use serde_json::{Value, json};
+
+struct Still;
+
+impl Site for Still {
+    fn now(&self, _: Option<Time>) -> Now {
+        Now { wall: Time(1 << 40), awake: Awake(0), boot: "boot".into() }
+    }
+}
+
+fn add(tx: &Tx, count: usize, task: impl Fn(usize) -> Value) -> Result<Vec<add::Added>> {
+    add::add(tx, (0..count).map(|n| serde_json::from_value(task(n)).unwrap()).collect(), None)
+}
+
+/// The steps of each piece of work, on a board with `size` tasks of each kind that is in nobody's way.
+fn steps(size: usize) -> Vec<(&'static str, u64)> {
+    let dir = tempfile::tempdir().unwrap();
+    let place = Place::Sqlite(dir.path().join("board.db"));
+    Board::create(&place).unwrap();
+    let mut board = Board::open(&place, Default::default(), Box::new(Still)).unwrap();
+    let config = Config::parse("[profile.p]\ncommand = ['p']\nmax_running = 2\n[profile.full]\ncommand = ['p']\nmax_running = 0").unwrap();
+    let claimer = Claimer { config: &config, host: "here", assignee: None, tenant: None };
+    let done = || Verdict { kind: VerdictKind::Completed, text: None, metadata: None };
+    board
+        .jot(|tx| {
+            for added in add(tx, size, |_| json!({"title": "finished"}))? {
+                verdict::overrule(tx, &TaskRef::Id(added.id), done())?;
+            }
+            add(tx, size, |n| json!({"title": "t", "assignee": "nobody", "key": n.to_string()}))?;
+            add(tx, size, |n| json!({"title": "t", "assignee": "p", "parents": [n.to_string()]}))?;
+            add(tx, size, |_| json!({"title": "t", "assignee": "p", "not_before": "1h"}))?;
+            add(tx, size, |_| json!({"title": "t", "assignee": "full"}))?;
+            add(tx, size, |_| json!({"title": "unassigned"}))
+        })
+        .unwrap();
+
+    let mut counts = Vec::new();
+    let mut count = |name, work: &dyn Fn(&Tx) -> Result<()>| {
+        let before = board.steps();
+        board.jot(work).unwrap();
+        counts.push((name, board.steps() - before));
+    };
+    let held = |tx: &Tx| Ok(tx.open_runs()?[0].lease());
+    count("an idle tick", &|tx| {
+        _ = (tx.open_runs()?, reclaim::expired(tx)?, promote::promote(tx)?, claimer.outlook(tx)?);
+        claimer.claim(tx, usize::MAX).map(|claims| assert!(claims.is_empty()))
+    });
+    count("an add", &|tx| {
+        add(tx, 1, |_| json!({"title": "t", "assignee": "p", "key": "new", "parents": [1]}))
+            .map(drop)
+    });
+    count("a claim", &|tx| claimer.claim(tx, usize::MAX).map(|claims| assert_eq!(claims.len(), 1)));
+    count("a heartbeat", &|tx| {
+        lease::heartbeat(tx, &held(tx)?, Beat { note: Some("n".into()), ..Beat::default() })
+            .map(drop)
+    });
+    count("a close", &|tx| verdict::give(tx, &held(tx)?, None, done()).map(drop));
+    count("a page of each list", &|tx| {
+        for status in Status::ALL {
+            tx.tasks(
+                &store::TaskFilter {
+                    statuses: vec![status],
+                    newest_first: true,
+                    ..Default::default()
+                },
+                TaskId(0),
+                5,
+            )?;
+        }
+        _ = (
+            tx.events(&Default::default(), EventId(3), 5)?,
+            tx.latest_events(TaskId(1), 5)?,
+            tx.recent_runs(Time(0), 5)?,
+        );
+        Ok(())
+    });
+    counts
+}
+
+#[test]
+fn a_hundred_times_the_tasks_take_no_more_steps() {
+    for ((name, small), (_, big)) in steps(10).into_iter().zip(steps(1000)) {
+        assert!(
+            small > 0 && big <= small + small / 10,
+            "{name} took {small} steps, and then {big}"
+        );
+    }
+}

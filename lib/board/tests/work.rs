@@ -48,7 +48,7 @@ fn steps(size: usize) -> Vec<(&'static str, u64)> {
         board.jot(work).unwrap();
         counts.push((name, board.steps() - before));
     };
-    let held = |tx: &Tx| Ok(tx.open_runs()?[0].lease());
+    let held = |tx: &Tx| tx.open_runs().map(|runs| runs[0].lease());
     count("an idle tick", &|tx| {
         _ = (tx.open_runs()?, reclaim::expired(tx)?, promote::promote(tx)?, claimer.outlook(tx)?);
         claimer.claim(tx, usize::MAX).map(|claims| assert!(claims.is_empty()))

@@ -89,7 +89,7 @@ impl Worktree {
             repo.forget_worktree(&self.path)?;
             repo.run(["branch", "--force", "--no-track", "--", &self.branch, &head])?;
         }
-        let (base, carried) = (carried.base.clone(), Some(carried.run));
+        let (base, carried) = (find(&carried.base)?, Some(carried.run));
         let record = Record {
             repo: self.repo.clone(),
             branch: self.branch.clone(),

@@ -191,11 +191,30 @@ impl Git {
 
     /// A diff that `git apply` takes, whatever the user's settings are.
     pub fn patch(&self, from: &str, to: &str) -> Command {
-        self.command(["diff-tree", "-p", "--binary", "-M", "--no-ext-diff", from, to, "--"])
+        self.command([
+            "diff-tree",
+            "-p",
+            "--binary",
+            "-M",
+            "--no-ext-diff",
+            "--end-of-options",
+            from,
+            to,
+            "--",
+        ])
     }
 
     pub fn stat(&self, from: &str, to: &str) -> Command {
-        self.command(["diff-tree", "-r", "-M", "--stat=100,70,200", from, to, "--"])
+        self.command([
+            "diff-tree",
+            "-r",
+            "-M",
+            "--stat=100,70,200",
+            "--end-of-options",
+            from,
+            to,
+            "--",
+        ])
     }
 }
 

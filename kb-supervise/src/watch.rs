@@ -13,6 +13,8 @@ use std::time::Duration;
 /// end of processes that are not our children.
 const GLANCE: Duration = Duration::from_millis(100);
 
+const LONG_SLEEP: Duration = Duration::from_secs(5);
+
 impl Supervisor {
     /// Returns when the current step has no process left.
     pub(crate) fn watch(&mut self, machine: &mut Machine) {
@@ -151,6 +153,9 @@ impl Supervisor {
         let caller = self.caller.as_ref().map(AsFd::as_fd);
         let fds: Vec<_> =
             child.chain(caller).chain([self.signals.as_fd(), self.bell.as_fd()]).collect();
-        linux::wait_readable(&fds, Some(timeout));
+        if !linux::wait_readable(&fds, Some(timeout.min(LONG_SLEEP))) && timeout > LONG_SLEEP {
+            linux::forget_code();
+            linux::wait_readable(&fds, Some(timeout - LONG_SLEEP));
+        }
     }
 }

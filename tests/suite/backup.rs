@@ -5,9 +5,10 @@ use crate::harness::*;
 /// With some of everything.
 fn with_history(w: World) -> World {
     let w = w.initialised("failure_limit = 1\n[notify.n]\nkind = 'exec'\ncommand = ['true']");
+    w.sh("kb-notify");
     w.add(json!({"title": "nul \0 and \u{ffff}0", "key": "k", "metadata": {"x": 0.1}, "command": ["sh", "-c", "kb-heartbeat --checkpoint 3; echo out; exit 1"]}));
     w.sh("kb add -- true; kb add child --parent k; kb run --until-idle; kb archive 2; kb comment 1 hello; kb pause
-        head -c 2500000 /dev/urandom >big; : >empty; kb attach 1 big; kb attach 1 empty; kb-notify");
+        head -c 2500000 /dev/urandom >big; : >empty; kb attach 1 big; kb attach 1 empty");
     w
 }
 

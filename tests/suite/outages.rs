@@ -50,7 +50,7 @@ fn a_full_disk_loses_no_worker_and_no_ending() {
         kb init; echo "ttl = '100ms'" >disk/board/config.toml
         kb add -- sh -c 'echo kept; touch started; gate full; kb-heartbeat; echo $? >code; sleep 0.5'
         tick; gate started
-        until [ "$(kb-heartbeat --lease "$(grep -o '"1-[0-9a-f]*' disk/board/runs/1/plan.json | tr -d '"')" >&2; echo $?)" = 4 ]; do cat /dev/zero >>disk/filler || true; done
+        until [ "$(kb-heartbeat --lease "$(grep -o '"1-[0-9a-f]*' disk/board/runs/1/plan.json | sed -n 1p | tr -d '"')" >&2; echo $?)" = 4 ]; do cat /dev/zero >>disk/filler || true; done
         touch full
         until grep -q '"is_over":true' disk/board/runs/1/ledger.json; do cat /dev/zero >>disk/filler 2>&- || sleep 0.02; done
         kill -KILL "$(grep -o '"supervisor":{[^}]*' disk/board/runs/1/ledger.json | grep -o '[0-9]*$')"

@@ -105,7 +105,8 @@ fn replacing_the_binaries_harms_no_worker_and_no_loop() {
 
 #[test]
 fn a_supervisor_that_is_too_old_for_the_board_leaves_the_ending_to_the_next_reap() {
-    let w = World::new("ttl = '50ms'");
+    // On a shared board, one that cannot renew for that long must stop its worker.
+    let w = World::new(if shared_server().is_some() { "" } else { "ttl = '50ms'" });
     let task = w.add_script("gate; echo made it");
     let (_, supervisor) = w.launch(task);
     w.set_format(99);

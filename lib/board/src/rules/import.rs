@@ -112,6 +112,8 @@ pub struct Restoration<'a> {
     tx: &'a Tx<'a>,
     items: u64,
     is_whole: bool,
+    /// The sinks that know this board only as it was when empty.
+    early_sinks: Vec<Cursor>,
     pub tasks: u64,
     /// The tasks that were running.
     pub stopped: Vec<TaskId>,
@@ -124,7 +126,14 @@ impl<'a> Restoration<'a> {
                 "this board has a history of its own; import into a new one, named with --board"
             ));
         }
-        Ok(Self { tx, items: 0, is_whole: false, tasks: 0, stopped: Vec::new() })
+        Ok(Self {
+            tx,
+            items: 0,
+            is_whole: false,
+            early_sinks: tx.cursors()?,
+            tasks: 0,
+            stopped: Vec::new(),
+        })
     }
 
     pub fn take(&mut self, mut item: Item) -> Result<()> {
@@ -141,6 +150,7 @@ impl<'a> Restoration<'a> {
                 self.stopped.extend(settle_task(task).then_some(task.id));
             }
             Item::Run(run) => settle_run(self.tx, run),
+            Item::Sink(own) => self.early_sinks.retain(|sink| sink.name != own.name),
             Item::Attachment(file) if !file.is_in_place() => {
                 return Err(invalid!("`path` leads out of the task's attachments"));
             }
@@ -161,9 +171,8 @@ impl<'a> Restoration<'a> {
         if !self.is_whole {
             return Err(invalid!("the export is cut short: it has no `end` line"));
         }
-        // A sink that knew this board only when it was empty has no use for its past.
-        for cursor in self.tx.cursors()?.into_iter().filter(|cursor| cursor.sent == EventId(0)) {
-            self.tx.save_cursor(&Cursor { sent: self.tx.newest_event_id()?, ..cursor })?;
+        for sink in &self.early_sinks {
+            super::notify::advance(self.tx, &sink.name, self.tx.newest_event_id()?)?;
         }
         self.stopped.iter().try_for_each(|&task| {
             self.tx.emit(task, EventKind::Blocked, json!({"reason": WAS_RUNNING}))

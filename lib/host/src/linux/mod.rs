@@ -10,7 +10,7 @@ mod wake;
 
 pub use group::Group;
 pub use process::{Handle, ProcessId};
-pub use raw::{detach, detach_self, reap_child};
+pub use raw::{detach, detach_self, forget_code, reap_child};
 pub use tree::{Census, Mark, Tree};
 pub use wake::{Changes, Signals, is_hung_up, wait_readable};
 

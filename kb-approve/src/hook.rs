@@ -29,14 +29,21 @@ pub fn command() -> Result<Option<String>> {
 }
 
 pub fn answer(agent: Agent, decision: Decision) -> Option<Value> {
-    let permission = |decision: &str, reason: String| json!({"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": decision, "permissionDecisionReason": reason}});
+    let permission = |decision: &str, reason: String| {
+        json!({"hookSpecificOutput": {
+            "hookEventName": "PreToolUse",
+            "permissionDecision": decision,
+            "permissionDecisionReason": reason,
+        }})
+    };
     let reason = match decision {
         Decision::Granted(reason) if agent == Agent::Claude => {
             return Some(permission("allow", reason));
         }
         Decision::Granted(_) | Decision::NoObjection => return None,
         Decision::Denied(reason) => format!(
-            "kb-approve denied this: {reason}. Nobody is there to approve it, so do without it, or report that you need it."
+            "kb-approve denied this: {reason}. Nobody is there to approve it, \
+             so do without it, or report that you need it."
         ),
     };
     Some(match agent {

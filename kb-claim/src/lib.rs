@@ -93,10 +93,15 @@ pub fn claim(
 }
 
 fn explain(board: &mut Board, claimer: Claimer, lines: &mut Lines) -> Result<()> {
-    lines.extend(board.read(|tx| claimer.explain(tx))?.into_iter().map(|(task, pass)| match pass {
-        None => foreseen(task),
-        Some(pass) => json!({"kind": "skipped", "task": task, "reason": pass.reason, "detail": pass.detail, "until": pass.until}),
-    }));
+    lines.extend(board.read(|tx| claimer.explain(tx))?.into_iter().map(
+        |(task, pass)| match pass {
+            None => foreseen(task),
+            Some(pass) => json!({
+                "kind": "skipped", "task": task,
+                "reason": pass.reason, "detail": pass.detail, "until": pass.until,
+            }),
+        },
+    ));
     Ok(())
 }
 

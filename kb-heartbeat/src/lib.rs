@@ -45,7 +45,12 @@ pub struct Args {
 pub fn main() -> ExitCode {
     kb_cli::run(|args: Args| {
         let lease = args.lease.lease()?;
-        let lease = lease.ok_or_else(|| invalid!("no lease: call this inside a run, or give --lease or KB_LEASE from `kb-claim --manual`"))?;
+        let lease = lease.ok_or_else(|| {
+            invalid!(
+                "no lease: call this inside a run, \
+                 or give --lease or KB_LEASE from `kb-claim --manual`"
+            )
+        })?;
         let beat = Beat {
             note: args.note.map(note).transpose()?,
             progress: args.progress,

@@ -76,10 +76,20 @@ impl Server {
     #[tool(description = "List tasks, 100 at a time.", annotations(read_only_hint = true))]
     async fn list(&self, Parameters(params): Parameters<params::List>) -> Answer {
         self.call(move |cx| {
-            let status = params.status.map(|status| status.parse()).transpose().map_err(Error::Invalid)?;
-            let filter = TaskFilter { statuses: Vec::from_iter(status), assignee: params.assignee, tenant: params.tenant, ..TaskFilter::default() };
-            let tasks = cx.home.open()?.read(|tx| tx.tasks(&filter, TaskId(params.after.unwrap_or(0)), PAGE))?;
-            Ok(json!({"tasks": briefly(&tasks), "next": tasks.get(PAGE as usize - 1).map(|last| last.id)}))
+            let status =
+                params.status.map(|status| status.parse()).transpose().map_err(Error::Invalid)?;
+            let filter = TaskFilter {
+                statuses: Vec::from_iter(status),
+                assignee: params.assignee,
+                tenant: params.tenant,
+                ..TaskFilter::default()
+            };
+            let tasks = cx
+                .home
+                .open()?
+                .read(|tx| tx.tasks(&filter, TaskId(params.after.unwrap_or(0)), PAGE))?;
+            let next = tasks.get(PAGE as usize - 1).map(|last| last.id);
+            Ok(json!({"tasks": briefly(&tasks), "next": next}))
         })
         .await
     }
@@ -89,21 +99,34 @@ impl Server {
         let allow_commands = self.allow_commands;
         self.call(move |cx| {
             // One to a line, so that an error's line is the task's place in the list.
-            let parse = |(line, task)| Ok(Spec { line: Some(line), ..input::parse(line, json!(task).to_string().as_bytes())? });
+            let parse = |(line, task)| {
+                Ok(Spec {
+                    line: Some(line),
+                    ..input::parse(line, json!(task).to_string().as_bytes())?
+                })
+            };
             let specs: Vec<Spec> = (1..).zip(params.tasks).map(parse).collect::<Result<_>>()?;
-            if cx.by().is_none() && !allow_commands && specs.iter().any(|spec| spec.command.is_some() || spec.verify.is_some()) {
-                return Err(invalid!("`command` and `verify` need kb-mcp to be started with --allow-commands; name an `assignee`").into());
+            if cx.by().is_none()
+                && !allow_commands
+                && specs.iter().any(|spec| spec.command.is_some() || spec.verify.is_some())
+            {
+                return Err(invalid!(
+                    "`command` and `verify` need kb-mcp to be started with --allow-commands; \
+                     name an `assignee`"
+                )
+                .into());
             }
             let added = kb::add::add(cx, specs)?;
-            let tasks: Vec<_> = cx.home.open()?.read(|tx| added.iter().map(|added| tx.task(added.id)).collect())?;
+            let tasks: Vec<_> =
+                cx.home.open()?.read(|tx| added.iter().map(|added| tx.task(added.id)).collect())?;
             Ok(json!({"tasks": briefly(&tasks)}))
         })
         .await
     }
 
-    #[tool(
-        description = "Hand work to fresh sub-agents, wait, and get all their results. Give one goal, or tasks to run side by side. They share your directory and see nothing of your conversation."
-    )]
+    #[tool(description = "Hand work to fresh sub-agents, wait, and get all their results. \
+                          Give one goal, or tasks to run side by side. \
+                          They share your directory and see nothing of your conversation.")]
     async fn delegate(
         &self,
         Parameters(params): Parameters<params::Delegate>,
@@ -219,7 +242,8 @@ impl ServerHandler for Server {
                 "You are working on one task of a kb board. Call heartbeat as you go, and end with complete or block."
             }
             None => {
-                "A kb board of tasks that workers run unattended. Plan with add and link; watch with list, show and salvage."
+                "A kb board of tasks that workers run unattended. \
+                 Plan with add and link; watch with list, show and salvage."
             }
         };
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())

@@ -69,7 +69,8 @@ fn for_a_child(Facts { task, run, .. }: &Facts) -> String {
         page += "\nYou have a git worktree of your own. Commit your work there.\n";
     }
     if run.role == Role::Orchestrator {
-        page += "\nYou may hand out pieces in turn, with the delegate tool or `kb-delegate --goal GOAL --context CONTEXT`.\n";
+        page += "\nYou may hand out pieces in turn, with the delegate tool \
+                 or `kb-delegate --goal GOAL --context CONTEXT`.\n";
     }
     page
 }

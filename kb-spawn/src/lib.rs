@@ -106,10 +106,13 @@ pub fn spawn(
 fn warn_of_deadly_service() {
     static ONCE: std::sync::Once = std::sync::Once::new();
     ONCE.call_once(|| {
-if let Some(unit) = linux::systemd::deadly_service() {
-output::say(format_args!("systemd will kill these workers when {unit} ends, as they got no scope of their own; give it KillMode=process, or use the units of `kb systemd`"));
-}
-});
+        if let Some(unit) = linux::systemd::deadly_service() {
+            output::say(format_args!(
+                "systemd will kill these workers when {unit} ends, as they got no scope of \
+                 their own; give it KillMode=process, or use the units of `kb systemd`"
+            ));
+        }
+    });
 }
 
 /// Starts a child. However that goes, its run comes to an end that says how.

@@ -27,7 +27,8 @@ impl Supervisor {
         };
         let mut page = format!(
             "Run {} of task {} timed out ({cause}) after {:.1} s, with no sign of work.\n\n\
-             step: {}\nprompt: {} bytes\ntoolsets: {}\nlast activity: {activity}\nstdout: {stdout} bytes\nstderr: {stderr} bytes\n\nProcesses:\n",
+             step: {}\nprompt: {} bytes\ntoolsets: {}\nlast activity: {activity}\n\
+             stdout: {stdout} bytes\nstderr: {stderr} bytes\n\nProcesses:\n",
             self.plan.lease.run,
             self.plan.task,
             linux::awake().since(self.ledger.started).as_secs_f64(),

@@ -64,7 +64,9 @@ pub fn main() -> ExitCode {
         // Nobody reads our stderr, and whoever started us may have gone.
         result.inspect_err(|error| {
             dir.remark(format_args!("{error:#}"));
-            _ = kb_cli::output::json([json!({"kind": "error", "run": args.run, "error": format!("{error:#}"), "code": kb_cli::code_of(error)})]);
+            let (why, code) = (format!("{error:#}"), kb_cli::code_of(error));
+            let line = json!({"kind": "error", "run": args.run, "error": why, "code": code});
+            _ = kb_cli::output::json([line]);
         })
     })
 }

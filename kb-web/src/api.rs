@@ -27,7 +27,8 @@ pub fn get(site: &Site, path: &str, query: &Query) -> Result<Option<Value>> {
         ["api", "about"] => {
             let profiles: Vec<_> =
                 home.config().into_iter().flat_map(|config| config.profiles.into_keys()).collect();
-            json!({"name": home.path().file_name().unwrap_or_default().to_string_lossy(), "read_only": site.read_only, "profiles": profiles})
+            let name = home.path().file_name().unwrap_or_default().to_string_lossy();
+            json!({"name": name, "read_only": site.read_only, "profiles": profiles})
         }
         ["api", "board"] => board.read(|tx| columns(tx, query))?,
         ["api", "timeline"] => {
@@ -126,7 +127,10 @@ fn timeline(tx: &Tx, since: &str) -> kb_board::Result<Value> {
             host
         };
         let end = run.ended_at.unwrap_or(tx.now.wall);
-        let bar = json!({"task": run.task, "title": tx.task(run.task)?.title, "outcome": run.outcome, "start": run.claimed_at, "end": end});
+        let bar = json!({
+            "task": run.task, "title": tx.task(run.task)?.title, "outcome": run.outcome,
+            "start": run.claimed_at, "end": end,
+        });
         match rows.iter_mut().find(|row| row.0 == group && row.1 <= run.claimed_at) {
             Some((_, free_at, bars)) => {
                 *free_at = end;
@@ -136,9 +140,8 @@ fn timeline(tx: &Tx, since: &str) -> kb_board::Result<Value> {
         }
     }
     rows.sort_by_key(|row| row.0);
-    Ok(
-        json!({"is_cut": is_cut, "rows": rows.iter().map(|(group, _, bars)| json!({"group": group, "bars": bars})).collect::<Vec<_>>()}),
-    )
+    let rows = rows.iter().map(|(group, _, bars)| json!({"group": group, "bars": bars}));
+    Ok(json!({"is_cut": is_cut, "rows": Vec::from_iter(rows)}))
 }
 
 fn diff(site: &Site, board: &mut Board, task: TaskId) -> Result<Value> {

@@ -28,7 +28,11 @@ pub fn init(cx: &Context) -> Result<()> {
     let verb = if created { "Made a board" } else { "There is a board already" };
     cx.print(
         json!({"board": path, "config": config, "created": created, "profiles": profiles}),
-        format_args!("{verb} in {}.\nProfiles in its config.toml: {profiles:?}\nTry: kb add -- echo hello; kb run --until-idle", path.display()),
+        format_args!(
+            "{verb} in {}.\nProfiles in its config.toml: {profiles:?}\n\
+             Try: kb add -- echo hello; kb run --until-idle",
+            path.display()
+        ),
     )
 }
 

@@ -80,13 +80,20 @@ impl Gc {
                 continue;
             }
             let verb = if self.dry_run { "would delete" } else { "deleted" };
+            let names: Vec<_> = paths.iter().map(|path| path.display().to_string()).collect();
             match sweep.collect(&mut board, &task, &paths) {
                 Ok(commit) => cx.print(
-                    json!({"kind": "collected", "task": id, "paths": paths, "commit": commit, "dry_run": self.dry_run}),
-                    format_args!("task {id}: {verb} {}", paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ")),
+                    json!({
+                        "kind": "collected", "task": id, "paths": paths, "commit": commit,
+                        "dry_run": self.dry_run,
+                    }),
+                    format_args!("task {id}: {verb} {}", names.join(", ")),
                 )?,
                 Err(why) if why.is::<kb_board::Error>() => return Err(why),
-                Err(why) => cx.print(json!({"kind": "kept", "task": id, "reason": format!("{why:#}")}), format_args!("task {id}: kept, because {why:#}"))?,
+                Err(why) => cx.print(
+                    json!({"kind": "kept", "task": id, "reason": format!("{why:#}")}),
+                    format_args!("task {id}: kept, because {why:#}"),
+                )?,
             }
         }
         Ok(())

@@ -75,7 +75,13 @@ impl Log {
             return Ok(());
         }
         let Some(kept) = cx.home.open()?.read(|tx| tx.salvage(run.id))? else {
-            return Err(invalid!("the logs of run {} are on another host, or not here any more; `kb show {}` has what the board kept", run.id, run.task).into());
+            return Err(invalid!(
+                "the logs of run {} are on another host, or not here any more; \
+                 `kb show {}` has what the board kept",
+                run.id,
+                run.task
+            )
+            .into());
         };
         output::say(format_args!(
             "the logs of run {} are not here; this is their end, as the board has it",

@@ -177,7 +177,13 @@ impl Worktree {
             }
             let work = repo.branch_tip(&parent.branch).filter(|_| !parent.is_elsewhere);
             let work = work.or_else(|| repo.commit(&parent.head));
-            let work = work.with_context(|| format!("the branch {} of parent task {} is gone; restore it, or `kb unlink` that parent", parent.branch, parent.task))?;
+            let work = work.with_context(|| {
+                format!(
+                    "the branch {} of parent task {} is gone; \
+                     restore it, or `kb unlink` that parent",
+                    parent.branch, parent.task
+                )
+            })?;
             start = Some(match start {
                 Some(ours) => self.merge(repo, &ours, &work, &parent.branch)?,
                 None => work,

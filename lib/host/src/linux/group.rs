@@ -55,7 +55,12 @@ impl Group {
             let enabled =
                 fs::write(group.file("../cgroup.subtree_control"), format!("+{controller}"));
             if let Some(value) = value {
-                enabled.with_context(|| format!("{key} needs the {controller} controller, which systemd does not delegate here"))?;
+                enabled.with_context(|| {
+                    format!(
+                        "{key} needs the {controller} controller, \
+                         which systemd does not delegate here"
+                    )
+                })?;
                 fs::write(group.file(&format!("{controller}.max")), value)
                     .with_context(|| format!("the kernel refuses that {key}"))?;
             }

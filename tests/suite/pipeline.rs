@@ -198,3 +198,14 @@ fn the_example_batch_shows_a_note_a_resumed_retry_and_a_task_that_gives_up() {
         assert_has(&*out, part);
     }
 }
+
+#[test]
+fn the_example_batch_passes_with_only_the_files_that_a_package_ships() {
+    let w = World::empty();
+    let out = w.sh(&format!(
+        "mkdir doc && doc=$PWD/doc && (cd '{}' && xargs cp -rt \"$doc\" <packaging/manual.txt) \
+         && doc/examples/checks/run",
+        env!("CARGO_MANIFEST_DIR")
+    ));
+    assert_has(&*out, "links lead to a file");
+}

@@ -6,7 +6,7 @@
 use crate::context::Context;
 use crate::{
     events,
-    view::{progress::Progress, status::Counts},
+    view::{counts::Counts, progress::Progress},
 };
 use anyhow::Result;
 use kb_board::rules::claim::Claimer;

@@ -1,8 +1,8 @@
 //! How far `kb run` and `kb wait` are: a few lines that stay at the foot of a terminal.
 
-use super::Card;
+use super::card::{self, Card};
+use super::counts::Counts;
 use super::screen::{self, Screen};
-use super::status::{self, Counts};
 use anyhow::Result;
 use kb_board::store::TaskFilter;
 use kb_board::time::Awake;
@@ -63,10 +63,10 @@ impl Progress {
         self.erase()?;
         if let Some((counts, running)) = self.latest.as_ref().filter(|_| screen::is_capable()) {
             let mut screen = Screen::default();
-            let room = screen::size().1 / 2 / status::lines_for_a_card(&screen);
+            let room = screen::size().1 / 2 / card::lines_for_a_card(&screen);
             screen.line(&[]);
             counts.draw(&mut screen);
-            status::draw_cards(&mut screen, &running[..running.len().min(room)]);
+            card::draw_cards(&mut screen, &running[..running.len().min(room)]);
             self.drawn = screen.print()?;
         }
         Ok(())

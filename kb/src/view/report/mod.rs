@@ -2,7 +2,8 @@
 
 mod render;
 
-use super::status::{Counts, Overview};
+use super::counts::Counts;
+use super::status::Overview;
 use crate::context::{Context, PAGE};
 use crate::doctor;
 use anyhow::Result;

@@ -129,7 +129,8 @@ def test_the_keyboard_is_enough_and_keeps_its_place_through_updates(board, page)
 
 
 def test_markup_stays_text(board, page):
-    board.sh("""kb add "$MARKUP" --body "$MARKUP" --failure-limit 1 -- sh -c 'kb-heartbeat --note "$MARKUP"; echo "$MARKUP"; exit 1'
+    # The run must last a while: the timeline writes no title on a bar too narrow for one.
+    board.sh("""kb add "$MARKUP" --body "$MARKUP" --failure-limit 1 -- sh -c 'kb-heartbeat --note "$MARKUP"; echo "$MARKUP"; sleep 0.2; exit 1'
         kb run --until-idle; kb add "$MARKUP" --parent 1; kb comment 1 "$MARKUP"; kb pause --reason "$MARKUP" """)
     url = board.serve()
     for view in ("", "#/task/1", "#/timeline"):

@@ -107,6 +107,7 @@ fn the_promises_hold_across_hosts() {
         }
         wait_until("the last fault to end", || is_ailing.iter().all(|host| !host.load(Relaxed)));
     });
+    oracle::refuse_overlap(&judge);
     thread::scope(|scope| hosts.iter().for_each(|host| _ = scope.spawn(|| host.drain())));
     hosts
         .iter()

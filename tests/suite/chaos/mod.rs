@@ -39,30 +39,41 @@ impl Drop for Flag<'_> {
 #[test]
 fn the_three_promises_hold_under_random_kills_and_stops() {
     let (seed, faults) = (setting("KB_SEED", 1), setting("KB_CHAOS_FAULTS", 300));
-    println!("to repeat: KB_SEED={seed} KB_CHAOS_FAULTS={faults} cargo test --test suite chaos");
+    println!(
+        "to repeat: KB_SEED={seed} KB_CHAOS_FAULTS={faults} cargo test --test suite chaos::the_three"
+    );
     let w = World::new(CONFIG);
     w.sh("mkdir locks");
     let (is_over, added, began) = (AtomicBool::new(false), AtomicUsize::new(0), Instant::now());
     let counts = thread::scope(|scope| {
         let _flag = Flag(&is_over);
-        for script in
-            ["tick; sleep 0.02", "tick; sleep 0.05", "kb run --until-idle --interval 200ms"]
-        {
+        let scripts =
+            ["tick; sleep 0.02", "tick; sleep 0.05", "kb run --until-idle --interval 200ms"];
+        let tickers = scripts.map(|script| {
             let (w, is_over) = (&w, &is_over);
             scope.spawn(move || {
                 while !is_over.load(Relaxed) {
                     w.command(script).output().unwrap();
                 }
-            });
-        }
+            })
+        });
         scope.spawn(|| {
             while !is_over.load(Relaxed) {
                 feed(&w, &added);
             }
         });
-        inject(&w, fastrand::Rng::with_seed(seed), faults)
+        let counts = inject(&w, fastrand::Rng::with_seed(seed), faults);
+        is_over.store(true, Relaxed);
+        while !tickers.iter().all(|ticker| ticker.is_finished()) {
+            if oracle::saw_overlap(&w) {
+                w.kill_all();
+            }
+            thread::sleep(Duration::from_millis(50));
+        }
+        counts
     });
     let seconds = began.elapsed().as_secs();
+    oracle::refuse_overlap(&w);
     w.drain();
     let figures = oracle::judge(&w, added.into_inner(), false);
     println!(

@@ -4,10 +4,20 @@
 use crate::harness::*;
 use std::collections::{BTreeMap, HashMap};
 
+/// Ask before any wait for an idle board: a process that outlived its run holds
+/// its task's lock, and so that wait, for minutes.
+pub fn saw_overlap(w: &World) -> bool {
+    w.read("log").contains("overlap")
+}
+
+pub fn refuse_overlap(w: &World) {
+    assert!(!saw_overlap(w), "a task had two live workers");
+}
+
 /// Returns the run's figures if all is well.
 pub fn judge(w: &World, tasks_added: usize, may_be_cut_off: bool) -> Value {
+    refuse_overlap(w);
     let log = w.read("log");
-    assert!(!log.contains("overlap"), "a task had two live workers");
     assert_eq!(w.leftovers(), [], "processes were left behind");
     wait_until("the last supervisor to go", || w.processes().is_empty());
 

@@ -8,12 +8,15 @@ use crate::harness::*;
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
 
 /// A later release may print more fields.
-fn holds(now: &Value, then: &Value) -> bool {
-    match then.as_object() {
-        Some(fields) => {
+pub fn holds(now: &Value, then: &Value) -> bool {
+    match (now, then) {
+        (_, Value::Object(fields)) => {
             fields.iter().all(|(name, then)| now.get(name).is_some_and(|now| holds(now, then)))
         }
-        None => now == then,
+        (Value::Array(now), Value::Array(then)) => {
+            now.len() == then.len() && now.iter().zip(then).all(|(now, then)| holds(now, then))
+        }
+        _ => now == then,
     }
 }
 

@@ -6,16 +6,21 @@ impl World {
     /// With a profile `p` that runs `script` in a worktree of the repository.
     pub fn with_repo(keys: &str, script: &str) -> Self {
         let world = Self::with_profile("", "");
-        world.write(
-            "home/.gitconfig",
-            "[user]\nname = Test\nemail = test@localhost\n[init]\ndefaultBranch = main\n",
-        );
-        world.sh("git init -q repo; cd repo; echo one >file; echo ignored >.gitignore; git add .; git commit -qm first");
+        world.make_repo();
         let (command, workspace) = (json!(["sh", "-ec", script]), world.worktree());
         world.configure(&format!(
             "max_running = 50\n[profile.p]\ncommand = {command}\nworkspace = {workspace}\n{keys}"
         ));
         world
+    }
+
+    /// With one commit, on `main`.
+    pub fn make_repo(&self) {
+        self.write(
+            "home/.gitconfig",
+            "[user]\nname = Test\nemail = test@localhost\n[init]\ndefaultBranch = main\n",
+        );
+        self.sh("git init -q repo; cd repo; echo one >file; echo ignored >.gitignore; git add .; git commit -qm first");
     }
 
     pub fn worktree(&self) -> Value {

@@ -84,7 +84,7 @@ pub fn claim(
     let (is_due, chosen) =
         board.read(|tx| Ok((hosts::is_due(tx, me)?, claimer.choose(tx, most.min(1))?)))?;
     if is_due {
-        board.jot(|tx| hosts::note_tick(tx, me))?;
+        board.write_one_unsynced(|tx| hosts::note_tick(tx, me))?;
     }
     if !chosen.is_empty() {
         lines.extend(board.claim(|tx| claimer.claim(tx, most))?.iter().map(claimed));
@@ -94,11 +94,11 @@ pub fn claim(
 
 fn explain(board: &mut Board, claimer: Claimer, lines: &mut Lines) -> Result<()> {
     lines.extend(board.read(|tx| claimer.explain(tx))?.into_iter().map(
-        |(task, pass)| match pass {
+        |(task, skip)| match skip {
             None => foreseen(task),
-            Some(pass) => json!({
+            Some(skip) => json!({
                 "kind": "skipped", "task": task,
-                "reason": pass.reason, "detail": pass.detail, "until": pass.until,
+                "reason": skip.reason, "detail": skip.detail, "until": skip.until,
             }),
         },
     ));

@@ -4,7 +4,7 @@
 //! Once a child has started, no error ends the call. It is waited out, or it
 //! interrupts the children; either way every result is printed.
 
-use crate::entry::{Entry, Fate};
+use crate::entry::{ChildStatus, Entry};
 use crate::request::Child;
 use crate::stale::{self, Watched};
 use anyhow::Result;
@@ -42,7 +42,7 @@ pub struct Batch<'a> {
     signals: Signals,
     is_stopping: bool,
     next_beat: Awake,
-    next_remark: Awake,
+    next_progress_line: Awake,
 }
 
 impl<'a> Batch<'a> {
@@ -72,7 +72,7 @@ impl<'a> Batch<'a> {
             signals: Signals::take_over()?,
             is_stopping: false,
             next_beat: Awake(0),
-            next_remark: linux::awake() + LONGEST_SILENCE,
+            next_progress_line: linux::awake() + LONGEST_SILENCE,
             home,
             board,
             config,
@@ -91,7 +91,7 @@ impl<'a> Batch<'a> {
             }
             while let Ok(Some(_)) = linux::reap_child(false) {}
             if let Err(error) = self.advance() {
-                self.weather(&error);
+                self.handle_error(&error);
             }
             if self.ended.len() < self.total {
                 linux::wait_readable(&[self.signals.as_fd()], Some(LOOK_AGAIN));
@@ -103,20 +103,20 @@ impl<'a> Batch<'a> {
 
     fn advance(&mut self) -> Result<()> {
         if !self.is_stopping {
-            self.show_life()?;
+            self.heartbeat()?;
         }
         self.collect()?;
-        self.tend()?;
+        self.reap_children()?;
         let most = self.config.delegation.max_concurrent_children.get() as usize;
         while self.running.len() < most && !self.signals.told_to_stop() && self.start_next()? {}
         Ok(())
     }
 
     /// A parent that waits is not stalled. The heartbeat also tells us if it has ended.
-    fn show_life(&mut self) -> Result<()> {
+    fn heartbeat(&mut self) -> Result<()> {
         let now = linux::awake();
-        if self.next_remark <= now {
-            self.next_remark = now + LONGEST_SILENCE;
+        if self.next_progress_line <= now {
+            self.next_progress_line = now + LONGEST_SILENCE;
             output::say(format_args!(
                 "{} of {} ended, {} running",
                 self.ended.len(),
@@ -156,7 +156,7 @@ impl<'a> Batch<'a> {
     }
 
     /// What a tick would do, but only for the runs that hold this parent's slots.
-    fn tend(&mut self) -> Result<()> {
+    fn reap_children(&mut self) -> Result<()> {
         let runs = match &self.parent {
             Some(parent) => self.board.read(|tx| delegate::open_children(tx, parent.id))?,
             None => self.running.iter().map(|(_, run, _)| run.clone()).collect(),
@@ -177,30 +177,30 @@ impl<'a> Batch<'a> {
         let (index, by) = (*index, self.parent.as_ref().map(Run::lease));
         match self
             .board
-            .write(|tx| delegate::start(tx, self.config, &self.host, by.as_ref(), &child.piece))
+            .write(|tx| delegate::start(tx, self.config, &self.host, by.as_ref(), &child.spec))
         {
             Ok(None) => return Ok(false),
             Ok(Some(run)) => {
-                let title = child.piece.spec.title.as_deref().unwrap_or_default();
+                let title = child.spec.task.title.as_deref().unwrap_or_default();
                 output::say(format_args!("[{index}] started as task {}: {title}", run.task));
                 let watched = Watched::new(self.parents_reads.iter().chain(&child.read_files));
                 self.waiting.pop_front();
                 self.running.push((index, run.clone(), watched));
                 kb_spawn::spawn_child(self.home, &mut self.board, &run, &self.call)?;
             }
-            Err(Error::Invalid(why)) => self.drop_next(Fate::Error, &why),
+            Err(Error::Invalid(why)) => self.drop_next(ChildStatus::Error, &why),
             Err(error) => return Err(error.into()),
         }
         Ok(true)
     }
 
-    fn drop_next(&mut self, status: Fate, why: &str) {
+    fn drop_next(&mut self, status: ChildStatus, why: &str) {
         if let Some((task_index, child)) = self.waiting.pop_front() {
             self.end(Entry {
                 task_index,
                 status,
                 error: Some(why.into()),
-                role: child.piece.role,
+                role: child.spec.role,
                 ..Entry::default()
             });
         }
@@ -209,7 +209,7 @@ impl<'a> Batch<'a> {
     /// By signal, so that it works while the board does not.
     fn interrupt(&mut self) {
         while !self.waiting.is_empty() {
-            self.drop_next(Fate::Interrupted, "the call was interrupted before it started");
+            self.drop_next(ChildStatus::Interrupted, "the call was interrupted before it started");
         }
         let ledgers =
             self.running.iter().filter_map(|(_, run, _)| self.home.run_dir(run.id).ledger());
@@ -219,7 +219,7 @@ impl<'a> Batch<'a> {
     }
 
     /// A busy board comes back. Any other fault interrupts the call, which then ends without the board.
-    fn weather(&mut self, error: &anyhow::Error) {
+    fn handle_error(&mut self, error: &anyhow::Error) {
         if !self.is_stopping {
             if !matches!(error.downcast_ref(), Some(Error::Unavailable(_))) {
                 output::say(format_args!("{error:#}"));

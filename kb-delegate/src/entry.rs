@@ -10,7 +10,7 @@ const SALVAGE_BYTES: usize = 2 << 10;
 
 kb_board::names! {
     #[derive(Default)]
-    pub enum Fate {
+    pub enum ChildStatus {
         Completed = "completed",
         Error = "error",
         Timeout = "timeout",
@@ -22,7 +22,7 @@ kb_board::names! {
 #[derive(Default, Serialize)]
 pub struct Entry {
     pub task_index: usize,
-    pub status: Fate,
+    pub status: ChildStatus,
     pub summary: Option<String>,
     pub error: Option<String>,
     pub api_calls: Option<u64>,
@@ -45,10 +45,10 @@ impl Entry {
         stale_files: Vec<PathBuf>,
     ) -> Self {
         let status = match run.outcome {
-            Some(Outcome::Completed) => Fate::Completed,
-            _ if run.cause.is_some_and(Cause::is_time_limit) => Fate::Timeout,
-            Some(Outcome::Cancelled) | None => Fate::Interrupted,
-            Some(_) => Fate::Error,
+            Some(Outcome::Completed) => ChildStatus::Completed,
+            _ if run.cause.is_some_and(Cause::is_time_limit) => ChildStatus::Timeout,
+            Some(Outcome::Cancelled) | None => ChildStatus::Interrupted,
+            Some(_) => ChildStatus::Error,
         };
         let bounded = |whole: &str| match text::head(whole, SUMMARY_BYTES) {
             start if start.len() == whole.len() => whole.to_owned(),
@@ -83,7 +83,7 @@ impl Entry {
             branch: run.changes.map(|changes| changes.branch),
             stale_files,
             diagnostic: run.diagnostic,
-            salvage: salvage.filter(|_| status != Fate::Completed).map(end_of),
+            salvage: salvage.filter(|_| status != ChildStatus::Completed).map(end_of),
         }
     }
 }

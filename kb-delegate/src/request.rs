@@ -1,7 +1,7 @@
 //! What a call asks for. All of it is checked before any child starts.
 
 use kb_board::config::Config;
-use kb_board::rules::delegate::Piece;
+use kb_board::rules::delegate::ChildSpec;
 use kb_board::time::Window;
 use kb_board::*;
 use kb_cli::input;
@@ -29,7 +29,7 @@ pub struct Request {
 }
 
 pub struct Child {
-    pub piece: Piece,
+    pub spec: ChildSpec,
     pub read_files: Vec<PathBuf>,
 }
 
@@ -120,7 +120,7 @@ impl Request {
         };
         spec.check_new()?;
         let toolsets = self.toolsets.map_or_else(Toolsets::all, Into::into);
-        let piece = Piece { spec, role: self.role.unwrap_or(Role::Leaf), toolsets };
-        Ok(Child { piece, read_files: self.read_files.unwrap_or_default() })
+        let spec = ChildSpec { task: spec, role: self.role.unwrap_or(Role::Leaf), toolsets };
+        Ok(Child { spec, read_files: self.read_files.unwrap_or_default() })
     }
 }

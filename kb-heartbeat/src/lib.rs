@@ -82,7 +82,7 @@ pub fn heartbeat(
     beat: Beat,
 ) -> Result<kb_board::Run> {
     let mut beat = lease::checked_beat(beat)?;
-    home.bell(lease.run).ring_heartbeat(lease);
+    home.wake_pipe(lease.run).send_heartbeat(lease);
     let dir = home.run_dir(lease.run);
     let unsent = dir.unsent_beat();
     let earlier = unsent.read().filter(|_| dir.is_for(lease));
@@ -93,7 +93,7 @@ pub fn heartbeat(
     }
     let result = home
         .open_within(PATIENCE)
-        .and_then(|mut board| board.touch(|tx| lease::heartbeat(tx, lease, beat.clone())));
+        .and_then(|mut board| board.write_one(|tx| lease::heartbeat(tx, lease, beat.clone())));
     match &result {
         Ok(_) if earlier.is_some() => _ = unsent.remove(),
         Err(Error::Unavailable(_) | Error::Unusable(_) | Error::Invalid(_))

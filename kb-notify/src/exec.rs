@@ -1,6 +1,6 @@
 //! A sink that is a program. Exit code 0 means delivered.
 
-use crate::{message::Message, pass::Failure};
+use crate::{message::Message, sender::Failure};
 use kb_board::{config::Sink, text};
 use kb_host::{Home, linux::ProcessId};
 use std::io::{Read, Seek, Write};

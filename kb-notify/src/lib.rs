@@ -7,7 +7,7 @@
 mod exec;
 mod http;
 mod message;
-mod pass;
+mod sender;
 
 use anyhow::Result;
 use clap::Parser;
@@ -57,9 +57,9 @@ pub fn main() -> ExitCode {
         if args.follow {
             return follow(&args, &home, &mut board);
         }
-        let passes: Vec<_> =
+        let senders: Vec<_> =
             sinks.into_iter().map(|(name, sink)| args.start(&home, name, sink)).collect();
-        let results: Vec<_> = passes.into_iter().map(finish).collect();
+        let results: Vec<_> = senders.into_iter().map(finish).collect();
         let all_sent =
             results.into_iter().try_fold(true, |all, sent| sent.map(|sent| all && sent))?;
         if all_sent { Ok(()) } else { Err(Quiet(1).into()) }
@@ -79,33 +79,33 @@ impl Args {
     }
 
     fn start(&self, home: &Home, name: String, sink: Sink) -> JoinHandle<Result<bool>> {
-        let pass = pass::Pass {
+        let sender = sender::Sender {
             home: home.clone(),
             name,
             sink,
             now: self.now || self.skip,
             skip: self.skip,
         };
-        thread::spawn(|| pass.run())
+        thread::spawn(|| sender.run())
     }
 }
 
-fn finish(pass: JoinHandle<Result<bool>>) -> Result<bool> {
-    pass.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+fn finish(sender: JoinHandle<Result<bool>>) -> Result<bool> {
+    sender.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 /// A busy board comes back, and a config may be in the middle of an edit.
 fn follow(args: &Args, home: &Home, board: &mut Board) -> Result<()> {
     let (changes, mut complaint) = (home.changes(), String::new());
-    let mut passes = BTreeMap::<String, JoinHandle<_>>::new();
+    let mut senders = BTreeMap::<String, JoinHandle<_>>::new();
     loop {
         let mut round = || -> Result<()> {
-            for (_, pass) in passes.extract_if(.., |_, pass| pass.is_finished()) {
-                finish(pass)?;
+            for (_, sender) in senders.extract_if(.., |_, sender| sender.is_finished()) {
+                finish(sender)?;
             }
             for (name, sink) in args.sinks(home)? {
-                if !passes.contains_key(&name) && board.read(|tx| notify::is_due(tx, &name))? {
-                    passes.insert(name.clone(), args.start(home, name, sink));
+                if !senders.contains_key(&name) && board.read(|tx| notify::is_due(tx, &name))? {
+                    senders.insert(name.clone(), args.start(home, name, sink));
                 }
             }
             Ok(())
@@ -124,6 +124,6 @@ fn follow(args: &Args, home: &Home, board: &mut Board) -> Result<()> {
                 output::say(format_args!("{error:#}"));
             }
         }
-        changes.wait(Duration::from_millis(if passes.is_empty() { 1000 } else { 200 }));
+        changes.wait(Duration::from_millis(if senders.is_empty() { 1000 } else { 200 }));
     }
 }

@@ -1,7 +1,7 @@
 //! What a notification says.
 
 use kb_board::config::{Sink, SinkKind};
-use kb_board::{Brake, Event, EventKind, Result, Tx, text};
+use kb_board::{Event, EventKind, Pause, Result, Tx, text};
 use kb_host::Home;
 use serde::Serialize;
 
@@ -45,9 +45,9 @@ impl Message {
         let id = event.task.unwrap_or_default();
         let (headline, next) = match (event.kind.parse(), event.payload["profile"].as_str()) {
             (Ok(EventKind::Paused), profile) => {
-                let brake =
-                    Brake { scope: profile.unwrap_or(Brake::BOARD).into(), ..Brake::default() };
-                (format!("Paused: {}", brake.who()), brake.remedy())
+                let pause =
+                    Pause { scope: profile.unwrap_or(Pause::BOARD).into(), ..Pause::default() };
+                (format!("Paused: {}", pause.who()), pause.remedy())
             }
             (Ok(EventKind::GaveUp), _) => (format!("Task {id} gave up"), format!("unblock {id}")),
             (Ok(EventKind::Blocked), _) => {

@@ -62,10 +62,10 @@ impl<'a> Reaper<'a> {
         runs.retain(|run| run.is_supervised() && home.has(run, &host));
         self.adopt(home.live_runs()?.into_iter().chain(runs.iter().map(|run| run.id)), lines)?;
 
-        // Whoever left a verdict or a request may have died before ringing.
+        // Whoever left a verdict or a request may have died before waking the supervisor.
         let has_news =
             |run: &&Run| !self.dry_run && (run.verdict.is_some() || run.request.is_some());
-        runs.iter().filter(has_news).for_each(|run| home.bell(run.id).ring());
+        runs.iter().filter(has_news).for_each(|run| home.wake_pipe(run.id).wake());
         Ok(board)
     }
 

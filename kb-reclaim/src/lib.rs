@@ -64,7 +64,9 @@ pub fn reclaim(home: &Home, board: &mut Board, dry_run: bool, lines: &mut Lines)
 fn presence(home: &Home, run: &Run) -> Result<Presence> {
     Ok(if !run.is_supervised() || !home.has(run, &home.host_id()?) {
         Presence::Elsewhere
-    } else if home.bell(run.id).has_listener() || home.run_dir(run.id).has_processes(&run.lease()) {
+    } else if home.wake_pipe(run.id).has_listener()
+        || home.run_dir(run.id).has_processes(&run.lease())
+    {
         Presence::Alive
     } else {
         Presence::Dead

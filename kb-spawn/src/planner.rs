@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use kb_board::config::{Config, Profile, Stdin};
 use kb_board::template::{Template, Values};
 use kb_board::{Workspace, invalid};
-use kb_host::git::{Carried, ParentWork, Worktree};
+use kb_host::git::{ParentWork, RemoteAttempt, Worktree};
 use kb_host::plan::{Plan, Setup};
 use kb_host::{Home, launch};
 use std::collections::BTreeMap;
@@ -120,7 +120,7 @@ fn worktree(
                 .clone()
                 .filter(|changes| Some(&changes.branch) == facts.task.branch.as_ref())?;
             let draft = salvage.as_ref().and_then(|salvage| salvage.commit.clone());
-            Some(Carried { run: run.id, base: changes.base, head: changes.head, draft })
+            Some(RemoteAttempt { run: run.id, base: changes.base, head: changes.head, draft })
         });
     Some(Worktree {
         task: facts.task.id,

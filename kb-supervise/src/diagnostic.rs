@@ -51,7 +51,7 @@ impl Supervisor {
             open.extend(below(*pid).rev().map(|child| (depth + 1, child)));
         }
         if let Err(error) = fs::write(self.dir.diagnostic(), kb_board::text::inert(&page)) {
-            self.dir.remark(format_args!("cannot write the diagnostic: {error}"));
+            self.dir.log_problem(format_args!("cannot write the diagnostic: {error}"));
         }
     }
 }

@@ -36,7 +36,7 @@ pub fn start(home: Home, run: RunId) -> Result<Option<Supervisor>> {
         agent: plan.agent.as_ref().map(|agent| agent.agent),
         resumed: plan.agent.as_ref().is_some_and(|agent| agent.resumes.is_some()),
     };
-    board.touch(|tx| lease::start(tx, &plan.lease, start))?;
+    board.write_one(|tx| lease::start(tx, &plan.lease, start))?;
     supervisor.first_board = Some((board, linux::awake() + SHORT_RUN));
     Ok(Some(supervisor))
 }
@@ -67,7 +67,7 @@ pub fn adopt(home: Home, run: RunId) -> Result<Option<Supervisor>> {
         None => match home.open()?.read(|tx| tx.run(run))? {
             Some(run) => Plan::bare(&run),
             None => {
-                home.bell(run).remove();
+                home.wake_pipe(run).remove();
                 return Ok(None);
             }
         },
@@ -121,7 +121,7 @@ impl Supervisor {
         linux::become_subreaper()?;
         Ok(Self {
             signals: Signals::take_over()?,
-            bell: home.bell(plan.lease.run).listen()?,
+            bell: home.wake_pipe(plan.lease.run).listen()?,
             dir: home.run_dir(plan.lease.run),
             tree: plan::tree(&plan.lease, Some(&ledger)).below_this_process(),
             agent: agent::Listener::new(&plan, &home.run_dir(plan.lease.run)),

@@ -115,9 +115,9 @@ impl Supervisor {
                 let run = |tx: &Tx| errand.run(tx, &self.plan.lease, self.ledger.supervisor.pid);
                 let news = match errand {
                     Errand::Look => board.read(run),
-                    Errand::Worker(_) => board.jot(run),
+                    Errand::Worker(_) => board.write_one_unsynced(run),
                     Errand::Usage(_) => board.write(run),
-                    _ => board.touch(run),
+                    _ => board.write_one(run),
                 }?;
                 events.extend(news.and_then(|news| self.meaning_of(news)));
                 self.errands.owed.remove(0);
@@ -171,7 +171,7 @@ impl Supervisor {
     pub(crate) fn save_draft(&self) {
         let salvage = self.dir.salvage(self.source);
         let save = |tx: &Tx| lease::save_draft(tx, &lease::held(tx, &self.plan.lease)?, salvage);
-        _ = self.home.open_within(PATIENCE).and_then(|mut board| board.touch(save));
+        _ = self.home.open_within(PATIENCE).and_then(|mut board| board.write_one(save));
     }
 
     /// Tries until the board is back, for what cannot be left undone. If we are

@@ -32,7 +32,7 @@ impl Supervisor {
                 .iter()
                 .map(|child| child.id)
                 .partition(|&child| self.home.is_orphan(child));
-            watched.into_iter().for_each(|child| self.home.bell(child).ring());
+            watched.into_iter().for_each(|child| self.home.wake_pipe(child).wake());
             launch::adopt(&self.home, &orphans)?;
             self.report_busy();
             self.run_errands();

@@ -53,7 +53,7 @@ impl Supervisor {
                     self.run_errands();
                 }
             }
-            Err(error) => self.dir.remark(format_args!("cannot save the worktree: {error:#}")),
+            Err(error) => self.dir.log_problem(format_args!("cannot save the worktree: {error:#}")),
         }
         loop {
             match linux::reap_child(true) {
@@ -130,7 +130,7 @@ impl Supervisor {
             }
             result => Some(result?),
         };
-        self.home.bell(lease.run).remove();
+        self.home.wake_pipe(lease.run).remove();
         if let Some(close::Closed { task, run }) = closed {
             // A first supervisor that has not reported yet has started nothing.
             let kind = if self.source == Source::Reap { "reaped" } else { "spawn_failed" };

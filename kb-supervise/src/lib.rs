@@ -23,10 +23,10 @@ mod watch;
 use anyhow::Result;
 use clap::Parser;
 use kb_board::{Cause, Course, RunId, Source, Step};
-use kb_host::bell::Listener;
 use kb_host::launch::Job;
 use kb_host::linux::{Group, Handle, Signals, Tree};
 use kb_host::plan::{Ledger, Plan};
+use kb_host::wake::Listener;
 use kb_host::{Home, RunDir};
 use serde_json::{Value, json};
 use std::{fs::File, process::ExitCode};
@@ -63,7 +63,7 @@ pub fn main() -> ExitCode {
         let result = supervisor.and_then(|supervisor| supervisor.map_or(Ok(()), Supervisor::run));
         // Nobody reads our stderr, and whoever started us may have gone.
         result.inspect_err(|error| {
-            dir.remark(format_args!("{error:#}"));
+            dir.log_problem(format_args!("{error:#}"));
             let (why, code) = (format!("{error:#}"), kb_cli::code_of(error));
             let line = json!({"kind": "error", "run": args.run, "error": why, "code": code});
             _ = kb_cli::output::json([line]);
@@ -143,7 +143,7 @@ impl Supervisor {
     /// A failure costs only what a successor would know.
     fn save(&self) {
         if let Err(error) = self.dir.write_ledger(&self.ledger) {
-            self.dir.remark(format_args!("cannot write the ledger: {error:#}"));
+            self.dir.log_problem(format_args!("cannot write the ledger: {error:#}"));
         }
     }
 

@@ -53,7 +53,7 @@ impl Supervisor {
         let made = private_dir(setup.done.parent().unwrap_or(&setup.done))
             .and_then(|()| File::create(&setup.done));
         if let Err(error) = made {
-            self.dir.remark(format_args!(
+            self.dir.log_problem(format_args!(
                 "setup will run again, as its success cannot be noted: {error}"
             ));
         }
@@ -68,7 +68,7 @@ impl Supervisor {
         let ask = |board: &mut kb_board::Board| {
             asked_at = linux::awake();
             if is_shared {
-                board.touch(|tx| lease::hold(tx, &lease))
+                board.write_one(|tx| lease::hold(tx, &lease))
             } else {
                 board.read(|tx| lease::held(tx, &lease))
             }

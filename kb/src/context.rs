@@ -45,7 +45,7 @@ impl Context {
     ) -> Result<Vec<Task>> {
         let tasks: Vec<Task> =
             self.home.open()?.write(|tx| names.iter().map(|name| rule(tx, name)).collect())?;
-        tasks.iter().filter_map(|task| task.run).for_each(|run| self.home.bell(run).ring());
+        tasks.iter().filter_map(|task| task.run).for_each(|run| self.home.wake_pipe(run).wake());
         Ok(tasks)
     }
 

@@ -7,7 +7,7 @@
 use crate::context::Context;
 use crate::list;
 use anyhow::{Result, bail, ensure};
-use kb_board::rules::retire;
+use kb_board::rules::archive;
 use kb_board::store::TaskFilter;
 use kb_board::time::Span;
 use kb_board::{Board, Task, Workspace, invalid};
@@ -72,8 +72,8 @@ impl Gc {
                 let task = tx.task(id)?;
                 let runs =
                     tx.runs(id)?.into_iter().map(|run| cx.home.run_dir(run.id).path().to_owned());
-                let paths =
-                    retire::is_collectable(tx, &task, cutoff)?.then(|| sweep.existing(&task, runs));
+                let paths = archive::is_collectable(tx, &task, cutoff)?
+                    .then(|| sweep.existing(&task, runs));
                 Ok((task, paths.unwrap_or_default()))
             })?;
             if paths.is_empty() {
@@ -166,10 +166,10 @@ impl Sweep<'_> {
             })?;
         }
         if let Some(repo) = record.and_then(|record| Git::repository(&record.repo).ok()) {
-            let _turn = repo.take_turn()?;
+            let _lock = repo.lock()?;
             repo.forget_worktree(&worktree)?;
         }
-        board.write(|tx| retire::note_collected(tx, task.id, commit.as_deref()))?;
+        board.write(|tx| archive::note_collected(tx, task.id, commit.as_deref()))?;
         Ok(commit)
     }
 }

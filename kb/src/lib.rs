@@ -4,7 +4,6 @@
 pub mod add;
 pub mod attach;
 mod boards;
-mod brake;
 mod comment;
 pub mod context;
 pub mod diff;
@@ -17,6 +16,7 @@ mod hosts;
 mod import;
 mod list;
 mod log;
+mod pause;
 mod profile;
 mod run;
 pub mod show;
@@ -30,7 +30,7 @@ mod watch;
 
 use clap::{Parser, Subcommand};
 use context::Context;
-use kb_board::rules::{link, retire, review, steer as rules};
+use kb_board::rules::{archive, link, review, steer as rules};
 use kb_cli::{BoardArgs, LeaseArgs};
 use std::process::ExitCode;
 
@@ -137,10 +137,10 @@ enum Command {
     Reject(steer::Reject),
     /// Start nothing more, for one profile or the whole board
     #[command(after_help = "Example:\n  kb pause coder --reason \"Login expired\"")]
-    Pause(brake::Pause),
+    Pause(pause::PauseArgs),
     /// End a pause or a cooldown
     #[command(after_help = "Example:\n  kb resume coder")]
-    Resume(brake::Resume),
+    Resume(pause::ResumeArgs),
     /// Hide finished tasks from `kb list`; a blocked one is cancelled first
     #[command(after_help = "Example:\n  kb list --status done | kb archive -")]
     Archive(steer::Tasks),
@@ -218,7 +218,7 @@ pub fn main() -> ExitCode {
             Command::Reject(reject) => reject.run(cx),
             Command::Pause(pause) => pause.run(cx),
             Command::Resume(resume) => resume.run(cx),
-            Command::Archive(tasks) => tasks.apply(cx, retire::archive),
+            Command::Archive(tasks) => tasks.apply(cx, archive::archive),
             Command::Gc(gc) => gc.run(cx),
             Command::Profile(profile) => profile.run(cx),
             Command::Doctor => doctor::run(cx),

@@ -68,7 +68,7 @@ pub fn give(cx: &Context, names: Option<Vec<TaskRef>>, verdict: Verdict) -> Resu
     let result = cx.home.open().and_then(|mut board| board.write(give));
     let is_kept = matches!(result, Err(Error::Unavailable(_) | Error::Unusable(_)))
         && keep(cx, lease, &names, &verdict);
-    cx.home.bell(lease.run).ring();
+    cx.home.wake_pipe(lease.run).wake();
     match result {
         Err(error) if is_kept => Err(anyhow::Error::new(error)
             .context("your verdict is kept in the run's files, and counts if you exit now")),

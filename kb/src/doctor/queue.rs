@@ -89,9 +89,9 @@ fn ticks(tx: &Tx, home: &Home, claimer: Claimer) -> Result<Vec<Finding>> {
 }
 
 fn pauses(tx: &Tx, home: &Home) -> Result<Vec<Finding>> {
-    let finding = |brake: Brake| {
-        let (who, fix) = (brake.who(), home.command(brake.remedy()));
-        match (brake.reason, brake.until.filter(|&until| until > tx.now.wall)) {
+    let finding = |pause: Pause| {
+        let (who, fix) = (pause.who(), home.command(pause.remedy()));
+        match (pause.reason, pause.until.filter(|&until| until > tx.now.wall)) {
             (Some(reason), _) => {
                 Some(problem("paused", format_args!("{who} is paused: {reason}"), fix))
             }
@@ -105,18 +105,18 @@ fn pauses(tx: &Tx, home: &Home) -> Result<Vec<Finding>> {
             ),
         }
     };
-    Ok(tx.brakes()?.into_iter().filter_map(finding).collect())
+    Ok(tx.pauses()?.into_iter().filter_map(finding).collect())
 }
 
 /// On a shared board another host may take what this one cannot.
 fn unclaimable(tx: &Tx, home: &Home, claimer: Claimer) -> Result<Vec<Finding>> {
-    let is_paused = tx.brakes()?.iter().any(|brake| brake.reason.is_some());
+    let is_paused = tx.pauses()?.iter().any(|pause| pause.reason.is_some());
     let mut groups = BTreeMap::<_, (Reason, Vec<_>)>::new();
-    for (task, pass) in claimer.explain(tx)? {
-        if let Some(pass) = pass
-            .filter(|pass| !(pass.ends_by_itself() || is_paused && pass.reason == Reason::Paused))
+    for (task, skip) in claimer.explain(tx)? {
+        if let Some(skip) = skip
+            .filter(|skip| !(skip.ends_by_itself() || is_paused && skip.reason == Reason::Paused))
         {
-            groups.entry(pass.detail).or_insert((pass.reason, Vec::new())).1.push(task);
+            groups.entry(skip.detail).or_insert((skip.reason, Vec::new())).1.push(task);
         }
     }
     let has_company =

@@ -24,7 +24,7 @@ pub struct Shown {
     runs: Vec<Attempt>,
     /// Its nearest relatives, with their titles.
     #[serde(skip)]
-    family: graph::Nodes,
+    relatives: graph::Nodes,
 }
 
 #[derive(Serialize)]
@@ -110,7 +110,7 @@ impl Shown {
                 .as_ref()
                 .map(|workspace| home.workspace(task.id, workspace)),
             children: tx.children(task.id)?,
-            family: graph::around(tx, task.id, 20)?,
+            relatives: graph::around(tx, task.id, 20)?,
             comments: tx.comments(task.id)?,
             attachments: tx.attachments(task.id)?,
             runs: tx.runs(task.id)?.into_iter().map(attempt).collect::<kb_board::Result<_>>()?,

@@ -38,7 +38,7 @@ impl fmt::Display for Shown {
         field(f, "skills", Some(task.skills.join(", ")))?;
         field(f, "workspace", self.workspace_path.as_ref().map(|path| path.display()))?;
         field(f, "branch", task.branch.as_ref())?;
-        let relative = |id: &TaskId| match self.family.get(id) {
+        let relative = |id: &TaskId| match self.relatives.get(id) {
             Some(node) => format!("{id} {}: {}\n", node.status, one_line(&node.title)),
             None => format!("{id} "),
         };

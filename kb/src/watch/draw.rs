@@ -25,7 +25,7 @@ pub fn all(frame: &mut Frame, state: &State) {
         let pauses = overview
             .paused
             .iter()
-            .map(|pause| format!("{} is paused: {}", pause.brake.who(), pause.reason));
+            .map(|pause| format!("{} is paused: {}", pause.record.who(), pause.reason));
         let cost = (overview.cost_today_usd > 0.0)
             .then(|| format!("${:.2} today", overview.cost_today_usd));
         let parts: Vec<_> =

@@ -30,7 +30,7 @@ fn steps(size: usize) -> Vec<(&'static str, u64)> {
     let claimer = Claimer { config: &config, host: "here", assignee: None, tenant: None };
     let done = || Verdict { kind: VerdictKind::Completed, text: None, metadata: None };
     board
-        .jot(|tx| {
+        .write_one_unsynced(|tx| {
             for added in add(tx, size, |_| json!({"title": "finished"}))? {
                 verdict::overrule(tx, &TaskRef::Id(added.id), done())?;
             }
@@ -45,7 +45,7 @@ fn steps(size: usize) -> Vec<(&'static str, u64)> {
     let mut counts = Vec::new();
     let mut count = |name, work: &dyn Fn(&Tx) -> Result<()>| {
         let before = board.steps();
-        board.jot(work).unwrap();
+        board.write_one_unsynced(work).unwrap();
         counts.push((name, board.steps() - before));
     };
     let held = |tx: &Tx| tx.open_runs().map(|runs| runs[0].lease());

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 /// A longer line is passed over. A summary of the full 1 MiB still fits.
 const LONGEST_LINE: u64 = 4 << 20;
 /// How much one call reads, so that a backlog delays no limit.
-const BITE: u64 = 1 << 20;
+const MOST_BYTES_PER_READ: u64 = 1 << 20;
 
 pub struct AgentLog {
     pub reader: Reader,
@@ -62,7 +62,7 @@ impl Lines {
         let mut file = File::open(&self.path)?;
         let start = file.seek(SeekFrom::Start(self.offset))?;
         let (mut file, mut line) = (BufReader::new(file), Vec::new());
-        while self.offset - start < BITE {
+        while self.offset - start < MOST_BYTES_PER_READ {
             line.clear();
             let length = (&mut file).take(LONGEST_LINE).read_until(b'\n', &mut line)? as u64;
             let is_cut = length == LONGEST_LINE && !line.ends_with(b"\n");

@@ -5,7 +5,7 @@
 //! PostgreSQL the file `schema` stands in its place.
 
 use crate::Home;
-use crate::home::{CONFIG, first, private_dir};
+use crate::home::{CONFIG, is_newly_made, private_dir};
 use anyhow::{Context, Result};
 use kb_board::config::Config;
 use kb_board::store::Address;
@@ -90,7 +90,7 @@ impl Home {
                 lay_out()?;
                 let draft = tempfile::NamedTempFile::new_in(&self.dir)?.into_temp_path();
                 Board::create(&Place::Sqlite(draft.to_path_buf()))?;
-                first(draft.persist_noclobber(file).map_err(|lost| lost.error))?
+                is_newly_made(draft.persist_noclobber(file).map_err(|lost| lost.error))?
             }
             Place::Postgres(_)
                 if self.dir.join(SCHEMA).exists() && self.open()?.read(|_| Ok(())).is_ok() =>

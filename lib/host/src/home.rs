@@ -117,7 +117,7 @@ impl Home {
         let mut draft = tempfile::NamedTempFile::new_in(&self.dir)?;
         draft.write_all(text.as_bytes())?;
         draft.as_file().sync_all()?;
-        Ok(first(draft.persist_noclobber(self.dir.join(name)).map_err(|lost| lost.error))?)
+        Ok(is_newly_made(draft.persist_noclobber(self.dir.join(name)).map_err(|lost| lost.error))?)
     }
 
     /// Whether `run` is this host's. Its files settle that if the id was lost.
@@ -182,7 +182,7 @@ pub fn private_dir(path: &Path) -> io::Result<()> {
 }
 
 /// Whether we made the thing, as opposed to someone else just before us.
-pub(crate) fn first<T>(result: io::Result<T>) -> io::Result<bool> {
+pub(crate) fn is_newly_made<T>(result: io::Result<T>) -> io::Result<bool> {
     match result {
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
         other => other.map(|_| true),

@@ -87,7 +87,7 @@ impl Home {
                 ledger.is_stuck() || !ledger.supervisor.is_alive()
             }
             Some(ledger) if dir.lives_out_of_sight(&ledger) => false,
-            _ => !self.bell(run).has_listener(),
+            _ => !self.wake_pipe(run).has_listener(),
         }
     }
 }

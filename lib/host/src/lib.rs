@@ -1,20 +1,20 @@
 //! This machine: the board's directory, run files, processes and workspaces.
 
 mod agent_log;
-pub mod bell;
-mod carry;
 mod database;
+mod fetch;
 pub mod git;
 mod home;
 pub mod launch;
 pub mod linux;
 pub mod plan;
 mod run_dir;
+pub mod wake;
 pub mod workspace;
 
 pub use agent_log::AgentLog;
 pub use home::{Home, private_dir};
-pub use run_dir::{RunDir, Slot, Stream};
+pub use run_dir::{JsonFile, RunDir, Stream};
 
 use std::io;
 

@@ -1,7 +1,7 @@
 //! The files of one run. All can be read with `cat`, and none is removed when
 //! the run ends.
 
-use crate::home::{first, private_dir};
+use crate::home::{is_newly_made, private_dir};
 use crate::plan::{self, Ledger, Plan};
 use crate::{AgentLog, if_exists, linux};
 use anyhow::{Context, Result};
@@ -60,7 +60,7 @@ impl RunDir {
     /// Makes the directory. Of several callers, exactly one gets true.
     pub fn create(&self) -> io::Result<bool> {
         private_dir(self.0.parent().unwrap_or(&self.0))?;
-        first(fs::create_dir(&self.0))
+        is_newly_made(fs::create_dir(&self.0))
     }
 
     /// Moves aside the files of an earlier run with this id, as there are once a board was restored.
@@ -137,8 +137,8 @@ impl RunDir {
         Some(AgentLog::new(self, self.plan().read()?.agent?.reader()))
     }
 
-    pub fn plan(&self) -> Slot<Plan> {
-        self.slot("plan.json")
+    pub fn plan(&self) -> JsonFile<Plan> {
+        self.json_file("plan.json")
     }
 
     /// Whether `lease` is this run's, as far as its files can tell with no board.
@@ -147,32 +147,32 @@ impl RunDir {
     }
 
     /// Only a run on a shared board has one.
-    pub fn address(&self) -> Slot<kb_board::store::Address> {
-        self.slot("database.json")
+    pub fn address(&self) -> JsonFile<kb_board::store::Address> {
+        self.json_file("database.json")
     }
 
     pub fn bundle(&self) -> PathBuf {
         self.0.join("work.bundle")
     }
 
-    pub fn unsent_beat(&self) -> Slot<Beat> {
-        self.slot("unsent-heartbeat.json")
+    pub fn unsent_beat(&self) -> JsonFile<Beat> {
+        self.json_file("unsent-heartbeat.json")
     }
 
-    pub fn unsent_verdict(&self) -> Slot<Verdict> {
-        self.slot("unsent-verdict.json")
+    pub fn unsent_verdict(&self) -> JsonFile<Verdict> {
+        self.json_file("unsent-verdict.json")
     }
 
-    pub fn snapshot(&self) -> Slot<crate::git::Snapshot> {
-        self.slot("snapshot.json")
+    pub fn snapshot(&self) -> JsonFile<crate::git::Snapshot> {
+        self.json_file("snapshot.json")
     }
 
-    fn slot<T>(&self, name: &str) -> Slot<T> {
-        Slot::at(self.0.join(name))
+    fn json_file<T>(&self, name: &str) -> JsonFile<T> {
+        JsonFile::at(self.0.join(name))
     }
 
     pub fn ledger(&self) -> Option<Ledger> {
-        self.slot("ledger.json").read()
+        self.json_file("ledger.json").read()
     }
 
     pub fn write_ledger(&self, ledger: &Ledger) -> Result<()> {
@@ -188,7 +188,7 @@ impl RunDir {
     }
 
     /// Leaves a line for whoever wonders what the supervisor ran into.
-    pub fn remark(&self, message: impl std::fmt::Display) {
+    pub fn log_problem(&self, message: impl std::fmt::Display) {
         let file = File::options().append(true).create(true).open(self.0.join("supervisor.log"));
         _ = file.and_then(|mut file| writeln!(file, "{} {message}", linux::now().wall));
     }
@@ -206,9 +206,9 @@ fn tail(path: &Path, bytes: usize) -> io::Result<String> {
 }
 
 /// A JSON file that is replaced whole.
-pub struct Slot<T>(PathBuf, std::marker::PhantomData<T>);
+pub struct JsonFile<T>(PathBuf, std::marker::PhantomData<T>);
 
-impl<T> Slot<T> {
+impl<T> JsonFile<T> {
     pub(crate) fn at(path: PathBuf) -> Self {
         Self(path, std::marker::PhantomData)
     }
@@ -218,7 +218,7 @@ impl<T> Slot<T> {
     }
 }
 
-impl<T: Serialize + DeserializeOwned> Slot<T> {
+impl<T: Serialize + DeserializeOwned> JsonFile<T> {
     /// `None` if it is missing, or was torn by a power cut.
     pub fn read(&self) -> Option<T> {
         serde_json::from_slice(&fs::read(&self.0).ok()?).ok()
@@ -228,7 +228,7 @@ impl<T: Serialize + DeserializeOwned> Slot<T> {
         self.replace(value, false)
     }
 
-    /// As [`Slot::write`], for what must outlast a power cut.
+    /// As [`JsonFile::write`], for what must outlast a power cut.
     pub fn write_synced(&self, value: &T) -> Result<()> {
         self.replace(value, true)
     }

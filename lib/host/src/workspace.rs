@@ -3,7 +3,7 @@
 //! Paths are made absolute, with links resolved, when they are given. So a tick
 //! may run from anywhere, and two spellings of one `dir:` are one directory.
 
-use crate::home::{first, private_dir};
+use crate::home::{is_newly_made, private_dir};
 use crate::{Home, if_exists};
 use anyhow::{Context, Result};
 use kb_board::{TaskId, Workspace, invalid};
@@ -65,7 +65,7 @@ impl Home {
         match workspace {
             Workspace::Scratch => {
                 private_dir(path.parent().unwrap_or(&path))?;
-                if first(fs::create_dir(&path))
+                if is_newly_made(fs::create_dir(&path))
                     .with_context(|| format!("cannot make {}", path.display()))?
                 {
                     forget_setup(&path)?;

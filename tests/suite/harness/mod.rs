@@ -6,7 +6,7 @@
 mod agent;
 mod cluster;
 mod database;
-mod family;
+mod delegation;
 mod http;
 mod mcp;
 mod processes;

@@ -134,11 +134,11 @@ fn short(whole: Option<String>) -> Option<String> {
 impl Report {
     fn read(tx: &Tx, home: &Home, since: Time) -> kb_board::Result<Self> {
         let overview = Overview::figures(tx)?;
-        let pauses = overview.paused.iter().filter(|pause| pause.brake.reason.is_some());
+        let pauses = overview.paused.iter().filter(|pause| pause.record.reason.is_some());
         let mut needs_you: Vec<_> = pauses
             .map(|pause| Need {
                 reason: Some(pause.reason.clone()),
-                ..Need::of("paused", pause.brake.who(), vec![home.command(pause.brake.remedy())])
+                ..Need::of("paused", pause.record.who(), vec![home.command(pause.record.remedy())])
             })
             .collect();
         for status in [Status::Blocked, Status::Review] {

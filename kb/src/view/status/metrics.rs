@@ -56,7 +56,7 @@ impl Overview {
             "paused",
             "Paused profiles; no profile means the whole board.",
             "profile",
-            self.paused.iter().map(|pause| (pause.brake.scope.clone(), 1.0)).collect(),
+            self.paused.iter().map(|pause| (pause.record.scope.clone(), 1.0)).collect(),
         );
         gauge(
             "cost_today_usd",

@@ -10,7 +10,7 @@ use anyhow::Result;
 use kb_board::rules::money::Spending;
 use kb_board::store::TaskFilter;
 use kb_board::time::Time;
-use kb_board::{Brake, Status, TaskId, Tx};
+use kb_board::{Pause, Status, TaskId, Tx};
 use kb_cli::output;
 use serde::Serialize;
 
@@ -35,20 +35,20 @@ pub struct Overview {
     running: Vec<Card>,
     review: Vec<Card>,
     blocked: Vec<Card>,
-    pub paused: Vec<Pause>,
+    pub paused: Vec<ShownPause>,
     pub cost_today_usd: f64,
     #[serde(skip)]
     costs: Vec<(String, f64)>,
 }
 
 #[derive(Serialize)]
-pub struct Pause {
+pub struct ShownPause {
     /// `None` for the whole board.
     profile: Option<String>,
     until: Option<Time>,
     pub reason: String,
     #[serde(skip)]
-    pub brake: Brake,
+    pub record: Pause,
 }
 
 impl Show {
@@ -74,23 +74,23 @@ impl Show {
 impl Overview {
     /// With no lists of tasks.
     pub fn figures(tx: &Tx) -> kb_board::Result<Self> {
-        let pause = |brake: Brake| {
-            let until = brake.until.filter(|&until| until > tx.now.wall && brake.reason.is_none());
-            let reason = brake.reason.clone().or(until.map(|until| {
+        let shown = |pause: Pause| {
+            let until = pause.until.filter(|&until| until > tx.now.wall && pause.reason.is_none());
+            let reason = pause.reason.clone().or(until.map(|until| {
                 format!("rate limited for {} more", crate::table::span(until.since(tx.now.wall)))
             }))?;
-            Some(Pause {
-                profile: Some(brake.scope.clone()).filter(|scope| scope != Brake::BOARD),
+            Some(ShownPause {
+                profile: Some(pause.scope.clone()).filter(|scope| scope != Pause::BOARD),
                 until,
                 reason,
-                brake,
+                record: pause,
             })
         };
         let costs = Spending::today(tx)?.by_profile;
         Ok(Self {
             at: tx.now.wall,
             counts: Counts(tx.counts(None)?),
-            paused: tx.brakes()?.into_iter().filter_map(pause).collect(),
+            paused: tx.pauses()?.into_iter().filter_map(shown).collect(),
             cost_today_usd: costs.iter().fold(0.0, |sum, (_, cost)| sum + cost),
             costs,
             running: Vec::new(),
@@ -147,10 +147,10 @@ impl Overview {
         }
         for pause in &self.paused {
             screen.line(&[
-                (Tone::Of(Status::Blocked), &format!("  {}: ", pause.brake.who())),
+                (Tone::Of(Status::Blocked), &format!("  {}: ", pause.record.who())),
                 (Tone::Plain, &pause.reason),
             ]);
-            screen.command("  ", &cx.home.command(pause.brake.remedy()));
+            screen.command("  ", &cx.home.command(pause.record.remedy()));
         }
         screen
     }

@@ -1,12 +1,12 @@
 //! The board's records. A task is the present, a run is one attempt, and an
 //! event is one change.
 
-mod brake;
 mod delegation;
 mod ending;
 mod event;
 mod host;
 mod names;
+mod pause;
 mod run;
 mod salvage;
 mod spec;
@@ -14,6 +14,6 @@ mod task;
 mod workspace;
 
 pub use {
-    brake::*, delegation::*, ending::*, event::*, host::*, names::*, run::*, salvage::*, spec::*,
+    delegation::*, ending::*, event::*, host::*, names::*, pause::*, run::*, salvage::*, spec::*,
     task::*, workspace::*,
 };

@@ -5,7 +5,7 @@
 
 use super::conclude::{Conclusion, conclude};
 use super::retry::{self, Next};
-use super::{brake, finish, lease, money, revive, verdict};
+use super::{finish, lease, money, pause, revive, verdict};
 use crate::time::Time;
 use crate::*;
 use serde_json::json;
@@ -63,7 +63,7 @@ pub fn close(tx: &Tx, lease: &Lease, mut ending: Ending) -> Result<Closed> {
     } else {
         None
     };
-    brake::learn_from(tx, &run, outcome, reset.map(Time))?;
+    pause::learn_from(tx, &run, outcome, reset.map(Time))?;
     Ok(Closed { task, run })
 }
 

@@ -9,9 +9,9 @@ use crate::config::Config;
 use crate::*;
 use serde_json::json;
 
-pub struct Piece {
+pub struct ChildSpec {
     /// Its `assignee` is a profile of the config.
-    pub spec: Spec,
+    pub task: Spec,
     pub role: Role,
     pub toolsets: Toolsets,
 }
@@ -37,17 +37,17 @@ pub fn start(
     config: &Config,
     host: &str,
     by: Option<&Lease>,
-    piece: &Piece,
+    child: &ChildSpec,
 ) -> Result<Option<Run>> {
     let (parent, bounds) = (lease::acting(tx, by)?, &config.delegation);
-    let name = piece.spec.assignee.as_deref();
+    let name = child.task.assignee.as_deref();
     let profile = config.profile(name).ok_or_else(|| invalid!("there is no such profile"))?;
     let mut task = Task { delegated: true, status: Status::Ready, ..Task::default() };
-    piece.spec.clone().apply(&mut task, tx.now.wall);
+    child.task.clone().apply(&mut task, tx.now.wall);
     let mut limits = profile.limits_for(&task);
     // A follow-up task would be a way round its toolsets and its depth.
     (limits.review, limits.max_followups) = (false, 0);
-    limits.toolsets = limits.toolsets.within(piece.toolsets);
+    limits.toolsets = limits.toolsets.within(child.toolsets);
     limits.auto_approve = bounds.auto_approve.unwrap_or(limits.auto_approve);
 
     if let Some(parent) = &parent {
@@ -70,7 +70,7 @@ pub fn start(
     let depth = parent.as_ref().map_or(0, |parent| parent.depth) + 1;
     let mut run = Run {
         depth,
-        role: if depth >= bounds.max_depth() { Role::Leaf } else { piece.role },
+        role: if depth >= bounds.max_depth() { Role::Leaf } else { child.role },
         parent_run: by.map(|lease| lease.run),
         host: host.into(),
         limits,

@@ -6,7 +6,7 @@
 //! for a person.
 
 pub mod add;
-pub mod brake;
+pub mod archive;
 pub mod claim;
 pub mod close;
 pub mod conclude;
@@ -19,10 +19,10 @@ pub mod link;
 pub mod money;
 pub mod notes;
 pub mod notify;
+pub mod pause;
 pub mod promote;
 pub mod reclaim;
 pub mod resume;
-pub mod retire;
 mod retry;
 pub mod review;
 pub mod steer;

@@ -3,7 +3,7 @@
 //! Statements are written as for SQLite, with `?` or `?N` for their values.
 
 use super::Params;
-use super::cell::{Cell, Get};
+use super::value::{Get, SqlValue};
 use crate::time::Time;
 use crate::{Error, Event, Result};
 use std::path::Path;
@@ -14,7 +14,7 @@ pub enum Mode {
     Read,
     Write,
     Claim,
-    Touch,
+    WriteOne,
 }
 
 pub trait Driver: Send {
@@ -40,7 +40,7 @@ pub trait Driver: Send {
     fn append(&self, event: Event) -> Result<()>;
     /// Makes new ids start above those that were put into `table` as they were.
     fn continue_ids(&self, table: &str) -> Result<()>;
-    fn take_turn(&self, name: &str) -> Result<()>;
+    fn lock(&self, name: &str) -> Result<()>;
 
     fn back_up(&self, file: &Path) -> Result<()>;
     fn faults(&self) -> Result<Vec<String>>;
@@ -50,12 +50,12 @@ pub trait Driver: Send {
 }
 
 pub trait Row {
-    fn cell(&self, at: usize) -> Result<Cell<'_>>;
+    fn value(&self, at: usize) -> Result<SqlValue<'_>>;
 }
 
 impl dyn Row + '_ {
     pub fn get<T: Get>(&self, at: usize) -> Result<T> {
-        T::get(self.cell(at)?).map_err(|why| {
+        T::get(self.value(at)?).map_err(|why| {
             Error::Unusable(format!(
                 "the board is damaged (a stored value: {why}); it was left as it is"
             ))

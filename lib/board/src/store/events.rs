@@ -40,7 +40,7 @@ impl Tx<'_> {
 
     /// This transaction may not see the event itself.
     pub(crate) fn append(&self, event: Event) -> Result<()> {
-        self.eventful.set(true);
+        self.has_events.set(true);
         self.db.append(event)
     }
 

@@ -6,9 +6,9 @@
 //! what both databases understand; the rest is in `sqlite` and `postgres`.
 
 mod blobs;
-mod cell;
 mod driver;
 mod events;
+mod export;
 mod hosts;
 mod notes;
 mod postgres;
@@ -16,21 +16,21 @@ mod records;
 mod runs;
 mod sqlite;
 mod tasks;
-mod whole;
+mod value;
 
 pub use events::EventFilter;
 pub(crate) use events::Subject;
 pub use postgres::{Address, cryptography, listen};
 
+pub use export::Item;
 pub use tasks::TaskFilter;
-pub use whole::Item;
 
 use crate::time::{Now, Time};
 use crate::{Error, Result};
-use cell::{Get, Put};
 use driver::{Driver, Mode, Row};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+use value::{Get, Put};
 
 /// The format that this build reads and writes, on either database.
 pub const FORMAT: u32 = 1;
@@ -69,7 +69,7 @@ pub struct Tx<'a> {
     pub now: Now,
     /// Whether other hosts may use this board.
     pub is_shared: bool,
-    eventful: std::cell::Cell<bool>,
+    has_events: std::cell::Cell<bool>,
 }
 
 impl Board {
@@ -108,14 +108,14 @@ impl Board {
 
     /// As [`Board::write`], for a change to one run, host or sink alone. On a
     /// server it waits for no other writer.
-    pub fn touch<T>(&mut self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
-        self.transact(Mode::Touch, true, body)
+    pub fn write_one<T>(&mut self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
+        self.transact(Mode::WriteOne, true, body)
     }
 
-    /// As [`Board::touch`], without the sync: for what only informs, and means
+    /// As [`Board::write_one`], without the sync: for what only informs, and means
     /// nothing after a power cut.
-    pub fn jot<T>(&mut self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
-        self.transact(Mode::Touch, false, body)
+    pub fn write_one_unsynced<T>(&mut self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
+        self.transact(Mode::WriteOne, false, body)
     }
 
     /// Writes a consistent copy to a new or empty file.
@@ -142,14 +142,14 @@ impl Board {
         let (db, site) = (&*self.db, &*self.site);
         let result = db.begin(mode, sync).and_then(|server| {
             let (now, is_shared) = (site.now(server), server.is_some());
-            let tx = Tx { db, mode, site, now, is_shared, eventful: false.into() };
+            let tx = Tx { db, mode, site, now, is_shared, has_events: false.into() };
             let value = body(&tx)?;
             db.commit()?;
-            Ok((value, tx.eventful.get()))
+            Ok((value, tx.has_events.get()))
         });
         db.end();
-        let (value, eventful) = result?;
-        if eventful {
+        let (value, has_events) = result?;
+        if has_events {
             site.changed();
         }
         Ok(value)
@@ -195,7 +195,7 @@ impl Tx<'_> {
     }
 
     /// Waits until no other claimer holds `name`, and holds it to the end.
-    pub(crate) fn take_turn(&self, name: &str) -> Result<()> {
-        if self.mode == Mode::Claim { self.db.take_turn(name) } else { Ok(()) }
+    pub(crate) fn lock(&self, name: &str) -> Result<()> {
+        if self.mode == Mode::Claim { self.db.lock(name) } else { Ok(()) }
     }
 }

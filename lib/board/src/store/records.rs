@@ -1,6 +1,6 @@
 //! How records map to rows.
 
-use super::cell::Json;
+use super::value::Json;
 use super::{Mode, Params, Row, Tx};
 use crate::*;
 
@@ -55,7 +55,7 @@ record!(Run in "runs" by id: task, outcome, attempt, secret, profile, manual, ne
 record!(Event in "events" by id: task, run, kind, at; payload);
 record!(Comment in "comments" by id: task, run, author, at, body;);
 record!(Attachment in "attachments" by id: task, run, name, path, bytes, at;);
-record!(Brake in "brakes" by scope: reason, until, strikes, last_run; failed);
+record!(Pause in "brakes" by scope: reason, until, strikes, last_run; failed);
 record!(Cursor in "sinks" by name: sent, failures, retry_at, error;);
 record!(Host in "hosts" by id: name, max_running, draining, ticked_at;);
 
@@ -77,7 +77,7 @@ impl Tx<'_> {
     pub(super) fn row_lock<R: Record>(&self) -> &'static str {
         match (self.is_shared, self.mode, R::TABLE) {
             (true, Mode::Claim, "tasks") => " FOR UPDATE SKIP LOCKED",
-            (true, Mode::Write | Mode::Touch, "tasks" | "runs" | "hosts" | "sinks") => {
+            (true, Mode::Write | Mode::WriteOne, "tasks" | "runs" | "hosts" | "sinks") => {
                 " FOR UPDATE"
             }
             _ => "",

@@ -1,8 +1,8 @@
-//! Runs, their salvage, their cost, and the brakes on starting more.
+//! Runs, their salvage, their cost, and the pauses that keep more from starting.
 
-use super::{Put, Tx, cell::Json, records::marks};
+use super::{Put, Tx, records::marks, value::Json};
 use crate::time::Time;
-use crate::{Brake, Result, Run, RunId, Salvage, TaskId, invalid};
+use crate::{Pause, Result, Run, RunId, Salvage, TaskId, invalid};
 
 /// A run that holds a slot.
 const OCCUPANT: &str = "FROM runs WHERE outcome IS NULL AND manual = 0 AND depth = 0";
@@ -134,17 +134,17 @@ impl Tx<'_> {
         )
     }
 
-    pub fn brakes(&self) -> Result<Vec<Brake>> {
+    pub fn pauses(&self) -> Result<Vec<Pause>> {
         self.select("ORDER BY scope", &[])
     }
 
-    /// The scope's brake, which is off if none was ever stored.
-    pub fn brake(&self, scope: &str) -> Result<Brake> {
+    /// The scope's pause, which is off if none was ever stored.
+    pub fn pause(&self, scope: &str) -> Result<Pause> {
         let stored = self.select("WHERE scope = ?", &[&scope])?.pop();
-        Ok(stored.unwrap_or_else(|| Brake { scope: scope.into(), ..Brake::default() }))
+        Ok(stored.unwrap_or_else(|| Pause { scope: scope.into(), ..Pause::default() }))
     }
 
-    pub(crate) fn save_brake(&self, brake: &Brake) -> Result<()> {
-        self.put(brake)
+    pub(crate) fn save_pause(&self, pause: &Pause) -> Result<()> {
+        self.put(pause)
     }
 }

@@ -37,7 +37,7 @@ impl Model {
     pub fn finish(&mut self) {
         for _ in 0..2 * MOST_TASKS {
             self.pass(7200);
-            self.write(|tx| brake::resume(tx, Some("a"), None)).unwrap();
+            self.write(|tx| pause::resume(tx, Some("a"), None)).unwrap();
             for act in [Self::reclaim, Self::promote, Self::claim] {
                 act(self);
                 self.check();
@@ -135,7 +135,7 @@ impl Model {
                 before.status == Status::Ready && before.retry_at.is_none_or(|time| time <= now)
             );
             assert!(
-                explained.iter().any(|(id, pass)| *id == task.id && pass.is_none()),
+                explained.iter().any(|(id, skip)| *id == task.id && skip.is_none()),
                 "--explain disagrees"
             );
             self.hire(&run, Life::Claimed);
@@ -312,7 +312,7 @@ impl Model {
             10 => link::unlink(tx, &other, name, None),
             11 => verdict::overrule(tx, name, by_hand(VerdictKind::Completed)),
             12 => verdict::overrule(tx, name, by_hand(VerdictKind::Blocked)),
-            _ => retire::archive(tx, name, None),
+            _ => archive::archive(tx, name, None),
         });
         self.steered = Some(id);
         for worker in self

@@ -8,7 +8,7 @@ use std::path::Path;
 
 /// Where an attempt on another host left the task.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Carried {
+pub struct RemoteAttempt {
     pub run: RunId,
     pub base: String,
     pub head: String,
@@ -57,7 +57,7 @@ impl Git {
     }
 
     pub(super) fn keep(&self, commit: &str) -> Result<()> {
-        let _turn = self.take_turn()?;
+        let _lock = self.lock()?;
         self.run(["update-ref", &format!("refs/kb/carried/{commit}"), commit]).map(drop)
     }
 }

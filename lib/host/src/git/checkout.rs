@@ -3,7 +3,7 @@
 //! This may be killed at any point and run again. It overwrites files only in a
 //! worktree that no worker has been in, and moves aside what it cannot use.
 
-use super::{Carried, Git, Record, Worktree, check_branch_name, record};
+use super::{Git, Record, RemoteAttempt, Worktree, check_branch_name, record};
 use crate::home::private_dir;
 use crate::{if_exists, workspace};
 use anyhow::{Context, Result, bail, ensure};
@@ -28,8 +28,8 @@ impl Worktree {
         let repo = Git::repository(&self.repo)?;
         check_branch_name(&self.branch)?;
         private_dir(self.path.parent().unwrap_or(&self.path))?;
-        let (slot, tree) = (record(&self.path), Git::worktree(&self.path));
-        let known = slot.read();
+        let (record_file, tree) = (record(&self.path), Git::worktree(&self.path));
+        let known = record_file.read();
         let was_ready = known.as_ref().is_some_and(|known| known.is_ready);
         let known =
             known.filter(|known| (&known.repo, &known.branch) == (&self.repo, &self.branch));
@@ -40,7 +40,7 @@ impl Worktree {
             match (known, self.carried.as_ref().filter(|carried| Some(carried.run) > reached)) {
                 (known, Some(carried)) => {
                     self.clear_away(was_ready || known.is_none())?;
-                    self.carry_on(&repo, carried)?
+                    self.restore_remote(&repo, carried)?
                 }
                 (Some(known), None) if was_ready && tree.commit("HEAD").is_some() => known,
                 (known, None) => {
@@ -51,7 +51,7 @@ impl Worktree {
         self.remove_stale_locks(&tree)?;
         known.resumed_at = tree.commit("HEAD").context("the worktree has no commit")?;
         known.is_ready = true;
-        slot.write_synced(&known)
+        record_file.write_synced(&known)
     }
 
     fn clear_away(&self, may_hold_work: bool) -> Result<()> {
@@ -71,7 +71,7 @@ impl Worktree {
     }
 
     /// Makes the worktree as another host left it, uncommitted work included.
-    fn carry_on(&self, repo: &Git, carried: &Carried) -> Result<Record> {
+    fn restore_remote(&self, repo: &Git, carried: &RemoteAttempt) -> Result<Record> {
         let find = |name: &String| {
             repo.commit(name).with_context(|| {
                 format!(
@@ -85,7 +85,7 @@ impl Worktree {
         let (head, draft) = (find(&carried.head)?, carried.draft.as_ref().map(find).transpose()?);
         if let Some(tip) = repo.branch_tip(&self.branch).filter(|tip| *tip != head) {
             repo.keep(&tip)?;
-            let _turn = repo.take_turn()?;
+            let _lock = repo.lock()?;
             repo.forget_worktree(&self.path)?;
             repo.run(["branch", "--force", "--no-track", "--", &self.branch, &head])?;
         }
@@ -139,7 +139,7 @@ impl Worktree {
     /// `git worktree add` reads the other worktrees' records while they may be
     /// half written, so only one runs in a repository at a time.
     fn register(&self, repo: &Git, start: &str) -> Result<()> {
-        let _turn = repo.take_turn()?;
+        let _lock = repo.lock()?;
         repo.forget_worktree(&self.path)?;
         let full_name = format!("refs/heads/{}", self.branch);
         let list = repo.run(["worktree", "list", "--porcelain", "-z"])?;
@@ -258,7 +258,7 @@ impl Git {
     }
 
     /// Locks the git directory itself, which adds no file to it.
-    pub fn take_turn(&self) -> Result<File> {
+    pub fn lock(&self) -> Result<File> {
         let dir = File::open(self.common_dir()?)?;
         dir.lock()?;
         Ok(dir)

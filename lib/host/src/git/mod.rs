@@ -8,11 +8,11 @@ mod bundle;
 mod checkout;
 mod snapshot;
 
-pub use bundle::Carried;
+pub use bundle::RemoteAttempt;
 pub use checkout::Conflict;
 pub use snapshot::{Draft, Snapshot};
 
-use crate::Slot;
+use crate::JsonFile;
 use anyhow::{Context, Result, bail};
 use kb_board::{RunId, TaskId, invalid};
 use serde::{Deserialize, Serialize};
@@ -44,7 +44,7 @@ pub struct Worktree {
     /// The parents that worked in worktrees, of this repository or another.
     pub parents: Vec<ParentWork>,
     /// The last attempt, if it was on another host, and the bundles of that and of such parents.
-    pub carried: Option<Carried>,
+    pub carried: Option<RemoteAttempt>,
     pub bundles: Vec<PathBuf>,
 }
 
@@ -74,8 +74,8 @@ pub struct Record {
     pub carried: Option<RunId>,
 }
 
-pub fn record(worktree: &Path) -> Slot<Record> {
-    Slot::at(worktree.with_extension("json"))
+pub fn record(worktree: &Path) -> JsonFile<Record> {
+    JsonFile::at(worktree.with_extension("json"))
 }
 
 #[derive(Clone)]

@@ -2,17 +2,17 @@
 //! `unsafe`, is in `raw`.
 
 mod group;
+mod poll;
 mod process;
 mod raw;
 pub mod systemd;
 mod tree;
-mod wake;
 
 pub use group::Group;
+pub use poll::{Changes, Signals, is_hung_up, wait_readable};
 pub use process::{Handle, ProcessId};
 pub use raw::{detach, detach_self, forget_code, reap_child};
 pub use tree::{Census, Mark, Tree};
-pub use wake::{Changes, Signals, is_hung_up, wait_readable};
 
 use kb_board::time::{Awake, Now, Time};
 use nix::time::{ClockId, clock_gettime};

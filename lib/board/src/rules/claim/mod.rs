@@ -6,7 +6,7 @@
 mod queues;
 mod slots;
 
-pub use slots::{Pass, Reason};
+pub use slots::{Reason, Skip};
 
 use super::wrong_status;
 use crate::config::{Config, Profile};
@@ -30,8 +30,8 @@ impl Claimer<'_> {
     /// The tasks that would be claimed now, in order.
     pub fn choose(&self, tx: &Tx, most: usize) -> Result<Vec<Task>> {
         let mut chosen = Vec::new();
-        self.walk(tx, most.min(self.config.max_running as usize), |task, pass| {
-            chosen.extend((pass.is_none() && chosen.len() < most).then_some(task));
+        self.walk(tx, most.min(self.config.max_running as usize), |task, skip| {
+            chosen.extend((skip.is_none() && chosen.len() < most).then_some(task));
             chosen.len() < most
         })?;
         Ok(chosen)
@@ -51,8 +51,8 @@ impl Claimer<'_> {
         open_all(tx, self.choose(tx, most)?.into_iter().map(lease).collect())
     }
 
-    /// Every ready task in order, with why it would be passed over.
-    pub fn explain(&self, tx: &Tx) -> Result<Vec<(TaskId, Option<Pass>)>> {
+    /// Every ready task in order, with why it would be skipped.
+    pub fn explain(&self, tx: &Tx) -> Result<Vec<(TaskId, Option<Skip>)>> {
         let mut slots = Slots::new(tx, self.config, self.host)?;
         let ready = tx.ready(self.assignee, self.tenant)?.into_iter();
         ready.map(|id| Ok((id, slots.admit(&tx.task(id)?).err()))).collect()
@@ -68,9 +68,9 @@ impl Claimer<'_> {
         };
         let mut busy = !tx.tasks(&running, TaskId(0), 1)?.is_empty() || !tx.due(1)?.is_empty();
         let mut waits = Vec::new();
-        self.walk(tx, 1, |_, pass| {
-            busy |= pass.as_ref().is_none_or(Pass::ends_by_itself);
-            waits.extend(pass.and_then(|pass| pass.until));
+        self.walk(tx, 1, |_, skip| {
+            busy |= skip.as_ref().is_none_or(Skip::ends_by_itself);
+            waits.extend(skip.and_then(|skip| skip.until));
             true
         })?;
         Ok(busy.then(|| waits.into_iter().min()))
@@ -142,7 +142,7 @@ impl Claimer<'_> {
         &self,
         tx: &Tx,
         first_page: usize,
-        mut visit: impl FnMut(Task, Option<Pass>) -> bool,
+        mut visit: impl FnMut(Task, Option<Skip>) -> bool,
     ) -> Result<()> {
         let profiles = self.config.profiles.keys().map(|name| Some(name.as_str()));
         let wanted = |queue: &Option<&str>| self.assignee.is_none() || self.assignee == *queue;
@@ -159,11 +159,11 @@ impl Claimer<'_> {
                 Some(slots) => slots,
                 None => slots.insert(Slots::new(tx, self.config, self.host)?),
             };
-            let pass = slots.admit(&task).err();
-            if pass.as_ref().is_some_and(Pass::holds_for_all) {
+            let skip = slots.admit(&task).err();
+            if skip.as_ref().is_some_and(Skip::holds_for_all) {
                 queues.close(&task);
             }
-            if !visit(task, pass) {
+            if !visit(task, skip) {
                 break;
             }
         }

@@ -4,7 +4,7 @@
 //! gone, so a worker that is being stopped still has its slot.
 
 use crate::config::{Config, Profile};
-use crate::rules::{brake, money::Spending};
+use crate::rules::{money::Spending, pause};
 use crate::time::Time;
 use crate::*;
 use std::collections::HashMap;
@@ -28,16 +28,16 @@ crate::names! {
     }
 }
 
-/// Why a ready task is passed over.
+/// Why a ready task is skipped.
 #[derive(Debug, Clone, serde::Serialize)]
-pub struct Pass {
+pub struct Skip {
     pub reason: Reason,
     pub detail: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub until: Option<Time>,
 }
 
-impl Pass {
+impl Skip {
     pub(in crate::rules) fn new(reason: Reason, detail: impl Into<String>) -> Self {
         Self { reason, detail: detail.into(), until: None }
     }
@@ -77,10 +77,10 @@ pub(super) struct Slots<'a> {
     hosts: Vec<Host>,
     config: &'a Config,
     now: Time,
-    brakes: Vec<Brake>,
+    pauses: Vec<Pause>,
     spending: Spending,
     on_host: u32,
-    /// For each profile with a cap or a brake, the id and claim time of its open runs on any host.
+    /// For each profile with a cap or a pause, the id and claim time of its open runs on any host.
     by_profile: HashMap<String, Vec<(RunId, Time)>>,
     dirs: HashMap<String, TaskId>,
 }
@@ -88,13 +88,13 @@ pub(super) struct Slots<'a> {
 impl<'a> Slots<'a> {
     pub fn new(tx: &'a Tx, config: &'a Config, host: &'a str) -> Result<Self> {
         // What is counted below must not grow until this claim is made.
-        tx.take_turn(&format!("host {host}"))?;
-        let (brakes, mut by_profile) = (tx.brakes()?, HashMap::new());
+        tx.lock(&format!("host {host}"))?;
+        let (pauses, mut by_profile) = (tx.pauses()?, HashMap::new());
         for (name, profile) in &config.profiles {
             if profile.max_running.is_some()
-                || brakes.iter().any(|brake| brake.scope == *name && brake.is_on())
+                || pauses.iter().any(|pause| pause.scope == *name && pause.is_on())
             {
-                tx.take_turn(&format!("profile {name}"))?;
+                tx.lock(&format!("profile {name}"))?;
                 by_profile.insert(name.clone(), tx.occupants(name)?);
             }
         }
@@ -104,7 +104,7 @@ impl<'a> Slots<'a> {
             hosts: tx.hosts()?,
             config,
             now: tx.now.wall,
-            brakes,
+            pauses,
             spending: Spending::today(tx)?,
             on_host: tx.load(host)?,
             by_profile,
@@ -113,31 +113,31 @@ impl<'a> Slots<'a> {
     }
 
     /// Takes a slot for `task`, or says why it gets none.
-    pub fn admit(&mut self, task: &Task) -> std::result::Result<(), Pass> {
+    pub fn admit(&mut self, task: &Task) -> std::result::Result<(), Skip> {
         let name = task.assignee.as_deref();
         let profile = self.profile_for(task)?;
         if self.hosts.iter().any(|host| host.id == self.host && host.draining) {
-            return Err(Pass::new(
+            return Err(Skip::new(
                 Reason::Draining,
                 "this host is draining; `kb drain --undo` ends that",
             ));
         }
         let running =
             name.and_then(|name| self.by_profile.get(name)).map_or(&[][..], Vec::as_slice);
-        let applies = |brake: &&Brake| brake.scope == Brake::BOARD || Some(&*brake.scope) == name;
-        for brake in self.brakes.iter().filter(applies) {
-            brake::allows(brake, running, self.now)?;
+        let applies = |pause: &&Pause| pause.scope == Pause::BOARD || Some(&*pause.scope) == name;
+        for pause in self.pauses.iter().filter(applies) {
+            pause::allows(pause, running, self.now)?;
         }
         if profile.agent.is_some() && self.spending.is_spent(name, &profile.limits) {
-            return Err(Pass {
+            return Err(Skip {
                 until: Some(self.spending.resets_at),
-                ..Pass::new(Reason::DailyCost, "today's daily_cost is spent")
+                ..Skip::new(Reason::DailyCost, "today's daily_cost is spent")
             });
         }
         if let Some(until) = task.retry_at.filter(|&until| until > self.now) {
-            return Err(Pass {
+            return Err(Skip {
                 until: Some(until),
-                ..Pass::new(Reason::Backoff, "it waits before its retry")
+                ..Skip::new(Reason::Backoff, "it waits before its retry")
             });
         }
         within("the profile", running.len() as u32, profile.max_running)?;
@@ -147,7 +147,7 @@ impl<'a> Slots<'a> {
         }
         if let Some(dir) = exclusive_dir(task, profile) {
             if let Some(holder) = self.dirs.get(&dir) {
-                return Err(Pass::new(
+                return Err(Skip::new(
                     Reason::DirBusy,
                     format!("task {holder} is running in {dir}"),
                 ));
@@ -162,11 +162,11 @@ impl<'a> Slots<'a> {
     }
 
     /// On a shared board, a task may have come from anyone and be meant for another host.
-    fn suits_this_host(&self, task: &Task, profile: &Profile) -> std::result::Result<(), Pass> {
+    fn suits_this_host(&self, task: &Task, profile: &Profile) -> std::result::Result<(), Skip> {
         let is_allowed =
             self.config.defaults.limits.allow_commands || profile.limits.allow_commands;
         if (task.command.is_some() || task.verify.is_some()) && !is_allowed {
-            return Err(Pass::new(
+            return Err(Skip::new(
                 Reason::NotAllowed,
                 "it has its own command or verify, and config.toml does not set allow_commands = true",
             ));
@@ -174,16 +174,16 @@ impl<'a> Slots<'a> {
         if let Workspace::Dir(path) | Workspace::Worktree(path) = profile.workspace_for(task)
             && !self.tx.site.has_dir(&path)
         {
-            return Err(Pass::new(Reason::NoPath, format!("this host has no {}", path.display())));
+            return Err(Skip::new(Reason::NoPath, format!("this host has no {}", path.display())));
         }
         let until = task.retry_at.unwrap_or(task.updated_at) + profile.limits.pickup.0;
         let has_workspace =
             |host: &&Host| task.last_host.as_ref() == Some(&host.id) && host.id != self.host;
         match self.hosts.iter().find(has_workspace) {
             Some(host) if self.now < until && host.is_ticking(self.now) && !host.draining => {
-                Err(Pass {
+                Err(Skip {
                     until: Some(until),
-                    ..Pass::new(
+                    ..Skip::new(
                         Reason::Elsewhere,
                         format!("{} has its workspace, and is given the first chance", host.name),
                     )
@@ -193,28 +193,28 @@ impl<'a> Slots<'a> {
         }
     }
 
-    fn profile_for(&self, task: &Task) -> std::result::Result<&'a Profile, Pass> {
+    fn profile_for(&self, task: &Task) -> std::result::Result<&'a Profile, Skip> {
         let name = task.assignee.as_deref();
         match (self.config.profile(name), name) {
             (Some(profile), _) if task.command.is_some() || profile.command.is_some() => {
                 Ok(profile)
             }
-            (_, None) => Err(Pass::new(Reason::Unassigned, "it has no assignee and no command")),
+            (_, None) => Err(Skip::new(Reason::Unassigned, "it has no assignee and no command")),
             (None, Some(name)) => {
-                Err(Pass::new(Reason::NoProfile, format!("config.toml has no [profile.{name}]")))
+                Err(Skip::new(Reason::NoProfile, format!("config.toml has no [profile.{name}]")))
             }
             (_, Some(name)) => {
-                Err(Pass::new(Reason::NoCommand, format!("[profile.{name}] has no command")))
+                Err(Skip::new(Reason::NoCommand, format!("[profile.{name}] has no command")))
             }
         }
     }
 }
 
-fn within(who: &str, running: u32, cap: Option<u32>) -> std::result::Result<(), Pass> {
+fn within(who: &str, running: u32, cap: Option<u32>) -> std::result::Result<(), Skip> {
     match cap {
-        Some(0) => Err(Pass::new(Reason::Paused, format!("{who} has max_running = 0"))),
+        Some(0) => Err(Skip::new(Reason::Paused, format!("{who} has max_running = 0"))),
         Some(cap) if running >= cap => {
-            Err(Pass::new(Reason::Cap, format!("{who} is at max_running = {cap}")))
+            Err(Skip::new(Reason::Cap, format!("{who} is at max_running = {cap}")))
         }
         _ => Ok(()),
     }

@@ -1,6 +1,6 @@
 //! From the store's statements and values to PostgreSQL's, and back.
 
-use crate::store::cell::{Cell, Kind};
+use crate::store::value::{Kind, SqlValue};
 use crate::store::{Params, Row};
 use crate::{Error, Result};
 use std::borrow::Cow;
@@ -9,7 +9,7 @@ use tokio_postgres::types::{ToSql, Type};
 /// Text there cannot hold NUL. So NUL is stored as this and `0`, and this as itself twice.
 const ESCAPE: char = '\u{ffff}';
 
-pub type Value = (Box<dyn ToSql + Send + Sync>, Type);
+pub type Parameter = (Box<dyn ToSql + Send + Sync>, Type);
 
 /// Numbers the `?`s, and drops SQLite's index hint. No statement has either inside a string.
 pub fn statement(sql: &str) -> String {
@@ -27,17 +27,17 @@ pub fn statement(sql: &str) -> String {
     })
 }
 
-pub fn values(params: Params) -> Vec<Value> {
-    let value = |cell| -> Value {
-        match cell {
-            Cell::Null(Kind::Int) => (Box::new(None::<i64>), Type::INT8),
-            Cell::Null(Kind::Real) => (Box::new(None::<f64>), Type::FLOAT8),
-            Cell::Null(Kind::Text) => (Box::new(None::<String>), Type::TEXT),
-            Cell::Null(Kind::Bytes) => (Box::new(None::<Vec<u8>>), Type::BYTEA),
-            Cell::Int(number) => (Box::new(number), Type::INT8),
-            Cell::Real(number) => (Box::new(number), Type::FLOAT8),
-            Cell::Text(text) => (Box::new(escaped(&text)), Type::TEXT),
-            Cell::Bytes(bytes) => (Box::new(bytes.into_owned()), Type::BYTEA),
+pub fn values(params: Params) -> Vec<Parameter> {
+    let value = |value| -> Parameter {
+        match value {
+            SqlValue::Null(Kind::Int) => (Box::new(None::<i64>), Type::INT8),
+            SqlValue::Null(Kind::Real) => (Box::new(None::<f64>), Type::FLOAT8),
+            SqlValue::Null(Kind::Text) => (Box::new(None::<String>), Type::TEXT),
+            SqlValue::Null(Kind::Bytes) => (Box::new(None::<Vec<u8>>), Type::BYTEA),
+            SqlValue::Int(number) => (Box::new(number), Type::INT8),
+            SqlValue::Real(number) => (Box::new(number), Type::FLOAT8),
+            SqlValue::Text(text) => (Box::new(escaped(&text)), Type::TEXT),
+            SqlValue::Bytes(bytes) => (Box::new(bytes.into_owned()), Type::BYTEA),
         }
     };
     params.iter().map(|param| value(param.put())).collect()
@@ -58,18 +58,19 @@ fn unescaped(text: &str) -> Cow<'_, str> {
 }
 
 impl Row for tokio_postgres::Row {
-    fn cell(&self, at: usize) -> Result<Cell<'_>> {
-        let cell = match *self.columns()[at].type_() {
-            Type::INT8 => self.try_get(at).map(|cell: Option<_>| cell.map(Cell::Int)),
-            Type::FLOAT8 => self.try_get(at).map(|cell: Option<_>| cell.map(Cell::Real)),
+    fn value(&self, at: usize) -> Result<SqlValue<'_>> {
+        let value = match *self.columns()[at].type_() {
+            Type::INT8 => self.try_get(at).map(|value: Option<_>| value.map(SqlValue::Int)),
+            Type::FLOAT8 => self.try_get(at).map(|value: Option<_>| value.map(SqlValue::Real)),
             Type::BYTEA => self
                 .try_get(at)
-                .map(|cell: Option<&[u8]>| cell.map(|bytes| Cell::Bytes(bytes.into()))),
-            _ => {
-                self.try_get(at).map(|cell: Option<_>| cell.map(|text| Cell::Text(unescaped(text))))
-            }
+                .map(|value: Option<&[u8]>| value.map(|bytes| SqlValue::Bytes(bytes.into()))),
+            _ => self
+                .try_get(at)
+                .map(|value: Option<_>| value.map(|text| SqlValue::Text(unescaped(text)))),
         };
-        let cell = cell.map_err(|why| Error::Unusable(format!("the board is damaged ({why})")))?;
-        Ok(cell.unwrap_or(Cell::Null(Kind::Text)))
+        let value =
+            value.map_err(|why| Error::Unusable(format!("the board is damaged ({why})")))?;
+        Ok(value.unwrap_or(SqlValue::Null(Kind::Text)))
     }
 }

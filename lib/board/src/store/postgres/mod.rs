@@ -1,20 +1,21 @@
 //! A board in a schema of a PostgreSQL server, which many hosts share.
 //!
 //! Locks are taken in one order, so transactions do not deadlock: the writers'
-//! turn, then rows, then a claimer's turns (it waits for no row), then the events' turn. That last is
-//! taken only to commit, so events become visible in the order of their ids.
+//! lock, then rows, then a claimer's locks (it waits for no row), then the events'
+//! lock. That last is taken only to commit, so events become visible in the order
+//! of their ids.
 //!
 //! Nothing outlasts a transaction, not even a prepared statement, so a pooler
 //! may give the next one another connection.
 
 mod address;
+mod connection;
 mod dialect;
-mod link;
 mod schema;
 mod tls;
 
 pub use address::Address;
-pub use link::listen;
+pub use connection::listen;
 pub use schema::create;
 pub use tls::cryptography;
 
@@ -22,9 +23,9 @@ use super::records::{Record, marks};
 use super::{Driver, FORMAT, Mode, Params, Row, refuse_newer};
 use crate::time::Time;
 use crate::{Error, Event, Result, invalid};
-use dialect::Value;
+use connection::Connection;
+use dialect::Parameter;
 use futures_util::future::try_join_all;
-use link::Link;
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::Path;
@@ -37,13 +38,13 @@ const AT_ONCE: usize = 200;
 /// A host that froze or was cut off in a transaction loses its locks after this.
 const IDLE_LIMIT: &str = "10s";
 /// All the time that a caller with under a second of patience will give the server.
-const BRIEF_VISIT: Duration = Duration::from_secs(3);
+const SHORT_CALL: Duration = Duration::from_secs(3);
 
 pub struct Postgres {
     address: Address,
     patience: Duration,
     opened: Instant,
-    link: RefCell<Link>,
+    connection: RefCell<Connection>,
     open: RefCell<Option<Open>>,
 }
 
@@ -52,7 +53,7 @@ pub struct Postgres {
 struct Open {
     /// Its id on the server, if it writes.
     id: Option<String>,
-    unsent: Vec<(String, Vec<Value>)>,
+    unsent: Vec<(String, Vec<Parameter>)>,
     events: Vec<Event>,
     /// Each statement that was run, prepared from its second use on.
     seen: HashMap<String, Option<Statement>>,
@@ -61,8 +62,8 @@ struct Open {
 impl Postgres {
     pub fn open(address: &Address, patience: Duration) -> Result<Self> {
         let opened = Instant::now();
-        let link = Link::open(address, latest(opened, patience), || ())?.into();
-        Ok(Self { address: address.clone(), patience, opened, link, open: None.into() })
+        let connection = Connection::open(address, latest(opened, patience), || ())?.into();
+        Ok(Self { address: address.clone(), patience, opened, connection, open: None.into() })
     }
 
     fn latest(&self) -> Instant {
@@ -70,14 +71,14 @@ impl Postgres {
     }
 
     fn reconnect(&self) -> Result<()> {
-        self.link.replace(Link::open(&self.address, self.latest(), || ())?);
+        self.connection.replace(Connection::open(&self.address, self.latest(), || ())?);
         Ok(())
     }
 
     /// Runs statements in one round trip, and returns the last row that any gave.
     fn script(&self, sql: &str) -> Result<Vec<Option<String>>> {
-        let link = self.link.borrow();
-        let messages = link.wait(self.latest(), link.client.simple_query(sql))?;
+        let connection = self.connection.borrow();
+        let messages = connection.wait(self.latest(), connection.client.simple_query(sql))?;
         let row = messages.iter().rev().find_map(|message| match message {
             SimpleQueryMessage::Row(row) => {
                 Some((0..row.len()).map(|at| row.get(at).map(Into::into)).collect())
@@ -97,7 +98,7 @@ impl Postgres {
 
     /// Sends what was deferred, all at once, and returns the rows of the last statement.
     fn flush(&self, is_last: bool) -> Result<Vec<tokio_postgres::Row>> {
-        let (link, mut open) = (self.link.borrow(), self.state());
+        let (connection, mut open) = (self.connection.borrow(), self.state());
         let unsent = std::mem::take(&mut open.unsent);
         if is_last {
             open.seen.clear();
@@ -107,13 +108,15 @@ impl Postgres {
                 None => _ = open.seen.insert(sql.clone(), None),
                 Some(statement @ None) => {
                     let types: Vec<_> = values.iter().map(|(_, kind)| kind.clone()).collect();
-                    *statement =
-                        Some(link.wait(self.latest(), link.client.prepare_typed(sql, &types))?);
+                    *statement = Some(
+                        connection
+                            .wait(self.latest(), connection.client.prepare_typed(sql, &types))?,
+                    );
                 }
                 Some(Some(_)) => {}
             }
         }
-        let (client, seen) = (&link.client, &open.seen);
+        let (client, seen) = (&connection.client, &open.seen);
         let calls = unsent.iter().map(|(sql, values)| async move {
             let typed =
                 values.iter().map(|(value, kind)| (&**value as &(dyn ToSql + Sync), kind.clone()));
@@ -126,7 +129,7 @@ impl Postgres {
                 _ => client.query_typed(sql, &typed.collect::<Vec<_>>()).await,
             }
         });
-        Ok(link.wait(self.latest(), try_join_all(calls))?.pop().unwrap_or_default())
+        Ok(connection.wait(self.latest(), try_join_all(calls))?.pop().unwrap_or_default())
     }
 
     /// Asks the server what became of a commit whose answer was lost. After a
@@ -165,13 +168,13 @@ impl Postgres {
 /// When a call that starts now is given up. The server itself ends a wait for a lock a little sooner.
 fn latest(opened: Instant, patience: Duration) -> Instant {
     match patience < Duration::from_secs(1) {
-        true => opened + BRIEF_VISIT,
+        true => opened + SHORT_CALL,
         false => Instant::now() + patience + Duration::from_secs(1),
     }
 }
 
 /// Takes a lock of this board, by a name that is given as SQL.
-fn turn(name: &str) -> String {
+fn lock_sql(name: &str) -> String {
     format!("SELECT pg_advisory_xact_lock('board'::regclass::oid::int, hashtext({name}))")
 }
 
@@ -190,18 +193,18 @@ impl Driver for Postgres {
             if sync { "" } else { "SET LOCAL synchronous_commit = off" },
             // The first of these names a missing grant, where the second would find no table.
             if mode == Mode::Write {
-                format!("SELECT FROM \"{schema}\".board; {}", turn("'writer'"))
+                format!("SELECT FROM \"{schema}\".board; {}", lock_sql("'writer'"))
             } else {
                 String::new()
             },
         );
-        if self.link.borrow().is_lost() {
+        if self.connection.borrow().is_lost() {
             self.reconnect()?;
         }
         self.open.replace(Some(Open::default()));
         let row = match self.script(&script) {
             // The server was restarted, or dropped us, since the last transaction.
-            Err(_) if self.link.borrow().client.is_closed() => {
+            Err(_) if self.connection.borrow().client.is_closed() => {
                 self.reconnect().and_then(|()| self.script(&script))
             }
             row => row,
@@ -222,9 +225,9 @@ impl Driver for Postgres {
             self.flush(false)?;
         }
         if !events.is_empty() {
-            // The checks run before the turn that every other commit waits for.
+            // The checks run before the lock that every other commit waits for.
             self.defer("SET CONSTRAINTS ALL IMMEDIATE", &[]);
-            self.defer(&(turn("'events'") + ", pg_notify(?, '')"), &[&self.address.schema()]);
+            self.defer(&(lock_sql("'events'") + ", pg_notify(?, '')"), &[&self.address.schema()]);
         }
         for (at, events) in events.chunks(AT_ONCE).enumerate() {
             if at > 0 {
@@ -240,7 +243,7 @@ impl Driver for Postgres {
         }
         self.defer("COMMIT", &[]);
         let result = self.flush(true).map(drop);
-        let id = self.state().id.take().filter(|_| self.link.borrow().is_lost());
+        let id = self.state().id.take().filter(|_| self.connection.borrow().is_lost());
         // What adds no event can be repeated.
         let result = match (result, id.zip(events.last())) {
             (Err(lost), Some((id, event))) => self.find_out(&id, event, lost),
@@ -250,7 +253,7 @@ impl Driver for Postgres {
     }
 
     fn end(&self) {
-        if self.open.take().is_some() && !self.link.borrow().is_lost() {
+        if self.open.take().is_some() && !self.connection.borrow().is_lost() {
             _ = self.script("ROLLBACK");
         }
     }
@@ -301,8 +304,8 @@ impl Driver for Postgres {
         )
     }
 
-    fn take_turn(&self, name: &str) -> Result<()> {
-        self.execute(&turn("?"), &[&name])
+    fn lock(&self, name: &str) -> Result<()> {
+        self.execute(&lock_sql("?"), &[&name])
     }
 
     fn back_up(&self, _: &Path) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Making and migrating a board's schema, whose format is the one row of its table `board`.
 
-use super::{Address, link::Link};
+use super::{Address, connection::Connection};
 use crate::store::{FORMAT, refuse_newer};
 use crate::{Result, invalid};
 use std::time::{Duration, Instant};
@@ -11,10 +11,12 @@ const MIGRATIONS: [&str; FORMAT as usize] = [include_str!("1.sql")];
 /// Brings the schema up to date, and says whether it had to be made. Any number of hosts may race.
 pub fn create(address: &Address) -> Result<bool> {
     let latest = Instant::now() + Duration::from_secs(3600);
-    let (link, schema) = (Link::open(address, latest, || ())?, address.schema());
-    let run = |sql: &str| link.wait(latest, link.client.batch_execute(sql));
+    let (connection, schema) = (Connection::open(address, latest, || ())?, address.schema());
+    let run = |sql: &str| connection.wait(latest, connection.client.batch_execute(sql));
     let number = |sql: &str| {
-        Ok::<i64, crate::Error>(link.wait(latest, link.client.query_typed_one(sql, &[]))?.get(0))
+        Ok::<i64, crate::Error>(
+            connection.wait(latest, connection.client.query_typed_one(sql, &[]))?.get(0),
+        )
     };
 
     if number(

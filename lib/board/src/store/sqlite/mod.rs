@@ -5,7 +5,7 @@
 
 mod queue;
 
-use super::cell::{Cell, Kind};
+use super::value::{Kind, SqlValue};
 use super::{Driver, FORMAT, Mode, Params, Row, records, refuse_newer};
 use crate::time::Time;
 use crate::{Error, Event, Result};
@@ -25,7 +25,7 @@ pub struct Sqlite {
     log: PathBuf,
     steps: std::cell::Cell<u64>,
     /// Whether the latest transaction was a small change to one run.
-    was_touch: std::cell::Cell<bool>,
+    was_write_one: std::cell::Cell<bool>,
 }
 
 pub fn create(file: &Path) -> Result<()> {
@@ -59,7 +59,7 @@ impl Sqlite {
         Ok(Self {
             db,
             log: log.into(),
-            was_touch: false.into(),
+            was_write_one: false.into(),
             steps: 0.into(),
             queue: Queue::new(file, patience),
             syncs: true.into(),
@@ -94,7 +94,7 @@ impl Sqlite {
 impl Drop for Sqlite {
     fn drop(&mut self) {
         const SHORT: u64 = 256 << 10;
-        if self.was_touch.get() && self.log.metadata().is_ok_and(|log| log.len() < SHORT) {
+        if self.was_write_one.get() && self.log.metadata().is_ok_and(|log| log.len() < SHORT) {
             _ = self.db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
         }
     }
@@ -102,7 +102,7 @@ impl Drop for Sqlite {
 
 impl Driver for Sqlite {
     fn begin(&self, mode: Mode, sync: bool) -> Result<Option<Time>> {
-        self.was_touch.set(mode == Mode::Touch);
+        self.was_write_one.set(mode == Mode::WriteOne);
         if mode != Mode::Read {
             if self.syncs.replace(sync) != sync {
                 self.db.pragma_update(None, "synchronous", if sync { "full" } else { "normal" })?;
@@ -161,7 +161,7 @@ impl Driver for Sqlite {
         Ok(())
     }
 
-    fn take_turn(&self, _: &str) -> Result<()> {
+    fn lock(&self, _: &str) -> Result<()> {
         Ok(())
     }
 
@@ -179,7 +179,7 @@ impl Driver for Sqlite {
     }
 }
 
-impl ToSql for Cell<'_> {
+impl ToSql for SqlValue<'_> {
     fn to_sql(&self, to: Assign) -> rusqlite::Result<()> {
         match self {
             Self::Null(_) => ValueRef::Null,
@@ -193,13 +193,13 @@ impl ToSql for Cell<'_> {
 }
 
 impl Row for rusqlite::Row<'_> {
-    fn cell(&self, at: usize) -> Result<Cell<'_>> {
+    fn value(&self, at: usize) -> Result<SqlValue<'_>> {
         Ok(match self.get_ref(at)? {
-            ValueRef::Null => Cell::Null(Kind::Text),
-            ValueRef::Integer(number) => Cell::Int(number),
-            ValueRef::Real(number) => Cell::Real(number),
-            ValueRef::Text(text) => Cell::Text(str::from_utf8(text).map_err(damaged)?.into()),
-            ValueRef::Blob(bytes) => Cell::Bytes(bytes.into()),
+            ValueRef::Null => SqlValue::Null(Kind::Text),
+            ValueRef::Integer(number) => SqlValue::Int(number),
+            ValueRef::Real(number) => SqlValue::Real(number),
+            ValueRef::Text(text) => SqlValue::Text(str::from_utf8(text).map_err(damaged)?.into()),
+            ValueRef::Blob(bytes) => SqlValue::Bytes(bytes.into()),
         })
     }
 }

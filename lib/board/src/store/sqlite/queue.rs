@@ -12,10 +12,10 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-/// A writer this far into a transaction says so, and again each time that it is as far again.
+/// A writer touches the file `board.busy` each time that its transaction has run this many statements.
 const BIG: u32 = 10_000;
-/// Its word holds through the commit, in which it can give none.
-const WORD_HOLDS: Duration = Duration::from_secs(30);
+/// Others wait for this long after the last touch, because the writer cannot touch the file while it commits.
+const BUSY_FILE_LASTS: Duration = Duration::from_secs(30);
 
 #[derive(Clone)]
 pub struct Patience {
@@ -33,7 +33,7 @@ impl Patience {
     /// The time starts again after it, for those who queued meanwhile.
     fn is_spent(&self, since: &mut Instant) -> bool {
         let age = || fs::metadata(&self.busy).ok()?.modified().ok()?.elapsed().ok();
-        if self.span >= Duration::from_secs(1) && age().is_some_and(|age| age < WORD_HOLDS) {
+        if self.span >= Duration::from_secs(1) && age().is_some_and(|age| age < BUSY_FILE_LASTS) {
             *since = Instant::now();
         }
         since.elapsed() >= self.span

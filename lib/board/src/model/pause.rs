@@ -5,8 +5,8 @@ use crate::time::Time;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Brake {
-    /// The profile, or [`Brake::BOARD`].
+pub struct Pause {
+    /// The profile, or [`Pause::BOARD`].
     pub scope: String,
     /// Why it is paused until `kb resume`.
     pub reason: Option<String>,
@@ -21,7 +21,7 @@ pub struct Brake {
     pub failed: Vec<TaskId>,
 }
 
-impl Brake {
+impl Pause {
     /// No profile has an empty name.
     pub const BOARD: &str = "";
 

@@ -34,7 +34,8 @@ pub enum Item {
         base64: String,
     },
     Event(Event),
-    Brake(Brake),
+    #[serde(rename = "brake")]
+    Pause(Pause),
     Spending {
         day: i64,
         profile: String,
@@ -71,7 +72,7 @@ impl Tx<'_> {
         self.each(visit, |file: Attachment| (file.id, Item::Attachment(file)))?;
         self.each_blob(visit)?;
         self.each(visit, |event: Event| (event.id.0, Item::Event(event)))?;
-        self.brakes()?.into_iter().try_for_each(|brake| visit(Item::Brake(brake)))?;
+        self.pauses()?.into_iter().try_for_each(|pause| visit(Item::Pause(pause)))?;
         self.rows("SELECT day, profile, cost FROM spending ORDER BY day, profile", &[], |row| {
             visit(Item::Spending { day: row.get(0)?, profile: row.get(1)?, cost_usd: row.get(2)? })
         })?;
@@ -132,11 +133,11 @@ impl Tx<'_> {
                 self.put_part(task, &name, part, data)
             }
             Item::Event(event) => self.insert_keyed(&event, ""),
-            Item::Brake(brake) => self.save_brake(&brake),
+            Item::Pause(pause) => self.save_pause(&pause),
             Item::Spending { day, profile, cost_usd } => self.spend(day, &profile, cost_usd),
             Item::Sink(cursor) => self.save_cursor(&cursor),
             Item::End { .. } => {
-                self.eventful.set(true);
+                self.has_events.set(true);
                 let tables =
                     [Task::TABLE, Run::TABLE, Comment::TABLE, Attachment::TABLE, Event::TABLE];
                 tables.into_iter().try_for_each(|table| self.db.continue_ids(table))

@@ -12,14 +12,14 @@ use tokio_postgres::{AsyncMessage, Client, Config};
 /// To reach the server and log in, unless `connect_timeout` says otherwise.
 const CONNECT_WITHIN: Duration = Duration::from_secs(5);
 
-pub struct Link {
+pub struct Connection {
     pub client: Client,
     runtime: Runtime,
     address: Address,
     is_lost: std::cell::Cell<bool>,
 }
 
-impl Link {
+impl Connection {
     /// `notified` is called for each notification that arrives during a call.
     pub fn open(
         address: &Address,
@@ -50,7 +50,7 @@ impl Link {
             .thread_keep_alive(Duration::ZERO)
             .build();
         let runtime = runtime.map_err(|why| Error::Unavailable(why.to_string()))?;
-        let (client, mut connection) = match until(&runtime, address, latest, config.connect(tls)) {
+        let (client, mut socket) = match until(&runtime, address, latest, config.connect(tls)) {
             Ok(connected) => connected,
             Err(error) => {
                 runtime.shutdown_background();
@@ -58,9 +58,7 @@ impl Link {
             }
         };
         runtime.spawn(async move {
-            while let Some(Ok(message)) =
-                std::future::poll_fn(|cx| connection.poll_message(cx)).await
-            {
+            while let Some(Ok(message)) = std::future::poll_fn(|cx| socket.poll_message(cx)).await {
                 if let AsyncMessage::Notification(_) = message {
                     notified();
                 }
@@ -145,13 +143,13 @@ pub fn listen(address: Address, changed: impl Fn() + Send + Clone + 'static) {
     const CHECK_EVERY: Duration = Duration::from_secs(5);
     let soon = || Instant::now() + CHECK_EVERY * 2;
     let hear = move || -> Result<()> {
-        let link = Link::open(&address, soon(), changed.clone())?;
+        let connection = Connection::open(&address, soon(), changed.clone())?;
         let request = format!("LISTEN \"{}\"", address.schema());
-        link.wait(soon(), link.client.batch_execute(&request))?;
+        connection.wait(soon(), connection.client.batch_execute(&request))?;
         changed();
         loop {
-            link.runtime.block_on(async { tokio::time::sleep(CHECK_EVERY).await });
-            link.wait(soon(), link.client.check_connection())?;
+            connection.runtime.block_on(async { tokio::time::sleep(CHECK_EVERY).await });
+            connection.wait(soon(), connection.client.check_connection())?;
         }
     };
     std::thread::spawn(move || {

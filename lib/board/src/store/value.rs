@@ -16,7 +16,7 @@ pub enum Kind {
 }
 
 #[derive(Debug)]
-pub enum Cell<'a> {
+pub enum SqlValue<'a> {
     /// PostgreSQL wants to know even a null's type.
     Null(Kind),
     Int(i64),
@@ -26,23 +26,23 @@ pub enum Cell<'a> {
 }
 
 pub trait Put {
-    fn put(&self) -> Cell<'_>;
+    fn put(&self) -> SqlValue<'_>;
     fn kind() -> Kind
     where
         Self: Sized;
 }
 
 pub trait Get: Sized {
-    fn get(cell: Cell) -> Result<Self, String>;
+    fn get(value: SqlValue) -> Result<Self, String>;
 }
 
 /// Stores each type as a `$kind`, through two conversions.
 macro_rules! columns {
-    ($($type:ty),* as $kind:ident: |$value:ident| $put:expr, |$cell:ident| $get:expr) => {$(
+    ($($type:ty),* as $kind:ident: |$value:ident| $put:expr, |$stored:ident| $get:expr) => {$(
         impl Put for $type {
-            fn put(&self) -> Cell<'_> {
+            fn put(&self) -> SqlValue<'_> {
                 let $value = self;
-                Cell::$kind($put)
+                SqlValue::$kind($put)
             }
 
             fn kind() -> Kind {
@@ -51,8 +51,8 @@ macro_rules! columns {
         }
 
         impl Get for $type {
-            fn get(cell: Cell) -> Result<Self, String> {
-                let Cell::$kind($cell) = cell else { return Err("it has the wrong type".into()) };
+            fn get(value: SqlValue) -> Result<Self, String> {
+                let SqlValue::$kind($stored) = value else { return Err("it has the wrong type".into()) };
                 $get
             }
         }
@@ -79,8 +79,8 @@ fn why(error: impl ToString) -> String {
 }
 
 impl Put for &str {
-    fn put(&self) -> Cell<'_> {
-        Cell::Text((*self).into())
+    fn put(&self) -> SqlValue<'_> {
+        SqlValue::Text((*self).into())
     }
 
     fn kind() -> Kind {
@@ -89,8 +89,8 @@ impl Put for &str {
 }
 
 impl<T: Put> Put for Option<T> {
-    fn put(&self) -> Cell<'_> {
-        self.as_ref().map_or(Cell::Null(T::kind()), T::put)
+    fn put(&self) -> SqlValue<'_> {
+        self.as_ref().map_or(SqlValue::Null(T::kind()), T::put)
     }
 
     fn kind() -> Kind {
@@ -99,8 +99,8 @@ impl<T: Put> Put for Option<T> {
 }
 
 impl<T: Get> Get for Option<T> {
-    fn get(cell: Cell) -> Result<Self, String> {
-        if let Cell::Null(_) = cell { Ok(None) } else { T::get(cell).map(Some) }
+    fn get(value: SqlValue) -> Result<Self, String> {
+        if let SqlValue::Null(_) = value { Ok(None) } else { T::get(value).map(Some) }
     }
 }
 
@@ -108,10 +108,10 @@ impl<T: Get> Get for Option<T> {
 pub struct Json<T>(pub T);
 
 impl<T: Serialize> Put for Json<T> {
-    fn put(&self) -> Cell<'_> {
+    fn put(&self) -> SqlValue<'_> {
         match serde_json::to_string(&self.0).expect("a record is plain data") {
-            text if text == "null" => Cell::Null(Kind::Text),
-            text => Cell::Text(text.into()),
+            text if text == "null" => SqlValue::Null(Kind::Text),
+            text => SqlValue::Text(text.into()),
         }
     }
 
@@ -121,8 +121,8 @@ impl<T: Serialize> Put for Json<T> {
 }
 
 impl<T: DeserializeOwned> Get for Json<T> {
-    fn get(cell: Cell) -> Result<Self, String> {
-        let text = if let Cell::Text(text) = &cell { text } else { "null" };
+    fn get(value: SqlValue) -> Result<Self, String> {
+        let text = if let SqlValue::Text(text) = &value { text } else { "null" };
         serde_json::from_str(text).map(Self).map_err(why)
     }
 }

@@ -15,7 +15,7 @@ use std::{fs::File, time::Duration};
 const PAGE: u32 = 200;
 const TIMEOUT: Duration = Duration::from_secs(30);
 
-pub struct Pass {
+pub struct Sender {
     pub home: Home,
     pub name: String,
     pub sink: Sink,
@@ -32,7 +32,7 @@ impl<E: std::fmt::Display> From<E> for Failure {
     }
 }
 
-impl Pass {
+impl Sender {
     /// False if the sink is failing.
     pub fn run(self) -> Result<bool> {
         let folder = self.home.path().join("notify");
@@ -42,7 +42,8 @@ impl Pass {
             return Ok(true);
         }
         let mut board = self.home.open()?;
-        let (cursor, now) = board.touch(|tx| Ok((notify::cursor(tx, &self.name)?, tx.now.wall)))?;
+        let (cursor, now) =
+            board.write_one(|tx| Ok((notify::cursor(tx, &self.name)?, tx.now.wall)))?;
         if cursor.retry_at > Some(now) && !self.now {
             return self.report_failure("waiting", &cursor, None);
         }
@@ -64,12 +65,12 @@ impl Pass {
                         Err(failure) => return self.fail(&mut board, id, failure),
                     },
                 };
-                board.touch(|tx| notify::advance(tx, &self.name, id))?;
+                board.write_one(|tx| notify::advance(tx, &self.name, id))?;
                 output::json([
                     json!({"kind": kind, "sink": self.name, "event": id, "task": message.event.task}),
                 ])?;
             }
-            board.jot(|tx| notify::advance(tx, &self.name, last))?;
+            board.write_one_unsynced(|tx| notify::advance(tx, &self.name, last))?;
             after = last;
         }
     }
@@ -91,7 +92,7 @@ impl Pass {
         event: EventId,
         Failure(why, asked): Failure,
     ) -> Result<bool> {
-        let cursor = board.touch(|tx| notify::fail(tx, &self.name, &why, asked))?;
+        let cursor = board.write_one(|tx| notify::fail(tx, &self.name, &why, asked))?;
         self.report_failure("failed", &cursor, Some(event))
     }
 

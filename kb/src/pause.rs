@@ -2,13 +2,13 @@
 
 use crate::context::Context;
 use anyhow::Result;
-use kb_board::rules::brake;
-use kb_board::{Brake, invalid};
+use kb_board::rules::pause;
+use kb_board::{Pause, invalid};
 use kb_cli::output;
 use serde_json::json;
 
 #[derive(clap::Args)]
-pub struct Pause {
+pub struct PauseArgs {
     /// The profile [default: the whole board]
     profile: Option<String>,
     /// Why, for whoever finds it paused
@@ -16,30 +16,30 @@ pub struct Pause {
     reason: Option<String>,
 }
 
-impl Pause {
+impl PauseArgs {
     pub fn run(self, cx: &Context) -> Result<()> {
         let mut board = cx.home.open()?;
         let profile = self.profile.as_deref();
         check_known(cx, profile)?;
-        let brake = board.write(|tx| brake::pause(tx, profile, self.reason, cx.by()))?;
+        let pause = board.write(|tx| pause::pause(tx, profile, self.reason, cx.by()))?;
         cx.print(
-            json!({"kind": "paused", "profile": profile, "reason": brake.reason}),
+            json!({"kind": "paused", "profile": profile, "reason": pause.reason}),
             format_args!("Paused {}. Running tasks carry on.", profile.unwrap_or("the board")),
         )
     }
 }
 
 #[derive(clap::Args)]
-pub struct Resume {
+pub struct ResumeArgs {
     /// The profile [default: the board's own pause]
     profile: Option<String>,
 }
 
-impl Resume {
+impl ResumeArgs {
     pub fn run(self, cx: &Context) -> Result<()> {
         let profile = self.profile.as_deref();
-        let (was_on, brakes) =
-            cx.home.open()?.write(|tx| Ok((brake::resume(tx, profile, cx.by())?, tx.brakes()?)))?;
+        let (was_on, pauses) =
+            cx.home.open()?.write(|tx| Ok((pause::resume(tx, profile, cx.by())?, tx.pauses()?)))?;
         let name = profile.unwrap_or("the board");
         if was_on {
             cx.print(
@@ -50,7 +50,7 @@ impl Resume {
             check_known(cx, profile)?;
             output::say(format_args!("{name} was not paused"));
         }
-        for Brake { scope, .. } in brakes.iter().filter(|brake| brake.is_on()) {
+        for Pause { scope, .. } in pauses.iter().filter(|pause| pause.is_on()) {
             output::say(format_args!("still paused; to end that too: kb resume {scope}"));
         }
         Ok(())

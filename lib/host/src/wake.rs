@@ -5,7 +5,7 @@
 //! is closed, and has a reader exactly while a supervisor lives. So the folder
 //! also lists this host's runs when the board cannot.
 
-use crate::home::{first, private_dir};
+use crate::home::{is_newly_made, private_dir};
 use crate::{Home, if_exists};
 use kb_board::{Lease, RunId};
 use nix::{libc::O_NONBLOCK, sys::stat::Mode};
@@ -15,25 +15,25 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 
-pub struct Bell(PathBuf);
+pub struct WakePipe(PathBuf);
 
 /// The supervisor's end.
 pub struct Listener(File);
 
-/// What has rung since the last look.
+/// What has come through the pipe since the last look.
 #[derive(Default)]
-pub struct Rings {
+pub struct Wakeups {
     pub heartbeat: bool,
     /// The run's record may have changed.
     pub news: bool,
 }
 
 impl Home {
-    pub fn bell(&self, run: RunId) -> Bell {
-        Bell(self.path().join(format!("live/{run}")))
+    pub fn wake_pipe(&self, run: RunId) -> WakePipe {
+        WakePipe(self.path().join(format!("live/{run}")))
     }
 
-    /// The runs that have a bell.
+    /// The runs that have a wake pipe.
     pub fn live_runs(&self) -> io::Result<Vec<RunId>> {
         let entries =
             if_exists(fs::read_dir(self.path().join("live")))?.into_iter().flatten().flatten();
@@ -41,10 +41,10 @@ impl Home {
     }
 }
 
-impl Bell {
+impl WakePipe {
     pub fn listen(&self) -> io::Result<Listener> {
         private_dir(self.0.parent().unwrap_or(&self.0))?;
-        first(
+        is_newly_made(
             nix::unistd::mkfifo(&self.0, Mode::S_IRUSR | Mode::S_IWUSR).map_err(io::Error::from),
         )?;
         // With a writer of our own, the FIFO never reads as ended.
@@ -60,11 +60,11 @@ impl Bell {
     }
 
     /// Tells the supervisor to look at the board. If nobody hears, `kb-reap` sees to it.
-    pub fn ring(&self) {
+    pub fn wake(&self) {
         _ = self.reach().and_then(|mut fifo| fifo.write(b"\n"));
     }
 
-    pub fn ring_heartbeat(&self, lease: &Lease) {
+    pub fn send_heartbeat(&self, lease: &Lease) {
         _ = self.reach().and_then(|mut fifo| fifo.write((lease.reveal() + "\n").as_bytes()));
     }
 
@@ -75,12 +75,12 @@ impl Bell {
 
 impl Listener {
     /// A heartbeat counts only if it carries `lease`.
-    pub fn drain(&self, lease: &Lease) -> Rings {
+    pub fn drain(&self, lease: &Lease) -> Wakeups {
         let mut heard = Vec::new();
         _ = (&self.0).take(1 << 20).read_to_end(&mut heard);
         let lease = lease.reveal();
         let heard = String::from_utf8_lossy(&heard);
-        Rings {
+        Wakeups {
             heartbeat: heard.lines().any(|line| line == lease),
             news: heard.lines().any(str::is_empty),
         }

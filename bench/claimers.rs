@@ -13,7 +13,8 @@ fn main() -> Result<()> {
     let (config, start) = (home.config()?, Barrier::new(hosts + 1));
     let host = |number: usize| -> Result<usize> {
         let me = Host { id: number.to_string(), ..Host::default() };
-        let claimer = Claimer { config: &config, host: &me.id, assignee: None, tenant: None };
+        let claimer =
+            Claimer { policy: &config.policy(), host: &me.id, assignee: None, tenant: None };
         // The server takes a while to load its catalogue for a new connection.
         let mut lines = Vec::new();
         let board = home.open().map_err(Into::into).and_then(|mut board| {

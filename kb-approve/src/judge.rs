@@ -3,7 +3,7 @@
 use crate::danger::{self, SHELLS, has_flag};
 use crate::shell::{self, Call};
 use anyhow::{Result, bail, ensure};
-use kb_board::config::{Rule, Rules};
+use kb_config::{Rule, Rules};
 use std::time::Duration;
 use wildmatch::WildMatch;
 
@@ -276,7 +276,7 @@ mod tests {
     #[test]
     fn users_rules_deny_loosely_and_allow_exactly() {
         let source = "allow_dangerous = ['rm -rf build/*']\ndeny = ['terraform apply']";
-        let rules = kb_board::config::Config::parse(source).unwrap().defaults.rules;
+        let rules = kb_config::Config::parse(source).unwrap().defaults.rules;
         let finding = |text| script(text, &rules);
         assert!(matches!(finding("a; sudo /bin/terraform -chdir=x apply -y"), Finding::Refused(_)));
         assert_eq!(finding("terraform plan"), Finding::Harmless);

@@ -50,7 +50,7 @@ pub fn main() -> ExitCode {
             if args.manual { args.stage.board.open()? } else { args.stage.open_in_turn()? };
         let (config, host) = (home.config()?, home.host_id()?);
         let claimer = Claimer {
-            config: &config,
+            policy: &config.policy(),
             host: &host,
             assignee: args.assignee.as_deref(),
             tenant: args.tenant.as_deref(),

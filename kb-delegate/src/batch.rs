@@ -8,12 +8,12 @@ use crate::entry::{ChildStatus, Entry};
 use crate::request::Child;
 use crate::stale::{self, Watched};
 use anyhow::Result;
-use kb_board::config::Config;
 use kb_board::rules::reclaim::{self, Presence};
 use kb_board::rules::{delegate, lease};
 use kb_board::time::Awake;
 use kb_board::{Beat, Board, Error, Run};
 use kb_cli::output;
+use kb_config::Config;
 use kb_host::linux::{self, ProcessId, Signals};
 use kb_host::plan::Ledger;
 use kb_host::{Home, RunDir, launch};
@@ -175,10 +175,9 @@ impl<'a> Batch<'a> {
     fn start_next(&mut self) -> Result<bool> {
         let Some((index, child)) = self.waiting.front() else { return Ok(false) };
         let (index, by) = (*index, self.parent.as_ref().map(Run::lease));
-        match self
-            .board
-            .write(|tx| delegate::start(tx, self.config, &self.host, by.as_ref(), &child.spec))
-        {
+        match self.board.write(|tx| {
+            delegate::start(tx, &self.config.policy(), &self.host, by.as_ref(), &child.spec)
+        }) {
             Ok(None) => return Ok(false),
             Ok(Some(run)) => {
                 let title = child.spec.task.title.as_deref().unwrap_or_default();

@@ -1,10 +1,10 @@
 //! What a call asks for. All of it is checked before any child starts.
 
-use kb_board::config::Config;
 use kb_board::rules::delegate::ChildSpec;
 use kb_board::time::Window;
 use kb_board::*;
 use kb_cli::input;
+use kb_config::Config;
 use kb_host::{git, workspace};
 use serde::Deserialize;
 use std::num::NonZeroU32;

@@ -8,6 +8,7 @@ use kb_board::rules::{lease, link, notes};
 use kb_board::store::TaskFilter;
 use kb_board::*;
 use kb_cli::input;
+use kb_prompts::handover;
 use rmcp::handler::server::{router::tool::ToolRouter, wrapper::Parameters};
 use rmcp::model::{Implementation, ServerCapabilities, ServerConfig};
 use rmcp::service::RequestContext;

@@ -1,7 +1,8 @@
 //! A sink that is a program. Exit code 0 means delivered.
 
 use crate::{message::Message, sender::Failure};
-use kb_board::{config::Sink, text};
+use kb_board::text;
+use kb_config::Sink;
 use kb_host::{Home, linux::ProcessId};
 use std::io::{Read, Seek, Write};
 use std::process::{Command, Stdio};

@@ -7,8 +7,8 @@
 use crate::{message::Message, sender::Failure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hmac::{Hmac, KeyInit, Mac};
-use kb_board::config::{Secret, Sink};
 use kb_board::text;
+use kb_config::{Secret, Sink};
 use kb_host::{Home, workspace};
 use serde_json::{Value, json};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};

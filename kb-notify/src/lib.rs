@@ -11,10 +11,10 @@ mod sender;
 
 use anyhow::Result;
 use clap::Parser;
-use kb_board::config::Sink;
 use kb_board::rules::notify;
 use kb_board::{Board, Error, invalid};
 use kb_cli::{BoardArgs, Quiet, output};
+use kb_config::Sink;
 use kb_host::Home;
 use std::collections::BTreeMap;
 use std::process::ExitCode;

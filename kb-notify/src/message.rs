@@ -1,7 +1,7 @@
 //! What a notification says.
 
-use kb_board::config::{Sink, SinkKind};
 use kb_board::{Event, EventKind, Pause, Result, Tx, text};
+use kb_config::{Sink, SinkKind};
 use kb_host::Home;
 use serde::Serialize;
 

@@ -3,11 +3,11 @@
 use crate::message::Message;
 use crate::{exec, http};
 use anyhow::Result;
-use kb_board::config::{Sink, SinkKind};
 use kb_board::rules::notify;
 use kb_board::store::EventFilter;
 use kb_board::{Board, Cursor, EventId};
 use kb_cli::output;
+use kb_config::{Sink, SinkKind};
 use kb_host::{Home, private_dir};
 use serde_json::json;
 use std::{fs::File, time::Duration};

@@ -5,11 +5,12 @@ use anyhow::Result;
 use clap::Parser;
 use kb_board::rules::lease;
 use kb_board::{
-    Board, Run, RunId, Salvage, Source, Task, TaskRef, Workspace, bounds, handover, invalid, text,
+    Board, Run, RunId, Salvage, Source, Task, TaskRef, Workspace, bounds, invalid, text,
 };
 use kb_cli::{BoardArgs, input, output};
 use kb_host::Home;
 use kb_host::git::{Draft, Git};
+use kb_prompts::handover;
 use serde_json::{Value, json};
 use std::process::ExitCode;
 

@@ -1,13 +1,13 @@
 //! What a known agent needs beyond a command: the conversation to resume, and
 //! its preset's files and variables.
 
-use crate::facts::Facts;
 use anyhow::Result;
-use kb_board::config::Profile;
 use kb_board::rules::resume;
 use kb_board::{Agent, Run};
+use kb_config::Profile;
 use kb_host::plan::{AgentPlan, Plan};
 use kb_host::{Home, private_dir};
+use kb_prompts::facts::Facts;
 use serde_json::{Value, json};
 use std::fs;
 
@@ -29,7 +29,7 @@ pub fn plan<'a>(agent: Agent, profile: &Profile, facts: &'a Facts) -> (AgentPlan
         )
     });
     let most = facts.task.max_iterations.or(profile.max_iterations);
-    let max_rounds = most.filter(|_| !agent.limits_its_turns()).map(Into::into);
+    let max_rounds = most.filter(|_| !kb_agents::limits_its_turns(agent)).map(Into::into);
     (AgentPlan { agent, resumes, earlier_tokens, max_rounds }, last)
 }
 

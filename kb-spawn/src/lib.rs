@@ -5,8 +5,7 @@
 //! run, and the claim simply lapses if this process is killed.
 
 mod agent;
-mod brief;
-mod facts;
+
 mod planner;
 
 use anyhow::Result;
@@ -18,6 +17,7 @@ use kb_cli::{Quiet, output};
 use kb_host::launch::{self, Job, Launched, Report};
 use kb_host::linux::{self, ProcessId};
 use kb_host::{Home, plan::Plan};
+use kb_prompts::facts;
 use serde_json::{Value, json};
 use std::process::ExitCode;
 

@@ -2,14 +2,14 @@
 //! its environment. An `Error::Invalid` from here is the task's own fault.
 
 use crate::agent;
-use crate::{brief, facts::Facts};
 use anyhow::{Context, Result};
-use kb_board::config::{Config, Profile, Stdin};
-use kb_board::template::{Template, Values};
+use kb_agents::template::{Template, Values};
 use kb_board::{Workspace, invalid};
+use kb_config::{Config, Profile, Stdin};
 use kb_host::git::{ParentWork, RemoteAttempt, Worktree};
 use kb_host::plan::{Plan, Setup};
 use kb_host::{Home, launch};
+use kb_prompts::{brief, facts::Facts};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -19,7 +19,7 @@ pub fn plan(home: &Home, config: &Config, facts: &Facts, bundles: Vec<PathBuf>) 
     let name = run.profile.as_deref().unwrap_or_default();
     let profile = config.profile(run.profile.as_deref());
     let profile = profile.ok_or_else(|| invalid!("config.toml no longer has [profile.{name}]"))?;
-    let kind = profile.workspace_for(task);
+    let kind = profile.policy().workspace_for(task);
     let workspace = home.prepare(task.id, &kind)?;
     // A child is checked by its caller, and the directory that it shares is set up already.
     let verify = task.verify.clone().or(profile.verify.clone()).filter(|_| !task.delegated);

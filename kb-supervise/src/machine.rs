@@ -193,7 +193,7 @@ impl Machine {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use kb_board::config::Config;
+    use kb_config::Config;
 
     fn machine(config: &str) -> Machine {
         Machine::new(&Config::parse(config).unwrap().defaults.limits, Awake(0), 0, Awake(0))

@@ -10,7 +10,7 @@ use serde_json::json;
 
 /// With a profile for each known agent on `PATH`. None of them is run to find that out.
 pub fn first_config() -> String {
-    let found = Agent::ALL.into_iter().map(Agent::name).filter(|name| which::which(name).is_ok());
+    let found = Agent::ALL.into_iter().map(Agent::as_str).filter(|name| which::which(name).is_ok());
     let profile = |name| {
         format!(
             "\n# Found on PATH; `kb profile {name}` shows how it is run.\n[profile.{name}]\nagent = \"{name}\"\n"

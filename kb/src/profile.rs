@@ -2,8 +2,8 @@
 
 use crate::context::Context;
 use anyhow::Result;
-use kb_board::config::Profile;
 use kb_board::invalid;
+use kb_config::Profile;
 use serde_json::{Value, json};
 
 #[derive(clap::Args)]

@@ -125,7 +125,7 @@ impl Loop<'_> {
 
         let config = home.config()?;
         let claimer = Claimer {
-            config: &config,
+            policy: &config.policy(),
             host: &self.host,
             assignee: None,
             tenant: self.args.tenant.as_deref(),

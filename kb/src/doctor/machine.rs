@@ -1,9 +1,10 @@
 //! What may be wrong with this machine.
 
 use super::{Finding, problem};
-use kb_board::config::Config;
+use kb_agents::template::Part;
+use kb_board::Place;
 use kb_board::limits::Size;
-use kb_board::{Place, template::Part};
+use kb_config::Config;
 use kb_host::{Home, linux};
 use std::path::Path;
 

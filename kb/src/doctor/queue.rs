@@ -1,11 +1,11 @@
 //! What on the board keeps tasks, or news of them, from moving.
 
 use super::{Finding, machine, problem};
-use kb_board::config::Config;
 use kb_board::rules::claim::{Claimer, Reason};
 use kb_board::store::TaskFilter;
 use kb_board::time::Time;
 use kb_board::*;
+use kb_config::Config;
 use kb_host::Home;
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -14,9 +14,9 @@ use std::time::Duration;
 const OVERDUE: Duration = Duration::from_secs(90);
 
 pub fn examine(tx: &Tx, home: &Home, config: &Config, host: &str) -> Result<Vec<Finding>> {
-    let claimer = Claimer { config, host, assignee: None, tenant: None };
+    let claimer = Claimer { policy: &config.policy(), host, assignee: None, tenant: None };
     Ok([
-        ticks(tx, home, claimer)?,
+        ticks(tx, home, config, claimer)?,
         pauses(tx, home)?,
         unclaimable(tx, home, claimer)?,
         stranded(tx, home)?,
@@ -35,7 +35,7 @@ fn listed(tasks: &[TaskId]) -> String {
 }
 
 /// An idle tick leaves no trace, so one is missed only when it has had work to do for a while.
-fn ticks(tx: &Tx, home: &Home, claimer: Claimer) -> Result<Vec<Finding>> {
+fn ticks(tx: &Tx, home: &Home, config: &Config, claimer: Claimer) -> Result<Vec<Finding>> {
     let open = tx.open_runs()?;
     // A run that has just ended may be what freed the slot, or the parent.
     let is_fresh = !tx.recent_runs(tx.now.wall - OVERDUE, 1)?.is_empty();
@@ -64,10 +64,8 @@ fn ticks(tx: &Tx, home: &Home, claimer: Claimer) -> Result<Vec<Finding>> {
         problem("no_tick", format_args!("no recent tick has seen to {}", listed(&late)), fix)
     }));
     for task in &waiting {
-        let path = claimer
-            .config
-            .profile(task.assignee.as_deref())
-            .and_then(|profile| profile.env.get("PATH"));
+        let path =
+            config.profile(task.assignee.as_deref()).and_then(|profile| profile.env.get("PATH"));
         if let Some(program) = task
             .command
             .as_ref()

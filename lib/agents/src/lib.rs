@@ -6,48 +6,25 @@ mod reads;
 mod reset;
 pub mod template;
 
-pub use readers::{Reader, Report, Usage};
+pub use readers::Reader;
 
-use serde::{Deserialize, Serialize};
+use kb_board::Agent;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Agent {
-    Claude,
-    Codex,
-    Gemini,
-    Opencode,
-    Hermes,
+/// Whether the agent can be told `max_iterations`. For the others, kb counts.
+pub fn limits_its_turns(agent: Agent) -> bool {
+    !matches!(agent, Agent::Codex | Agent::Gemini)
 }
 
-impl Agent {
-    pub const ALL: [Self; 5] =
-        [Self::Claude, Self::Codex, Self::Gemini, Self::Opencode, Self::Hermes];
-
-    /// In the config, and on `PATH`.
-    pub fn name(self) -> &'static str {
-        self.data().0
-    }
-
-    /// Whether it can be told `max_iterations`. For the others, kb counts.
-    pub fn limits_its_turns(self) -> bool {
-        !matches!(self, Self::Codex | Self::Gemini)
-    }
-
-    /// Profiles in TOML, each laid over the one before.
-    pub fn preset(self) -> [&'static str; 2] {
-        [include_str!("../presets/common.toml"), self.data().1]
-    }
-
-    fn data(self) -> (&'static str, &'static str) {
-        match self {
-            Self::Claude => ("claude", include_str!("../presets/claude.toml")),
-            Self::Codex => ("codex", include_str!("../presets/codex.toml")),
-            Self::Gemini => ("gemini", include_str!("../presets/gemini.toml")),
-            Self::Opencode => ("opencode", include_str!("../presets/opencode.toml")),
-            Self::Hermes => ("hermes", include_str!("../presets/hermes.toml")),
-        }
-    }
+/// Profiles in TOML, each laid over the one before.
+pub fn preset(agent: Agent) -> [&'static str; 2] {
+    let own = match agent {
+        Agent::Claude => include_str!("../presets/claude.toml"),
+        Agent::Codex => include_str!("../presets/codex.toml"),
+        Agent::Gemini => include_str!("../presets/gemini.toml"),
+        Agent::Opencode => include_str!("../presets/opencode.toml"),
+        Agent::Hermes => include_str!("../presets/hermes.toml"),
+    };
+    [include_str!("../presets/common.toml"), own]
 }
 
 /// The commands that an agent with a list of allowed ones may always run.

@@ -6,17 +6,18 @@
 //! runs under a virtual clock.
 
 pub mod bounds;
-pub mod config;
+
 mod error;
-pub mod handover;
+
 pub mod limits;
 pub mod model;
+pub mod policy;
 pub mod rules;
 pub mod store;
 pub mod text;
 pub mod time;
 
 pub use error::{Error, Result};
-pub use kb_agents::{Agent, Report, Usage, template};
+
 pub use model::*;
 pub use store::{Board, Place, Site, Tx};

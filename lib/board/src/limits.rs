@@ -14,6 +14,7 @@ crate::names! {
 
 /// Calls the macro `$then` with every limit's name, type and default, so that
 /// the list stands once for [`Limits`] and for the config file.
+#[macro_export]
 macro_rules! with_limits {
     ($then:ident) => {
         $then! {
@@ -45,7 +46,6 @@ macro_rules! with_limits {
         }
     };
 }
-pub(crate) use with_limits;
 
 macro_rules! define_limits {
     ($($name:ident: $type:ty = $default:expr,)*) => {

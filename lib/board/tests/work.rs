@@ -1,11 +1,11 @@
 //! What a tick and a heartbeat cost must not grow with the board. This counts
 //! the steps of SQLite's virtual machine, which no load on the machine changes.
 
-use kb_board::config::Config;
 use kb_board::rules::claim::Claimer;
 use kb_board::rules::{add, lease, promote, reclaim, verdict};
 use kb_board::time::{Awake, Now, Time};
 use kb_board::*;
+use kb_config::Config;
 use serde_json::{Value, json};
 
 struct Still;
@@ -27,7 +27,7 @@ fn steps(size: usize) -> Vec<(&'static str, u64)> {
     Board::create(&place).unwrap();
     let mut board = Board::open(&place, Default::default(), Box::new(Still)).unwrap();
     let config = Config::parse("[profile.p]\ncommand = ['p']\nmax_running = 2\n[profile.full]\ncommand = ['p']\nmax_running = 0").unwrap();
-    let claimer = Claimer { config: &config, host: "here", assignee: None, tenant: None };
+    let claimer = Claimer { policy: &config.policy(), host: "here", assignee: None, tenant: None };
     let done = || Verdict { kind: VerdictKind::Completed, text: None, metadata: None };
     board
         .write_one_unsynced(|tx| {

@@ -7,9 +7,9 @@
 use crate::Home;
 use crate::home::{CONFIG, is_newly_made, private_dir};
 use anyhow::{Context, Result};
-use kb_board::config::Config;
 use kb_board::store::Address;
 use kb_board::{Board, Error, Place, invalid};
+use kb_config::Config;
 use std::fs::{self, File};
 use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;

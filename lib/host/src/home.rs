@@ -2,9 +2,9 @@
 
 use crate::{RunDir, if_exists, linux, workspace};
 use anyhow::Result;
-use kb_board::config::Config;
 use kb_board::time::{Now, Time};
 use kb_board::{Error, Host, Place, Run, RunId, Site, TaskId, invalid};
+use kb_config::Config;
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::DirBuilderExt;

@@ -6,12 +6,13 @@
 
 use crate::git::Worktree;
 use crate::linux::{self, Group, ProcessId, Tree};
+use kb_agents::Reader;
 use kb_agents::template::{Template, Values};
-use kb_agents::{Agent, Reader};
-use kb_board::config::{Pattern, Rules};
+use kb_board::Agent;
 use kb_board::limits::Limits;
 use kb_board::time::Awake;
 use kb_board::{Argv, Consumed, Course, Lease, Run, TaskId};
+use kb_config::{Pattern, Rules};
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, path::PathBuf};
 

@@ -10,8 +10,8 @@ mod gemini;
 mod hermes;
 mod opencode;
 
-use crate::{Agent, reads, reset};
-use serde::{Deserialize, Serialize};
+use crate::{reads, reset};
+use kb_board::{Agent, Report, Usage};
 use serde_json::Value;
 use std::collections::BTreeSet;
 
@@ -19,37 +19,6 @@ const SUMMARY_BYTES: usize = 1 << 20;
 const MESSAGE_BYTES: usize = 400;
 /// How much of a tool's input or output the transcript shows.
 const TOOL_BYTES: usize = 2000;
-
-/// What the agent has reported of this run. A field that it does not report stays `None`.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Usage {
-    pub conversation_id: Option<String>,
-    pub api_calls: Option<u64>,
-    /// Input and output together. Input includes what came from a cache.
-    pub tokens: Option<u64>,
-    pub input_tokens: Option<u64>,
-    pub output_tokens: Option<u64>,
-    pub cost_usd: Option<f64>,
-    /// The last thing that it said or did.
-    pub activity: Option<String>,
-}
-
-/// How the agent says that its work ended.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Report {
-    #[default]
-    Unfinished,
-    Success,
-    Error(String),
-    /// `until` is in milliseconds since the Unix epoch.
-    RateLimited {
-        message: String,
-        until: Option<i64>,
-    },
-    OverBudget,
-}
 
 pub struct Reader {
     agent: Agent,

@@ -1,6 +1,7 @@
 //! The board's records. A task is the present, a run is one attempt, and an
 //! event is one change.
 
+mod agent;
 mod delegation;
 mod ending;
 mod event;
@@ -14,6 +15,6 @@ mod task;
 mod workspace;
 
 pub use {
-    delegation::*, ending::*, event::*, host::*, names::*, pause::*, run::*, salvage::*, spec::*,
-    task::*, workspace::*,
+    agent::*, delegation::*, ending::*, event::*, host::*, names::*, pause::*, run::*, salvage::*,
+    spec::*, task::*, workspace::*,
 };

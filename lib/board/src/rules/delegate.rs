@@ -5,7 +5,7 @@
 //! it or hold it back.
 
 use super::{claim, lease, money::Spending, steer};
-use crate::config::Config;
+use crate::policy::Policy;
 use crate::*;
 use serde_json::json;
 
@@ -34,14 +34,14 @@ pub fn open_children(tx: &Tx, parent: RunId) -> Result<Vec<Run>> {
 /// `None` while the parent has as many children as it may.
 pub fn start(
     tx: &Tx,
-    config: &Config,
+    policy: &Policy,
     host: &str,
     by: Option<&Lease>,
     child: &ChildSpec,
 ) -> Result<Option<Run>> {
-    let (parent, bounds) = (lease::acting(tx, by)?, &config.delegation);
+    let (parent, bounds) = (lease::acting(tx, by)?, &policy.delegation);
     let name = child.task.assignee.as_deref();
-    let profile = config.profile(name).ok_or_else(|| invalid!("there is no such profile"))?;
+    let profile = policy.profile(name).ok_or_else(|| invalid!("there is no such profile"))?;
     let mut task = Task { delegated: true, status: Status::Ready, ..Task::default() };
     child.task.clone().apply(&mut task, tx.now.wall);
     let mut limits = profile.limits_for(&task);
@@ -60,7 +60,7 @@ pub fn start(
         task.model = task.model.or(above.model.filter(|_| parent.profile.as_deref() == name));
         limits.toolsets = limits.toolsets.within(parent.limits.toolsets);
     }
-    if profile.agent.is_some() && Spending::today(tx)?.is_spent(name, &limits) {
+    if profile.is_agent && Spending::today(tx)?.is_spent(name, &limits) {
         return Err(invalid!("today's daily_cost is spent"));
     }
 

@@ -8,9 +8,9 @@
 mod invariants;
 mod steps;
 
-use kb_board::config::Config;
 use kb_board::time::{Awake, Now, Time};
 use kb_board::*;
+use kb_config::Config;
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;

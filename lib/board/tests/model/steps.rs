@@ -126,7 +126,8 @@ impl Model {
 
     fn claim(&mut self) {
         let config = self.config.clone();
-        let claimer = Claimer { config: &config, host: "here", assignee: None, tenant: None };
+        let claimer =
+            Claimer { policy: &config.policy(), host: "here", assignee: None, tenant: None };
         let explained = self.board.read(|tx| claimer.explain(tx)).unwrap();
         let now = self.clock.now(None).wall;
         for (task, run) in self.write(|tx| claimer.claim(tx, usize::MAX)).unwrap() {
@@ -144,7 +145,8 @@ impl Model {
 
     fn claim_manually(&mut self) {
         let (config, name) = (self.config.clone(), TaskRef::Id(self.some_task()));
-        let claimer = Claimer { config: &config, host: "here", assignee: None, tenant: None };
+        let claimer =
+            Claimer { policy: &config.policy(), host: "here", assignee: None, tenant: None };
         if let Ok(Some((_, run))) = self.write(|tx| claimer.claim_manual(tx, Some(&name), None)) {
             self.hire(&run, Life::Manual);
         }

@@ -9,7 +9,7 @@ mod slots;
 pub use slots::{Reason, Skip};
 
 use super::wrong_status;
-use crate::config::{Config, Profile};
+use crate::policy::{Policy, ProfilePolicy};
 use crate::time::{Time, Window};
 use crate::*;
 use queues::Queues;
@@ -20,7 +20,7 @@ use std::iter;
 /// Who claims, and which tasks they want.
 #[derive(Clone, Copy)]
 pub struct Claimer<'a> {
-    pub config: &'a Config,
+    pub policy: &'a Policy,
     pub host: &'a str,
     pub assignee: Option<&'a str>,
     pub tenant: Option<&'a str>,
@@ -30,7 +30,7 @@ impl Claimer<'_> {
     /// The tasks that would be claimed now, in order.
     pub fn choose(&self, tx: &Tx, most: usize) -> Result<Vec<Task>> {
         let mut chosen = Vec::new();
-        self.walk(tx, most.min(self.config.max_running as usize), |task, skip| {
+        self.walk(tx, most.min(self.policy.max_running as usize), |task, skip| {
             chosen.extend((skip.is_none() && chosen.len() < most).then_some(task));
             chosen.len() < most
         })?;
@@ -53,7 +53,7 @@ impl Claimer<'_> {
 
     /// Every ready task in order, with why it would be skipped.
     pub fn explain(&self, tx: &Tx) -> Result<Vec<(TaskId, Option<Skip>)>> {
-        let mut slots = Slots::new(tx, self.config, self.host)?;
+        let mut slots = Slots::new(tx, self.policy, self.host)?;
         let ready = tx.ready(self.assignee, self.tenant)?.into_iter();
         ready.map(|id| Ok((id, slots.admit(&tx.task(id)?).err()))).collect()
     }
@@ -128,8 +128,8 @@ impl Claimer<'_> {
         open(tx, task, run).map(Some)
     }
 
-    fn profile(&self, task: &Task) -> &Profile {
-        self.config.profile(task.assignee.as_deref()).unwrap_or(&self.config.defaults)
+    fn profile(&self, task: &Task) -> &ProfilePolicy {
+        self.policy.profile(task.assignee.as_deref()).unwrap_or(&self.policy.defaults)
     }
 
     fn new_run(&self, tx: &Tx, task: &Task) -> Run {
@@ -144,7 +144,7 @@ impl Claimer<'_> {
         first_page: usize,
         mut visit: impl FnMut(Task, Option<Skip>) -> bool,
     ) -> Result<()> {
-        let profiles = self.config.profiles.keys().map(|name| Some(name.as_str()));
+        let profiles = self.policy.profiles.keys().map(|name| Some(name.as_str()));
         let wanted = |queue: &Option<&str>| self.assignee.is_none() || self.assignee == *queue;
         let mut queues = Queues::new(
             tx,
@@ -157,7 +157,7 @@ impl Claimer<'_> {
             // An idle tick has no need of them.
             let slots = match &mut slots {
                 Some(slots) => slots,
-                None => slots.insert(Slots::new(tx, self.config, self.host)?),
+                None => slots.insert(Slots::new(tx, self.policy, self.host)?),
             };
             let skip = slots.admit(&task).err();
             if skip.as_ref().is_some_and(Skip::holds_for_all) {

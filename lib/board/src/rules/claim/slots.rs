@@ -3,7 +3,7 @@
 //! Caps count open runs, not starts. A run is open until its last process is
 //! gone, so a worker that is being stopped still has its slot.
 
-use crate::config::{Config, Profile};
+use crate::policy::{Policy, ProfilePolicy};
 use crate::rules::{money::Spending, pause};
 use crate::time::Time;
 use crate::*;
@@ -75,7 +75,7 @@ pub(super) struct Slots<'a> {
     tx: &'a Tx<'a>,
     host: &'a str,
     hosts: Vec<Host>,
-    config: &'a Config,
+    policy: &'a Policy,
     now: Time,
     pauses: Vec<Pause>,
     spending: Spending,
@@ -86,11 +86,11 @@ pub(super) struct Slots<'a> {
 }
 
 impl<'a> Slots<'a> {
-    pub fn new(tx: &'a Tx, config: &'a Config, host: &'a str) -> Result<Self> {
+    pub fn new(tx: &'a Tx, policy: &'a Policy, host: &'a str) -> Result<Self> {
         // What is counted below must not grow until this claim is made.
         tx.lock(&format!("host {host}"))?;
         let (pauses, mut by_profile) = (tx.pauses()?, HashMap::new());
-        for (name, profile) in &config.profiles {
+        for (name, profile) in &policy.profiles {
             if profile.max_running.is_some()
                 || pauses.iter().any(|pause| pause.scope == *name && pause.is_on())
             {
@@ -102,7 +102,7 @@ impl<'a> Slots<'a> {
             tx,
             host,
             hosts: tx.hosts()?,
-            config,
+            policy,
             now: tx.now.wall,
             pauses,
             spending: Spending::today(tx)?,
@@ -128,7 +128,7 @@ impl<'a> Slots<'a> {
         for pause in self.pauses.iter().filter(applies) {
             pause::allows(pause, running, self.now)?;
         }
-        if profile.agent.is_some() && self.spending.is_spent(name, &profile.limits) {
+        if profile.is_agent && self.spending.is_spent(name, &profile.limits) {
             return Err(Skip {
                 until: Some(self.spending.resets_at),
                 ..Skip::new(Reason::DailyCost, "today's daily_cost is spent")
@@ -141,7 +141,7 @@ impl<'a> Slots<'a> {
             });
         }
         within("the profile", running.len() as u32, profile.max_running)?;
-        within("this host", self.on_host, Some(self.config.max_running))?;
+        within("this host", self.on_host, Some(self.policy.max_running))?;
         if self.tx.is_shared {
             self.suits_this_host(task, profile)?;
         }
@@ -162,9 +162,13 @@ impl<'a> Slots<'a> {
     }
 
     /// On a shared board, a task may have come from anyone and be meant for another host.
-    fn suits_this_host(&self, task: &Task, profile: &Profile) -> std::result::Result<(), Skip> {
+    fn suits_this_host(
+        &self,
+        task: &Task,
+        profile: &ProfilePolicy,
+    ) -> std::result::Result<(), Skip> {
         let is_allowed =
-            self.config.defaults.limits.allow_commands || profile.limits.allow_commands;
+            self.policy.defaults.limits.allow_commands || profile.limits.allow_commands;
         if (task.command.is_some() || task.verify.is_some()) && !is_allowed {
             return Err(Skip::new(
                 Reason::NotAllowed,
@@ -193,12 +197,10 @@ impl<'a> Slots<'a> {
         }
     }
 
-    fn profile_for(&self, task: &Task) -> std::result::Result<&'a Profile, Skip> {
+    fn profile_for(&self, task: &Task) -> std::result::Result<&'a ProfilePolicy, Skip> {
         let name = task.assignee.as_deref();
-        match (self.config.profile(name), name) {
-            (Some(profile), _) if task.command.is_some() || profile.command.is_some() => {
-                Ok(profile)
-            }
+        match (self.policy.profile(name), name) {
+            (Some(profile), _) if task.command.is_some() || profile.has_command => Ok(profile),
             (_, None) => Err(Skip::new(Reason::Unassigned, "it has no assignee and no command")),
             (None, Some(name)) => {
                 Err(Skip::new(Reason::NoProfile, format!("config.toml has no [profile.{name}]")))
@@ -222,7 +224,7 @@ fn within(who: &str, running: u32, cap: Option<u32>) -> std::result::Result<(), 
 
 /// Two agents in one directory edit each other's files. Plain commands were
 /// put there on purpose, and may share.
-pub(super) fn exclusive_dir(task: &Task, profile: &Profile) -> Option<String> {
+pub(super) fn exclusive_dir(task: &Task, profile: &ProfilePolicy) -> Option<String> {
     match profile.workspace_for(task) {
         Workspace::Dir(path) if task.command.is_none() => Some(path.display().to_string()),
         _ => None,

@@ -5,7 +5,7 @@
 //! cut is written whole beside the brief, and the brief names that file.
 
 use crate::facts::{Facts, Parent};
-use kb_board::handover::{self, quoted};
+use crate::handover::{self, quoted};
 use kb_board::limits::Finish;
 use kb_board::*;
 use kb_host::{Home, Stream};
@@ -14,7 +14,7 @@ use std::{fs, io};
 
 const KIB: usize = 1024;
 const MOST: usize = 96 * KIB - 1;
-const SKILL: &str = include_str!("../../skills/kb-worker/SKILL.md");
+const SKILL: &str = include_str!("../../../skills/kb-worker/SKILL.md");
 
 /// Writes the brief, and returns its text. `cut_off` is the run whose conversation this one resumes.
 pub fn write(

@@ -11,10 +11,11 @@ pub use profile::{Pattern, Profile, Rule, Rules, Stdin};
 
 pub use sink::{Secret, Sink, SinkKind};
 
-use crate::{Agent, Result, bounds, invalid, text};
+use kb_board::policy::{Delegation, Policy};
+use kb_board::{Result, bounds, invalid, text};
 use section::{Fault, Section};
 use serde::Deserialize;
-use std::{collections::BTreeMap, num::NonZeroU32};
+use std::collections::BTreeMap;
 
 const DEFAULT_MAX_RUNNING: u32 = 4;
 
@@ -27,37 +28,6 @@ pub struct Config {
     pub profiles: BTreeMap<String, Profile>,
     pub delegation: Delegation,
     pub sinks: BTreeMap<String, Sink>,
-}
-
-#[derive(Debug, Clone, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Delegation {
-    pub max_concurrent_children: NonZeroU32,
-    max_spawn_depth: i64,
-    /// For children, in place of their profile's.
-    pub auto_approve: Option<bool>,
-}
-
-impl Default for Delegation {
-    fn default() -> Self {
-        Self {
-            max_concurrent_children: NonZeroU32::new(3).unwrap(),
-            max_spawn_depth: 1,
-            auto_approve: None,
-        }
-    }
-}
-
-impl Delegation {
-    pub fn max_depth(&self) -> u32 {
-        self.max_spawn_depth.clamp(1, 3) as u32
-    }
-
-    pub fn warning(&self) -> Option<String> {
-        let (given, used) = (self.max_spawn_depth, self.max_depth());
-        (given != i64::from(used))
-            .then(|| format!("max_spawn_depth = {given} is outside 1 to 3, so {used} is used"))
-    }
 }
 
 impl Config {
@@ -105,7 +75,7 @@ impl Config {
                 return Err((at, format!("`{key}` belongs at the top level, not in a profile")));
             }
             let agent = section.get_ref().agent.as_ref().map(|agent| *agent.get_ref());
-            let presets = agent.into_iter().flat_map(Agent::preset);
+            let presets = agent.into_iter().flat_map(kb_agents::preset);
             let presets =
                 presets.map(|preset| toml::from_str(preset).expect("a preset is a valid profile"));
             let layers: Vec<Section> = presets.chain([top.clone(), section.into_inner()]).collect();
@@ -143,6 +113,16 @@ impl Config {
         Ok(top.map_err(|_| invalid!("`database` must be a quoted postgres:// URL"))?.database)
     }
 
+    pub fn policy(&self) -> Policy {
+        let profiles = self.profiles.iter().map(|(name, profile)| (name.clone(), profile.policy()));
+        Policy {
+            max_running: self.max_running,
+            defaults: self.defaults.policy(),
+            profiles: profiles.collect(),
+            delegation: self.delegation.clone(),
+        }
+    }
+
     /// The profile for an assignee, which is the defaults for no assignee.
     pub fn profile(&self, assignee: Option<&str>) -> Option<&Profile> {
         assignee.map_or(Some(&self.defaults), |name| self.profiles.get(name))
@@ -152,7 +132,7 @@ impl Config {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::time::Window;
+    use kb_board::time::Window;
 
     #[test]
     fn a_profile_starts_from_the_top_level() {

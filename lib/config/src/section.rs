@@ -1,10 +1,11 @@
 //! One layer of the config as it is written, and laying it over those below.
 
-use super::{Delegation, Pattern, Profile, Rule, Rules, Sink, Stdin};
-use crate::limits::{Dollars, Finish, Limits, OrNone, Percent, Size, with_limits};
-use crate::template::{Part, Template};
-use crate::time::{Span, Window};
-use crate::{Agent, Argv, Toolsets, Workspace};
+use crate::{Pattern, Profile, Rule, Rules, Sink, Stdin};
+use kb_agents::template::{Part, Template};
+use kb_board::limits::{Dollars, Finish, Limits, OrNone, Percent, Size};
+use kb_board::policy::Delegation;
+use kb_board::time::{Span, Window};
+use kb_board::{Agent, Argv, Toolsets, Workspace};
 use serde::Deserialize;
 use std::{collections::BTreeMap, num::NonZeroU32};
 
@@ -49,7 +50,7 @@ macro_rules! define_section {
         }
     };
 }
-with_limits!(define_section);
+kb_board::with_limits!(define_section);
 
 /// A fault in the file, and the byte at which it starts.
 pub type Fault = (usize, String);

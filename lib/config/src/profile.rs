@@ -1,8 +1,9 @@
 //! A profile with all its layers worked in, and what it makes of a task.
 
-use crate::limits::{Limits, OrNone};
-use crate::template::{Part, Template, Values};
-use crate::{Agent, Argv, Run, Task, Toolset, Toolsets, Workspace};
+use kb_agents::template::{Part, Template, Values};
+use kb_board::limits::Limits;
+use kb_board::policy::ProfilePolicy;
+use kb_board::{Agent, Argv, Run, Task, Toolset, Toolsets, Workspace};
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, num::NonZeroU32};
 
@@ -39,7 +40,7 @@ pub struct Profile {
     pub limits: Limits,
 }
 
-crate::names! {
+kb_board::names! {
     /// What a worker reads on its standard input.
     #[derive(Default)]
     pub enum Stdin { #[default] Null = "null", Brief = "brief" }
@@ -140,19 +141,14 @@ impl Profile {
         values
     }
 
-    /// This profile's limits with the task's own laid over them.
-    pub fn limits_for(&self, task: &Task) -> Limits {
-        let limits = self.limits.clone();
-        Limits {
-            max_runtime: OrNone(task.max_runtime.or(limits.max_runtime.0)),
-            failure_limit: task.failure_limit.unwrap_or(limits.failure_limit),
-            review: task.review.unwrap_or(limits.review),
-            ..limits
+    /// The part that the board's rules go by.
+    pub fn policy(&self) -> ProfilePolicy {
+        ProfilePolicy {
+            limits: self.limits.clone(),
+            workspace: self.workspace.clone(),
+            max_running: self.max_running,
+            has_command: self.command.is_some(),
+            is_agent: self.agent.is_some(),
         }
-    }
-
-    pub fn workspace_for(&self, task: &Task) -> Workspace {
-        let named = task.workspace.as_ref().or(self.workspace.as_ref());
-        named.cloned().unwrap_or(Workspace::Scratch)
     }
 }

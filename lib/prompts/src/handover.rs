@@ -1,7 +1,7 @@
 //! One attempt told in Markdown, for whoever carries on from it.
 
-use crate::text::{self, fenced};
-use crate::{Run, Salvage};
+use kb_board::text::{self, fenced};
+use kb_board::{Run, Salvage};
 use std::fmt::Write;
 
 /// `room` bounds each quoted part. A part that is cut says so.

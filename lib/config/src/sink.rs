@@ -1,12 +1,12 @@
 //! `[notify.NAME]`: where events go, and which.
 
-use crate::time::Window;
-use crate::{Argv, Event, EventKind, Outcome, Task};
+use kb_board::time::Window;
+use kb_board::{Argv, Event, EventKind, Outcome, Task};
 use serde::Deserialize;
 use serde_json::Value;
 use std::path::PathBuf;
 
-crate::names! {
+kb_board::names! {
     pub enum SinkKind { Exec = "exec", Webhook = "webhook", Slack = "slack", Linear = "linear" }
 }
 

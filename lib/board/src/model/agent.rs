@@ -1,0 +1,45 @@
+//! Which known agent a run has, and what that agent reports.
+
+use serde::{Deserialize, Serialize};
+
+crate::names! {
+    /// As it is named in the config, and on `PATH`.
+    pub enum Agent {
+        Claude = "claude",
+        Codex = "codex",
+        Gemini = "gemini",
+        Opencode = "opencode",
+        Hermes = "hermes",
+    }
+}
+
+/// What the agent has reported of this run. A field that it does not report stays `None`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    pub conversation_id: Option<String>,
+    pub api_calls: Option<u64>,
+    /// Input and output together. Input includes what came from a cache.
+    pub tokens: Option<u64>,
+    pub input_tokens: Option<u64>,
+    pub output_tokens: Option<u64>,
+    pub cost_usd: Option<f64>,
+    /// The last thing that it said or did.
+    pub activity: Option<String>,
+}
+
+/// How the agent says that its work ended.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Report {
+    #[default]
+    Unfinished,
+    Success,
+    Error(String),
+    /// `until` is in milliseconds since the Unix epoch.
+    RateLimited {
+        message: String,
+        until: Option<i64>,
+    },
+    OverBudget,
+}

@@ -1,0 +1,81 @@
+//! What the rules need to know of a host's config.
+
+use crate::limits::{Limits, OrNone};
+use crate::{Task, Workspace};
+use serde::Deserialize;
+use std::{collections::BTreeMap, num::NonZeroU32};
+
+#[derive(Debug, Clone)]
+pub struct Policy {
+    /// Live workers on this host.
+    pub max_running: u32,
+    /// What a task that names no profile runs under.
+    pub defaults: ProfilePolicy,
+    pub profiles: BTreeMap<String, ProfilePolicy>,
+    pub delegation: Delegation,
+}
+
+impl Policy {
+    /// The profile for an assignee, which is the defaults for no assignee.
+    pub fn profile(&self, assignee: Option<&str>) -> Option<&ProfilePolicy> {
+        assignee.map_or(Some(&self.defaults), |name| self.profiles.get(name))
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct ProfilePolicy {
+    pub limits: Limits,
+    pub workspace: Option<Workspace>,
+    pub max_running: Option<u32>,
+    pub has_command: bool,
+    pub is_agent: bool,
+}
+
+impl ProfilePolicy {
+    /// This profile's limits with the task's own laid over them.
+    pub fn limits_for(&self, task: &Task) -> Limits {
+        let limits = self.limits.clone();
+        Limits {
+            max_runtime: OrNone(task.max_runtime.or(limits.max_runtime.0)),
+            failure_limit: task.failure_limit.unwrap_or(limits.failure_limit),
+            review: task.review.unwrap_or(limits.review),
+            ..limits
+        }
+    }
+
+    pub fn workspace_for(&self, task: &Task) -> Workspace {
+        let named = task.workspace.as_ref().or(self.workspace.as_ref());
+        named.cloned().unwrap_or(Workspace::Scratch)
+    }
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Delegation {
+    pub max_concurrent_children: NonZeroU32,
+    max_spawn_depth: i64,
+    /// For children, in place of their profile's.
+    pub auto_approve: Option<bool>,
+}
+
+impl Default for Delegation {
+    fn default() -> Self {
+        Self {
+            max_concurrent_children: NonZeroU32::new(3).unwrap(),
+            max_spawn_depth: 1,
+            auto_approve: None,
+        }
+    }
+}
+
+impl Delegation {
+    pub fn max_depth(&self) -> u32 {
+        self.max_spawn_depth.clamp(1, 3) as u32
+    }
+
+    pub fn warning(&self) -> Option<String> {
+        let (given, used) = (self.max_spawn_depth, self.max_depth());
+        (given != i64::from(used))
+            .then(|| format!("max_spawn_depth = {given} is outside 1 to 3, so {used} is used"))
+    }
+}

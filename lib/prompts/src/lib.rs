@@ -1,0 +1,5 @@
+//! All the text that kb writes for a worker to read.
+
+pub mod brief;
+pub mod facts;
+pub mod handover;

@@ -96,9 +96,9 @@ pub fn heartbeat(
         .and_then(|mut board| board.write_one(|tx| lease::heartbeat(tx, lease, beat.clone())));
     match &result {
         Ok(_) if earlier.is_some() => _ = unsent.remove(),
-        Err(Error::Unavailable(_) | Error::Unusable(_) | Error::Invalid(_))
-            if beat != Beat::default() && dir.is_for(lease) =>
-        {
+        Err(
+            Error::Unavailable(_) | Error::Unusable(_) | Error::Impossible(_) | Error::Invalid(_),
+        ) if beat != Beat::default() && dir.is_for(lease) => {
             _ = unsent.write_synced(&beat);
         }
         _ => {}

@@ -114,7 +114,10 @@ fn follow(args: &Args, home: &Home, board: &mut Board) -> Result<()> {
             Ok(()) => complaint.clear(),
             Err(error)
                 if error.is::<Quiet>()
-                    || matches!(error.downcast_ref(), Some(Error::Unusable(_))) =>
+                    || matches!(
+                        error.downcast_ref(),
+                        Some(Error::Unusable(_) | Error::Impossible(_))
+                    ) =>
             {
                 return Err(error);
             }

@@ -96,7 +96,7 @@ impl Run {
     /// A busy board comes back, and a config may be in the middle of an edit.
     fn is_fatal(&self, cx: &Context, error: &anyhow::Error) -> bool {
         match error.downcast_ref() {
-            Some(Error::Unusable(_)) => true,
+            Some(Error::Unusable(_) | Error::Impossible(_)) => true,
             Some(Error::Invalid(_)) => self.until_idle || !cx.home.exists(),
             _ => false,
         }

@@ -66,8 +66,9 @@ pub fn give(cx: &Context, names: Option<Vec<TaskRef>>, verdict: Verdict) -> Resu
         names.iter().map(|name| verdict::give(tx, lease, name.as_ref(), verdict.clone())).collect()
     };
     let result = cx.home.open().and_then(|mut board| board.write(give));
-    let is_kept = matches!(result, Err(Error::Unavailable(_) | Error::Unusable(_)))
-        && keep(cx, lease, &names, &verdict);
+    let is_kept =
+        matches!(result, Err(Error::Unavailable(_) | Error::Unusable(_) | Error::Impossible(_)))
+            && keep(cx, lease, &names, &verdict);
     cx.home.wake_pipe(lease.run).wake();
     match result {
         Err(error) if is_kept => Err(anyhow::Error::new(error)

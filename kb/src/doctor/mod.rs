@@ -59,7 +59,7 @@ pub fn run(cx: &Context) -> Result<()> {
     };
     if let Err(error) = examine() {
         let (check, fix) = match error.downcast_ref() {
-            Some(Error::Unusable(_)) => {
+            Some(Error::Unusable(_) | Error::Impossible(_)) => {
                 ("integrity", "do as that says; no tool can use the board until then")
             }
             Some(Error::Unavailable(_)) => {

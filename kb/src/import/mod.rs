@@ -65,9 +65,7 @@ fn restore(cx: &Context, file: &Path) -> Result<()> {
         restoration.finish().map(|()| (restoration.tasks, restoration.stopped))
     });
     let (tasks, stopped) = restored.map_err(|error| match error {
-        Error::Unusable(why) if why.contains("impossible state") => {
-            invalid!("the export contradicts itself: {why}")
-        }
+        Error::Impossible(_) => invalid!("the export contradicts itself: {error}"),
         other => other,
     })?;
     if !stopped.is_empty() {

@@ -16,6 +16,9 @@ pub enum Error {
     /// Waiting will not help this program: the board is damaged or too new.
     #[error("{0}")]
     Unusable(String),
+    /// The change would have broken an invariant of the board, and was not made.
+    #[error("the board refused an impossible state: {0}")]
+    Impossible(String),
 }
 
 impl Error {

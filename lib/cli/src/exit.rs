@@ -22,7 +22,7 @@ pub fn code_of(error: &anyhow::Error) -> u8 {
         (_, Some(Error::Invalid(_))) => 2,
         (_, Some(Error::NotYours(_))) => 3,
         (_, Some(Error::Unavailable(_))) => 4,
-        (_, Some(Error::Unusable(_)) | None) => 1,
+        (_, Some(Error::Unusable(_) | Error::Impossible(_)) | None) => 1,
     }
 }
 

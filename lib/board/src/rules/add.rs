@@ -5,6 +5,8 @@
 //! lie among the new ones.
 
 use super::lease;
+use super::status::{self, Transition};
+
 use crate::*;
 use serde_json::json;
 use std::collections::HashMap;
@@ -55,7 +57,7 @@ fn insert(tx: &Tx, spec: Spec, has_parents: bool, adder: Option<&Run>) -> Result
     }
     spec.apply(&mut task, tx.now.wall);
     if !has_parents {
-        task.status = task.queued_status(tx.now.wall);
+        status::apply(&mut task, Transition::Queue, tx.now.wall)?;
     }
     tx.insert_task(&mut task)?;
     tx.emit(task.id, EventKind::Added, json!({"title": task.title, "added_by": task.added_by}))?;
@@ -106,8 +108,7 @@ fn link(tx: &Tx, child: &Child) -> Result<()> {
     }
     let mut task = tx.task(child.id)?;
     task.waiting_on = parents.values().filter(|&&status| status != Status::Done).count() as u32;
-    task.status = task.queued_status(tx.now.wall);
-    tx.save_task(&mut task)
+    status::change(tx, &mut task, Transition::Queue)
 }
 
 /// A depth-first walk with its own stack, since a chain may be a million long.

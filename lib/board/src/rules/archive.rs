@@ -3,7 +3,8 @@
 //! `done` and `cancelled` are final, and only they can be archived, so a task
 //! whose files are being removed cannot start again meanwhile.
 
-use super::{lease, steer, wrong_status};
+use super::status::wrong_status;
+use super::{lease, steer};
 use crate::time::Time;
 use crate::*;
 use serde_json::json;

@@ -5,7 +5,9 @@
 
 use super::conclude::{Conclusion, conclude};
 use super::retry::{self, Next};
-use super::{finish, lease, money, pause, revive, verdict};
+use super::status::{self, Transition};
+use super::{lease, money, pause, verdict};
+
 use crate::time::Time;
 use crate::*;
 use serde_json::json;
@@ -53,7 +55,7 @@ pub fn close(tx: &Tx, lease: &Lease, mut ending: Ending) -> Result<Closed> {
     tx.put_salvage(run.id, needed.then(|| ending.salvage.stamped(&run, tx.now.wall)).as_ref())?;
 
     let mut task = tx.task(run.task)?;
-    task.run = None;
+
     if run.is_supervised() {
         task.last_host = Some(run.host.clone()).filter(|_| cause != Some(Cause::LeaseExpired));
     }
@@ -98,49 +100,52 @@ pub(super) fn unless_supervised(tx: &Tx, run: &Run) -> Result<Task> {
     Ok(close(tx, &run.lease(), Ending::bare(None, Salvage::by(Source::Request)))?.task)
 }
 
+/// Moves the task as the run's outcome asks, and emits that outcome.
 fn move_task(tx: &Tx, task: &mut Task, run: &Run, outcome: Outcome) -> Result<()> {
     let short =
         |text: &Option<String>| text.as_deref().map(|text| text::head(text, EVENT_TEXT).to_owned());
+    let why = run.error.clone().or(run.summary.clone());
     let mut payload = json!({"cause": run.cause, "error": run.error, "exit_code": run.exit_code, "signal": run.signal});
-    let mut then = None;
-    match retry::next(task, run, outcome, tx.now.wall) {
+    let mut next_event = None;
+    let transition = match retry::next(task, run, outcome, tx.now.wall) {
         Next::Succeed => {
-            (task.result, task.reason) = (run.summary.clone(), None);
+            task.result = run.summary.clone();
+            task.reason = None;
             payload["summary"] = json!(short(&run.summary));
-            task.status = if run.limits.review { Status::Review } else { Status::Done };
-            then = run
-                .limits
-                .review
-                .then(|| (EventKind::Review, json!({"summary": short(&run.summary)})));
+            if run.limits.review {
+                next_event = Some((EventKind::Review, json!({"summary": short(&run.summary)})));
+                Transition::Review
+            } else {
+                Transition::Finish
+            }
         }
         Next::Block => {
-            (task.status, task.reason) =
-                (Status::Blocked, run.error.clone().or(run.summary.clone()));
-            payload["reason"] = json!(short(&task.reason));
-            then =
-                (run.request == Some(Request::Unblock)).then(|| (EventKind::Unblocked, json!({})));
+            payload["reason"] = json!(short(&why));
+            Transition::Block(why)
         }
         Next::GiveUp(reason) => {
-            then = Some((
-                EventKind::GaveUp,
-                json!({"reason": reason, "failures": task.consecutive_failures}),
-            ));
-            (task.status, task.reason) = (Status::Blocked, Some(reason));
+            let details = json!({"reason": reason, "failures": task.consecutive_failures});
+            next_event = Some((EventKind::GaveUp, details));
+            Transition::Block(Some(reason))
         }
         Next::Retry(at) => {
-            (task.status, task.retry_at) = (task.queued_status(tx.now.wall), at);
             payload["retry_at"] = json!(at);
+            Transition::Retry(at)
         }
-        Next::Cancel => {
-            task.status = Status::Cancelled;
-            task.reason = run.error.clone().or(run.summary.clone()).filter(|_| run.is_delegated());
-        }
-    }
-    match then {
-        Some((EventKind::Unblocked, _)) => revive(tx, task)?,
-        _ if task.status == Status::Done => finish(tx, task)?,
-        _ => tx.save_task(task)?,
+        Next::Cancel if run.is_delegated() => Transition::Cancel(why),
+        Next::Cancel => Transition::Cancel(None),
+    };
+    status::change(tx, task, transition)?;
+    if outcome == Outcome::Blocked
+        && run.request == Some(Request::Unblock)
+        && task.status == Status::Blocked
+    {
+        status::change(tx, task, Transition::Reset)?;
+        next_event = Some((EventKind::Unblocked, json!({})));
     }
     tx.emit(run, outcome, payload)?;
-    then.map_or(Ok(()), |(kind, payload)| tx.emit(run, kind, payload))
+    match next_event {
+        Some((kind, payload)) => tx.emit(run, kind, payload),
+        None => Ok(()),
+    }
 }

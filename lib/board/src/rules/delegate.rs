@@ -42,7 +42,7 @@ pub fn start(
     let (parent, bounds) = (lease::acting(tx, by)?, &policy.delegation);
     let name = child.task.assignee.as_deref();
     let profile = policy.profile(name).ok_or_else(|| invalid!("there is no such profile"))?;
-    let mut task = Task { delegated: true, status: Status::Ready, ..Task::default() };
+    let mut task = Task { delegated: true, ..Task::default() };
     child.task.clone().apply(&mut task, tx.now.wall);
     let mut limits = profile.limits_for(&task);
     // A follow-up task would be a way round its toolsets and its depth.

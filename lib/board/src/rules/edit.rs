@@ -1,7 +1,9 @@
 //! Changing a task's fields. An open run keeps what it started with; the
 //! change counts from the next one.
 
-use super::{add, lease, wrong_status};
+use super::status::{self, Transition, wrong_status};
+use super::{add, lease};
+
 use crate::*;
 use serde_json::json;
 
@@ -66,7 +68,7 @@ pub fn edit(
         return Err(invalid!("`key` already names task {}", other.id));
     }
     if task.status == Status::Ready {
-        task.status = task.queued_status(tx.now.wall);
+        status::apply(&mut task, Transition::Queue, tx.now.wall)?;
     }
     let (old, new) = (json!(before), json!(task));
     let fields = new.as_object().into_iter().flatten();

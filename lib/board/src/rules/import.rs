@@ -2,6 +2,8 @@
 //! where it came from, so it waits for a person.
 
 use super::link;
+use super::status::{self, Transition};
+
 use crate::store::{FORMAT, Item};
 use crate::*;
 use serde_json::json;
@@ -41,7 +43,7 @@ pub fn histories(tx: &Tx, histories: Vec<History>, source: &str) -> Result<Vec<T
             link::insert(tx, &parent, &mut task)?;
         }
         if matches!(task.status, Status::Todo | Status::Ready) {
-            task.status = task.queued_status(tx.now.wall);
+            status::apply(&mut task, Transition::Queue, tx.now.wall)?;
         }
         tx.backdate_task(&task)?;
     }
@@ -53,7 +55,7 @@ fn insert(
     History { mut task, runs, comments, events, files, .. }: History,
 ) -> Result<TaskId> {
     let times = (task.created_at, task.updated_at);
-    settle_task(&mut task);
+    stop_if_running(tx, &mut task)?;
     tx.insert_task(&mut task)?;
     (task.created_at, task.updated_at) = times;
     tx.backdate_task(&task)?;
@@ -88,14 +90,15 @@ fn insert(
     Ok(task.id)
 }
 
-/// Whether it was running.
-fn settle_task(task: &mut Task) -> bool {
-    let was_running = task.status == Status::Running;
-    if was_running {
-        task.status = if task.delegated { Status::Cancelled } else { Status::Blocked };
-        (task.run, task.reason) = (None, Some(WAS_RUNNING.into()));
+fn stop_if_running(tx: &Tx, task: &mut Task) -> Result<()> {
+    let reason = Some(WAS_RUNNING.into());
+    match task.status {
+        Status::Running if task.delegated => {
+            status::apply(task, Transition::Cancel(reason), tx.now.wall)
+        }
+        Status::Running => status::apply(task, Transition::Block(reason), tx.now.wall),
+        _ => Ok(()),
     }
-    was_running
 }
 
 /// No lease comes along, so each run gets one that nobody holds.
@@ -147,7 +150,10 @@ impl<'a> Restoration<'a> {
             }
             Item::Task(task) => {
                 self.tasks += 1;
-                self.stopped.extend(settle_task(task).then_some(task.id));
+                if task.status == Status::Running {
+                    self.stopped.push(task.id);
+                }
+                stop_if_running(self.tx, task)?;
             }
             Item::Run(run) => settle_run(self.tx, run),
             Item::Sink(own) => self.early_sinks.retain(|sink| sink.name != own.name),

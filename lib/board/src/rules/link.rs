@@ -1,6 +1,8 @@
 //! Dependencies between tasks that already exist. The graph has no cycle.
 
-use super::{lease, wrong_status};
+use super::lease;
+use super::status::{self, Transition, wrong_status};
+
 use crate::*;
 use serde_json::json;
 use std::collections::HashSet;
@@ -17,7 +19,7 @@ pub fn link(tx: &Tx, parent: &TaskRef, child: &TaskRef, by: Option<&Lease>) -> R
     }
     insert(tx, &parent, &mut child)?;
     if child.status == Status::Ready {
-        child.status = child.queued_status(tx.now.wall);
+        status::apply(&mut child, Transition::Queue, tx.now.wall)?;
     }
     relinked(tx, child, &parent, EventKind::Linked)
 }

@@ -1,6 +1,7 @@
 //! `todo` becomes `ready` when every parent is done and `not_before` has come.
 
-use crate::{EventKind, Result, Status, TaskId, Tx};
+use super::status::{self, Transition};
+use crate::{EventKind, Result, TaskId, Tx};
 use serde_json::json;
 
 /// Keeps one transaction short enough that heartbeats get their turn.
@@ -10,8 +11,7 @@ pub const BATCH: u32 = 500;
 pub fn promote(tx: &Tx) -> Result<Vec<TaskId>> {
     let mut promoted = Vec::new();
     for mut task in tx.due(BATCH)? {
-        task.status = Status::Ready;
-        tx.save_task(&mut task)?;
+        status::change(tx, &mut task, Transition::Queue)?;
         tx.emit(task.id, EventKind::Promoted, json!({}))?;
         promoted.push(task.id);
     }

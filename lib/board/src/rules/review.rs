@@ -1,6 +1,8 @@
 //! A person's word on a task that waits in `review`.
 
-use super::{finish, lease, notes, revive, wrong_status};
+use super::status::{self, Transition, wrong_status};
+use super::{lease, notes};
+
 use crate::*;
 use serde_json::json;
 
@@ -9,7 +11,7 @@ pub fn accept(tx: &Tx, name: &TaskRef, by: Option<&Lease>) -> Result<Task> {
     match task.status {
         Status::Done => {}
         Status::Review => {
-            finish(tx, &mut task)?;
+            status::change(tx, &mut task, Transition::Finish)?;
             tx.emit(task.id, EventKind::Accepted, json!({"by": by.map(|lease| lease.run)}))?;
         }
         _ => return Err(wrong_status(&task, "only a task in review can be accepted")),
@@ -33,7 +35,7 @@ pub fn reject(
     if task.status != Status::Review {
         return Err(wrong_status(&task, "only a task in review can be rejected"));
     }
-    revive(tx, &mut task)?;
+    status::change(tx, &mut task, Transition::Reset)?;
     notes::insert_comment(tx, task.id, author, format!("Rejected in review: {reason}"), by)?;
     tx.emit(task.id, EventKind::Rejected, json!({"reason": text::head(reason, bounds::NOTE)}))?;
     Ok(task)

@@ -3,7 +3,9 @@
 //! None of them takes a task from a live worker. On a running task each leaves
 //! a request on the run, which counts when the supervisor closes it.
 
-use super::{close, lease, revive, wrong_status};
+use super::status::{self, Transition, wrong_status};
+use super::{close, lease};
+
 use crate::*;
 use serde_json::json;
 
@@ -18,7 +20,7 @@ pub fn unblock(tx: &Tx, name: &TaskRef, by: Option<&Lease>) -> Result<Task> {
             request(tx, run, Request::Unblock)
         }
         _ if task.status == Status::Blocked => {
-            revive(tx, &mut task)?;
+            status::change(tx, &mut task, Transition::Reset)?;
             tx.emit(task.id, EventKind::Unblocked, json!({}))?;
             Ok(task)
         }
@@ -44,8 +46,7 @@ pub fn cancel(tx: &Tx, name: &TaskRef, by: Option<&Lease>) -> Result<Task> {
         (_, Status::Cancelled) => Ok(task),
         (_, Status::Done) => Err(wrong_status(&task, "it is too late to cancel it")),
         _ => {
-            (task.status, task.reason, task.retry_at) = (Status::Cancelled, None, None);
-            tx.save_task(&mut task)?;
+            status::change(tx, &mut task, Transition::Cancel(None))?;
             tx.emit(task.id, EventKind::Cancelled, json!({}))?;
             Ok(task)
         }

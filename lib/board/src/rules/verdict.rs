@@ -3,7 +3,9 @@
 //! A verdict is recorded at once, and the first one stands. It moves the task
 //! only when the run closes, because until then the worker may still be alive.
 
-use super::{claim, close, lease, review, wrong_status};
+use super::status::{self, Transition, wrong_status};
+use super::{claim, close, lease, review};
+
 use crate::*;
 use serde_json::json;
 
@@ -86,8 +88,7 @@ pub fn overrule(tx: &Tx, name: &TaskRef, verdict: Verdict) -> Result<Task> {
         }
         (Status::Blocked, VerdictKind::Blocked) if task.reason == verdict.text => Ok(task),
         (_, VerdictKind::Blocked) => {
-            (task.status, task.reason, task.retry_at) = (Status::Blocked, verdict.text, None);
-            tx.save_task(&mut task)?;
+            status::change(tx, &mut task, Transition::Block(verdict.text))?;
             tx.emit(task.id, EventKind::Blocked, json!({"reason": task.reason}))?;
             Ok(task)
         }

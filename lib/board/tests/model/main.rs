@@ -114,7 +114,9 @@ impl Model {
     /// A rule may refuse, but the storage must never have to.
     fn write<T>(&mut self, rule: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
         let result = self.board.write_one_unsynced(rule);
-        if let Err(error @ (Error::Unusable(_) | Error::Unavailable(_))) = &result {
+        if let Err(error @ (Error::Unusable(_) | Error::Impossible(_) | Error::Unavailable(_))) =
+            &result
+        {
             panic!("{error}");
         }
         result

@@ -8,7 +8,8 @@ mod slots;
 
 pub use slots::{Reason, Skip};
 
-use super::wrong_status;
+use super::status::{self, Transition, wrong_status};
+
 use crate::policy::{Policy, ProfilePolicy};
 use crate::time::{Time, Window};
 use crate::*;
@@ -192,11 +193,10 @@ pub(super) fn open(tx: &Tx, task: Task, run: Run) -> Result<(Task, Run)> {
     Ok(open_all(tx, (vec![task], vec![run]))?.remove(0))
 }
 
-/// The only way that a task becomes `running`.
 fn open_all(tx: &Tx, (mut tasks, mut runs): (Vec<Task>, Vec<Run>)) -> Result<Vec<(Task, Run)>> {
     tx.insert_runs(&mut runs)?;
     for (task, run) in tasks.iter_mut().zip(&runs) {
-        (task.status, task.run, task.retry_at) = (Status::Running, Some(run.id), None);
+        status::apply(task, Transition::Start(run.id), tx.now.wall)?;
         tx.save_claimed_task(task)?;
         tx.emit(
             run,

@@ -131,7 +131,7 @@ fn explain(address: &Address, error: &tokio_postgres::Error) -> Error {
         "08" | "25" | "40" | "53" | "55" | "57" | "58" => {
             Error::Unavailable(format!("{address}: {why}"))
         }
-        "23" => Error::Unusable(format!("the board refused an impossible state: {why}")),
+        "23" => Error::Impossible(why.into()),
         _ => Error::Unusable(format!("{address} cannot be used as a board: {why}")),
     }
 }

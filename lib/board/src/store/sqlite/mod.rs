@@ -240,9 +240,7 @@ impl From<rusqlite::Error> for Error {
                 | FileLockingProtocolFailed
                 | OutOfMemory,
             ) => Self::Unavailable(error.to_string()),
-            Some(ConstraintViolation) => {
-                Self::Unusable(format!("the board refused an impossible state: {error}"))
-            }
+            Some(ConstraintViolation) => Self::Impossible(error.to_string()),
             _ => damaged(error),
         }
     }

@@ -154,7 +154,7 @@ fn start(
         ))
     };
     let facts = board.read(|tx| match lease::run_of(tx, &lease)? {
-        run if run.manual => {
+        run if run.is_manual() => {
             Err(invalid!("run {} is a manual claim, which has no worker to start", run.id))
         }
         run if run.started_at.is_some() => Ok(None),

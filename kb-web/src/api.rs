@@ -119,7 +119,7 @@ fn timeline(tx: &Tx, since: &str) -> kb_board::Result<Value> {
     let (hosts, mut rows) = (tx.hosts()?, Vec::<(&str, time::Time, Vec<Value>)>::new());
     for run in &runs {
         let host = hosts.iter().find(|host| host.id == run.host).map_or("", |host| &host.name);
-        let group = if run.manual {
+        let group = if run.is_manual() {
             "by hand"
         } else if run.is_delegated() {
             "delegated"

@@ -53,7 +53,7 @@ impl Drain {
             while board
                 .read(|tx| tx.open_runs())?
                 .iter()
-                .any(|run| run.host == host.id && !run.manual)
+                .any(|run| run.host == host.id && !run.is_manual())
             {
                 changes.wait(crate::events::LOOK_AGAIN);
             }

@@ -85,7 +85,7 @@ fn a_lost_database_is_not_silently_made_anew() {
 fn the_schema_cannot_hold_an_impossible_state() {
     let w = World::new("");
     w.sh("kb add running; kb add ready; kb-claim --manual 1");
-    let same = "secret, manual, needs_verify, depth, role, host, boot, claimed_at, expires_at, expires_awake, extensions, resumed, usage, limits";
+    let same = "secret, kind, needs_verify, depth, role, host, boot, claimed_at, expires_at, expires_awake, extensions, resumed, usage, limits";
     let second_run = |task| {
         format!("INSERT INTO runs (task, attempt, {same}) SELECT {task}, 9, {same} FROM runs")
     };

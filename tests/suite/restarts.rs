@@ -109,10 +109,11 @@ fn a_supervisor_that_is_too_old_for_the_board_leaves_the_ending_to_the_next_reap
     let w = World::new(if shared_server().is_some() { "" } else { "ttl = '50ms'" });
     let task = w.add_script("gate; echo made it");
     let (_, supervisor) = w.launch(task);
-    w.set_format(99);
+    let format = w.format();
+    w.set_format(format + 1);
     w.open_gate("go");
     wait_until("the supervisor to leave", || !is_alive(supervisor));
-    w.set_format(1);
+    w.set_format(format);
     assert_eq!(column(&w.tick(), "outcome"), json!(["completed"]));
     assert_eq!(w.show(task)["result"], "made it");
 }

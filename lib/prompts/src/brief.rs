@@ -239,7 +239,7 @@ impl Pages<'_> {
     fn attempts(&self) -> io::Result<String> {
         let earlier = &self.facts.earlier;
         // The newest attempt that got to work has most to hand over.
-        let main = earlier.iter().rposition(|(run, _)| run.pid.is_some() || run.manual);
+        let main = earlier.iter().rposition(|(run, _)| run.pid.is_some() || run.is_manual());
         self.section(
             "attempts",
             "## Earlier attempts, newest first\n\n",

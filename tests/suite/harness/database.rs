@@ -29,8 +29,14 @@ impl World {
         if ran.code == 0 { Ok(ran.out.trim().parse().unwrap_or(0)) } else { Err(ran.err) }
     }
 
+    pub fn format(&self) -> i64 {
+        let sql =
+            if self.url.is_some() { "SELECT format FROM board" } else { "PRAGMA user_version" };
+        self.sql(sql).unwrap()
+    }
+
     /// As a newer kb would.
-    pub fn set_format(&self, format: u32) {
+    pub fn set_format(&self, format: i64) {
         let sql =
             if self.url.is_some() { "UPDATE board SET format" } else { "PRAGMA user_version" };
         self.sql(&format!("{sql} = {format}")).unwrap();

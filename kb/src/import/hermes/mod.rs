@@ -180,7 +180,7 @@ fn run_of(mut row: Row) -> Run {
         id: RunId(row.number("id").unwrap_or_default()),
         profile: row.text("profile"),
         // kb supervised no process of it, and has no files.
-        manual: true,
+        kind: RunKind::Manual,
         host: "hermes".into(),
         summary: row.text("summary"),
         error: row.text("error"),

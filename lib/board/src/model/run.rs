@@ -8,6 +8,34 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::{fmt, str::FromStr, time::Duration};
 
+crate::names! {
+    /// What a run is for, and so who starts it.
+    #[derive(Default)]
+    pub enum RunKind {
+        /// A tick claimed it for the task's worker.
+        #[default]
+        Worker = "worker",
+        /// A person or an outside program holds it, with no supervisor.
+        Manual = "manual",
+        /// `kb-delegate` started it for a caller that waits.
+        Delegated = "delegated",
+    }
+}
+
+/// In JSON a run's kind is told by `manual` and `depth`. This is the first of those.
+mod manual_flag {
+    use super::RunKind;
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(kind: &RunKind, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_bool(*kind == RunKind::Manual)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<RunKind, D::Error> {
+        Ok(if bool::deserialize(from)? { RunKind::Manual } else { RunKind::Worker })
+    }
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Run {
@@ -16,8 +44,8 @@ pub struct Run {
     pub attempt: u32,
     /// The assignee that it was claimed for.
     pub profile: Option<String>,
-    /// Held by a person or an outside program, with no supervisor and no slot.
-    pub manual: bool,
+    #[serde(rename = "manual", with = "manual_flag")]
+    pub kind: RunKind,
     /// Whether success must pass a `verify` step.
     pub needs_verify: bool,
     /// How many delegations lie above it, and the run that made the last, if a run did.
@@ -88,14 +116,18 @@ impl Run {
         self.outcome.is_none()
     }
 
+    pub fn is_manual(&self) -> bool {
+        self.kind == RunKind::Manual
+    }
+
     pub fn is_delegated(&self) -> bool {
-        self.depth > 0
+        self.kind == RunKind::Delegated
     }
 
     /// Whether a process may exist for it. If so, only a supervisor that has
     /// seen the last such process go may close it.
     pub fn is_supervised(&self) -> bool {
-        !self.manual && self.started_at.is_some()
+        !self.is_manual() && self.started_at.is_some()
     }
 
     pub fn is_expired(&self, now: &Now) -> bool {

@@ -69,6 +69,7 @@ pub fn start(
     claim::fix_branch(&mut task);
     let depth = parent.as_ref().map_or(0, |parent| parent.depth) + 1;
     let mut run = Run {
+        kind: RunKind::Delegated,
         depth,
         role: if depth >= bounds.max_depth() { Role::Leaf } else { child.role },
         parent_run: by.map(|lease| lease.run),

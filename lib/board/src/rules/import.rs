@@ -104,6 +104,9 @@ fn stop_if_running(tx: &Tx, task: &mut Task) -> Result<()> {
 /// No lease comes along, so each run gets one that nobody holds.
 fn settle_run(tx: &Tx, run: &mut Run) {
     run.secret = super::claim::new_secret();
+    if run.depth > 0 {
+        run.kind = RunKind::Delegated;
+    }
     if run.is_open() {
         (run.outcome, run.ended_at) = (Some(Outcome::Reclaimed), Some(tx.now.wall));
         run.error = Some("it was still open when its task was imported".into());

@@ -26,7 +26,7 @@ pub enum Remedy {
 
 pub fn remedy(run: &Run, presence: Presence) -> Remedy {
     match presence {
-        _ if run.manual => Remedy::TakeBack(Cause::LeaseExpired),
+        _ if run.is_manual() => Remedy::TakeBack(Cause::LeaseExpired),
         _ if !run.is_supervised() => Remedy::TakeBack(Cause::NeverPickedUp),
         Presence::Alive => Remedy::Extend,
         Presence::Dead => Remedy::Settle,

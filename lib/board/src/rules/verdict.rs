@@ -78,7 +78,7 @@ pub fn overrule(tx: &Tx, name: &TaskRef, verdict: Verdict) -> Result<Task> {
         (_, VerdictKind::Completed) => {
             // Summary and metadata live on a run, where children's briefs look.
             let run = Run {
-                manual: true,
+                kind: RunKind::Manual,
                 started_at: Some(tx.now.wall),
                 expires_at: tx.now.wall,
                 ..claim::new_run(tx, &task)

@@ -33,7 +33,7 @@ use std::time::Duration;
 use value::{Get, Put};
 
 /// The format that this build reads and writes, on either database.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 /// The machine that a board is used from.
 pub trait Site: Send {

@@ -47,7 +47,7 @@ record!(Task in "tasks" by id: status, run, priority, waiting_on, not_before, re
     created_at, updated_at, archived_at, last_host, workspace, branch, base, review, model,
     max_runtime, failure_limit, reason, max_iterations, result, body;
     skills, command, verify, metadata);
-record!(Run in "runs" by id: task, outcome, attempt, secret, profile, manual, needs_verify, host,
+record!(Run in "runs" by id: task, outcome, attempt, secret, profile, kind, needs_verify, host,
     boot, holds_dir, claimed_at, started_at, heartbeat_at, expires_at, expires_awake, ended_at,
     extensions, pid, supervisor_pid, verdict, request, cause, exit_code, signal, cpu_seconds,
     peak_memory, note, error, summary, resumed, depth, parent_run, role, diagnostic;

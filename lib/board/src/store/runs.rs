@@ -5,7 +5,7 @@ use crate::time::Time;
 use crate::{Pause, Result, Run, RunId, Salvage, TaskId, invalid};
 
 /// A run that holds a slot.
-const OCCUPANT: &str = "FROM runs WHERE outcome IS NULL AND manual = 0 AND depth = 0";
+const OCCUPANT: &str = "FROM runs WHERE outcome IS NULL AND kind = 'worker'";
 
 impl Tx<'_> {
     pub fn run(&self, id: RunId) -> Result<Option<Run>> {
@@ -97,7 +97,7 @@ impl Tx<'_> {
     /// What was settled at the claim is not written again, nor the end before there is one.
     pub(crate) fn save_run(&self, run: &Run) -> Result<()> {
         self.update_columns(run, |column| match column {
-            "task" | "attempt" | "secret" | "parent_run" | "limits" | "host" => false,
+            "task" | "kind" | "attempt" | "secret" | "parent_run" | "limits" | "host" => false,
             "outcome" | "ended_at" => !run.is_open(),
             _ => true,
         })

@@ -2,7 +2,7 @@
 
 use crate::time::{Awake, Span, Time, Window};
 use crate::{
-    Cause, EventId, Outcome, Request, Role, RunId, Status, TaskId, VerdictKind, Workspace,
+    Cause, EventId, Outcome, Request, Role, RunId, RunKind, Status, TaskId, VerdictKind, Workspace,
 };
 use serde::{Serialize, de::DeserializeOwned};
 use std::{borrow::Cow, num::NonZeroU32, time::Duration};
@@ -69,7 +69,7 @@ columns!(Window as Int: |span| span.0.as_millis() as i64,
     |millis| Ok(Span(Duration::from_millis(millis as u64))));
 columns!(f64 as Real: |value| *value, |number| Ok(number));
 columns!(String as Text: |text| text.into(), |text| Ok(text.into_owned()));
-columns!(Status, Outcome, Cause, VerdictKind, Request, Role as Text:
+columns!(Status, Outcome, Cause, VerdictKind, Request, Role, RunKind as Text:
     |name| name.as_str().into(), |text| text.parse());
 columns!(Workspace as Text: |place| place.to_string().into(), |text| text.parse());
 columns!(Vec<u8> as Bytes: |bytes| bytes.into(), |bytes| Ok(bytes.into_owned()));

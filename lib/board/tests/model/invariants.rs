@@ -101,7 +101,7 @@ impl Model {
 }
 
 fn check_slots(state: &State) {
-    let open: Vec<_> = state.runs.iter().filter(|run| run.is_open() && !run.manual).collect();
+    let open: Vec<_> = state.runs.iter().filter(|run| run.is_open() && !run.is_manual()).collect();
     assert!(open.len() <= 4);
     assert!(open.iter().filter(|run| run.profile.as_deref() == Some("a")).count() <= 2);
     let in_shared_dir = |run: &&&Run| {

@@ -123,7 +123,8 @@ impl Claimer<'_> {
         let Some(task) = self.choose_manual(tx, name)? else { return Ok(None) };
         let mut run = self.new_run(tx, &task);
         run.profile = run.profile.or(self.assignee.map(Into::into));
-        (run.manual, run.started_at) = (true, Some(tx.now.wall));
+        run.kind = RunKind::Manual;
+        run.started_at = Some(tx.now.wall);
         run.limits.ttl = ttl.unwrap_or(run.limits.ttl);
         run.expire_in(run.limits.ttl.0, &tx.now);
         open(tx, task, run).map(Some)
@@ -201,7 +202,7 @@ fn open_all(tx: &Tx, (mut tasks, mut runs): (Vec<Task>, Vec<Run>)) -> Result<Vec
         tx.emit(
             run,
             EventKind::Claimed,
-            json!({"attempt": run.attempt, "profile": run.profile, "manual": run.manual}),
+            json!({"attempt": run.attempt, "profile": run.profile, "manual": run.is_manual()}),
         )?;
     }
     Ok(tasks.into_iter().zip(runs).collect())

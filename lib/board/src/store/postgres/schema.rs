@@ -6,7 +6,7 @@ use crate::{Result, invalid};
 use std::time::{Duration, Instant};
 
 /// Entry N takes a board from format N to N + 1. A released entry never changes.
-const MIGRATIONS: [&str; FORMAT as usize] = [include_str!("1.sql")];
+const MIGRATIONS: [&str; FORMAT as usize] = [include_str!("1.sql"), include_str!("2.sql")];
 
 /// Brings the schema up to date, and says whether it had to be made. Any number of hosts may race.
 pub fn create(address: &Address) -> Result<bool> {

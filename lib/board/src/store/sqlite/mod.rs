@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 /// Entry N takes a board from format N to N + 1. A released entry never changes.
-const MIGRATIONS: [&str; FORMAT as usize] = [include_str!("1.sql")];
+const MIGRATIONS: [&str; FORMAT as usize] = [include_str!("1.sql"), include_str!("2.sql")];
 
 pub struct Sqlite {
     db: Connection,

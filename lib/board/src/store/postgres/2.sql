@@ -1,0 +1,7 @@
+-- A run has a kind, in place of `manual` and of a `depth` above zero.
+ALTER TABLE runs ADD COLUMN kind TEXT NOT NULL DEFAULT 'worker';
+UPDATE runs SET kind = 'manual' WHERE manual <> 0;
+UPDATE runs SET kind = 'delegated' WHERE depth > 0;
+-- A table cannot be altered while its deferred checks are pending.
+SET CONSTRAINTS ALL IMMEDIATE;
+ALTER TABLE runs DROP COLUMN manual;

@@ -1,0 +1,5 @@
+-- A run has a kind, in place of `manual` and of a `depth` above zero.
+ALTER TABLE runs ADD COLUMN kind TEXT NOT NULL DEFAULT 'worker';
+UPDATE runs SET kind = 'manual' WHERE manual <> 0;
+UPDATE runs SET kind = 'delegated' WHERE depth > 0;
+ALTER TABLE runs DROP COLUMN manual;

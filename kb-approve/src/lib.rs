@@ -12,7 +12,7 @@ use anyhow::Result;
 use clap::Parser;
 use judge::Finding;
 use kb_board::rules::notes;
-use kb_board::{Agent, Lease};
+use kb_board::{Agent, Lease, Via};
 use kb_cli::{BoardArgs, LeaseArgs, Quiet, output};
 use kb_config::Rules;
 use kb_host::Home;
@@ -76,24 +76,24 @@ pub fn main() -> ExitCode {
 struct Policy {
     rules: Rules,
     auto_approve: bool,
-    lease: Option<Lease>,
 }
 
 /// A run's own files say what it started with, and need neither board nor config.
-fn policy(home: &Home, lease: Option<Lease>) -> Result<Policy> {
-    let plan = lease.as_ref().and_then(|lease| {
+fn policy(home: &Home, lease: Option<&Lease>) -> Result<Policy> {
+    let plan = lease.and_then(|lease| {
         home.run_dir(lease.run).plan().read().filter(|plan| plan.lease == *lease)
     });
     let (rules, limits) = match plan {
         Some(plan) => (plan.rules, plan.limits),
         None => home.config().map(|config| (config.defaults.rules, config.defaults.limits))?,
     };
-    Ok(Policy { rules, auto_approve: limits.auto_approve, lease })
+    Ok(Policy { rules, auto_approve: limits.auto_approve })
 }
 
 fn decide(args: &Args, script: &str) -> Result<Decision> {
     let home = args.board.home()?;
-    let policy = policy(&home, args.lease.lease()?)?;
+    let actor = args.lease.actor(Via::CommandLine)?;
+    let policy = policy(&home, actor.lease())?;
     let (is_granted, reason, is_vouched_for) = match judge::script(script, &policy.rules) {
         Finding::Harmless => return Ok(Decision::NoObjection),
         Finding::Allowed { danger, is_all } => {
@@ -104,8 +104,7 @@ fn decide(args: &Args, script: &str) -> Result<Decision> {
         }
         Finding::Dangerous(why) | Finding::Refused(why) => (false, why, false),
     };
-    let record =
-        |tx: &kb_board::Tx| notes::approval(tx, is_granted, script, &reason, policy.lease.as_ref());
+    let record = |tx: &kb_board::Tx| notes::approval(tx, is_granted, script, &reason, &actor);
     let recorded = home.open_within(PATIENCE).and_then(|mut board| board.write(record));
     Ok(match recorded {
         Err(why) if is_granted => Decision::Denied(format!("a grant must be recorded, but {why}")),

@@ -11,7 +11,7 @@ use anyhow::Result;
 use kb_board::rules::reclaim::{self, Presence};
 use kb_board::rules::{delegate, lease};
 use kb_board::time::Awake;
-use kb_board::{Beat, Board, Error, Run};
+use kb_board::{Actor, Beat, Board, Error, Run};
 use kb_cli::output;
 use kb_config::Config;
 use kb_host::linux::{self, ProcessId, Signals};
@@ -32,6 +32,7 @@ pub struct Batch<'a> {
     board: Board,
     config: &'a Config,
     host: String,
+    actor: Actor,
     parent: Option<Run>,
     call: kb_spawn::Call,
     parents_reads: Vec<PathBuf>,
@@ -50,6 +51,7 @@ impl<'a> Batch<'a> {
         home: &'a Home,
         board: Board,
         config: &'a Config,
+        actor: Actor,
         parent: Option<Run>,
         children: Vec<Child>,
     ) -> Result<Self> {
@@ -76,6 +78,7 @@ impl<'a> Batch<'a> {
             home,
             board,
             config,
+            actor,
             parent,
         })
     }
@@ -174,9 +177,9 @@ impl<'a> Batch<'a> {
     /// Whether another may be tried at once.
     fn start_next(&mut self) -> Result<bool> {
         let Some((index, child)) = self.waiting.front() else { return Ok(false) };
-        let (index, by) = (*index, self.parent.as_ref().map(Run::lease));
+        let index = *index;
         match self.board.write(|tx| {
-            delegate::start(tx, &self.config.policy(), &self.host, by.as_ref(), &child.spec)
+            delegate::start(tx, &self.config.policy(), &self.host, &self.actor, &child.spec)
         }) {
             Ok(None) => return Ok(false),
             Ok(Some(run)) => {
@@ -187,7 +190,9 @@ impl<'a> Batch<'a> {
                 self.running.push((index, run.clone(), watched));
                 kb_spawn::spawn_child(self.home, &mut self.board, &run, &self.call)?;
             }
-            Err(Error::Invalid(why)) => self.drop_next(ChildStatus::Error, &why),
+            Err(Error::Invalid(why) | Error::Forbidden(why)) => {
+                self.drop_next(ChildStatus::Error, &why)
+            }
             Err(error) => return Err(error.into()),
         }
         Ok(true)

@@ -9,9 +9,9 @@ mod request;
 mod stale;
 
 use clap::Parser;
-use kb_board::rules::delegate;
+use kb_board::rules::access::{Action, authorize};
 use kb_board::time::Window;
-use kb_board::{Role, Toolset};
+use kb_board::{Role, Toolset, Via};
 use kb_cli::{BoardArgs, LeaseArgs, output};
 use request::Request;
 use serde_json::json;
@@ -83,13 +83,16 @@ pub fn main() -> ExitCode {
         };
         let request = if args.stdin.is_some() { Request::from_stdin()?.or(&flags) } else { flags };
         let (home, mut board) = args.board.open()?;
-        let parent = board.read(|tx| args.lease.run(tx))?;
-        parent.as_ref().map(delegate::check_may_delegate).transpose()?;
+        let (actor, parent) = board.read(|tx| {
+            let actor = args.lease.marked_actor(tx, Via::CommandLine)?;
+            let parent = authorize(tx, &actor, Action::Delegate, None)?;
+            Ok((actor, parent))
+        })?;
         let config = home.config()?;
         let children = request.into_children(&config, parent.as_ref())?;
         config.delegation.warning().into_iter().for_each(output::say);
 
-        let results = batch::Batch::new(&home, board, &config, parent, children)?.run();
+        let results = batch::Batch::new(&home, board, &config, actor, parent, children)?.run();
         output::json([json!({"results": results})])
     })
 }

@@ -18,7 +18,7 @@ pub async fn call(
     command
         .arg("-")
         .env("KB_BOARD", cx.home.path())
-        .envs(cx.by().map(|lease| ("KB_LEASE", lease.reveal())));
+        .envs(cx.actor.lease().map(|lease| ("KB_LEASE", lease.reveal())));
     let mut child = command
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())

@@ -9,7 +9,8 @@ mod tools;
 
 use clap::Parser;
 use kb::context::Context;
-use kb_board::Role;
+use kb_board::rules::access::{Action, authorize};
+use kb_board::{Error, Tx, Via};
 use kb_cli::{BoardArgs, LeaseArgs};
 use rmcp::ServiceExt;
 use std::process::ExitCode;
@@ -35,10 +36,12 @@ pub struct Args {
 
 pub fn main() -> ExitCode {
     kb_cli::run(|args: Args| {
-        let cx = Context::new(args.board.home()?, args.lease.lease()?, true);
-        let run = cx.home.open().and_then(|mut board| board.read(|tx| args.lease.run(tx)));
-        let is_leaf = run.is_ok_and(|run| run.is_some_and(|run| run.role == Role::Leaf));
-        let server = tools::Server::new(cx, args.allow_commands, is_leaf);
+        let via = Via::Mcp { allow_commands: args.allow_commands };
+        let cx = Context::new(args.board.home()?, args.lease.actor(via)?, true);
+        let may_delegate =
+            |tx: &Tx| authorize(tx, &args.lease.marked_actor(tx, via)?, Action::Delegate, None);
+        let answer = cx.home.open().and_then(|mut board| board.read(may_delegate));
+        let server = tools::Server::new(cx, matches!(answer, Err(Error::Forbidden(_))));
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let served = runtime.block_on(async {
             Ok(server.serve(rmcp::transport::stdio()).await?.waiting().await.map(drop)?)

@@ -25,17 +25,17 @@ type Answer = std::result::Result<String, String>;
 #[derive(Clone)]
 pub struct Server {
     cx: Arc<Context>,
-    allow_commands: bool,
+
     tool_router: ToolRouter<Self>,
 }
 
 impl Server {
-    pub fn new(cx: Context, allow_commands: bool, is_leaf: bool) -> Self {
+    pub fn new(cx: Context, is_leaf: bool) -> Self {
         let mut tool_router = Self::tool_router();
         if is_leaf {
             tool_router.remove_route("delegate");
         }
-        Self { cx: Arc::new(cx), allow_commands, tool_router }
+        Self { cx: Arc::new(cx), tool_router }
     }
 
     /// Off the protocol's thread, since the board may keep a call waiting.
@@ -97,7 +97,6 @@ impl Server {
 
     #[tool(description = "Add tasks to the board, all or none.")]
     async fn add(&self, Parameters(params): Parameters<params::Add>) -> Answer {
-        let allow_commands = self.allow_commands;
         self.call(move |cx| {
             // One to a line, so that an error's line is the task's place in the list.
             let parse = |(line, task)| {
@@ -107,16 +106,6 @@ impl Server {
                 })
             };
             let specs: Vec<Spec> = (1..).zip(params.tasks).map(parse).collect::<Result<_>>()?;
-            if cx.by().is_none()
-                && !allow_commands
-                && specs.iter().any(|spec| spec.command.is_some() || spec.verify.is_some())
-            {
-                return Err(invalid!(
-                    "`command` and `verify` need kb-mcp to be started with --allow-commands; \
-                     name an `assignee`"
-                )
-                .into());
-            }
             let added = kb::add::add(cx, specs)?;
             let tasks: Vec<_> =
                 cx.home.open()?.read(|tx| added.iter().map(|added| tx.task(added.id)).collect())?;
@@ -143,7 +132,7 @@ impl Server {
         self.call(|cx| {
             let parent = params.parent.into();
             Ok(briefly(&cx.change(&[params.child.into()], |tx, child| {
-                link::link(tx, &parent, child, cx.by())
+                link::link(tx, &parent, child, &cx.actor)
             })?)
             .remove(0))
         })
@@ -157,7 +146,7 @@ impl Server {
             let comment = cx
                 .home
                 .open()?
-                .write(|tx| notes::comment(tx, &name, &cx.author(), params.text, cx.by()))?;
+                .write(|tx| notes::comment(tx, &name, &cx.actor.name(), params.text, &cx.actor))?;
             Ok(json!({"task": comment.task, "comment": comment.id}))
         })
         .await
@@ -167,7 +156,8 @@ impl Server {
     async fn heartbeat(&self, Parameters(params): Parameters<params::Heartbeat>) -> Answer {
         self.call(|cx| {
             let lease = cx
-                .by()
+                .actor
+                .lease()
                 .ok_or_else(|| invalid!("you hold no task, so there is nothing to report on"))?;
             let progress = params
                 .progress
@@ -238,7 +228,7 @@ impl Server {
 #[tool_handler(router = self.tool_router)]
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        let instructions = match self.cx.by() {
+        let instructions = match self.cx.actor.lease() {
             Some(_) => {
                 "You are working on one task of a kb board. Call heartbeat as you go, and end with complete or block."
             }
@@ -255,7 +245,7 @@ impl ServerHandler for Server {
 
 /// The task that is named, or else the run's own.
 fn named(cx: &Context, name: Option<Name>) -> Result<TaskRef> {
-    match (name, cx.by()) {
+    match (name, cx.actor.lease()) {
         (Some(name), _) => Ok(name.into()),
         (None, Some(lease)) => {
             Ok(TaskRef::Id(cx.home.open()?.read(|tx| lease::run_of(tx, lease))?.task))

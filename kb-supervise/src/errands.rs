@@ -142,7 +142,9 @@ impl Supervisor {
                 events.push(Event::Stop(Cause::LeaseExpired));
             }
             Err(Error::Unavailable(_)) => self.errands.not_before = linux::awake() + RETRY_AFTER,
-            Err(Error::Unusable(_) | Error::Impossible(_) | Error::Invalid(_)) => {
+            Err(
+                Error::Unusable(_) | Error::Impossible(_) | Error::Invalid(_) | Error::Forbidden(_),
+            ) => {
                 self.errands.not_before =
                     linux::awake() + RETRY_AFTER * if self.is_shared { 1 } else { 20 }
             }

@@ -68,12 +68,6 @@ pub fn post(site: &Site, path: &str, body: &[u8]) -> Result<Option<Value>> {
     Ok(Some(match path.split('/').collect::<Vec<_>>()[..] {
         ["api", "tasks"] => {
             let spec: Spec = input::parse(1, body)?;
-            if spec.command.is_some() || spec.verify.is_some() {
-                return Err(invalid!(
-                    "the page takes no `command` or `verify`; name an `assignee`, or use `kb add`"
-                )
-                .into());
-            }
             json!({"task": kb::add::add(&site.cx, vec![spec])?[0].id})
         }
         ["api", "task", id] => {

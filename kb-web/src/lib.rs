@@ -52,7 +52,7 @@ struct Site {
 
 pub fn main() -> ExitCode {
     kb_cli::run(|args: Args| {
-        let cx = Context::new(args.board.home()?, args.lease.lease()?, false);
+        let cx = Context::new(args.board.home()?, args.lease.actor(kb_board::Via::Web)?, false);
         cx.home.open()?;
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, args.port));
         let listener = listener.map_err(|why| {

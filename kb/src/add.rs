@@ -76,7 +76,7 @@ pub fn add(cx: &Context, mut specs: Vec<Spec>) -> Result<Vec<Added>> {
         spec.check_new().and_then(|()| places.settle(spec)).map_err(at_line(spec.line))?;
     }
     cx.make_board()?;
-    Ok(cx.home.open()?.write(|tx| add::add(tx, specs, cx.by()))?)
+    Ok(cx.home.open()?.write(|tx| add::add(tx, specs, &cx.actor))?)
 }
 
 #[derive(clap::Args)]

@@ -3,7 +3,8 @@
 
 use crate::context::Context;
 use anyhow::Result;
-use kb_board::rules::{lease, notes};
+use kb_board::rules::access::{Action, authorize};
+use kb_board::rules::notes;
 use kb_board::{Attachment, TaskRef, bounds, invalid};
 use kb_host::private_dir;
 use std::fs::{self, File};
@@ -38,7 +39,12 @@ pub fn attach(cx: &Context, task: &TaskRef, file: &Path) -> Result<Attachment> {
     bounds::check("file", original.len() as usize, bounds::ATTACHMENT)?;
 
     let mut board = cx.home.open()?;
-    let task = board.read(|tx| lease::acting(tx, cx.by()).and_then(|_| tx.named(task)))?.id;
+    let task = board
+        .read(|tx| {
+            authorize(tx, &cx.actor, Action::Attach, Some(task))?;
+            tx.named(task)
+        })?
+        .id;
     private_dir(&cx.home.attachments(task))?;
     let folder = tempfile::Builder::new().prefix("").tempdir_in(cx.home.attachments(task))?;
     let copy = folder.path().join(&name);
@@ -48,7 +54,7 @@ pub fn attach(cx: &Context, task: &TaskRef, file: &Path) -> Result<Attachment> {
     let path = copy.strip_prefix(cx.home.path())?.display().to_string();
     let attachment =
         Attachment { task, name, path, bytes: content.len() as i64, ..Attachment::default() };
-    let kept = board.write(|tx| notes::attach(tx, attachment, &content, cx.by()))?;
+    let kept = board.write(|tx| notes::attach(tx, attachment, &content, &cx.actor))?;
     _ = folder.keep();
     Ok(Attachment { path: copy.display().to_string(), ..kept })
 }

@@ -25,11 +25,11 @@ impl Comment {
         }
         let names = input::task_refs(&[self.task])?;
         let body = input::text_or_stdin(Some(self.text), "comment")?.unwrap_or_default();
-        let author = self.author.unwrap_or_else(|| cx.author());
+        let author = self.author.unwrap_or_else(|| cx.actor.name());
         let comments: Vec<_> = cx.home.open()?.write(|tx| {
             names
                 .iter()
-                .map(|name| notes::comment(tx, name, &author, body.clone(), cx.by()))
+                .map(|name| notes::comment(tx, name, &author, body.clone(), &cx.actor))
                 .collect()
         })?;
         comments.iter().try_for_each(|comment| {

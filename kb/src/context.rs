@@ -2,7 +2,7 @@
 
 use crate::table;
 use anyhow::Result;
-use kb_board::{Lease, Task, TaskId, TaskRef, Tx};
+use kb_board::{Actor, Task, TaskId, TaskRef, Tx};
 use kb_cli::output;
 use kb_host::Home;
 use std::io::IsTerminal;
@@ -12,29 +12,14 @@ pub const PAGE: u32 = 1000;
 
 pub struct Context {
     pub home: Home,
-    lease: Option<Lease>,
+    pub actor: Actor,
     /// Print tables and prose rather than JSON.
     pub for_person: bool,
 }
 
 impl Context {
-    pub fn new(home: Home, lease: Option<Lease>, json: bool) -> Self {
-        Self { home, lease, for_person: !json && std::io::stdout().is_terminal() }
-    }
-
-    pub fn by(&self) -> Option<&Lease> {
-        self.lease.as_ref()
-    }
-
-    /// The name under which a comment is left.
-    pub fn author(&self) -> String {
-        let user = || {
-            std::env::var("USER")
-                .ok()
-                .filter(|user| !user.is_empty())
-                .unwrap_or_else(|| "user".into())
-        };
-        self.by().map_or_else(user, |lease| format!("run {}", lease.run))
+    pub fn new(home: Home, actor: Actor, json: bool) -> Self {
+        Self { home, actor, for_person: !json && std::io::stdout().is_terminal() }
     }
 
     /// Applies a rule to all of the tasks or to none, and wakes their supervisors.
@@ -51,7 +36,9 @@ impl Context {
 
     /// For the commands that may be a board's first.
     pub fn make_board(&self) -> Result<()> {
-        if self.by().is_none() && self.home.create(crate::boards::first_config)? && self.for_person
+        if self.actor.lease().is_none()
+            && self.home.create(crate::boards::first_config)?
+            && self.for_person
         {
             output::say(format_args!("made a board in {}", self.home.path().display()));
         }

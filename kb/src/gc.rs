@@ -7,10 +7,11 @@
 use crate::context::Context;
 use crate::list;
 use anyhow::{Result, bail, ensure};
+use kb_board::rules::access::{Action, authorize};
 use kb_board::rules::archive;
 use kb_board::store::TaskFilter;
 use kb_board::time::Span;
-use kb_board::{Board, Task, Workspace, invalid};
+use kb_board::{Board, Task, Workspace};
 use kb_host::git::{self, Draft, Git};
 use kb_host::{Home, linux, workspace};
 use serde_json::json;
@@ -29,10 +30,9 @@ pub struct Gc {
 
 impl Gc {
     pub fn run(self, cx: &Context) -> Result<()> {
-        if cx.by().is_some() {
-            return Err(invalid!("kb gc cannot be used from inside a run").into());
-        }
-        let (mut board, cutoff) = (cx.home.open()?, linux::now().wall - self.older_than.0);
+        let mut board = cx.home.open()?;
+        board.read(|tx| authorize(tx, &cx.actor, Action::Collect, None))?;
+        let cutoff = linux::now().wall - self.older_than.0;
         let (mut finished, mut protected) = (Vec::new(), Vec::new());
         let mut protect = |workspace: &Option<Workspace>| match workspace {
             Some(Workspace::Dir(path) | Workspace::Worktree(path)) if !protected.contains(path) => {

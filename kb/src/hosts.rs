@@ -47,7 +47,7 @@ impl Drain {
     pub fn run(self, cx: &Context) -> Result<()> {
         let (mut board, me) = (cx.home.open()?, cx.home.host(&cx.home.config()?)?);
         let host =
-            board.write(|tx| hosts::drain(tx, &me, self.host.as_deref(), !self.undo, cx.by()))?;
+            board.write(|tx| hosts::drain(tx, &me, self.host.as_deref(), !self.undo, &cx.actor))?;
         if self.wait {
             let changes = cx.home.changes();
             while board

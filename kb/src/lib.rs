@@ -181,7 +181,11 @@ enum Command {
 
 pub fn main() -> ExitCode {
     kb_cli::run(|args: Args| {
-        let cx = &Context::new(args.board.home()?, args.lease.lease()?, args.json);
+        let cx = &Context::new(
+            args.board.home()?,
+            args.lease.actor(kb_board::Via::CommandLine)?,
+            args.json,
+        );
         let Some(command) = args.command else {
             return match cx.home.exists() {
                 true => view::status::Show::default().run(cx),

@@ -21,7 +21,7 @@ impl PauseArgs {
         let mut board = cx.home.open()?;
         let profile = self.profile.as_deref();
         check_known(cx, profile)?;
-        let pause = board.write(|tx| pause::pause(tx, profile, self.reason, cx.by()))?;
+        let pause = board.write(|tx| pause::pause(tx, profile, self.reason, &cx.actor))?;
         cx.print(
             json!({"kind": "paused", "profile": profile, "reason": pause.reason}),
             format_args!("Paused {}. Running tasks carry on.", profile.unwrap_or("the board")),
@@ -38,8 +38,10 @@ pub struct ResumeArgs {
 impl ResumeArgs {
     pub fn run(self, cx: &Context) -> Result<()> {
         let profile = self.profile.as_deref();
-        let (was_on, pauses) =
-            cx.home.open()?.write(|tx| Ok((pause::resume(tx, profile, cx.by())?, tx.pauses()?)))?;
+        let (was_on, pauses) = cx
+            .home
+            .open()?
+            .write(|tx| Ok((pause::resume(tx, profile, &cx.actor)?, tx.pauses()?)))?;
         let name = profile.unwrap_or("the board");
         if was_on {
             cx.print(

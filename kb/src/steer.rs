@@ -3,7 +3,7 @@
 use crate::context::Context;
 use anyhow::Result;
 use kb_board::rules::review;
-use kb_board::{Lease, Task, TaskRef, Tx};
+use kb_board::{Actor, Task, TaskRef, Tx};
 use kb_cli::{input, output};
 
 #[derive(clap::Args)]
@@ -20,9 +20,9 @@ impl Tasks {
     pub fn apply(
         &self,
         cx: &Context,
-        rule: impl Fn(&Tx, &TaskRef, Option<&Lease>) -> kb_board::Result<Task>,
+        rule: impl Fn(&Tx, &TaskRef, &Actor) -> kb_board::Result<Task>,
     ) -> Result<()> {
-        let tasks = cx.change(&self.names()?, |tx, name| rule(tx, name, cx.by()))?;
+        let tasks = cx.change(&self.names()?, |tx, name| rule(tx, name, &cx.actor))?;
         cx.print_tasks(&tasks)?;
         if cx.for_person && tasks.iter().any(|task| task.run.is_some()) {
             output::say("a running task changes once its worker has gone");
@@ -44,7 +44,7 @@ impl Pair {
     pub fn apply(
         self,
         cx: &Context,
-        rule: fn(&Tx, &TaskRef, &TaskRef, Option<&Lease>) -> kb_board::Result<Task>,
+        rule: fn(&Tx, &TaskRef, &TaskRef, &Actor) -> kb_board::Result<Task>,
     ) -> Result<()> {
         Tasks { tasks: self.children }.apply(cx, |tx, child, by| rule(tx, &self.parent, child, by))
     }
@@ -62,6 +62,6 @@ pub struct Reject {
 impl Reject {
     pub fn run(self, cx: &Context) -> Result<()> {
         let reason = input::text_or_stdin(Some(self.reason), "reason")?.unwrap_or_default();
-        self.tasks.apply(cx, |tx, name, by| review::reject(tx, name, &reason, &cx.author(), by))
+        self.tasks.apply(cx, |tx, name, by| review::reject(tx, name, &reason, by))
     }
 }

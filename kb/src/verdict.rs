@@ -3,7 +3,7 @@
 use crate::context::Context;
 use anyhow::Result;
 use kb_board::rules::verdict;
-use kb_board::{Error, Lease, Task, TaskRef, Verdict, VerdictKind, invalid};
+use kb_board::{Error, Lease, Task, TaskRef, Verdict, VerdictKind};
 use kb_cli::{input, output};
 
 #[derive(clap::Args)]
@@ -55,17 +55,16 @@ fn run(cx: &Context, tasks: &[String], verdict: Verdict) -> Result<()> {
 /// With no `names`, the verdict is on the task of the run that asks.
 pub fn give(cx: &Context, names: Option<Vec<TaskRef>>, verdict: Verdict) -> Result<Vec<Task>> {
     verdict.check()?;
-    let Some(lease) = cx.by() else {
-        let names = names
-            .ok_or_else(|| invalid!("name a task, or give its lease with --lease or KB_LEASE"))?;
-        return cx.change(&names, |tx, name| verdict::overrule(tx, name, verdict.clone()));
-    };
     let names: Vec<Option<TaskRef>> =
         names.map_or(vec![None], |names| names.into_iter().map(Some).collect());
     let give = |tx: &kb_board::Tx| {
-        names.iter().map(|name| verdict::give(tx, lease, name.as_ref(), verdict.clone())).collect()
+        names
+            .iter()
+            .map(|name| verdict::give(tx, name.as_ref(), verdict.clone(), &cx.actor))
+            .collect()
     };
     let result = cx.home.open().and_then(|mut board| board.write(give));
+    let Some(lease) = cx.actor.lease() else { return Ok(result?) };
     let is_kept =
         matches!(result, Err(Error::Unavailable(_) | Error::Unusable(_) | Error::Impossible(_)))
             && keep(cx, lease, &names, &verdict);

@@ -41,9 +41,6 @@ impl Import {
         match self {
             Self::Github(listing) => listing.run(cx, trackers::github),
             Self::Linear(listing) => listing.run(cx, trackers::linear),
-            _ if cx.by().is_some() => {
-                Err(invalid!("a whole board cannot be imported from inside a run").into())
-            }
             Self::Hermes { file } => hermes::run(cx, &file),
             Self::Kb { file } => restore(cx, &file),
         }
@@ -58,7 +55,7 @@ fn restore(cx: &Context, file: &Path) -> Result<()> {
     spool.rewind()?;
     cx.make_board()?;
     let restored = cx.home.open()?.write(|tx| {
-        let mut restoration = Restoration::begin(tx)?;
+        let mut restoration = Restoration::begin(tx, &cx.actor)?;
         input::each_imported(spool, |line, item| {
             restoration.take(item).map_err(at_line(Some(line)))
         })?;

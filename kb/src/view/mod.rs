@@ -31,12 +31,12 @@ pub enum Action {
 
 impl Action {
     pub fn apply(&self, cx: &Context, task: TaskId) -> Result<Task> {
-        let (by, author) = (cx.by(), cx.author());
+        let (by, author) = (&cx.actor, cx.actor.name());
         let mut changed = cx.change(&[TaskRef::Id(task)], |tx, name| match self {
             Self::Unblock => steer::unblock(tx, name, by),
             Self::Cancel => steer::cancel(tx, name, by),
             Self::Accept => review::accept(tx, name, by),
-            Self::Reject(reason) => review::reject(tx, name, reason, &author, by),
+            Self::Reject(reason) => review::reject(tx, name, reason, by),
             Self::Comment(body) => {
                 notes::comment(tx, name, &author, body.clone(), by).and_then(|_| tx.task(task))
             }

@@ -7,6 +7,9 @@ pub enum Error {
     /// Correct the input or the request.
     #[error("{0}")]
     Invalid(String),
+    /// The request is sound, but is not this actor's to make.
+    #[error("{0}")]
+    Forbidden(String),
     /// Stop working: the task belongs to someone else, or to nobody.
     #[error("{0}")]
     NotYours(String),
@@ -22,10 +25,11 @@ pub enum Error {
 }
 
 impl Error {
-    /// Says where in the input an [`Error::Invalid`] arose.
+    /// Says where in the input the fault is, if it is in the input.
     pub fn at(self, place: impl std::fmt::Display) -> Self {
         match self {
             Self::Invalid(message) => Self::Invalid(format!("{place}: {message}")),
+            Self::Forbidden(message) => Self::Forbidden(format!("{place}: {message}")),
             other => other,
         }
     }

@@ -1,38 +1,33 @@
 //! What a tick and a heartbeat cost must not grow with the board. This counts
 //! the steps of SQLite's virtual machine, which no load on the machine changes.
 
+mod common;
+
 use kb_board::rules::claim::Claimer;
 use kb_board::rules::{add, lease, promote, reclaim, verdict};
-use kb_board::time::{Awake, Now, Time};
+use kb_board::time::Time;
 use kb_board::*;
 use kb_config::Config;
 use serde_json::{Value, json};
 
-struct Still;
-
-impl Site for Still {
-    fn now(&self, _: Option<Time>) -> Now {
-        Now { wall: Time(1 << 40), awake: Awake(0), boot: "boot".into() }
-    }
-}
-
 fn add(tx: &Tx, count: usize, task: impl Fn(usize) -> Value) -> Result<Vec<add::Added>> {
-    add::add(tx, (0..count).map(|n| serde_json::from_value(task(n)).unwrap()).collect(), None)
+    add::add(
+        tx,
+        (0..count).map(|n| serde_json::from_value(task(n)).unwrap()).collect(),
+        &Actor::person("someone"),
+    )
 }
 
 /// The steps of each piece of work, on a board with `size` tasks of each kind that is in nobody's way.
 fn steps(size: usize) -> Vec<(&'static str, u64)> {
-    let dir = tempfile::tempdir().unwrap();
-    let place = Place::Sqlite(dir.path().join("board.db"));
-    Board::create(&place).unwrap();
-    let mut board = Board::open(&place, Default::default(), Box::new(Still)).unwrap();
+    let (_dir, mut board) = common::empty_board();
     let config = Config::parse("[profile.p]\ncommand = ['p']\nmax_running = 2\n[profile.full]\ncommand = ['p']\nmax_running = 0").unwrap();
     let claimer = Claimer { policy: &config.policy(), host: "here", assignee: None, tenant: None };
     let done = || Verdict { kind: VerdictKind::Completed, text: None, metadata: None };
     board
         .write_one_unsynced(|tx| {
             for added in add(tx, size, |_| json!({"title": "finished"}))? {
-                verdict::overrule(tx, &TaskRef::Id(added.id), done())?;
+                verdict::give(tx, Some(&TaskRef::Id(added.id)), done(), &Actor::person("someone"))?;
             }
             add(tx, size, |n| json!({"title": "t", "assignee": "nobody", "key": n.to_string()}))?;
             add(tx, size, |n| json!({"title": "t", "assignee": "p", "parents": [n.to_string()]}))?;
@@ -62,7 +57,7 @@ fn steps(size: usize) -> Vec<(&'static str, u64)> {
         lease::heartbeat(tx, &held(tx)?, Beat { note: Some("n".into()), ..Beat::default() })
             .map(drop)
     });
-    count("a close", &|tx| verdict::give(tx, &held(tx)?, None, done()).map(drop));
+    count("a close", &|tx| verdict::give(tx, None, done(), &Actor::run(held(tx)?)).map(drop));
     count("a page of each list", &|tx| {
         for status in Status::ALL {
             tx.tasks(

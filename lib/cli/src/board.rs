@@ -1,8 +1,7 @@
 //! The flags that say which board, and on behalf of which run.
 
 use anyhow::Result;
-use kb_board::rules::lease;
-use kb_board::{Lease, Run, Tx, invalid};
+use kb_board::{Actor, Lease, Tx, Via, Who, invalid};
 use kb_host::{Home, linux::Mark};
 
 #[derive(clap::Args, Debug)]
@@ -48,15 +47,26 @@ pub struct LeaseArgs {
 }
 
 impl LeaseArgs {
-    /// The run that this process is in. Its mark comes before its lease, which is only a variable.
-    pub fn run(&self, tx: &Tx) -> kb_board::Result<Option<Run>> {
+    /// The run whose lease was given, or else the user.
+    pub fn actor(&self, via: Via) -> kb_board::Result<Actor> {
+        let user = std::env::var("USER").ok().filter(|user| !user.is_empty());
+        let who = match self.lease()? {
+            Some(lease) => Who::Run(lease),
+            None => Who::Person(user.unwrap_or_else(|| "user".into())),
+        };
+        Ok(Actor { who, via })
+    }
+
+    /// As [`LeaseArgs::actor`], but the mark of a run on this process comes
+    /// before the lease, which is only a variable.
+    pub fn marked_actor(&self, tx: &Tx, via: Via) -> kb_board::Result<Actor> {
         if let Some(mark) = Mark::own()
             && let Some(run) =
                 tx.open_runs()?.into_iter().find(|run| Mark::from(&run.lease()) == mark)
         {
-            return Ok(Some(run));
+            return Ok(Actor { who: Who::Run(run.lease()), via });
         }
-        lease::acting(tx, self.lease()?.as_ref())
+        self.actor(via)
     }
 
     pub fn lease(&self) -> kb_board::Result<Option<Lease>> {

@@ -19,7 +19,7 @@ impl std::error::Error for Quiet {}
 pub fn code_of(error: &anyhow::Error) -> u8 {
     match (error.downcast_ref(), error.downcast_ref()) {
         (Some(Quiet(code)), _) => *code,
-        (_, Some(Error::Invalid(_))) => 2,
+        (_, Some(Error::Invalid(_) | Error::Forbidden(_))) => 2,
         (_, Some(Error::NotYours(_))) => 3,
         (_, Some(Error::Unavailable(_))) => 4,
         (_, Some(Error::Unusable(_) | Error::Impossible(_)) | None) => 1,

@@ -74,7 +74,8 @@ pub fn run(cx: &Context, file: &Path) -> Result<()> {
 
     cx.make_board()?;
     let total = histories.len();
-    let added = cx.home.open()?.write(|tx| import::histories(tx, histories, "hermes"))?;
+    let added =
+        cx.home.open()?.write(|tx| import::histories(tx, histories, "hermes", &cx.actor))?;
     cx.print_ids(added.iter().copied())?;
     losses.iter().for_each(|loss| output::say(format_args!("not carried: {loss}")));
     output::say(format_args!(

@@ -1,6 +1,7 @@
 //! The board's records. A task is the present, a run is one attempt, and an
 //! event is one change.
 
+mod actor;
 mod agent;
 mod delegation;
 mod ending;
@@ -15,6 +16,6 @@ mod task;
 mod workspace;
 
 pub use {
-    agent::*, delegation::*, ending::*, event::*, host::*, names::*, pause::*, run::*, salvage::*,
-    spec::*, task::*, workspace::*,
+    actor::*, agent::*, delegation::*, ending::*, event::*, host::*, names::*, pause::*, run::*,
+    salvage::*, spec::*, task::*, workspace::*,
 };

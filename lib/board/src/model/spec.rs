@@ -47,7 +47,7 @@ impl Spec {
         }
         bounds::check_text("body", self.body.as_deref())?;
         bounds::check_json("metadata", self.metadata.as_ref())?;
-        for (field, argv) in [("command", &self.command), ("verify", &self.verify)] {
+        for (field, argv) in self.commands() {
             let bytes = argv.iter().flat_map(Argv::words).map(String::len).sum();
             bounds::check(field, bytes, bounds::TEXT)?;
         }
@@ -72,6 +72,11 @@ impl Spec {
             }
         }
         Ok(())
+    }
+
+    /// The fields that hold an argv, with their names.
+    pub fn commands(&self) -> [(&'static str, &Option<Argv>); 2] {
+        [("command", &self.command), ("verify", &self.verify)]
     }
 
     /// As [`Spec::check`], for a task that does not exist yet.

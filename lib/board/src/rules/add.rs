@@ -4,7 +4,7 @@
 //! task that was on the board before gains no parent here, so a cycle can only
 //! lie among the new ones.
 
-use super::lease;
+use super::access::{Action, authorize};
 use super::status::{self, Transition};
 
 use crate::*;
@@ -25,12 +25,13 @@ struct Child {
     line: Option<usize>,
 }
 
-pub fn add(tx: &Tx, specs: Vec<Spec>, by: Option<&Lease>) -> Result<Vec<Added>> {
-    let adder = lease::acting(tx, by)?;
+pub fn add(tx: &Tx, specs: Vec<Spec>, by: &Actor) -> Result<Vec<Added>> {
+    let adder = authorize(tx, by, Action::Add, None)?;
     let (mut added, mut children) = (Vec::with_capacity(specs.len()), Vec::new());
     for mut spec in specs {
         let (line, parents) = (spec.line, spec.parents.take().unwrap_or_default());
-        let task = insert(tx, spec, !parents.is_empty(), adder.as_ref()).map_err(at_line(line))?;
+        let task =
+            insert(tx, spec, !parents.is_empty(), by, adder.as_ref()).map_err(at_line(line))?;
         if task.is_new && !parents.is_empty() {
             children.push(Child { id: task.id, parents, line });
         }
@@ -43,16 +44,22 @@ pub fn add(tx: &Tx, specs: Vec<Spec>, by: Option<&Lease>) -> Result<Vec<Added>> 
     Ok(added)
 }
 
-fn insert(tx: &Tx, spec: Spec, has_parents: bool, adder: Option<&Run>) -> Result<Added> {
+fn insert(
+    tx: &Tx,
+    spec: Spec,
+    has_parents: bool,
+    by: &Actor,
+    adder: Option<&Run>,
+) -> Result<Added> {
     spec.check_new()?;
     if let Some(key) = &spec.key
         && let Some(first) = tx.find(&TaskRef::Key(key.clone()))?
     {
         return Ok(Added { id: first.id, is_new: false });
     }
+    authorize_commands(tx, by, &spec)?;
     let mut task = Task::default();
     if let Some(run) = adder {
-        may_give_commands(run, &spec)?;
         (task.added_by, task.followup_depth) = (Some(run.id), followup_depth(tx, run)?);
     }
     spec.apply(&mut task, tx.now.wall);
@@ -64,16 +71,13 @@ fn insert(tx: &Tx, spec: Spec, has_parents: bool, adder: Option<&Run>) -> Result
     Ok(Added { id: task.id, is_new: true })
 }
 
-/// A task's own argv runs outside any agent's sandbox, so a run may not hand one over.
-pub(super) fn may_give_commands(run: &Run, spec: &Spec) -> Result<()> {
-    let given = [("command", &spec.command), ("verify", &spec.verify)];
-    match given.iter().find(|(_, argv)| argv.is_some()) {
-        Some((field, _)) if !run.limits.allow_commands => Err(invalid!(
-            "`{field}` may not be given from inside a run; name an `assignee`, \
-             or set allow_commands = true in this run's profile"
-        )),
-        _ => Ok(()),
+pub(super) fn authorize_commands(tx: &Tx, by: &Actor, spec: &Spec) -> Result<()> {
+    for (field, argv) in spec.commands() {
+        if argv.is_some() {
+            authorize(tx, by, Action::GiveCommand(field), None)?;
+        }
     }
+    Ok(())
 }
 
 /// The depth of a task that `run` adds. Both bounds together keep the number

@@ -3,15 +3,16 @@
 //! `done` and `cancelled` are final, and only they can be archived, so a task
 //! whose files are being removed cannot start again meanwhile.
 
+use super::access::{Action, authorize};
 use super::status::wrong_status;
-use super::{lease, steer};
+use super::steer;
 use crate::time::Time;
 use crate::*;
 use serde_json::json;
 
 /// Archiving a blocked task gives it up: it is cancelled, and keeps its reason.
-pub fn archive(tx: &Tx, name: &TaskRef, by: Option<&Lease>) -> Result<Task> {
-    lease::acting(tx, by)?;
+pub fn archive(tx: &Tx, name: &TaskRef, by: &Actor) -> Result<Task> {
+    authorize(tx, by, Action::Archive, Some(name))?;
     let mut task = tx.named(name)?;
     if task.status == Status::Blocked {
         task = Task { reason: task.reason, ..steer::cancel(tx, name, by)? };

@@ -6,7 +6,7 @@
 use super::conclude::{Conclusion, conclude};
 use super::retry::{self, Next};
 use super::status::{self, Transition};
-use super::{lease, money, pause, verdict};
+use super::{lease, money, pause};
 
 use crate::time::Time;
 use crate::*;
@@ -26,10 +26,10 @@ pub struct Closed {
 pub fn close(tx: &Tx, lease: &Lease, mut ending: Ending) -> Result<Closed> {
     let mut run = lease::held(tx, lease)?;
     if let Some(beat) = ending.unsent_beat.take() {
-        lease::absorb(tx, &mut run, beat)?;
+        lease::absorb_beat(tx, &mut run, beat)?;
     }
     if let Some(verdict) = ending.unsent_verdict.take().filter(|_| run.verdict.is_none()) {
-        verdict::absorb(tx, &mut run, verdict)?;
+        lease::absorb_verdict(tx, &mut run, verdict)?;
     }
     if let Some(usage) = ending.usage.take() {
         money::absorb(tx, &mut run, usage)?;

@@ -4,7 +4,8 @@
 //! it `done` or `cancelled`. So it is never `ready`: no tick can start it, retry
 //! it or hold it back.
 
-use super::{claim, lease, money::Spending, steer};
+use super::access::{Action, authorize};
+use super::{claim, money::Spending, steer};
 use crate::policy::Policy;
 use crate::*;
 use serde_json::json;
@@ -14,16 +15,6 @@ pub struct ChildSpec {
     pub task: Spec,
     pub role: Role,
     pub toolsets: Toolsets,
-}
-
-pub fn check_may_delegate(parent: &Run) -> Result<()> {
-    match parent.role {
-        Role::Orchestrator => Ok(()),
-        Role::Leaf => Err(invalid!(
-            "this run is a leaf, at depth {}, and may not delegate; do the work yourself",
-            parent.depth
-        )),
-    }
 }
 
 /// The children of `parent` that are still open, from all its calls.
@@ -36,10 +27,10 @@ pub fn start(
     tx: &Tx,
     policy: &Policy,
     host: &str,
-    by: Option<&Lease>,
+    by: &Actor,
     child: &ChildSpec,
 ) -> Result<Option<Run>> {
-    let (parent, bounds) = (lease::acting(tx, by)?, &policy.delegation);
+    let (parent, bounds) = (authorize(tx, by, Action::Delegate, None)?, &policy.delegation);
     let name = child.task.assignee.as_deref();
     let profile = policy.profile(name).ok_or_else(|| invalid!("there is no such profile"))?;
     let mut task = Task { delegated: true, ..Task::default() };
@@ -51,7 +42,6 @@ pub fn start(
     limits.auto_approve = bounds.auto_approve.unwrap_or(limits.auto_approve);
 
     if let Some(parent) = &parent {
-        check_may_delegate(parent)?;
         if open_children(tx, parent.id)?.len() >= bounds.max_concurrent_children.get() as usize {
             return Ok(None);
         }
@@ -72,7 +62,7 @@ pub fn start(
         kind: RunKind::Delegated,
         depth,
         role: if depth >= bounds.max_depth() { Role::Leaf } else { child.role },
-        parent_run: by.map(|lease| lease.run),
+        parent_run: by.run_id(),
         host: host.into(),
         limits,
         ..claim::new_run(tx, &task)
@@ -92,7 +82,7 @@ pub fn start(
 /// Asks for the end of each open child of `parent`, and returns those that have a process to wait for.
 pub fn recall(tx: &Tx, parent: RunId) -> Result<Vec<Run>> {
     for child in open_children(tx, parent)? {
-        steer::release(tx, &TaskRef::Id(child.task), None)?;
+        steer::request(tx, child, Request::Release)?;
     }
     open_children(tx, parent)
 }

@@ -1,8 +1,9 @@
 //! Changing a task's fields. An open run keeps what it started with; the
 //! change counts from the next one.
 
+use super::access::{Action, authorize};
+use super::add;
 use super::status::{self, Transition, wrong_status};
-use super::{add, lease};
 
 use crate::*;
 use serde_json::json;
@@ -29,30 +30,20 @@ crate::names! {
     }
 }
 
-pub fn edit(
-    tx: &Tx,
-    name: &TaskRef,
-    spec: Spec,
-    unset: &[Field],
-    by: Option<&Lease>,
-) -> Result<Task> {
+pub fn edit(tx: &Tx, name: &TaskRef, spec: Spec, unset: &[Field], by: &Actor) -> Result<Task> {
     spec.check()?;
-    let editor = lease::acting(tx, by)?;
+    authorize(tx, by, Action::Edit, Some(name))?;
     let before = tx.named(name)?;
     if before.status.is_final() {
         return Err(wrong_status(&before, "add a new task instead of editing this one"));
     }
-    if let Some(run) = &editor {
-        add::may_give_commands(run, &spec)?;
-    }
+    add::authorize_commands(tx, by, &spec)?;
     let mut task = before.clone();
     unset.iter().for_each(|&field| clear(&mut task, field));
     spec.apply(&mut task, tx.now.wall);
 
-    if editor.is_some_and(|run| run.task == task.id)
-        && (&task.verify, task.review) != (&before.verify, before.review)
-    {
-        return Err(invalid!("a run cannot change the `verify` or `review` of its own task"));
+    if task.verify != before.verify || task.review != before.review {
+        authorize(tx, by, Action::ChangeCheck, Some(name))?;
     }
     if task.status == Status::Running
         && (&task.workspace, &task.branch) != (&before.workspace, &before.branch)

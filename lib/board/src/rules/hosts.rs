@@ -1,6 +1,6 @@
 //! Which hosts are there, and which take work.
 
-use super::lease;
+use super::access::{Action, authorize};
 use crate::store::Subject;
 use crate::time::Time;
 use crate::*;
@@ -43,14 +43,8 @@ pub fn all(tx: &Tx, me: &Host) -> Result<Vec<Host>> {
 }
 
 /// `name` is a host's name or the start of its id; with none, `me`.
-pub fn drain(
-    tx: &Tx,
-    me: &Host,
-    name: Option<&str>,
-    draining: bool,
-    by: Option<&Lease>,
-) -> Result<Host> {
-    lease::acting(tx, by)?;
+pub fn drain(tx: &Tx, me: &Host, name: Option<&str>, draining: bool, by: &Actor) -> Result<Host> {
+    authorize(tx, by, Action::Drain, None)?;
     let (name, mut found) = (name.unwrap_or(&me.id), all(tx, me)?);
     found.retain(|host| host.name == name || host.id.starts_with(name));
     let [host] = &found[..] else {

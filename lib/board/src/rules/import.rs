@@ -1,6 +1,7 @@
 //! Taking in tasks with a past. None comes in running: its worker may live on
 //! where it came from, so it waits for a person.
 
+use super::access::{Action, authorize};
 use super::link;
 use super::status::{self, Transition};
 
@@ -26,7 +27,13 @@ pub struct History {
 }
 
 /// Returns the tasks that were new. One whose key is on the board is left as it is.
-pub fn histories(tx: &Tx, histories: Vec<History>, source: &str) -> Result<Vec<TaskId>> {
+pub fn histories(
+    tx: &Tx,
+    histories: Vec<History>,
+    source: &str,
+    by: &Actor,
+) -> Result<Vec<TaskId>> {
+    authorize(tx, by, Action::ImportBoard, None)?;
     let mut added = Vec::new();
     for mut history in histories {
         if tx.find(&TaskRef::Key(history.task.key.clone().unwrap_or_default()))?.is_none() {
@@ -126,7 +133,8 @@ pub struct Restoration<'a> {
 }
 
 impl<'a> Restoration<'a> {
-    pub fn begin(tx: &'a Tx) -> Result<Self> {
+    pub fn begin(tx: &'a Tx, by: &Actor) -> Result<Self> {
+        authorize(tx, by, Action::ImportBoard, None)?;
         if tx.newest_event_id()? != EventId(0) {
             return Err(invalid!(
                 "this board has a history of its own; import into a new one, named with --board"

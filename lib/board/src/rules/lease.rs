@@ -4,7 +4,9 @@
 //! invites `kb-reclaim` to look. So a late heartbeat is never refused for
 //! being late.
 
-use crate::{Agent, Beat, Error, EventKind, Lease, Result, Run, Salvage, Tx, bounds, text};
+use crate::{
+    Agent, Beat, Error, EventKind, Lease, Result, Run, Salvage, Tx, Verdict, bounds, text,
+};
 use serde_json::json;
 use std::time::Duration;
 
@@ -24,11 +26,6 @@ pub fn held(tx: &Tx, lease: &Lease) -> Result<Run> {
             run.id, run.task
         ))),
     }
-}
-
-/// The run that asks, if it is not a person.
-pub fn acting(tx: &Tx, by: Option<&Lease>) -> Result<Option<Run>> {
-    by.map(|lease| held(tx, lease)).transpose()
 }
 
 /// What only the supervisor knows of a run that it starts.
@@ -85,7 +82,7 @@ pub fn checked_beat(beat: Beat) -> Result<Beat> {
 
 pub fn heartbeat(tx: &Tx, lease: &Lease, beat: Beat) -> Result<Run> {
     let mut run = held(tx, lease)?;
-    absorb(tx, &mut run, checked_beat(beat)?)?;
+    absorb_beat(tx, &mut run, checked_beat(beat)?)?;
     run.heartbeat_at = Some(tx.now.wall);
     run.expire_in(run.limits.ttl.0, &tx.now);
     tx.save_run(&run)?;
@@ -94,7 +91,7 @@ pub fn heartbeat(tx: &Tx, lease: &Lease, beat: Beat) -> Result<Run> {
 
 /// Takes in what a beat says. Only news makes an event, so a worker that
 /// beats every second does not grow the board.
-pub(super) fn absorb(tx: &Tx, run: &mut Run, beat: Beat) -> Result<()> {
+pub(super) fn absorb_beat(tx: &Tx, run: &mut Run, beat: Beat) -> Result<()> {
     let before =
         Beat { note: run.note.take(), progress: run.progress, checkpoint: run.checkpoint.take() };
     let (note, progress) = (before.note.clone(), before.progress);
@@ -103,6 +100,11 @@ pub(super) fn absorb(tx: &Tx, run: &mut Run, beat: Beat) -> Result<()> {
         tx.emit(&*run, EventKind::Heartbeat, json!({"note": run.note, "progress": run.progress}))?;
     }
     Ok(())
+}
+
+pub(super) fn absorb_verdict(tx: &Tx, run: &mut Run, verdict: Verdict) -> Result<()> {
+    (run.verdict, run.summary, run.metadata) = (Some(verdict.kind), verdict.text, verdict.metadata);
+    tx.emit(&*run, EventKind::Verdict, json!({"verdict": verdict.kind}))
 }
 
 /// The supervisor's own renewal, its `extensions`-th, good for `span` from now.

@@ -1,6 +1,6 @@
 //! Dependencies between tasks that already exist. The graph has no cycle.
 
-use super::lease;
+use super::access::{Action, authorize};
 use super::status::{self, Transition, wrong_status};
 
 use crate::*;
@@ -8,8 +8,8 @@ use serde_json::json;
 use std::collections::HashSet;
 
 /// Makes `child` wait for `parent`. A running child waits from its next attempt.
-pub fn link(tx: &Tx, parent: &TaskRef, child: &TaskRef, by: Option<&Lease>) -> Result<Task> {
-    lease::acting(tx, by)?;
+pub fn link(tx: &Tx, parent: &TaskRef, child: &TaskRef, by: &Actor) -> Result<Task> {
+    authorize(tx, by, Action::Link, Some(child))?;
     let (parent, mut child) = (tx.named(parent)?, tx.named(child)?);
     if child.parents.contains(&parent.id) {
         return Ok(child);
@@ -37,8 +37,8 @@ pub(super) fn insert(tx: &Tx, parent: &Task, child: &mut Task) -> Result<()> {
     tx.insert_link(parent.id, child.id)
 }
 
-pub fn unlink(tx: &Tx, parent: &TaskRef, child: &TaskRef, by: Option<&Lease>) -> Result<Task> {
-    lease::acting(tx, by)?;
+pub fn unlink(tx: &Tx, parent: &TaskRef, child: &TaskRef, by: &Actor) -> Result<Task> {
+    authorize(tx, by, Action::Link, Some(child))?;
     let (parent, mut child) = (tx.named(parent)?, tx.named(child)?);
     if !child.parents.contains(&parent.id) {
         return Err(invalid!(

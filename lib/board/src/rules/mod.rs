@@ -2,9 +2,10 @@
 //!
 //! Each rule runs inside the caller's transaction and emits its own events. A
 //! rule that returns an error has changed nothing, because the transaction is
-//! rolled back. A parameter `by` is the lease of the run that asks, or `None`
-//! for a person.
+//! rolled back. A parameter `by` is whoever asks, and `access` says what they
+//! may do.
 
+pub mod access;
 pub mod add;
 pub mod archive;
 pub mod claim;

@@ -1,18 +1,12 @@
 //! What people and workers leave with a task for whoever comes next.
 
-use super::lease;
+use super::access::{Action, authorize};
 use crate::store::Subject;
 use crate::*;
 use serde_json::json;
 
-pub fn comment(
-    tx: &Tx,
-    name: &TaskRef,
-    author: &str,
-    body: String,
-    by: Option<&Lease>,
-) -> Result<Comment> {
-    lease::acting(tx, by)?;
+pub fn comment(tx: &Tx, name: &TaskRef, author: &str, body: String, by: &Actor) -> Result<Comment> {
+    authorize(tx, by, Action::Comment, Some(name))?;
     bounds::check_text("comment", Some(&body))?;
     if body.trim().is_empty() {
         return Err(invalid!("the comment is empty"));
@@ -28,36 +22,30 @@ pub(super) fn insert_comment(
     task: TaskId,
     author: &str,
     body: String,
-    by: Option<&Lease>,
+    by: &Actor,
 ) -> Result<Comment> {
     bounds::check_label("author", author)?;
-    let run = by.map(|lease| lease.run);
+    let run = by.run_id();
     let mut comment = Comment { id: 0, task, run, author: author.into(), body, at: tx.now.wall };
     tx.insert_comment(&mut comment)?;
     Ok(comment)
 }
 
 /// Records what `kb-approve` made of a dangerous command.
-pub fn approval(
-    tx: &Tx,
-    is_granted: bool,
-    command: &str,
-    reason: &str,
-    by: Option<&Lease>,
-) -> Result<()> {
-    let about = lease::acting(tx, by)?.as_ref().map(Subject::from).unwrap_or_default();
+pub fn approval(tx: &Tx, is_granted: bool, command: &str, reason: &str, by: &Actor) -> Result<()> {
+    let about = authorize(tx, by, Action::RecordApproval, None)?
+        .as_ref()
+        .map(Subject::from)
+        .unwrap_or_default();
     let kind = if is_granted { EventKind::ApprovalGranted } else { EventKind::ApprovalDenied };
     tx.emit(about, kind, json!({"command": text::head(command, bounds::NOTE), "reason": reason}))
 }
 
 /// The board keeps the bytes, so that backups and other hosts have them.
-pub fn attach(
-    tx: &Tx,
-    mut attachment: Attachment,
-    bytes: &[u8],
-    by: Option<&Lease>,
-) -> Result<Attachment> {
-    (attachment.run, attachment.at) = (lease::acting(tx, by)?.map(|run| run.id), tx.now.wall);
+pub fn attach(tx: &Tx, mut attachment: Attachment, bytes: &[u8], by: &Actor) -> Result<Attachment> {
+    authorize(tx, by, Action::Attach, Some(&TaskRef::Id(attachment.task)))?;
+    attachment.run = by.run_id();
+    attachment.at = tx.now.wall;
     tx.insert_attachment(&mut attachment)?;
     tx.put_blob(attachment.task, &attachment.path, bytes)?;
     let payload = json!({"name": attachment.name, "bytes": attachment.bytes});

@@ -4,8 +4,9 @@
 //! different tasks failing, or a person, pauses until `kb resume`. Neither
 //! touches a run that has started.
 
+use super::access::{Action, authorize};
 use super::claim::{Reason, Skip};
-use super::{lease, retry};
+use super::retry;
 use crate::store::Subject;
 use crate::time::Time;
 use crate::*;
@@ -97,13 +98,8 @@ fn count_failure(tx: &Tx, pause: &mut Pause, run: &Run) -> Result<()> {
 }
 
 /// Pauses a profile, or with none the whole board.
-pub fn pause(
-    tx: &Tx,
-    profile: Option<&str>,
-    reason: Option<String>,
-    by: Option<&Lease>,
-) -> Result<Pause> {
-    lease::acting(tx, by)?;
+pub fn pause(tx: &Tx, profile: Option<&str>, reason: Option<String>, by: &Actor) -> Result<Pause> {
+    authorize(tx, by, Action::Pause, None)?;
     bounds::check("reason", reason.as_ref().map_or(0, String::len), bounds::NOTE)?;
     let mut pause = tx.pause(profile.unwrap_or(Pause::BOARD))?;
     let reason = reason.or(pause.reason.clone()).or(Some("paused by hand".into()));
@@ -120,8 +116,8 @@ pub fn pause(
 }
 
 /// Ends a pause and a cooldown alike. False if there was neither.
-pub fn resume(tx: &Tx, profile: Option<&str>, by: Option<&Lease>) -> Result<bool> {
-    lease::acting(tx, by)?;
+pub fn resume(tx: &Tx, profile: Option<&str>, by: &Actor) -> Result<bool> {
+    authorize(tx, by, Action::Pause, None)?;
     let pause = tx.pause(profile.unwrap_or(Pause::BOARD))?;
     if !pause.is_on() {
         return Ok(false);

@@ -3,18 +3,16 @@
 //! None of them takes a task from a live worker. On a running task each leaves
 //! a request on the run, which counts when the supervisor closes it.
 
+use super::access::{Action, authorize};
+use super::close;
 use super::status::{self, Transition, wrong_status};
-use super::{close, lease};
 
 use crate::*;
 use serde_json::json;
 
-pub fn unblock(tx: &Tx, name: &TaskRef, by: Option<&Lease>) -> Result<Task> {
-    let asker = lease::acting(tx, by)?;
+pub fn unblock(tx: &Tx, name: &TaskRef, by: &Actor) -> Result<Task> {
+    authorize(tx, by, Action::Unblock, Some(name))?;
     let mut task = tx.named(name)?;
-    if asker.is_some_and(|run| run.task == task.id) {
-        return Err(invalid!("a run cannot unblock its own task"));
-    }
     match open_run(tx, &task)? {
         Some(run) if run.verdict == Some(VerdictKind::Blocked) => {
             request(tx, run, Request::Unblock)
@@ -29,8 +27,8 @@ pub fn unblock(tx: &Tx, name: &TaskRef, by: Option<&Lease>) -> Result<Task> {
 }
 
 /// Stops the run and requeues the task, as no failure. A verdict already given stands.
-pub fn release(tx: &Tx, name: &TaskRef, by: Option<&Lease>) -> Result<Task> {
-    lease::acting(tx, by)?;
+pub fn release(tx: &Tx, name: &TaskRef, by: &Actor) -> Result<Task> {
+    authorize(tx, by, Action::Release, Some(name))?;
     let task = tx.named(name)?;
     match open_run(tx, &task)? {
         Some(run) => request(tx, run, Request::Release),
@@ -38,8 +36,8 @@ pub fn release(tx: &Tx, name: &TaskRef, by: Option<&Lease>) -> Result<Task> {
     }
 }
 
-pub fn cancel(tx: &Tx, name: &TaskRef, by: Option<&Lease>) -> Result<Task> {
-    lease::acting(tx, by)?;
+pub fn cancel(tx: &Tx, name: &TaskRef, by: &Actor) -> Result<Task> {
+    authorize(tx, by, Action::Cancel, Some(name))?;
     let mut task = tx.named(name)?;
     match (open_run(tx, &task)?, task.status) {
         (Some(run), _) => request(tx, run, Request::Cancel),
@@ -58,7 +56,7 @@ fn open_run(tx: &Tx, task: &Task) -> Result<Option<Run>> {
 }
 
 /// A request replaces only a weaker one.
-fn request(tx: &Tx, mut run: Run, request: Request) -> Result<Task> {
+pub(super) fn request(tx: &Tx, mut run: Run, request: Request) -> Result<Task> {
     if run.request < Some(request) {
         run.request = Some(request);
         tx.save_run(&run)?;

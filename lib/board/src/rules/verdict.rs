@@ -3,6 +3,7 @@
 //! A verdict is recorded at once, and the first one stands. It moves the task
 //! only when the run closes, because until then the worker may still be alive.
 
+use super::access::{Action, authorize};
 use super::status::{self, Transition, wrong_status};
 use super::{claim, close, lease, review};
 
@@ -27,53 +28,42 @@ impl Verdict {
     }
 }
 
-/// A run's verdict on its own task, which `name` must be if it is given.
-pub fn give(tx: &Tx, lease: &Lease, name: Option<&TaskRef>, verdict: Verdict) -> Result<Task> {
+/// A run gives its verdict on its own task, which it need not name. A person
+/// gives one on a task that is not running.
+pub fn give(tx: &Tx, name: Option<&TaskRef>, verdict: Verdict, by: &Actor) -> Result<Task> {
     verdict.check()?;
-    let run = lease::run_of(tx, lease)?;
-    if let Some(other) =
-        name.map(|name| tx.named(name)).transpose()?.filter(|task| task.id != run.task)
-    {
-        return Err(Error::NotYours(format!(
-            "this lease is for task {}, not for task {}",
-            run.task, other.id
-        )));
+    match (authorize(tx, by, Action::GiveVerdict, name)?, name) {
+        (Some(run), _) => record(tx, &run, verdict),
+        (None, Some(name)) => overrule(tx, name, verdict, by),
+        (None, None) => Err(invalid!("name a task, or give its lease with --lease or KB_LEASE")),
     }
+}
+
+fn record(tx: &Tx, run: &Run, verdict: Verdict) -> Result<Task> {
     if run.verdict == Some(verdict.kind) {
         return tx.task(run.task);
     }
-    let mut run = lease::held(tx, lease)?;
+    let mut run = lease::held(tx, &run.lease())?;
     if run.request == Some(Request::Cancel) {
         return Err(Error::NotYours(format!("task {} has been cancelled; stop working", run.task)));
     }
     if let Some(first) = run.verdict {
         return Err(invalid!("this run has already reported its task {first}, and that stands"));
     }
-    absorb(tx, &mut run, verdict)?;
+    lease::absorb_verdict(tx, &mut run, verdict)?;
     tx.save_run(&run)?;
     close::unless_supervised(tx, &run)
 }
 
-pub(super) fn absorb(tx: &Tx, run: &mut Run, verdict: Verdict) -> Result<()> {
-    (run.verdict, run.summary, run.metadata) = (Some(verdict.kind), verdict.text, verdict.metadata);
-    tx.emit(&*run, EventKind::Verdict, json!({"verdict": verdict.kind}))
-}
-
-/// A person's verdict on a task that is not running.
-pub fn overrule(tx: &Tx, name: &TaskRef, verdict: Verdict) -> Result<Task> {
-    verdict.check()?;
+fn overrule(tx: &Tx, name: &TaskRef, verdict: Verdict, by: &Actor) -> Result<Task> {
     let mut task = tx.named(name)?;
     match (task.status, verdict.kind) {
-        (Status::Running, _) => Err(Error::NotYours(format!(
-            "task {} is running, and only its lease can finish it; `kb release` or `kb cancel` stops it",
-            task.id
-        ))),
         (Status::Done, VerdictKind::Completed) => Ok(task),
         (Status::Done | Status::Cancelled, _) => Err(wrong_status(&task, "that is final")),
         (Status::Review, VerdictKind::Completed)
             if verdict.text.is_none() && verdict.metadata.is_none() =>
         {
-            review::accept(tx, name, None)
+            review::accept(tx, name, by)
         }
         (_, VerdictKind::Completed) => {
             // Summary and metadata live on a run, where children's briefs look.
@@ -84,7 +74,7 @@ pub fn overrule(tx: &Tx, name: &TaskRef, verdict: Verdict) -> Result<Task> {
                 ..claim::new_run(tx, &task)
             };
             let (_, run) = claim::open(tx, task, run)?;
-            give(tx, &run.lease(), None, verdict)
+            record(tx, &run, verdict)
         }
         (Status::Blocked, VerdictKind::Blocked) if task.reason == verdict.text => Ok(task),
         (_, VerdictKind::Blocked) => {

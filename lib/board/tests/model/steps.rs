@@ -37,7 +37,7 @@ impl Model {
     pub fn finish(&mut self) {
         for _ in 0..2 * MOST_TASKS {
             self.pass(7200);
-            self.write(|tx| pause::resume(tx, Some("a"), None)).unwrap();
+            self.write(|tx| pause::resume(tx, Some("a"), &Actor::person("someone"))).unwrap();
             for act in [Self::reclaim, Self::promote, Self::claim] {
                 act(self);
                 self.check();
@@ -116,7 +116,7 @@ impl Model {
             ..Spec::default()
         };
         if self.state.tasks.len() < MOST_TASKS {
-            _ = self.write(|tx| add::add(tx, vec![spec], None));
+            _ = self.write(|tx| add::add(tx, vec![spec], &Actor::person("someone")));
         }
     }
 
@@ -215,9 +215,9 @@ impl Model {
         let result = self.write(|tx| {
             verdict::give(
                 tx,
-                &lease,
                 None,
                 Verdict { kind, text: Some("so".into()), metadata: None },
+                &Actor::run(lease),
             )
         });
         let worker = &mut self.workers[at];
@@ -305,16 +305,26 @@ impl Model {
         let (name, choice) = (&TaskRef::Id(id), self.rng.u32(0..14));
         let by_hand = |kind| Verdict { kind, text: Some("by hand".into()), metadata: None };
         let result = self.write(|tx| match choice {
-            0 => steer::cancel(tx, name, None),
-            1 | 2 => steer::release(tx, name, None),
-            3..7 => steer::unblock(tx, name, None),
-            7 => review::accept(tx, name, None),
-            8 => review::reject(tx, name, "again", "someone", None),
-            9 => link::link(tx, &other, name, None),
-            10 => link::unlink(tx, &other, name, None),
-            11 => verdict::overrule(tx, name, by_hand(VerdictKind::Completed)),
-            12 => verdict::overrule(tx, name, by_hand(VerdictKind::Blocked)),
-            _ => archive::archive(tx, name, None),
+            0 => steer::cancel(tx, name, &Actor::person("someone")),
+            1 | 2 => steer::release(tx, name, &Actor::person("someone")),
+            3..7 => steer::unblock(tx, name, &Actor::person("someone")),
+            7 => review::accept(tx, name, &Actor::person("someone")),
+            8 => review::reject(tx, name, "again", &Actor::person("someone")),
+            9 => link::link(tx, &other, name, &Actor::person("someone")),
+            10 => link::unlink(tx, &other, name, &Actor::person("someone")),
+            11 => verdict::give(
+                tx,
+                Some(name),
+                by_hand(VerdictKind::Completed),
+                &Actor::person("someone"),
+            ),
+            12 => verdict::give(
+                tx,
+                Some(name),
+                by_hand(VerdictKind::Blocked),
+                &Actor::person("someone"),
+            ),
+            _ => archive::archive(tx, name, &Actor::person("someone")),
         });
         self.steered = Some(id);
         for worker in self

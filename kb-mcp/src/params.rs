@@ -1,6 +1,6 @@
 //! The tools' arguments. The doc comments are what a model reads.
 
-use kb_board::{TaskId, TaskRef};
+use kb_board::{Field, TaskId, TaskRef};
 use rmcp::schemars::{self, JsonSchema};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -45,11 +45,24 @@ pub struct List {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Add {
-    /// Each has `title`, and may have `body`, `assignee` (the profile that does it), `key` (a unique
-    /// name), `parents` (ids, or keys of tasks here or on the board), `priority`, `tenant`,
-    /// `not_before`, `model`, `skills`, `metadata`, `workspace` (scratch, dir:PATH or worktree:REPO),
-    /// `branch`, `base`, `review`, `max_runtime`, `max_iterations` and `failure_limit`.
+    #[schemars(description = task_fields())]
     pub tasks: Vec<Map<String, Value>>,
+}
+
+/// The fields that a model may give a task, with a hint for those whose name is not enough.
+fn task_fields() -> String {
+    let described = |name: &&str| match *name {
+        "command" | "verify" => None,
+        "assignee" => Some("`assignee` (the profile that does it)".into()),
+        "workspace" => Some("`workspace` (scratch, dir:PATH or worktree:REPO)".into()),
+        name => Some(format!("`{name}`")),
+    };
+    let fields: Vec<String> = Field::NAMES.iter().filter_map(described).collect();
+    format!(
+        "Each has `title`, and may have `key` (a unique name), \
+         `parents` (ids, or keys of tasks here or on the board), `priority`, {}.",
+        fields.join(", ")
+    )
 }
 
 #[derive(Deserialize, JsonSchema)]

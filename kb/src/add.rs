@@ -5,8 +5,8 @@ use crate::fields::{Fields, Places};
 use crate::steer::Tasks;
 use anyhow::Result;
 use kb_board::rules::add::{self, Added};
-use kb_board::rules::edit::{self, Field};
-use kb_board::{Spec, TaskRef, Workspace, at_line, invalid};
+use kb_board::rules::edit;
+use kb_board::{Field, Spec, TaskRef, Workspace, at_line, invalid};
 use kb_cli::{input, output};
 use std::path::PathBuf;
 

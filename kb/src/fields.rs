@@ -72,6 +72,7 @@ pub struct Fields {
 }
 
 impl Fields {
+    /// It names every field of a `Spec`, so that a new one cannot lack a flag.
     pub fn into_spec(self) -> Result<Spec> {
         Ok(Spec {
             body: match self.body_file {
@@ -96,7 +97,8 @@ impl Fields {
             max_runtime: self.max_runtime,
             failure_limit: self.failure_limit,
             max_iterations: self.max_iterations,
-            ..Spec::default()
+            parents: None,
+            line: None,
         })
     }
 }

@@ -6,6 +6,7 @@ mod agent;
 mod delegation;
 mod ending;
 mod event;
+pub(crate) mod fields;
 mod host;
 mod names;
 mod pause;

@@ -1,39 +1,94 @@
 //! A task as a user describes it, to add or to edit one.
 
-use super::{Argv, Task, TaskRef, Workspace};
-use crate::time::{Time, When, Window};
+use super::fields::with_task_fields;
+use super::{Argv, Task, TaskRef};
+use crate::time::{Time, When};
 use crate::{Result, bounds, invalid, text};
 use serde::Deserialize;
-use serde_json::Value;
-use std::num::NonZeroU32;
 
-/// Every field is optional, and `null` is the same as leaving it out.
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a task, as a JSON object")]
-pub struct Spec {
-    pub title: Option<String>,
-    pub body: Option<String>,
-    pub assignee: Option<String>,
-    pub command: Option<Argv>,
-    pub verify: Option<Argv>,
-    pub review: Option<bool>,
-    pub key: Option<String>,
-    pub parents: Option<Vec<TaskRef>>,
-    pub priority: Option<i64>,
-    pub tenant: Option<String>,
-    pub not_before: Option<When>,
-    pub model: Option<String>,
-    pub skills: Option<Vec<String>>,
-    pub metadata: Option<Value>,
-    pub workspace: Option<Workspace>,
-    pub branch: Option<String>,
-    pub base: Option<String>,
-    pub max_runtime: Option<Window>,
-    pub failure_limit: Option<NonZeroU32>,
-    pub max_iterations: Option<NonZeroU32>,
-    /// The line of input on which it starts, for errors.
-    #[serde(skip)]
-    pub line: Option<usize>,
+macro_rules! define_spec {
+    ($($(#[$doc:meta])* $name:ident: $type:ty,)*) => {
+        /// Every field is optional, and `null` is the same as leaving it out.
+        #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+        #[serde(deny_unknown_fields, expecting = "a task, as a JSON object")]
+        pub struct Spec {
+            pub title: Option<String>,
+            /// A name for it; adding the same key again returns the first task.
+            pub key: Option<String>,
+            $($(#[$doc])* pub $name: Option<$type>,)*
+            pub parents: Option<Vec<TaskRef>>,
+            /// Higher starts first.
+            pub priority: Option<i64>,
+            pub not_before: Option<When>,
+            pub skills: Option<Vec<String>>,
+            /// The line of input on which it starts, for errors.
+            #[serde(skip)]
+            pub line: Option<usize>,
+        }
+
+        impl Spec {
+            /// This task, with what it leaves out taken from `defaults`, but for the key.
+            pub fn or(self, defaults: &Self) -> Self {
+                Self {
+                    title: self.title.or_else(|| defaults.title.clone()),
+                    key: self.key,
+                    $($name: self.$name.or_else(|| defaults.$name.clone()),)*
+                    parents: self.parents.or_else(|| defaults.parents.clone()),
+                    priority: self.priority.or(defaults.priority),
+                    not_before: self.not_before.or(defaults.not_before),
+                    skills: self.skills.or_else(|| defaults.skills.clone()),
+                    line: self.line,
+                }
+            }
+
+            /// Copies the given fields to `task`, but for its parents.
+            pub fn apply(self, task: &mut Task, now: Time) {
+                $(task.$name = self.$name.or(task.$name.take());)*
+                task.key = self.key.or(task.key.take());
+                task.priority = self.priority.unwrap_or(task.priority);
+                task.not_before = self.not_before.map(|when| when.resolve(now)).or(task.not_before);
+                if let Some(skills) = self.skills {
+                    task.skills = skills;
+                }
+                if let Some(title) = self.title {
+                    task.title = title;
+                }
+                if let Some(command) = &task.command
+                    && task.title.is_empty()
+                {
+                    task.title = text::head(&command.to_string(), bounds::TITLE).into();
+                }
+            }
+        }
+
+        impl Field {
+            pub const NAMES: &[&str] = &[$(stringify!($name),)* "not_before", "skills"];
+
+            pub fn clear(self, task: &mut Task) {
+                match self.0 {
+                    $(stringify!($name) => task.$name = None,)*
+                    "not_before" => task.not_before = None,
+                    "skills" => task.skills.clear(),
+                    other => unreachable!("{other} is not among the names"),
+                }
+            }
+        }
+    };
+}
+with_task_fields!(define_spec);
+
+/// A field that can be emptied again.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Field(&'static str);
+
+impl std::str::FromStr for Field {
+    type Err = String;
+    fn from_str(text: &str) -> std::result::Result<Self, String> {
+        match Self::NAMES.iter().find(|name| **name == text) {
+            Some(name) => Ok(Self(name)),
+            None => Err(format!("{text:?} is not one of: {}", Self::NAMES.join(", "))),
+        }
+    }
 }
 
 impl Spec {
@@ -85,47 +140,6 @@ impl Spec {
             return Err(invalid!("a task needs a `title` or a `command`"));
         }
         self.check()
-    }
-
-    /// This task, with what it leaves out taken from `defaults`.
-    pub fn or(mut self, defaults: &Self) -> Self {
-        macro_rules! fill {
-            ($($field:ident),*) => { $(self.$field = self.$field.or_else(|| defaults.$field.clone());)* };
-        }
-        fill!(
-            title, body, assignee, command, verify, review, parents, priority, tenant, not_before
-        );
-        fill!(
-            model,
-            skills,
-            metadata,
-            workspace,
-            branch,
-            base,
-            max_runtime,
-            failure_limit,
-            max_iterations
-        );
-        self
-    }
-
-    /// Copies the given fields to `task`, but for its parents.
-    pub fn apply(self, task: &mut Task, now: Time) {
-        macro_rules! copy {
-            ($($field:ident),*) => { $(task.$field = self.$field.or(task.$field.take());)* };
-        }
-        copy!(body, assignee, command, verify, review, key, tenant, model, metadata);
-        copy!(workspace, branch, base, max_runtime, failure_limit, max_iterations);
-        task.not_before = self.not_before.map(|when| when.resolve(now)).or(task.not_before);
-        task.priority = self.priority.unwrap_or(task.priority);
-        task.skills = self.skills.unwrap_or(std::mem::take(&mut task.skills));
-        match (self.title, &task.command) {
-            (Some(title), _) => task.title = title,
-            (None, Some(command)) if task.title.is_empty() => {
-                task.title = text::head(&command.to_string(), bounds::TITLE).into();
-            }
-            _ => {}
-        }
     }
 }
 

@@ -1,10 +1,11 @@
 //! A piece of work and where it stands.
 
-use super::{RunId, TaskId, Workspace};
-use crate::time::{Time, Window};
+use super::fields::with_task_fields;
+use super::{RunId, TaskId};
+use crate::time::Time;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use std::{fmt, num::NonZeroU32, str::FromStr};
+use std::{fmt, str::FromStr};
 
 crate::names! {
     #[derive(Default)]
@@ -32,54 +33,45 @@ impl Status {
     }
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Task {
-    pub id: TaskId,
-    pub key: Option<String>,
-    pub title: String,
-    pub status: Status,
-    pub body: Option<String>,
-    pub assignee: Option<String>,
-    pub command: Option<Argv>,
-    pub verify: Option<Argv>,
-    pub review: Option<bool>,
-    pub parents: Vec<TaskId>,
-    pub priority: i64,
-    pub tenant: Option<String>,
-    pub not_before: Option<Time>,
-    pub model: Option<String>,
-    pub skills: Vec<String>,
-    pub metadata: Option<Value>,
-    /// `None` stands for the profile's, until the first claim fixes it.
-    pub workspace: Option<Workspace>,
-    pub branch: Option<String>,
-    pub base: Option<String>,
-    pub max_runtime: Option<Window>,
-    pub failure_limit: Option<NonZeroU32>,
-    pub max_iterations: Option<NonZeroU32>,
-    pub result: Option<String>,
-    pub reason: Option<String>,
-    pub consecutive_failures: u32,
-    pub free_retries: u32,
-    /// The end of its backoff.
-    pub retry_at: Option<Time>,
-    /// How many parents are not done. Kept, not counted, so that a tick never
-    /// looks at a task that cannot move.
-    pub waiting_on: u32,
-    /// Its open run.
-    pub run: Option<RunId>,
-    /// The run that added it, and how many such additions lie behind it.
-    pub added_by: Option<RunId>,
-    pub followup_depth: u32,
-    /// It is a piece of a `kb-delegate` call: it has one run, and is never queued.
-    pub delegated: bool,
-    pub created_at: Time,
-    pub updated_at: Time,
-    pub archived_at: Option<Time>,
-    /// The host that has the workspace of its last attempt.
-    pub last_host: Option<String>,
+macro_rules! define_task {
+    ($($(#[$doc:meta])* $name:ident: $type:ty,)*) => {
+        #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+        #[serde(default)]
+        pub struct Task {
+            pub id: TaskId,
+            pub key: Option<String>,
+            pub title: String,
+            pub status: Status,
+            $($(#[$doc])* pub $name: Option<$type>,)*
+            pub parents: Vec<TaskId>,
+            pub priority: i64,
+            pub not_before: Option<Time>,
+            pub skills: Vec<String>,
+            pub result: Option<String>,
+            pub reason: Option<String>,
+            pub consecutive_failures: u32,
+            pub free_retries: u32,
+            /// The end of its backoff.
+            pub retry_at: Option<Time>,
+            /// How many parents are not done. Kept, not counted, so that a tick never
+            /// looks at a task that cannot move.
+            pub waiting_on: u32,
+            /// Its open run.
+            pub run: Option<RunId>,
+            /// The run that added it, and how many such additions lie behind it.
+            pub added_by: Option<RunId>,
+            pub followup_depth: u32,
+            /// It is a piece of a `kb-delegate` call: it has one run, and is never queued.
+            pub delegated: bool,
+            pub created_at: Time,
+            pub updated_at: Time,
+            pub archived_at: Option<Time>,
+            /// The host that has the workspace of its last attempt.
+            pub last_host: Option<String>,
+        }
+    };
 }
+with_task_fields!(define_task);
 
 impl Task {
     /// The status of this task if it joined the queue at `now`.

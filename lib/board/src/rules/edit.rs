@@ -8,28 +8,6 @@ use super::status::{self, Transition, wrong_status};
 use crate::*;
 use serde_json::json;
 
-crate::names! {
-    /// The fields that can be emptied again.
-    pub enum Field {
-        Body = "body",
-        Assignee = "assignee",
-        Command = "command",
-        Verify = "verify",
-        Review = "review",
-        Tenant = "tenant",
-        NotBefore = "not_before",
-        Model = "model",
-        Skills = "skills",
-        Metadata = "metadata",
-        Workspace = "workspace",
-        Branch = "branch",
-        Base = "base",
-        MaxRuntime = "max_runtime",
-        FailureLimit = "failure_limit",
-        MaxIterations = "max_iterations",
-    }
-}
-
 pub fn edit(tx: &Tx, name: &TaskRef, spec: Spec, unset: &[Field], by: &Actor) -> Result<Task> {
     spec.check()?;
     authorize(tx, by, Action::Edit, Some(name))?;
@@ -39,7 +17,9 @@ pub fn edit(tx: &Tx, name: &TaskRef, spec: Spec, unset: &[Field], by: &Actor) ->
     }
     add::authorize_commands(tx, by, &spec)?;
     let mut task = before.clone();
-    unset.iter().for_each(|&field| clear(&mut task, field));
+    for field in unset {
+        field.clear(&mut task);
+    }
     spec.apply(&mut task, tx.now.wall);
 
     if task.verify != before.verify || task.review != before.review {
@@ -70,25 +50,4 @@ pub fn edit(tx: &Tx, name: &TaskRef, spec: Spec, unset: &[Field], by: &Actor) ->
         tx.emit(task.id, EventKind::Edited, json!({"fields": changed}))?;
     }
     Ok(task)
-}
-
-fn clear(task: &mut Task, field: Field) {
-    match field {
-        Field::Body => task.body = None,
-        Field::Assignee => task.assignee = None,
-        Field::Command => task.command = None,
-        Field::Verify => task.verify = None,
-        Field::Review => task.review = None,
-        Field::Tenant => task.tenant = None,
-        Field::NotBefore => task.not_before = None,
-        Field::Model => task.model = None,
-        Field::Skills => task.skills.clear(),
-        Field::Metadata => task.metadata = None,
-        Field::Workspace => task.workspace = None,
-        Field::Branch => task.branch = None,
-        Field::Base => task.base = None,
-        Field::MaxRuntime => task.max_runtime = None,
-        Field::FailureLimit => task.failure_limit = None,
-        Field::MaxIterations => task.max_iterations = None,
-    }
 }

@@ -1,7 +1,7 @@
 //! How records map to rows.
 
-use super::value::Json;
 use super::{Mode, Params, Row, Tx};
+use crate::model::fields::with_task_fields;
 use crate::*;
 
 pub trait Record: Sized {
@@ -14,50 +14,53 @@ pub trait Record: Sized {
     fn with_params<T>(&self, then: impl FnOnce(Params) -> T) -> T;
 }
 
-/// Maps a struct to a table. Fields after the `;` are stored as JSON.
+/// Maps a struct to a table. It does not compile unless it names every field,
+/// as a column or after `apart:`, for one that is kept in another table.
 macro_rules! record {
-    ($type:ident in $table:literal by $key:ident: $first:ident $(, $plain:ident)*; $($json:ident),*) => {
+    ($type:ident in $table:literal by $key:ident: $first:ident $(, $column:ident)* $(; apart: $apart:ident)?) => {
         impl Record for $type {
             const TABLE: &str = $table;
             const KEY: &str = stringify!($key);
-            const COLUMNS: &str = concat!(
-                stringify!($first) $(, ",", stringify!($plain))* $(, ",", stringify!($json))*
-            );
+            const COLUMNS: &str = concat!(stringify!($first) $(, ",", stringify!($column))*);
 
             fn from_row(row: &dyn Row) -> Result<Self> {
                 let mut columns = 0..;
                 let mut next = || columns.next().unwrap();
-                let mut record = Self::default();
-                record.$key = row.get(next())?;
-                record.$first = row.get(next())?;
-                $(record.$plain = row.get(next())?;)*
-                $(record.$json = row.get::<Json<_>>(next())?.0;)*
-                Ok(record)
+                Ok(Self {
+                    $key: row.get(next())?,
+                    $first: row.get(next())?,
+                    $($column: row.get(next())?,)*
+                    $($apart: Default::default(),)?
+                })
             }
 
             fn with_params<T>(&self, then: impl FnOnce(Params) -> T) -> T {
-                then(&[&self.$key, &self.$first $(, &self.$plain)* $(, &Json(&self.$json))*])
+                then(&[&self.$key, &self.$first $(, &self.$column)*])
             }
         }
     };
 }
 
-record!(Task in "tasks" by id: status, run, priority, waiting_on, not_before, retry_at, assignee,
-    tenant, key, title, consecutive_failures, free_retries, added_by, followup_depth, delegated,
-    created_at, updated_at, archived_at, last_host, workspace, branch, base, review, model,
-    max_runtime, failure_limit, reason, max_iterations, result, body;
-    skills, command, verify, metadata);
+macro_rules! task_record {
+    ($($(#[$doc:meta])* $name:ident: $type:ty,)*) => {
+        record!(Task in "tasks" by id: status, run, priority, waiting_on, not_before, retry_at, key,
+            title, consecutive_failures, free_retries, added_by, followup_depth, delegated,
+            created_at, updated_at, archived_at, last_host, reason, result, skills $(, $name)*;
+            apart: parents);
+    };
+}
+with_task_fields!(task_record);
 record!(Run in "runs" by id: task, outcome, attempt, secret, profile, kind, needs_verify, host,
     boot, holds_dir, claimed_at, started_at, heartbeat_at, expires_at, expires_awake, ended_at,
     extensions, pid, supervisor_pid, verdict, request, cause, exit_code, signal, cpu_seconds,
-    peak_memory, note, error, summary, resumed, depth, parent_run, role, diagnostic;
-    agent, usage, limits, progress, changes, metadata, checkpoint);
-record!(Event in "events" by id: task, run, kind, at; payload);
-record!(Comment in "comments" by id: task, run, author, at, body;);
-record!(Attachment in "attachments" by id: task, run, name, path, bytes, at;);
-record!(Pause in "brakes" by scope: reason, until, strikes, last_run; failed);
-record!(Cursor in "sinks" by name: sent, failures, retry_at, error;);
-record!(Host in "hosts" by id: name, max_running, draining, ticked_at;);
+    peak_memory, note, error, summary, resumed, depth, parent_run, role, diagnostic, agent, usage,
+    limits, progress, changes, metadata, checkpoint);
+record!(Event in "events" by id: task, run, kind, at, payload);
+record!(Comment in "comments" by id: task, run, author, at, body);
+record!(Attachment in "attachments" by id: task, run, name, path, bytes, at);
+record!(Pause in "brakes" by scope: reason, until, strikes, last_run, failed);
+record!(Cursor in "sinks" by name: sent, failures, retry_at, error);
+record!(Host in "hosts" by id: name, max_running, draining, ticked_at);
 
 impl Tx<'_> {
     /// The records that `rest`, the text after the table's name, picks.

@@ -1,6 +1,6 @@
 //! Runs, their salvage, their cost, and the pauses that keep more from starting.
 
-use super::{Put, Tx, records::marks, value::Json};
+use super::{Put, Tx, records::marks};
 use crate::time::Time;
 use crate::{Pause, Result, Run, RunId, Salvage, TaskId, invalid};
 
@@ -104,17 +104,13 @@ impl Tx<'_> {
     }
 
     pub fn salvage(&self, run: RunId) -> Result<Option<Salvage>> {
-        let mut found =
-            self.values::<Json<_>>("SELECT data FROM salvage WHERE run = ?", &[&run])?;
-        Ok(found.pop().map(|json| json.0))
+        Ok(self.values("SELECT data FROM salvage WHERE run = ?", &[&run])?.pop())
     }
 
     pub(crate) fn put_salvage(&self, run: RunId, salvage: Option<&Salvage>) -> Result<()> {
         self.execute("DELETE FROM salvage WHERE run = ?", &[&run])?;
         match salvage {
-            Some(salvage) => {
-                self.execute("INSERT INTO salvage VALUES (?, ?)", &[&run, &Json(salvage)])
-            }
+            Some(salvage) => self.execute("INSERT INTO salvage VALUES (?, ?)", &[&run, salvage]),
             None => Ok(()),
         }
     }

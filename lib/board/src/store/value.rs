@@ -1,10 +1,11 @@
 //! How values map to the four kinds of column that both databases have.
 
+use crate::limits::Limits;
 use crate::time::{Awake, Span, Time, Window};
 use crate::{
-    Cause, EventId, Outcome, Request, Role, RunId, RunKind, Status, TaskId, VerdictKind, Workspace,
+    Agent, Argv, Cause, Changes, EventId, Outcome, Progress, Request, Role, RunId, RunKind,
+    Salvage, Status, TaskId, Usage, VerdictKind, Workspace,
 };
-use serde::{Serialize, de::DeserializeOwned};
 use std::{borrow::Cow, num::NonZeroU32, time::Duration};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -104,25 +105,30 @@ impl<T: Get> Get for Option<T> {
     }
 }
 
-/// A value as JSON text, with JSON's null as SQL's.
-pub struct Json<T>(pub T);
+/// Stores each type as JSON text, with JSON's null as SQL's.
+macro_rules! json_columns {
+    ($($type:ty),*) => {$(
+        impl Put for $type {
+            fn put(&self) -> SqlValue<'_> {
+                match serde_json::to_string(self).expect("a record is plain data") {
+                    text if text == "null" => SqlValue::Null(Kind::Text),
+                    text => SqlValue::Text(text.into()),
+                }
+            }
 
-impl<T: Serialize> Put for Json<T> {
-    fn put(&self) -> SqlValue<'_> {
-        match serde_json::to_string(&self.0).expect("a record is plain data") {
-            text if text == "null" => SqlValue::Null(Kind::Text),
-            text => SqlValue::Text(text.into()),
+            fn kind() -> Kind {
+                Kind::Text
+            }
         }
-    }
 
-    fn kind() -> Kind {
-        Kind::Text
-    }
+        impl Get for $type {
+            fn get(value: SqlValue) -> Result<Self, String> {
+                let text = if let SqlValue::Text(text) = &value { text } else { "null" };
+                serde_json::from_str(text).map_err(why)
+            }
+        }
+    )*};
 }
 
-impl<T: DeserializeOwned> Get for Json<T> {
-    fn get(value: SqlValue) -> Result<Self, String> {
-        let text = if let SqlValue::Text(text) = &value { text } else { "null" };
-        serde_json::from_str(text).map(Self).map_err(why)
-    }
-}
+json_columns!(Agent, Argv, Changes, Limits, Progress, Salvage, Usage);
+json_columns!(serde_json::Value, Vec<String>, Vec<TaskId>);

@@ -1,11 +1,17 @@
 //! Each agent's format for a hook that runs before a tool.
 
-use crate::Decision;
 use anyhow::{Result, bail};
 use kb_board::Agent;
 use kb_cli::input;
 use serde_json::{Value, json};
 use std::path::Path;
+
+pub enum Decision {
+    /// An agent's own checks still apply.
+    NoObjection,
+    Granted(String),
+    Denied(String),
+}
 
 pub fn agent(name: &str) -> Result<Agent, serde_json::Error> {
     serde_json::from_value(name.into())

@@ -10,6 +10,7 @@ mod shell;
 
 use anyhow::Result;
 use clap::Parser;
+use hook::Decision;
 use judge::Finding;
 use kb_board::rules::notes;
 use kb_board::{Agent, Lease, Via};
@@ -42,13 +43,6 @@ pub struct Args {
     lease: LeaseArgs,
     #[command(flatten)]
     board: BoardArgs,
-}
-
-pub enum Decision {
-    /// An agent's own checks still apply.
-    NoObjection,
-    Granted(String),
-    Denied(String),
 }
 
 pub fn main() -> ExitCode {

@@ -1,6 +1,6 @@
 //! A sink that is a program. Exit code 0 means delivered.
 
-use crate::{message::Message, sender::Failure};
+use crate::{failure::Failure, message::Message};
 use kb_board::text;
 use kb_config::Sink;
 use kb_host::{Home, linux::ProcessId};

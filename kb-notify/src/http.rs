@@ -4,7 +4,7 @@
 //! sent. So an error names neither the URL nor the answer's body, and no
 //! redirect is followed.
 
-use crate::{message::Message, sender::Failure};
+use crate::{failure::Failure, message::Message};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hmac::{Hmac, KeyInit, Mac};
 use kb_board::text;

@@ -5,6 +5,7 @@
 //! and two of these programs on a host do not send the same event.
 
 mod exec;
+mod failure;
 mod http;
 mod message;
 mod sender;

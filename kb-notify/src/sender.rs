@@ -1,5 +1,6 @@
 //! One sink's way through the events, up to the newest or to its first failure.
 
+use crate::failure::Failure;
 use crate::message::Message;
 use crate::{exec, http};
 use anyhow::Result;
@@ -21,15 +22,6 @@ pub struct Sender {
     pub sink: Sink,
     pub now: bool,
     pub skip: bool,
-}
-
-/// Why a delivery failed, in words that hold no secret, and how long the other side asks us to wait.
-pub struct Failure(pub String, pub Option<Duration>);
-
-impl<E: std::fmt::Display> From<E> for Failure {
-    fn from(why: E) -> Self {
-        Self(why.to_string(), None)
-    }
 }
 
 impl Sender {

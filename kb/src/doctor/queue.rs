@@ -1,7 +1,7 @@
 //! What on the board keeps tasks, or news of them, from moving.
 
 use super::{Finding, machine, problem};
-use kb_board::rules::claim::{Claimer, Reason};
+use kb_board::rules::{claim::Claimer, skip::Reason};
 use kb_board::store::TaskFilter;
 use kb_board::time::Time;
 use kb_board::*;

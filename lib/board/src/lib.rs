@@ -13,11 +13,14 @@ pub mod limits;
 pub mod model;
 pub mod policy;
 pub mod rules;
+mod scalar;
 pub mod store;
 pub mod text;
 pub mod time;
+mod toolsets;
 
 pub use error::{Error, Result};
 
 pub use model::*;
 pub use store::{Board, Place, Site, Tx};
+pub use toolsets::{Toolset, Toolsets};

@@ -1,8 +1,9 @@
 //! The limits of a run. They are resolved once, at the claim, and stored with
 //! the run, so that a later change to the config cannot harm it.
 
-use crate::Toolsets;
+use crate::scalar::parse_scalar;
 use crate::time::{Span, Window};
+use crate::toolsets::Toolsets;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::Value;
 use std::{fmt, num::NonZeroU32, str::FromStr};
@@ -157,17 +158,4 @@ impl<'de> Deserialize<'de> for Dollars {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         parse_scalar(from)
     }
-}
-
-/// Reads a value that may be written as a string or as a number.
-pub(crate) fn parse_scalar<'de, D, T>(from: D) -> Result<T, D::Error>
-where
-    D: Deserializer<'de>,
-    T: FromStr<Err = String>,
-{
-    match Value::deserialize(from)? {
-        Value::String(text) => text.parse(),
-        other => other.to_string().parse(),
-    }
-    .map_err(de::Error::custom)
 }

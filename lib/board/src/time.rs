@@ -175,7 +175,7 @@ impl<const MAY_BE_ZERO: bool> Serialize for Span<MAY_BE_ZERO> {
 
 impl<'de, const MAY_BE_ZERO: bool> Deserialize<'de> for Span<MAY_BE_ZERO> {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        crate::limits::parse_scalar(from)
+        crate::scalar::parse_scalar(from)
     }
 }
 

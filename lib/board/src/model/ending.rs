@@ -1,57 +1,8 @@
-//! What was seen of a run's end, and the names for what it means.
+//! What was seen of a run's end.
 
-use super::{Beat, Changes, Salvage, Verdict};
+use super::{Beat, Cause, Changes, Salvage, Verdict};
 use crate::{Report, Usage};
 use serde::{Deserialize, Serialize};
-
-crate::names! {
-    pub enum Outcome {
-        Completed = "completed",
-        Blocked = "blocked",
-        Crashed = "crashed",
-        ProtocolViolation = "protocol_violation",
-        TimedOut = "timed_out",
-        SpawnFailed = "spawn_failed",
-        VerifyFailed = "verify_failed",
-        RateLimited = "rate_limited",
-        Reclaimed = "reclaimed",
-        Cancelled = "cancelled",
-    }
-}
-
-crate::names! {
-    pub enum Cause {
-        MaxRuntime = "max_runtime",
-        Stalled = "stalled",
-        MaxExtensions = "max_extensions",
-        MaxOutput = "max_output",
-        MaxIterations = "max_iterations",
-        MaxCost = "max_cost",
-        DailyCost = "daily_cost",
-        AgentError = "agent_error",
-        ResumeFailed = "resume_failed",
-        ExitGrace = "exit_grace",
-        ExitStatusLost = "exit_status_lost",
-        NeverPickedUp = "never_picked_up",
-        NeverStarted = "never_started",
-        Released = "released",
-        LeaseExpired = "lease_expired",
-        HostRestarted = "host_restarted",
-        Shutdown = "shutdown",
-        Partitioned = "partitioned",
-        OutOfMemory = "out_of_memory",
- CallEnded = "call_ended",
-        Workspace = "workspace",
-        MergeConflict = "merge_conflict",
-        Setup = "setup",
-    }
-}
-
-impl Cause {
-    pub fn is_time_limit(self) -> bool {
-        matches!(self, Self::MaxRuntime | Self::Stalled | Self::MaxExtensions)
-    }
-}
 
 crate::names! {
     /// The processes of a run, in order. Only the worker is always there.

@@ -3,12 +3,13 @@
 
 mod actor;
 mod agent;
-mod delegation;
+
 mod ending;
 mod event;
 pub(crate) mod fields;
 mod host;
 mod names;
+mod outcome;
 mod pause;
 mod run;
 mod salvage;
@@ -17,6 +18,6 @@ mod task;
 mod workspace;
 
 pub use {
-    actor::*, agent::*, delegation::*, ending::*, event::*, host::*, names::*, pause::*, run::*,
+    actor::*, agent::*, ending::*, event::*, host::*, names::*, outcome::*, pause::*, run::*,
     salvage::*, spec::*, task::*, workspace::*,
 };

@@ -1,6 +1,6 @@
 //! One attempt at a task.
 
-use super::{Cause, Changes, Outcome, Role, RunId, TaskId};
+use super::{Cause, Changes, Outcome, RunId, TaskId};
 use crate::limits::Limits;
 use crate::time::{Awake, Now, Time};
 use crate::{Agent, Usage};
@@ -19,6 +19,17 @@ crate::names! {
         Manual = "manual",
         /// `kb-delegate` started it for a caller that waits.
         Delegated = "delegated",
+    }
+}
+
+crate::names! {
+    /// Whether a run may delegate.
+    #[derive(Default)]
+    pub enum Role {
+        /// May delegate, as every claimed run may.
+        #[default]
+        Orchestrator = "orchestrator",
+        Leaf = "leaf",
     }
 }
 

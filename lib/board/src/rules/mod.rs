@@ -26,6 +26,7 @@ pub mod reclaim;
 pub mod resume;
 mod retry;
 pub mod review;
+pub mod skip;
 mod status;
 pub mod steer;
 pub mod verdict;

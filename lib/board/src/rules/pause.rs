@@ -5,8 +5,8 @@
 //! touches a run that has started.
 
 use super::access::{Action, authorize};
-use super::claim::{Reason, Skip};
 use super::retry;
+use super::skip::{Reason, Skip};
 use crate::store::Subject;
 use crate::time::Time;
 use crate::*;

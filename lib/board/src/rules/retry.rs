@@ -17,17 +17,6 @@ pub enum Next {
     GiveUp(String),
 }
 
-impl Outcome {
-    /// Whether it counts towards `failure_limit`.
-    pub fn is_failure(self) -> bool {
-        use Outcome::*;
-        match self {
-            Crashed | ProtocolViolation | TimedOut | SpawnFailed | VerifyFailed => true,
-            Completed | Blocked | RateLimited | Reclaimed | Cancelled => false,
-        }
-    }
-}
-
 /// Counts the outcome against `task`, and says what becomes of it.
 pub fn next(task: &mut Task, run: &Run, outcome: Outcome, now: Time) -> Next {
     let error = run.error.clone().unwrap_or_default();

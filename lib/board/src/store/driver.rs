@@ -2,11 +2,12 @@
 //!
 //! Statements are written as for SQLite, with `?` or `?N` for their values.
 
-use super::Params;
-use super::value::{Get, SqlValue};
+use super::value::{Get, Put, SqlValue};
 use crate::time::Time;
 use crate::{Error, Event, Result};
 use std::path::Path;
+
+pub type Params<'a> = &'a [&'a dyn Put];
 
 /// What a transaction may do; the methods of `Board` say what each means.
 #[derive(Debug, Clone, Copy, PartialEq)]

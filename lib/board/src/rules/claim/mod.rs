@@ -6,8 +6,7 @@
 mod queues;
 mod slots;
 
-pub use slots::{Reason, Skip};
-
+use super::skip::Skip;
 use super::status::{self, Transition, wrong_status};
 
 use crate::policy::{Policy, ProfilePolicy};

@@ -4,72 +4,11 @@
 //! gone, so a worker that is being stopped still has its slot.
 
 use crate::policy::{Policy, ProfilePolicy};
+use crate::rules::skip::{Reason, Skip};
 use crate::rules::{money::Spending, pause};
 use crate::time::Time;
 use crate::*;
 use std::collections::HashMap;
-
-crate::names! {
-    pub enum Reason {
-        Unassigned = "unassigned",
-        NoProfile = "no_profile",
-        NoCommand = "no_command",
-        NotAllowed = "not_allowed",
-        NoPath = "no_path",
-        Draining = "draining",
-        Elsewhere = "elsewhere",
-        Paused = "paused",
-        Cooldown = "cooldown",
-        Probing = "probing",
-        DailyCost = "daily_cost",
-        Backoff = "backoff",
-        DirBusy = "dir_busy",
-        Cap = "cap",
-    }
-}
-
-/// Why a ready task is skipped.
-#[derive(Debug, Clone, serde::Serialize)]
-pub struct Skip {
-    pub reason: Reason,
-    pub detail: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub until: Option<Time>,
-}
-
-impl Skip {
-    pub(in crate::rules) fn new(reason: Reason, detail: impl Into<String>) -> Self {
-        Self { reason, detail: detail.into(), until: None }
-    }
-
-    /// Whether it holds for every task of the same assignee.
-    pub(super) fn holds_for_all(&self) -> bool {
-        !matches!(
-            self.reason,
-            Reason::NoCommand
-                | Reason::Backoff
-                | Reason::DirBusy
-                | Reason::NotAllowed
-                | Reason::NoPath
-                | Reason::Elsewhere
-        )
-    }
-
-    /// Whether it ends with no act of a person.
-    pub fn ends_by_itself(&self) -> bool {
-        !matches!(
-            self.reason,
-            Reason::Unassigned
-                | Reason::NoProfile
-                | Reason::NoCommand
-                | Reason::Paused
-                | Reason::DailyCost
-                | Reason::NotAllowed
-                | Reason::NoPath
-                | Reason::Draining
-        )
-    }
-}
 
 pub(super) struct Slots<'a> {
     tx: &'a Tx<'a>,

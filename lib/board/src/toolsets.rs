@@ -1,16 +1,6 @@
-//! What sets a delegated run apart from one that was claimed.
+//! The kinds of tool that an agent may use.
 
 use serde::{Deserialize, Serialize};
-
-crate::names! {
-    #[derive(Default)]
-    pub enum Role {
-        /// May delegate, as every claimed run may.
-        #[default]
-        Orchestrator = "orchestrator",
-        Leaf = "leaf",
-    }
-}
 
 crate::names! {
     pub enum Toolset { Terminal = "terminal", File = "file", Web = "web" }

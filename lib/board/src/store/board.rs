@@ -1,0 +1,104 @@
+//! An open board, and the kinds of transaction that it offers.
+
+use super::driver::{Driver, Mode};
+use super::postgres::{self, Address};
+use super::{Site, Tx, sqlite};
+use crate::Result;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// Where a board's records are.
+#[derive(Clone)]
+pub enum Place {
+    Sqlite(PathBuf),
+    Postgres(Box<Address>),
+}
+
+pub struct Board {
+    db: Box<dyn Driver>,
+    site: Box<dyn Site>,
+}
+
+impl Board {
+    /// Opens a board and brings its format up to date. A call waits up to
+    /// `patience` for each lock.
+    pub fn open(place: &Place, patience: Duration, site: Box<dyn Site>) -> Result<Self> {
+        let db: Box<dyn Driver> = match place {
+            Place::Sqlite(file) => Box::new(sqlite::Sqlite::open(file, patience)?),
+            Place::Postgres(address) => Box::new(postgres::Postgres::open(address, patience)?),
+        };
+        Ok(Self { db, site })
+    }
+
+    /// Makes an empty board, complete once this returns. False if a server had it already.
+    pub fn create(place: &Place) -> Result<bool> {
+        match place {
+            Place::Sqlite(file) => sqlite::create(file).map(|()| true),
+            Place::Postgres(address) => postgres::create(address),
+        }
+    }
+
+    /// Reads one consistent state. It waits for no writer.
+    pub fn read<T>(&mut self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
+        self.transact(Mode::Read, true, body)
+    }
+
+    /// Changes the board, wholly or not at all, and syncs it to disk. One runs at a time.
+    pub fn write<T>(&mut self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
+        self.transact(Mode::Write, true, body)
+    }
+
+    /// As [`Board::write`], for claiming. On a server, claimers do not wait for each other's tasks.
+    pub fn claim<T>(&mut self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
+        self.transact(Mode::Claim, true, body)
+    }
+
+    /// As [`Board::write`], for a change to one run, host or sink alone. On a
+    /// server it waits for no other writer.
+    pub fn write_one<T>(&mut self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
+        self.transact(Mode::WriteOne, true, body)
+    }
+
+    /// As [`Board::write_one`], without the sync: for what only informs, and means
+    /// nothing after a power cut.
+    pub fn write_one_unsynced<T>(&mut self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
+        self.transact(Mode::WriteOne, false, body)
+    }
+
+    /// Writes a consistent copy to a new or empty file.
+    pub fn back_up(&mut self, file: &Path) -> Result<()> {
+        self.db.back_up(file)
+    }
+
+    /// How much work SQLite has done on this connection, in steps of its virtual machine.
+    pub fn steps(&self) -> u64 {
+        self.db.steps()
+    }
+
+    /// What the database's own check finds wrong.
+    pub fn faults(&mut self) -> Result<Vec<String>> {
+        self.db.faults()
+    }
+
+    fn transact<T>(
+        &mut self,
+        mode: Mode,
+        sync: bool,
+        body: impl FnOnce(&Tx) -> Result<T>,
+    ) -> Result<T> {
+        let (db, site) = (&*self.db, &*self.site);
+        let result = db.begin(mode, sync).and_then(|server| {
+            let (now, is_shared) = (site.now(server), server.is_some());
+            let tx = Tx { db, mode, site, now, is_shared, has_events: false.into() };
+            let value = body(&tx)?;
+            db.commit()?;
+            Ok((value, tx.has_events.get()))
+        });
+        db.end();
+        let (value, has_events) = result?;
+        if has_events {
+            site.changed();
+        }
+        Ok(value)
+    }
+}

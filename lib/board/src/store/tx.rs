@@ -1,0 +1,64 @@
+//! One transaction, and the ways in which the rest of the store runs SQL in it.
+
+use super::driver::{Driver, Mode, Params, Row};
+use super::value::Get;
+use crate::Result;
+use crate::time::{Now, Time};
+use std::path::Path;
+
+/// The machine that a board is used from.
+pub trait Site: Send {
+    /// `server` is the time by the database's own clock, if it has one.
+    fn now(&self, server: Option<Time>) -> Now;
+
+    /// Called after each commit that added an event.
+    fn changed(&self) {}
+
+    /// Whether a directory that a task names is on this machine.
+    fn has_dir(&self, _: &Path) -> bool {
+        true
+    }
+}
+
+/// One transaction. `now` is read after its lock is won, and stands still.
+pub struct Tx<'a> {
+    pub(super) db: &'a dyn Driver,
+    pub(super) mode: Mode,
+    pub(crate) site: &'a dyn Site,
+    pub now: Now,
+    /// Whether other hosts may use this board.
+    pub is_shared: bool,
+    pub(super) has_events: std::cell::Cell<bool>,
+}
+
+impl Tx<'_> {
+    pub(super) fn execute(&self, sql: &str, params: Params) -> Result<()> {
+        self.db.execute(sql, params)
+    }
+
+    pub(super) fn rows<T>(
+        &self,
+        sql: &str,
+        params: Params,
+        mut read: impl FnMut(&dyn Row) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let mut rows = Vec::new();
+        self.db.query(sql, params, &mut |row| read(row).map(|row| rows.push(row)))?;
+        Ok(rows)
+    }
+
+    /// The first column of each row.
+    pub(super) fn values<T: Get>(&self, sql: &str, params: Params) -> Result<Vec<T>> {
+        self.rows(sql, params, |row| row.get(0))
+    }
+
+    /// The first column of the only row, or its default if there is none.
+    pub(super) fn value<T: Get + Default>(&self, sql: &str, params: Params) -> Result<T> {
+        Ok(self.values(sql, params)?.pop().unwrap_or_default())
+    }
+
+    /// Waits until no other claimer holds `name`, and holds it to the end.
+    pub(crate) fn lock(&self, name: &str) -> Result<()> {
+        if self.mode == Mode::Claim { self.db.lock(name) } else { Ok(()) }
+    }
+}

@@ -5,7 +5,7 @@ use kb_board::time::Window;
 use kb_board::*;
 use kb_cli::input;
 use kb_config::Config;
-use kb_host::{git, workspace};
+use kb_host::{git, paths};
 use serde::Deserialize;
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
@@ -100,7 +100,7 @@ impl Request {
             ));
         }
 
-        let here = workspace::absolute(Path::new("."))?;
+        let here = paths::absolute(Path::new("."))?;
         let (workspace, base) = if self.worktree == Some(true) {
             let (repo, commit) = git::place_of(&here).map_err(|error| error.at("`worktree`"))?;
             (Workspace::Worktree(repo), Some(commit))

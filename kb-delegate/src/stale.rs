@@ -3,7 +3,7 @@
 //! Contents are compared, so any way of changing or deleting a file is caught,
 //! and a write that changes nothing is not.
 
-use kb_host::{RunDir, workspace};
+use kb_host::{RunDir, linux, paths};
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::hash::{DefaultHasher, Hasher};
@@ -23,7 +23,7 @@ pub fn read_by(dir: &RunDir) -> Vec<PathBuf> {
     // Its own logs and briefs change all the time, and are nothing to edit.
     let runs = dir.path().parent().unwrap_or(dir.path());
     paths
-        .filter(|path| path.is_file() && !path.starts_with(runs) && !path.starts_with("/proc"))
+        .filter(|path| path.is_file() && !path.starts_with(runs) && !linux::is_kernel_file(path))
         .collect()
 }
 
@@ -31,7 +31,7 @@ pub struct Watched(BTreeMap<PathBuf, Option<u64>>);
 
 impl Watched {
     pub fn new<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> Self {
-        let paths = paths.filter_map(|path| workspace::absolute(path).ok());
+        let paths = paths.filter_map(|path| paths::absolute(path).ok());
         Self(paths.map(|path| (path.clone(), digest(&path))).collect())
     }
 

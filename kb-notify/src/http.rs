@@ -9,7 +9,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use hmac::{Hmac, KeyInit, Mac};
 use kb_board::text;
 use kb_config::{Secret, Sink};
-use kb_host::{Home, workspace};
+use kb_host::{Home, paths};
 use serde_json::{Value, json};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use ureq::tls::{RootCerts, TlsConfig};
@@ -113,7 +113,7 @@ impl Post<'_> {
             }
             Some(Secret::File(path)) => {
                 let path = if path.starts_with("~") {
-                    workspace::absolute(path)?
+                    paths::absolute(path)?
                 } else {
                     self.home.path().join(path)
                 };

@@ -24,7 +24,7 @@ pub struct Listener {
 impl Listener {
     /// A successor reads the logs from their start, and so knows all that its forerunner did.
     pub fn new(plan: &Plan, dir: &RunDir) -> Option<Self> {
-        let log = AgentLog::new(dir, plan.agent.as_ref()?.reader());
+        let log = dir.follow(plan.agent.as_ref()?);
         Some(Self { log, told: Default::default(), has_backlog: false })
     }
 

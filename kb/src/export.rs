@@ -5,7 +5,7 @@ use anyhow::{Context as _, Result};
 use kb_board::store::{FORMAT, Item};
 use kb_board::{Error, invalid};
 use kb_cli::output;
-use kb_host::workspace;
+use kb_host::paths;
 use serde_json::json;
 use std::fs::File;
 use std::io::{BufRead, BufReader, BufWriter, Seek, Write};
@@ -45,7 +45,7 @@ pub struct Backup {
 impl Backup {
     /// The file appears whole or not at all.
     pub fn run(self, cx: &Context) -> Result<()> {
-        let (mut board, file) = (cx.home.open()?, workspace::absolute(&self.file)?);
+        let (mut board, file) = (cx.home.open()?, paths::absolute(&self.file)?);
         let folder = file.parent().unwrap_or(&file);
         if file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"board.db"))
             && file.exists()

@@ -4,7 +4,7 @@ use kb_board::time::{When, Window};
 use kb_board::{Argv, Error, Result, Spec, Workspace, invalid};
 use kb_cli::input;
 use kb_host::git::{self, Git};
-use kb_host::workspace;
+use kb_host::paths;
 use std::{collections::HashSet, num::NonZeroU32, path::PathBuf};
 
 #[derive(clap::Args)]
@@ -130,7 +130,7 @@ impl Places {
         if let Some(given) = spec.workspace.take() {
             let known = self.last.take().filter(|(last, _)| *last == given);
             let anchored = known
-                .map_or_else(|| workspace::anchored(given.clone()), |(_, anchored)| Ok(anchored))?;
+                .map_or_else(|| paths::anchored(given.clone()), |(_, anchored)| Ok(anchored))?;
             spec.workspace = Some(self.last.insert((given, anchored)).1.clone());
         }
         spec.branch.as_deref().map(git::check_branch_name).transpose()?;

@@ -13,7 +13,7 @@ use kb_board::store::TaskFilter;
 use kb_board::time::Span;
 use kb_board::{Board, Task, Workspace};
 use kb_host::git::{self, Draft, Git};
-use kb_host::{Home, linux, workspace};
+use kb_host::{Home, linux, setup_mark};
 use serde_json::json;
 use std::fs;
 use std::path::PathBuf;
@@ -112,8 +112,8 @@ impl Sweep<'_> {
     fn existing(&self, task: &Task, runs: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
         let (scratch, worktree) = (self.home.scratch(task.id), self.home.worktree(task.id));
         let marks = [
-            workspace::setup_mark(&scratch),
-            workspace::setup_mark(&worktree),
+            setup_mark::of(&scratch),
+            setup_mark::of(&worktree),
             git::record(&worktree).path().into(),
         ];
         let all = [scratch, worktree, self.home.attachments(task.id)]

@@ -7,8 +7,8 @@ use crate::context::Context;
 use anyhow::{Context as _, Result};
 use kb_board::{invalid, time::Window};
 use kb_cli::output;
-use kb_host::{launch, workspace};
-use nix::unistd::{User, geteuid};
+use kb_host::{launch, linux, paths};
+
 use serde_json::json;
 use std::{env, fs, path::PathBuf};
 
@@ -36,7 +36,7 @@ pub struct Systemd {
 impl Systemd {
     pub fn run(self, cx: &Context) -> Result<()> {
         cx.home.open()?;
-        let (dir, board) = (workspace::absolute(&self.dir)?, cx.home.path());
+        let (dir, board) = (paths::absolute(&self.dir)?, cx.home.path());
         let stem = format!(
             "kb-{}",
             slug::slugify(board.file_name().unwrap_or_default().to_string_lossy())
@@ -74,7 +74,7 @@ impl Systemd {
             units.iter().map(|(name, _)| dir.join(name).display().to_string()).collect();
         let mut commands =
             Vec::from_iter((!self.system).then(|| "loginctl enable-linger".to_owned()));
-        if usual.and_then(|usual| workspace::absolute(&usual).ok()) != Some(dir) {
+        if usual.and_then(|usual| paths::absolute(&usual).ok()) != Some(dir) {
             commands.push(format!(
                 "{systemctl} link {}",
                 shlex::try_join(files.iter().map(String::as_str))?
@@ -113,11 +113,10 @@ impl Systemd {
         let mut shared =
             variable("KB_BOARD", &board) + &variable("PATH", &env::var("PATH").unwrap_or_default());
         if self.system {
-            let user = User::from_uid(geteuid())?.context("your user has no name")?;
+            let (name, uid) = linux::user()?.context("your user has no name")?;
             shared += &format!(
-                "User={}\n{}",
-                user.name,
-                variable("XDG_RUNTIME_DIR", &format!("/run/user/{}", user.uid))
+                "User={name}\n{}",
+                variable("XDG_RUNTIME_DIR", &format!("/run/user/{uid}"))
             );
         }
         shared += &format!("EnvironmentFile=-{}/env\n", board.replace('%', "%%"));

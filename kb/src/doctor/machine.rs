@@ -40,20 +40,16 @@ pub fn disk(home: &Home) -> Vec<Finding> {
             fix,
         ));
     }
-    if let Ok(disk) = nix::sys::statvfs::statvfs(home.path()) {
-        let free = disk.blocks_available() * disk.fragment_size();
-        if free < LOW || (disk.files() > 0 && disk.files_available() < 1000) {
-            let finding = format!(
-                "the disk of {place} has room for only {} and {} more files",
-                Size(free),
-                disk.files_available()
-            );
-            findings.push(problem(
-                "low_disk",
-                finding,
-                format_args!("free some, as with `{}`", home.command("gc --older-than 7d")),
-            ));
-        }
+    if let Ok((bytes, files)) = linux::free_space(home.path())
+        && (bytes < LOW || files.is_some_and(|files| files < 1000))
+    {
+        let files = files.map(|files| format!(" and {files} more files")).unwrap_or_default();
+        let finding = format!("the disk of {place} has room for only {}{files}", Size(bytes));
+        findings.push(problem(
+            "low_disk",
+            finding,
+            format_args!("free some, as with `{}`", home.command("gc --older-than 7d")),
+        ));
     }
     findings
 }

@@ -1,6 +1,5 @@
 //! Following an agent's logs through its reader, in flat memory.
 
-use crate::{RunDir, Stream};
 use kb_agents::Reader;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
@@ -24,9 +23,9 @@ struct Lines {
 }
 
 impl AgentLog {
-    pub fn new(dir: &RunDir, reader: Reader) -> Self {
-        let lines = |stream| Lines { path: dir.log(stream), offset: 0, is_mid_line: false };
-        Self { reader, stdout: lines(Stream::Stdout), stderr: lines(Stream::Stderr) }
+    pub fn new(stdout: PathBuf, stderr: PathBuf, reader: Reader) -> Self {
+        let lines = |path| Lines { path, offset: 0, is_mid_line: false };
+        Self { reader, stdout: lines(stdout), stderr: lines(stderr) }
     }
 
     /// Reads on, and says whether there is more already. A last line with no

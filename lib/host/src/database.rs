@@ -4,18 +4,23 @@
 //! directory with run folders and no `board.db` has lost it. For a board in
 //! PostgreSQL the file `schema` stands in its place.
 
-use crate::Home;
-use crate::home::{CONFIG, is_newly_made, private_dir};
+use crate::files::{is_newly_made, private_dir};
+use crate::home::{CONFIG, Home};
+use crate::linux;
 use anyhow::{Context, Result};
 use kb_board::store::Address;
-use kb_board::{Board, Error, Place, invalid};
+use kb_board::time::{Now, Time};
+use kb_board::{Board, Error, Place, Site, invalid};
 use kb_config::Config;
 use std::fs::{self, File};
 use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 use std::time::Duration;
 
 const FILE: &str = "board.db";
 const SCHEMA: &str = "schema";
+/// Opened and closed after each change, for those who wait on one.
+const CHANGED: &str = "changed";
 /// How long a command waits for a locked board before it exits with 4.
 const PATIENCE: Duration = Duration::from_secs(10);
 
@@ -120,6 +125,16 @@ impl Home {
         self.host_id().map(drop)
     }
 
+    /// Wakes when the board or its config changes.
+    pub fn changes(&self) -> linux::Changes {
+        let changes = linux::Changes::watch(&self.dir, &[CHANGED, CONFIG]);
+        if let Ok(Place::Postgres(address)) = self.place() {
+            let home = self.clone();
+            kb_board::store::listen(*address, move || home.changed());
+        }
+        changes
+    }
+
     pub fn open(&self) -> kb_board::Result<Board> {
         self.open_within(PATIENCE)
     }
@@ -134,5 +149,24 @@ impl Home {
             ));
         }
         Board::open(&place, patience, Box::new(self.clone()))
+    }
+}
+
+impl Site for Home {
+    fn now(&self, server: Option<Time>) -> Now {
+        server.map_or_else(linux::now, |wall| Now {
+            wall,
+            awake: linux::awake(),
+            boot: String::new(),
+        })
+    }
+
+    fn has_dir(&self, path: &Path) -> bool {
+        path.is_dir()
+    }
+
+    /// The database's own files will not do: they are written before a commit can be seen.
+    fn changed(&self) {
+        _ = File::options().append(true).create(true).open(self.dir.join(CHANGED));
     }
 }

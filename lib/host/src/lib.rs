@@ -3,25 +3,23 @@
 mod agent_log;
 mod database;
 mod fetch;
+mod files;
 pub mod git;
 mod home;
+mod json_file;
 pub mod launch;
 pub mod linux;
+pub mod paths;
 pub mod plan;
 mod run_dir;
+pub mod setup_mark;
+mod stream;
 pub mod wake;
-pub mod workspace;
+mod workspace;
 
 pub use agent_log::AgentLog;
-pub use home::{Home, private_dir};
-pub use run_dir::{JsonFile, RunDir, Stream};
-
-use std::io;
-
-/// Turns "no such file" into `None`, and leaves other errors.
-pub fn if_exists<T>(result: io::Result<T>) -> io::Result<Option<T>> {
-    match result {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        other => other.map(Some),
-    }
-}
+pub use files::{if_exists, private_dir};
+pub use home::Home;
+pub use json_file::JsonFile;
+pub use run_dir::RunDir;
+pub use stream::Stream;

@@ -1,12 +1,11 @@
 //! The files of one run. All can be read with `cat`, and none is removed when
 //! the run ends.
 
-use crate::home::{is_newly_made, private_dir};
-use crate::plan::{self, Ledger, Plan};
-use crate::{AgentLog, if_exists, linux};
-use anyhow::{Context, Result};
-use kb_board::{Beat, Lease, Salvage, Source, Step, Verdict, bounds};
-use serde::{Serialize, de::DeserializeOwned};
+use crate::files::{is_newly_made, private_dir};
+use crate::plan::{self, AgentPlan, Ledger, Plan};
+use crate::{AgentLog, Home, JsonFile, Stream, linux};
+use anyhow::Result;
+use kb_board::{Beat, Lease, Run, RunId, Salvage, Source, Verdict, bounds};
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::{FileExt, MetadataExt};
@@ -16,24 +15,28 @@ use std::path::{Path, PathBuf};
 /// no `kill -9` can tear it.
 const LEDGER_BYTES: usize = 4096;
 
-kb_board::names! {
-    /// The files that a run's processes write to.
-    pub enum Stream { Setup = "setup", Stdout = "stdout", Stderr = "stderr", Verify = "verify" }
-}
-
-impl Stream {
-    /// Where a step's stdout and stderr go.
-    pub fn of(step: Step) -> [Self; 2] {
-        match step {
-            Step::Checkout | Step::Setup => [Self::Setup; 2],
-            Step::Worker => [Self::Stdout, Self::Stderr],
-            Step::Verify => [Self::Verify; 2],
-        }
-    }
-}
-
 #[derive(Debug, Clone)]
 pub struct RunDir(pub(crate) PathBuf);
+
+impl Home {
+    pub fn run_dir(&self, run: RunId) -> RunDir {
+        RunDir(self.dir.join(format!("runs/{run}")))
+    }
+
+    /// The run whose mark this process carries.
+    pub fn marked_run(&self) -> Option<RunId> {
+        let mark = linux::Mark::own()?;
+        let is_ours = |&run: &RunId| {
+            self.run_dir(run).plan().read().is_some_and(|plan| mark == (&plan.lease).into())
+        };
+        self.live_runs().ok()?.into_iter().find(is_ours)
+    }
+
+    /// Whether `run` is this host's. Its files settle that if the id was lost.
+    pub fn has(&self, run: &Run, host_id: &str) -> bool {
+        run.host == host_id || self.run_dir(run.id).is_for(&run.lease())
+    }
+}
 
 impl RunDir {
     pub fn path(&self) -> &Path {
@@ -134,7 +137,12 @@ impl RunDir {
 
     /// The logs from their start, if the worker is a known agent.
     pub fn agent_log(&self) -> Option<AgentLog> {
-        Some(AgentLog::new(self, self.plan().read()?.agent?.reader()))
+        Some(self.follow(&self.plan().read()?.agent?))
+    }
+
+    /// As [`RunDir::agent_log`], for whoever has the plan.
+    pub fn follow(&self, agent: &AgentPlan) -> AgentLog {
+        AgentLog::new(self.log(Stream::Stdout), self.log(Stream::Stderr), agent.reader())
     }
 
     pub fn plan(&self) -> JsonFile<Plan> {
@@ -203,49 +211,4 @@ fn tail(path: &Path, bytes: usize) -> io::Result<String> {
     let cut = end.iter().take(3).take_while(|&&byte| start > 0 && byte & 0xC0 == 0x80).count();
     // A replacement character is longer than the byte that it replaces.
     Ok(kb_board::text::tail(&String::from_utf8_lossy(&end[cut..]), bytes).to_owned())
-}
-
-/// A JSON file that is replaced whole.
-pub struct JsonFile<T>(PathBuf, std::marker::PhantomData<T>);
-
-impl<T> JsonFile<T> {
-    pub(crate) fn at(path: PathBuf) -> Self {
-        Self(path, std::marker::PhantomData)
-    }
-
-    pub fn path(&self) -> &Path {
-        &self.0
-    }
-}
-
-impl<T: Serialize + DeserializeOwned> JsonFile<T> {
-    /// `None` if it is missing, or was torn by a power cut.
-    pub fn read(&self) -> Option<T> {
-        serde_json::from_slice(&fs::read(&self.0).ok()?).ok()
-    }
-
-    pub fn write(&self, value: &T) -> Result<()> {
-        self.replace(value, false)
-    }
-
-    /// As [`JsonFile::write`], for what must outlast a power cut.
-    pub fn write_synced(&self, value: &T) -> Result<()> {
-        self.replace(value, true)
-    }
-
-    fn replace(&self, value: &T, sync: bool) -> Result<()> {
-        let dir = self.0.parent().unwrap_or(&self.0);
-        let replace = || {
-            let mut draft = tempfile::NamedTempFile::new_in(dir)?;
-            draft.write_all(&serde_json::to_vec(value)?)?;
-            sync.then(|| draft.as_file().sync_all()).transpose()?;
-            draft.persist(&self.0)?;
-            sync.then(|| File::open(dir)?.sync_all()).transpose()
-        };
-        replace().map(drop).with_context(|| format!("cannot write {}", self.0.display()))
-    }
-
-    pub fn remove(&self) -> io::Result<()> {
-        if_exists(fs::remove_file(&self.0)).map(drop)
-    }
 }

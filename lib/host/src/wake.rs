@@ -5,14 +5,14 @@
 //! is closed, and has a reader exactly while a supervisor lives. So the folder
 //! also lists this host's runs when the board cannot.
 
-use crate::home::{is_newly_made, private_dir};
+use crate::files::private_dir;
+use crate::linux::fifo;
 use crate::{Home, if_exists};
 use kb_board::{Lease, RunId};
-use nix::{libc::O_NONBLOCK, sys::stat::Mode};
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd};
-use std::os::unix::fs::OpenOptionsExt;
+
 use std::path::PathBuf;
 
 pub struct WakePipe(PathBuf);
@@ -44,28 +44,21 @@ impl Home {
 impl WakePipe {
     pub fn listen(&self) -> io::Result<Listener> {
         private_dir(self.0.parent().unwrap_or(&self.0))?;
-        is_newly_made(
-            nix::unistd::mkfifo(&self.0, Mode::S_IRUSR | Mode::S_IWUSR).map_err(io::Error::from),
-        )?;
-        // With a writer of our own, the FIFO never reads as ended.
-        File::options().read(true).write(true).custom_flags(O_NONBLOCK).open(&self.0).map(Listener)
-    }
-
-    fn reach(&self) -> io::Result<File> {
-        File::options().write(true).custom_flags(O_NONBLOCK).open(&self.0)
+        fifo::listen(&self.0).map(Listener)
     }
 
     pub fn has_listener(&self) -> bool {
-        self.reach().is_ok()
+        fifo::connect(&self.0).is_ok()
     }
 
     /// Tells the supervisor to look at the board. If nobody hears, `kb-reap` sees to it.
     pub fn wake(&self) {
-        _ = self.reach().and_then(|mut fifo| fifo.write(b"\n"));
+        _ = fifo::connect(&self.0).and_then(|mut pipe| pipe.write(b"\n"));
     }
 
     pub fn send_heartbeat(&self, lease: &Lease) {
-        _ = self.reach().and_then(|mut fifo| fifo.write((lease.reveal() + "\n").as_bytes()));
+        _ = fifo::connect(&self.0)
+            .and_then(|mut pipe| pipe.write((lease.reveal() + "\n").as_bytes()));
     }
 
     pub fn remove(&self) {

@@ -4,8 +4,8 @@
 //! worktree that no worker has been in, and moves aside what it cannot use.
 
 use super::{Git, Record, RemoteAttempt, Worktree, check_branch_name, record};
-use crate::home::private_dir;
-use crate::{if_exists, workspace};
+use crate::files::private_dir;
+use crate::{if_exists, setup_mark};
 use anyhow::{Context, Result, bail, ensure};
 use std::fs::{self, File};
 use std::path::Path;
@@ -55,7 +55,7 @@ impl Worktree {
     }
 
     fn clear_away(&self, may_hold_work: bool) -> Result<()> {
-        workspace::forget_setup(&self.path)?;
+        setup_mark::remove(&self.path)?;
         if !may_hold_work {
             if_exists(fs::remove_dir_all(&self.path))?;
         } else if self.path.symlink_metadata().is_ok() {

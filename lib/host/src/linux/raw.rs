@@ -102,6 +102,9 @@ pub fn exit_from(wait_status: i32) -> Exit {
     status.code().map(Exit::Code).or(status.signal().map(Exit::Signal)).unwrap_or(Exit::Lost)
 }
 
+/// What [`reap_child`] gives when this process has no child.
+pub const NO_CHILDREN: nix::Error = nix::Error::ECHILD;
+
 /// Collects one child that has ended. `ECHILD` means that there is no child at
 /// all, which for a subreaper means no descendant.
 ///

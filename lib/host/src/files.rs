@@ -1,0 +1,27 @@
+//! Small helpers for files and directories.
+
+use std::fs::DirBuilder;
+use std::io;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::Path;
+
+/// Turns "no such file" into `None`, and leaves other errors.
+pub fn if_exists<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// Makes a directory and its parents, for the owner alone.
+pub fn private_dir(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Whether we made the thing, as opposed to someone else just before us.
+pub(crate) fn is_newly_made<T>(result: io::Result<T>) -> io::Result<bool> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
+        other => other.map(|_| true),
+    }
+}

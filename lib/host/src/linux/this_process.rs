@@ -1,0 +1,40 @@
+//! What this process is, and where it runs.
+
+use std::{fs, io, os::unix::fs::MetadataExt};
+
+/// Pids mean something only within one of these, and one boot.
+pub fn pid_namespace() -> u64 {
+    fs::metadata("/proc/self/ns/pid").map_or(0, |link| link.ino())
+}
+
+/// What this process's reaped descendants have used. The peak is that of the largest one.
+pub fn consumed_by_children() -> kb_board::Consumed {
+    use nix::sys::{resource, time::TimeValLike};
+    let usage = resource::getrusage(resource::UsageWho::RUSAGE_CHILDREN).ok();
+    kb_board::Consumed {
+        cpu_seconds: usage
+            .map(|usage| (usage.user_time() + usage.system_time()).num_microseconds() as f64 / 1e6),
+        peak_memory: usage.map(|usage| usage.max_rss() * 1024),
+        out_of_memory: false,
+    }
+}
+
+/// Makes orphans below this process its children, instead of init's.
+pub fn become_subreaper() -> nix::Result<()> {
+    nix::sys::prctl::set_child_subreaper(true)
+}
+
+pub fn host_name() -> io::Result<String> {
+    Ok(nix::unistd::gethostname()?.to_string_lossy().into())
+}
+
+/// A new random UUID, with a line end.
+pub fn random_uuid() -> io::Result<String> {
+    fs::read_to_string("/proc/sys/kernel/random/uuid")
+}
+
+/// The name and the id of the user that this process runs as, if that user has a name.
+pub fn user() -> io::Result<Option<(String, u32)>> {
+    let user = nix::unistd::User::from_uid(nix::unistd::geteuid())?;
+    Ok(user.map(|user| (user.name, user.uid.as_raw())))
+}

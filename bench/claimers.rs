@@ -4,6 +4,7 @@
 
 use anyhow::{Context, Result};
 use kb_board::{Host, rules::claim::Claimer};
+use kb_stages::claim::claim;
 use std::{sync::Barrier, thread, time::Instant};
 
 fn main() -> Result<()> {
@@ -16,16 +17,19 @@ fn main() -> Result<()> {
         let claimer =
             Claimer { policy: &config.policy(), host: &me.id, assignee: None, tenant: None };
         // The server takes a while to load its catalogue for a new connection.
-        let mut lines = Vec::new();
-        let board = home.open().map_err(Into::into).and_then(|mut board| {
-            kb_claim::claim(&mut board, claimer, &me, 1, &mut lines).map(|()| board)
-        });
+        let board = home
+            .open()
+            .map_err(Into::into)
+            .and_then(|mut board| claim(&mut board, claimer, &me, 1).map(|_| board));
         start.wait();
-        let (mut board, untimed, mut before) = (board?, lines.len(), 0);
-        while std::mem::replace(&mut before, lines.len()) < lines.len() {
-            kb_claim::claim(&mut board, claimer, &me, batch, &mut lines)?;
+        let mut board = board?;
+        let mut total = 0;
+        loop {
+            match claim(&mut board, claimer, &me, batch)?.len() {
+                0 => return Ok(total),
+                count => total += count,
+            }
         }
-        Ok(lines.len() - untimed)
     };
     thread::scope(|scope| {
         let threads: Vec<_> = (0..hosts).map(|number| scope.spawn(move || host(number))).collect();

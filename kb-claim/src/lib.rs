@@ -1,13 +1,13 @@
-//! Leases ready tasks, for `kb-spawn` or for whoever works by hand.
+//! The claim stage, as a program.
 
 use anyhow::Result;
 use clap::Parser;
-use kb_board::rules::{claim::Claimer, hosts};
+use kb_board::rules::claim::Claimer;
 use kb_board::time::Window;
-use kb_board::{Board, Host, Run, Task, TaskId, TaskRef, invalid};
+use kb_board::{Board, invalid};
 use kb_cli::input;
-use kb_cli::stage::{self, Lines, StageArgs};
-use serde_json::{Value, json};
+use kb_stages::program::{self, StageArgs};
+use kb_stages::{Line, claim};
 use std::process::ExitCode;
 
 const EXAMPLES: &str = "Examples:
@@ -56,78 +56,32 @@ pub fn main() -> ExitCode {
             tenant: args.tenant.as_deref(),
         };
         let (dry_run, most) = (args.stage.dry_run || args.explain, args.max.unwrap_or(usize::MAX));
-        stage::report(dry_run, |lines| {
-            if args.manual {
-                manual(&mut board, claimer, &args, lines)
+        program::report(dry_run, |lines| {
+            *lines = if args.manual {
+                manual(&mut board, claimer, &args)?.into_iter().collect()
             } else if args.explain {
-                explain(&mut board, claimer, lines)
+                claim::explain(&mut board, claimer)?
             } else if dry_run {
-                lines.extend(
-                    board.read(|tx| claimer.choose(tx, most))?.iter().map(|task| foreseen(task.id)),
-                );
-                Ok(())
+                claim::foresee(&mut board, claimer, most)?
             } else {
-                claim(&mut board, claimer, &home.host(&config)?, most, lines)
-            }
+                claim::claim(&mut board, claimer, &home.host(&config)?, most)?
+            };
+            Ok(())
         })
     })
 }
 
-/// Looks before it locks, so that an idle tick writes nothing and waits for nobody.
-pub fn claim(
-    board: &mut Board,
-    claimer: Claimer,
-    me: &Host,
-    most: usize,
-    lines: &mut Lines,
-) -> Result<()> {
-    let (is_due, chosen) =
-        board.read(|tx| Ok((hosts::is_due(tx, me)?, claimer.choose(tx, most.min(1))?)))?;
-    if is_due {
-        board.write_one_unsynced(|tx| hosts::note_tick(tx, me))?;
-    }
-    if !chosen.is_empty() {
-        lines.extend(board.claim(|tx| claimer.claim(tx, most))?.iter().map(claimed));
-    }
-    Ok(())
-}
-
-fn explain(board: &mut Board, claimer: Claimer, lines: &mut Lines) -> Result<()> {
-    lines.extend(board.read(|tx| claimer.explain(tx))?.into_iter().map(
-        |(task, skip)| match skip {
-            None => foreseen(task),
-            Some(skip) => json!({
-                "kind": "skipped", "task": task,
-                "reason": skip.reason, "detail": skip.detail, "until": skip.until,
-            }),
-        },
-    ));
-    Ok(())
-}
-
-fn manual(board: &mut Board, claimer: Claimer, args: &Args, lines: &mut Lines) -> Result<()> {
+fn manual(board: &mut Board, claimer: Claimer, args: &Args) -> Result<Option<Line>> {
     let names = input::task_refs(args.task.as_slice())?;
-    let name: Option<&TaskRef> = match (&names[..], &args.task) {
-        ([], Some(_)) => return Ok(()),
-        ([] | [_], _) => names.first(),
-        _ => {
-            return Err(invalid!("--manual takes one task, and stdin names {}", names.len()).into());
-        }
-    };
-    lines.extend(match args.stage.dry_run {
-        true => board.read(|tx| claimer.choose_manual(tx, name))?.map(|task| foreseen(task.id)),
-        false => board.write(|tx| claimer.claim_manual(tx, name, args.ttl))?.as_ref().map(claimed),
-    });
-    Ok(())
-}
-
-fn claimed((task, run): &(Task, Run)) -> Value {
-    json!({
-        "kind": "claimed", "task": task.id, "run": run.id, "lease": run.lease(),
-        "title": task.title, "profile": run.profile, "attempt": run.attempt, "expires_at": run.expires_at,
-    })
-}
-
-fn foreseen(task: TaskId) -> Value {
-    json!({"kind": "claimed", "task": task})
+    if names.len() > 1 {
+        return Err(invalid!("--manual takes one task, and stdin names {}", names.len()).into());
+    }
+    if args.task.is_some() && names.is_empty() {
+        return Ok(None);
+    }
+    if args.stage.dry_run {
+        claim::foresee_manual(board, claimer, names.first())
+    } else {
+        claim::claim_manual(board, claimer, names.first(), args.ttl)
+    }
 }

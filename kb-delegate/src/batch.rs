@@ -16,7 +16,8 @@ use kb_cli::output;
 use kb_config::Config;
 use kb_host::linux::{self, ProcessId, Signals};
 use kb_host::plan::Ledger;
-use kb_host::{Home, RunDir, launch};
+use kb_host::{Home, RunDir};
+use kb_stages::{spawn, supervisors};
 use std::collections::VecDeque;
 use std::os::fd::AsFd;
 use std::path::PathBuf;
@@ -34,7 +35,7 @@ pub struct Batch<'a> {
     host: String,
     actor: Actor,
     parent: Option<Run>,
-    call: kb_spawn::Call,
+    call: spawn::Call,
     parents_reads: Vec<PathBuf>,
     waiting: VecDeque<(usize, Child)>,
     running: Vec<(usize, Run, Watched)>,
@@ -62,7 +63,7 @@ impl<'a> Batch<'a> {
             dir.as_ref().filter(|_| supervised.is_some_and(|parent| parent.agent.is_some()));
         Ok(Self {
             host: home.host_id()?,
-            call: kb_spawn::Call {
+            call: spawn::Call {
                 caller: ProcessId::own()?,
                 env: agents_dir.and_then(environment_of),
             },
@@ -166,7 +167,7 @@ impl<'a> Batch<'a> {
         };
         for run in runs {
             if run.is_supervised() && self.home.is_orphan(run.id) {
-                launch::adopt(self.home, &[run.id])?;
+                supervisors::adopt(self.home, &[run.id])?;
             } else if !run.is_supervised() && run.is_expired(&linux::now()) {
                 self.board.write(|tx| reclaim::apply(tx, &run, Presence::Dead))?;
             }
@@ -188,7 +189,7 @@ impl<'a> Batch<'a> {
                 let watched = Watched::new(self.parents_reads.iter().chain(&child.read_files));
                 self.waiting.pop_front();
                 self.running.push((index, run.clone(), watched));
-                kb_spawn::spawn_child(self.home, &mut self.board, &run, &self.call)?;
+                spawn::spawn_child(self.home, &mut self.board, &run, &self.call)?;
             }
             Err(Error::Invalid(why) | Error::Forbidden(why)) => {
                 self.drop_next(ChildStatus::Error, &why)
@@ -256,6 +257,6 @@ impl<'a> Batch<'a> {
 
 /// An agent hands its tools only some of its variables, often not its keys, and
 /// adds its own. So a child gets what the agent itself was started from.
-fn environment_of(dir: &RunDir) -> Option<launch::Environment> {
+fn environment_of(dir: &RunDir) -> Option<supervisors::Environment> {
     dir.ledger().filter(|ledger| ledger.is_from_here())?.supervisor.environment()
 }

@@ -5,7 +5,7 @@ use crate::machine::Event;
 use anyhow::Result;
 use kb_board::rules::delegate;
 use kb_board::{Cause, Run};
-use kb_host::{launch, linux};
+use kb_host::linux;
 use std::time::Duration;
 
 const LOOK_AGAIN: Duration = Duration::from_millis(100);
@@ -33,7 +33,7 @@ impl Supervisor {
                 .map(|child| child.id)
                 .partition(|&child| self.home.is_orphan(child));
             watched.into_iter().for_each(|child| self.home.wake_pipe(child).wake());
-            launch::adopt(&self.home, &orphans)?;
+            kb_stages::supervisors::adopt(&self.home, &orphans)?;
             self.report_busy();
             self.run_errands();
             std::thread::sleep(LOOK_AGAIN);

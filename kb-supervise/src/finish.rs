@@ -4,10 +4,10 @@ use crate::Supervisor;
 use anyhow::Result;
 use kb_board::rules::close;
 use kb_board::{Cause, Ending, Error, Exit, Salvage, Source};
-use kb_cli::stage;
 use kb_host::git::Snapshot;
 use kb_host::launch::Job;
 use kb_host::linux::{self, Handle, ProcessId};
+use kb_stages::{Ended, Line};
 use std::os::fd::AsFd;
 use std::process::Stdio;
 use std::time::Duration;
@@ -133,8 +133,8 @@ impl Supervisor {
         self.home.wake_pipe(lease.run).remove();
         if let Some(close::Closed { task, run }) = closed {
             // A first supervisor that has not reported yet has started nothing.
-            let kind = if self.source == Source::Reap { "reaped" } else { "spawn_failed" };
-            self.report(stage::closed(kind, &run, task.status));
+            let kind = if self.source == Source::Reap { Line::Reaped } else { Line::SpawnFailed };
+            self.report(kind(Ended::of(&run, task.status)));
         }
         Ok(())
     }

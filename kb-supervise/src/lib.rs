@@ -28,7 +28,7 @@ use kb_host::linux::{Group, Handle, Signals, Tree};
 use kb_host::plan::{Ledger, Plan};
 use kb_host::wake::Listener;
 use kb_host::{Home, RunDir};
-use serde_json::{Value, json};
+use kb_stages::{Line, Processes, Watched};
 use std::{fs::File, process::ExitCode};
 
 /// Watch over one run. kb-spawn and kb-reap start this; you need not.
@@ -65,7 +65,7 @@ pub fn main() -> ExitCode {
         result.inspect_err(|error| {
             dir.log_problem(format_args!("{error:#}"));
             let (why, code) = (format!("{error:#}"), kb_cli::code_of(error));
-            let line = json!({"kind": "error", "run": args.run, "error": why, "code": code});
+            let line = Line::Error { run: args.run, error: why, code };
             _ = kb_cli::output::json([line]);
         })
     })
@@ -148,7 +148,7 @@ impl Supervisor {
     }
 
     /// Answers whoever started us; only the first call does.
-    fn report(&mut self, line: Value) {
+    fn report(&mut self, line: Line) {
         if !std::mem::replace(&mut self.has_reported, true) {
             _ = kb_cli::output::json([line]);
         }
@@ -156,17 +156,22 @@ impl Supervisor {
 
     /// Tells our starter not to wait for the end.
     fn report_busy(&mut self) {
-        let kind = if self.source == Source::Reap { "adopted" } else { "spawned" };
+        let kind = if self.source == Source::Reap { Line::Adopted } else { Line::Spawned };
         if !self.has_reported && self.source == Source::Reap {
             self.errands.owe(errands::Errand::Adopted);
         }
         let worker = self.ledger.child.filter(|_| {
             self.ledger.course.as_ref().is_some_and(|course| course.step == Step::Worker)
         });
-        self.report(json!({
-            "kind": kind, "task": self.plan.task, "run": self.plan.lease.run,
-            "pid": worker.map(|worker| worker.pid), "supervisor_pid": self.ledger.supervisor.pid,
-            "scope": self.group.as_ref().and_then(Group::scope),
+        let processes = Processes {
+            pid: worker.map(|worker| worker.pid),
+            supervisor_pid: self.ledger.supervisor.pid,
+            scope: self.group.as_ref().and_then(Group::scope).map(Into::into),
+        };
+        self.report(kind(Watched {
+            task: Some(self.plan.task),
+            run: Some(self.plan.lease.run),
+            processes: Some(processes),
         }));
     }
 }

@@ -13,9 +13,9 @@ use kb_board::rules::claim::Claimer;
 use kb_board::store::EventFilter;
 use kb_board::time::{Awake, Window};
 use kb_board::{Board, Error, EventId, Status};
-use kb_cli::stage::Lines;
 use kb_cli::{Quiet, output};
 use kb_host::linux;
+use kb_stages::{Line, claim, promote, reap, reclaim, spawn};
 use std::time::Duration;
 
 /// A change to the board cannot orphan a run or expire a lease, so a burst of
@@ -67,7 +67,7 @@ impl Run {
         };
         let (changes, mut complaint) = (cx.home.changes(), String::new());
         loop {
-            let mut lines = Lines::new();
+            let mut lines = Vec::new();
             let result = state.tick(&mut lines);
             state.progress.erase()?;
             state.print(lines)?;
@@ -105,7 +105,7 @@ impl Run {
 
 impl Loop<'_> {
     /// How long to wait for the next tick, or `None` to stop.
-    fn tick(&mut self, lines: &mut Lines) -> Result<Option<Duration>> {
+    fn tick(&mut self, lines: &mut Vec<Line>) -> Result<Option<Duration>> {
         let home = &self.cx.home;
         while let Ok(Some(_)) = linux::reap_child(false) {}
         let kept = self.board.take().filter(|_| home.exists());
@@ -115,13 +115,13 @@ impl Loop<'_> {
             self.board.insert(open()?)
         } else {
             let began = linux::cpu_time();
-            let board = self.board.insert(kb_reap::Reaper::new(home, false).reap(lines, open)?);
-            kb_reclaim::reclaim(home, board, false, lines)?;
+            let board = self.board.insert(reap::Reaper::new(home, false).reap(lines, open)?);
+            reclaim::reclaim(home, board, false, lines)?;
             let thrifty = ((linux::cpu_time() - began) * SWEEP_SHARE).min(LONGEST_SWEEP_GAP);
             self.next_sweep = linux::awake() + SWEEP_GAP.min(self.args.interval.0).max(thrifty);
             board
         };
-        kb_promote::promote(board, false, lines)?;
+        promote::promote(board, false, lines)?;
 
         let config = home.config()?;
         let claimer = Claimer {
@@ -130,11 +130,9 @@ impl Loop<'_> {
             assignee: None,
             tenant: self.args.tenant.as_deref(),
         };
-        let mut claims = Lines::new();
-        kb_claim::claim(board, claimer, &home.host(&config)?, usize::MAX, &mut claims)?;
-        let (answers, result) = kb_spawn::spawn(home, board, &claims, false);
-        lines.extend(answers);
-        result?;
+        let claims = claim::claim(board, claimer, &home.host(&config)?, usize::MAX)?;
+        let has_claimed = !claims.is_empty();
+        spawn::spawn_claimed(home, board, claims, lines)?;
 
         // A sweep that was put off is made up for, since it carries a cancel from another host.
         let interval = if swept {
@@ -142,7 +140,7 @@ impl Loop<'_> {
         } else {
             self.args.interval.0.min(self.next_sweep.since(linux::awake()))
         };
-        if !claims.is_empty() {
+        if has_claimed {
             // Workers may have ended while these started.
             return Ok(Some(Duration::ZERO));
         }
@@ -171,7 +169,7 @@ impl Loop<'_> {
     }
 
     /// A person is shown the events, which also tell how each run ended.
-    fn print(&mut self, lines: Lines) -> Result<()> {
+    fn print(&mut self, lines: Vec<Line>) -> Result<()> {
         match &mut self.board {
             Some(board) if self.cx.for_person => {
                 let filter = EventFilter { task: None, tenant: self.args.tenant.clone() };

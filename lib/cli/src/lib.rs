@@ -5,7 +5,6 @@ mod board;
 mod exit;
 pub mod input;
 pub mod output;
-pub mod stage;
 
 pub use board::{BoardArgs, LeaseArgs};
 pub use exit::{Quiet, code_of, run};

@@ -36,6 +36,18 @@ impl Home {
     pub fn has(&self, run: &Run, host_id: &str) -> bool {
         run.host == host_id || self.run_dir(run.id).is_for(&run.lease())
     }
+
+    /// Whether a run that has started has no working supervisor.
+    pub fn is_orphan(&self, run: RunId) -> bool {
+        let dir = self.run_dir(run);
+        match dir.ledger() {
+            Some(ledger) if ledger.is_from_here() => {
+                ledger.is_stuck() || !ledger.supervisor.is_alive()
+            }
+            Some(ledger) if dir.lives_out_of_sight(&ledger) => false,
+            _ => !self.wake_pipe(run).has_listener(),
+        }
+    }
 }
 
 impl RunDir {

@@ -1,13 +1,13 @@
-//! What the five stages of a tick share.
+//! What a stage needs in order to be a program in a pipe.
 //!
 //! A stage starts its job only when its stdin has ended, which is what makes a
 //! pipe run the stages in order.
 
-use crate::{BoardArgs, output};
+use crate::{Line, Printed};
 use anyhow::Result;
-use kb_board::{Board, Run, Status};
+use kb_board::Board;
+use kb_cli::{BoardArgs, output};
 use kb_host::Home;
-use serde_json::{Value, json};
 use std::io::{self, IsTerminal, Read};
 
 pub const EXAMPLE: &str =
@@ -29,13 +29,13 @@ impl StageArgs {
         &self,
         wait: impl FnOnce() -> Result<T>,
     ) -> Result<(T, Result<(Home, Board)>)> {
-        let open = || self.board.open();
-        let early = open();
+        let early = self.board.open();
         let waited = wait()?;
-        Ok((
-            waited,
-            early.or_else(|error| if crate::code_of(&error) == 2 { open() } else { Err(error) }),
-        ))
+        let opened = match early {
+            Err(error) if kb_cli::code_of(&error) == 2 => self.board.open(),
+            early => early,
+        };
+        Ok((waited, opened))
     }
 
     /// For a stage that only passes the earlier lines on.
@@ -43,9 +43,6 @@ impl StageArgs {
         self.open_before(|| output::bytes(&upstream()?))?.1
     }
 }
-
-/// What a stage did. Lines stand even if the stage then fails.
-pub type Lines = Vec<Value>;
 
 /// All that the earlier stages printed; nothing if stdin is a terminal.
 pub fn upstream() -> Result<Vec<u8>> {
@@ -60,19 +57,8 @@ pub fn upstream() -> Result<Vec<u8>> {
 }
 
 /// Does a stage's job and prints its lines, marked if it is a dry run.
-pub fn report(dry_run: bool, job: impl FnOnce(&mut Lines) -> Result<()>) -> Result<()> {
-    let mut lines = Lines::new();
+pub fn report(dry_run: bool, job: impl FnOnce(&mut Vec<Line>) -> Result<()>) -> Result<()> {
+    let mut lines = Vec::new();
     let result = job(&mut lines);
-    if dry_run {
-        lines.iter_mut().for_each(|line| line["dry_run"] = true.into());
-    }
-    result.and(output::json(lines))
-}
-
-/// The line for a run that a stage closed.
-pub fn closed(kind: &str, run: &Run, status: Status) -> Value {
-    json!({
-        "kind": kind, "task": run.task, "run": run.id,
-        "outcome": run.outcome, "cause": run.cause, "error": run.error, "status": status,
-    })
+    result.and(output::json(lines.into_iter().map(|line| Printed { line, dry_run })))
 }

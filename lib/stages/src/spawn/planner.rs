@@ -1,7 +1,7 @@
 //! Settles everything about a run before it starts: its place, its commands and
 //! its environment. An `Error::Invalid` from here is the task's own fault.
 
-use crate::agent;
+use super::agent;
 use anyhow::{Context, Result};
 use kb_agents::template::{Template, Values};
 use kb_board::{Workspace, invalid};

@@ -1,0 +1,69 @@
+//! Leases ready tasks, for `kb-spawn` or for whoever works by hand.
+
+use crate::{Claim, Line};
+use anyhow::Result;
+use kb_board::rules::skip::Skip;
+use kb_board::rules::{claim::Claimer, hosts};
+use kb_board::time::Window;
+use kb_board::{Board, Host, Run, Task, TaskId, TaskRef};
+
+/// Looks before it locks, so that an idle tick writes nothing and waits for nobody.
+pub fn claim(board: &mut Board, claimer: Claimer, me: &Host, most: usize) -> Result<Vec<Line>> {
+    let (is_due, chosen) =
+        board.read(|tx| Ok((hosts::is_due(tx, me)?, claimer.choose(tx, most.min(1))?)))?;
+    if is_due {
+        board.write_one_unsynced(|tx| hosts::note_tick(tx, me))?;
+    }
+    if chosen.is_empty() {
+        return Ok(Vec::new());
+    }
+    Ok(board.claim(|tx| claimer.claim(tx, most))?.into_iter().map(claimed).collect())
+}
+
+/// What [`claim`] would take.
+pub fn foresee(board: &mut Board, claimer: Claimer, most: usize) -> Result<Vec<Line>> {
+    let chosen = board.read(|tx| claimer.choose(tx, most))?;
+    Ok(chosen.iter().map(|task| foreseen(task.id)).collect())
+}
+
+/// As [`foresee`], with a line for each ready task that would be skipped.
+pub fn explain(board: &mut Board, claimer: Claimer) -> Result<Vec<Line>> {
+    let line = |(task, skip)| match skip {
+        None => foreseen(task),
+        Some(Skip { reason, detail, until }) => Line::Skipped { task, reason, detail, until },
+    };
+    Ok(board.read(|tx| claimer.explain(tx))?.into_iter().map(line).collect())
+}
+
+pub fn claim_manual(
+    board: &mut Board,
+    claimer: Claimer,
+    name: Option<&TaskRef>,
+    ttl: Option<Window>,
+) -> Result<Option<Line>> {
+    Ok(board.write(|tx| claimer.claim_manual(tx, name, ttl))?.map(claimed))
+}
+
+pub fn foresee_manual(
+    board: &mut Board,
+    claimer: Claimer,
+    name: Option<&TaskRef>,
+) -> Result<Option<Line>> {
+    Ok(board.read(|tx| claimer.choose_manual(tx, name))?.map(|task| foreseen(task.id)))
+}
+
+fn claimed((task, run): (Task, Run)) -> Line {
+    let claim = Claim {
+        run: run.id,
+        lease: run.lease(),
+        title: task.title,
+        profile: run.profile,
+        attempt: run.attempt,
+        expires_at: run.expires_at,
+    };
+    Line::Claimed { task: task.id, claim: Some(claim) }
+}
+
+fn foreseen(task: TaskId) -> Line {
+    Line::Claimed { task, claim: None }
+}

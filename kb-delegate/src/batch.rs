@@ -17,6 +17,7 @@ use kb_config::Config;
 use kb_host::linux::{self, ProcessId, Signals};
 use kb_host::plan::Ledger;
 use kb_host::{Home, RunDir};
+use kb_ops::Client;
 use kb_stages::{spawn, supervisors};
 use std::collections::VecDeque;
 use std::os::fd::AsFd;
@@ -138,7 +139,9 @@ impl<'a> Batch<'a> {
             .map_or(Duration::MAX, |span| span.0)
             .min(parent.limits.ttl.0);
         self.next_beat = now + (shortest / 4).min(LONGEST_SILENCE);
-        kb_heartbeat::heartbeat(self.home, &parent.lease(), Beat::default()).map(drop)
+        Client { home: self.home.clone(), actor: self.actor.clone() }
+            .heartbeat(Beat::default())
+            .map(drop)
     }
 
     fn collect(&mut self) -> Result<()> {

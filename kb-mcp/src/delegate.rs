@@ -2,23 +2,23 @@
 //! does, and it stops when the call is cancelled or this server goes.
 
 use anyhow::{Result, bail};
-use kb::context::Context;
 use kb_host::launch;
+use kb_ops::Client;
 use rmcp::model::ProgressNotificationParam;
 use rmcp::{RoleServer, service::RequestContext};
 use std::process::Stdio;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 
 pub async fn call(
-    cx: &Context,
+    client: &Client,
     request: String,
-    client: RequestContext<RoleServer>,
+    context: RequestContext<RoleServer>,
 ) -> Result<String> {
     let mut command = tokio::process::Command::new(launch::tools_dir()?.join("kb-delegate"));
     command
         .arg("-")
-        .env("KB_BOARD", cx.home.path())
-        .envs(cx.actor.lease().map(|lease| ("KB_LEASE", lease.reveal())));
+        .env("KB_BOARD", client.home.path())
+        .envs(client.actor.lease().map(|lease| ("KB_LEASE", lease.reveal())));
     let mut child = command
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
@@ -36,8 +36,8 @@ pub async fn call(
         let (mut lines, mut last, mut count) = (BufReader::new(stderr).lines(), String::new(), 0.0);
         while let Ok(Some(line)) = lines.next_line().await {
             (last, count) = (line, count + 1.0);
-            if let Some(token) = client.meta.get_progress_token() {
-                _ = client
+            if let Some(token) = context.meta.get_progress_token() {
+                _ = context
                     .peer
                     .notify_progress(
                         ProgressNotificationParam::new(token, count).with_message(&last),
@@ -49,7 +49,7 @@ pub async fn call(
     };
     let (output, complaint) = tokio::select! {
         both = async { tokio::join!(child.wait_with_output(), forward) } => both,
-        () = client.ct.cancelled() => bail!("the call was cancelled"),
+        () = context.ct.cancelled() => bail!("the call was cancelled"),
     };
     match output? {
         output if output.status.success() => Ok(String::from_utf8(output.stdout)?),

@@ -8,10 +8,10 @@ mod params;
 mod tools;
 
 use clap::Parser;
-use kb::context::Context;
 use kb_board::rules::access::{Action, authorize};
 use kb_board::{Error, Tx, Via};
 use kb_cli::{BoardArgs, LeaseArgs};
+use kb_ops::Client;
 use rmcp::ServiceExt;
 use std::process::ExitCode;
 
@@ -37,11 +37,11 @@ pub struct Args {
 pub fn main() -> ExitCode {
     kb_cli::run(|args: Args| {
         let via = Via::Mcp { allow_commands: args.allow_commands };
-        let cx = Context::new(args.board.home()?, args.lease.actor(via)?, true);
+        let client = Client { home: args.board.home()?, actor: args.lease.actor(via)? };
         let may_delegate =
             |tx: &Tx| authorize(tx, &args.lease.marked_actor(tx, via)?, Action::Delegate, None);
-        let answer = cx.home.open().and_then(|mut board| board.read(may_delegate));
-        let server = tools::Server::new(cx, matches!(answer, Err(Error::Forbidden(_))));
+        let answer = client.home.open().and_then(|mut board| board.read(may_delegate));
+        let server = tools::Server::new(client, matches!(answer, Err(Error::Forbidden(_))));
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let served = runtime.block_on(async {
             Ok(server.serve(rmcp::transport::stdio()).await?.waiting().await.map(drop)?)

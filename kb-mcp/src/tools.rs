@@ -3,11 +3,11 @@
 use crate::delegate;
 use crate::params::{self, Name};
 use anyhow::Result;
-use kb::context::Context;
-use kb_board::rules::{lease, link, notes};
+use kb_board::rules::lease;
 use kb_board::store::TaskFilter;
 use kb_board::*;
 use kb_cli::input;
+use kb_ops::{Change, Client};
 use kb_prompts::handover;
 use rmcp::handler::server::{router::tool::ToolRouter, wrapper::Parameters};
 use rmcp::model::{Implementation, ServerCapabilities, ServerConfig};
@@ -24,24 +24,24 @@ type Answer = std::result::Result<String, String>;
 
 #[derive(Clone)]
 pub struct Server {
-    cx: Arc<Context>,
+    client: Arc<Client>,
 
     tool_router: ToolRouter<Self>,
 }
 
 impl Server {
-    pub fn new(cx: Context, is_leaf: bool) -> Self {
+    pub fn new(client: Client, is_leaf: bool) -> Self {
         let mut tool_router = Self::tool_router();
         if is_leaf {
             tool_router.remove_route("delegate");
         }
-        Self { cx: Arc::new(cx), tool_router }
+        Self { client: Arc::new(client), tool_router }
     }
 
     /// Off the protocol's thread, since the board may keep a call waiting.
-    async fn call(&self, work: impl FnOnce(&Context) -> Result<Value> + Send + 'static) -> Answer {
-        let cx = self.cx.clone();
-        match tokio::task::spawn_blocking(move || work(&cx))
+    async fn call(&self, work: impl FnOnce(&Client) -> Result<Value> + Send + 'static) -> Answer {
+        let client = self.client.clone();
+        match tokio::task::spawn_blocking(move || work(&client))
             .await
             .map_err(|error| error.to_string())?
         {
@@ -59,9 +59,9 @@ impl Server {
         annotations(read_only_hint = true)
     )]
     async fn show(&self, Parameters(params): Parameters<params::Show>) -> Answer {
-        self.call(|cx| {
-            let name = named(cx, params.task)?;
-            let mut shown = json!(kb::show::Shown::fetch(&mut cx.home.open()?, &cx.home, &name)?);
+        self.call(|client| {
+            let name = named(client, params.task)?;
+            let mut shown = json!(client.show(&mut client.home.open()?, &name)?);
             for run in
                 shown["runs"].as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut)
             {
@@ -76,7 +76,7 @@ impl Server {
 
     #[tool(description = "List tasks, 100 at a time.", annotations(read_only_hint = true))]
     async fn list(&self, Parameters(params): Parameters<params::List>) -> Answer {
-        self.call(move |cx| {
+        self.call(move |client| {
             let status =
                 params.status.map(|status| status.parse()).transpose().map_err(Error::Invalid)?;
             let filter = TaskFilter {
@@ -85,7 +85,7 @@ impl Server {
                 tenant: params.tenant,
                 ..TaskFilter::default()
             };
-            let tasks = cx
+            let tasks = client
                 .home
                 .open()?
                 .read(|tx| tx.tasks(&filter, TaskId(params.after.unwrap_or(0)), PAGE))?;
@@ -97,7 +97,7 @@ impl Server {
 
     #[tool(description = "Add tasks to the board, all or none.")]
     async fn add(&self, Parameters(params): Parameters<params::Add>) -> Answer {
-        self.call(move |cx| {
+        self.call(move |client| {
             // One to a line, so that an error's line is the task's place in the list.
             let parse = |(line, task)| {
                 Ok(Spec {
@@ -106,9 +106,11 @@ impl Server {
                 })
             };
             let specs: Vec<Spec> = (1..).zip(params.tasks).map(parse).collect::<Result<_>>()?;
-            let added = kb::add::add(cx, specs)?;
-            let tasks: Vec<_> =
-                cx.home.open()?.read(|tx| added.iter().map(|added| tx.task(added.id)).collect())?;
+            let added = client.add(specs)?.tasks;
+            let tasks: Vec<_> = client
+                .home
+                .open()?
+                .read(|tx| added.iter().map(|added| tx.task(added.id)).collect())?;
             Ok(json!({"tasks": briefly(&tasks)}))
         })
         .await
@@ -120,33 +122,28 @@ impl Server {
     async fn delegate(
         &self,
         Parameters(params): Parameters<params::Delegate>,
-        client: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Answer {
-        delegate::call(&self.cx, json!(params).to_string(), client)
+        delegate::call(&self.client, json!(params).to_string(), context)
             .await
             .map_err(|error| format!("{error:#}"))
     }
 
     #[tool(description = "Make one task wait until another is done.")]
     async fn link(&self, Parameters(params): Parameters<params::Link>) -> Answer {
-        self.call(|cx| {
-            let parent = params.parent.into();
-            Ok(briefly(&cx.change(&[params.child.into()], |tx, child| {
-                link::link(tx, &parent, child, &cx.actor)
-            })?)
-            .remove(0))
+        self.call(|client| {
+            let child =
+                client.change_one(params.child.into(), Change::Link(params.parent.into()))?;
+            Ok(briefly(&[child]).remove(0))
         })
         .await
     }
 
     #[tool(description = "Leave a comment on a task, which its later attempts read.")]
     async fn comment(&self, Parameters(params): Parameters<params::Comment>) -> Answer {
-        self.call(|cx| {
-            let name = named(cx, params.task)?;
-            let comment = cx
-                .home
-                .open()?
-                .write(|tx| notes::comment(tx, &name, &cx.actor.name(), params.text, &cx.actor))?;
+        self.call(move |client| {
+            let name = named(client, params.task)?;
+            let comment = client.comment(&[name], &params.text, None)?.remove(0);
             Ok(json!({"task": comment.task, "comment": comment.id}))
         })
         .await
@@ -154,25 +151,17 @@ impl Server {
 
     #[tool(description = "Report progress on your task. Call it after each real step.")]
     async fn heartbeat(&self, Parameters(params): Parameters<params::Heartbeat>) -> Answer {
-        self.call(|cx| {
-            let lease = cx
-                .actor
-                .lease()
-                .ok_or_else(|| invalid!("you hold no task, so there is nothing to report on"))?;
+        self.call(|client| {
             let progress = params
                 .progress
                 .map(|progress| progress.parse())
                 .transpose()
                 .map_err(Error::Invalid)?;
-            let run = kb_heartbeat::heartbeat(
-                &cx.home,
-                lease,
-                Beat {
-                    note: params.note,
-                    progress,
-                    checkpoint: params.checkpoint.map(Value::Object),
-                },
-            )?;
+            let run = client.heartbeat(Beat {
+                note: params.note,
+                progress,
+                checkpoint: params.checkpoint.map(Value::Object),
+            })?;
             Ok(json!({"task": run.task, "run": run.id, "expires_at": run.expires_at}))
         })
         .await
@@ -185,7 +174,7 @@ impl Server {
             text: params.summary,
             metadata: params.metadata.map(Value::Object),
         };
-        self.call(|cx| give(cx, params.task, verdict)).await
+        self.call(|client| give(client, params.task, verdict)).await
     }
 
     #[tool(
@@ -194,15 +183,15 @@ impl Server {
     async fn block(&self, Parameters(params): Parameters<params::Block>) -> Answer {
         let verdict =
             Verdict { kind: VerdictKind::Blocked, text: Some(params.reason), metadata: None };
-        self.call(|cx| give(cx, params.task, verdict)).await
+        self.call(|client| give(client, params.task, verdict)).await
     }
 
     #[tool(
         description = "Keep a copy of a file with a task, for people and for the tasks after it."
     )]
     async fn attach(&self, Parameters(params): Parameters<params::Attach>) -> Answer {
-        self.call(move |cx| {
-            Ok(json!(kb::attach::attach(cx, &named(cx, params.task)?, params.path.as_ref())?))
+        self.call(move |client| {
+            Ok(json!(client.attach(&named(client, params.task)?, params.path.as_ref())?))
         })
         .await
     }
@@ -212,11 +201,11 @@ impl Server {
         annotations(read_only_hint = true)
     )]
     async fn salvage(&self, Parameters(params): Parameters<params::Salvage>) -> Answer {
-        self.call(move |cx| {
-            let (_, run, salvage) = kb_salvage::salvage(
-                &cx.home,
-                &mut cx.home.open()?,
-                &named(cx, params.task)?,
+        self.call(move |client| {
+            let (_, run, salvage) = kb_ops::salvage(
+                &client.home,
+                &mut client.home.open()?,
+                &named(client, params.task)?,
                 params.run.map(RunId),
             )?;
             Ok(handover::attempt(&run, Some(&salvage), SALVAGE_ROOM).into())
@@ -228,7 +217,7 @@ impl Server {
 #[tool_handler(router = self.tool_router)]
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        let instructions = match self.cx.actor.lease() {
+        let instructions = match self.client.actor.lease() {
             Some(_) => {
                 "You are working on one task of a kb board. Call heartbeat as you go, and end with complete or block."
             }
@@ -244,19 +233,19 @@ impl ServerHandler for Server {
 }
 
 /// The task that is named, or else the run's own.
-fn named(cx: &Context, name: Option<Name>) -> Result<TaskRef> {
-    match (name, cx.actor.lease()) {
+fn named(client: &Client, name: Option<Name>) -> Result<TaskRef> {
+    match (name, client.actor.lease()) {
         (Some(name), _) => Ok(name.into()),
         (None, Some(lease)) => {
-            Ok(TaskRef::Id(cx.home.open()?.read(|tx| lease::run_of(tx, lease))?.task))
+            Ok(TaskRef::Id(client.home.open()?.read(|tx| lease::run_of(tx, lease))?.task))
         }
         (None, None) => Err(invalid!("name a `task`, by its id or its key").into()),
     }
 }
 
-fn give(cx: &Context, name: Option<Name>, verdict: Verdict) -> Result<Value> {
+fn give(client: &Client, name: Option<Name>, verdict: Verdict) -> Result<Value> {
     let kind = verdict.kind;
-    let tasks = kb::verdict::give(cx, name.map(|name| vec![name.into()]), verdict)?;
+    let tasks = client.give_verdict(name.map(|name| vec![name.into()]), verdict)?;
     Ok(json!({"task": tasks[0].id, "recorded": kind}))
 }
 

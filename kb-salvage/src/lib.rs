@@ -1,12 +1,9 @@
-//! Prints what a run has produced: from the board for a run that closed with
-//! salvage, and otherwise from its files.
+//! Prints what a run has produced, for a program, a prompt or `git apply`.
 
 use anyhow::Result;
 use clap::Parser;
-use kb_board::rules::lease;
-use kb_board::{
-    Board, Run, RunId, Salvage, Source, Task, TaskRef, Workspace, bounds, invalid, text,
-};
+
+use kb_board::{Board, Run, RunId, Salvage, Task, TaskRef, Workspace, bounds, invalid, text};
 use kb_cli::{BoardArgs, input, output};
 use kb_host::Home;
 use kb_host::git::{Draft, Git};
@@ -55,7 +52,7 @@ pub fn main() -> ExitCode {
             (tasks, _) => input::task_refs_or_own(tasks)?,
         };
         for name in names {
-            let (task, run, salvage) = salvage(&home, &mut board, &name, args.run)?;
+            let (task, run, salvage) = kb_ops::salvage(&home, &mut board, &name, args.run)?;
             if args.patch {
                 patch(&home, &mut board, &task, &run, &salvage)?;
             } else if args.text {
@@ -68,34 +65,6 @@ pub fn main() -> ExitCode {
         }
         Ok(())
     })
-}
-
-pub fn salvage(
-    home: &Home,
-    board: &mut Board,
-    name: &TaskRef,
-    run: Option<RunId>,
-) -> Result<(Task, Run, Salvage)> {
-    let (task, run, stored) = board.read(|tx| {
-        let task = tx.named(name)?;
-        let run = tx.chosen_run(task.id, run)?;
-        let stored = tx.salvage(run.id)?;
-        Ok((task, run, stored))
-    })?;
-    // Of a live run on another host, there is only its supervisor's latest draft.
-    let is_elsewhere = run.is_supervised() && !home.has(&run, &home.host_id()?);
-    if let Some(salvage) = stored.filter(|_| !run.is_open() || is_elsewhere) {
-        return Ok((task, run, salvage));
-    }
-    let so_far = home.run_dir(run.id).salvage(Source::Request);
-    if !run.is_open() || is_elsewhere {
-        let salvage = so_far.stamped(&run, kb_host::linux::now().wall);
-        return Ok((task, run, salvage));
-    }
-    // The run is read again, since it may have closed meanwhile.
-    let salvage =
-        board.write(|tx| lease::save_draft(tx, &lease::run_of(tx, &run.lease())?, so_far))?;
-    Ok((task, run, salvage))
 }
 
 pub fn record(run: &Run, salvage: &Salvage) -> impl serde::Serialize {

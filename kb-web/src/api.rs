@@ -1,11 +1,13 @@
 //! What the page asks for. Every list is a page of bounded size.
 
-use crate::Site;
+use crate::site::Site;
 use anyhow::Result;
-use kb::view::{self, Action, Card, graph, status::Overview};
 use kb_board::store::TaskFilter;
 use kb_board::*;
 use kb_cli::input;
+use kb_ops::view::{Card, Overview, graph};
+use kb_ops::{Change, Diff};
+use serde::Deserialize;
 use serde_json::{Value, json};
 use std::collections::HashMap;
 use std::io::Read;
@@ -19,9 +21,32 @@ const DIFF_BYTES: u64 = 512 << 10;
 
 type Query = HashMap<String, String>;
 
+/// The changes that the page has a button for.
+#[derive(Deserialize)]
+#[serde(tag = "action", content = "text", rename_all = "snake_case", deny_unknown_fields)]
+enum Action {
+    Unblock,
+    Cancel,
+    Accept,
+    Reject(String),
+    Comment(String),
+}
+
+impl From<Action> for Change {
+    fn from(action: Action) -> Self {
+        match action {
+            Action::Unblock => Self::Unblock,
+            Action::Cancel => Self::Cancel,
+            Action::Accept => Self::Accept,
+            Action::Reject(reason) => Self::Reject(reason),
+            Action::Comment(body) => Self::Comment(body),
+        }
+    }
+}
+
 /// `None` if there is no such thing.
 pub fn get(site: &Site, path: &str, query: &Query) -> Result<Option<Value>> {
-    let (home, mut board) = (&site.cx.home, site.cx.home.open()?);
+    let (home, mut board) = (&site.client.home, site.client.home.open()?);
     Ok(Some(match path.split('/').collect::<Vec<_>>()[..] {
         ["api", "pulse"] => json!(board.read(|tx| tx.newest_event_id())?),
         ["api", "about"] => {
@@ -35,8 +60,7 @@ pub fn get(site: &Site, path: &str, query: &Query) -> Result<Option<Value>> {
             board.read(|tx| timeline(tx, query.get("since").map_or("12h", String::as_str)))?
         }
         ["api", "task", id] => {
-            let mut task =
-                json!(kb::show::Shown::fetch(&mut board, home, &TaskRef::Id(number(id)?))?);
+            let mut task = json!(site.client.show(&mut board, &TaskRef::Id(number(id)?))?);
             task["graph"] = json!(
                 board
                     .read(|tx| graph::around(tx, number(id)?, RELATIVES))?
@@ -58,7 +82,7 @@ pub fn get(site: &Site, path: &str, query: &Query) -> Result<Option<Value>> {
         }
         ["api", "task", id, "diff"] => diff(site, &mut board, number(id)?)?,
         ["api", "run", id, "log"] => {
-            view::log_tail(home, &mut board, number(id)?, LOG_BYTES)?.into()
+            kb_ops::log_tail(home, &mut board, number(id)?, LOG_BYTES)?.into()
         }
         _ => return Ok(None),
     }))
@@ -68,10 +92,11 @@ pub fn post(site: &Site, path: &str, body: &[u8]) -> Result<Option<Value>> {
     Ok(Some(match path.split('/').collect::<Vec<_>>()[..] {
         ["api", "tasks"] => {
             let spec: Spec = input::parse(1, body)?;
-            json!({"task": kb::add::add(&site.cx, vec![spec])?[0].id})
+            json!({"task": site.client.add(vec![spec])?.tasks[0].id})
         }
         ["api", "task", id] => {
-            json!({"status": input::parse::<Action>(1, body)?.apply(&site.cx, number(id)?)?.status})
+            let change = input::parse::<Action>(1, body)?.into();
+            json!({"status": site.client.change_one(TaskRef::Id(number(id)?), change)?.status})
         }
         _ => return Ok(None),
     }))
@@ -105,7 +130,7 @@ fn columns(tx: &Tx, query: &Query) -> kb_board::Result<Value> {
 
 /// The board keeps no slot numbers, so each run is put in the first of its host's rows that is free.
 fn timeline(tx: &Tx, since: &str) -> kb_board::Result<Value> {
-    let since = view::report::since(since).map_err(Error::Invalid)?.back_from(tx.now.wall);
+    let since = time::When::parse_past(since).map_err(Error::Invalid)?.back_from(tx.now.wall);
     let mut runs = tx.recent_runs(since, BARS)?;
     let is_cut = runs.len() == BARS as usize;
     runs.extend(tx.open_runs()?);
@@ -139,9 +164,9 @@ fn timeline(tx: &Tx, since: &str) -> kb_board::Result<Value> {
 }
 
 fn diff(site: &Site, board: &mut Board, task: TaskId) -> Result<Value> {
-    let (git, base, to, is_draft) = kb::diff::span(&site.cx, board, &TaskRef::Id(task), false)?;
+    let Diff { git, from, to, is_draft } = site.client.diff(board, &TaskRef::Id(task), false)?;
     let (mut child, mut patch) =
-        (git.patch(&base, &to).stdout(Stdio::piped()).spawn()?, Vec::new());
+        (git.patch(&from, &to).stdout(Stdio::piped()).spawn()?, Vec::new());
     child
         .stdout
         .take()

@@ -6,13 +6,15 @@
 
 mod api;
 mod guard;
+mod site;
 
 use anyhow::{Result, anyhow};
 use clap::Parser;
-use kb::context::Context;
 use kb_board::invalid;
 use kb_cli::{BoardArgs, LeaseArgs};
+use kb_ops::Client;
 use serde_json::json;
+use site::Site;
 use std::io::Read;
 use std::net::{Ipv4Addr, TcpListener};
 use std::process::ExitCode;
@@ -44,25 +46,24 @@ pub struct Args {
     lease: LeaseArgs,
 }
 
-struct Site {
-    cx: Context,
-    token: String,
-    read_only: bool,
-}
-
 pub fn main() -> ExitCode {
     kb_cli::run(|args: Args| {
-        let cx = Context::new(args.board.home()?, args.lease.actor(kb_board::Via::Web)?, false);
-        cx.home.open()?;
+        let client =
+            Client { home: args.board.home()?, actor: args.lease.actor(kb_board::Via::Web)? };
+        client.home.open()?;
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, args.port));
         let listener = listener.map_err(|why| {
             invalid!("cannot listen on port {}: {why}; choose another --port", args.port)
         })?;
-        let site =
-            &Site { cx, token: kb_board::rules::claim::new_secret(), read_only: args.read_only };
+        let site = &Site {
+            client,
+            token: kb_board::rules::claim::new_secret(),
+            read_only: args.read_only,
+        };
         let url = format!("http://{}/{}/", listener.local_addr()?, site.token);
         let server = Server::from_listener(listener, None).map_err(|why| anyhow!(why))?;
-        site.cx.print(
+        kb_cli::output::record(
+            kb_cli::output::is_for_person(false),
             json!({"url": url, "token": site.token}),
             format_args!("Open {url}\nWhoever has this address can act as you on the board."),
         )?;

@@ -1,13 +1,12 @@
 //! `kb add` and `kb edit`. All input is read and checked before the board is touched.
 
 use crate::context::Context;
-use crate::fields::{Fields, Places};
+use crate::fields::Fields;
 use crate::steer::Tasks;
 use anyhow::Result;
-use kb_board::rules::add::{self, Added};
-use kb_board::rules::edit;
-use kb_board::{Field, Spec, TaskRef, Workspace, at_line, invalid};
+use kb_board::{Field, Spec, TaskRef, at_line, invalid};
 use kb_cli::{input, output};
+use kb_ops::Change;
 use std::path::PathBuf;
 
 pub const EXAMPLES: &str = r#"Examples:
@@ -55,7 +54,7 @@ impl Add {
                 specs.push(flags);
             }
         }
-        let added = add(cx, specs)?;
+        let added = cx.add_tasks(specs)?;
         let repeated = added.iter().filter(|added| !added.is_new).count();
         if repeated > 0 && cx.for_person {
             output::say(format_args!(
@@ -64,19 +63,6 @@ impl Add {
         }
         cx.print_ids(added.iter().map(|added| added.id))
     }
-}
-
-/// Adds a batch, making the board if this is its first.
-pub fn add(cx: &Context, mut specs: Vec<Spec>) -> Result<Vec<Added>> {
-    let mut places = Places::default();
-    for spec in &mut specs {
-        if spec.command.is_some() && spec.branch.is_none() && spec.base.is_none() {
-            spec.workspace.get_or_insert_with(|| Workspace::Dir(".".into()));
-        }
-        spec.check_new().and_then(|()| places.settle(spec)).map_err(at_line(spec.line))?;
-    }
-    cx.make_board()?;
-    Ok(cx.home.open()?.write(|tx| add::add(tx, specs, &cx.actor))?)
 }
 
 #[derive(clap::Args)]
@@ -92,11 +78,10 @@ pub struct Edit {
 
 impl Edit {
     pub fn run(self, cx: &Context) -> Result<()> {
-        let mut spec = self.fields.into_spec()?;
+        let spec = self.fields.into_spec()?;
         if spec == Spec::default() && self.unset.is_empty() {
             return Err(invalid!("nothing to change; `kb edit --help` lists the fields").into());
         }
-        Places::default().settle(&mut spec)?;
-        self.tasks.apply(cx, |tx, name, by| edit::edit(tx, name, spec.clone(), &self.unset, by))
+        self.tasks.apply(cx, Change::Edit { spec: spec.into(), unset: self.unset })
     }
 }

@@ -3,25 +3,14 @@
 use crate::context::Context;
 use crate::table;
 use anyhow::Result;
-use kb_board::Agent;
+
 use kb_cli::output;
 use kb_host::{Home, if_exists};
 use serde_json::json;
 
-/// With a profile for each known agent on `PATH`. None of them is run to find that out.
-pub fn first_config() -> String {
-    let found = Agent::ALL.into_iter().map(Agent::as_str).filter(|name| which::which(name).is_ok());
-    let profile = |name| {
-        format!(
-            "\n# Found on PATH; `kb profile {name}` shows how it is run.\n[profile.{name}]\nagent = \"{name}\"\n"
-        )
-    };
-    include_str!("config.toml").to_owned() + &found.map(profile).collect::<String>()
-}
-
 /// On a board that exists this changes nothing, but checks it and its config.
 pub fn init(cx: &Context) -> Result<()> {
-    let created = cx.home.create(first_config)?;
+    let created = cx.init()?;
     cx.home.open()?;
     let profiles: Vec<_> = cx.home.config()?.profiles.into_keys().collect();
     let (path, config) = (cx.home.path(), cx.home.config_path());

@@ -3,7 +3,7 @@
 use crate::context::Context;
 use anyhow::Result;
 use kb_board::invalid;
-use kb_board::rules::notes;
+
 use kb_cli::input;
 
 #[derive(clap::Args)]
@@ -25,13 +25,7 @@ impl Comment {
         }
         let names = input::task_refs(&[self.task])?;
         let body = input::text_or_stdin(Some(self.text), "comment")?.unwrap_or_default();
-        let author = self.author.unwrap_or_else(|| cx.actor.name());
-        let comments: Vec<_> = cx.home.open()?.write(|tx| {
-            names
-                .iter()
-                .map(|name| notes::comment(tx, name, &author, body.clone(), &cx.actor))
-                .collect()
-        })?;
+        let comments = cx.comment(&names, &body, self.author)?;
         comments.iter().try_for_each(|comment| {
             cx.print(comment, format_args!("Commented on task {}.", comment.task))
         })

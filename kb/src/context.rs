@@ -2,47 +2,50 @@
 
 use crate::table;
 use anyhow::Result;
-use kb_board::{Actor, Task, TaskId, TaskRef, Tx};
+use kb_board::rules::add::Added;
+use kb_board::{Spec, Task, TaskId};
 use kb_cli::output;
-use kb_host::Home;
-use std::io::IsTerminal;
+use kb_ops::Client;
 
 /// How many records are read in one transaction, so that none is held while printing.
 pub const PAGE: u32 = 1000;
 
 pub struct Context {
-    pub home: Home,
-    pub actor: Actor,
+    client: Client,
     /// Print tables and prose rather than JSON.
     pub for_person: bool,
 }
 
+impl std::ops::Deref for Context {
+    type Target = Client;
+
+    fn deref(&self) -> &Client {
+        &self.client
+    }
+}
+
 impl Context {
-    pub fn new(home: Home, actor: Actor, json: bool) -> Self {
-        Self { home, actor, for_person: !json && std::io::stdout().is_terminal() }
+    pub fn new(client: Client, json: bool) -> Self {
+        Self { client, for_person: output::is_for_person(json) }
     }
 
-    /// Applies a rule to all of the tasks or to none, and wakes their supervisors.
-    pub fn change(
-        &self,
-        names: &[TaskRef],
-        rule: impl Fn(&Tx, &TaskRef) -> kb_board::Result<Task>,
-    ) -> Result<Vec<Task>> {
-        let tasks: Vec<Task> =
-            self.home.open()?.write(|tx| names.iter().map(|name| rule(tx, name)).collect())?;
-        tasks.iter().filter_map(|task| task.run).for_each(|run| self.home.wake_pipe(run).wake());
-        Ok(tasks)
+    /// Adds a batch, making the board if this is its first.
+    pub fn add_tasks(&self, specs: Vec<Spec>) -> Result<Vec<Added>> {
+        let batch = self.add(specs)?;
+        self.mention_board(batch.made_board);
+        Ok(batch.tasks)
     }
 
-    /// For the commands that may be a board's first.
+    /// For the other commands that may be a board's first.
     pub fn make_board(&self) -> Result<()> {
-        if self.actor.lease().is_none()
-            && self.home.create(crate::boards::first_config)?
-            && self.for_person
-        {
+        self.mention_board(self.init_if_first()?);
+        Ok(())
+    }
+
+    fn mention_board(&self, is_new: bool) {
+        if is_new && self.for_person {
             output::say(format_args!("made a board in {}", self.home.path().display()));
         }
-        Ok(())
     }
 
     pub fn print_ids(&self, ids: impl Iterator<Item = TaskId>) -> Result<()> {
@@ -66,10 +69,6 @@ impl Context {
         record: impl serde::Serialize,
         sentence: impl std::fmt::Display,
     ) -> Result<()> {
-        if self.for_person {
-            output::prose(&format!("{sentence}\n"))
-        } else {
-            output::json([record])
-        }
+        output::record(self.for_person, record, sentence)
     }
 }

@@ -1,11 +1,11 @@
 //! `kb events`.
 
 use crate::context::{Context, PAGE};
-use crate::table::one_line;
 use anyhow::Result;
 use kb_board::store::EventFilter;
 use kb_board::{Board, Event, EventId, TaskRef};
 use kb_cli::output;
+use kb_ops::view::words::one_line;
 use std::time::Duration;
 
 /// How long a follower sleeps before it looks again unprompted.

@@ -1,11 +1,9 @@
-//! A task's fields as flags, and the checks on them that need this machine.
+//! A task's fields as flags.
 
 use kb_board::time::{When, Window};
-use kb_board::{Argv, Error, Result, Spec, Workspace, invalid};
+use kb_board::{Argv, Error, Result, Spec, Workspace};
 use kb_cli::input;
-use kb_host::git::{self, Git};
-use kb_host::paths;
-use std::{collections::HashSet, num::NonZeroU32, path::PathBuf};
+use std::{num::NonZeroU32, path::PathBuf};
 
 #[derive(clap::Args)]
 pub struct Fields {
@@ -114,44 +112,5 @@ fn words(text: &str) -> std::result::Result<Argv, String> {
             Err(format!("no shell reads this, so {operator} would not work; write it as sh -c '…'"))
         }
         _ => Argv::new(words),
-    }
-}
-
-/// Anchors workspaces to the current directory and asks git about them, once
-/// for each distinct question in a batch.
-#[derive(Default)]
-pub struct Places {
-    last: Option<(Workspace, Workspace)>,
-    checked: HashSet<(PathBuf, Option<String>)>,
-}
-
-impl Places {
-    pub fn settle(&mut self, spec: &mut Spec) -> Result<()> {
-        if let Some(given) = spec.workspace.take() {
-            let known = self.last.take().filter(|(last, _)| *last == given);
-            let anchored = known
-                .map_or_else(|| paths::anchored(given.clone()), |(_, anchored)| Ok(anchored))?;
-            spec.workspace = Some(self.last.insert((given, anchored)).1.clone());
-        }
-        spec.branch.as_deref().map(git::check_branch_name).transpose()?;
-        match &spec.workspace {
-            // A parent may be what makes the repository or the base.
-            Some(Workspace::Worktree(repo)) if spec.parents.iter().all(Vec::is_empty) => {
-                if self.checked.insert((repo.clone(), spec.base.clone())) {
-                    Git::repository(repo)
-                        .and_then(|git| git.base(spec.base.as_deref()))
-                        .map_err(|error| error.at("`workspace`"))?;
-                }
-                Ok(())
-            }
-            Some(Workspace::Scratch | Workspace::Dir(_))
-                if spec.branch.is_some() || spec.base.is_some() =>
-            {
-                Err(invalid!(
-                    "`branch` and `base` need a worktree; give the workspace worktree:REPO"
-                ))
-            }
-            _ => Ok(()),
-        }
     }
 }

@@ -24,7 +24,8 @@ pub fn list(cx: &Context) -> Result<()> {
             if host.id == me.id { "*" } else { "" }.into(),
             kb_board::text::head(&host.id, 8).into(),
             format!("{running}/{}", host.max_running),
-            host.ticked_at.map_or("-".into(), |time| table::span(now.since(time)) + " ago"),
+            host.ticked_at
+                .map_or("-".into(), |time| kb_ops::view::words::span(now.since(time)) + " ago"),
             host.name + if host.draining { " (draining)" } else { "" },
         ]
     });

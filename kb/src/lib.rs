@@ -1,12 +1,11 @@
-//! The command that people and workers type. Each subcommand has a file;
-//! the public ones also serve `kb-mcp` and `kb-web`.
+//! The command that people and workers type. Each subcommand has a file.
 
-pub mod add;
-pub mod attach;
+mod add;
+mod attach;
 mod boards;
 mod comment;
-pub mod context;
-pub mod diff;
+mod context;
+mod diff;
 mod doctor;
 mod events;
 mod export;
@@ -19,19 +18,20 @@ mod log;
 mod pause;
 mod profile;
 mod run;
-pub mod show;
+mod show;
 mod steer;
 mod systemd;
 mod table;
-pub mod verdict;
-pub mod view;
+mod verdict;
+mod view;
 mod wait;
 mod watch;
 
 use clap::{Parser, Subcommand};
 use context::Context;
-use kb_board::rules::{archive, link, review, steer as rules};
+use kb_board::Via;
 use kb_cli::{BoardArgs, LeaseArgs};
+use kb_ops::{Change, Client};
 use std::process::ExitCode;
 
 const EXAMPLE: &str = "Example:
@@ -181,11 +181,9 @@ enum Command {
 
 pub fn main() -> ExitCode {
     kb_cli::run(|args: Args| {
-        let cx = &Context::new(
-            args.board.home()?,
-            args.lease.actor(kb_board::Via::CommandLine)?,
-            args.json,
-        );
+        let client =
+            Client { home: args.board.home()?, actor: args.lease.actor(Via::CommandLine)? };
+        let cx = &Context::new(client, args.json);
         let Some(command) = args.command else {
             return match cx.home.exists() {
                 true => view::status::Show::default().run(cx),
@@ -209,20 +207,20 @@ pub fn main() -> ExitCode {
             Command::Wait(wait) => wait.run(cx),
             Command::Complete(complete) => complete.run(cx),
             Command::Block(block) => block.run(cx),
-            Command::Unblock(tasks) => tasks.apply(cx, rules::unblock),
-            Command::Release(tasks) => tasks.apply(cx, rules::release),
-            Command::Cancel(tasks) => tasks.apply(cx, rules::cancel),
+            Command::Unblock(tasks) => tasks.apply(cx, Change::Unblock),
+            Command::Release(tasks) => tasks.apply(cx, Change::Release),
+            Command::Cancel(tasks) => tasks.apply(cx, Change::Cancel),
             Command::Comment(comment) => comment.run(cx),
             Command::Attach(attach) => attach.run(cx),
             Command::Edit(edit) => edit.run(cx),
-            Command::Link(pair) => pair.apply(cx, link::link),
-            Command::Unlink(pair) => pair.apply(cx, link::unlink),
+            Command::Link(pair) => pair.apply(cx, Change::Link),
+            Command::Unlink(pair) => pair.apply(cx, Change::Unlink),
             Command::Diff(diff) => diff.run(cx),
-            Command::Accept(tasks) => tasks.apply(cx, review::accept),
+            Command::Accept(tasks) => tasks.apply(cx, Change::Accept),
             Command::Reject(reject) => reject.run(cx),
             Command::Pause(pause) => pause.run(cx),
             Command::Resume(resume) => resume.run(cx),
-            Command::Archive(tasks) => tasks.apply(cx, archive::archive),
+            Command::Archive(tasks) => tasks.apply(cx, Change::Archive),
             Command::Gc(gc) => gc.run(cx),
             Command::Profile(profile) => profile.run(cx),
             Command::Doctor => doctor::run(cx),

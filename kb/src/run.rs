@@ -4,10 +4,7 @@
 //! may be stopped at any time, or run beside other ticks.
 
 use crate::context::Context;
-use crate::{
-    events,
-    view::{counts::Counts, progress::Progress},
-};
+use crate::{events, view::progress::Progress};
 use anyhow::Result;
 use kb_board::rules::claim::Claimer;
 use kb_board::store::EventFilter;
@@ -15,6 +12,7 @@ use kb_board::time::{Awake, Window};
 use kb_board::{Board, Error, EventId, Status};
 use kb_cli::{Quiet, output};
 use kb_host::linux;
+use kb_ops::view::Counts;
 use kb_stages::{Line, claim, promote, reap, reclaim, spawn};
 use std::time::Duration;
 

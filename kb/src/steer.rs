@@ -1,10 +1,10 @@
-//! The subcommands that apply one rule to some tasks and print them.
+//! The subcommands that apply one change to some tasks and print them.
 
 use crate::context::Context;
 use anyhow::Result;
-use kb_board::rules::review;
-use kb_board::{Actor, Task, TaskRef, Tx};
+use kb_board::TaskRef;
 use kb_cli::{input, output};
+use kb_ops::Change;
 
 #[derive(clap::Args)]
 pub struct Tasks {
@@ -17,12 +17,8 @@ impl Tasks {
         input::task_refs_or_own(&self.tasks)
     }
 
-    pub fn apply(
-        &self,
-        cx: &Context,
-        rule: impl Fn(&Tx, &TaskRef, &Actor) -> kb_board::Result<Task>,
-    ) -> Result<()> {
-        let tasks = cx.change(&self.names()?, |tx, name| rule(tx, name, &cx.actor))?;
+    pub fn apply(&self, cx: &Context, change: Change) -> Result<()> {
+        let tasks = cx.change(&self.names()?, change)?;
         cx.print_tasks(&tasks)?;
         if cx.for_person && tasks.iter().any(|task| task.run.is_some()) {
             output::say("a running task changes once its worker has gone");
@@ -41,12 +37,8 @@ pub struct Pair {
 }
 
 impl Pair {
-    pub fn apply(
-        self,
-        cx: &Context,
-        rule: fn(&Tx, &TaskRef, &TaskRef, &Actor) -> kb_board::Result<Task>,
-    ) -> Result<()> {
-        Tasks { tasks: self.children }.apply(cx, |tx, child, by| rule(tx, &self.parent, child, by))
+    pub fn apply(self, cx: &Context, change: fn(TaskRef) -> Change) -> Result<()> {
+        Tasks { tasks: self.children }.apply(cx, change(self.parent))
     }
 }
 
@@ -62,6 +54,6 @@ pub struct Reject {
 impl Reject {
     pub fn run(self, cx: &Context) -> Result<()> {
         let reason = input::text_or_stdin(Some(self.reason), "reason")?.unwrap_or_default();
-        self.tasks.apply(cx, |tx, name, by| review::reject(tx, name, &reason, by))
+        self.tasks.apply(cx, Change::Reject(reason))
     }
 }

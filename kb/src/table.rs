@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 use comfy_table::{ColumnConstraint, ContentArrangement, Row, Table, presets};
-use kb_board::{Status, Task, text};
+use kb_board::Task;
 use kb_cli::output;
+use kb_ops::view::words::{detail, one_line};
 
 /// The first `fixed` columns are never narrowed.
 pub fn print<const N: usize>(
@@ -28,41 +29,10 @@ pub fn print<const N: usize>(
     if table.is_empty() { Ok(()) } else { output::prose(&(table.trim_fmt() + "\n")) }
 }
 
-/// A duration in its two largest units, to the second.
-pub fn span(span: std::time::Duration) -> String {
-    let whole = kb_board::time::Span::<true>::secs(span.as_secs()).to_string();
-    whole.split(' ').take(2).collect::<Vec<_>>().join(" ")
-}
-
-pub fn one_line(cell: &str) -> String {
-    // These would reorder the rest of the line, which is not theirs.
-    let is_bidi = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text::inert(text::head(cell, 400))
-        .replace(is_bidi, "")
-        .split_whitespace()
-        .collect::<Vec<_>>()
-        .join(" ")
-}
-
 pub fn tasks(tasks: &[Task]) -> Result<()> {
     let row = |task: &Task| {
         let assignee = task.assignee.clone().unwrap_or_else(|| "-".into());
         [task.id.to_string(), task.status.to_string(), assignee, task.title.clone(), detail(task)]
     };
     print(["ID", "STATUS", "ASSIGNEE", "TITLE", "DETAIL"], 3, tasks.iter().map(row))
-}
-
-/// The one thing that a person would ask next about a task in this status.
-pub fn detail(task: &Task) -> String {
-    match (task.status, task.not_before, task.retry_at) {
-        (Status::Todo, ..) if task.waiting_on > 0 => {
-            format!("waits for {} of its parents", task.waiting_on)
-        }
-        (Status::Todo, Some(time), _) => format!("not before {time}"),
-        (Status::Ready, _, Some(time)) => format!("retry at {time}"),
-        (Status::Ready, ..) if task.assignee.is_none() && task.command.is_none() => {
-            "needs an assignee".into()
-        }
-        _ => task.reason.clone().or(task.result.clone()).unwrap_or_default(),
-    }
 }

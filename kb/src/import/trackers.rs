@@ -1,6 +1,6 @@
 //! Tasks from GitHub's and Linear's listings.
 
-use crate::{add, context::Context, fields::Fields};
+use crate::{context::Context, fields::Fields};
 use anyhow::Result;
 use kb_board::{Spec, at_line, bounds, invalid, text};
 use kb_cli::{input, output};
@@ -44,7 +44,7 @@ impl Listing {
             }
             Ok(())
         })?;
-        let mut added = add::add(cx, specs)?;
+        let mut added = cx.add_tasks(specs)?;
         let known = added.extract_if(.., |added| !added.is_new).count();
         cx.print_ids(added.iter().map(|added| added.id))?;
         output::say(format_args!(

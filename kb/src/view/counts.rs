@@ -1,53 +1,19 @@
-//! How many tasks have each status.
+//! How many tasks have each status, in colour.
 
 use super::screen::{Screen, Tone};
-use kb_board::Status;
-use serde::Serialize;
+use kb_ops::view::Counts;
 
-pub struct Counts(pub Vec<(Status, i64)>);
-
-impl Counts {
-    pub fn of(&self, status: Status) -> i64 {
-        self.0.iter().filter(|(other, _)| *other == status).map(|(_, count)| count).sum()
-    }
-
-    pub fn total(&self) -> i64 {
-        self.0.iter().map(|(_, count)| count).sum()
-    }
-
-    fn phrases(&self) -> impl Iterator<Item = (Status, String)> {
-        self.0
-            .iter()
-            .filter(|(_, count)| *count > 0)
-            .map(|(status, count)| (*status, format!("{count} {status}")))
-    }
-
-    /// On as many lines as they need.
-    pub fn draw(&self, screen: &mut Screen) {
-        let phrases: Vec<_> =
-            self.phrases().map(|(status, phrase)| (Tone::Of(status), phrase + "   ")).collect();
-        let (widest, all) = (
-            phrases.iter().map(|phrase| phrase.1.len()).max().unwrap_or(1),
-            phrases.iter().map(|phrase| phrase.1.len()).sum::<usize>(),
-        );
-        for line in phrases.chunks(if all <= screen.width {
-            usize::MAX
-        } else {
-            (screen.width / widest).max(1)
-        }) {
-            screen.line(&line.iter().map(|(tone, phrase)| (*tone, &**phrase)).collect::<Vec<_>>());
-        }
-    }
-}
-
-impl std::fmt::Display for Counts {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str(&self.phrases().map(|(_, phrase)| phrase).collect::<Vec<_>>().join(", "))
-    }
-}
-
-impl Serialize for Counts {
-    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        to.collect_map(self.0.iter().copied())
+/// On as many lines as they need.
+pub fn draw_counts(screen: &mut Screen, counts: &Counts) {
+    let phrases: Vec<_> =
+        counts.phrases().map(|(status, phrase)| (Tone::Of(status), phrase + "   ")).collect();
+    let widths = || phrases.iter().map(|(_, phrase)| phrase.len());
+    let on_a_line = if widths().sum::<usize>() <= screen.width {
+        usize::MAX
+    } else {
+        (screen.width / widths().max().unwrap_or(1)).max(1)
+    };
+    for line in phrases.chunks(on_a_line) {
+        screen.line(&line.iter().map(|(tone, phrase)| (*tone, &**phrase)).collect::<Vec<_>>());
     }
 }

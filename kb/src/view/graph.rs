@@ -4,10 +4,9 @@ use super::screen;
 use crate::{context::Context, list};
 use anyhow::Result;
 use kb_board::store::TaskFilter;
-use kb_board::{Status, Task, TaskId, TaskRef, Tx};
+use kb_board::{Status, TaskRef};
 use kb_cli::output;
-use serde::Serialize;
-use std::collections::{BTreeMap, VecDeque};
+use kb_ops::view::graph::{Node, Nodes, around, node};
 
 kb_board::names! {
     pub enum Format { Mermaid = "mermaid", Dot = "dot" }
@@ -23,43 +22,6 @@ pub struct Graph {
     /// Only this tenant's tasks
     #[arg(long, conflicts_with = "task")]
     tenant: Option<String>,
-}
-
-#[derive(Serialize)]
-pub struct Node {
-    pub task: TaskId,
-    pub title: String,
-    pub status: Status,
-    pub parents: Vec<TaskId>,
-}
-
-pub type Nodes = BTreeMap<TaskId, Node>;
-
-fn node(task: &Task) -> (TaskId, Node) {
-    (
-        task.id,
-        Node {
-            task: task.id,
-            title: task.title.clone(),
-            status: task.status,
-            parents: task.parents.clone(),
-        },
-    )
-}
-
-/// A task, and up to `most` each of its ancestors and its descendants, the nearest first.
-pub fn around(tx: &Tx, task: TaskId, most: usize) -> kb_board::Result<Nodes> {
-    let mut nodes = Nodes::from([node(&tx.task(task)?)]);
-    for step in [Tx::parents, Tx::children] {
-        let (mut open, limit) = (VecDeque::from(step(tx, task)?), nodes.len().saturating_add(most));
-        while let Some(id) = open.pop_front().filter(|_| nodes.len() < limit) {
-            if !nodes.contains_key(&id) {
-                nodes.extend([node(&tx.task(id)?)]);
-                open.extend(step(tx, id)?);
-            }
-        }
-    }
-    Ok(nodes)
 }
 
 impl Graph {

@@ -1,7 +1,7 @@
 //! How far `kb run` and `kb wait` are: a few lines that stay at the foot of a terminal.
 
-use super::card::{self, Card};
-use super::counts::Counts;
+use super::card;
+use super::counts::draw_counts;
 use super::screen::{self, Screen};
 use anyhow::Result;
 use kb_board::store::TaskFilter;
@@ -9,6 +9,7 @@ use kb_board::time::Awake;
 use kb_board::{Board, Status, TaskId, Tx};
 use kb_cli::output;
 use kb_host::linux;
+use kb_ops::view::{Card, Counts};
 use std::time::Duration;
 
 const MOST_CARDS: usize = 8;
@@ -65,7 +66,7 @@ impl Progress {
             let mut screen = Screen::default();
             let room = screen::size().1 / 2 / card::lines_for_a_card(&screen);
             screen.line(&[]);
-            counts.draw(&mut screen);
+            draw_counts(&mut screen, counts);
             card::draw_cards(&mut screen, &running[..running.len().min(room)]);
             self.drawn = screen.print()?;
         }

@@ -1,9 +1,9 @@
 //! Lines for a terminal. All text passes through here, and is made harmless and cut to the width.
 
-use crate::table::one_line;
 use anyhow::Result;
 use kb_board::Status;
 use kb_cli::output;
+use kb_ops::view::words::one_line;
 use ratatui::crossterm::terminal;
 use ratatui::style::Color;
 use std::io::IsTerminal;

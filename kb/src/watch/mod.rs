@@ -4,9 +4,10 @@ mod draw;
 mod state;
 
 use crate::context::Context;
-use crate::view::{Action, screen};
+use crate::view::screen;
 use anyhow::Result;
-use kb_board::invalid;
+use kb_board::{TaskRef, invalid};
+use kb_ops::Change;
 use ratatui::crossterm::event::{self, Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
 use state::{Prompt, State};
 use std::io::IsTerminal;
@@ -50,14 +51,14 @@ fn press(cx: &Context, state: &mut State, key: KeyEvent) -> bool {
     let mut act = None;
     match (prompt, key.code, selected) {
         (Some((task, Prompt::Cancel, _)), KeyCode::Char('y'), _) => {
-            act = Some((task, Action::Cancel))
+            act = Some((task, Change::Cancel))
         }
         (Some((_, Prompt::Cancel, _)), ..) | (Some(_), KeyCode::Esc, _) => {}
         (Some((task, Prompt::Reject, text)), KeyCode::Enter, _) => {
-            act = Some((task, Action::Reject(text)))
+            act = Some((task, Change::Reject(text)))
         }
         (Some((task, Prompt::Comment, text)), KeyCode::Enter, _) => {
-            act = Some((task, Action::Comment(text)))
+            act = Some((task, Change::Comment(text)))
         }
         (Some((task, prompt, mut text)), code, _) => {
             match code {
@@ -72,8 +73,8 @@ fn press(cx: &Context, state: &mut State, key: KeyEvent) -> bool {
         (None, KeyCode::Right | KeyCode::Char('l') | KeyCode::Tab, _) => state.step(1, 0),
         (None, KeyCode::Up | KeyCode::Char('k'), _) => state.step(0, -1),
         (None, KeyCode::Down | KeyCode::Char('j'), _) => state.step(0, 1),
-        (None, KeyCode::Char('u'), Some(task)) => act = Some((task, Action::Unblock)),
-        (None, KeyCode::Char('a'), Some(task)) => act = Some((task, Action::Accept)),
+        (None, KeyCode::Char('u'), Some(task)) => act = Some((task, Change::Unblock)),
+        (None, KeyCode::Char('a'), Some(task)) => act = Some((task, Change::Accept)),
         (None, KeyCode::Char('x'), Some(task)) => {
             state.prompt = Some((task, Prompt::Cancel, String::new()))
         }
@@ -86,8 +87,8 @@ fn press(cx: &Context, state: &mut State, key: KeyEvent) -> bool {
         _ => {}
     }
     if let Some((task, action)) = act {
-        state.message = match (action.apply(cx, task), action) {
-            (Ok(_), Action::Comment(_)) => format!("Commented on task {task}."),
+        state.message = match (cx.change_one(TaskRef::Id(task), action.clone()), action) {
+            (Ok(_), Change::Comment(_)) => format!("Commented on task {task}."),
             (Ok(changed), _) if changed.run.is_some() => {
                 format!("Task {task} changes once its worker has gone.")
             }

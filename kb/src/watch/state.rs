@@ -1,12 +1,11 @@
 //! What `kb watch` shows. The selection is a task, not a place, so a key never
 //! acts on one that has just moved under it.
 
-use crate::view::status::Overview;
-use crate::view::{self, Card};
 use anyhow::Result;
 use kb_board::store::TaskFilter;
 use kb_board::{Board, RunId, Status, TaskId};
 use kb_host::Home;
+use kb_ops::view::{Card, Overview};
 
 pub const COLUMNS: [Status; 6] =
     [Status::Todo, Status::Ready, Status::Running, Status::Review, Status::Blocked, Status::Done];
@@ -57,7 +56,7 @@ impl State {
         let log_of = run.map(|run| (run.id, home.run_dir(run.id).output()));
         if log_of != self.log_of || log_of.is_some_and(|(_, files)| files == (0, 0)) {
             self.log = log_of
-                .map(|(run, _)| view::log_tail(home, board, run, LOG_BYTES))
+                .map(|(run, _)| kb_ops::log_tail(home, board, run, LOG_BYTES))
                 .transpose()?
                 .unwrap_or_default();
             self.log_of = log_of;

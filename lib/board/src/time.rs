@@ -86,6 +86,14 @@ pub enum When {
 }
 
 impl When {
+    /// Reads a time, or an age, which here may be a bare number of seconds.
+    pub fn parse_past(text: &str) -> Result<Self, String> {
+        match text.parse::<Span>() {
+            Ok(age) => Ok(Self::After(age.0)),
+            Err(why) => text.parse().map(Self::At).map_err(|_| why),
+        }
+    }
+
     /// With a delay taken as an age.
     pub fn back_from(self, now: Time) -> Time {
         match self {

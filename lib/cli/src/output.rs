@@ -40,6 +40,20 @@ pub fn json<T: serde::Serialize>(records: impl IntoIterator<Item = T>) -> Result
     bytes(lines?.as_bytes())
 }
 
+/// Whether to print tables and prose rather than JSON.
+pub fn is_for_person(wants_json: bool) -> bool {
+    !wants_json && io::stdout().is_terminal()
+}
+
+/// One record: as a sentence for a person, or else as JSON.
+pub fn record(
+    for_person: bool,
+    record: impl serde::Serialize,
+    sentence: impl std::fmt::Display,
+) -> Result<()> {
+    if for_person { prose(&format!("{sentence}\n")) } else { json([record]) }
+}
+
 pub fn json_line(record: &impl serde::Serialize) -> serde_json::Result<String> {
     let mut line = serde_json::to_string(record)? + "\n";
     // JSON lets these controls stand bare, and some terminals obey them.

@@ -2,8 +2,6 @@
 
 mod render;
 
-use super::counts::Counts;
-use super::status::Overview;
 use crate::context::{Context, PAGE};
 use crate::doctor;
 use anyhow::Result;
@@ -12,6 +10,7 @@ use kb_board::time::{Time, When};
 use kb_board::*;
 use kb_cli::output;
 use kb_host::Home;
+use kb_ops::view::{Counts, Overview};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -22,17 +21,11 @@ kb_board::names! {
 #[derive(clap::Args)]
 pub struct Show {
     /// How far back: a duration, or a time such as 2030-01-31T22:00:00Z
-    #[arg(long, default_value = "12h", value_name = "DURATION|TIME", value_parser = since)]
+    #[arg(long, default_value = "12h", value_name = "DURATION|TIME", value_parser = When::parse_past)]
     since: When,
     /// text, markdown or json [default: text on a terminal, or else json]
     #[arg(long)]
     format: Option<Format>,
-}
-
-pub fn since(text: &str) -> Result<When, String> {
-    text.parse::<time::Span>()
-        .map(|span| When::After(span.0))
-        .or_else(|why| text.parse().map(When::At).map_err(|_| why))
 }
 
 #[derive(Serialize)]

@@ -1,9 +1,9 @@
 //! The report for a terminal and as Markdown, from one outline.
 
 use super::{Report, Work};
-use crate::table::{one_line, span};
 use crate::view::screen::{Screen, Tone};
 use kb_board::{Status, text};
+use kb_ops::view::words::{one_line, span};
 use std::time::Duration;
 
 /// Of a summary or a reason.

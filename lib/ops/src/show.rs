@@ -1,8 +1,6 @@
-//! `kb show`: all that the board has on a task.
+//! All that the board has on a task.
 
-mod story;
-
-use crate::context::Context;
+use crate::Client;
 use crate::view::graph;
 use anyhow::Result;
 use kb_board::{
@@ -16,43 +14,43 @@ use std::path::PathBuf;
 #[derive(Serialize)]
 pub struct Shown {
     #[serde(flatten)]
-    task: Task,
-    workspace_path: Option<PathBuf>,
-    children: Vec<TaskId>,
-    comments: Vec<Comment>,
-    attachments: Vec<Attachment>,
-    runs: Vec<Attempt>,
+    pub task: Task,
+    pub workspace_path: Option<PathBuf>,
+    pub children: Vec<TaskId>,
+    pub comments: Vec<Comment>,
+    pub attachments: Vec<Attachment>,
+    pub runs: Vec<Attempt>,
     /// Its nearest relatives, with their titles.
     #[serde(skip)]
-    relatives: graph::Nodes,
+    pub relatives: graph::Nodes,
 }
 
 #[derive(Serialize)]
-struct Attempt {
+pub struct Attempt {
     #[serde(flatten)]
-    run: Run,
-    salvage: Option<Salvage>,
+    pub run: Run,
+    pub salvage: Option<Salvage>,
     /// Its latest heartbeats that had news, oldest first.
-    notes: Vec<Note>,
-    delegated: Vec<Delegate>,
+    pub notes: Vec<Note>,
+    pub delegated: Vec<Delegate>,
 }
 
 #[derive(Serialize)]
-struct Note {
-    at: kb_board::time::Time,
-    note: String,
+pub struct Note {
+    pub at: kb_board::time::Time,
+    pub note: String,
 }
 
 /// A run that another delegated to, with those below it.
 #[derive(Serialize)]
-struct Delegate {
-    task: TaskId,
-    run: RunId,
-    title: String,
-    role: Role,
-    outcome: Option<Outcome>,
-    cost_usd: Option<f64>,
-    delegated: Vec<Delegate>,
+pub struct Delegate {
+    pub task: TaskId,
+    pub run: RunId,
+    pub title: String,
+    pub role: Role,
+    pub outcome: Option<Outcome>,
+    pub cost_usd: Option<f64>,
+    pub delegated: Vec<Delegate>,
 }
 
 impl Delegate {
@@ -65,25 +63,18 @@ impl Delegate {
     }
 }
 
-pub fn run(cx: &Context, names: &[TaskRef]) -> Result<()> {
-    let mut board = cx.home.open()?;
-    for name in names {
-        let shown = Shown::fetch(&mut board, &cx.home, name)?;
-        cx.print(&shown, &shown)?;
-    }
-    Ok(())
-}
-
-impl Shown {
-    /// Its attachments are put where it says that they are.
-    pub fn fetch(board: &mut Board, home: &Home, name: &TaskRef) -> Result<Self> {
-        let mut shown = board.read(|tx| Self::read(tx, home, name))?;
+impl Client {
+    /// The attachments are put where it says that they are.
+    pub fn show(&self, board: &mut Board, name: &TaskRef) -> Result<Shown> {
+        let mut shown = board.read(|tx| Shown::read(tx, &self.home, name))?;
         for kept in &mut shown.attachments {
-            kept.path = home.fetch(board, kept)?.display().to_string();
+            kept.path = self.home.fetch(board, kept)?.display().to_string();
         }
         Ok(shown)
     }
+}
 
+impl Shown {
     fn read(tx: &Tx, home: &Home, name: &TaskRef) -> kb_board::Result<Self> {
         let task = tx.named(name)?;
         let events = tx.latest_events(task.id, 100)?;

@@ -1,0 +1,137 @@
+//! `kb show`: a task told to a person.
+
+use crate::context::Context;
+use anyhow::Result;
+use kb_board::{Outcome, TaskId, TaskRef};
+use kb_ops::show::{Attempt, Delegate, Note, Shown};
+use kb_ops::view::words::{self, one_line};
+use std::fmt;
+
+pub fn run(cx: &Context, names: &[TaskRef]) -> Result<()> {
+    let mut board = cx.home.open()?;
+    for name in names {
+        let shown = cx.show(&mut board, name)?;
+        cx.print(&shown, fmt::from_fn(|f| write_task(f, &shown)))?;
+    }
+    Ok(())
+}
+
+/// One labelled value, with its further lines indented; nothing if it is absent or empty.
+fn field(f: &mut fmt::Formatter, label: &str, value: Option<impl ToString>) -> fmt::Result {
+    match value.map(|value| value.to_string()).filter(|value| !value.is_empty()) {
+        Some(value) => {
+            writeln!(f, "  {label:<11}{}", value.trim_end().replace('\n', "\n             "))
+        }
+        None => Ok(()),
+    }
+}
+
+fn write_task(f: &mut fmt::Formatter, shown: &Shown) -> fmt::Result {
+    let task = &shown.task;
+    writeln!(f, "Task {}: {}", task.id, one_line(&task.title))?;
+    field(f, "status", Some(task.status))?;
+    let label = if task.reason.is_some() {
+        "reason"
+    } else if task.result.is_some() {
+        "result"
+    } else {
+        ""
+    };
+    field(f, label, Some(words::detail(task)))?;
+    field(f, "key", task.key.as_ref())?;
+    field(f, "assignee", task.assignee.as_ref())?;
+    field(f, "command", task.command.as_ref())?;
+    field(f, "verify", task.verify.as_ref())?;
+    field(f, "priority", Some(task.priority).filter(|&priority| priority != 0))?;
+    field(f, "tenant", task.tenant.as_ref())?;
+    field(f, "model", task.model.as_ref())?;
+    field(f, "skills", Some(task.skills.join(", ")))?;
+    field(f, "workspace", shown.workspace_path.as_ref().map(|path| path.display()))?;
+    field(f, "branch", task.branch.as_ref())?;
+    let relative = |id: &TaskId| match shown.relatives.get(id) {
+        Some(node) => format!("{id} {}: {}\n", node.status, one_line(&node.title)),
+        None => format!("{id} "),
+    };
+    field(f, "parents", Some(task.parents.iter().map(relative).collect::<String>()))?;
+    field(f, "children", Some(shown.children.iter().map(relative).collect::<String>()))?;
+    field(f, "metadata", task.metadata.as_ref())?;
+    field(f, "body", task.body.as_ref())?;
+    shown.attachments.iter().try_for_each(|kept| field(f, "attached", Some(&kept.path)))?;
+    for attempt in &shown.runs {
+        writeln!(f)?;
+        write_attempt(f, attempt)?;
+    }
+    for comment in &shown.comments {
+        writeln!(f, "\nComment by {} at {}", comment.author, comment.at)?;
+        field(f, "", Some(&comment.body))?;
+    }
+    Ok(())
+}
+
+fn write_attempt(f: &mut fmt::Formatter, attempt: &Attempt) -> fmt::Result {
+    let run = &attempt.run;
+    let outcome = run.outcome.map_or("running", |outcome| outcome.as_str());
+    let cause = run.cause.map(|cause| format!(" ({cause})")).unwrap_or_default();
+    writeln!(f, "Attempt {} (run {}): {outcome}{cause}", run.attempt, run.id)?;
+    field(f, "started", run.started_at)?;
+    let took = run
+        .started_at
+        .zip(run.ended_at)
+        .map(|(start, end)| kb_board::time::Span::<true>(end.since(start)));
+    field(f, "took", took)?;
+    field(f, "pid", run.pid.filter(|_| run.is_open()))?;
+    field(f, "error", run.error.as_ref())?;
+    let note = |note: &Note| {
+        format!("+{} {}\n", words::span(note.at.since(run.claimed_at)), one_line(&note.note))
+    };
+    let notes =
+        Some(attempt.notes.iter().map(note).collect::<String>()).filter(|notes| !notes.is_empty());
+    field(f, "notes", notes.or(run.note.clone()))?;
+    field(f, "checkpoint", run.checkpoint.as_ref().map(|json| one_line(&json.to_string())))?;
+    let used = run.cpu_seconds.zip(run.peak_memory);
+    field(
+        f,
+        "used",
+        used.map(|(cpu, bytes)| {
+            format!("{cpu:.1}s of CPU, {} at most", kb_board::limits::Size(bytes as u64))
+        }),
+    )?;
+    field(f, "activity", run.usage.activity.as_ref().filter(|_| run.is_open()))?;
+    field(f, "tokens", run.usage.tokens)?;
+    field(f, "cost", run.usage.cost_usd.map(|cost| format!("${cost:.2}")))?;
+    field(f, "progress", run.progress)?;
+    field(f, "summary", run.summary.as_ref())?;
+    field(f, "delegated", Some(delegates(&attempt.delegated, "")))?;
+    field(f, "diagnostic", run.diagnostic.as_ref())?;
+    field(f, "change", run.changes.as_ref().map(|changes| &changes.diffstat))?;
+    field(
+        f,
+        "output",
+        attempt
+            .salvage
+            .as_ref()
+            .and_then(|kept| kb_board::text::last_lines(&kept.logs(400), 6, 800)),
+    )?;
+    field(f, "draft", attempt.salvage.as_ref().and_then(|kept| kept.diffstat.as_ref()))?;
+    field(
+        f,
+        "salvage",
+        attempt
+            .salvage
+            .as_ref()
+            .map(|_| format!("kb-salvage {} --run {} --text", run.task, run.id)),
+    )
+}
+
+fn delegates(nodes: &[Delegate], indent: &str) -> String {
+    let mut lines = String::new();
+    for (at, node) in nodes.iter().enumerate() {
+        let (fork, stem) =
+            if at + 1 == nodes.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
+        let outcome = node.outcome.map_or("running", Outcome::as_str);
+        lines +=
+            &format!("{indent}{fork}task {} {outcome}: {}\n", node.task, one_line(&node.title));
+        lines += &delegates(&node.delegated, &format!("{indent}{stem}"));
+    }
+    lines
+}

@@ -1,0 +1,23 @@
+//! What people and runs can ask of a board. The command line, MCP and the web
+//! page each parse a request, call a method of [`Client`], and render the answer.
+//!
+//! Nothing here reads stdin or prints. The board's rules decide who may do what.
+
+mod add;
+mod attach;
+mod change;
+mod client;
+mod diff;
+mod heartbeat;
+mod init;
+mod salvage;
+pub mod show;
+mod verdict;
+pub mod view;
+mod workspaces;
+
+pub use add::Batch;
+pub use change::Change;
+pub use client::Client;
+pub use diff::Diff;
+pub use salvage::{log_tail, salvage};

@@ -1,0 +1,40 @@
+//! Completing or blocking a task.
+
+use crate::Client;
+use anyhow::Result;
+use kb_board::rules::verdict;
+use kb_board::{Error, Lease, Task, TaskRef, Tx, Verdict};
+
+impl Client {
+    /// With no `names`, the verdict is on the task of the run that asks.
+    pub fn give_verdict(&self, names: Option<Vec<TaskRef>>, verdict: Verdict) -> Result<Vec<Task>> {
+        verdict.check()?;
+        let names: Vec<Option<TaskRef>> =
+            names.map_or(vec![None], |names| names.into_iter().map(Some).collect());
+        let give = |tx: &Tx| {
+            let one =
+                |name: &Option<_>| verdict::give(tx, name.as_ref(), verdict.clone(), &self.actor);
+            names.iter().map(one).collect()
+        };
+        let result = self.home.open().and_then(|mut board| board.write(give));
+        let Some(lease) = self.actor.lease() else { return Ok(result?) };
+        let is_kept = matches!(
+            result,
+            Err(Error::Unavailable(_) | Error::Unusable(_) | Error::Impossible(_))
+        ) && self.keep_verdict(lease, &names, &verdict);
+        self.home.wake_pipe(lease.run).wake();
+        match result {
+            Err(error) if is_kept => Err(anyhow::Error::new(error)
+                .context("your verdict is kept in the run's files, and counts if you exit now")),
+            result => Ok(result?),
+        }
+    }
+
+    /// Otherwise a worker that blocks during an outage and then exits 0 would complete its task.
+    fn keep_verdict(&self, lease: &Lease, names: &[Option<TaskRef>], verdict: &Verdict) -> bool {
+        let dir = self.home.run_dir(lease.run);
+        let Some(plan) = dir.plan().read() else { return false };
+        let is_own = matches!(names, [None]) || names == [Some(TaskRef::Id(plan.task))];
+        plan.lease == *lease && is_own && dir.unsent_verdict().write_synced(verdict).is_ok()
+    }
+}

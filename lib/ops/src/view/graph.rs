@@ -1,0 +1,42 @@
+//! Tasks with the links between them.
+
+use kb_board::{Status, Task, TaskId, Tx};
+use serde::Serialize;
+use std::collections::{BTreeMap, VecDeque};
+
+#[derive(Serialize)]
+pub struct Node {
+    pub task: TaskId,
+    pub title: String,
+    pub status: Status,
+    pub parents: Vec<TaskId>,
+}
+
+pub type Nodes = BTreeMap<TaskId, Node>;
+
+pub fn node(task: &Task) -> (TaskId, Node) {
+    (
+        task.id,
+        Node {
+            task: task.id,
+            title: task.title.clone(),
+            status: task.status,
+            parents: task.parents.clone(),
+        },
+    )
+}
+
+/// A task, and up to `most` each of its ancestors and its descendants, the nearest first.
+pub fn around(tx: &Tx, task: TaskId, most: usize) -> kb_board::Result<Nodes> {
+    let mut nodes = Nodes::from([node(&tx.task(task)?)]);
+    for step in [Tx::parents, Tx::children] {
+        let (mut open, limit) = (VecDeque::from(step(tx, task)?), nodes.len().saturating_add(most));
+        while let Some(id) = open.pop_front().filter(|_| nodes.len() < limit) {
+            if !nodes.contains_key(&id) {
+                nodes.extend([node(&tx.task(id)?)]);
+                open.extend(step(tx, id)?);
+            }
+        }
+    }
+    Ok(nodes)
+}

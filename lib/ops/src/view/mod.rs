@@ -1,0 +1,11 @@
+//! The board as people look at it, read once for the terminal and for the web page.
+
+mod card;
+mod counts;
+pub mod graph;
+mod overview;
+pub mod words;
+
+pub use card::Card;
+pub use counts::Counts;
+pub use overview::{Overview, ShownPause};

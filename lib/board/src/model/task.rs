@@ -42,9 +42,9 @@ macro_rules! define_task {
             pub key: Option<String>,
             pub title: String,
             pub status: Status,
-            $($(#[$doc])* pub $name: Option<$type>,)*
             pub parents: Vec<TaskId>,
             pub priority: i64,
+            $($(#[$doc])* pub $name: Option<$type>,)*
             pub not_before: Option<Time>,
             pub skills: Vec<String>,
             pub result: Option<String>,

@@ -74,12 +74,13 @@ struct Policy {
 
 /// A run's own files say what it started with, and need neither board nor config.
 fn policy(home: &Home, lease: Option<&Lease>) -> Result<Policy> {
-    let plan = lease.and_then(|lease| {
-        home.run_dir(lease.run).plan().read().filter(|plan| plan.lease == *lease)
-    });
+    let plan = match lease {
+        Some(lease) => home.run_dir(lease.run).plan()?,
+        None => None,
+    };
     let (rules, limits) = match plan {
-        Some(plan) => (plan.rules, plan.limits),
-        None => home.config().map(|config| (config.defaults.rules, config.defaults.limits))?,
+        Some(plan) if Some(&plan.lease) == lease => (plan.rules, plan.limits),
+        _ => home.config().map(|config| (config.defaults.rules, config.defaults.limits))?,
     };
     Ok(Policy { rules, auto_approve: limits.auto_approve })
 }

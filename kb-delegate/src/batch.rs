@@ -15,7 +15,7 @@ use kb_board::{Actor, Beat, Board, Error, Run};
 use kb_cli::output;
 use kb_config::Config;
 use kb_host::linux::{self, ProcessId, Signals};
-use kb_host::plan::Ledger;
+
 use kb_host::{Home, RunDir};
 use kb_ops::Client;
 use kb_stages::{spawn, supervisors};
@@ -68,12 +68,12 @@ impl<'a> Batch<'a> {
                 caller: ProcessId::own()?,
                 env: agents_dir.and_then(environment_of),
             },
-            parents_reads: agents_dir.map(stale::read_by).unwrap_or_default(),
+            parents_reads: agents_dir.map(stale::read_by).transpose()?.unwrap_or_default(),
             total: children.len(),
             waiting: children.into_iter().enumerate().collect(),
             running: Vec::new(),
             ended: Vec::new(),
-            signals: Signals::take_over()?,
+            signals: Signals::catch()?,
             is_stopping: false,
             next_beat: Awake(0),
             next_progress_line: linux::awake() + LONGEST_SILENCE,
@@ -219,11 +219,13 @@ impl<'a> Batch<'a> {
         while !self.waiting.is_empty() {
             self.drop_next(ChildStatus::Interrupted, "the call was interrupted before it started");
         }
-        let ledgers =
-            self.running.iter().filter_map(|(_, run, _)| self.home.run_dir(run.id).ledger());
-        let supervisors =
-            ledgers.filter(Ledger::is_from_here).filter_map(|ledger| ledger.supervisor.open());
-        supervisors.for_each(|supervisor| supervisor.terminate());
+        for (_, run, _) in &self.running {
+            if let Some(supervisor) = supervisor_of(&self.home.run_dir(run.id))
+                && let Ok(Some(handle)) = supervisor.open()
+            {
+                handle.terminate();
+            }
+        }
     }
 
     /// A busy board comes back. Any other fault interrupts the call, which then ends without the board.
@@ -261,5 +263,10 @@ impl<'a> Batch<'a> {
 /// An agent hands its tools only some of its variables, often not its keys, and
 /// adds its own. So a child gets what the agent itself was started from.
 fn environment_of(dir: &RunDir) -> Option<supervisors::Environment> {
-    dir.ledger().filter(|ledger| ledger.is_from_here())?.supervisor.environment()
+    supervisor_of(dir)?.environment()
+}
+
+fn supervisor_of(dir: &RunDir) -> Option<ProcessId> {
+    let ledger = dir.ledger().ok()??;
+    ledger.is_from_here().then_some(ledger.supervisor)
 }

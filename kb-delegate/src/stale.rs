@@ -13,8 +13,8 @@ use std::path::{Path, PathBuf};
 const NAMED: usize = 8;
 
 /// The files that a known agent's stream shows it to have read so far.
-pub fn read_by(dir: &RunDir) -> Vec<PathBuf> {
-    let Some((mut log, plan)) = dir.agent_log().zip(dir.plan().read()) else { return Vec::new() };
+pub fn read_by(dir: &RunDir) -> kb_board::Result<Vec<PathBuf>> {
+    let Some((mut log, plan)) = dir.agent_log()?.zip(dir.plan()?) else { return Ok(Vec::new()) };
     log.reader.reads = Some(Default::default());
     while log.read(false) {
         log.reader.transcript.clear();
@@ -22,9 +22,9 @@ pub fn read_by(dir: &RunDir) -> Vec<PathBuf> {
     let paths = log.reader.reads.into_iter().flatten().map(|path| plan.workspace.join(path));
     // Its own logs and briefs change all the time, and are nothing to edit.
     let runs = dir.path().parent().unwrap_or(dir.path());
-    paths
+    Ok(paths
         .filter(|path| path.is_file() && !path.starts_with(runs) && !linux::is_kernel_file(path))
-        .collect()
+        .collect())
 }
 
 pub struct Watched(BTreeMap<PathBuf, Option<u64>>);

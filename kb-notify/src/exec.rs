@@ -18,7 +18,7 @@ pub fn run(home: &Home, sink: &Sink, message: &Message, timeout: Duration) -> Re
     command.args(&words[1..]).current_dir(home.path()).env("KB_BOARD", home.path());
     command.stdin(input).stdout(Stdio::null()).stderr(complaint.try_clone()?);
     let mut child = command.spawn().map_err(|why| format!("cannot run {:?}: {why}", words[0]))?;
-    let handle = ProcessId::of(child.id() as i32).ok().and_then(ProcessId::open);
+    let handle = ProcessId::of(child.id() as i32).and_then(ProcessId::open)?;
     let is_late =
         handle.filter(|handle| !handle.ends_within(timeout)).map(|handle| handle.kill()).is_some();
     let status = child.wait()?;

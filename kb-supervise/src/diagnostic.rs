@@ -1,57 +1,64 @@
 //! Describing a worker that timed out before it did anything, while it is
 //! still there to be looked at. No variable's value and no argument is written.
 
-use crate::Supervisor;
-use kb_board::{Cause, Step};
-use kb_host::{Stream, linux};
+use kb_board::{Cause, text};
+use kb_host::ledger::State;
+use kb_host::linux::{self, ProcessId};
+use kb_host::plan::Plan;
+use kb_host::{RunDir, Stream};
 use std::fs;
 
 const MOST_PROCESSES: usize = 200;
 
-impl Supervisor {
-    pub(crate) fn diagnose(&mut self, cause: Cause) {
-        let size = |path| fs::metadata(path).map_or(0, |file| file.len());
-        let [stdout, stderr] = Stream::of(Step::Worker).map(|stream| size(self.dir.log(stream)));
-        let reader = self.agent.as_ref().map(|agent| &agent.log.reader);
-        let has_worked = self.has_heard_heartbeat
-            || reader.map_or(stdout + stderr > 0, |reader| reader.has_worked);
-        if has_worked || !cause.is_time_limit() {
-            return;
-        }
-        let last_write =
-            fs::metadata(self.dir.log(if stdout > 0 { Stream::Stdout } else { Stream::Stderr }));
-        let silence = last_write.ok().and_then(|log| log.modified().ok()?.elapsed().ok());
-        let activity = match silence.filter(|_| stdout + stderr > 0) {
-            Some(silence) => format!("output, {:.1} s ago", silence.as_secs_f64()),
-            None => "its start".into(),
-        };
-        let mut page = format!(
-            "Run {} of task {} timed out ({cause}) after {:.1} s, with no sign of work.\n\n\
-             step: {}\nprompt: {} bytes\ntoolsets: {}\nlast activity: {activity}\n\
-             stdout: {stdout} bytes\nstderr: {stderr} bytes\n\nProcesses:\n",
-            self.plan.lease.run,
-            self.plan.task,
-            linux::awake().since(self.ledger.started).as_secs_f64(),
-            self.ledger.course.as_ref().map_or(Step::Worker, |course| course.step),
-            size(self.dir.brief()),
-            self.plan.limits.toolsets,
-        );
-        let members = self.tree.census().members.into_iter().take(MOST_PROCESSES);
-        let processes: Vec<_> = members.filter_map(|id| Some((id.pid, id.describe()?))).collect();
-        let below = |pid: i32| processes.iter().filter(move |(_, (parent, _))| *parent == pid);
-        let is_root = |(_, (parent, _)): &&(i32, (i32, String))| {
-            processes.iter().all(|(pid, _)| pid != parent)
-        };
-        let mut open: Vec<_> =
-            processes.iter().filter(is_root).rev().map(|root| (0, root)).collect();
-        while let Some((depth, (pid, (_, description)))) = open.pop() {
-            page.extend(
-                description.lines().map(|line| format!("{}{line}\n", "    ".repeat(depth))),
-            );
-            open.extend(below(*pid).rev().map(|child| (depth + 1, child)));
-        }
-        if let Err(error) = fs::write(self.dir.diagnostic(), kb_board::text::inert(&page)) {
-            self.dir.log_problem(format_args!("cannot write the diagnostic: {error}"));
-        }
+pub fn write(dir: &RunDir, plan: &Plan, state: &State, cause: Cause, members: Vec<ProcessId>) {
+    let page = format!(
+        "Run {} of task {} timed out ({cause}) after {:.1} s, with no sign of work.\n\n\
+         step: {}\nprompt: {} bytes\ntoolsets: {}\nlast activity: {}\n\
+         stdout: {} bytes\nstderr: {} bytes\n\nProcesses:\n{}",
+        plan.lease.run,
+        plan.task,
+        linux::awake().since(state.started).as_secs_f64(),
+        state.step,
+        fs::metadata(dir.brief()).map_or(0, |file| file.len()),
+        plan.limits.toolsets,
+        last_activity(dir),
+        dir.log_size(Stream::Stdout),
+        dir.log_size(Stream::Stderr),
+        process_tree(members),
+    );
+    if let Err(error) = fs::write(dir.diagnostic(), text::inert(&page)) {
+        dir.log_problem(format_args!("cannot write the diagnostic: {error}"));
     }
+}
+
+fn last_activity(dir: &RunDir) -> String {
+    let written = [Stream::Stdout, Stream::Stderr].into_iter().find(|&log| dir.log_size(log) > 0);
+    let silence =
+        written.and_then(|log| fs::metadata(dir.log(log)).ok()?.modified().ok()?.elapsed().ok());
+    match silence {
+        Some(silence) => format!("output, {:.1} s ago", silence.as_secs_f64()),
+        None => "its start".into(),
+    }
+}
+
+struct Described {
+    pid: i32,
+    parent: i32,
+    text: String,
+}
+
+/// Each process below its parent, and indented further.
+fn process_tree(members: Vec<ProcessId>) -> String {
+    let describe =
+        |id: ProcessId| id.describe().map(|(parent, text)| Described { pid: id.pid, parent, text });
+    let all: Vec<_> = members.into_iter().take(MOST_PROCESSES).filter_map(describe).collect();
+    let roots = all.iter().filter(|one| all.iter().all(|other| other.pid != one.parent));
+    let mut stack: Vec<_> = roots.rev().map(|root| (0, root)).collect();
+    let mut page = String::new();
+    while let Some((depth, one)) = stack.pop() {
+        page.extend(one.text.lines().map(|line| format!("{}{line}\n", "    ".repeat(depth))));
+        let children = all.iter().filter(|other| other.parent == one.pid);
+        stack.extend(children.rev().map(|child| (depth + 1, child)));
+    }
+    page
 }

@@ -6,30 +6,28 @@
 //! 4. It closes the run only when no process of the run is left.
 //! 5. No error from the board stops a worker, but for "this lease is gone",
 //!    and being cut off from a shared board for so long that it may be.
+//!
+//! `machine` decides everything, and `supervisor` is the loop that feeds it and
+//! acts for it.
 
-mod agent;
-mod chores;
 mod diagnostic;
-mod enter;
-mod errands;
-mod family;
-mod finish;
-mod hold;
-pub mod machine;
+mod ending;
+mod entry;
+mod git_jobs;
+mod logs;
+mod machine;
+mod outbox;
+mod processes;
 mod scope;
-mod steps;
-mod watch;
+mod supervisor;
 
 use anyhow::Result;
 use clap::Parser;
-use kb_board::{Cause, Course, RunId, Source, Step};
+use kb_board::RunId;
+use kb_host::Home;
 use kb_host::launch::Job;
-use kb_host::linux::{Group, Handle, Signals, Tree};
-use kb_host::plan::{Ledger, Plan};
-use kb_host::wake::Listener;
-use kb_host::{Home, RunDir};
-use kb_stages::{Line, Processes, Watched};
-use std::{fs::File, process::ExitCode};
+use kb_stages::Line;
+use std::process::ExitCode;
 
 /// Watch over one run. kb-spawn and kb-reap start this; you need not.
 #[derive(Parser)]
@@ -54,124 +52,24 @@ pub fn main() -> ExitCode {
         }
         let home = Home::locate(&args.board)?.in_run(Some(args.run));
         let dir = home.run_dir(args.run);
-        let supervisor = match args.job {
-            Job::Checkout => return chores::check_out(&dir),
-            Job::Snapshot => return chores::snapshot(&dir),
-            Job::Start => enter::start(home, args.run),
-            Job::Adopt => enter::adopt(home, args.run),
+        let entry = match args.job {
+            Job::Checkout => return git_jobs::check_out(&dir),
+            Job::Snapshot => return git_jobs::snapshot(&dir),
+            Job::Start => entry::start(&home, args.run).map(Some),
+            Job::Adopt => entry::adopt(&home, args.run),
         };
-        let result = supervisor.and_then(|supervisor| supervisor.map_or(Ok(()), Supervisor::run));
+        let supervise = || -> Result<()> {
+            match entry? {
+                Some(entry) => supervisor::run(&home, entry),
+                None => Ok(()),
+            }
+        };
         // Nobody reads our stderr, and whoever started us may have gone.
-        result.inspect_err(|error| {
+        supervise().inspect_err(|error| {
             dir.log_problem(format_args!("{error:#}"));
-            let (why, code) = (format!("{error:#}"), kb_cli::code_of(error));
-            let line = Line::Error { run: args.run, error: why, code };
+            let code = kb_cli::code_of(error);
+            let line = Line::Error { run: args.run, error: format!("{error:#}"), code };
             _ = kb_cli::output::json([line]);
         })
     })
-}
-
-struct Supervisor {
-    home: Home,
-    dir: RunDir,
-    plan: Plan,
-    ledger: Ledger,
-    lock: File,
-    bell: Listener,
-    signals: Signals,
-    tree: Tree,
-    /// Where the steps start, if the run has a scope.
-    group: Option<Group>,
-    /// Why no step may start.
-    refusal: Option<String>,
-    is_shared: bool,
-    /// The logs' stamp at the last draft of the salvage.
-    drafted: i64,
-    /// Set while the step is one that a lost supervisor started. Its processes
-    /// are not our children, so only `/proc` and this handle tell of them.
-    inherited: Option<Option<Handle>>,
-    agent: Option<agent::Listener>,
-    /// The plan's caller, while it lives.
-    caller: Option<Handle>,
-    has_heard_heartbeat: bool,
-    errands: errands::Errands,
-    /// The connection that recorded the start, and until when it is kept for a run that ends at once.
-    first_board: Option<(kb_board::Board, kb_board::time::Awake)>,
-    source: Source,
-    has_reported: bool,
-    has_named_unkillable: bool,
-}
-
-impl Supervisor {
-    fn run(mut self) -> Result<()> {
-        let mut machine = machine::Machine::new(
-            &self.plan.limits,
-            self.ledger.started,
-            self.ledger.extensions,
-            kb_host::linux::awake(),
-        );
-        if !self.ledger.is_over {
-            self.refusal = self.enter_scope().err().map(|why| format!("{why:#}"));
-        }
-        while !self.ledger.is_over {
-            if self.ledger.course.is_some() {
-                self.watch(&mut machine);
-                self.hear_out();
-                self.await_children()?;
-            }
-            match self.next_step()? {
-                Some(step) => {
-                    self.begin(step);
-                    machine.begin_step(kb_host::linux::awake());
-                }
-                None => self.wind_up(),
-            }
-        }
-        self.close()
-    }
-
-    fn course(&mut self) -> &mut Course {
-        self.ledger.course.get_or_insert(Course::at(Step::Worker))
-    }
-
-    /// The first reason stands.
-    fn halt(&mut self, cause: Cause) {
-        self.course().halt.get_or_insert(cause);
-        self.save();
-    }
-
-    /// A failure costs only what a successor would know.
-    fn save(&self) {
-        if let Err(error) = self.dir.write_ledger(&self.ledger) {
-            self.dir.log_problem(format_args!("cannot write the ledger: {error:#}"));
-        }
-    }
-
-    /// Answers whoever started us; only the first call does.
-    fn report(&mut self, line: Line) {
-        if !std::mem::replace(&mut self.has_reported, true) {
-            _ = kb_cli::output::json([line]);
-        }
-    }
-
-    /// Tells our starter not to wait for the end.
-    fn report_busy(&mut self) {
-        let kind = if self.source == Source::Reap { Line::Adopted } else { Line::Spawned };
-        if !self.has_reported && self.source == Source::Reap {
-            self.errands.owe(errands::Errand::Adopted);
-        }
-        let worker = self.ledger.child.filter(|_| {
-            self.ledger.course.as_ref().is_some_and(|course| course.step == Step::Worker)
-        });
-        let processes = Processes {
-            pid: worker.map(|worker| worker.pid),
-            supervisor_pid: self.ledger.supervisor.pid,
-            scope: self.group.as_ref().and_then(Group::scope).map(Into::into),
-        };
-        self.report(kind(Watched {
-            task: Some(self.plan.task),
-            run: Some(self.plan.lease.run),
-            processes: Some(processes),
-        }));
-    }
 }

@@ -11,7 +11,7 @@ use kb_board::rules::access::{Action, authorize};
 use kb_board::rules::archive;
 use kb_board::store::TaskFilter;
 use kb_board::time::Span;
-use kb_board::{Board, Task, Workspace};
+use kb_board::{Board, Error, Task, Workspace};
 use kb_host::git::{self, Draft, Git};
 use kb_host::{Home, linux, setup_mark};
 use serde_json::json;
@@ -89,7 +89,13 @@ impl Gc {
                     }),
                     format_args!("task {id}: {verb} {}", names.join(", ")),
                 )?,
-                Err(why) if why.is::<kb_board::Error>() => return Err(why),
+                Err(why)
+                    if why
+                        .downcast_ref()
+                        .is_some_and(|error| !matches!(error, Error::Unreadable { .. })) =>
+                {
+                    return Err(why);
+                }
                 Err(why) => cx.print(
                     json!({"kind": "kept", "task": id, "reason": format!("{why:#}")}),
                     format_args!("task {id}: kept, because {why:#}"),
@@ -136,7 +142,7 @@ impl Sweep<'_> {
             }
         }
         let worktree = self.home.worktree(task.id);
-        let record = git::record(&worktree).read();
+        let record = git::record(&worktree).read()?;
         ensure!(
             record.is_some() || !worktree.exists(),
             "kb has no record of making {}",

@@ -105,7 +105,9 @@ impl Log {
         if run.is_supervised() && !dir.path().exists() {
             return self.print_kept(cx, run, cursor);
         }
-        cursor.agent = cursor.agent.take().or_else(|| dir.agent_log());
+        if cursor.agent.is_none() {
+            cursor.agent = dir.agent_log()?;
+        }
         for (stream, offset) in Stream::ALL.into_iter().zip(&mut cursor.offsets) {
             if self.stream.is_some_and(|only| only != stream) {
                 continue;

@@ -95,7 +95,9 @@ impl Run {
     fn is_fatal(&self, cx: &Context, error: &anyhow::Error) -> bool {
         match error.downcast_ref() {
             Some(Error::Unusable(_) | Error::Impossible(_)) => true,
-            Some(Error::Invalid(_)) => self.until_idle || !cx.home.exists(),
+            Some(Error::Invalid(_) | Error::LoginRefused(_)) => {
+                self.until_idle || !cx.home.exists()
+            }
             _ => false,
         }
     }

@@ -52,7 +52,7 @@ fn a_full_disk_loses_no_worker_and_no_ending() {
         tick; gate started
         until [ "$(kb-heartbeat --lease "$(grep -o '"1-[0-9a-f]*' disk/board/runs/1/plan.json | sed -n 1p | tr -d '"')" >&2; echo $?)" = 4 ]; do cat /dev/zero >>disk/filler || true; done
         touch full
-        until grep -q '"is_over":true' disk/board/runs/1/ledger.json; do cat /dev/zero >>disk/filler 2>&- || sleep 0.02; done
+        until grep -q '"phase":"closing"' disk/board/runs/1/ledger.json; do cat /dev/zero >>disk/filler 2>&- || sleep 0.02; done
         kill -KILL "$(grep -o '"supervisor":{[^}]*' disk/board/runs/1/ledger.json | grep -o '[0-9]*$')"
         rm disk/filler; kb run --until-idle; kb show 1 >shown"#);
     w.sh("unshare --map-root-user --mount bash -e story");

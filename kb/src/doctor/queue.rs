@@ -50,11 +50,13 @@ fn ticks(tx: &Tx, home: &Home, config: &Config, claimer: Claimer) -> Result<Vec<
         .filter(|task| has_never_run || (!is_fresh && is_late(since(task))))
         .map(|task| task.id)
         .collect();
-    let is_orphan =
-        |run: &Run| run.is_supervised() && home.has(run, claimer.host) && home.is_orphan(run.id);
-    late.extend(
-        open.iter().filter(|run| is_late(run.expires_at) || is_orphan(run)).map(|run| run.task),
-    );
+    for run in &open {
+        let is_orphan =
+            run.is_supervised() && home.has(run, claimer.host)? && home.is_orphan(run.id);
+        if is_orphan || is_late(run.expires_at) {
+            late.push(run.task);
+        }
+    }
     let fix = format!(
         "start `{}`, or set up a timer with `{}`",
         home.command("run"),

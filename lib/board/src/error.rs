@@ -13,6 +13,12 @@ pub enum Error {
     /// Stop working: the task belongs to someone else, or to nobody.
     #[error("{0}")]
     NotYours(String),
+    /// Mend the login, the certificate or the grant. The request itself may be sound.
+    #[error("{0}")]
+    LoginRefused(String),
+    /// Mend the file. It is there, so nothing may carry on as if it were not.
+    #[error("cannot read {}: {why}", path.display())]
+    Unreadable { path: std::path::PathBuf, why: String },
     /// Keep working and try again: the board is locked, read-only or full.
     #[error("the board is unavailable ({0}); keep working and try again")]
     Unavailable(String),
@@ -25,6 +31,11 @@ pub enum Error {
 }
 
 impl Error {
+    /// Whether the board has judged the request. After any other error it may yet take it.
+    pub fn is_about_request(&self) -> bool {
+        matches!(self, Self::Invalid(_) | Self::Forbidden(_) | Self::NotYours(_))
+    }
+
     /// Says where in the input the fault is, if it is in the input.
     pub fn at(self, place: impl std::fmt::Display) -> Self {
         match self {

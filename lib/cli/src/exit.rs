@@ -17,12 +17,14 @@ impl std::fmt::Display for Quiet {
 impl std::error::Error for Quiet {}
 
 pub fn code_of(error: &anyhow::Error) -> u8 {
-    match (error.downcast_ref(), error.downcast_ref()) {
-        (Some(Quiet(code)), _) => *code,
-        (_, Some(Error::Invalid(_) | Error::Forbidden(_))) => 2,
-        (_, Some(Error::NotYours(_))) => 3,
-        (_, Some(Error::Unavailable(_))) => 4,
-        (_, Some(Error::Unusable(_) | Error::Impossible(_)) | None) => 1,
+    if let Some(Quiet(code)) = error.downcast_ref() {
+        return *code;
+    }
+    match error.downcast_ref() {
+        Some(Error::Invalid(_) | Error::Forbidden(_) | Error::LoginRefused(_)) => 2,
+        Some(Error::NotYours(_)) => 3,
+        Some(Error::Unavailable(_)) => 4,
+        Some(Error::Unusable(_) | Error::Impossible(_) | Error::Unreadable { .. }) | None => 1,
     }
 }
 

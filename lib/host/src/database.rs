@@ -4,7 +4,7 @@
 //! directory with run folders and no `board.db` has lost it. For a board in
 //! PostgreSQL the file `schema` stands in its place.
 
-use crate::files::{is_newly_made, private_dir};
+use crate::files::{is_newly_made, private_dir, read_if_exists};
 use crate::home::{CONFIG, Home};
 use crate::linux;
 use anyhow::{Context, Result};
@@ -33,9 +33,9 @@ impl Home {
     pub fn place(&self) -> kb_board::Result<Place> {
         let file = self.dir.join(FILE);
         if let Some(run) = self.run.map(|run| self.run_dir(run)) {
-            match run.address().read() {
+            match run.address().read()? {
                 Some(address) => return Ok(Place::Postgres(address.into())),
-                None if run.plan().path().exists() && file.exists() => {
+                None if run.plan_file().path().exists() && file.exists() => {
                     return Ok(Place::Sqlite(file));
                 }
                 None => {}
@@ -54,7 +54,7 @@ impl Home {
         };
         match url {
             Some(url) => {
-                let address = Address::parse(&url, &self.schema(), variable)
+                let address = Address::parse(&url, &self.schema()?, variable)
                     .map_err(|error| error.at(origin))?;
                 Ok(Place::Postgres(address.into()))
             }
@@ -67,14 +67,14 @@ impl Home {
     }
 
     /// For a URL that names none. Named boards are kept apart, even under one KB_DATABASE.
-    fn schema(&self) -> String {
-        let usual = || {
-            self.name()
-                .filter(|name| name != "default")
-                .map_or("kb".into(), |name| format!("kb_{name}"))
-        };
-        fs::read_to_string(self.dir.join(SCHEMA))
-            .map_or_else(|_| usual(), |stored| stored.trim().into())
+    fn schema(&self) -> kb_board::Result<String> {
+        if let Some(stored) = read_if_exists(&self.dir.join(SCHEMA))? {
+            return Ok(String::from_utf8_lossy(&stored).trim().into());
+        }
+        Ok(match self.name() {
+            Some(name) if name != "default" => format!("kb_{name}"),
+            _ => "kb".into(),
+        })
     }
 
     /// Makes the board if there is none; any number of callers may race.
@@ -105,7 +105,7 @@ impl Home {
             place @ Place::Postgres(_) => {
                 lay_out()?;
                 let is_new = Board::create(&place)?;
-                self.write_once(SCHEMA, &(self.schema() + "\n"))?;
+                self.write_once(SCHEMA, &(self.schema()? + "\n"))?;
                 is_new
             }
         };

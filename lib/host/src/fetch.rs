@@ -35,7 +35,7 @@ impl Home {
         run: &Run,
         folder: &Path,
     ) -> Result<Option<PathBuf>> {
-        if self.has(run, &self.host_id()?) {
+        if self.has(run, &self.host_id()?)? {
             return Ok(None);
         }
         let Some(bytes) = board.read(|tx| tx.blob(run.task, &run.bundle_name()))? else {

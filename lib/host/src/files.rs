@@ -25,3 +25,12 @@ pub(crate) fn is_newly_made<T>(result: io::Result<T>) -> io::Result<bool> {
         other => other.map(|_| true),
     }
 }
+
+/// A file's bytes, or `None` if there is no such file.
+pub fn read_if_exists(path: &Path) -> kb_board::Result<Option<Vec<u8>>> {
+    if_exists(std::fs::read(path)).map_err(|why| unreadable(path, why))
+}
+
+pub(crate) fn unreadable(path: &Path, why: impl ToString) -> kb_board::Error {
+    kb_board::Error::Unreadable { path: path.into(), why: why.to_string() }
+}

@@ -1,6 +1,6 @@
 //! A board's directory, and where each thing in it lives.
 
-use crate::files::{if_exists, is_newly_made};
+use crate::files::{if_exists, is_newly_made, read_if_exists};
 use crate::{linux, paths};
 use anyhow::Result;
 use kb_board::{Error, Host, RunId, TaskId, invalid};
@@ -88,9 +88,10 @@ impl Home {
     /// This host's id: random and stored, because a host's name can change.
     pub fn host_id(&self) -> Result<String> {
         let path = self.dir.join("host");
-        if !path.exists() {
-            self.write_once("host", &linux::random_uuid()?)?;
+        if let Some(id) = read_if_exists(&path)? {
+            return Ok(String::from_utf8_lossy(&id).trim().into());
         }
+        self.write_once("host", &linux::random_uuid()?)?;
         Ok(fs::read_to_string(path)?.trim().to_owned())
     }
 

@@ -1,8 +1,9 @@
 //! A JSON file that is replaced whole, so that a reader never sees half of it.
 
-use crate::files::if_exists;
+use crate::files::{if_exists, read_if_exists, unreadable};
 use anyhow::{Context, Result};
 use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -20,9 +21,31 @@ impl<T> JsonFile<T> {
 }
 
 impl<T: Serialize + DeserializeOwned> JsonFile<T> {
-    /// `None` if it is missing, or was torn by a power cut.
-    pub fn read(&self) -> Option<T> {
-        serde_json::from_slice(&fs::read(&self.0).ok()?).ok()
+    /// `None` if it is missing, or was torn by a power cut, which leaves a file
+    /// cut short or with zeroes in it. Anything else that cannot be read is an error.
+    pub fn read(&self) -> kb_board::Result<Option<T>> {
+        let Some(bytes) = read_if_exists(&self.0)? else { return Ok(None) };
+        match serde_json::from_slice(&bytes) {
+            Ok(value) => Ok(Some(value)),
+            Err(why) if why.is_eof() || bytes.contains(&0) => Ok(None),
+            Err(why) => Err(unreadable(&self.0, why)),
+        }
+    }
+
+    /// As [`JsonFile::read`], for a file with a `version`. One with none is a `First`.
+    pub(crate) fn read_version<First: DeserializeOwned + Into<T>>(
+        &self,
+        current: u32,
+    ) -> kb_board::Result<Option<T>> {
+        let Some(json) = JsonFile::<Value>::at(self.0.clone()).read()? else { return Ok(None) };
+        let value = match json["version"].as_u64() {
+            None => serde_json::from_value::<First>(json).map(Into::into),
+            Some(version) if version == u64::from(current) => serde_json::from_value(json),
+            Some(version) => {
+                return Err(unreadable(&self.0, format!("it has version {version}; upgrade kb")));
+            }
+        };
+        value.map(Some).map_err(|why| unreadable(&self.0, why))
     }
 
     pub fn write(&self, value: &T) -> Result<()> {
@@ -39,11 +62,13 @@ impl<T: Serialize + DeserializeOwned> JsonFile<T> {
         let replace = || {
             let mut draft = tempfile::NamedTempFile::new_in(dir)?;
             draft.write_all(&serde_json::to_vec(value)?)?;
-            sync.then(|| draft.as_file().sync_all()).transpose()?;
+            if sync {
+                draft.as_file().sync_all()?;
+            }
             draft.persist(&self.0)?;
-            sync.then(|| File::open(dir)?.sync_all()).transpose()
+            if sync { File::open(dir)?.sync_all() } else { Ok(()) }
         };
-        replace().map(drop).with_context(|| format!("cannot write {}", self.0.display()))
+        replace().with_context(|| format!("cannot write {}", self.0.display()))
     }
 
     pub fn remove(&self) -> io::Result<()> {

@@ -1,10 +1,37 @@
 //! The command line of `kb-supervise`.
 
-use crate::{Home, plan::RUN_VARIABLES};
+use crate::Home;
 use anyhow::{Context, Result};
 use kb_board::RunId;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
+
+/// The variables that describe a run. None is passed on from the caller, or a
+/// tick started inside one run would hand its lease to the next.
+const RUN_VARIABLES: &[&str] = &[
+    "KB_BOARD",
+    "KB_RUN_BOARD",
+    "KB_TASK",
+    "KB_RUN",
+    "KB_LEASE",
+    "KB_ATTEMPT",
+    "KB_PROFILE",
+    "KB_WORKSPACE",
+    "KB_BRIEF",
+    "KB_MODEL",
+    "KB_SKILLS",
+    "KB_TENANT",
+    "KB_CHECKPOINT",
+    "KB_BRANCH",
+    "KB_LEASE_FILE",
+    "KB_MAX_ITERATIONS",
+    "KB_TOOLS",
+    "KB_ROLE",
+    "KB_DEPTH",
+    "KB_TOOLSETS",
+    // The run's files hold the address, so no password need be in a worker's environment.
+    "KB_DATABASE",
+];
 
 kb_board::names! {
     /// What `kb-supervise` is started for.

@@ -8,6 +8,7 @@ pub mod git;
 mod home;
 mod json_file;
 pub mod launch;
+pub mod ledger;
 pub mod linux;
 pub mod paths;
 pub mod plan;
@@ -18,7 +19,7 @@ pub mod wake;
 mod workspace;
 
 pub use agent_log::AgentLog;
-pub use files::{if_exists, private_dir};
+pub use files::{if_exists, private_dir, read_if_exists};
 pub use home::Home;
 pub use json_file::JsonFile;
 pub use run_dir::RunDir;

@@ -1,8 +1,9 @@
 //! The files of one run. All can be read with `cat`, and none is removed when
 //! the run ends.
 
-use crate::files::{is_newly_made, private_dir};
-use crate::plan::{self, AgentPlan, Ledger, Plan};
+use crate::files::{if_exists, is_newly_made, private_dir};
+use crate::ledger::{self, Ledger, v1::FirstLedger};
+use crate::plan::{AgentPlan, Plan, v1::FirstPlan};
 use crate::{AgentLog, Home, JsonFile, Stream, linux};
 use anyhow::Result;
 use kb_board::{Beat, Lease, Run, RunId, Salvage, Source, Verdict, bounds};
@@ -26,25 +27,24 @@ impl Home {
     /// The run whose mark this process carries.
     pub fn marked_run(&self) -> Option<RunId> {
         let mark = linux::Mark::own()?;
-        let is_ours = |&run: &RunId| {
-            self.run_dir(run).plan().read().is_some_and(|plan| mark == (&plan.lease).into())
-        };
+        let is_ours = |&run: &RunId| matches!(self.run_dir(run).plan(), Ok(Some(plan)) if mark == (&plan.lease).into());
         self.live_runs().ok()?.into_iter().find(is_ours)
     }
 
     /// Whether `run` is this host's. Its files settle that if the id was lost.
-    pub fn has(&self, run: &Run, host_id: &str) -> bool {
-        run.host == host_id || self.run_dir(run.id).is_for(&run.lease())
+    pub fn has(&self, run: &Run, host_id: &str) -> kb_board::Result<bool> {
+        Ok(run.host == host_id || self.run_dir(run.id).is_for(&run.lease())?)
     }
 
     /// Whether a run that has started has no working supervisor.
     pub fn is_orphan(&self, run: RunId) -> bool {
         let dir = self.run_dir(run);
         match dir.ledger() {
-            Some(ledger) if ledger.is_from_here() => {
+            Ok(Some(ledger)) if ledger.is_from_here() => {
                 ledger.is_stuck() || !ledger.supervisor.is_alive()
             }
-            Some(ledger) if dir.lives_out_of_sight(&ledger) => false,
+            Ok(Some(ledger)) if dir.lives_out_of_sight(&ledger) => false,
+            // With no ledger to go by, the pipe still tells whether a supervisor lives.
             _ => !self.wake_pipe(run).has_listener(),
         }
     }
@@ -80,10 +80,14 @@ impl RunDir {
 
     /// Moves aside the files of an earlier run with this id, as there are once a board was restored.
     pub fn make_way_for(&self, lease: &Lease) -> io::Result<()> {
-        let is_stale = || self.plan().read().is_some_and(|plan| plan.lease != *lease);
-        if is_stale()
+        let is_stale = || {
+            self.plan()
+                .map(|plan| plan.is_some_and(|plan| plan.lease != *lease))
+                .map_err(io::Error::other)
+        };
+        if is_stale()?
             && let Some(_lock) = self.lock()?
-            && is_stale()
+            && is_stale()?
         {
             fs::rename(&self.0, self.0.with_extension(format!("kept-{}", linux::now().wall.0)))?;
         }
@@ -120,9 +124,9 @@ impl RunDir {
 
     /// False only if no process of the run can be left.
     pub fn has_processes(&self, lease: &Lease) -> bool {
-        let ledger = self.ledger();
+        let Ok(ledger) = self.ledger() else { return true };
         ledger.as_ref().is_some_and(|ledger| self.lives_out_of_sight(ledger))
-            || !plan::tree(lease, ledger.as_ref()).census().proves_gone()
+            || !ledger::tree(lease, ledger.as_ref()).census().proves_gone()
     }
 
     /// The logs' total size, and a number that changes with any write to them.
@@ -133,23 +137,34 @@ impl RunDir {
         })
     }
 
-    /// The end of each log. A log that cannot be read gives nothing rather than
-    /// an error, so that salvage never keeps a run from closing.
+    pub fn log_size(&self, stream: Stream) -> u64 {
+        fs::metadata(self.log(stream)).map_or(0, |log| log.len())
+    }
+
+    /// The end of each log. One that cannot be read says so in its place, so that
+    /// salvage never keeps a run from closing.
     pub fn salvage(&self, source: Source) -> Salvage {
-        let tail = |stream| tail(&self.log(stream), bounds::TAIL).unwrap_or_default();
+        let tail = |stream| match if_exists(tail(&self.log(stream), bounds::TAIL)) {
+            Ok(tail) => tail.unwrap_or_default(),
+            Err(why) => format!("[kb cannot read {stream}.log: {why}]\n"),
+        };
+        let transcript_tail = match self.agent_log() {
+            Ok(log) => log.map(|log| log.tail(bounds::TAIL)),
+            Err(why) => Some(format!("[kb {why}]\n")),
+        };
         Salvage {
             stdout_tail: tail(Stream::Stdout),
             stderr_tail: tail(Stream::Stderr),
             setup_tail: tail(Stream::Setup),
             verify_tail: tail(Stream::Verify),
-            transcript_tail: self.agent_log().map(|log| log.tail(bounds::TAIL)),
+            transcript_tail,
             ..Salvage::by(source)
         }
     }
 
     /// The logs from their start, if the worker is a known agent.
-    pub fn agent_log(&self) -> Option<AgentLog> {
-        Some(self.follow(&self.plan().read()?.agent?))
+    pub fn agent_log(&self) -> kb_board::Result<Option<AgentLog>> {
+        Ok(self.plan()?.and_then(|plan| plan.agent).map(|agent| self.follow(&agent)))
     }
 
     /// As [`RunDir::agent_log`], for whoever has the plan.
@@ -157,13 +172,21 @@ impl RunDir {
         AgentLog::new(self.log(Stream::Stdout), self.log(Stream::Stderr), agent.reader())
     }
 
-    pub fn plan(&self) -> JsonFile<Plan> {
+    pub fn plan(&self) -> kb_board::Result<Option<Plan>> {
+        self.plan_file().read_version::<FirstPlan>(Plan::VERSION)
+    }
+
+    pub fn write_plan(&self, plan: &Plan) -> Result<()> {
+        self.plan_file().write(plan)
+    }
+
+    pub(crate) fn plan_file(&self) -> JsonFile<Plan> {
         self.json_file("plan.json")
     }
 
     /// Whether `lease` is this run's, as far as its files can tell with no board.
-    pub fn is_for(&self, lease: &Lease) -> bool {
-        self.plan().read().is_some_and(|plan| plan.lease == *lease)
+    pub fn is_for(&self, lease: &Lease) -> kb_board::Result<bool> {
+        Ok(self.plan()?.is_some_and(|plan| plan.lease == *lease))
     }
 
     /// Only a run on a shared board has one.
@@ -191,8 +214,8 @@ impl RunDir {
         JsonFile::at(self.0.join(name))
     }
 
-    pub fn ledger(&self) -> Option<Ledger> {
-        self.json_file("ledger.json").read()
+    pub fn ledger(&self) -> kb_board::Result<Option<Ledger>> {
+        self.json_file("ledger.json").read_version::<FirstLedger>(Ledger::VERSION)
     }
 
     pub fn write_ledger(&self, ledger: &Ledger) -> Result<()> {

@@ -21,12 +21,15 @@ impl Client {
             .read(|tx| tx.named(name).and_then(|task| Ok((task.clone(), tx.runs(task.id)?))))?;
         let path = self.home.worktree(task.id);
         let live = git::record(&path)
-            .read()
+            .read()?
             .filter(|record| record.is_ready)
             .map(|record| (record.base, record.branch, record.resumed_at));
         let last = runs.into_iter().rfind(|run| run.changes.is_some());
         let host = self.home.host_id()?;
-        let elsewhere = last.clone().filter(|run| !self.home.has(run, &host));
+        let elsewhere = match &last {
+            Some(run) if !self.home.has(run, &host)? => Some(run.clone()),
+            _ => None,
+        };
         let live = live.filter(|_| elsewhere.is_none());
         let recorded = last
             .and_then(|run| run.changes)

@@ -23,7 +23,10 @@ impl Client {
         self.home.wake_pipe(lease.run).send_heartbeat(lease);
         let dir = self.home.run_dir(lease.run);
         let unsent = dir.unsent_beat();
-        let earlier = unsent.read().filter(|_| dir.is_for(lease));
+        let earlier = match unsent.read()? {
+            Some(earlier) if dir.is_for(lease)? => Some(earlier),
+            _ => None,
+        };
         if let Some(earlier) = earlier.clone() {
             // Brought up to date first, so that it can never undo this beat.
             beat = beat.over(earlier);
@@ -35,12 +38,8 @@ impl Client {
             .and_then(|mut board| board.write_one(|tx| lease::heartbeat(tx, lease, beat.clone())));
         match &result {
             Ok(_) if earlier.is_some() => _ = unsent.remove(),
-            Err(
-                Error::Unavailable(_)
-                | Error::Unusable(_)
-                | Error::Impossible(_)
-                | Error::Invalid(_),
-            ) if beat != Beat::default() && dir.is_for(lease) => {
+            Err(Error::NotYours(_)) => {}
+            Err(_) if beat != Beat::default() && dir.is_for(lease)? => {
                 _ = unsent.write_synced(&beat);
             }
             _ => {}

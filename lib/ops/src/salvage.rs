@@ -20,7 +20,7 @@ pub fn salvage(
         Ok((task, run, stored))
     })?;
     // Of a live run on another host, there is only its supervisor's latest draft.
-    let is_elsewhere = run.is_supervised() && !home.has(&run, &home.host_id()?);
+    let is_elsewhere = run.is_supervised() && !home.has(&run, &home.host_id()?)?;
     if let Some(salvage) = stored.filter(|_| !run.is_open() || is_elsewhere) {
         return Ok((task, run, salvage));
     }

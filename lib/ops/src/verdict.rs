@@ -3,7 +3,7 @@
 use crate::Client;
 use anyhow::Result;
 use kb_board::rules::verdict;
-use kb_board::{Error, Lease, Task, TaskRef, Tx, Verdict};
+use kb_board::{Lease, Task, TaskRef, Tx, Verdict};
 
 impl Client {
     /// With no `names`, the verdict is on the task of the run that asks.
@@ -18,10 +18,8 @@ impl Client {
         };
         let result = self.home.open().and_then(|mut board| board.write(give));
         let Some(lease) = self.actor.lease() else { return Ok(result?) };
-        let is_kept = matches!(
-            result,
-            Err(Error::Unavailable(_) | Error::Unusable(_) | Error::Impossible(_))
-        ) && self.keep_verdict(lease, &names, &verdict);
+        let is_kept = result.as_ref().is_err_and(|error| !error.is_about_request())
+            && self.keep_verdict(lease, &names, &verdict);
         self.home.wake_pipe(lease.run).wake();
         match result {
             Err(error) if is_kept => Err(anyhow::Error::new(error)
@@ -33,7 +31,7 @@ impl Client {
     /// Otherwise a worker that blocks during an outage and then exits 0 would complete its task.
     fn keep_verdict(&self, lease: &Lease, names: &[Option<TaskRef>], verdict: &Verdict) -> bool {
         let dir = self.home.run_dir(lease.run);
-        let Some(plan) = dir.plan().read() else { return false };
+        let Ok(Some(plan)) = dir.plan() else { return false };
         let is_own = matches!(names, [None]) || names == [Some(TaskRef::Id(plan.task))];
         plan.lease == *lease && is_own && dir.unsent_verdict().write_synced(verdict).is_ok()
     }

@@ -8,17 +8,18 @@
 use crate::{Ended, Line, Watched, supervisors};
 use anyhow::Result;
 use kb_board::{Board, Error, Run, RunId};
-use kb_host::Home;
+use kb_host::{Home, ledger::Phase};
+use std::collections::BTreeSet;
 
 pub struct Reaper<'a> {
     home: &'a Home,
     dry_run: bool,
-    tried: Vec<RunId>,
+    tried: BTreeSet<RunId>,
 }
 
 impl<'a> Reaper<'a> {
     pub fn new(home: &'a Home, dry_run: bool) -> Self {
-        Self { home, dry_run, tried: Vec::new() }
+        Self { home, dry_run, tried: BTreeSet::new() }
     }
 
     /// Calls `open` only once it has done all that needs no board, and returns the board.
@@ -28,48 +29,61 @@ impl<'a> Reaper<'a> {
         open: impl FnOnce() -> Result<Board, Error>,
     ) -> Result<Board> {
         let home = self.home;
-        let is_under_way = |&run: &RunId| {
-            home.run_dir(run).ledger().is_some_and(|ledger| !ledger.is_over || ledger.is_stuck())
+        // A run that only waits for the board can do without a supervisor until that is open.
+        let is_under_way = |&run: &RunId| match home.run_dir(run).ledger() {
+            Ok(Some(ledger)) => ledger.state.phase != Phase::Closing || ledger.is_stuck(),
+            _ => false,
         };
-        self.adopt(home.live_runs()?.into_iter().filter(is_under_way), lines)?;
+        let is_orphan = |&run: &RunId| home.is_orphan(run);
+        self.adopt(home.live_runs()?.into_iter().filter(is_under_way).filter(is_orphan), lines)?;
 
         let mut board = open()?;
         let host = home.host_id()?;
-        let mut runs = board.read(|tx| tx.open_runs())?;
-        runs.retain(|run| run.is_supervised() && home.has(run, &host));
-        self.adopt(home.live_runs()?.into_iter().chain(runs.iter().map(|run| run.id)), lines)?;
+        let (open_runs, is_shared) = board.read(|tx| Ok((tx.open_runs()?, tx.is_shared)))?;
+        let mut runs = Vec::new();
+        for run in open_runs {
+            if run.is_supervised() && home.has(&run, &host)? {
+                runs.push(run);
+            }
+        }
+        let mut all: BTreeSet<_> = runs.iter().map(|run| run.id).collect();
+        all.extend(home.live_runs()?);
+        self.adopt(all.into_iter().filter(is_orphan), lines)?;
+
+        // A supervisor of an earlier release cannot use the board once that is migrated. It is
+        // left to see its step out, which keeps the exit status, unless the run needs the board.
+        let has_news = |run: &Run| run.verdict.is_some() || run.request.is_some();
+        let is_outdated = |&run: &RunId| matches!(home.run_dir(run).ledger(), Ok(Some(ledger)) if ledger.is_outdated());
+        let need_board = runs.iter().filter(|run| is_shared || has_news(run)).map(|run| run.id);
+        self.adopt(need_board.filter(is_outdated), lines)?;
 
         // Whoever left a verdict or a request may have died before waking the supervisor.
-        let has_news =
-            |run: &&Run| !self.dry_run && (run.verdict.is_some() || run.request.is_some());
-        runs.iter().filter(has_news).for_each(|run| home.wake_pipe(run.id).wake());
+        for run in runs.iter().filter(|run| has_news(run) && !self.dry_run) {
+            home.wake_pipe(run.id).wake();
+        }
         Ok(board)
     }
 
+    /// Each run is tried once in a tick.
     fn adopt(&mut self, runs: impl Iterator<Item = RunId>, lines: &mut Vec<Line>) -> Result<()> {
-        let before = self.tried.len();
-        for run in runs {
-            if !self.tried.contains(&run) && self.home.is_orphan(run) {
-                self.tried.push(run);
+        let runs: Vec<_> = runs.filter(|&run| self.tried.insert(run)).collect();
+        if self.dry_run {
+            for run in runs {
+                lines.push(self.foresee(run)?);
             }
-        }
-        let orphans = &self.tried[before..];
-        match self.dry_run {
-            true => lines.extend(orphans.iter().map(|&run| self.foresee(run))),
-            false => lines.extend(supervisors::adopt(self.home, orphans)?),
+        } else {
+            lines.extend(supervisors::adopt(self.home, &runs)?);
         }
         Ok(())
     }
 
-    fn foresee(&self, run: RunId) -> Line {
+    fn foresee(&self, run: RunId) -> Result<Line> {
         let dir = self.home.run_dir(run);
-        let plan = dir.plan().read();
-        let is_alive = plan.as_ref().is_some_and(|plan| dir.has_processes(&plan.lease));
-        let task = plan.map(|plan| plan.task);
-        if is_alive {
-            Line::Adopted(Watched::bare(task, Some(run)))
-        } else {
-            Line::Reaped(Ended::bare(task, Some(run)))
-        }
+        Ok(match dir.plan()? {
+            Some(plan) if dir.has_processes(&plan.lease) => {
+                Line::Adopted(Watched::bare(Some(plan.task), Some(run)))
+            }
+            plan => Line::Reaped(Ended::bare(plan.map(|plan| plan.task), Some(run))),
+        })
     }
 }

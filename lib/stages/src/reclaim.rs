@@ -44,7 +44,7 @@ fn apply(tx: &Tx, seen: &Run, presence: Presence) -> kb_board::Result<Option<Lin
 }
 
 fn presence(home: &Home, run: &Run) -> Result<Presence> {
-    Ok(if !run.is_supervised() || !home.has(run, &home.host_id()?) {
+    Ok(if !run.is_supervised() || !home.has(run, &home.host_id()?)? {
         Presence::Elsewhere
     } else if home.wake_pipe(run.id).has_listener()
         || home.run_dir(run.id).has_processes(&run.lease())

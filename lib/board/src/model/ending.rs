@@ -7,7 +7,13 @@ use serde::{Deserialize, Serialize};
 crate::names! {
     /// The processes of a run, in order. Only the worker is always there.
     #[derive(PartialOrd, Ord)]
-    pub enum Step { Checkout = "checkout", Setup = "setup", Worker = "worker", Verify = "verify" }
+    pub enum Step {
+        Checkout = "checkout",
+        Setup = "setup",
+        Worker = "worker",
+        Verify = "verify",
+        Snapshot = "snapshot",
+    }
 }
 
 /// The exit code by which the checkout step reports that parents conflict.
@@ -40,7 +46,7 @@ impl Exit {
 /// How far a run got.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Course {
-    /// The last step that was begun.
+    /// The last step that was begun, not counting kb's own bookkeeping.
     pub step: Step,
     /// How that step ended, once it has.
     pub exit: Option<Exit>,
@@ -58,6 +64,11 @@ pub struct Course {
 impl Course {
     pub fn at(step: Step) -> Self {
         Self { step, exit: None, halt: None, worker_exit: None, report: None, has_worked: false }
+    }
+
+    /// Whether the step exited with 0 by itself.
+    pub fn went_well(&self) -> bool {
+        self.halt.is_none() && self.exit == Some(Exit::Code(0))
     }
 
     pub fn worker_exit(&self) -> Option<&Exit> {

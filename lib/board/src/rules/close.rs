@@ -69,10 +69,20 @@ pub fn close(tx: &Tx, lease: &Lease, mut ending: Ending) -> Result<Closed> {
     Ok(Closed { task, run })
 }
 
+/// As [`close`], for a supervisor, whose run may be closed already: by one that
+/// died just after, as never picked up, or by another host. That gives `None`.
+pub fn close_or_add_salvage(tx: &Tx, lease: &Lease, ending: Ending) -> Result<Option<Closed>> {
+    match lease::run_of(tx, lease) {
+        Ok(run) if run.is_open() => close(tx, lease, ending).map(Some),
+        Ok(run) if tx.is_shared => add_late_salvage(tx, run, ending).map(|()| None),
+        Ok(_) | Err(Error::NotYours(_)) => Ok(None),
+        Err(error) => Err(error),
+    }
+}
+
 /// What a host may still record of a run that was taken from it: its salvage
 /// and its commits, on that run alone.
-pub fn add_late_salvage(tx: &Tx, lease: &Lease, ending: Ending) -> Result<()> {
-    let mut run = lease::run_of(tx, lease)?;
+fn add_late_salvage(tx: &Tx, mut run: Run, ending: Ending) -> Result<()> {
     if !run.is_supervised() || tx.salvage(run.id)?.is_none_or(|kept| kept.source != Source::Reclaim)
     {
         return Ok(());

@@ -12,13 +12,13 @@ pub struct Conclusion {
 }
 
 /// Whether the worker reported success. Exit 0 in answer to our SIGTERM is not that.
-pub fn worker_succeeded(run: &Run, course: &Course) -> bool {
-    let exited_well = course.halt.is_none() && course.exit == Some(Exit::Code(0));
-    match (run.verdict, course.step, &course.report) {
+pub fn worker_succeeded(verdict: Option<VerdictKind>, finish: Finish, course: &Course) -> bool {
+    let exited_well = course.went_well();
+    match (verdict, course.step, &course.report) {
         (Some(verdict), ..) => verdict == VerdictKind::Completed,
         (None, Step::Verify, _) => true,
-        (None, Step::Checkout | Step::Setup, _) => false,
-        _ if run.limits.finish == Finish::Call => false,
+        (None, Step::Checkout | Step::Setup | Step::Snapshot, _) => false,
+        _ if finish == Finish::Call => false,
         (None, Step::Worker, None) => exited_well,
         // An agent's own word stands in for an exit that never came, or that nobody saw.
         (None, Step::Worker, Some(report)) => {
@@ -34,7 +34,7 @@ pub fn conclude(run: &Run, ending: &Ending) -> Conclusion {
     let Course { step, exit, halt, .. } = &ending.course;
     let plain = |outcome, cause| Conclusion { outcome, cause, error: None };
     let lingered = halt.filter(|&cause| cause == Cause::ExitGrace);
-    let verified = (*step, exit, halt) == (Step::Verify, &Some(Exit::Code(0)), &None);
+    let verified = *step == Step::Verify && ending.course.went_well();
 
     if run.request == Some(Request::Cancel) {
         return plain(Outcome::Cancelled, None);
@@ -42,7 +42,9 @@ pub fn conclude(run: &Run, ending: &Ending) -> Conclusion {
     if run.verdict == Some(VerdictKind::Blocked) {
         return plain(Outcome::Blocked, lingered);
     }
-    if worker_succeeded(run, &ending.course) && (verified || !run.needs_verify) {
+    if worker_succeeded(run.verdict, run.limits.finish, &ending.course)
+        && (verified || !run.needs_verify)
+    {
         return plain(Outcome::Completed, lingered);
     }
     let (outcome, cause, error) = match (run.request, halt) {
@@ -197,7 +199,7 @@ fn exited(step: Step, exit: &Exit, salvage: &Salvage) -> Finding {
         (Step::Checkout, Exit::Code(EXIT_CONFLICT)) => {
             (Outcome::Blocked, Some(Cause::MergeConflict), said(&salvage.setup_tail))
         }
-        (Step::Checkout, _) => {
+        (Step::Checkout | Step::Snapshot, _) => {
             (Outcome::SpawnFailed, Some(Cause::Workspace), said(&salvage.setup_tail))
         }
         (Step::Setup, _) => (

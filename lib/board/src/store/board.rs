@@ -38,6 +38,11 @@ impl Board {
         }
     }
 
+    /// As if the board had been opened just now, with this patience.
+    pub fn set_patience(&mut self, patience: Duration) -> Result<()> {
+        self.db.set_patience(patience)
+    }
+
     /// Reads one consistent state. It waits for no writer.
     pub fn read<T>(&mut self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
         self.transact(Mode::Read, true, body)

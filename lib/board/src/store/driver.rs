@@ -6,6 +6,7 @@ use super::value::{Get, Put, SqlValue};
 use crate::time::Time;
 use crate::{Error, Event, Result};
 use std::path::Path;
+use std::time::Duration;
 
 pub type Params<'a> = &'a [&'a dyn Put];
 
@@ -43,6 +44,7 @@ pub trait Driver: Send {
     fn continue_ids(&self, table: &str) -> Result<()>;
     fn lock(&self, name: &str) -> Result<()>;
 
+    fn set_patience(&mut self, patience: Duration) -> Result<()>;
     fn back_up(&self, file: &Path) -> Result<()>;
     fn faults(&self) -> Result<Vec<String>>;
     fn steps(&self) -> u64 {

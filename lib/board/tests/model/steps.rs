@@ -251,7 +251,7 @@ impl Model {
             .choice([None, None, None, None, Some(Cause::Stalled), Some(Cause::Shutdown)])
             .unwrap();
         let run = self.state.runs.iter().find(|run| run.id == self.workers[at].lease.run).unwrap();
-        if run.needs_verify && conclude::worker_succeeded(run, &course) {
+        if run.needs_verify && conclude::worker_succeeded(run.verdict, run.limits.finish, &course) {
             course = Course {
                 worker_exit: course.exit,
                 exit: Some(Exit::Code(self.rng.i32(0..2))),

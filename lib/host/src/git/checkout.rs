@@ -29,7 +29,7 @@ impl Worktree {
         check_branch_name(&self.branch)?;
         private_dir(self.path.parent().unwrap_or(&self.path))?;
         let (record_file, tree) = (record(&self.path), Git::worktree(&self.path));
-        let known = record_file.read();
+        let known = record_file.read()?;
         let was_ready = known.as_ref().is_some_and(|known| known.is_ready);
         let known =
             known.filter(|known| (&known.repo, &known.branch) == (&self.repo, &self.branch));

@@ -36,7 +36,7 @@ pub struct Draft {
 impl Draft {
     /// `None` if there is no worktree that a worker can have been in.
     pub fn of(path: &Path) -> Result<Option<Self>> {
-        let Some(record) = record(path).read().filter(|record| record.is_ready && path.exists())
+        let Some(record) = record(path).read()?.filter(|record| record.is_ready && path.exists())
         else {
             return Ok(None);
         };

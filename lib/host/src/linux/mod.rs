@@ -9,6 +9,7 @@ mod mark;
 mod poll;
 mod process;
 mod raw;
+mod signals;
 pub mod systemd;
 mod this_process;
 mod tree;
@@ -17,9 +18,10 @@ pub use clock::{awake, boot_id, cpu_time, now};
 pub use disk::{file_system, free_space, is_kernel_file, mount_points};
 pub use group::Group;
 pub use mark::Mark;
-pub use poll::{Changes, Signals, is_hung_up, wait_readable};
+pub use poll::{Changes, is_hung_up, wait_readable};
 pub use process::{Handle, ProcessId};
-pub use raw::{NO_CHILDREN, detach, detach_self, forget_code, reap_child};
+pub use raw::{NO_CHILDREN, detach, detach_self, reap_child};
+pub use signals::Signals;
 pub use this_process::{
     become_subreaper, consumed_by_children, host_name, pid_namespace, random_uuid, user,
 };

@@ -2,8 +2,10 @@
 
 use super::{raw, wait_readable};
 use kb_board::Exit;
+use nix::errno::Errno;
 use nix::sys::signal::Signal;
 use procfs::process::{Process, Stat};
+use procfs::{ProcError, ProcResult};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use std::ffi::OsString;
@@ -29,38 +31,54 @@ pub(super) fn has_ended(stat: &Stat) -> bool {
     matches!(stat.state, 'Z' | 'X') && stat.num_threads <= 1
 }
 
+/// Whether the error says that the process has ended, or is another user's and hidden.
+pub(super) fn is_gone(error: &ProcError) -> bool {
+    match error {
+        ProcError::NotFound(_) | ProcError::Incomplete(_) | ProcError::PermissionDenied(_) => true,
+        ProcError::Io(error, _) => error.raw_os_error() == Some(Errno::ESRCH as i32),
+        _ => false,
+    }
+}
+
 impl ProcessId {
-    pub fn own() -> procfs::ProcResult<Self> {
+    pub fn own() -> ProcResult<Self> {
         Self::of(std::process::id() as i32)
     }
 
     /// Whichever process has `pid` now.
-    pub fn of(pid: i32) -> procfs::ProcResult<Self> {
+    pub fn of(pid: i32) -> ProcResult<Self> {
         Ok((&Process::new(pid)?.stat()?).into())
     }
 
-    fn stat(self) -> Option<Stat> {
-        let stat = Process::new(self.pid).and_then(|process| process.stat());
-        stat.ok().filter(|stat| stat.starttime == self.started)
+    /// `None` only if the process is gone. Being out of descriptors, say, is an error.
+    fn stat(self) -> ProcResult<Option<Stat>> {
+        match Process::new(self.pid).and_then(|process| process.stat()) {
+            Ok(stat) if stat.starttime == self.started => Ok(Some(stat)),
+            Ok(_) => Ok(None),
+            Err(error) if is_gone(&error) => Ok(None),
+            Err(error) => Err(error),
+        }
     }
 
+    /// False only if it is known to have ended.
     pub fn is_alive(self) -> bool {
-        self.stat().is_some_and(|stat| !has_ended(&stat))
+        self.stat().map_or(true, |stat| stat.is_some_and(|stat| !has_ended(&stat)))
     }
 
     pub fn is_stopped(self) -> bool {
-        self.stat().is_some_and(|stat| stat.state == 'T')
+        matches!(self.stat(), Ok(Some(stat)) if stat.state == 'T')
     }
 
     /// The environment that it was started with.
     pub fn environment(self) -> Option<HashMap<OsString, OsString>> {
         let variables = Process::new(self.pid).and_then(|process| process.environ());
-        variables.ok().filter(|_| self.is_alive())
+        if self.is_alive() { variables.ok() } else { None }
     }
 
     /// What it waits for and holds open. Its arguments are left out, as they may hold secrets.
     pub fn describe(self) -> Option<(i32, String)> {
-        let (stat, process) = (self.stat()?, Process::new(self.pid).ok()?);
+        let stat = self.stat().ok()??;
+        let process = Process::new(self.pid).ok()?;
         let channel = process.wchan().unwrap_or_default();
         let mut text =
             format!("{} {}: state {}, wait channel {channel}\n", self.pid, stat.comm, stat.state);
@@ -73,9 +91,17 @@ impl ProcessId {
 
     /// Takes hold of the process, if it is still there. The start time is
     /// checked after the pidfd is open, so the handle is to this very process.
-    pub fn open(self) -> Option<Handle> {
-        let pidfd = (self.pid > 1).then(|| raw::pidfd_open(self.pid).ok())??;
-        self.stat().map(|_| Handle { id: self, pidfd })
+    pub fn open(self) -> ProcResult<Option<Handle>> {
+        if self.pid <= 1 {
+            return Ok(None);
+        }
+        let pidfd = match raw::pidfd_open(self.pid) {
+            Ok(pidfd) => pidfd,
+            // The last two are for a pid that is now a thread's.
+            Err(Errno::ESRCH | Errno::EINVAL | Errno::ENOENT) => return Ok(None),
+            Err(error) => return Err(std::io::Error::from(error).into()),
+        };
+        Ok(self.stat()?.map(|_| Handle { id: self, pidfd }))
     }
 }
 
@@ -85,6 +111,10 @@ pub struct Handle {
 }
 
 impl Handle {
+    pub fn id(&self) -> ProcessId {
+        self.id
+    }
+
     /// Also continues it, or a stopped process could not act on the signal.
     pub fn terminate(&self) {
         _ = raw::pidfd_signal(self.as_fd(), Signal::SIGTERM);
@@ -107,7 +137,12 @@ impl Handle {
             return None;
         }
         // A zombie's status reads 0, as does its `wchan`, to whoever may not see them.
-        let zombie = self.id.stat().filter(|stat| stat.wchan != 0 || stat.exit_code != Some(0));
+        let zombie = self
+            .id
+            .stat()
+            .ok()
+            .flatten()
+            .filter(|stat| stat.wchan != 0 || stat.exit_code != Some(0));
         let status = zombie.and_then(|stat| stat.exit_code).map(raw::exit_from);
         Some(status.or_else(|| raw::pidfd_exit(self.as_fd())).unwrap_or(Exit::Lost))
     }

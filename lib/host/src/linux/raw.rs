@@ -145,28 +145,3 @@ pub fn notify_on_write(dir: BorrowedFd) -> nix::Result<()> {
     // SAFETY: the call takes no pointer.
     Errno::result(unsafe { libc::fcntl(dir.as_raw_fd(), libc::F_NOTIFY, DN_MODIFY) }).map(drop)
 }
-
-/// Unmaps the pages of code that this process has touched, as one that is about
-/// to sleep for hours needs few of them. They come back from the file on use.
-pub fn forget_code() {
-    use procfs::process::{MMPermissions, MMapPath, Process};
-    let (maps, program) = (
-        Process::myself().and_then(|me| me.maps()),
-        std::env::current_exe().map(MMapPath::Path).ok(),
-    );
-    let code = MMPermissions::READ | MMPermissions::EXECUTE | MMPermissions::PRIVATE;
-    for map in maps
-        .into_iter()
-        .flatten()
-        .filter(|map| map.perms == code && Some(&map.pathname) == program.as_ref())
-    {
-        // SAFETY: these pages are never written, so they are the same as the file's.
-        unsafe {
-            libc::madvise(
-                map.address.0 as *mut _,
-                (map.address.1 - map.address.0) as usize,
-                libc::MADV_DONTNEED,
-            )
-        };
-    }
-}

@@ -4,7 +4,7 @@
 //! run's before, or descends from one that is or from the run's supervisor.
 //! Each of these is proof; a pid, a name or a session id alone is not.
 
-use super::process::{ProcessId, has_ended};
+use super::process::{ProcessId, has_ended, is_gone};
 use super::{Group, Mark};
 
 use procfs::process::{LimitValue, Process};
@@ -90,7 +90,13 @@ impl Tree {
                 match self.look_at(pid) {
                     Ok(one) => seen.extend(one),
                     Err(procfs::ProcError::PermissionDenied(_)) => {}
-                    Err(_) => is_complete = false,
+                    Err(error) => {
+                        is_complete = false;
+                        if !is_gone(&error) {
+                            // It may be there still, so the next round looks again.
+                            listed.remove(&pid);
+                        }
+                    }
                 }
             }
             if is_complete {

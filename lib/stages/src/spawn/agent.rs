@@ -2,14 +2,15 @@
 //! its preset's files and variables.
 
 use anyhow::Result;
+use kb_agents::template::Values;
 use kb_board::rules::resume;
-use kb_board::{Agent, Run};
+use kb_board::{Agent, Lease, Run};
 use kb_config::Profile;
-use kb_host::plan::{AgentPlan, Plan};
+use kb_host::plan::AgentPlan;
 use kb_host::{Home, private_dir};
 use kb_prompts::facts::Facts;
 use serde_json::{Value, json};
-use std::fs;
+use std::{collections::BTreeMap, fs};
 
 /// The folders of the board that a brief points into.
 const READABLE: [&str; 3] = ["runs", "attachments", "skills"];
@@ -34,8 +35,14 @@ pub fn plan<'a>(agent: Agent, profile: &Profile, facts: &'a Facts) -> (AgentPlan
 }
 
 /// Fills in the names that presets use inside arguments, variables and files.
-pub fn equip(home: &Home, profile: &Profile, plan: &mut Plan) -> Result<()> {
-    let dir = home.run_dir(plan.lease.run);
+pub fn equip(
+    home: &Home,
+    profile: &Profile,
+    lease: &Lease,
+    env: &mut BTreeMap<String, String>,
+    values: &mut Values,
+) -> Result<()> {
+    let dir = home.run_dir(lease.run);
     let readable = READABLE.map(|name| home.path().join(name));
     readable.iter().try_for_each(|folder| private_dir(folder))?;
     let rules: Value =
@@ -43,8 +50,8 @@ pub fn equip(home: &Home, profile: &Profile, plan: &mut Plan) -> Result<()> {
 
     // Arguments can be seen by other users, so there the lease is named by a file.
     let lease_file = dir.path().join("lease");
-    fs::write(&lease_file, plan.lease.reveal())?;
-    let own = plan.env.iter().filter(|(name, _)| {
+    fs::write(&lease_file, lease.reveal())?;
+    let own = env.iter().filter(|(name, _)| {
         (name.starts_with("KB_") && !profile.env.contains_key(*name) && *name != "KB_LEASE")
             || *name == "PATH"
     });
@@ -52,15 +59,14 @@ pub fn equip(home: &Home, profile: &Profile, plan: &mut Plan) -> Result<()> {
         .map(|(name, value)| format!("{name}={}", json!(value)))
         .chain([format!("KB_LEASE_FILE={}", json!(lease_file))]);
 
-    let values = &mut plan.values;
     values.set_inner("toml_variable", variables);
     values.set_inner("run_dir", [dir.path().display()]);
     values.set_inner("readable", readable.iter().map(|folder| folder.display()));
     values.set_inner("json_readable", [rules]);
     for (name, given) in profile.env.iter().filter(|(_, given)| given.contains("{{")) {
         match values.fill_lines(given) {
-            filled if filled.is_empty() => plan.env.remove(name),
-            filled => plan.env.insert(name.clone(), filled),
+            filled if filled.is_empty() => env.remove(name),
+            filled => env.insert(name.clone(), filled),
         };
     }
     for (name, text) in &profile.files {

@@ -151,7 +151,7 @@ fn start(home: &Home, board: &mut Board, order: &Order, call: Option<&Call>) -> 
     let bundles = facts.fetch(home, board)?;
     match planner::plan(home, &config, &facts, bundles) {
         Ok(plan) => {
-            dir.plan().write(&Plan { caller: call.map(|call| call.caller), ..plan })?;
+            dir.write_plan(&Plan { caller: call.map(|call| call.caller), ..plan })?;
             let env = call.and_then(|call| call.env.as_ref());
             Ok(Started::Launched(supervisors::launch(home, Job::Start, lease.run, env)?))
         }

@@ -7,7 +7,7 @@ use kb_agents::template::{Template, Values};
 use kb_board::{Workspace, invalid};
 use kb_config::{Config, Profile, Stdin};
 use kb_host::git::{ParentWork, RemoteAttempt, Worktree};
-use kb_host::plan::{Plan, Setup};
+use kb_host::plan::{Plan, PlannedStep};
 use kb_host::{Home, launch};
 use kb_prompts::{brief, facts::Facts};
 use std::collections::BTreeMap;
@@ -67,28 +67,34 @@ pub fn plan(home: &Home, config: &Config, facts: &Facts, bundles: Vec<PathBuf>) 
             }
         }
     }
-    let mut plan = Plan {
+    let mut env = environment(home, profile, facts, &workspace)?;
+    if agent.is_some() {
+        agent::equip(home, profile, &run.lease(), &mut env, &mut values)?;
+    }
+    let worktree = worktree(facts, &kind, &workspace, bundles);
+    let stdin = (profile.stdin == Stdin::Brief).then_some(brief);
+    let steps = [
+        worktree.is_some().then(PlannedStep::checkout),
+        setup.map(|command| PlannedStep::setup(&command, home.setup_mark(task.id, &kind, name))),
+        Some(PlannedStep::worker(worker, values, stdin)),
+        verify.as_ref().map(PlannedStep::verify),
+        worktree.is_some().then(PlannedStep::snapshot),
+    ];
+    Ok(Plan {
+        version: Plan::VERSION,
         lease: run.lease(),
         task: task.id,
         limits: run.limits.clone(),
-        env: environment(home, profile, facts, &workspace)?,
         unset_env: profile.unset_env.clone(),
-        worktree: worktree(facts, &kind, &workspace, bundles),
-        setup: setup.map(|command| Setup { command, done: home.setup_mark(task.id, &kind, name) }),
-        stdin: (profile.stdin == Stdin::Brief).then_some(brief),
+        steps: steps.into_iter().flatten().collect(),
         rate_limit_pattern: profile.rate_limit_pattern.clone(),
         rules: profile.rules.clone(),
         caller: None,
-        worker,
-        values,
-        agent,
-        verify,
         workspace,
-    };
-    if profile.agent.is_some() && task.command.is_none() {
-        agent::equip(home, profile, &mut plan)?;
-    }
-    Ok(plan)
+        env,
+        worktree,
+        agent,
+    })
 }
 
 fn worktree(

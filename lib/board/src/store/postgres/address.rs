@@ -2,7 +2,7 @@
 //!
 //! No message here quotes the URL, which may hold a password.
 
-use crate::{Result, invalid};
+use crate::{Error, Result, invalid};
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -115,7 +115,9 @@ impl Address {
             return Ok(self.get("password").map(Into::into));
         };
         if fs::metadata(file).is_ok_and(|file| file.permissions().mode() & 0o077 != 0) {
-            return Err(invalid!("others can read the password file; run chmod 600 {file}"));
+            return Err(Error::LoginRefused(format!(
+                "others can read the password file; run chmod 600 {file}"
+            )));
         }
         let host = Some(self.text("host")).filter(|host| !Path::new(host).is_absolute());
         let wanted =

@@ -112,7 +112,7 @@ fn explain(address: &Address, error: &tokio_postgres::Error) -> Error {
             true => Error::Unavailable(
                 format!("{address}: {what}: {why}").trim_end_matches([':', ' ']).into(),
             ),
-            false => invalid!("cannot log in to {address}: {what}: {why}"),
+            false => Error::LoginRefused(format!("cannot log in to {address}: {what}: {why}")),
         };
     };
     let (code, why) = (refusal.code(), refusal.message());
@@ -120,13 +120,13 @@ fn explain(address: &Address, error: &tokio_postgres::Error) -> Error {
         _ if [SqlState::UNDEFINED_TABLE, SqlState::INVALID_SCHEMA_NAME].contains(code) => {
             invalid!("there is no board at {address}; `kb init` makes one")
         }
-        _ if *code == SqlState::INSUFFICIENT_PRIVILEGE => {
-            invalid!("{address} lacks a grant: {why}; the board's owner can give it")
-        }
-        "28" | "3D" => invalid!("cannot log in to {address}: {why}"),
+        _ if *code == SqlState::INSUFFICIENT_PRIVILEGE => Error::LoginRefused(format!(
+            "{address} lacks a grant: {why}; the board's owner can give it"
+        )),
+        "28" | "3D" => Error::LoginRefused(format!("cannot log in to {address}: {why}")),
         // PgBouncer has one code for all that it refuses.
         "08" if why.contains("authentication") || why.starts_with("no such") => {
-            invalid!("cannot log in to {address}: {why}")
+            Error::LoginRefused(format!("cannot log in to {address}: {why}"))
         }
         "08" | "25" | "40" | "53" | "55" | "57" | "58" => {
             Error::Unavailable(format!("{address}: {why}"))

@@ -213,7 +213,13 @@ impl Driver for Postgres {
             |at: usize| row.get(at).and_then(|text| text.as_ref()?.parse().ok()).unwrap_or(-1);
         if refuse_newer(number(0), FORMAT as usize)? < FORMAT as usize {
             self.end();
-            return create(&self.address).and_then(|_| self.begin(mode, sync));
+            create(&self.address).map_err(|error| match error {
+                Error::LoginRefused(why) => Error::LoginRefused(format!(
+                    "the board must be migrated: let its owner run `kb status` ({why})"
+                )),
+                other => other,
+            })?;
+            return self.begin(mode, sync);
         }
         self.state().id = row[2].clone();
         Ok(Some(Time(number(1))))
@@ -306,6 +312,12 @@ impl Driver for Postgres {
 
     fn lock(&self, name: &str) -> Result<()> {
         self.execute(&lock_sql("?"), &[&name])
+    }
+
+    fn set_patience(&mut self, patience: Duration) -> Result<()> {
+        self.patience = patience;
+        self.opened = Instant::now();
+        Ok(())
     }
 
     fn back_up(&self, _: &Path) -> Result<()> {

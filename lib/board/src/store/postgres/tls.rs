@@ -1,7 +1,7 @@
 //! What each `sslmode` checks, as in libpq.
 
 use super::Address;
-use crate::{Result, invalid};
+use crate::{Error, Result, invalid};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::{self, WebPkiSupportedAlgorithms};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime, pem::PemObject};
@@ -50,10 +50,10 @@ pub fn connector(address: &Address) -> Result<(SslMode, MakeRustlsConnect)> {
         None => builder.with_no_client_auth(),
         Some((chain, key)) => {
             let key = PrivateKeyDer::from_pem_file(key)
-                .map_err(|why| invalid!("cannot read the key {key}: {why}"))?;
+                .map_err(|why| Error::LoginRefused(format!("cannot read the key {key}: {why}")))?;
             builder
                 .with_client_auth_cert(certificates(chain)?, key)
-                .map_err(|why| invalid!("cannot use {chain}: {why}"))?
+                .map_err(|why| Error::LoginRefused(format!("cannot use {chain}: {why}")))?
         }
     };
     Ok((mode, MakeRustlsConnect::new(config)))
@@ -61,7 +61,9 @@ pub fn connector(address: &Address) -> Result<(SslMode, MakeRustlsConnect)> {
 
 fn certificates(file: &str) -> Result<Vec<CertificateDer<'static>>> {
     let read = CertificateDer::pem_file_iter(file).and_then(Iterator::collect);
-    read.map_err(|why| invalid!("cannot read the certificates in {file}: {why}"))
+    read.map_err(|why| {
+        Error::LoginRefused(format!("cannot read the certificates in {file}: {why}"))
+    })
 }
 
 #[derive(Debug)]

@@ -165,6 +165,11 @@ impl Driver for Sqlite {
         Ok(())
     }
 
+    fn set_patience(&mut self, patience: Duration) -> Result<()> {
+        self.queue.patience.span = patience;
+        Ok(self.db.busy_handler(Some(self.queue.patience.clone().into_busy_handler()))?)
+    }
+
     fn back_up(&self, file: &Path) -> Result<()> {
         self.execute("VACUUM INTO ?", &[&file.display().to_string()])?;
         Ok(Connection::open(file)?.pragma_update(None, "journal_mode", "wal")?)

@@ -21,7 +21,7 @@ const BUSY_FILE_LASTS: Duration = Duration::from_secs(30);
 pub struct Patience {
     /// A file that is there, and new, while a big batch goes in.
     busy: PathBuf,
-    span: Duration,
+    pub span: Duration,
 }
 
 impl Patience {
@@ -55,7 +55,7 @@ impl Patience {
 
 pub struct Queue {
     dir: PathBuf,
-    patience: Patience,
+    pub patience: Patience,
     held: RefCell<Option<File>>,
     statements: Cell<u32>,
 }

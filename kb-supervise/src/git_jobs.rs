@@ -8,7 +8,7 @@ use kb_host::RunDir;
 use kb_host::git::{Conflict, Draft, Snapshot, Worktree};
 
 fn worktree(dir: &RunDir) -> Result<Worktree> {
-    dir.plan().read().and_then(|plan| plan.worktree).context("the run's plan has no worktree")
+    dir.plan()?.and_then(|plan| plan.worktree).context("the run's plan has no worktree")
 }
 
 /// The last line that this prints becomes the run's error.

@@ -1,0 +1,50 @@
+//! Gathering from a run's files all that the board needs in order to close it.
+
+use kb_agents::Reader;
+use kb_board::{Course, Ending, Result, Salvage, Source, Step};
+use kb_host::git::Snapshot;
+use kb_host::ledger::Ledger;
+use kb_host::plan::Plan;
+use kb_host::{RunDir, read_if_exists};
+
+/// `agent` has read a known agent's output to its end.
+pub fn read(
+    dir: &RunDir,
+    plan: &Plan,
+    ledger: &Ledger,
+    agent: Option<&Reader>,
+    source: Source,
+) -> Result<Ending> {
+    let snapshot = match dir.snapshot().read()? {
+        Some(snapshot) => snapshot,
+        None if plan.has(Step::Snapshot) => Snapshot {
+            error: Some("git did not finish saving the worktree".into()),
+            ..Snapshot::default()
+        },
+        None => Snapshot::default(),
+    };
+    let salvage = Salvage {
+        commit: snapshot.commit,
+        diffstat: snapshot.diffstat,
+        commit_error: snapshot.error,
+        ..dir.salvage(source)
+    };
+    let rate_limit_seen = plan.rate_limit_pattern.as_ref().is_some_and(|pattern| {
+        pattern.is_in(&salvage.stderr_tail) || pattern.is_in(&salvage.stdout_tail)
+    });
+    let summary = agent.map(|agent| agent.summary.trim()).filter(|summary| !summary.is_empty());
+    let diagnostic = dir.diagnostic();
+    Ok(Ending {
+        course: ledger.state.course.clone().unwrap_or(Course::at(Step::Worker)),
+        consumed: ledger.consumed,
+        summary: summary.map(Into::into),
+        usage: agent.map(|agent| agent.usage.clone()),
+        bundle: read_if_exists(&dir.bundle())?,
+        unsent_beat: dir.unsent_beat().read()?,
+        unsent_verdict: dir.unsent_verdict().read()?,
+        diagnostic: diagnostic.exists().then(|| diagnostic.display().to_string()),
+        changes: snapshot.changes,
+        rate_limit_seen,
+        salvage,
+    })
+}

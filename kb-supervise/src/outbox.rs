@@ -1,0 +1,245 @@
+//! The messages that wait to be sent to the board, and sending them.
+//!
+//! One that fails stays here and is tried again later. While a step runs, a try
+//! waits only briefly, so a locked or full board delays no limit.
+
+use crate::ending;
+use crate::logs::Logs;
+use crate::machine::{Event, Message};
+use kb_board::rules::{close, delegate, lease, money};
+use kb_board::time::Awake;
+use kb_board::{Board, Ending, Error, Result, Run, Source, Step, Tx};
+use kb_host::launch::Job;
+use kb_host::ledger::{Ledger, Phase};
+use kb_host::plan::Plan;
+use kb_host::{Home, RunDir, linux};
+use kb_stages::{Ended, supervisors};
+use std::mem::discriminant;
+use std::time::Duration;
+
+/// How long a try waits for the board while a step runs.
+const WHILE_RUNNING: Duration = Duration::from_millis(200);
+/// Within the time that `kb-spawn` waits for our report.
+const AT_THE_START: Duration = Duration::from_secs(4);
+const BETWEEN_STEPS: Duration = Duration::from_secs(2);
+
+const RETRY_AFTER: Duration = Duration::from_millis(500);
+/// For a local board that needs a person, or a newer kb.
+const RETRY_UNUSABLE_AFTER: Duration = Duration::from_secs(10);
+/// Messages that follow each other share a connection, and a supervisor that sleeps holds none.
+const DISCONNECT_AFTER: Duration = Duration::from_millis(50);
+
+pub struct Outbox<'a> {
+    home: &'a Home,
+    dir: RunDir,
+    plan: &'a Plan,
+    source: Source,
+    messages: Vec<Message>,
+    retry_at: Awake,
+    /// With the time at which it is closed, unless it is used again.
+    connection: Option<(Board, Awake)>,
+    /// Read from the run's files once, however often the close is tried.
+    ending: Option<Ending>,
+    closed: Option<Ended>,
+}
+
+impl<'a> Outbox<'a> {
+    pub fn new(home: &'a Home, plan: &'a Plan, source: Source) -> Self {
+        Self {
+            home,
+            dir: home.run_dir(plan.lease.run),
+            plan,
+            source,
+            messages: Vec::new(),
+            retry_at: Awake(0),
+            connection: None,
+            ending: None,
+            closed: None,
+        }
+    }
+
+    /// Replaces an earlier message of the same kind.
+    pub fn push(&mut self, message: Message) {
+        use Message::*;
+        if matches!(message, Look | Hold | RecallDelegates | Close) {
+            self.retry_at = Awake(0);
+        }
+        self.messages.retain(|earlier| discriminant(earlier) != discriminant(&message));
+        self.messages.push(message);
+        self.messages.sort_by_key(|message| match message {
+            Register => 0,
+            Look | Hold => 1,
+            Close => 3,
+            _ => 2,
+        });
+    }
+
+    /// When [`Outbox::send_next`] next has something to do.
+    pub fn deadline(&self) -> Option<Awake> {
+        if self.messages.is_empty() {
+            self.connection.as_ref().map(|(_, idle_at)| *idle_at)
+        } else {
+            Some(self.retry_at)
+        }
+    }
+
+    /// How the run ended, once this supervisor has closed it.
+    pub fn take_closed(&mut self) -> Option<Ended> {
+        self.closed.take()
+    }
+
+    /// Sends one message, if one is due, and returns the board's answer.
+    pub fn send_next(&mut self, ledger: &Ledger, logs: &mut Logs) -> Option<Result<Vec<Event>>> {
+        let now = linux::awake();
+        if self.messages.is_empty() || now < self.retry_at {
+            self.connection.take_if(|(_, idle_at)| *idle_at <= now);
+            return None;
+        }
+        let message = self.messages.remove(0);
+        let answer = self.send(&message, ledger, logs);
+        let wait = match answer {
+            Ok(_) | Err(Error::NotYours(_)) => return Some(answer),
+            Err(Error::Unavailable(_)) => RETRY_AFTER,
+            // On a shared board the worker's time is running out.
+            Err(_) if self.dir.address().path().exists() => RETRY_AFTER,
+            Err(_) => RETRY_UNUSABLE_AFTER,
+        };
+        self.retry_at = linux::awake() + wait;
+        self.messages.insert(0, message);
+        Some(answer)
+    }
+
+    /// If it fails, the logs are still on disk.
+    pub fn save_draft(&mut self) {
+        let salvage = self.dir.salvage(self.source);
+        let lease = &self.plan.lease;
+        _ = self.write_one(WHILE_RUNNING, |tx| {
+            lease::save_draft(tx, &lease::held(tx, lease)?, salvage)
+        });
+    }
+
+    fn with_board<T>(
+        &mut self,
+        patience: Duration,
+        work: impl FnOnce(&mut Board) -> Result<T>,
+    ) -> Result<T> {
+        let mut board = match self.connection.take() {
+            Some((mut board, _)) => {
+                board.set_patience(patience)?;
+                board
+            }
+            None => self.home.open_within(patience)?,
+        };
+        let value = work(&mut board)?;
+        self.connection = Some((board, linux::awake() + DISCONNECT_AFTER));
+        Ok(value)
+    }
+
+    fn write_one<T>(
+        &mut self,
+        patience: Duration,
+        rule: impl FnOnce(&Tx) -> Result<T>,
+    ) -> Result<T> {
+        self.with_board(patience, |board| board.write_one(rule))
+    }
+
+    fn send(&mut self, message: &Message, ledger: &Ledger, logs: &mut Logs) -> Result<Vec<Event>> {
+        let patience = match ledger.state.phase {
+            Phase::Registering => AT_THE_START,
+            phase if phase.is_live() => WHILE_RUNNING,
+            _ => BETWEEN_STEPS,
+        };
+        let plan = self.plan;
+        let lease = &plan.lease;
+        let supervisor_pid = ledger.supervisor.pid;
+        let sent_at = linux::awake();
+        match message {
+            Message::Register => {
+                let start = lease::Start {
+                    supervisor_pid,
+                    needs_verify: plan.has(Step::Verify),
+                    agent: plan.agent.as_ref().map(|agent| agent.agent),
+                    resumed: plan.agent.as_ref().is_some_and(|agent| agent.resumes.is_some()),
+                };
+                self.write_one(patience, |tx| lease::start(tx, lease, start))?;
+                Ok(vec![Event::Registered])
+            }
+            Message::Adopted => {
+                self.write_one(patience, |tx| lease::note_adoption(tx, lease, supervisor_pid))?;
+                Ok(Vec::new())
+            }
+            Message::Look => {
+                let run =
+                    self.with_board(patience, |board| board.read(|tx| lease::held(tx, lease)))?;
+                Ok(vec![self.news(&run)?])
+            }
+            Message::Hold => {
+                let run = self.write_one(patience, |tx| lease::hold(tx, lease))?;
+                Ok(vec![Event::Held { sent_at }, self.news(&run)?])
+            }
+            Message::Renew { extensions, until } => {
+                let renew =
+                    |tx: &Tx| lease::renew(tx, lease, *extensions, until.since(tx.now.awake));
+                let run = self.write_one(patience, renew)?;
+                Ok(vec![self.news(&run)?])
+            }
+            Message::WorkerPid(pid) => {
+                let note = |tx: &Tx| lease::note_worker(tx, lease, *pid);
+                self.with_board(patience, |board| board.write_one_unsynced(note))?;
+                Ok(Vec::new())
+            }
+            Message::Unkillable(pids) => {
+                self.write_one(patience, |tx| lease::note_unkillable(tx, lease, pids))?;
+                Ok(Vec::new())
+            }
+            Message::Usage(usage) => {
+                let note = |tx: &Tx| money::note_usage(tx, lease, usage.clone());
+                let is_spent = self.with_board(patience, |board| board.write(note))?;
+                Ok(if is_spent { vec![Event::DailyCostSpent] } else { Vec::new() })
+            }
+            Message::RecallDelegates => {
+                let recall = |tx: &Tx| delegate::recall(tx, lease.run);
+                let open = self.with_board(patience, |board| board.write(recall))?;
+                open.iter().for_each(|run| self.alert_supervisor(run));
+                Ok(vec![Event::Delegates { are_open: !open.is_empty() }])
+            }
+            Message::Close => {
+                self.close(patience, ledger, logs)?;
+                Ok(vec![Event::Closed])
+            }
+        }
+    }
+
+    /// A verdict that the board could not take is in the run's files.
+    fn news(&self, run: &Run) -> Result<Event> {
+        let unsent = self.dir.unsent_verdict().read()?.map(|verdict| verdict.kind);
+        Ok(Event::News { verdict: run.verdict.or(unsent), request: run.request })
+    }
+
+    /// Wakes a delegated run's supervisor, or starts one if it has none.
+    fn alert_supervisor(&self, run: &Run) {
+        if !self.home.is_orphan(run.id) {
+            self.home.wake_pipe(run.id).wake();
+        } else if let Err(error) = supervisors::launch(self.home, Job::Adopt, run.id, None) {
+            self.dir.log_problem(format_args!("{error:#}"));
+        }
+    }
+
+    /// Every supervised run ends here, whatever ended it.
+    fn close(&mut self, patience: Duration, ledger: &Ledger, logs: &mut Logs) -> Result<()> {
+        let plan = self.plan;
+        let ending = match &self.ending {
+            Some(ending) => ending.clone(),
+            None => {
+                let ending =
+                    ending::read(&self.dir, plan, ledger, logs.finished_reader(), self.source)?;
+                self.ending.insert(ending).clone()
+            }
+        };
+        let close = |tx: &Tx| close::close_or_add_salvage(tx, &plan.lease, ending);
+        let closed = self.with_board(patience, |board| board.write(close))?;
+        self.home.wake_pipe(plan.lease.run).remove();
+        self.closed = closed.map(|closed| Ended::of(&closed.run, closed.task.status));
+        Ok(())
+    }
+}

@@ -1,0 +1,195 @@
+//! Starting a step's first process, and finding and signalling all of its processes.
+
+use crate::machine::Event;
+use anyhow::{Context, Result, anyhow, ensure};
+use kb_board::{Exit, text};
+use kb_host::ledger::{self, Ledger, Phase, State};
+use kb_host::linux::{self, Group, Handle, ProcessId, Tree};
+use kb_host::plan::{Plan, PlannedStep, Program};
+use kb_host::{Home, git, launch};
+use std::fs::File;
+use std::process::{Command, Stdio};
+
+pub struct Processes<'a> {
+    home: &'a Home,
+    plan: &'a Plan,
+    /// Where the steps start, if the run has a scope; or why none may start.
+    group: Result<Option<Group>>,
+    /// Made at a step's first census. It remembers whom it has seen.
+    tree: Option<Tree>,
+    /// Whether a lost supervisor may have started the step. Its processes are then
+    /// not our children, so only `/proc` and the handle below tell of them.
+    are_inherited: bool,
+    inherited: Option<Handle>,
+    has_children: bool,
+}
+
+impl<'a> Processes<'a> {
+    pub fn new(
+        home: &'a Home,
+        plan: &'a Plan,
+        are_inherited: bool,
+        inherited: Option<Handle>,
+    ) -> Self {
+        Self {
+            home,
+            plan,
+            group: Ok(None),
+            tree: None,
+            are_inherited,
+            inherited,
+            has_children: false,
+        }
+    }
+
+    pub fn start_in(&mut self, group: Result<Option<Group>>) {
+        self.group = group;
+    }
+
+    fn group(&self) -> Option<&Group> {
+        self.group.as_ref().ok()?.as_ref()
+    }
+
+    pub fn scope(&self) -> Option<&str> {
+        self.group()?.scope()
+    }
+
+    /// An inherited first process, until it has ended.
+    pub fn inherited(&self) -> Option<&Handle> {
+        self.inherited.as_ref()
+    }
+
+    pub fn start(&mut self, step: &PlannedStep) -> Event {
+        self.are_inherited = false;
+        self.tree = None;
+        if step.done_mark.as_ref().is_some_and(|mark| mark.exists()) {
+            return Event::AlreadyDone;
+        }
+        match self.spawn(step) {
+            Ok(child) => Event::Started(child),
+            Err(why) => {
+                Event::NotStarted(text::head(&text::inert(&format!("{why:#}")), 500).into())
+            }
+        }
+    }
+
+    fn spawn(&self, step: &PlannedStep) -> Result<ProcessId> {
+        // Bookkeeping is outside the run's limits, so that it can follow a run that passed them.
+        let group = match &self.group {
+            _ if step.is_bookkeeping() => None,
+            Ok(group) => group.as_ref(),
+            Err(why) => return Err(anyhow!("{why:#}")),
+        };
+        let mut command = self.command(step)?;
+        if let Some(group) = group {
+            group.admit(&mut command).context("cannot enter the run's control group")?;
+        }
+        command.stdin(match &step.stdin {
+            Some(file) => File::open(file).context("cannot open the brief")?.into(),
+            None => Stdio::null(),
+        });
+        if let Some([stdout, stderr]) = step.logs {
+            let dir = self.home.run_dir(self.plan.lease.run);
+            let open = |stream| dir.open_log(stream).context("cannot open the run's log");
+            command.stdout(open(stdout)?).stderr(open(stderr)?);
+        } else {
+            command.stdout(Stdio::null()).stderr(Stdio::null());
+        }
+        let child = linux::detach(&mut command, (&self.plan.lease).into()).spawn();
+        let child = child.with_context(|| format!("cannot run {:?}", command.get_program()))?;
+        let pid = child.id() as i32;
+        // It is ours and unreaped, so its pid cannot be anyone else's yet.
+        Ok(ProcessId { pid, started: ProcessId::of(pid).map_or(0, |id| id.started) })
+    }
+
+    fn command(&self, step: &PlannedStep) -> Result<Command> {
+        let plan = self.plan;
+        let mut command = match &step.program {
+            Program::Job(job) => launch::command(self.home, *job, plan.lease.run)?,
+            Program::Command { template, values } => {
+                let mut values = values.clone();
+                if values.whole.contains_key("git_dir") {
+                    values.set("git_dir", git::directories(&plan.workspace));
+                }
+                let words = template.fill(&values);
+                ensure!(!words.is_empty(), "the run's plan has no {}", step.name);
+                ensure!(
+                    plan.workspace.is_dir(),
+                    "the workspace {} is gone",
+                    plan.workspace.display()
+                );
+                let mut command = Command::new(&words[0]);
+                command.args(&words[1..]).current_dir(&plan.workspace);
+                let unset = plan.unset_env.iter().map(String::as_str);
+                for name in git::REPOSITORY_VARIABLES.iter().copied().chain(unset) {
+                    command.env_remove(name);
+                }
+                command
+            }
+        };
+        command.envs(&plan.env);
+        Ok(command)
+    }
+
+    /// Reaps every child that has ended. Returns the exit of the step's first process, once.
+    pub fn reap(&mut self, state: &State) -> Option<Exit> {
+        let mut exit = self.inherited.as_ref().and_then(Handle::exit);
+        if exit.is_some() {
+            self.inherited = None;
+        }
+        let is_killing = matches!(state.phase, Phase::Killing { .. });
+        let awaited = if state.exit.is_none() { state.child.map(|child| child.pid) } else { None };
+        self.has_children = loop {
+            match linux::reap_child(is_killing) {
+                Ok(Some((pid, status))) if Some(pid) == awaited => exit = Some(status),
+                Ok(Some(_)) => {}
+                Ok(None) => break true,
+                Err(error) => break error != linux::NO_CHILDREN,
+            }
+        };
+        exit
+    }
+
+    /// As of the last [`Processes::reap`]. A subreaper with no child has no
+    /// descendant, which needs no look at `/proc`.
+    pub fn are_gone(&mut self, ledger: &Ledger) -> bool {
+        !self.has_children
+            && !ledger.groups.iter().any(Group::is_populated)
+            && (!self.are_inherited || self.tree(ledger).census().proves_gone())
+    }
+
+    /// Whether the step's last process may end with no signal to us.
+    pub fn need_polling(&self, state: &State) -> bool {
+        state.exit.is_some() && (self.are_inherited || self.group().is_some())
+    }
+
+    pub fn census(&mut self, ledger: &Ledger) -> Vec<ProcessId> {
+        self.tree(ledger).census().members
+    }
+
+    pub fn terminate(&mut self, ledger: &Ledger) {
+        self.signal(ledger, Handle::terminate);
+    }
+
+    /// Returns the pids that were still there.
+    pub fn kill(&mut self, ledger: &Ledger) -> Vec<i32> {
+        ledger.groups.iter().for_each(Group::kill);
+        self.signal(ledger, Handle::kill)
+    }
+
+    /// One that cannot be opened now is tried again with the next SIGKILL.
+    fn signal(&mut self, ledger: &Ledger, send: fn(&Handle)) -> Vec<i32> {
+        let members = self.census(ledger);
+        for member in &members {
+            if let Ok(Some(handle)) = member.open() {
+                send(&handle);
+            }
+        }
+        members.iter().map(|member| member.pid).collect()
+    }
+
+    fn tree(&mut self, ledger: &Ledger) -> &mut Tree {
+        let lease = &self.plan.lease;
+        self.tree.get_or_insert_with(|| ledger::tree(lease, Some(ledger)).below_this_process())
+    }
+}

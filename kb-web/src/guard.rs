@@ -1,6 +1,6 @@
 //! Who may ask, and what a browser may do with the answer.
 
-use tiny_http::Request;
+use hyper::http::request::Parts;
 
 /// Trusted Types makes the browser refuse any string as markup, should the page ever try one.
 pub const HEADERS: [(&str, &str); 6] = [
@@ -16,15 +16,9 @@ pub const HEADERS: [(&str, &str); 6] = [
     ("Cross-Origin-Opener-Policy", "same-origin"),
 ];
 
-/// Returns what follows the token in the request's address.
-pub fn admit(request: &Request, token: &str) -> Result<String, &'static str> {
-    let header = |name| {
-        request
-            .headers()
-            .iter()
-            .find(|header| header.field.equiv(name))
-            .map(|header| header.value.as_str())
-    };
+/// Returns what follows the token in the request's path.
+pub fn admit(request: &Parts, token: &str) -> Result<String, &'static str> {
+    let header = |name| request.headers.get(name).map(|value| value.to_str().unwrap_or_default());
     // Any port, as a tunnel may have another. Any other name could be one that was rebound to us.
     let host = header("Host").unwrap_or_default();
     let name = host
@@ -37,7 +31,8 @@ pub fn admit(request: &Request, token: &str) -> Result<String, &'static str> {
     if header("Origin").is_some_and(|origin| origin.strip_prefix("http://") != Some(host)) {
         return Err("requests from other sites are refused");
     }
-    let (given, rest) = request.url().trim_start_matches('/').split_once('/').unwrap_or_default();
+    let (given, rest) =
+        request.uri.path().trim_start_matches('/').split_once('/').unwrap_or_default();
     // Every byte is compared, so that the time taken tells nothing.
     let difference =
         given.bytes().zip(token.bytes()).fold(0, |difference, (a, b)| difference | (a ^ b));

@@ -107,3 +107,18 @@ fn a_column_is_filtered_and_paged() {
     let second = page.get("board?text=fix+100%25&ready=50")["columns"]["ready"].take();
     assert_eq!(column(second["cards"].as_array().unwrap(), "task"), json!([52, 54, 56, 58, 60]));
 }
+
+#[test]
+fn a_request_that_promises_a_huge_body_is_refused_and_the_page_stays_up() {
+    let w = World::new("");
+    let page = Page::open(&w, "");
+    let mut stream = std::net::TcpStream::connect(&page.host).unwrap();
+    let head = format!(
+        "POST /api/tasks HTTP/1.0\r\nHost: {}\r\nContent-Length: {}",
+        page.host,
+        1u64 << 60
+    );
+    write!(stream, "{head}\r\n\r\n").unwrap();
+    assert_has(std::io::read_to_string(stream).unwrap(), "403 Forbidden");
+    assert_eq!(page.post("tasks", json!({"title": "t"})), 200);
+}

@@ -2,8 +2,9 @@
 
 use super::Value;
 use std::collections::HashMap;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
-use tiny_http::{Header, Response, Server};
 
 #[derive(Clone, Debug)]
 pub struct Received {
@@ -20,29 +21,29 @@ pub struct Service {
 impl Service {
     /// `answer` gives the status, one header and the body for the request of that number.
     pub fn start(answer: impl Fn(usize) -> (u16, String, &'static str) + Send + 'static) -> Self {
-        let server = Server::http("127.0.0.1:0").unwrap();
-        let service =
-            Self { url: format!("http://{}/hook", server.server_addr()), received: Arc::default() };
+        let server = TcpListener::bind("127.0.0.1:0").unwrap();
+        let service = Self {
+            url: format!("http://{}/hook", server.local_addr().unwrap()),
+            received: Arc::default(),
+        };
         let received = service.received.clone();
         std::thread::spawn(move || {
-            for (number, mut request) in server.incoming_requests().enumerate() {
-                let raw = std::io::read_to_string(request.as_reader()).unwrap();
-                let headers = request
-                    .headers()
-                    .iter()
-                    .map(|header| {
-                        (header.field.to_string().to_lowercase(), header.value.to_string())
-                    })
-                    .collect();
-                received.lock().unwrap().push(Received {
-                    headers,
-                    body: serde_json::from_str(&raw).unwrap(),
-                    raw,
-                });
+            for (number, (mut stream, request)) in
+                server.incoming().flatten().filter_map(read).enumerate()
+            {
+                received.lock().unwrap().push(request);
                 let (status, header, body) = answer(number);
-                let mut response = Response::from_string(body).with_status_code(status);
-                header.parse::<Header>().into_iter().for_each(|header| response.add_header(header));
-                _ = request.respond(response);
+                let lines = [
+                    format!("HTTP/1.1 {status} Answer"),
+                    header,
+                    format!("Content-Length: {}", body.len()),
+                ];
+                let head: String = lines
+                    .iter()
+                    .filter(|line| !line.is_empty())
+                    .map(|line| format!("{line}\r\n"))
+                    .collect();
+                _ = write!(stream, "{head}Connection: close\r\n\r\n{body}");
             }
         });
         service
@@ -55,4 +56,27 @@ impl Service {
     pub fn received(&self) -> Vec<Received> {
         self.received.lock().unwrap().clone()
     }
+}
+
+/// `None` if the sender went away first.
+fn read(stream: TcpStream) -> Option<(TcpStream, Received)> {
+    let mut reader = BufReader::new(stream);
+    let mut head = String::new();
+    while !head.ends_with("\r\n\r\n") {
+        reader.read_line(&mut head).ok().filter(|&length| length > 0)?;
+    }
+    let mut fields = [httparse::EMPTY_HEADER; 32];
+    let mut request = httparse::Request::new(&mut fields);
+    request.parse(head.as_bytes()).unwrap();
+    let field = |field: &httparse::Header| {
+        (field.name.to_lowercase(), String::from_utf8_lossy(field.value).into())
+    };
+    let headers: HashMap<String, String> = request.headers.iter().map(field).collect();
+    let mut body = vec![0; headers["content-length"].parse().unwrap()];
+    reader.read_exact(&mut body).ok()?;
+    let raw = String::from_utf8(body).unwrap();
+    Some((
+        reader.into_inner(),
+        Received { headers, body: serde_json::from_str(&raw).unwrap(), raw },
+    ))
 }

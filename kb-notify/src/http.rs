@@ -6,13 +6,14 @@
 
 use crate::{failure::Failure, message::Message};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use hmac::{Hmac, KeyInit, Mac};
+use jiff::fmt::rfc2822::DateTimeParser;
 use kb_board::text;
 use kb_config::{Secret, Sink};
 use kb_host::{Home, paths};
+use ring::hmac;
 use serde_json::{Value, json};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
-use ureq::tls::{RootCerts, TlsConfig};
+use ureq::tls::{Certificate, TlsConfig};
 
 const LINEAR: &str = "https://api.linear.app/graphql";
 const COMMENT: &str =
@@ -86,7 +87,10 @@ impl Post<'_> {
 
     fn send(&self, headers: &[(&str, String)], body: String) -> Result<Answer, Failure> {
         let url = self.reveal(&self.sink.url)?.unwrap_or_else(|| LINEAR.into());
-        let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier);
+        let trusted = rustls_native_certs::load_native_certs().certs;
+        let trusted =
+            trusted.iter().map(|certificate| Certificate::from_der(certificate).to_owned());
+        let tls = TlsConfig::builder().root_certs(trusted.into());
         let tls = tls.unversioned_rustls_crypto_provider(kb_board::store::cryptography()).build();
         let config =
             ureq::Agent::config_builder().tls_config(tls).timeout_global(Some(self.timeout));
@@ -135,11 +139,13 @@ impl Answer {
 
     fn retry_after(&self) -> Option<Duration> {
         let given = self.header("retry-after")?;
-        given
-            .parse()
-            .map(Duration::from_secs)
-            .or_else(|_| httpdate::parse_http_date(given).map(until))
-            .ok()
+        match given.parse() {
+            Ok(seconds) => Some(Duration::from_secs(seconds)),
+            Err(_) => {
+                let time = DateTimeParser::new().parse_timestamp(given).ok()?;
+                Some(until(UNIX_EPOCH + Duration::from_secs(time.as_second().try_into().ok()?)))
+            }
+        }
     }
 
     fn accepted(&self) -> Result<(), Failure> {
@@ -172,10 +178,9 @@ fn sign(secret: &str, id: &str, sent_at: &str, body: &str) -> Result<String, &'s
     let key = BASE64_STANDARD.decode(secret.strip_prefix("whsec_").unwrap_or(secret));
     let key =
         key.map_err(|_| "its secret is not base64; `head -c 32 /dev/urandom | base64` makes one")?;
-    let mut mac =
-        Hmac::<sha2::Sha256>::new_from_slice(&key).expect("HMAC takes a key of any length");
-    mac.update(format!("{id}.{sent_at}.{body}").as_bytes());
-    Ok(format!("v1,{}", BASE64_STANDARD.encode(mac.finalize().into_bytes())))
+    let message = format!("{id}.{sent_at}.{body}");
+    let tag = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &key), message.as_bytes());
+    Ok(format!("v1,{}", BASE64_STANDARD.encode(tag)))
 }
 
 #[test]
@@ -187,4 +192,13 @@ fn a_signature_is_as_in_the_standard_s_own_example() {
         r#"{"test": 2432232314}"#,
     );
     assert_eq!(signed, Ok("v1,g0hM9SsE+OTPJTGt/tmIKtSyZlE3uFJELVlNIOLJ1OE=".into()));
+}
+
+#[test]
+fn retry_after_may_be_a_date() {
+    let mut answer =
+        Answer { status: Default::default(), headers: Default::default(), body: String::new() };
+    answer.headers.insert("retry-after", "Fri, 01 Jan 2100 00:00:00 GMT".parse().unwrap());
+    let ends = SystemTime::now() + answer.retry_after().unwrap() + Duration::from_secs(30);
+    assert_eq!(ends.duration_since(UNIX_EPOCH).unwrap().as_secs() / 60, 4_102_444_800 / 60);
 }

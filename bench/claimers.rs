@@ -9,9 +9,11 @@ use std::{sync::Barrier, thread, time::Instant};
 
 fn main() -> Result<()> {
     let argument = |at| std::env::args().nth(at).context("usage: claimers BOARD HOSTS BATCH");
-    let (home, hosts, batch) =
-        (kb_host::Home::locate(&argument(1)?)?, argument(2)?.parse()?, argument(3)?.parse()?);
-    let (config, start) = (home.config()?, Barrier::new(hosts + 1));
+    let home = kb_host::Home::locate(&argument(1)?)?;
+    let hosts = argument(2)?.parse()?;
+    let batch = argument(3)?.parse()?;
+    let config = home.config()?;
+    let start = Barrier::new(hosts + 1);
     let host = |number: usize| -> Result<usize> {
         let me = Host { id: number.to_string(), ..Host::default() };
         let claimer =

@@ -8,7 +8,8 @@ const HARMLESS_DEVICES: &[&str] =
     &["null", "zero", "full", "stdout", "stderr", "tty", "fd", "pts", "shm", "tcp", "udp"];
 
 pub fn of(call: &Call) -> Option<&'static str> {
-    let (program, args) = (call.program(), call.args());
+    let program = call.program();
+    let args = call.args();
     let is_recursive = has_flag(args, "rR", "recursive");
     let names_a_root = || {
         args.iter().any(|arg| {

@@ -135,7 +135,8 @@ fn fits(pattern: &str, word: &str) -> bool {
 
 /// The program, and the rule's other words in their order, with anything between them.
 fn denies(rule: &Rule, call: &Call) -> bool {
-    let (words, mut args) = (rule.words(), call.args().iter());
+    let words = rule.words();
+    let mut args = call.args().iter();
     let is_program = !call.words.is_empty()
         && (fits(&words[0], call.program()) || fits(&words[0], &call.words[0]));
     is_program && words[1..].iter().all(|pattern| args.any(|arg| fits(pattern, arg)))

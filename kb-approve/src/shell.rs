@@ -70,7 +70,8 @@ impl Walk {
     }
 
     fn command(&mut self, command: &ast::Command) -> Result<()> {
-        let (start, mut call) = (self.0.len(), Call::default());
+        let start = self.0.len();
+        let mut call = Call::default();
         let redirects = match command {
             Command::Simple(simple) => {
                 for item in simple.prefix.iter().flat_map(|prefix| &prefix.0) {

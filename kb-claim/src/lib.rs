@@ -48,14 +48,16 @@ pub fn main() -> ExitCode {
     kb_cli::run(|args: Args| {
         let (home, mut board) =
             if args.manual { args.stage.board.open()? } else { args.stage.open_in_turn()? };
-        let (config, host) = (home.config()?, home.host_id()?);
+        let config = home.config()?;
+        let host = home.host_id()?;
         let claimer = Claimer {
             policy: &config.policy(),
             host: &host,
             assignee: args.assignee.as_deref(),
             tenant: args.tenant.as_deref(),
         };
-        let (dry_run, most) = (args.stage.dry_run || args.explain, args.max.unwrap_or(usize::MAX));
+        let dry_run = args.stage.dry_run || args.explain;
+        let most = args.max.unwrap_or(usize::MAX);
         program::report(dry_run, |lines| {
             *lines = if args.manual {
                 manual(&mut board, claimer, &args)?.into_iter().collect()

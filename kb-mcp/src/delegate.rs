@@ -33,9 +33,12 @@ pub async fn call(
     drop(stdin);
 
     let forward = async {
-        let (mut lines, mut last, mut count) = (BufReader::new(stderr).lines(), String::new(), 0.0);
+        let mut lines = BufReader::new(stderr).lines();
+        let mut last = String::new();
+        let mut count = 0.0;
         while let Ok(Some(line)) = lines.next_line().await {
-            (last, count) = (line, count + 1.0);
+            last = line;
+            count = count + 1.0;
             if let Some(token) = context.meta.get_progress_token() {
                 _ = context
                     .peer

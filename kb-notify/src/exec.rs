@@ -11,7 +11,8 @@ use std::time::Duration;
 pub fn run(home: &Home, sink: &Sink, message: &Message, timeout: Duration) -> Result<(), Failure> {
     let words = sink.command.as_ref().ok_or("it has no command")?.words();
     // Files, so that a program which reads nothing or leaves a child behind cannot hang us.
-    let (mut input, mut complaint) = (tempfile::tempfile()?, tempfile::tempfile()?);
+    let mut input = tempfile::tempfile()?;
+    let mut complaint = tempfile::tempfile()?;
     writeln!(input, "{}", serde_json::to_string(message)?)?;
     input.rewind()?;
     let mut command = Command::new(&words[0]);

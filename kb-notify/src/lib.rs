@@ -51,7 +51,8 @@ pub struct Args {
 pub fn main() -> ExitCode {
     kb_cli::run(|args: Args| {
         let home = args.board.home()?;
-        let (mut board, sinks) = (home.open()?, args.sinks(&home)?);
+        let mut board = home.open()?;
+        let sinks = args.sinks(&home)?;
         if sinks.is_empty() {
             output::say("config.toml has no [notify.NAME]; `kb-notify --help` shows one");
         }
@@ -97,7 +98,8 @@ fn finish(sender: JoinHandle<Result<bool>>) -> Result<bool> {
 
 /// A busy board comes back, and a config may be in the middle of an edit.
 fn follow(args: &Args, home: &Home, board: &mut Board) -> Result<()> {
-    let (changes, mut complaint) = (home.changes(), String::new());
+    let changes = home.changes();
+    let mut complaint = String::new();
     let mut senders = BTreeMap::<String, JoinHandle<_>>::new();
     loop {
         let mut round = || -> Result<()> {

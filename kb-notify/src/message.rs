@@ -41,7 +41,8 @@ impl Message {
         let runs = event.task.map(|id| tx.runs(id)).transpose()?.unwrap_or_default();
         let so_far = runs.iter().filter(|run| run.claimed_at <= event.at);
         let note = so_far.filter_map(|run| short(run.note.as_deref()?)).next_back();
-        let (title, reason) = (task.and_then(|task| short(&task.title)), short(event.gist()));
+        let title = task.and_then(|task| short(&task.title));
+        let reason = short(event.gist());
         let id = event.task.unwrap_or_default();
         let (headline, next) = match (event.kind.parse(), event.payload["profile"].as_str()) {
             (Ok(EventKind::Paused), profile) => {
@@ -61,8 +62,8 @@ impl Message {
             }
             _ => (format!("The board: {}", event.kind), "status".into()),
         };
-        let (next, until) =
-            (Some(home.command(next)), event.payload["until"].as_str().map(Into::into));
+        let next = Some(home.command(next));
+        let until = event.payload["until"].as_str().map(Into::into);
         let label = if event.payload["summary"].is_string() { "Summary" } else { "Reason" };
         let parts = [
             ("Task", &title),

@@ -39,7 +39,8 @@ impl Sender {
         if cursor.retry_at > Some(now) && !self.now {
             return self.report_failure("waiting", &cursor, None);
         }
-        let (mut skips, mut after) = (self.skip && cursor.failures > 0, cursor.sent);
+        let mut skips = self.skip && cursor.failures > 0;
+        let mut after = cursor.sent;
         loop {
             let events = board.read(|tx| tx.events(&EventFilter::default(), after, PAGE))?;
             let Some(last) = events.last().map(|event| event.id) else { return Ok(true) };

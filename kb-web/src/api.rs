@@ -46,7 +46,8 @@ impl From<Action> for Change {
 
 /// `None` if there is no such thing.
 pub fn get(site: &Site, path: &str, query: &Query) -> Result<Option<Value>> {
-    let (home, mut board) = (&site.client.home, site.client.home.open()?);
+    let home = &site.client.home;
+    let mut board = site.client.home.open()?;
     Ok(Some(match path.split('/').collect::<Vec<_>>()[..] {
         ["api", "pulse"] => json!(board.read(|tx| tx.newest_event_id())?),
         ["api", "about"] => {
@@ -135,7 +136,8 @@ fn timeline(tx: &Tx, since: &str) -> kb_board::Result<Value> {
     let is_cut = runs.len() == BARS as usize;
     runs.extend(tx.open_runs()?);
     runs.sort_by_key(|run| (run.claimed_at, run.id));
-    let (hosts, mut rows) = (tx.hosts()?, Vec::<(&str, time::Time, Vec<Value>)>::new());
+    let hosts = tx.hosts()?;
+    let mut rows = Vec::<(&str, time::Time, Vec<Value>)>::new();
     for run in &runs {
         let host = hosts.iter().find(|host| host.id == run.host).map_or("", |host| &host.name);
         let group = if run.is_manual() {
@@ -165,14 +167,15 @@ fn timeline(tx: &Tx, since: &str) -> kb_board::Result<Value> {
 
 fn diff(site: &Site, board: &mut Board, task: TaskId) -> Result<Value> {
     let Diff { git, from, to, is_draft } = site.client.diff(board, &TaskRef::Id(task), false)?;
-    let (mut child, mut patch) =
-        (git.patch(&from, &to).stdout(Stdio::piped()).spawn()?, Vec::new());
+    let mut child = git.patch(&from, &to).stdout(Stdio::piped()).spawn()?;
+    let mut patch = Vec::new();
     child
         .stdout
         .take()
         .map(|stdout| stdout.take(DIFF_BYTES).read_to_end(&mut patch))
         .transpose()?;
-    let (status, is_cut) = (child.wait()?, patch.len() as u64 == DIFF_BYTES);
+    let status = child.wait()?;
+    let is_cut = patch.len() as u64 == DIFF_BYTES;
     anyhow::ensure!(
         status.success() || is_cut,
         "git cannot show this change; `kb diff {task}` says why"

@@ -13,7 +13,8 @@ pub fn init(cx: &Context) -> Result<()> {
     let created = cx.init()?;
     cx.home.open()?;
     let profiles: Vec<_> = cx.home.config()?.profiles.into_keys().collect();
-    let (path, config) = (cx.home.path(), cx.home.config_path());
+    let path = cx.home.path();
+    let config = cx.home.config_path();
     let verb = if created { "Made a board" } else { "There is a board already" };
     cx.print(
         json!({"board": path, "config": config, "created": created, "profiles": profiles}),

@@ -45,7 +45,8 @@ pub struct Backup {
 impl Backup {
     /// The file appears whole or not at all.
     pub fn run(self, cx: &Context) -> Result<()> {
-        let (mut board, file) = (cx.home.open()?, paths::absolute(&self.file)?);
+        let mut board = cx.home.open()?;
+        let file = paths::absolute(&self.file)?;
         let folder = file.parent().unwrap_or(&file);
         if file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"board.db"))
             && file.exists()

@@ -33,7 +33,8 @@ impl Gc {
         let mut board = cx.home.open()?;
         board.read(|tx| authorize(tx, &cx.actor, Action::Collect, None))?;
         let cutoff = linux::now().wall - self.older_than.0;
-        let (mut finished, mut protected) = (Vec::new(), Vec::new());
+        let mut finished = Vec::new();
+        let mut protected = Vec::new();
         let mut protect = |workspace: &Option<Workspace>| match workspace {
             Some(Workspace::Dir(path) | Workspace::Worktree(path)) if !protected.contains(path) => {
                 protected.push(path.clone())
@@ -116,7 +117,8 @@ struct Sweep<'a> {
 impl Sweep<'_> {
     /// The worktree comes before its record, without which it could not be saved.
     fn existing(&self, task: &Task, runs: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
-        let (scratch, worktree) = (self.home.scratch(task.id), self.home.worktree(task.id));
+        let scratch = self.home.scratch(task.id);
+        let worktree = self.home.worktree(task.id);
         let marks = [
             setup_mark::of(&scratch),
             setup_mark::of(&worktree),

@@ -7,7 +7,8 @@ use kb_cli::output;
 use serde_json::json;
 
 pub fn list(cx: &Context) -> Result<()> {
-    let (mut board, me) = (cx.home.open()?, cx.home.host(&cx.home.config()?)?);
+    let mut board = cx.home.open()?;
+    let me = cx.home.host(&cx.home.config()?)?;
     let (hosts, now) = board.read(|tx| {
         let hosts = hosts::all(tx, &me)?.into_iter().map(|host| Ok((tx.load(&host.id)?, host)));
         Ok((hosts.collect::<kb_board::Result<Vec<_>>>()?.into_iter(), tx.now.wall))
@@ -15,7 +16,8 @@ pub fn list(cx: &Context) -> Result<()> {
     if !cx.for_person {
         return output::json(hosts.map(|(running, host)| {
             let mut record = json!(host);
-            (record["running"], record["current"]) = (running.into(), (host.id == me.id).into());
+            record["running"] = running.into();
+            record["current"] = (host.id == me.id).into();
             record
         }));
     }
@@ -46,7 +48,8 @@ pub struct Drain {
 
 impl Drain {
     pub fn run(self, cx: &Context) -> Result<()> {
-        let (mut board, me) = (cx.home.open()?, cx.home.host(&cx.home.config()?)?);
+        let mut board = cx.home.open()?;
+        let me = cx.home.host(&cx.home.config()?)?;
         let host =
             board.write(|tx| hosts::drain(tx, &me, self.host.as_deref(), !self.undo, &cx.actor))?;
         if self.wait {

@@ -48,8 +48,8 @@ impl Log {
                 Err(kb_board::Error::Invalid(_)) if self.follow && self.run.is_none() => None,
                 run => Some(run?),
             };
-            let (mut cursor, mut attempt) =
-                (Cursor::default(), run.as_ref().map_or(0, |run| run.attempt));
+            let mut cursor = Cursor::default();
+            let mut attempt = run.as_ref().map_or(0, |run| run.attempt);
             loop {
                 // The board is read before the files, so a closed run's end is never missed.
                 let (task, runs) = board.read(|tx| Ok((tx.task(id)?, tx.runs(id)?)))?;
@@ -59,7 +59,9 @@ impl Log {
                 match runs.into_iter().find(|next| next.attempt > attempt) {
                     _ if !self.follow || (is_closed && self.run.is_some()) => break,
                     Some(next) if is_closed => {
-                        (cursor, attempt, run) = (Cursor::default(), next.attempt, Some(next))
+                        cursor = Cursor::default();
+                        attempt = next.attempt;
+                        run = Some(next);
                     }
                     None if task.status.is_settled() => break,
                     _ => changes.wait(LOOK_AGAIN),

@@ -63,7 +63,8 @@ impl Run {
             progress: Progress::of(self.tenant.clone(), Vec::new()),
             shown,
         };
-        let (changes, mut complaint) = (cx.home.changes(), String::new());
+        let changes = cx.home.changes();
+        let mut complaint = String::new();
         loop {
             let mut lines = Vec::new();
             let result = state.tick(&mut lines);
@@ -84,7 +85,8 @@ impl Run {
                     if message != complaint && !error.is::<Quiet>() {
                         output::say(&message);
                     }
-                    (complaint, state.board) = (message, None);
+                    complaint = message;
+                    state.board = None;
                     changes.wait(self.interval.0);
                 }
             }

@@ -36,7 +36,8 @@ pub struct Systemd {
 impl Systemd {
     pub fn run(self, cx: &Context) -> Result<()> {
         cx.home.open()?;
-        let (dir, board) = (paths::absolute(&self.dir)?, cx.home.path());
+        let dir = paths::absolute(&self.dir)?;
+        let board = cx.home.path();
         let stem = format!(
             "kb-{}",
             slug::slugify(board.file_name().unwrap_or_default().to_string_lossy())
@@ -82,10 +83,9 @@ impl Systemd {
         }
         commands.push(format!("{systemctl} daemon-reload"));
         commands.push(format!("{systemctl} enable --now {stem}-tick.timer {stem}-notify.service"));
-        let (keys, alternative) = (
-            board.join("env"),
-            format!("{systemctl} enable --now {stem}-run.service {stem}-notify.service"),
-        );
+        let keys = board.join("env");
+        let alternative =
+            format!("{systemctl} enable --now {stem}-run.service {stem}-notify.service");
         if env::var_os("KB_DATABASE").is_some() {
             output::say(format_args!(
                 "KB_DATABASE is not copied into the units; put it in {}",
@@ -120,8 +120,8 @@ impl Systemd {
             );
         }
         shared += &format!("EnvironmentFile=-{}/env\n", board.replace('%', "%%"));
-        let (bash, tools) =
-            (which::which("bash").context("the units need bash")?, launch::tools_dir()?);
+        let bash = which::which("bash").context("the units need bash")?;
+        let tools = launch::tools_dir()?;
         let service = |name: &str, what: &str, script: &str, rest: &str| {
             let start = format!(
                 ":{} -o pipefail -c {} {}",

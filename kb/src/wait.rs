@@ -27,13 +27,15 @@ pub struct Wait {
 impl Wait {
     pub fn run(self, cx: &Context) -> Result<()> {
         let names = input::task_refs(&self.tasks)?;
-        let (mut board, changes) = (cx.home.open()?, cx.home.changes());
+        let mut board = cx.home.open()?;
+        let changes = cx.home.changes();
         let deadline = self.timeout.map(|timeout| linux::awake() + timeout.0);
         let ids: Vec<TaskId> =
             board.read(|tx| names.iter().map(|name| Ok(tx.named(name)?.id)).collect())?;
         let everything = TaskFilter { tenant: self.tenant.clone(), ..TaskFilter::default() };
 
-        let (mut from, mut progress) = (0, Progress::of(self.tenant.clone(), ids.clone()));
+        let mut from = 0;
+        let mut progress = Progress::of(self.tenant.clone(), ids.clone());
         let timed_out = loop {
             let is_moving = board.read(|tx| match self.tasks.is_empty() {
                 true => any_moves(tx, &everything),
@@ -53,7 +55,8 @@ impl Wait {
         };
         progress.erase()?;
 
-        let (mut unfinished, mut first) = (0, None);
+        let mut unfinished = 0;
+        let mut first = None;
         let mut tally = |tasks: &[Task]| {
             // A child's failure is its caller's to judge.
             let counts = |task: &&Task| !task.delegated || !self.tasks.is_empty();
@@ -106,8 +109,8 @@ fn one_moves(tx: &Tx, ids: &[TaskId], from: &mut usize) -> kb_board::Result<bool
 fn any_moves(tx: &Tx, filter: &TaskFilter) -> kb_board::Result<bool> {
     let mut known = Obstacles::new();
     for status in [Status::Running, Status::Ready, Status::Todo] {
-        let (filter, mut after) =
-            (TaskFilter { statuses: vec![status], ..filter.clone() }, TaskId(0));
+        let filter = TaskFilter { statuses: vec![status], ..filter.clone() };
+        let mut after = TaskId(0);
         while let Some(task) = tx.tasks(&filter, after, 1)?.pop() {
             if moves(tx, &task, &mut known)? {
                 return Ok(true);

@@ -27,7 +27,8 @@ const NETWORK: [&str; 12] = [
 const LOW: u64 = 512 << 20;
 
 pub fn disk(home: &Home) -> Vec<Finding> {
-    let (mut findings, place) = (Vec::new(), home.path().display());
+    let mut findings = Vec::new();
+    let place = home.path().display();
     if let Some(kind) = linux::file_system(home.path()).filter(|kind| NETWORK.contains(&&**kind)) {
         let fix = if let Ok(Place::Postgres(_)) = home.place() {
             "give each host a directory of its own, on a local disk"

@@ -43,7 +43,8 @@ fn bad_config(why: Error) -> Finding {
 }
 
 pub fn run(cx: &Context) -> Result<()> {
-    let (home, mut findings) = (&cx.home, machine::disk(&cx.home));
+    let home = &cx.home;
+    let mut findings = machine::disk(&cx.home);
     let config = home.config().map_err(|why| findings.push(bad_config(why))).ok();
     findings.extend(config.iter().flat_map(|config| machine::programs(home, config)));
     let mut examine = || -> Result<()> {

@@ -90,7 +90,8 @@ fn ticks(tx: &Tx, home: &Home, config: &Config, claimer: Claimer) -> Result<Vec<
 
 fn pauses(tx: &Tx, home: &Home) -> Result<Vec<Finding>> {
     let finding = |pause: Pause| {
-        let (who, fix) = (pause.who(), home.command(pause.remedy()));
+        let who = pause.who();
+        let fix = home.command(pause.remedy());
         match (pause.reason, pause.until.filter(|&until| until > tx.now.wall)) {
             (Some(reason), _) => {
                 Some(problem("paused", format_args!("{who} is paused: {reason}"), fix))
@@ -145,9 +146,10 @@ fn unclaimable(tx: &Tx, home: &Home, claimer: Claimer) -> Result<Vec<Finding>> {
 }
 
 fn stranded(tx: &Tx, home: &Home) -> Result<Vec<Finding>> {
-    let (stuck, mut findings) = (vec![Status::Blocked, Status::Cancelled], Vec::new());
-    let (filter, mut after) =
-        (TaskFilter { statuses: stuck, with_archived: true, ..TaskFilter::default() }, TaskId(0));
+    let stuck = vec![Status::Blocked, Status::Cancelled];
+    let mut findings = Vec::new();
+    let filter = TaskFilter { statuses: stuck, with_archived: true, ..TaskFilter::default() };
+    let mut after = TaskId(0);
     while let Some(parent) = tx.tasks(&filter, after, 1)?.pop() {
         after = parent.id;
         let children: Vec<_> =

@@ -33,7 +33,8 @@ impl Listing {
             )
             .into());
         }
-        let (mut specs, mut closed) = (Vec::new(), 0);
+        let mut specs = Vec::new();
+        let mut closed = 0;
         input::each_imported(input::open(&self.file)?, |line, value: Value| {
             for spec in read(&value).map_err(at_line(Some(line)))? {
                 closed += usize::from(spec.is_none());
@@ -89,7 +90,8 @@ pub fn github(issue: &Value) -> kb_board::Result<Vec<Option<Spec>>> {
             invalid!("there is no `{name}`; ask gh for at least --json title,body,url")
         })
     };
-    let (title, url) = (field("title")?, field("url")?);
+    let title = field("title")?;
+    let url = field("url")?;
     let parts: Vec<_> = url.trim_end_matches('/').split('/').collect();
     let [_, "", host, owner, repository, "issues" | "pull", number] = parts[..] else {
         return Err(invalid!(
@@ -147,7 +149,9 @@ fn linear_issue(issue: &Value) -> kb_board::Result<Option<Spec>> {
             invalid!("an issue has no `{name}`; ask Linear for at least identifier and title")
         })
     };
-    let (identifier, title, url) = (field("identifier")?, field("title")?, issue["url"].as_str());
+    let identifier = field("identifier")?;
+    let title = field("title")?;
+    let url = issue["url"].as_str();
     let is_open =
         !matches!(issue["state"]["type"].as_str(), Some("completed" | "canceled" | "duplicate"));
     Ok(is_open.then(|| Spec {

@@ -15,11 +15,9 @@ pub fn draw_cards(screen: &mut Screen, cards: &[Card]) {
             .max()
             .unwrap_or(0)
     };
-    let (id, pace, title) = (
-        widest(|card| card.task.to_string()),
-        widest(Card::pace),
-        widest(|card| screen::cut(&card.title, 200)),
-    );
+    let id = widest(|card| card.task.to_string());
+    let pace = widest(Card::pace);
+    let title = widest(|card| screen::cut(&card.title, 200));
     for card in cards {
         let number = (Tone::Of(card.status), &*format!("  {:>id$}  ", card.task));
         let pace = (

@@ -26,7 +26,8 @@ pub struct Graph {
 
 impl Graph {
     pub fn run(self, cx: &Context) -> Result<()> {
-        let (mut board, mut nodes) = (cx.home.open()?, Nodes::new());
+        let mut board = cx.home.open()?;
+        let mut nodes = Nodes::new();
         match self.task {
             Some(name) => nodes = board.read(|tx| around(tx, tx.named(&name)?.id, usize::MAX))?,
             None => list::pages(

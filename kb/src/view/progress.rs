@@ -47,7 +47,8 @@ impl Progress {
             let running = Card::column(tx, Status::Running, &filter, TaskId(0), MOST_CARDS as u32)?;
             return Ok((Counts(tx.counts(self.tenant.as_deref())?), running));
         }
-        let (mut counts, mut running) = (Status::ALL.map(|status| (status, 0)), Vec::new());
+        let mut counts = Status::ALL.map(|status| (status, 0));
+        let mut running = Vec::new();
         for &id in &self.tasks {
             let task = tx.task(id)?;
             counts[task.status as usize].1 += 1;

@@ -51,7 +51,8 @@ pub fn all(frame: &mut Frame, state: &State) {
 
 /// Empty columns are narrow. If the rest do not fit, those around the selection are shown.
 fn columns(frame: &mut Frame, area: Rect, state: &State) {
-    let (place, mut shown) = (state.place(), Vec::from_iter(0..COLUMNS.len()));
+    let place = state.place();
+    let mut shown = Vec::from_iter(0..COLUMNS.len());
     let least = |&at: &usize| if state.columns[at].is_empty() { 13 } else { NARROWEST_COLUMN };
     while shown.len() > 1 && shown.iter().map(least).sum::<usize>() > area.width.into() {
         let worth = |&at: &usize| {
@@ -68,7 +69,8 @@ fn columns(frame: &mut Frame, area: Rect, state: &State) {
         .iter()
         .map(|&at| if is_slim(at) { Constraint::Length(13) } else { Constraint::Fill(1) });
     for (&at, &area) in shown.iter().zip(Layout::horizontal(widths).split(area).iter()) {
-        let (status, width) = (COLUMNS[at], usize::from(area.width.saturating_sub(2)));
+        let status = COLUMNS[at];
+        let width = usize::from(area.width.saturating_sub(2));
         let count = state.overview.as_ref().map_or(0, |overview| overview.counts.of(status));
         let cards = state.columns[at].iter().map(|card| {
             let below = format!(
@@ -90,7 +92,8 @@ fn columns(frame: &mut Frame, area: Rect, state: &State) {
 
 /// Broken after the last word that fits, if it does not fit whole.
 fn two_lines(text: &str, width: usize) -> impl Iterator<Item = String> + use<> {
-    let (whole, first) = (cut(text, usize::MAX), cut(text, width));
+    let whole = cut(text, usize::MAX);
+    let first = cut(text, width);
     let gap = first.rfind(' ').filter(|_| first != whole);
     let rest = gap.map(|at| format!(" {}", cut(&whole[at..], width.saturating_sub(1))));
     [gap.map_or(first, |at| whole[..at].into())].into_iter().chain(rest)

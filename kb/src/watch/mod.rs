@@ -47,7 +47,8 @@ fn press(cx: &Context, state: &mut State, key: KeyEvent) -> bool {
         return key.code != KeyCode::Char('c');
     }
     state.message.clear();
-    let (prompt, selected) = (state.prompt.take(), state.selected.as_ref().map(|card| card.task));
+    let prompt = state.prompt.take();
+    let selected = state.selected.as_ref().map(|card| card.task);
     let mut act = None;
     match (prompt, key.code, selected) {
         (Some((task, Prompt::Cancel, _)), KeyCode::Char('y'), _) => {

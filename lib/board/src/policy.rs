@@ -74,7 +74,8 @@ impl Delegation {
     }
 
     pub fn warning(&self) -> Option<String> {
-        let (given, used) = (self.max_spawn_depth, self.max_depth());
+        let given = self.max_spawn_depth;
+        let used = self.max_depth();
         (given != i64::from(used))
             .then(|| format!("max_spawn_depth = {given} is outside 1 to 3, so {used} is used"))
     }

@@ -148,9 +148,14 @@ fn split(
     longest: usize,
     mut each: impl FnMut(usize, &[u8]) -> kb_board::Result<()>,
 ) -> kb_board::Result<()> {
-    let (mut line, mut line_bytes, mut start) = (1, 0, 1);
-    let (mut value, mut array_from) = (Vec::new(), None);
-    let (mut depth, mut in_string, mut escaped) = (0, false, false);
+    let mut line = 1;
+    let mut line_bytes = 0;
+    let mut start = 1;
+    let mut value = Vec::new();
+    let mut array_from = None;
+    let mut depth = 0;
+    let mut in_string = false;
+    let mut escaped = false;
     for byte in BufReader::with_capacity(1 << 16, input).bytes() {
         let byte = byte.map_err(|why| invalid!("line {line}: cannot read the input: {why}"))?;
         let between = depth == 0 && !in_string;

@@ -68,7 +68,8 @@ impl Section {
     }
 
     pub fn over(self, base: &Profile) -> Result<Profile, Fault> {
-        let (limits, base) = (self.limits_over(&base.limits), base.clone());
+        let limits = self.limits_over(&base.limits);
+        let base = base.clone();
         let mut env = base.env;
         if let Some(own) = self.env {
             let at = own.span().start;

@@ -60,7 +60,8 @@ impl Lines {
     fn read(&mut self, has_ended: bool, mut each: impl FnMut(&[u8])) -> io::Result<bool> {
         let mut file = File::open(&self.path)?;
         let start = file.seek(SeekFrom::Start(self.offset))?;
-        let (mut file, mut line) = (BufReader::new(file), Vec::new());
+        let mut file = BufReader::new(file);
+        let mut line = Vec::new();
         while self.offset - start < MOST_BYTES_PER_READ {
             line.clear();
             let length = (&mut file).take(LONGEST_LINE).read_until(b'\n', &mut line)? as u64;

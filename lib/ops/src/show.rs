@@ -56,7 +56,8 @@ pub struct Delegate {
 impl Delegate {
     fn below(tx: &Tx, parent: RunId) -> kb_board::Result<Vec<Self>> {
         let node = |Run { id, task, role, outcome, usage, .. }| {
-            let (title, delegated) = (tx.task(task)?.title, Self::below(tx, id)?);
+            let title = tx.task(task)?.title;
+            let delegated = Self::below(tx, id)?;
             Ok(Self { task, run: id, title, role, outcome, cost_usd: usage.cost_usd, delegated })
         };
         tx.delegates(parent)?.into_iter().map(node).collect()

@@ -29,7 +29,8 @@ const OF_NO_USE: [&str; 8] = [
 pub fn run(cx: &Context, file: &Path) -> Result<()> {
     let mut tables = source::read(file)?;
     let mut table = |name: &str| tables.remove(name).unwrap_or_default();
-    let (mut histories, mut losses) = (Vec::new(), Vec::new());
+    let mut histories = Vec::new();
+    let mut losses = Vec::new();
     let mut rows = table("tasks");
     for row in &mut rows {
         histories.push(History { task: task(row, &mut losses)?, ..History::default() });
@@ -89,9 +90,10 @@ pub fn run(cx: &Context, file: &Path) -> Result<()> {
 fn task(row: &mut Row, losses: &mut Vec<String>) -> kb_board::Result<Task> {
     let key = row.text("id").ok_or_else(|| invalid!("a task of that board has no id"))?;
     let mut lose = |what: String| losses.push(format!("{key}: {what}"));
-    let (created_at, completed_at) =
-        (row.time("created_at").unwrap_or_default(), row.time("completed_at"));
-    let (theirs, error) = (row.text("status").unwrap_or_default(), row.text("last_failure_error"));
+    let created_at = row.time("created_at").unwrap_or_default();
+    let completed_at = row.time("completed_at");
+    let theirs = row.text("status").unwrap_or_default();
+    let error = row.text("last_failure_error");
     let (status, reason) = match (theirs.parse(), &*theirs) {
         (Ok(Status::Blocked), _) => (Status::Blocked, error),
         (Ok(status), _) => (status, None),
@@ -166,7 +168,8 @@ fn task(row: &mut Row, losses: &mut Vec<String>) -> kb_board::Result<Task> {
 }
 
 fn run_of(mut row: Row) -> Run {
-    let (started_at, metadata) = (row.time("started_at").unwrap_or_default(), row.json("metadata"));
+    let started_at = row.time("started_at").unwrap_or_default();
+    let metadata = row.json("metadata");
     let outcome = row.text("outcome").map(|outcome| match &*outcome {
         "gave_up" => metadata
             .as_ref()
@@ -197,8 +200,8 @@ fn run_of(mut row: Row) -> Run {
 }
 
 fn comment(mut row: Row) -> Comment {
-    let (author, body) =
-        (row.text("author").unwrap_or("hermes".into()), row.text("body").unwrap_or_default());
+    let author = row.text("author").unwrap_or("hermes".into());
+    let body = row.text("body").unwrap_or_default();
     Comment { author, body, at: row.time("created_at").unwrap_or_default(), ..Comment::default() }
 }
 
@@ -234,8 +237,8 @@ fn attachment(
         return Err(format!("{stored} is over 64 MiB"));
     }
     let bytes = std::fs::read(file).map_err(|why| format!("{stored}: {why}"))?;
-    let (id, at) =
-        (row.number("id").unwrap_or_default(), row.time("created_at").unwrap_or_default());
+    let id = row.number("id").unwrap_or_default();
+    let at = row.time("created_at").unwrap_or_default();
     Ok((Attachment { id, name, at, ..Attachment::default() }, bytes))
 }
 

@@ -144,7 +144,8 @@ impl Report {
             }
         }
         let (works, totals) = tally(tx, since)?;
-        let (mut done, mut retried) = (Vec::new(), Vec::new());
+        let mut done = Vec::new();
+        let mut retried = Vec::new();
         for (id, work) in works {
             let Task { title, status, result, delegated: false, .. } = tx.task(id)? else {
                 continue;
@@ -171,12 +172,14 @@ impl Report {
 
 /// The totals include what the runs that are still open have spent.
 fn tally(tx: &Tx, since: Time) -> kb_board::Result<(BTreeMap<TaskId, Work>, Totals)> {
-    let (mut works, mut totals) = (BTreeMap::<_, Work>::new(), Totals::default());
-    let (mut page, mut after) = (tx.open_runs()?, (since, RunId(0)));
+    let mut works = BTreeMap::<_, Work>::new();
+    let mut totals = Totals::default();
+    let mut page = tx.open_runs()?;
+    let mut after = (since, RunId(0));
     loop {
         for run in page {
-            let (end, cost) =
-                (run.ended_at.unwrap_or(tx.now.wall), run.usage.cost_usd.unwrap_or(0.0));
+            let end = run.ended_at.unwrap_or(tx.now.wall);
+            let cost = run.usage.cost_usd.unwrap_or(0.0);
             let seconds = end.since(run.started_at.unwrap_or(end)).as_secs_f64();
             totals.runs += 1;
             *totals.outcomes.entry(run.outcome.map_or("running", Outcome::as_str)).or_default() +=
@@ -187,9 +190,11 @@ fn tally(tx: &Tx, since: Time) -> kb_board::Result<(BTreeMap<TaskId, Work>, Tota
             totals.cost_usd += cost;
             let work = works.entry(run.task).or_default();
             work.outcomes.extend(run.outcome);
-            (work.seconds, work.cost_usd) = (work.seconds + seconds, work.cost_usd + cost);
+            work.seconds = work.seconds + seconds;
+            work.cost_usd = work.cost_usd + cost;
             if let Some(changes) = run.changes {
-                (work.branch, work.diffstat) = (Some(changes.branch), Some(changes.diffstat));
+                work.branch = Some(changes.branch);
+                work.diffstat = Some(changes.diffstat);
             }
         }
         page = tx.ended_runs(after, PAGE)?;

@@ -51,7 +51,8 @@ impl Report {
             .filter(|&cost| cost > 0.0)
             .map(|cost| format!(", ${cost:.2} spent"))
             .unwrap_or_default();
-        let (needs, period) = (self.needs_you.len(), span(self.until.since(self.since)));
+        let needs = self.needs_you.len();
+        let period = span(self.until.since(self.since));
         format!(
             "In the last {period}: {} done, {needs} need{} you{cost}",
             self.done.len(),

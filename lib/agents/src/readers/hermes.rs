@@ -39,7 +39,8 @@ fn settle(reader: &mut Reader) {
         && reader.has_worked
         && reader.usage.conversation_id.is_some()
     {
-        (reader.report, reader.is_final) = (Report::Success, true);
+        reader.report = Report::Success;
+        reader.is_final = true;
     }
 }
 

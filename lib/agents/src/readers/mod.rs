@@ -103,7 +103,9 @@ impl Reader {
 
     /// The model is at work, so whatever was reported before is not the end.
     fn worked(&mut self, activity: &str) {
-        (self.has_worked, self.is_final, self.report) = (true, false, Report::Unfinished);
+        self.has_worked = true;
+        self.is_final = false;
+        self.report = Report::Unfinished;
         let words: Vec<_> = head(activity, 200).split_whitespace().collect();
         if !words.is_empty() {
             self.usage.activity = Some(words.join(" "));
@@ -157,7 +159,8 @@ impl Reader {
 
     fn finish(&mut self, report: Report) {
         self.stop_speaking();
-        (self.report, self.is_final) = (report, true);
+        self.report = report;
+        self.is_final = true;
     }
 
     /// Ends with the agent's own error, which `is_limit` says is about quota or rate.
@@ -182,7 +185,9 @@ impl Reader {
     }
 
     fn set_tokens(&mut self, input: u64, output: u64) {
-        (self.usage.input_tokens, self.usage.output_tokens, self.usage.tokens) = (None, None, None);
+        self.usage.input_tokens = None;
+        self.usage.output_tokens = None;
+        self.usage.tokens = None;
         self.add_tokens(input, output);
     }
 

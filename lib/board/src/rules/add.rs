@@ -27,9 +27,11 @@ struct Child {
 
 pub fn add(tx: &Tx, specs: Vec<Spec>, by: &Actor) -> Result<Vec<Added>> {
     let adder = authorize(tx, by, Action::Add, None)?;
-    let (mut added, mut children) = (Vec::with_capacity(specs.len()), Vec::new());
+    let mut added = Vec::with_capacity(specs.len());
+    let mut children = Vec::new();
     for mut spec in specs {
-        let (line, parents) = (spec.line, spec.parents.take().unwrap_or_default());
+        let line = spec.line;
+        let parents = spec.parents.take().unwrap_or_default();
         let task =
             insert(tx, spec, !parents.is_empty(), by, adder.as_ref()).map_err(at_line(line))?;
         if task.is_new && !parents.is_empty() {
@@ -60,7 +62,8 @@ fn insert(
     authorize_commands(tx, by, &spec)?;
     let mut task = Task::default();
     if let Some(run) = adder {
-        (task.added_by, task.followup_depth) = (Some(run.id), followup_depth(tx, run)?);
+        task.added_by = Some(run.id);
+        task.followup_depth = followup_depth(tx, run)?;
     }
     spec.apply(&mut task, tx.now.wall);
     if !has_parents {
@@ -83,7 +86,8 @@ pub(super) fn authorize_commands(tx: &Tx, by: &Actor, spec: &Spec) -> Result<()>
 /// The depth of a task that `run` adds. Both bounds together keep the number
 /// of a task's descendants finite.
 fn followup_depth(tx: &Tx, run: &Run) -> Result<u32> {
-    let (most, deepest) = (run.limits.max_followups, run.limits.max_followup_depth);
+    let most = run.limits.max_followups;
+    let deepest = run.limits.max_followup_depth;
     if tx.count_added_by(run.id)? >= most {
         return Err(invalid!(
             "a run may add at most {most} tasks (`max_followups`); put the rest in your summary"

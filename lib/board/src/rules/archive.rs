@@ -34,7 +34,8 @@ pub fn is_collectable(tx: &Tx, task: &Task, cutoff: Time) -> Result<bool> {
     if !task.status.is_final() || task.updated_at > cutoff {
         return Ok(false);
     }
-    let (mut seen, mut stack) = (std::collections::HashSet::new(), tx.children(task.id)?);
+    let mut seen = std::collections::HashSet::new();
+    let mut stack = tx.children(task.id)?;
     while let Some(id) = stack.pop() {
         if !tx.task(id)?.status.is_final() {
             return Ok(false);

@@ -36,12 +36,17 @@ pub fn close(tx: &Tx, lease: &Lease, mut ending: Ending) -> Result<Closed> {
     }
 
     let Conclusion { outcome, cause, error } = conclude(&run, &ending);
-    (run.outcome, run.cause, run.error) = (Some(outcome), cause, error);
+    run.outcome = Some(outcome);
+    run.cause = cause;
+    run.error = error;
     let exit = ending.course.worker_exit();
-    (run.exit_code, run.signal) = (exit.and_then(Exit::code), exit.and_then(Exit::signal));
-    (run.changes, run.ended_at) = (ending.changes, Some(tx.now.wall));
+    run.exit_code = exit.and_then(Exit::code);
+    run.signal = exit.and_then(Exit::signal);
+    run.changes = ending.changes;
+    run.ended_at = Some(tx.now.wall);
     run.diagnostic = ending.diagnostic;
-    (run.cpu_seconds, run.peak_memory) = (ending.consumed.cpu_seconds, ending.consumed.peak_memory);
+    run.cpu_seconds = ending.consumed.cpu_seconds;
+    run.peak_memory = ending.consumed.peak_memory;
     ending.bundle.map(|bundle| tx.put_blob(run.task, &run.bundle_name(), &bundle)).transpose()?;
     if outcome == Outcome::Completed && run.summary.is_none() {
         let last_lines =

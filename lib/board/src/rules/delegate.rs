@@ -30,14 +30,16 @@ pub fn start(
     by: &Actor,
     child: &ChildSpec,
 ) -> Result<Option<Run>> {
-    let (parent, bounds) = (authorize(tx, by, Action::Delegate, None)?, &policy.delegation);
+    let parent = authorize(tx, by, Action::Delegate, None)?;
+    let bounds = &policy.delegation;
     let name = child.task.assignee.as_deref();
     let profile = policy.profile(name).ok_or_else(|| invalid!("there is no such profile"))?;
     let mut task = Task { delegated: true, ..Task::default() };
     child.task.clone().apply(&mut task, tx.now.wall);
     let mut limits = profile.limits_for(&task);
     // A follow-up task would be a way round its toolsets and its depth.
-    (limits.review, limits.max_followups) = (false, 0);
+    limits.review = false;
+    limits.max_followups = 0;
     limits.toolsets = limits.toolsets.within(child.toolsets);
     limits.auto_approve = bounds.auto_approve.unwrap_or(limits.auto_approve);
 

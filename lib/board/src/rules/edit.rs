@@ -41,7 +41,8 @@ pub fn edit(tx: &Tx, name: &TaskRef, spec: Spec, unset: &[Field], by: &Actor) ->
     if task.status == Status::Ready {
         status::apply(&mut task, Transition::Queue, tx.now.wall)?;
     }
-    let (old, new) = (json!(before), json!(task));
+    let old = json!(before);
+    let new = json!(task);
     let fields = new.as_object().into_iter().flatten();
     let changed: Vec<_> =
         fields.filter(|(field, value)| old[field] != **value).map(|(field, _)| field).collect();

@@ -45,7 +45,8 @@ pub fn all(tx: &Tx, me: &Host) -> Result<Vec<Host>> {
 /// `name` is a host's name or the start of its id; with none, `me`.
 pub fn drain(tx: &Tx, me: &Host, name: Option<&str>, draining: bool, by: &Actor) -> Result<Host> {
     authorize(tx, by, Action::Drain, None)?;
-    let (name, mut found) = (name.unwrap_or(&me.id), all(tx, me)?);
+    let name = name.unwrap_or(&me.id);
+    let mut found = all(tx, me)?;
     found.retain(|host| host.name == name || host.id.starts_with(name));
     let [host] = &found[..] else {
         return Err(invalid!(

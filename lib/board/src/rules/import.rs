@@ -68,7 +68,8 @@ fn insert(
     tx.backdate_task(&task)?;
     let mut new_ids = HashMap::new();
     for run in runs {
-        let (old, mut run) = (run.id, Run { task: task.id, ..run });
+        let old = run.id;
+        let mut run = Run { task: task.id, ..run };
         settle_run(tx, &mut run);
         tx.insert_runs(std::slice::from_mut(&mut run))?;
         new_ids.insert(old, run.id);
@@ -115,7 +116,8 @@ fn settle_run(tx: &Tx, run: &mut Run) {
         run.kind = RunKind::Delegated;
     }
     if run.is_open() {
-        (run.outcome, run.ended_at) = (Some(Outcome::Reclaimed), Some(tx.now.wall));
+        run.outcome = Some(Outcome::Reclaimed);
+        run.ended_at = Some(tx.now.wall);
         run.error = Some("it was still open when its task was imported".into());
     }
 }

@@ -46,8 +46,10 @@ pub fn start(tx: &Tx, lease: &Lease, start: Start) -> Result<Run> {
         return Err(Error::NotYours(format!("run {} has already been started", run.id)));
     }
     run.started_at = Some(tx.now.wall);
-    (run.supervisor_pid, run.needs_verify) = (Some(supervisor_pid), needs_verify);
-    (run.agent, run.resumed) = (agent, resumed);
+    run.supervisor_pid = Some(supervisor_pid);
+    run.needs_verify = needs_verify;
+    run.agent = agent;
+    run.resumed = resumed;
     run.expire_in(run.limits.ttl.0, &tx.now);
     tx.save_run(&run)?;
     tx.emit(&run, EventKind::Spawned, json!({"supervisor_pid": supervisor_pid}))?;
@@ -94,7 +96,8 @@ pub fn heartbeat(tx: &Tx, lease: &Lease, beat: Beat) -> Result<Run> {
 pub(super) fn absorb_beat(tx: &Tx, run: &mut Run, beat: Beat) -> Result<()> {
     let before =
         Beat { note: run.note.take(), progress: run.progress, checkpoint: run.checkpoint.take() };
-    let (note, progress) = (before.note.clone(), before.progress);
+    let note = before.note.clone();
+    let progress = before.progress;
     Beat { note: run.note, progress: run.progress, checkpoint: run.checkpoint } = beat.over(before);
     if (&note, progress) != (&run.note, run.progress) {
         tx.emit(&*run, EventKind::Heartbeat, json!({"note": run.note, "progress": run.progress}))?;
@@ -103,7 +106,9 @@ pub(super) fn absorb_beat(tx: &Tx, run: &mut Run, beat: Beat) -> Result<()> {
 }
 
 pub(super) fn absorb_verdict(tx: &Tx, run: &mut Run, verdict: Verdict) -> Result<()> {
-    (run.verdict, run.summary, run.metadata) = (Some(verdict.kind), verdict.text, verdict.metadata);
+    run.verdict = Some(verdict.kind);
+    run.summary = verdict.text;
+    run.metadata = verdict.metadata;
     tx.emit(&*run, EventKind::Verdict, json!({"verdict": verdict.kind}))
 }
 

@@ -10,7 +10,8 @@ use std::collections::HashSet;
 /// Makes `child` wait for `parent`. A running child waits from its next attempt.
 pub fn link(tx: &Tx, parent: &TaskRef, child: &TaskRef, by: &Actor) -> Result<Task> {
     authorize(tx, by, Action::Link, Some(child))?;
-    let (parent, mut child) = (tx.named(parent)?, tx.named(child)?);
+    let parent = tx.named(parent)?;
+    let mut child = tx.named(child)?;
     if child.parents.contains(&parent.id) {
         return Ok(child);
     }
@@ -39,7 +40,8 @@ pub(super) fn insert(tx: &Tx, parent: &Task, child: &mut Task) -> Result<()> {
 
 pub fn unlink(tx: &Tx, parent: &TaskRef, child: &TaskRef, by: &Actor) -> Result<Task> {
     authorize(tx, by, Action::Link, Some(child))?;
-    let (parent, mut child) = (tx.named(parent)?, tx.named(child)?);
+    let parent = tx.named(parent)?;
+    let mut child = tx.named(child)?;
     if !child.parents.contains(&parent.id) {
         return Err(invalid!(
             "task {} is not a parent of task {}; name the parent first",
@@ -60,7 +62,8 @@ fn relinked(tx: &Tx, mut child: Task, parent: &Task, kind: EventKind) -> Result<
 }
 
 fn descends_from(tx: &Tx, task: TaskId, ancestor: TaskId) -> Result<bool> {
-    let (mut seen, mut stack) = (HashSet::from([task]), vec![task]);
+    let mut seen = HashSet::from([task]);
+    let mut stack = vec![task];
     while let Some(next) = stack.pop() {
         stack.extend(tx.parents(next)?.into_iter().filter(|&parent| seen.insert(parent)));
     }
@@ -72,7 +75,8 @@ fn descends_from(tx: &Tx, task: TaskId, ancestor: TaskId) -> Result<bool> {
 ///
 /// `known` carries answers from one call to the next within a transaction.
 pub fn obstacle(tx: &Tx, task: &Task, known: &mut Obstacles) -> Result<Option<(TaskId, Status)>> {
-    let (mut seen, mut stack) = (HashSet::from([task.id]), vec![task.id]);
+    let mut seen = HashSet::from([task.id]);
+    let mut stack = vec![task.id];
     while let Some(id) = stack.pop() {
         let found = match known.get(&id) {
             Some(&found) => found,

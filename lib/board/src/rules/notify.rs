@@ -37,7 +37,7 @@ pub fn fail(tx: &Tx, sink: &str, error: &str, asked: Option<Duration>) -> Result
     let own = FIRST_WAIT.saturating_mul(2u32.saturating_pow(cursor.failures)).min(LONGEST_WAIT);
     let wait = asked.map_or(own, |asked| asked.clamp(Duration::from_secs(1), LONGEST_ASKED));
     cursor.failures = cursor.failures.saturating_add(1);
-    (cursor.retry_at, cursor.error) =
-        (Some(tx.now.wall + wait), Some(text::head(error, 500).into()));
+    cursor.retry_at = Some(tx.now.wall + wait);
+    cursor.error = Some(text::head(error, 500).into());
     tx.save_cursor(&cursor).map(|()| cursor)
 }

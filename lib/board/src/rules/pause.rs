@@ -68,7 +68,8 @@ pub(super) fn learn_from(tx: &Tx, run: &Run, outcome: Outcome, reset: Option<Tim
         Outcome::RateLimited => pause.until = pause.until.max(reset),
         Outcome::Reclaimed | Outcome::Cancelled | Outcome::SpawnFailed => {}
         _ if is_probe => {
-            (pause.until, pause.strikes) = (None, 0);
+            pause.until = None;
+            pause.strikes = 0;
             tx.emit(run, EventKind::Resumed, json!({"profile": profile}))?;
         }
         _ => {}

@@ -22,14 +22,16 @@ pub fn next(task: &mut Task, run: &Run, outcome: Outcome, now: Time) -> Next {
     let error = run.error.clone().unwrap_or_default();
     match outcome {
         Outcome::Completed => {
-            (task.consecutive_failures, task.free_retries) = (0, 0);
+            task.consecutive_failures = 0;
+            task.free_retries = 0;
             Next::Succeed
         }
         _ if run.is_delegated() => Next::Cancel,
         Outcome::Blocked => Next::Block,
         Outcome::Cancelled => Next::Cancel,
         _ if outcome.is_failure() => {
-            (task.consecutive_failures, task.free_retries) = (task.consecutive_failures + 1, 0);
+            task.consecutive_failures = task.consecutive_failures + 1;
+            task.free_retries = 0;
             match task.consecutive_failures {
                 // Another attempt would spend as much again.
                 _ if run.cause == Some(Cause::MaxCost) => Next::GiveUp(error),

@@ -91,9 +91,11 @@ impl Board {
         sync: bool,
         body: impl FnOnce(&Tx) -> Result<T>,
     ) -> Result<T> {
-        let (db, site) = (&*self.db, &*self.site);
+        let db = &*self.db;
+        let site = &*self.site;
         let result = db.begin(mode, sync).and_then(|server| {
-            let (now, is_shared) = (site.now(server), server.is_some());
+            let now = site.now(server);
+            let is_shared = server.is_some();
             let tx = Tx { db, mode, site, now, is_shared, has_events: false.into() };
             let value = body(&tx)?;
             db.commit()?;

@@ -53,8 +53,8 @@ type Visit<'a> = &'a mut dyn FnMut(Item) -> Result<()>;
 impl Tx<'_> {
     /// Visits all but `Board` and `End`, in flat memory. Hosts are not part of a board's history.
     pub fn each_item(&self, visit: Visit) -> Result<()> {
-        let (all, mut after) =
-            (TaskFilter { with_archived: true, ..TaskFilter::default() }, TaskId(0));
+        let all = TaskFilter { with_archived: true, ..TaskFilter::default() };
+        let mut after = TaskId(0);
         while let Some(page) = Some(self.tasks(&all, after, PAGE)?).filter(|page| !page.is_empty())
         {
             after = page[page.len() - 1].id;

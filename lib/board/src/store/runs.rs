@@ -84,10 +84,8 @@ impl Tx<'_> {
                 &tasks,
             )?;
             for (id, run) in self.db.new_ids("runs", runs.len())?.into_iter().zip(runs) {
-                (run.id, run.attempt) = (
-                    RunId(id),
-                    earlier.iter().filter(|&&task| task == run.task).count() as u32 + 1,
-                );
+                run.id = RunId(id);
+                run.attempt = earlier.iter().filter(|&&task| task == run.task).count() as u32 + 1;
                 self.insert_keyed(run, "")?;
             }
         }

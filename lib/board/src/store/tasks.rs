@@ -95,7 +95,8 @@ impl Tx<'_> {
             ),
         };
         let tenant: Vec<&dyn Put> = tenant.iter().map(|name| name as &dyn Put).collect();
-        let (mut done, mut counts) = (self.value::<i64>(all, &tenant)?, Vec::new());
+        let mut done = self.value::<i64>(all, &tenant)?;
+        let mut counts = Vec::new();
         for status in Status::ALL.into_iter().filter(|&status| status != Status::Done) {
             let count: i64 = self.value(some, &[&tenant[..], &[&status]].concat())?;
             counts.push((status, count));
@@ -155,7 +156,8 @@ impl Tx<'_> {
     }
 
     pub(crate) fn insert_task(&self, task: &mut Task) -> Result<()> {
-        (task.created_at, task.updated_at) = (self.now.wall, self.now.wall);
+        task.created_at = self.now.wall;
+        task.updated_at = self.now.wall;
         task.id = TaskId(self.insert(task)?);
         Ok(())
     }

@@ -10,7 +10,8 @@ impl Model {
         check_slots(&state);
         state.tasks.iter().for_each(|task| check_task(&state, task));
         self.check_change(&state);
-        (self.state, self.steered) = (state, None);
+        self.state = state;
+        self.steered = None;
     }
 
     fn check_workers(&mut self, state: &State) {

@@ -150,7 +150,8 @@ impl Drop for NameOnFailure {
 #[test]
 fn every_history_keeps_every_invariant_and_can_be_finished() {
     let setting = |name| std::env::var(name).ok().map(|value| value.parse::<u64>().expect(name));
-    let (only, histories) = (setting("KB_SEED"), setting("KB_HISTORIES").unwrap_or(HISTORIES));
+    let only = setting("KB_SEED");
+    let histories = setting("KB_HISTORIES").unwrap_or(HISTORIES);
     let mut outcomes = BTreeSet::new();
     for seed in only.map_or(0..histories, |seed| seed..seed + 1) {
         let _name = NameOnFailure(seed);

@@ -68,15 +68,18 @@ impl Model {
     }
 
     fn pass(&mut self, seconds: u64) {
-        let (mut now, span) = (self.clock.0.lock().unwrap(), Duration::from_secs(seconds));
-        (now.wall, now.awake) = (now.wall + span, now.awake + span);
+        let mut now = self.clock.0.lock().unwrap();
+        let span = Duration::from_secs(seconds);
+        now.wall = now.wall + span;
+        now.awake = now.awake + span;
     }
 
     fn reboot(&mut self) {
         {
             let mut now = self.clock.0.lock().unwrap();
-            (now.boot, now.awake, now.wall) =
-                (format!("{}+", now.boot), Awake(0), Time(now.wall.0 + 5000));
+            now.boot = format!("{}+", now.boot);
+            now.awake = Awake(0);
+            now.wall = Time(now.wall.0 + 5000);
         }
         self.board = Self::open(&self.place, &self.clock);
         for worker in self.workers.iter_mut().filter(|worker| worker.life == Life::Alive) {
@@ -144,7 +147,8 @@ impl Model {
     }
 
     fn claim_manually(&mut self) {
-        let (config, name) = (self.config.clone(), TaskRef::Id(self.some_task()));
+        let config = self.config.clone();
+        let name = TaskRef::Id(self.some_task());
         let claimer =
             Claimer { policy: &config.policy(), host: "here", assignee: None, tenant: None };
         if let Ok(Some((_, run))) = self.write(|tx| claimer.claim_manual(tx, Some(&name), None)) {
@@ -168,7 +172,8 @@ impl Model {
     }
 
     fn start_worker(&mut self, at: usize) {
-        let (lease, verifies) = (self.workers[at].lease.clone(), self.workers[at].task.0 % 5 == 0);
+        let lease = self.workers[at].lease.clone();
+        let verifies = self.workers[at].task.0 % 5 == 0;
         let started = self
             .write(|tx| {
                 lease::start(
@@ -268,7 +273,8 @@ impl Model {
     /// Also plays a supervisor that wakes up long after its run was closed.
     fn close_worker(&mut self, at: usize) {
         let Worker { lease, life, .. } = &self.workers[at];
-        let (lease, mut ending) = (lease.clone(), Ending::bare(None, Salvage::default()));
+        let lease = lease.clone();
+        let mut ending = Ending::bare(None, Salvage::default());
         let is_late = match life {
             Life::Dead(course) => {
                 ending.course = course.clone();
@@ -301,8 +307,10 @@ impl Model {
     fn steer(&mut self) {
         let in_play =
             self.some_worker().filter(|_| self.rng.bool()).map(|at| self.workers[at].task);
-        let (id, other) = (in_play.unwrap_or(self.some_task()), TaskRef::Id(self.some_task()));
-        let (name, choice) = (&TaskRef::Id(id), self.rng.u32(0..14));
+        let id = in_play.unwrap_or(self.some_task());
+        let other = TaskRef::Id(self.some_task());
+        let name = &TaskRef::Id(id);
+        let choice = self.rng.u32(0..14);
         let by_hand = |kind| Verdict { kind, text: Some("by hand".into()), metadata: None };
         let result = self.write(|tx| match choice {
             0 => steer::cancel(tx, name, &Actor::person("someone")),

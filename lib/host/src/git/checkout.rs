@@ -28,7 +28,8 @@ impl Worktree {
         let repo = Git::repository(&self.repo)?;
         check_branch_name(&self.branch)?;
         private_dir(self.path.parent().unwrap_or(&self.path))?;
-        let (record_file, tree) = (record(&self.path), Git::worktree(&self.path));
+        let record_file = record(&self.path);
+        let tree = Git::worktree(&self.path);
         let known = record_file.read()?;
         let was_ready = known.as_ref().is_some_and(|known| known.is_ready);
         let known =
@@ -82,14 +83,16 @@ impl Worktree {
                 )
             })
         };
-        let (head, draft) = (find(&carried.head)?, carried.draft.as_ref().map(find).transpose()?);
+        let head = find(&carried.head)?;
+        let draft = carried.draft.as_ref().map(find).transpose()?;
         if let Some(tip) = repo.branch_tip(&self.branch).filter(|tip| *tip != head) {
             repo.keep(&tip)?;
             let _lock = repo.lock()?;
             repo.forget_worktree(&self.path)?;
             repo.run(["branch", "--force", "--no-track", "--", &self.branch, &head])?;
         }
-        let (base, carried) = (find(&carried.base)?, Some(carried.run));
+        let base = find(&carried.base)?;
+        let carried = Some(carried.run);
         let record = Record {
             repo: self.repo.clone(),
             branch: self.branch.clone(),
@@ -234,7 +237,8 @@ impl Worktree {
 
     /// The last attempt's processes are all gone, so these locks have no owner.
     fn remove_stale_locks(&self, tree: &Git) -> Result<()> {
-        let (own, common) = (tree.own_dir()?, tree.common_dir()?);
+        let own = tree.own_dir()?;
+        let common = tree.common_dir()?;
         let locks = ["index.lock", "HEAD.lock", "ORIG_HEAD.lock"].map(|lock| own.join(lock));
         for lock in
             locks.into_iter().chain([common.join(format!("refs/heads/{}.lock", self.branch))])

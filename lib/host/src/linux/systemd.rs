@@ -38,7 +38,8 @@ fn manager(is_needed: bool) -> Result<&'static str> {
 
 /// Moves this process into a new transient scope, whose control group it may divide.
 pub fn enter_scope(run: RunId, is_needed: bool) -> Result<()> {
-    let (manager, pid) = (manager(is_needed)?, std::process::id().to_string());
+    let manager = manager(is_needed)?;
+    let pid = std::process::id().to_string();
     let name = format!("kb-run-{run}-{pid}.scope");
     let mut call = Command::new("busctl");
     call.args([

@@ -30,7 +30,8 @@ pub fn node(task: &Task) -> (TaskId, Node) {
 pub fn around(tx: &Tx, task: TaskId, most: usize) -> kb_board::Result<Nodes> {
     let mut nodes = Nodes::from([node(&tx.task(task)?)]);
     for step in [Tx::parents, Tx::children] {
-        let (mut open, limit) = (VecDeque::from(step(tx, task)?), nodes.len().saturating_add(most));
+        let mut open = VecDeque::from(step(tx, task)?);
+        let limit = nodes.len().saturating_add(most);
         while let Some(id) = open.pop_front().filter(|_| nodes.len() < limit) {
             if !nodes.contains_key(&id) {
                 nodes.extend([node(&tx.task(id)?)]);

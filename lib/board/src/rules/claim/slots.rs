@@ -28,7 +28,8 @@ impl<'a> Slots<'a> {
     pub fn new(tx: &'a Tx, policy: &'a Policy, host: &'a str) -> Result<Self> {
         // What is counted below must not grow until this claim is made.
         tx.lock(&format!("host {host}"))?;
-        let (pauses, mut by_profile) = (tx.pauses()?, HashMap::new());
+        let pauses = tx.pauses()?;
+        let mut by_profile = HashMap::new();
         for (name, profile) in &policy.profiles {
             if profile.max_running.is_some()
                 || pauses.iter().any(|pause| pause.scope == *name && pause.is_on())

@@ -175,7 +175,9 @@ fn settings_in(url: &str) -> Result<BTreeMap<String, String>> {
 
 /// A line of the password file, whose `:` and `\` may be escaped.
 fn fields(line: &str) -> Vec<String> {
-    let (mut fields, mut field, mut chars) = (Vec::new(), String::new(), line.chars());
+    let mut fields = Vec::new();
+    let mut field = String::new();
+    let mut chars = line.chars();
     while let Some(c) = chars.next() {
         match c {
             ':' => fields.push(std::mem::take(&mut field)),

@@ -104,8 +104,8 @@ fn until<T>(
 
 fn explain(address: &Address, error: &tokio_postgres::Error) -> Error {
     let Some(refusal) = error.as_db_error() else {
-        let (what, why) =
-            (error.to_string(), error.source().map(ToString::to_string).unwrap_or_default());
+        let what = error.to_string();
+        let why = error.source().map(ToString::to_string).unwrap_or_default();
         let cut_off = error.source().and_then(|why| why.downcast_ref::<std::io::Error>());
         let cut_off = cut_off.is_some_and(|why| why.kind() != std::io::ErrorKind::InvalidData);
         return match cut_off || error.is_closed() {
@@ -115,7 +115,8 @@ fn explain(address: &Address, error: &tokio_postgres::Error) -> Error {
             false => Error::LoginRefused(format!("cannot log in to {address}: {what}: {why}")),
         };
     };
-    let (code, why) = (refusal.code(), refusal.message());
+    let code = refusal.code();
+    let why = refusal.message();
     match &code.code()[..2] {
         _ if [SqlState::UNDEFINED_TABLE, SqlState::INVALID_SCHEMA_NAME].contains(code) => {
             invalid!("there is no board at {address}; `kb init` makes one")

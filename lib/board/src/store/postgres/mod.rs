@@ -98,7 +98,8 @@ impl Postgres {
 
     /// Sends what was deferred, all at once, and returns the rows of the last statement.
     fn flush(&self, is_last: bool) -> Result<Vec<tokio_postgres::Row>> {
-        let (connection, mut open) = (self.connection.borrow(), self.state());
+        let connection = self.connection.borrow();
+        let mut open = self.state();
         let unsent = std::mem::take(&mut open.unsent);
         if is_last {
             open.seen.clear();
@@ -116,7 +117,8 @@ impl Postgres {
                 Some(Some(_)) => {}
             }
         }
-        let (client, seen) = (&connection.client, &open.seen);
+        let client = &connection.client;
+        let seen = &open.seen;
         let calls = unsent.iter().map(|(sql, values)| async move {
             let typed =
                 values.iter().map(|(value, kind)| (&**value as &(dyn ToSql + Sync), kind.clone()));
@@ -180,7 +182,8 @@ fn lock_sql(name: &str) -> String {
 
 impl Driver for Postgres {
     fn begin(&self, mode: Mode, sync: bool) -> Result<Option<Time>> {
-        let (schema, patience) = (self.address.schema(), self.patience.as_millis().max(1));
+        let schema = self.address.schema();
+        let patience = self.patience.as_millis().max(1);
         let (kind, id) = match mode {
             Mode::Read => ("REPEATABLE READ READ ONLY", "NULL"),
             _ => ("READ COMMITTED", "pg_current_xact_id()"),
@@ -288,10 +291,8 @@ impl Driver for Postgres {
     }
 
     fn new_ids(&self, table: &str, count: usize) -> Result<Vec<i64>> {
-        let (sql, mut ids) = (
-            format!("SELECT nextval('{table}_id_seq') FROM generate_series(1, {count})"),
-            Vec::new(),
-        );
+        let sql = format!("SELECT nextval('{table}_id_seq') FROM generate_series(1, {count})");
+        let mut ids = Vec::new();
         self.query(&sql, &[], &mut |row| row.get(0).map(|id| ids.push(id)))?;
         Ok(ids)
     }

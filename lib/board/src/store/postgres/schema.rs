@@ -11,7 +11,8 @@ const MIGRATIONS: [&str; FORMAT as usize] = [include_str!("1.sql"), include_str!
 /// Brings the schema up to date, and says whether it had to be made. Any number of hosts may race.
 pub fn create(address: &Address) -> Result<bool> {
     let latest = Instant::now() + Duration::from_secs(3600);
-    let (connection, schema) = (Connection::open(address, latest, || ())?, address.schema());
+    let connection = Connection::open(address, latest, || ())?;
+    let schema = address.schema();
     let run = |sql: &str| connection.wait(latest, connection.client.batch_execute(sql));
     let number = |sql: &str| {
         Ok::<i64, crate::Error>(

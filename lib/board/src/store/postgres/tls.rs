@@ -19,7 +19,8 @@ pub fn cryptography() -> Arc<crypto::CryptoProvider> {
 }
 
 pub fn connector(address: &Address) -> Result<(SslMode, MakeRustlsConnect)> {
-    let (name, authority) = (address.text("sslmode"), address.get("sslrootcert"));
+    let name = address.text("sslmode");
+    let authority = address.get("sslrootcert");
     let mode = match name {
         "disable" => SslMode::Disable,
         "allow" | "prefer" => SslMode::Prefer,
@@ -86,7 +87,8 @@ impl ServerCertVerifier for Verifier {
         now: UnixTime,
     ) -> Checked<ServerCertVerified> {
         if let Some(trusted) = &self.trusted {
-            let (parsed, mut roots) = (ParsedCertificate::try_from(own)?, RootCertStore::empty());
+            let parsed = ParsedCertificate::try_from(own)?;
+            let mut roots = RootCertStore::empty();
             roots.add_parsable_certificates(trusted.iter().cloned());
             // A self-signed certificate that the user has named is its own authority.
             if !trusted.contains(own) {

@@ -23,8 +23,8 @@ pub fn of(call: &Call) -> Option<&'static str> {
         "cp" | "mv" => &args[args.len().saturating_sub(1)..],
         _ => &[],
     };
-    let dd_output =
-        args.iter().filter(|_| program == "dd").filter_map(|arg| arg.strip_prefix("of="));
+    let dd_args = if program == "dd" { args } else { &[] };
+    let dd_output = dd_args.iter().filter_map(|arg| arg.strip_prefix("of="));
     if call.writes.iter().chain(written).map(String::as_str).chain(dd_output).any(is_device) {
         return Some("a write to a device");
     }

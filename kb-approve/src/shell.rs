@@ -60,7 +60,10 @@ impl Walk {
                 let own = self.0.len();
                 let is_downloaded = self.0[start..].iter().any(Call::downloads);
                 self.command(command)?;
-                for call in self.0[own..].iter_mut().filter(|_| own > start) {
+                if own == start {
+                    continue;
+                }
+                for call in &mut self.0[own..] {
                     call.is_piped_to = true;
                     call.is_fed_a_download |= is_downloaded;
                 }

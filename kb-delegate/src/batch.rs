@@ -57,18 +57,22 @@ impl<'a> Batch<'a> {
         parent: Option<Run>,
         children: Vec<Child>,
     ) -> Result<Self> {
-        let supervised = parent.as_ref().filter(|parent| parent.is_supervised());
-        let dir = supervised.map(|parent| home.run_dir(parent.id));
-        dir.as_ref().map(|dir| std::fs::write(dir.has_delegated(), "")).transpose()?;
-        let agents_dir =
-            dir.as_ref().filter(|_| supervised.is_some_and(|parent| parent.agent.is_some()));
+        let mut call = spawn::Call { caller: ProcessId::own()?, env: None };
+        let mut parents_reads = Vec::new();
+        if let Some(parent) = &parent
+            && parent.is_supervised()
+        {
+            let dir = home.run_dir(parent.id);
+            std::fs::write(dir.has_delegated(), "")?;
+            if parent.agent.is_some() {
+                call.env = environment_of(&dir);
+                parents_reads = stale::read_by(&dir)?;
+            }
+        }
         Ok(Self {
             host: home.host_id()?,
-            call: spawn::Call {
-                caller: ProcessId::own()?,
-                env: agents_dir.and_then(environment_of),
-            },
-            parents_reads: agents_dir.map(stale::read_by).transpose()?.unwrap_or_default(),
+            call,
+            parents_reads,
             total: children.len(),
             waiting: children.into_iter().enumerate().collect(),
             running: Vec::new(),
@@ -129,9 +133,10 @@ impl<'a> Batch<'a> {
                 self.running.len()
             ));
         }
-        let Some(parent) = self.parent.as_ref().filter(|_| self.next_beat <= now) else {
+        let Some(parent) = &self.parent else { return Ok(()) };
+        if now < self.next_beat {
             return Ok(());
-        };
+        }
         let shortest = parent
             .limits
             .stall_after

@@ -83,7 +83,7 @@ impl Entry {
             branch: run.changes.map(|changes| changes.branch),
             stale_files,
             diagnostic: run.diagnostic,
-            salvage: salvage.filter(|_| status != ChildStatus::Completed).map(end_of),
+            salvage: if status == ChildStatus::Completed { None } else { salvage.map(end_of) },
         }
     }
 }

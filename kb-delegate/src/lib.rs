@@ -90,7 +90,9 @@ pub fn main() -> ExitCode {
         })?;
         let config = home.config()?;
         let children = request.into_children(&config, parent.as_ref())?;
-        config.delegation.warning().into_iter().for_each(output::say);
+        if let Some(warning) = config.delegation.warning() {
+            output::say(warning);
+        }
 
         let results = batch::Batch::new(&home, board, &config, actor, parent, children)?.run();
         output::json([json!({"results": results})])

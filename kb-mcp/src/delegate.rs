@@ -38,7 +38,7 @@ pub async fn call(
         let mut count = 0.0;
         while let Ok(Some(line)) = lines.next_line().await {
             last = line;
-            count = count + 1.0;
+            count += 1.0;
             if let Some(token) = context.meta.get_progress_token() {
                 _ = context
                     .peer

@@ -62,7 +62,7 @@ impl Message {
             }
             _ => (format!("The board: {}", event.kind), "status".into()),
         };
-        let next = Some(home.command(next));
+        let next = home.command(next);
         let until = event.payload["until"].as_str().map(Into::into);
         let label = if event.payload["summary"].is_string() { "Summary" } else { "Reason" };
         let parts = [
@@ -70,20 +70,12 @@ impl Message {
             (label, &reason),
             ("Until", &until),
             ("Last note", &note),
-            ("Next", &next),
+            ("Next", &Some(next.clone())),
         ];
         let lines = parts
             .into_iter()
             .filter_map(|(label, part)| Some(format!("\n{label}: {}", part.as_ref()?)));
         let text = headline + &lines.collect::<String>();
-        Ok(Some(Self {
-            event,
-            title,
-            reason,
-            note,
-            next: next.unwrap_or_default(),
-            text,
-            linear_issue,
-        }))
+        Ok(Some(Self { event, title, reason, note, next, text, linear_issue }))
     }
 }

@@ -51,12 +51,13 @@ impl Sender {
                 else {
                     continue;
                 };
-                let kind = match std::mem::take(&mut skips) {
-                    true => "skipped",
-                    false => match self.deliver(&message) {
+                let kind = if std::mem::take(&mut skips) {
+                    "skipped"
+                } else {
+                    match self.deliver(&message) {
                         Ok(()) => "sent",
                         Err(failure) => return self.fail(&mut board, id, failure),
-                    },
+                    }
                 };
                 board.write_one(|tx| notify::advance(tx, &self.name, id))?;
                 output::json([

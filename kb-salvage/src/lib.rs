@@ -83,10 +83,14 @@ fn follow_up(home: &Home, task: &Task, run: &Run, salvage: &Salvage) -> Value {
     let account = handover::attempt(run, Some(salvage), 32 << 10);
     let body =
         text::head(task.body.as_deref().unwrap_or_default(), bounds::TEXT - account.len() - 200);
-    let in_worktree = matches!(task.workspace, Some(Workspace::Worktree(_)));
+    let base = match (&task.workspace, &run.changes) {
+        (Some(Workspace::Worktree(_)), Some(changes)) => Some(&changes.head),
+        _ => None,
+    };
     let workspace = match &task.workspace {
         Some(Workspace::Scratch) => {
-            Some(Workspace::Dir(home.scratch(task.id))).filter(|_| home.scratch(task.id).exists())
+            let path = home.scratch(task.id);
+            path.exists().then_some(Workspace::Dir(path))
         }
         other => other.clone(),
     };
@@ -97,7 +101,7 @@ fn follow_up(home: &Home, task: &Task, run: &Run, salvage: &Salvage) -> Value {
         "assignee": task.assignee, "command": task.command, "verify": task.verify, "review": task.review,
         "priority": task.priority, "tenant": task.tenant, "model": task.model, "skills": task.skills,
         "max_runtime": task.max_runtime, "max_iterations": task.max_iterations, "workspace": workspace,
-        "base": run.changes.as_ref().filter(|_| in_worktree).map(|changes| &changes.head),
+        "base": base,
         "metadata": {"salvaged_task": task.id, "salvaged_run": run.id},
     })
 }

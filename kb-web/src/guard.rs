@@ -36,8 +36,9 @@ pub fn admit(request: &Parts, token: &str) -> Result<String, &'static str> {
     // Every byte is compared, so that the time taken tells nothing.
     let difference =
         given.bytes().zip(token.bytes()).fold(0, |difference, (a, b)| difference | (a ^ b));
-    match given.len() == token.len() && difference == 0 {
-        true => Ok(rest.into()),
-        false => Err("the token is missing or wrong; open the address that kb-web printed"),
+    if given.len() == token.len() && difference == 0 {
+        Ok(rest.into())
+    } else {
+        Err("the token is missing or wrong; open the address that kb-web printed")
     }
 }

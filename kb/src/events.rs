@@ -50,9 +50,10 @@ pub fn print_new(
     loop {
         let (events, newest) =
             board.read(|tx| Ok((tx.events(filter, *cursor, PAGE)?, tx.newest_event_id()?)))?;
-        match cx.for_person {
-            true => output::prose(&events.iter().map(sentence).collect::<String>())?,
-            false => output::json(&events)?,
+        if cx.for_person {
+            output::prose(&events.iter().map(sentence).collect::<String>())?
+        } else {
+            output::json(&events)?
         }
         match events.get(PAGE as usize - 1) {
             Some(last) => *cursor = last.id,

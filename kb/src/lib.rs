@@ -185,11 +185,12 @@ pub fn main() -> ExitCode {
             Client { home: args.board.home()?, actor: args.lease.actor(Via::CommandLine)? };
         let cx = &Context::new(client, args.json);
         let Some(command) = args.command else {
-            return match cx.home.exists() {
-                true => view::status::Show::default().run(cx),
-                false => kb_cli::output::prose(
+            return if cx.home.exists() {
+                view::status::Show::default().run(cx)
+            } else {
+                kb_cli::output::prose(
                     &<Args as clap::CommandFactory>::command().render_help().to_string(),
-                ),
+                )
             };
         };
         match command {

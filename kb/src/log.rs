@@ -54,7 +54,9 @@ impl Log {
                 // The board is read before the files, so a closed run's end is never missed.
                 let (task, runs) = board.read(|tx| Ok((tx.task(id)?, tx.runs(id)?)))?;
                 run = run.and_then(|run| runs.iter().find(|now| now.id == run.id).cloned());
-                run.as_ref().map(|run| self.print(cx, run, &mut cursor)).transpose()?;
+                if let Some(run) = &run {
+                    self.print(cx, run, &mut cursor)?;
+                }
                 let is_closed = run.as_ref().is_none_or(|run| !run.is_open());
                 match runs.into_iter().find(|next| next.attempt > attempt) {
                     _ if !self.follow || (is_closed && self.run.is_some()) => break,
@@ -73,9 +75,10 @@ impl Log {
 
     /// The logs are on another host, or were deleted. The board may have their end.
     fn print_kept(&self, cx: &Context, run: &Run, cursor: &mut Cursor) -> Result<()> {
-        if std::mem::replace(&mut cursor.has_printed_kept, true) {
+        if cursor.has_printed_kept {
             return Ok(());
         }
+        cursor.has_printed_kept = true;
         let Some(kept) = cx.home.open()?.read(|tx| tx.salvage(run.id))? else {
             return Err(invalid!(
                 "the logs of run {} are on another host, or not here any more; \
@@ -91,9 +94,8 @@ impl Log {
         ));
         output::foreign(
             match self.stream.unwrap_or(Stream::Stdout) {
-                Stream::Stdout => {
-                    kept.transcript_tail.filter(|_| !self.raw).unwrap_or(kept.stdout_tail)
-                }
+                Stream::Stdout if self.raw => kept.stdout_tail,
+                Stream::Stdout => kept.transcript_tail.unwrap_or(kept.stdout_tail),
                 Stream::Stderr => kept.stderr_tail,
                 Stream::Setup => kept.setup_tail,
                 Stream::Verify => kept.verify_tail,
@@ -133,10 +135,8 @@ impl Log {
                 file.seek(SeekFrom::Start(*offset))?;
                 (&mut file).take(CHUNK).read_to_end(&mut chunk)?;
                 // Ending at a line keeps a character whole for a terminal.
-                if let Some(last) = chunk
-                    .iter()
-                    .rposition(|&byte| byte == b'\n')
-                    .filter(|_| chunk.len() as u64 == CHUNK)
+                if let Some(last) = chunk.iter().rposition(|&byte| byte == b'\n')
+                    && chunk.len() as u64 == CHUNK
                 {
                     chunk.truncate(last + 1);
                 }

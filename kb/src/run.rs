@@ -73,7 +73,9 @@ impl Run {
             match result {
                 Ok(Some(pause)) => {
                     complaint.clear();
-                    if let Some(board) = state.board.as_mut().filter(|_| cx.for_person) {
+                    if let Some(board) = &mut state.board
+                        && cx.for_person
+                    {
                         _ = state.progress.draw(board);
                     }
                     changes.wait(pause);
@@ -110,7 +112,10 @@ impl Loop<'_> {
     fn tick(&mut self, lines: &mut Vec<Line>) -> Result<Option<Duration>> {
         let home = &self.cx.home;
         while let Ok(Some(_)) = linux::reap_child(false) {}
-        let kept = self.board.take().filter(|_| home.exists());
+        if !home.exists() {
+            self.board = None;
+        }
+        let kept = self.board.take();
         let open = || kept.map_or_else(|| home.open(), Ok);
         let swept = self.next_sweep <= linux::awake();
         let board = if !swept {
@@ -119,8 +124,8 @@ impl Loop<'_> {
             let began = linux::cpu_time();
             let board = self.board.insert(reap::Reaper::new(home, false).reap(lines, open)?);
             reclaim::reclaim(home, board, false, lines)?;
-            let thrifty = ((linux::cpu_time() - began) * SWEEP_SHARE).min(LONGEST_SWEEP_GAP);
-            self.next_sweep = linux::awake() + SWEEP_GAP.min(self.args.interval.0).max(thrifty);
+            let gap = ((linux::cpu_time() - began) * SWEEP_SHARE).min(LONGEST_SWEEP_GAP);
+            self.next_sweep = linux::awake() + SWEEP_GAP.min(self.args.interval.0).max(gap);
             board
         };
         promote::promote(board, false, lines)?;
@@ -154,7 +159,9 @@ impl Loop<'_> {
     }
 
     fn sum_up(&mut self) -> Result<()> {
-        if let Some(board) = self.board.as_mut().filter(|_| self.cx.for_person) {
+        if let Some(board) = &mut self.board
+            && self.cx.for_person
+        {
             let counts = Counts(board.read(|tx| tx.counts(self.args.tenant.as_deref()))?);
             let next = if counts.of(Status::Ready) + counts.of(Status::Todo) > 0 {
                 "doctor"

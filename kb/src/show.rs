@@ -79,7 +79,9 @@ fn write_attempt(f: &mut fmt::Formatter, attempt: &Attempt) -> fmt::Result {
         .zip(run.ended_at)
         .map(|(start, end)| kb_board::time::Span::<true>(end.since(start)));
     field(f, "took", took)?;
-    field(f, "pid", run.pid.filter(|_| run.is_open()))?;
+    if run.is_open() {
+        field(f, "pid", run.pid)?;
+    }
     field(f, "error", run.error.as_ref())?;
     let note = |note: &Note| {
         format!("+{} {}\n", words::span(note.at.since(run.claimed_at)), one_line(&note.note))
@@ -96,7 +98,9 @@ fn write_attempt(f: &mut fmt::Formatter, attempt: &Attempt) -> fmt::Result {
             format!("{cpu:.1}s of CPU, {} at most", kb_board::limits::Size(bytes as u64))
         }),
     )?;
-    field(f, "activity", run.usage.activity.as_ref().filter(|_| run.is_open()))?;
+    if run.is_open() {
+        field(f, "activity", run.usage.activity.as_ref())?;
+    }
     field(f, "tokens", run.usage.tokens)?;
     field(f, "cost", run.usage.cost_usd.map(|cost| format!("${cost:.2}")))?;
     field(f, "progress", run.progress)?;

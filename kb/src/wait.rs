@@ -37,9 +37,12 @@ impl Wait {
         let mut from = 0;
         let mut progress = Progress::of(self.tenant.clone(), ids.clone());
         let timed_out = loop {
-            let is_moving = board.read(|tx| match self.tasks.is_empty() {
-                true => any_moves(tx, &everything),
-                false => one_moves(tx, &ids, &mut from),
+            let is_moving = board.read(|tx| {
+                if self.tasks.is_empty() {
+                    any_moves(tx, &everything)
+                } else {
+                    one_moves(tx, &ids, &mut from)
+                }
             })?;
             match deadline.map_or(LOOK_AGAIN, |deadline| deadline.since(linux::awake())) {
                 left if !is_moving || left.is_zero() => break is_moving,

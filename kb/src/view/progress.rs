@@ -63,7 +63,9 @@ impl Progress {
     pub fn draw(&mut self, board: &mut Board) -> Result<()> {
         self.look(board)?;
         self.erase()?;
-        if let Some((counts, running)) = self.latest.as_ref().filter(|_| screen::is_capable()) {
+        if let Some((counts, running)) = &self.latest
+            && screen::is_capable()
+        {
             let mut screen = Screen::default();
             let room = screen::size().1 / 2 / card::lines_for_a_card(&screen);
             screen.line(&[]);
@@ -85,8 +87,9 @@ impl Progress {
     pub fn say(&mut self, board: &mut Board) -> Result<()> {
         self.look(board)?;
         let line = self.latest.as_ref().map(|(counts, _)| counts.to_string()).unwrap_or_default();
-        if std::mem::replace(&mut self.said, line) != self.said {
-            output::say(&self.said);
+        if line != self.said {
+            output::say(&line);
+            self.said = line;
         }
         Ok(())
     }

@@ -94,7 +94,7 @@ fn columns(frame: &mut Frame, area: Rect, state: &State) {
 fn two_lines(text: &str, width: usize) -> impl Iterator<Item = String> + use<> {
     let whole = cut(text, usize::MAX);
     let first = cut(text, width);
-    let gap = first.rfind(' ').filter(|_| first != whole);
+    let gap = if first == whole { None } else { first.rfind(' ') };
     let rest = gap.map(|at| format!(" {}", cut(&whole[at..], width.saturating_sub(1))));
     [gap.map_or(first, |at| whole[..at].into())].into_iter().chain(rest)
 }

@@ -13,7 +13,10 @@ pub fn of_call(tool: &str, input: &Value) -> Vec<String> {
         return of_script(script);
     }
     let path = ["file_path", "filePath", "path"].iter().find_map(|field| input[field].as_str());
-    Vec::from_iter(path.filter(|_| FILE_TOOLS.contains(&&*tool.to_lowercase())).map(Into::into))
+    match path {
+        Some(path) if FILE_TOOLS.contains(&&*tool.to_lowercase()) => vec![path.into()],
+        _ => Vec::new(),
+    }
 }
 
 fn of_script(script: &str) -> Vec<String> {

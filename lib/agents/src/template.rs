@@ -107,12 +107,10 @@ impl Template {
                 Part::Word(word) => argv.extend(values.fill(word)),
                 Part::Group(words) => {
                     let words: Vec<_> = words.iter().map(|word| values.fill(word)).collect();
-                    let rounds = words
-                        .iter()
-                        .map(Vec::len)
-                        .max()
-                        .filter(|_| !words.iter().any(Vec::is_empty));
-                    for round in 0..rounds.unwrap_or(0) {
+                    if words.iter().any(Vec::is_empty) {
+                        continue;
+                    }
+                    for round in 0..words.iter().map(Vec::len).max().unwrap_or(0) {
                         argv.extend(words.iter().map(|word| word[round % word.len()].clone()));
                     }
                 }

@@ -15,11 +15,10 @@ use std::path::Path;
 
 /// A file, or stdin for `-`, as UTF-8 with no byte-order mark.
 pub fn open(path: &Path) -> kb_board::Result<impl Read> {
-    let source: Box<dyn Read> = match path == Path::new("-") {
-        true => Box::new(io::stdin()),
-        false => Box::new(
-            File::open(path).map_err(|why| invalid!("cannot read {}: {why}", path.display()))?,
-        ),
+    let source: Box<dyn Read> = if path == Path::new("-") {
+        Box::new(io::stdin())
+    } else {
+        Box::new(File::open(path).map_err(|why| invalid!("cannot read {}: {why}", path.display()))?)
     };
     Ok(encoding_rs_io::DecodeReaderBytesBuilder::new()
         .utf8_passthru(true)

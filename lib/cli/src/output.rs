@@ -16,10 +16,7 @@ pub fn bytes(bytes: &[u8]) -> Result<()> {
 
 /// Bytes that a worker wrote: as they are to a pipe, made harmless for a terminal.
 pub fn foreign(raw: &[u8]) -> Result<()> {
-    match io::stdout().is_terminal() {
-        true => prose(&String::from_utf8_lossy(raw)),
-        false => bytes(raw),
-    }
+    if io::stdout().is_terminal() { prose(&String::from_utf8_lossy(raw)) } else { bytes(raw) }
 }
 
 /// What a program prints about a worker's files, as [`foreign`].

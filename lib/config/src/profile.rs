@@ -62,9 +62,10 @@ impl TryFrom<String> for Rule {
     type Error = String;
     fn try_from(text: String) -> Result<Self, String> {
         let rule = Self(text);
-        match rule.words().is_empty() {
-            true => Err(format!("{:?} is empty, or leaves a quote open", rule.0)),
-            false => Ok(rule),
+        if rule.words().is_empty() {
+            Err(format!("{:?} is empty, or leaves a quote open", rule.0))
+        } else {
+            Ok(rule)
         }
     }
 }

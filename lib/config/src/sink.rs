@@ -112,15 +112,15 @@ impl Sink {
         let fits = |wanted: &Option<String>, given: Option<&str>| {
             wanted.is_none() || wanted.as_deref() == given
         };
-        match task.filter(|_| event.kind != EventKind::Paused.as_str()) {
-            None => event.payload["profile"]
-                .as_str()
-                .is_none_or(|profile| fits(&self.assignee, Some(profile))),
-            Some(task) => {
+        match task {
+            Some(task) if event.kind != EventKind::Paused.as_str() => {
                 fits(&self.tenant, task.tenant.as_deref())
                     && fits(&self.assignee, task.assignee.as_deref())
                     && (!task.delegated || self.events.is_some())
             }
+            _ => event.payload["profile"]
+                .as_str()
+                .is_none_or(|profile| fits(&self.assignee, Some(profile))),
         }
     }
 }

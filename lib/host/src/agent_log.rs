@@ -70,9 +70,10 @@ impl Lines {
                 return Ok(false);
             }
             self.offset += length;
-            if !std::mem::replace(&mut self.is_mid_line, is_cut) && !is_cut {
+            if !self.is_mid_line && !is_cut {
                 each(&line);
             }
+            self.is_mid_line = is_cut;
         }
         Ok(true)
     }

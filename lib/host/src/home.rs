@@ -28,9 +28,10 @@ impl Home {
 
     /// Finds the directory for a path, or for a name, which has no slash.
     pub fn locate(board: &str) -> Result<Self> {
-        let path = match board.contains('/') || board == "." || board == ".." {
-            true => board.into(),
-            false => Self::named_root()?.join(board),
+        let path = if board.contains('/') || board == "." || board == ".." {
+            board.into()
+        } else {
+            Self::named_root()?.join(board)
         };
         Ok(Self { dir: paths::absolute(&path)?, run: None })
     }
@@ -46,8 +47,10 @@ impl Home {
     /// Its name, if it is one of the named boards.
     pub fn name(&self) -> Option<String> {
         let root = paths::absolute(&Self::named_root().ok()?).ok()?;
+        if self.dir.parent() != Some(&root) {
+            return None;
+        }
         Some(self.dir.file_name()?.to_string_lossy().into())
-            .filter(|_| self.dir.parent() == Some(&root))
     }
 
     /// `kb ARGUMENTS` as someone would type it to reach this board.

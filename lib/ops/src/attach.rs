@@ -14,13 +14,12 @@ impl Client {
     pub fn attach(&self, task: &TaskRef, file: &Path) -> Result<Attachment> {
         let unreadable = |why: std::io::Error| invalid!("cannot read {}: {why}", file.display());
         let original = fs::metadata(file).map_err(unreadable)?;
-        let name = file
-            .file_name()
-            .filter(|_| original.is_file())
-            .map(|name| name.to_string_lossy().into_owned());
-        let name = name.ok_or_else(|| {
-            invalid!("{} is not a plain file; pack it into one first", file.display())
-        })?;
+        if !original.is_file() {
+            return Err(
+                invalid!("{} is not a plain file; pack it into one first", file.display()).into()
+            );
+        }
+        let name = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
         bounds::check_label("name", &name)?;
         bounds::check("file", original.len() as usize, bounds::ATTACHMENT)?;
 

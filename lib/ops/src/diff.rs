@@ -2,7 +2,7 @@
 
 use crate::Client;
 use anyhow::Result;
-use kb_board::{Board, TaskRef, Workspace, invalid};
+use kb_board::{Board, Run, TaskRef, Workspace, invalid};
 use kb_host::git::{self, Draft, Git};
 
 /// The two ends of a change, and the repository that has them.
@@ -19,39 +19,36 @@ impl Client {
     pub fn diff(&self, board: &mut Board, name: &TaskRef, committed: bool) -> Result<Diff> {
         let (task, runs) = board
             .read(|tx| tx.named(name).and_then(|task| Ok((task.clone(), tx.runs(task.id)?))))?;
-        let path = self.home.worktree(task.id);
-        let live = git::record(&path)
-            .read()?
-            .filter(|record| record.is_ready)
-            .map(|record| (record.base, record.branch, record.resumed_at));
+        let no_diff = || invalid!("task {} has not run in a worktree, so it has no diff", task.id);
+        let Some(Workspace::Worktree(repo)) = &task.workspace else { return Err(no_diff().into()) };
         let last = runs.into_iter().rfind(|run| run.changes.is_some());
-        let host = self.home.host_id()?;
-        let elsewhere = match &last {
-            Some(run) if !self.home.has(run, &host)? => Some(run.clone()),
-            _ => None,
-        };
-        let live = live.filter(|_| elsewhere.is_none());
-        let recorded = last
-            .and_then(|run| run.changes)
-            .map(|changes| (changes.base, changes.branch, changes.head));
-        let (Some(Workspace::Worktree(repo)), Some((base, branch, head))) =
-            (&task.workspace, live.or(recorded))
-        else {
-            return Err(
-                invalid!("task {} has not run in a worktree, so it has no diff", task.id).into()
-            );
-        };
+        if let Some(run @ Run { changes: Some(changes), .. }) = &last
+            && !self.home.has(run, &self.home.host_id()?)?
+        {
+            let git = Git::repository(repo)?;
+            self.home.fetch_commits(board, run, &git)?;
+            return Ok(Diff {
+                git,
+                from: changes.base.clone(),
+                to: changes.head.clone(),
+                is_draft: false,
+            });
+        }
+        let path = self.home.worktree(task.id);
+        let (from, branch, head) =
+            match (git::record(&path).read()?, last.and_then(|run| run.changes)) {
+                (Some(live), _) if live.is_ready => (live.base, live.branch, live.resumed_at),
+                (_, Some(changes)) => (changes.base, changes.branch, changes.head),
+                (_, None) => return Err(no_diff().into()),
+            };
         let git = Git::repository(repo)?;
-        elsewhere.as_ref().map(|run| self.home.fetch_commits(board, run, &git)).transpose()?;
-        let draft = if committed || elsewhere.is_some() { None } else { Draft::of(&path)? };
-        Ok(match draft {
-            Some(draft) if draft.is_beyond_branch()? => {
-                Diff { git, from: base, to: draft.tree, is_draft: true }
-            }
-            _ => {
-                let tip = git.branch_tip(&branch).filter(|_| elsewhere.is_none());
-                Diff { git, from: base, to: tip.unwrap_or(head), is_draft: false }
-            }
-        })
+        if !committed
+            && let Some(draft) = Draft::of(&path)?
+            && draft.is_beyond_branch()?
+        {
+            return Ok(Diff { git, from, to: draft.tree, is_draft: true });
+        }
+        let to = git.branch_tip(&branch).unwrap_or(head);
+        Ok(Diff { git, from, to, is_draft: false })
     }
 }

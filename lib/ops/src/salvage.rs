@@ -21,7 +21,9 @@ pub fn salvage(
     })?;
     // Of a live run on another host, there is only its supervisor's latest draft.
     let is_elsewhere = run.is_supervised() && !home.has(&run, &home.host_id()?)?;
-    if let Some(salvage) = stored.filter(|_| !run.is_open() || is_elsewhere) {
+    if let Some(salvage) = stored
+        && (!run.is_open() || is_elsewhere)
+    {
         return Ok((task, run, salvage));
     }
     let so_far = home.run_dir(run.id).salvage(Source::Request);

@@ -16,12 +16,16 @@ pub struct WorkspaceCheck {
 impl WorkspaceCheck {
     pub fn check(&mut self, spec: &mut Spec) -> Result<()> {
         if let Some(given) = spec.workspace.take() {
-            let known = self.last.take().filter(|(last, _)| *last == given);
-            let anchored = known
-                .map_or_else(|| paths::anchored(given.clone()), |(_, anchored)| Ok(anchored))?;
-            spec.workspace = Some(self.last.insert((given, anchored)).1.clone());
+            let anchored = match &self.last {
+                Some((last, anchored)) if *last == given => anchored.clone(),
+                _ => paths::anchored(given.clone())?,
+            };
+            spec.workspace = Some(anchored.clone());
+            self.last = Some((given, anchored));
         }
-        spec.branch.as_deref().map(git::check_branch_name).transpose()?;
+        if let Some(branch) = &spec.branch {
+            git::check_branch_name(branch)?;
+        }
         match &spec.workspace {
             // A parent may be what makes the repository or the base.
             Some(Workspace::Worktree(repo)) if spec.parents.iter().all(Vec::is_empty) => {

@@ -115,7 +115,9 @@ fn task(row: &mut Row, losses: &mut Vec<String>) -> kb_board::Result<Task> {
             Some(Workspace::Worktree(path.split("/.worktrees/").next().unwrap_or(&path).into()))
         }
         (Some("scratch") | None, path) => {
-            path.into_iter().for_each(|path| lose(format!("the files in {path}")));
+            if let Some(path) = path {
+                lose(format!("the files in {path}"));
+            }
             None
         }
         (Some(kind), _) => {
@@ -133,9 +135,10 @@ fn task(row: &mut Row, losses: &mut Vec<String>) -> kb_board::Result<Task> {
         tenant: row.text("tenant"),
         model: row.text("model_override"),
         skills: row.json("skills").and_then(|skills| serde_json::from_value(skills).ok()),
-        branch: row
-            .text("branch_name")
-            .filter(|_| matches!(workspace, Some(Workspace::Worktree(_)))),
+        branch: match (row.text("branch_name"), &workspace) {
+            (branch, Some(Workspace::Worktree(_))) => branch,
+            _ => None,
+        },
         max_runtime: positive(row.number("max_runtime_seconds"))
             .map(|seconds| Span::secs(seconds.get().into())),
         failure_limit: positive(row.number("max_retries")),

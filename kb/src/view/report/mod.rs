@@ -190,8 +190,8 @@ fn tally(tx: &Tx, since: Time) -> kb_board::Result<(BTreeMap<TaskId, Work>, Tota
             totals.cost_usd += cost;
             let work = works.entry(run.task).or_default();
             work.outcomes.extend(run.outcome);
-            work.seconds = work.seconds + seconds;
-            work.cost_usd = work.cost_usd + cost;
+            work.seconds += seconds;
+            work.cost_usd += cost;
             if let Some(changes) = run.changes {
                 work.branch = Some(changes.branch);
                 work.diffstat = Some(changes.diffstat);

@@ -31,9 +31,9 @@ fn effort(seconds: f64, cost: f64) -> Vec<String> {
 }
 
 impl Work {
-    fn entry(&self, mut facts: Vec<String>, text: bool) -> Entry<'_> {
+    fn entry(&self, mut facts: Vec<String>, with_summary: bool) -> Entry<'_> {
         facts.extend(effort(self.seconds, self.cost_usd));
-        let text = self.summary.as_deref().filter(|_| text);
+        let text = if with_summary { self.summary.as_deref() } else { None };
         Entry {
             label: self.task.to_string(),
             tone: Tone::Of(self.status),

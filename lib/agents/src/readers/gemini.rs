@@ -16,9 +16,10 @@ pub fn read(reader: &mut Reader, event: &Value) {
                 sum(&event["stats"], &["output_tokens"]),
             );
             let message = event["error"]["message"].as_str().unwrap_or("it gave no reason");
-            match event["status"] == "success" {
-                true => reader.finish(Report::Success),
-                false => reader.fail(message, speaks_of_a_limit(message), None),
+            if event["status"] == "success" {
+                reader.finish(Report::Success)
+            } else {
+                reader.fail(message, speaks_of_a_limit(message), None)
             }
         }
         _ => {}

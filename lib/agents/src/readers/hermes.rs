@@ -25,7 +25,9 @@ pub fn stdout(reader: &mut Reader, line: &str) {
 }
 
 pub fn stderr(reader: &mut Reader, line: &str) {
-    if let Some(error) = line.strip_prefix("Error: ").filter(|_| !reader.has_worked) {
+    if let Some(error) = line.strip_prefix("Error: ")
+        && !reader.has_worked
+    {
         reader.fail(error.trim(), speaks_of_a_limit(error), None);
     } else if let Some(id) = line.strip_prefix("session_id: ") {
         reader.conversation(id.trim());

@@ -98,7 +98,10 @@ impl Reader {
     }
 
     fn is_new(&mut self, id: &Value) -> bool {
-        std::mem::replace(&mut self.last_id, id.to_string()) != self.last_id
+        let id = id.to_string();
+        let is_new = id != self.last_id;
+        self.last_id = id;
+        is_new
     }
 
     /// The model is at work, so whatever was reported before is not the end.
@@ -119,7 +122,8 @@ impl Reader {
     }
 
     fn said_more(&mut self, text: &str) {
-        if !std::mem::replace(&mut self.is_speaking, true) {
+        if !self.is_speaking {
+            self.is_speaking = true;
             self.summary.clear();
         }
         self.summary += head(text, SUMMARY_BYTES - self.summary.len());
@@ -139,7 +143,10 @@ impl Reader {
             .or(input.as_str())
             .map_or_else(|| input.to_string(), Into::into);
         let act = format!("{tool}: {}", shortened(&input));
-        self.rounds += u32::from(!std::mem::replace(&mut self.is_calling, true));
+        if !self.is_calling {
+            self.is_calling = true;
+            self.rounds += 1;
+        }
         self.worked(&act);
         self.write("> ", &act);
     }

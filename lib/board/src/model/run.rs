@@ -142,9 +142,10 @@ impl Run {
     }
 
     pub fn is_expired(&self, now: &Now) -> bool {
-        match self.boot == now.boot && !now.boot.is_empty() {
-            true => self.expires_awake <= now.awake,
-            false => self.expires_at <= now.wall,
+        if self.boot == now.boot && !now.boot.is_empty() {
+            self.expires_awake <= now.awake
+        } else {
+            self.expires_at <= now.wall
         }
     }
 

@@ -76,9 +76,10 @@ with_task_fields!(define_task);
 impl Task {
     /// The status of this task if it joined the queue at `now`.
     pub fn queued_status(&self, now: Time) -> Status {
-        match self.waiting_on == 0 && self.not_before.is_none_or(|time| time <= now) {
-            true => Status::Ready,
-            false => Status::Todo,
+        if self.waiting_on == 0 && self.not_before.is_none_or(|time| time <= now) {
+            Status::Ready
+        } else {
+            Status::Todo
         }
     }
 }

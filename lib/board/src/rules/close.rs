@@ -28,7 +28,9 @@ pub fn close(tx: &Tx, lease: &Lease, mut ending: Ending) -> Result<Closed> {
     if let Some(beat) = ending.unsent_beat.take() {
         lease::absorb_beat(tx, &mut run, beat)?;
     }
-    if let Some(verdict) = ending.unsent_verdict.take().filter(|_| run.verdict.is_none()) {
+    if let Some(verdict) = ending.unsent_verdict.take()
+        && run.verdict.is_none()
+    {
         lease::absorb_verdict(tx, &mut run, verdict)?;
     }
     if let Some(usage) = ending.usage.take() {
@@ -47,7 +49,9 @@ pub fn close(tx: &Tx, lease: &Lease, mut ending: Ending) -> Result<Closed> {
     run.diagnostic = ending.diagnostic;
     run.cpu_seconds = ending.consumed.cpu_seconds;
     run.peak_memory = ending.consumed.peak_memory;
-    ending.bundle.map(|bundle| tx.put_blob(run.task, &run.bundle_name(), &bundle)).transpose()?;
+    if let Some(bundle) = &ending.bundle {
+        tx.put_blob(run.task, &run.bundle_name(), bundle)?;
+    }
     if outcome == Outcome::Completed && run.summary.is_none() {
         let last_lines =
             || text::last_lines(&ending.salvage.stdout_tail, SUMMARY_LINES, SUMMARY_BYTES);
@@ -62,7 +66,7 @@ pub fn close(tx: &Tx, lease: &Lease, mut ending: Ending) -> Result<Closed> {
     let mut task = tx.task(run.task)?;
 
     if run.is_supervised() {
-        task.last_host = Some(run.host.clone()).filter(|_| cause != Some(Cause::LeaseExpired));
+        task.last_host = (cause != Some(Cause::LeaseExpired)).then(|| run.host.clone());
     }
     move_task(tx, &mut task, &run, outcome)?;
     let reset = if let Some(Report::RateLimited { until, .. }) = ending.course.report {
@@ -102,7 +106,9 @@ fn add_late_salvage(tx: &Tx, mut run: Run, ending: Ending) -> Result<()> {
             unsent.over(known);
     }
     tx.put_salvage(run.id, Some(&salvage))?;
-    ending.bundle.map(|bundle| tx.put_blob(run.task, &run.bundle_name(), &bundle)).transpose()?;
+    if let Some(bundle) = &ending.bundle {
+        tx.put_blob(run.task, &run.bundle_name(), bundle)?;
+    }
     tx.emit(&run, EventKind::Salvaged, json!({}))
 }
 

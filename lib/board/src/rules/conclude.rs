@@ -190,10 +190,9 @@ fn exited(step: Step, exit: &Exit, salvage: &Salvage) -> Finding {
             Exit::NotStarted(why) => format!("could not start: {why}"),
         }
     };
-    let said = |output: &str| {
-        last(output, 1)
-            .filter(|_| exit.code().is_some())
-            .unwrap_or_else(|| format!("the checkout {}", how(None)))
+    let said = |output: &str| match (exit, last(output, 1)) {
+        (Exit::Code(_), Some(line)) => line,
+        _ => format!("the checkout {}", how(None)),
     };
     match (step, exit) {
         (Step::Checkout, Exit::Code(EXIT_CONFLICT)) => {

@@ -49,7 +49,9 @@ pub fn start(
         }
         let above = tx.task(parent.task)?;
         task.tenant = above.tenant;
-        task.model = task.model.or(above.model.filter(|_| parent.profile.as_deref() == name));
+        if parent.profile.as_deref() == name {
+            task.model = task.model.or(above.model);
+        }
         limits.toolsets = limits.toolsets.within(parent.limits.toolsets);
     }
     if profile.is_agent && Spending::today(tx)?.is_spent(name, &limits) {

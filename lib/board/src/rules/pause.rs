@@ -45,7 +45,10 @@ pub(super) fn allows(
 
 /// `reset` is when the agent said that its rate limit ends.
 pub(super) fn learn_from(tx: &Tx, run: &Run, outcome: Outcome, reset: Option<Time>) -> Result<()> {
-    let Some(profile) = run.profile.as_deref().filter(|_| !run.is_manual()) else { return Ok(()) };
+    let Some(profile) = &run.profile else { return Ok(()) };
+    if run.is_manual() {
+        return Ok(());
+    }
     let before = tx.pause(profile)?;
     let mut pause = before.clone();
     let reset = reset

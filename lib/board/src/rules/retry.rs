@@ -30,7 +30,7 @@ pub fn next(task: &mut Task, run: &Run, outcome: Outcome, now: Time) -> Next {
         Outcome::Blocked => Next::Block,
         Outcome::Cancelled => Next::Cancel,
         _ if outcome.is_failure() => {
-            task.consecutive_failures = task.consecutive_failures + 1;
+            task.consecutive_failures += 1;
             task.free_retries = 0;
             match task.consecutive_failures {
                 // Another attempt would spend as much again.

@@ -91,11 +91,10 @@ impl Model {
                 !has_moved || !before.status.is_settled() || self.steered == Some(after.id),
                 "a task revived itself"
             );
-            match failures.contains(&after.id) {
-                true => assert_eq!(after.consecutive_failures, before.consecutive_failures + 1),
-                false => {
-                    assert!([0, before.consecutive_failures].contains(&after.consecutive_failures))
-                }
+            if failures.contains(&after.id) {
+                assert_eq!(after.consecutive_failures, before.consecutive_failures + 1)
+            } else {
+                assert!([0, before.consecutive_failures].contains(&after.consecutive_failures))
             }
         }
     }

@@ -3,6 +3,7 @@
 //! This may be killed at any point and run again. It overwrites files only in a
 //! worktree that no worker has been in, and moves aside what it cannot use.
 
+use super::found::{Found, Treatment};
 use super::{Git, Record, RemoteAttempt, Worktree, check_branch_name, record};
 use crate::files::private_dir;
 use crate::{if_exists, setup_mark};
@@ -30,34 +31,43 @@ impl Worktree {
         private_dir(self.path.parent().unwrap_or(&self.path))?;
         let record_file = record(&self.path);
         let tree = Git::worktree(&self.path);
-        let known = record_file.read()?;
-        let was_ready = known.as_ref().is_some_and(|known| known.is_ready);
-        let known =
-            known.filter(|known| (&known.repo, &known.branch) == (&self.repo, &self.branch));
+        let recorded = record_file.read()?;
+        let found = match &recorded {
+            None => Found::NoRecord,
+            Some(record) if record.repo != self.repo || record.branch != self.branch => {
+                Found::AnotherBranch
+            }
+            Some(record) if !record.is_ready => Found::HalfMade,
+            Some(_) if tree.commit("HEAD").is_none() => Found::Broken,
+            Some(_) => Found::Ready,
+        };
+        let own = match found {
+            Found::NoRecord | Found::AnotherBranch => None,
+            _ => recorded,
+        };
+        let caught_up_to =
+            if found == Found::HalfMade { None } else { own.as_ref().and_then(|own| own.carried) };
+        let newer = self.carried.as_ref().filter(|remote| Some(remote.run) > caught_up_to);
 
         self.bundles.iter().try_for_each(|bundle| repo.unbundle(bundle))?;
-        let reached = known.as_ref().filter(|_| was_ready).and_then(|known| known.carried);
-        let mut known =
-            match (known, self.carried.as_ref().filter(|carried| Some(carried.run) > reached)) {
-                (known, Some(carried)) => {
-                    self.clear_away(was_ready || known.is_none())?;
-                    self.restore_remote(&repo, carried)?
-                }
-                (Some(known), None) if was_ready && tree.commit("HEAD").is_some() => known,
-                (known, None) => {
-                    self.clear_away(was_ready || known.is_none())?;
-                    self.make(&repo, known.filter(|known| !known.resumed_at.is_empty()))?
-                }
-            };
+        self.clear_away(found.treatment(newer.is_some()))?;
+        let mut known = match (newer, own) {
+            (Some(remote), _) => self.restore_remote(&repo, remote)?,
+            (None, Some(own)) if found == Found::Ready => own,
+            (None, own) => self.make(&repo, own.filter(|own| !own.resumed_at.is_empty()))?,
+        };
         self.remove_stale_locks(&tree)?;
         known.resumed_at = tree.commit("HEAD").context("the worktree has no commit")?;
         known.is_ready = true;
         record_file.write_synced(&known)
     }
 
-    fn clear_away(&self, may_hold_work: bool) -> Result<()> {
+    fn clear_away(&self, treatment: Treatment) -> Result<()> {
+        if treatment == Treatment::Keep {
+            return Ok(());
+        }
         setup_mark::remove(&self.path)?;
-        if !may_hold_work {
+        if treatment == Treatment::Delete {
             if_exists(fs::remove_dir_all(&self.path))?;
         } else if self.path.symlink_metadata().is_ok() {
             let aside = self.path.with_extension(format!("kept-{}", crate::linux::now().wall.0));
@@ -102,10 +112,9 @@ impl Worktree {
             carried,
         };
         let record = self.make(repo, Some(record))?;
-        let restore = |draft| {
-            Git::worktree(&self.path).run(["restore", &format!("--source={draft}"), "--", ":/"])
-        };
-        draft.map(restore).transpose()?;
+        if let Some(draft) = draft {
+            Git::worktree(&self.path).run(["restore", &format!("--source={draft}"), "--", ":/"])?;
+        }
         Ok(record)
     }
 
@@ -178,7 +187,7 @@ impl Worktree {
             if its_dir.as_ref() != Some(&common_dir) {
                 continue;
             }
-            let work = repo.branch_tip(&parent.branch).filter(|_| !parent.is_elsewhere);
+            let work = if parent.is_elsewhere { None } else { repo.branch_tip(&parent.branch) };
             let work = work.or_else(|| repo.commit(&parent.head));
             let work = work.with_context(|| {
                 format!(

@@ -6,6 +6,7 @@
 
 mod bundle;
 mod checkout;
+mod found;
 mod snapshot;
 
 pub use bundle::RemoteAttempt;
@@ -230,7 +231,10 @@ fn stdout(output: Output) -> Result<String> {
 pub fn place_of(dir: &Path) -> kb_board::Result<(PathBuf, String)> {
     let git = Git { dir: dir.into(), is_worktree: false, index: None };
     let common = git.common_dir().map_err(|why| invalid!("{why:#}"))?;
-    let top = common.parent().filter(|_| common.ends_with(".git")).unwrap_or(&common);
+    let top = match common.parent() {
+        Some(top) if common.ends_with(".git") => top,
+        _ => &common,
+    };
     Ok((top.into(), git.base(None)?))
 }
 
@@ -244,13 +248,14 @@ pub fn directories(workspace: &Path) -> Vec<String> {
 pub fn check_branch_name(branch: &str) -> kb_board::Result<()> {
     let git = Git { dir: "/".into(), is_worktree: false, index: None };
     let is_valid = git.succeeds(["check-ref-format", &format!("refs/heads/{branch}")]);
-    match is_valid.map_err(|why| invalid!("{why:#}"))?
+    if is_valid.map_err(|why| invalid!("{why:#}"))?
         && !branch.starts_with('-')
         && !["HEAD", "@"].contains(&branch)
     {
-        true => Ok(()),
-        false => Err(invalid!(
+        Ok(())
+    } else {
+        Err(invalid!(
             "`branch`: {branch:?} is not a valid branch name; `git help check-ref-format` has the rules"
-        )),
+        ))
     }
 }

@@ -45,7 +45,8 @@ impl Draft {
         let head = git.commit("HEAD").context("the worktree is on no commit")?;
 
         let spare = tempfile::tempdir_in(path.parent().unwrap_or(path))?;
-        let (index, copy) = (own_dir.join("index"), spare.path().join("index"));
+        let index = own_dir.join("index");
+        let copy = spare.path().join("index");
         let staging = Git { index: Some(copy.clone()), ..git.clone() };
         match fs::metadata(&index) {
             Ok(original) => {

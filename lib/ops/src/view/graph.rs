@@ -32,7 +32,9 @@ pub fn around(tx: &Tx, task: TaskId, most: usize) -> kb_board::Result<Nodes> {
     for step in [Tx::parents, Tx::children] {
         let mut open = VecDeque::from(step(tx, task)?);
         let limit = nodes.len().saturating_add(most);
-        while let Some(id) = open.pop_front().filter(|_| nodes.len() < limit) {
+        while let Some(id) = open.pop_front()
+            && nodes.len() < limit
+        {
             if !nodes.contains_key(&id) {
                 nodes.extend([node(&tx.task(id)?)]);
                 open.extend(step(tx, id)?);

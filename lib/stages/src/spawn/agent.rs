@@ -30,7 +30,7 @@ pub fn plan<'a>(agent: Agent, profile: &Profile, facts: &'a Facts) -> (AgentPlan
         )
     });
     let most = facts.task.max_iterations.or(profile.max_iterations);
-    let max_rounds = most.filter(|_| !kb_agents::limits_its_turns(agent)).map(Into::into);
+    let max_rounds = if kb_agents::limits_its_turns(agent) { None } else { most.map(Into::into) };
     (AgentPlan { agent, resumes, earlier_tokens, max_rounds }, last)
 }
 

@@ -22,8 +22,8 @@ pub fn plan(home: &Home, config: &Config, facts: &Facts, bundles: Vec<PathBuf>) 
     let kind = profile.policy().workspace_for(task);
     let workspace = home.prepare(task.id, &kind)?;
     // A child is checked by its caller, and the directory that it shares is set up already.
-    let verify = task.verify.clone().or(profile.verify.clone()).filter(|_| !task.delegated);
-    let setup = profile.setup.clone().filter(|_| !task.delegated || task.branch.is_some());
+    let verify = if task.delegated { None } else { task.verify.clone().or(profile.verify.clone()) };
+    let setup = if task.delegated && task.branch.is_none() { None } else { profile.setup.clone() };
 
     if let Some(skill) = task.skills.iter().find(|skill| !home.skill(skill).is_file()) {
         return Err(invalid!(
@@ -37,11 +37,11 @@ pub fn plan(home: &Home, config: &Config, facts: &Facts, bundles: Vec<PathBuf>) 
     let worker = worker.ok_or_else(|| {
         invalid!("neither the task nor [profile.{name}] has a `command` any more")
     })?;
-    let agent = profile
-        .agent
-        .filter(|_| task.command.is_none())
-        .map(|agent| agent::plan(agent, profile, facts));
-    let (agent, cut_off) = agent.unzip();
+    let (agent, cut_off) = match (profile.agent, &task.command) {
+        (Some(agent), None) => Some(agent::plan(agent, profile, facts)),
+        _ => None,
+    }
+    .unzip();
 
     let brief = home.run_dir(run.id).brief();
     let prompt = brief::write(home, facts, &workspace, verify.as_ref(), cut_off.flatten())
@@ -153,7 +153,9 @@ fn environment(
     let text = |path: &Path| Some(path.display().to_string());
     let checkpoint = dir.path().join("checkpoint.json");
     let latest = facts.earlier.iter().rev().find_map(|(run, _)| run.checkpoint.as_ref());
-    latest.map(|json| fs::write(&checkpoint, format!("{json}\n"))).transpose()?;
+    if let Some(json) = latest {
+        fs::write(&checkpoint, format!("{json}\n"))?;
+    }
 
     let mut variables = profile.env.clone();
     let own = [

@@ -36,7 +36,9 @@ impl Connection {
             "disable" => ChannelBinding::Disable,
             _ => ChannelBinding::Prefer,
         });
-        address.password()?.map(|password| config.password(password));
+        if let Some(password) = address.password()? {
+            config.password(password);
+        }
         let within =
             address.text("connect_timeout").parse().ok().filter(|&seconds: &u32| seconds > 0);
         let latest = latest.min(
@@ -108,11 +110,12 @@ fn explain(address: &Address, error: &tokio_postgres::Error) -> Error {
         let why = error.source().map(ToString::to_string).unwrap_or_default();
         let cut_off = error.source().and_then(|why| why.downcast_ref::<std::io::Error>());
         let cut_off = cut_off.is_some_and(|why| why.kind() != std::io::ErrorKind::InvalidData);
-        return match cut_off || error.is_closed() {
-            true => Error::Unavailable(
+        return if cut_off || error.is_closed() {
+            Error::Unavailable(
                 format!("{address}: {what}: {why}").trim_end_matches([':', ' ']).into(),
-            ),
-            false => Error::LoginRefused(format!("cannot log in to {address}: {what}: {why}")),
+            )
+        } else {
+            Error::LoginRefused(format!("cannot log in to {address}: {what}: {why}"))
         };
     };
     let code = refusal.code();

@@ -20,9 +20,10 @@ pub fn statement(sql: &str) -> String {
     let mut parts = sql.split('?');
     let start = parts.next().unwrap_or_default().to_owned();
     parts.zip(1..).fold(start, |sql, (part, number)| {
-        match part.starts_with(|c: char| c.is_ascii_digit()) {
-            true => sql + "$" + part,
-            false => sql + &format!("${number}{part}"),
+        if part.starts_with(|c: char| c.is_ascii_digit()) {
+            sql + "$" + part
+        } else {
+            sql + &format!("${number}{part}")
         }
     })
 }

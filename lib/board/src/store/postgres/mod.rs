@@ -101,10 +101,14 @@ impl Postgres {
         let connection = self.connection.borrow();
         let mut open = self.state();
         let unsent = std::mem::take(&mut open.unsent);
-        if is_last {
+        // What is prepared must not outlast the transaction.
+        let reusable = if is_last {
             open.seen.clear();
-        }
-        for (sql, values) in unsent.iter().filter(|_| !is_last) {
+            &[]
+        } else {
+            &unsent[..]
+        };
+        for (sql, values) in reusable {
             match open.seen.get_mut(sql) {
                 None => _ = open.seen.insert(sql.clone(), None),
                 Some(statement @ None) => {
@@ -150,7 +154,10 @@ impl Postgres {
         let is_made = || {
             self.reconnect()?;
             let is_open = self.script(&status)?.pop().flatten().as_deref() == Some("in progress");
-            Ok::<_, Error>(Some(!self.script(&proof)?.is_empty()).filter(|_| !is_open))
+            if is_open {
+                return Ok(None);
+            }
+            Ok::<_, Error>(Some(!self.script(&proof)?.is_empty()))
         };
         let latest = self.latest();
         while Instant::now() < latest {
@@ -169,9 +176,10 @@ impl Postgres {
 
 /// When a call that starts now is given up. The server itself ends a wait for a lock a little sooner.
 fn latest(opened: Instant, patience: Duration) -> Instant {
-    match patience < Duration::from_secs(1) {
-        true => opened + SHORT_CALL,
-        false => Instant::now() + patience + Duration::from_secs(1),
+    if patience < Duration::from_secs(1) {
+        opened + SHORT_CALL
+    } else {
+        Instant::now() + patience + Duration::from_secs(1)
     }
 }
 
@@ -252,10 +260,11 @@ impl Driver for Postgres {
         }
         self.defer("COMMIT", &[]);
         let result = self.flush(true).map(drop);
-        let id = self.state().id.take().filter(|_| self.connection.borrow().is_lost());
+        let id = self.state().id.take();
+        let is_lost = self.connection.borrow().is_lost();
         // What adds no event can be repeated.
         let result = match (result, id.zip(events.last())) {
-            (Err(lost), Some((id, event))) => self.find_out(&id, event, lost),
+            (Err(lost), Some((id, event))) if is_lost => self.find_out(&id, event, lost),
             (result, _) => result,
         };
         result.map(|()| _ = self.open.take())

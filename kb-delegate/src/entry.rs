@@ -2,6 +2,7 @@
 
 use crate::stale;
 use kb_board::*;
+use schemars::JsonSchema;
 use serde::Serialize;
 use std::path::PathBuf;
 
@@ -19,7 +20,7 @@ kb_board::names! {
     }
 }
 
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, JsonSchema)]
 pub struct Entry {
     pub task_index: usize,
     pub status: ChildStatus,
@@ -35,6 +36,11 @@ pub struct Entry {
     pub stale_files: Vec<PathBuf>,
     pub diagnostic: Option<String>,
     pub salvage: Option<Salvage>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Results {
+    pub results: Vec<Entry>,
 }
 
 impl Entry {

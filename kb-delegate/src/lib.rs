@@ -8,13 +8,14 @@ mod entry;
 mod request;
 mod stale;
 
+pub use {entry::Results, request::Request};
+
 use clap::Parser;
 use kb_board::rules::access::{Action, authorize};
 use kb_board::time::Window;
 use kb_board::{Role, Toolset, Via};
 use kb_cli::{BoardArgs, LeaseArgs, output};
-use request::Request;
-use serde_json::json;
+
 use std::{num::NonZeroU32, path::PathBuf, process::ExitCode};
 
 const EXAMPLES: &str = r#"Examples:
@@ -95,6 +96,6 @@ pub fn main() -> ExitCode {
         }
 
         let results = batch::Batch::new(&home, board, &config, actor, parent, children)?.run();
-        output::json([json!({"results": results})])
+        output::json([Results { results }])
     })
 }

@@ -6,13 +6,14 @@ use kb_board::*;
 use kb_cli::input;
 use kb_config::Config;
 use kb_host::{git, paths};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
 const MOST_TASKS: usize = 100;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "an object with a `goal`, or with `tasks`")]
 pub struct Request {
     pub goal: Option<String>,
@@ -25,6 +26,7 @@ pub struct Request {
     pub timeout: Option<Window>,
     pub read_files: Option<Vec<PathBuf>>,
     pub worktree: Option<bool>,
+    #[schemars(length(min = 1, max = MOST_TASKS))]
     pub tasks: Option<Vec<Request>>,
 }
 

@@ -4,11 +4,14 @@
 //! has a thread and a file lock of its own, so a slow one holds up no other,
 //! and two of these programs on a host do not send the same event.
 
+mod delivery;
 mod exec;
 mod failure;
 mod http;
 mod message;
 mod sender;
+
+pub use {delivery::Delivery, message::Message};
 
 use anyhow::Result;
 use clap::Parser;

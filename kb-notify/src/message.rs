@@ -3,12 +3,13 @@
 use kb_board::{Event, EventKind, Pause, Result, Tx, text};
 use kb_config::{Sink, SinkKind};
 use kb_host::Home;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 /// Of each text that a task or a worker wrote.
 const ROOM: usize = 1000;
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Message {
     #[serde(flatten)]
     pub event: Event,

@@ -1,5 +1,6 @@
 //! One sink's way through the events, up to the newest or to its first failure.
 
+use crate::delivery::{Delivery, Handled, Trouble};
 use crate::failure::Failure;
 use crate::message::Message;
 use crate::{exec, http};
@@ -10,7 +11,6 @@ use kb_board::{Board, Cursor, EventId};
 use kb_cli::output;
 use kb_config::{Sink, SinkKind};
 use kb_host::{Home, private_dir};
-use serde_json::json;
 use std::{fs::File, time::Duration};
 
 const PAGE: u32 = 200;
@@ -37,7 +37,7 @@ impl Sender {
         let (cursor, now) =
             board.write_one(|tx| Ok((notify::cursor(tx, &self.name)?, tx.now.wall)))?;
         if cursor.retry_at > Some(now) && !self.now {
-            return self.report_failure("waiting", &cursor, None);
+            return report_failure(Delivery::Waiting(self.trouble(cursor, None)));
         }
         let mut skips = self.skip && cursor.failures > 0;
         let mut after = cursor.sent;
@@ -52,17 +52,19 @@ impl Sender {
                     continue;
                 };
                 let kind = if std::mem::take(&mut skips) {
-                    "skipped"
+                    Delivery::Skipped
                 } else {
                     match self.deliver(&message) {
-                        Ok(()) => "sent",
+                        Ok(()) => Delivery::Sent,
                         Err(failure) => return self.fail(&mut board, id, failure),
                     }
                 };
                 board.write_one(|tx| notify::advance(tx, &self.name, id))?;
-                output::json([
-                    json!({"kind": kind, "sink": self.name, "event": id, "task": message.event.task}),
-                ])?;
+                output::json([kind(Handled {
+                    sink: self.name.clone(),
+                    event: id,
+                    task: message.event.task,
+                })])?;
             }
             board.write_one_unsynced(|tx| notify::advance(tx, &self.name, last))?;
             after = last;
@@ -87,13 +89,15 @@ impl Sender {
         Failure(why, asked): Failure,
     ) -> Result<bool> {
         let cursor = board.write_one(|tx| notify::fail(tx, &self.name, &why, asked))?;
-        self.report_failure("failed", &cursor, Some(event))
+        report_failure(Delivery::Failed(self.trouble(cursor, Some(event))))
     }
 
-    fn report_failure(&self, kind: &str, cursor: &Cursor, event: Option<EventId>) -> Result<bool> {
-        output::json([
-            json!({"kind": kind, "sink": self.name, "event": event, "error": cursor.error, "retry_at": cursor.retry_at}),
-        ])?;
-        Ok(false)
+    fn trouble(&self, cursor: Cursor, event: Option<EventId>) -> Trouble {
+        Trouble { sink: self.name.clone(), event, error: cursor.error, retry_at: cursor.retry_at }
     }
+}
+
+fn report_failure(line: Delivery) -> Result<bool> {
+    output::json([line])?;
+    Ok(false)
 }

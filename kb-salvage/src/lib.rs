@@ -3,7 +3,9 @@
 use anyhow::Result;
 use clap::Parser;
 
-use kb_board::{Board, Run, RunId, Salvage, Task, TaskRef, Workspace, bounds, invalid, text};
+use kb_board::{
+    Board, Outcome, Run, RunId, Salvage, Task, TaskId, TaskRef, Workspace, bounds, invalid, text,
+};
 use kb_cli::{BoardArgs, input, output};
 use kb_host::Home;
 use kb_host::git::{Draft, Git};
@@ -60,22 +62,25 @@ pub fn main() -> ExitCode {
             } else if args.as_task {
                 output::json([follow_up(&home, &task, &run, &salvage)])?;
             } else {
-                output::json([record(&run, &salvage)])?;
+                output::json([Record {
+                    task: run.task,
+                    run: run.id,
+                    outcome: run.outcome,
+                    salvage,
+                }])?;
             }
         }
         Ok(())
     })
 }
 
-pub fn record(run: &Run, salvage: &Salvage) -> impl serde::Serialize {
-    #[derive(serde::Serialize)]
-    struct Record<'a> {
-        #[serde(flatten)]
-        about: Value,
-        #[serde(flatten)]
-        salvage: &'a Salvage,
-    }
-    Record { about: json!({"task": run.task, "run": run.id, "outcome": run.outcome}), salvage }
+#[derive(serde::Serialize, schemars::JsonSchema)]
+pub struct Record {
+    task: TaskId,
+    run: RunId,
+    outcome: Option<Outcome>,
+    #[serde(flatten)]
+    salvage: Salvage,
 }
 
 /// It has the same worker and place. Its key makes adding it twice harmless.

@@ -2,9 +2,22 @@
 
 use crate::{context::Context, table};
 use anyhow::Result;
+use kb_board::Host;
 use kb_board::rules::hosts;
 use kb_cli::output;
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+#[derive(Serialize, JsonSchema)]
+pub struct HostLine {
+    #[serde(flatten)]
+    host: Host,
+    /// These two are left out by `kb drain`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    running: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    current: Option<bool>,
+}
 
 pub fn list(cx: &Context) -> Result<()> {
     let mut board = cx.home.open()?;
@@ -14,11 +27,10 @@ pub fn list(cx: &Context) -> Result<()> {
         Ok((hosts.collect::<kb_board::Result<Vec<_>>>()?.into_iter(), tx.now.wall))
     })?;
     if !cx.for_person {
-        return output::json(hosts.map(|(running, host)| {
-            let mut record = json!(host);
-            record["running"] = running.into();
-            record["current"] = (host.id == me.id).into();
-            record
+        return output::json(hosts.map(|(running, host)| HostLine {
+            running: Some(running),
+            current: Some(host.id == me.id),
+            host,
         }));
     }
     let rows = hosts.map(|(running, host)| {

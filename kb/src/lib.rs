@@ -27,6 +27,8 @@ mod view;
 mod wait;
 mod watch;
 
+pub use {doctor::Finding, hosts::HostLine, view::report::Report};
+
 use clap::{Parser, Subcommand};
 use context::Context;
 use kb_board::Via;

@@ -15,14 +15,9 @@ fn check(name: &str, record: &Value) -> Result<(), String> {
 fn fields(name: &str) -> Vec<String> {
     let schema: Value =
         serde_json::from_slice(&std::fs::read(format!("{FOLDER}/{name}.json")).unwrap()).unwrap();
-    let inherited = schema["$ref"].as_str().map(|file| fields(file.trim_end_matches(".json")));
-    schema["properties"]
-        .as_object()
-        .unwrap()
-        .keys()
-        .cloned()
-        .chain(inherited.into_iter().flatten())
-        .collect()
+    let variants = schema["oneOf"].as_array().into_iter().flatten();
+    let objects = variants.chain([&schema]).filter_map(|part| part["properties"].as_object());
+    objects.flat_map(|properties| properties.keys().cloned()).collect()
 }
 
 #[test]

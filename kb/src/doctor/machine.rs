@@ -1,6 +1,6 @@
 //! What may be wrong with this machine.
 
-use super::{Finding, problem};
+use super::{Check, Finding, problem};
 use kb_agents::template::Part;
 use kb_board::Place;
 use kb_board::limits::Size;
@@ -36,7 +36,7 @@ pub fn disk(home: &Home) -> Vec<Finding> {
             "move the board to a local disk; to share it, use PostgreSQL"
         };
         findings.push(problem(
-            "network_file_system",
+            Check::NetworkFileSystem,
             format_args!("{place} is on {kind}, where locks cannot be trusted"),
             fix,
         ));
@@ -47,7 +47,7 @@ pub fn disk(home: &Home) -> Vec<Finding> {
         let files = files.map(|files| format!(" and {files} more files")).unwrap_or_default();
         let finding = format!("the disk of {place} has room for only {}{files}", Size(bytes));
         findings.push(problem(
-            "low_disk",
+            Check::LowDisk,
             finding,
             format_args!("free some, as with `{}`", home.command("gc --older-than 7d")),
         ));
@@ -94,7 +94,7 @@ pub fn programs(home: &Home, config: &Config) -> Vec<Finding> {
     uses.into_iter()
         .map(|(table, program, _)| {
             problem(
-                "command",
+                Check::Command,
                 format_args!("[{table}] runs {program:?}, which is not on PATH"),
                 &fix,
             )

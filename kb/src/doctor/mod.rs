@@ -7,18 +7,35 @@ use crate::context::Context;
 use anyhow::Result;
 use kb_board::Error;
 use kb_cli::{Quiet, output};
+use schemars::JsonSchema;
 use serde::Serialize;
 
-#[derive(Serialize)]
+kb_board::names! {
+    pub enum Check {
+        Integrity = "integrity",
+        Board = "board",
+        Config = "config",
+        Command = "command",
+        NetworkFileSystem = "network_file_system",
+        LowDisk = "low_disk",
+        NoTick = "no_tick",
+        Paused = "paused",
+        Unclaimable = "unclaimable",
+        Stranded = "stranded",
+        Sink = "sink",
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
 pub struct Finding {
-    pub check: &'static str,
+    pub check: Check,
     /// False for what is worth knowing but needs nobody.
     problem: bool,
     pub finding: String,
     pub fix: String,
 }
 
-fn problem(check: &'static str, finding: impl ToString, fix: impl ToString) -> Finding {
+fn problem(check: Check, finding: impl ToString, fix: impl ToString) -> Finding {
     Finding { check, problem: true, finding: finding.to_string(), fix: fix.to_string() }
 }
 
@@ -39,7 +56,7 @@ pub fn queue_problems(home: &kb_host::Home) -> Result<Vec<Finding>> {
 }
 
 fn bad_config(why: Error) -> Finding {
-    problem("config", why, "correct that line; until then nothing is claimed")
+    problem(Check::Config, why, "correct that line; until then nothing is claimed")
 }
 
 pub fn run(cx: &Context) -> Result<()> {
@@ -50,8 +67,9 @@ pub fn run(cx: &Context) -> Result<()> {
     let mut examine = || -> Result<()> {
         let mut board = home.open()?;
         let restore = "stop the ticks, and restore board.db from a backup";
-        findings
-            .extend(board.faults()?.into_iter().map(|fault| problem("integrity", fault, restore)));
+        findings.extend(
+            board.faults()?.into_iter().map(|fault| problem(Check::Integrity, fault, restore)),
+        );
         if let Some(config) = &config {
             let host = home.host_id()?;
             findings.extend(board.read(|tx| queue::examine(tx, home, config, &host))?);
@@ -61,12 +79,12 @@ pub fn run(cx: &Context) -> Result<()> {
     if let Err(error) = examine() {
         let (check, fix) = match error.downcast_ref() {
             Some(Error::Unusable(_) | Error::Impossible(_)) => {
-                ("integrity", "do as that says; no tool can use the board until then")
+                (Check::Integrity, "do as that says; no tool can use the board until then")
             }
             Some(Error::Unavailable(_)) => {
-                ("board", "see that the database is up, writable and not locked")
+                (Check::Board, "see that the database is up, writable and not locked")
             }
-            _ => ("board", "do as that says"),
+            _ => (Check::Board, "do as that says"),
         };
         findings.push(problem(check, format_args!("{error:#}"), fix));
     }

@@ -1,6 +1,6 @@
 //! What on the board keeps tasks, or news of them, from moving.
 
-use super::{Finding, machine, problem};
+use super::{Check, Finding, machine, problem};
 use kb_board::rules::{claim::Claimer, skip::Reason};
 use kb_board::store::TaskFilter;
 use kb_board::time::Time;
@@ -63,7 +63,7 @@ fn ticks(tx: &Tx, home: &Home, config: &Config, claimer: Claimer) -> Result<Vec<
         home.command("systemd --dir ~/.config/systemd/user")
     );
     let mut findings = Vec::from_iter((!late.is_empty()).then(|| {
-        problem("no_tick", format_args!("no recent tick has seen to {}", listed(&late)), fix)
+        problem(Check::NoTick, format_args!("no recent tick has seen to {}", listed(&late)), fix)
     }));
     for task in &waiting {
         let path =
@@ -79,7 +79,7 @@ fn ticks(tx: &Tx, home: &Home, config: &Config, claimer: Claimer) -> Result<Vec<
                 home.command(format_args!("edit {}", task.id))
             );
             findings.push(problem(
-                "command",
+                Check::Command,
                 format_args!("task {} runs {program:?}, which is not on PATH", task.id),
                 fix,
             ));
@@ -94,11 +94,11 @@ fn pauses(tx: &Tx, home: &Home) -> Result<Vec<Finding>> {
         let fix = home.command(pause.remedy());
         match (pause.reason, pause.until.filter(|&until| until > tx.now.wall)) {
             (Some(reason), _) => {
-                Some(problem("paused", format_args!("{who} is paused: {reason}"), fix))
+                Some(problem(Check::Paused, format_args!("{who} is paused: {reason}"), fix))
             }
             (_, until) => Some(
                 problem(
-                    "paused",
+                    Check::Paused,
                     format_args!("{who} is rate limited until {}", until?),
                     format_args!("wait, or {fix}"),
                 )
@@ -136,7 +136,7 @@ fn unclaimable(tx: &Tx, home: &Home, claimer: Claimer) -> Result<Vec<Finding>> {
             _ => format!("change that in {}", home.config_path().display()),
         };
         let found = problem(
-            "unclaimable",
+            Check::Unclaimable,
             format_args!("{} cannot be claimed here: {detail}", listed(&tasks)),
             fix,
         );
@@ -165,7 +165,7 @@ fn stranded(tx: &Tx, home: &Home) -> Result<Vec<Finding>> {
                 _ => home.command(format_args!("unlink {after} {first}")),
             };
             findings.push(problem(
-                "stranded",
+                Check::Stranded,
                 format_args!(
                     "task {after} is {}, and holds up {}",
                     parent.status,
@@ -193,7 +193,7 @@ fn sinks(tx: &Tx, home: &Home, config: &Config) -> Result<Vec<Finding>> {
                 notify(format!("{name} --now"))
             );
             findings.push(problem(
-                "sink",
+                Check::Sink,
                 format_args!("[notify.{name}] has failed {failures} times: {why}"),
                 fix,
             ));
@@ -201,7 +201,7 @@ fn sinks(tx: &Tx, home: &Home, config: &Config) -> Result<Vec<Finding>> {
             .is_none_or(|next| next.iter().any(|event| tx.now.wall.since(event.at) > OVERDUE))
         {
             findings.push(problem(
-                "sink",
+                Check::Sink,
                 format_args!("nothing is serving [notify.{name}]"),
                 notify("--follow".into()),
             ));

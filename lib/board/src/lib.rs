@@ -14,6 +14,7 @@ pub mod model;
 pub mod policy;
 pub mod rules;
 mod scalar;
+mod schema;
 pub mod store;
 pub mod text;
 pub mod time;
@@ -22,5 +23,6 @@ mod toolsets;
 pub use error::{Error, Result};
 
 pub use model::*;
+pub use schemars;
 pub use store::{Board, Place, Site, Tx};
 pub use toolsets::{Toolset, Toolsets};

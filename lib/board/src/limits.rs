@@ -4,6 +4,7 @@
 use crate::scalar::parse_scalar;
 use crate::time::{Span, Window};
 use crate::toolsets::Toolsets;
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::Value;
 use std::{fmt, num::NonZeroU32, str::FromStr};
@@ -50,7 +51,7 @@ macro_rules! with_limits {
 
 macro_rules! define_limits {
     ($($name:ident: $type:ty = $default:expr,)*) => {
-        #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+        #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
         #[serde(default)]
         pub struct Limits {
             $(pub $name: $type,)*
@@ -68,7 +69,8 @@ macro_rules! define_limits {
 with_limits!(define_limits);
 
 /// A limit that `"none"` lifts.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
+#[schemars(description = "")]
 pub struct OrNone<T>(pub Option<T>);
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for OrNone<T> {

@@ -8,10 +8,11 @@ use kb_board::{
     TaskRef, Tx,
 };
 use kb_host::Home;
+use schemars::JsonSchema;
 use serde::Serialize;
 use std::path::PathBuf;
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Shown {
     #[serde(flatten)]
     pub task: Task,
@@ -25,7 +26,7 @@ pub struct Shown {
     pub relatives: graph::Nodes,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Attempt {
     #[serde(flatten)]
     pub run: Run,
@@ -35,14 +36,14 @@ pub struct Attempt {
     pub delegated: Vec<Delegate>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Note {
     pub at: kb_board::time::Time,
     pub note: String,
 }
 
 /// A run that another delegated to, with those below it.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Delegate {
     pub task: TaskId,
     pub run: RunId,

@@ -4,9 +4,10 @@
 use kb_board::rules::skip::Reason;
 use kb_board::time::Time;
 use kb_board::{Cause, Lease, Outcome, Run, RunId, Status, TaskId};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Line {
     /// A live run has a new supervisor.
@@ -53,15 +54,15 @@ pub enum Line {
 }
 
 /// A line as it is printed.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Printed {
     #[serde(flatten)]
     pub line: Line,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub dry_run: bool,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Claim {
     pub run: RunId,
     pub lease: Lease,
@@ -72,7 +73,7 @@ pub struct Claim {
 }
 
 /// A run that a supervisor is watching.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Watched {
     pub task: Option<TaskId>,
     pub run: Option<RunId>,
@@ -80,7 +81,7 @@ pub struct Watched {
     pub processes: Option<Processes>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Processes {
     /// The worker's, if that is the step that runs.
     pub pid: Option<i32>,
@@ -90,7 +91,7 @@ pub struct Processes {
 }
 
 /// A run that has ended, or that was not started.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Ended {
     pub task: Option<TaskId>,
     pub run: Option<RunId>,
@@ -99,7 +100,7 @@ pub struct Ended {
     pub closed: Option<Closed>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Closed {
     pub outcome: Outcome,
     pub cause: Option<Cause>,

@@ -11,6 +11,7 @@ use kb_board::*;
 use kb_cli::output;
 use kb_host::Home;
 use kb_ops::view::{Counts, Overview};
+use schemars::JsonSchema;
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -28,8 +29,8 @@ pub struct Show {
     format: Option<Format>,
 }
 
-#[derive(Serialize)]
-struct Report {
+#[derive(Serialize, JsonSchema)]
+pub struct Report {
     since: Time,
     until: Time,
     /// However old.
@@ -41,8 +42,8 @@ struct Report {
     counts: Counts,
 }
 
-#[derive(Serialize)]
-struct Need {
+#[derive(Serialize, JsonSchema)]
+pub struct Need {
     kind: &'static str,
     task: Option<TaskId>,
     title: String,
@@ -53,8 +54,8 @@ struct Need {
 }
 
 /// A task, and its runs that ended in the period.
-#[derive(Clone, Default, Serialize)]
-struct Work {
+#[derive(Clone, Default, Serialize, JsonSchema)]
+pub struct Work {
     task: TaskId,
     title: String,
     status: Status,
@@ -66,8 +67,8 @@ struct Work {
     cost_usd: f64,
 }
 
-#[derive(Default, Serialize)]
-struct Totals {
+#[derive(Default, Serialize, JsonSchema)]
+pub struct Totals {
     runs: u64,
     outcomes: BTreeMap<&'static str, u64>,
     seconds: f64,
@@ -82,12 +83,12 @@ impl Show {
             .home
             .open()?
             .read(|tx| Report::read(tx, &cx.home, self.since.back_from(tx.now.wall)))?;
-        let others = doctor::queue_problems(&cx.home)?
-            .into_iter()
-            .filter(|found| !["paused", "stranded"].contains(&found.check));
+        let others = doctor::queue_problems(&cx.home)?.into_iter().filter(|found| {
+            ![doctor::Check::Paused, doctor::Check::Stranded].contains(&found.check)
+        });
         report.needs_you.extend(others.map(|found| Need {
             reason: Some(found.fix),
-            ..Need::of(found.check, found.finding, vec![cx.home.command("doctor")])
+            ..Need::of(found.check.as_str(), found.finding, vec![cx.home.command("doctor")])
         }));
         match self.format.unwrap_or(if cx.for_person { Format::Text } else { Format::Json }) {
             Format::Json => output::json([report]),

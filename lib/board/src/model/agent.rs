@@ -1,5 +1,6 @@
 //! Which known agent a run has, and what that agent reports.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 crate::names! {
@@ -13,8 +14,8 @@ crate::names! {
     }
 }
 
-/// What the agent has reported of this run. A field that it does not report stays `None`.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+/// What the agent has reported of this run. A field that it does not report stays null.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Usage {
     pub conversation_id: Option<String>,

@@ -2,15 +2,16 @@
 
 use super::{EventId, Outcome, RunId, TaskId};
 use crate::time::Time;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Event {
     pub id: EventId,
     pub task: Option<TaskId>,
     pub run: Option<RunId>,
-    /// An [`EventKind`], or the [`Outcome`] of a run that closed.
+    /// What happened; for a run that closed, its outcome.
     pub kind: String,
     pub payload: Value,
     pub at: Time,
@@ -78,7 +79,7 @@ impl Event {
 }
 
 /// How far a notification sink has got.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Cursor {
     pub name: String,
     /// Every event up to this one is delivered or passed over.

@@ -2,7 +2,7 @@
 
 use crate::time::Time;
 
-#[derive(Debug, Clone, Default, PartialEq, serde::Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, serde::Serialize, schemars::JsonSchema)]
 pub struct Host {
     /// Random and stored. The name is only for people, and may change.
     pub id: String,

@@ -18,6 +18,8 @@ macro_rules! names {
             }
         }
 
+        $crate::json_shape!($name => {"type": "string", "enum": [$($text),*]});
+
         impl std::fmt::Display for $name {
             fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
                 f.pad(self.as_str())
@@ -42,6 +44,8 @@ macro_rules! ids {
         #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[derive(serde::Serialize, serde::Deserialize)]
         pub struct $name(pub i64);
+
+        $crate::json_shape!($name => {"type": "integer"});
 
         impl std::fmt::Display for $name {
             fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {

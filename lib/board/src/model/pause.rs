@@ -2,11 +2,12 @@
 
 use super::{RunId, TaskId};
 use crate::time::Time;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Pause {
-    /// The profile, or [`Pause::BOARD`].
+    /// The profile, or an empty string for the whole board.
     pub scope: String,
     /// Why it is paused until `kb resume`.
     pub reason: Option<String>,

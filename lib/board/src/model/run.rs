@@ -4,6 +4,7 @@ use super::{Cause, Changes, Outcome, RunId, TaskId};
 use crate::limits::Limits;
 use crate::time::{Awake, Now, Time};
 use crate::{Agent, Usage};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::{fmt, str::FromStr, time::Duration};
@@ -47,7 +48,7 @@ mod manual_flag {
     }
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Run {
     pub id: RunId,
@@ -56,6 +57,8 @@ pub struct Run {
     /// The assignee that it was claimed for.
     pub profile: Option<String>,
     #[serde(rename = "manual", with = "manual_flag")]
+    /// Held by a person or an outside program, with no supervisor and no slot.
+    #[schemars(with = "bool")]
     pub kind: RunKind,
     /// Whether success must pass a `verify` step.
     pub needs_verify: bool,
@@ -64,7 +67,7 @@ pub struct Run {
     pub parent_run: Option<RunId>,
     pub role: Role,
     pub host: String,
-    /// `None` while the run is open.
+    /// Null while the run is open.
     pub outcome: Option<Outcome>,
     pub cause: Option<Cause>,
     pub exit_code: Option<i32>,
@@ -247,7 +250,7 @@ impl Beat {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Progress {
     pub done: u64,
     pub total: u64,

@@ -4,12 +4,13 @@ use super::fields::with_task_fields;
 use super::{Argv, Task, TaskRef};
 use crate::time::{Time, When};
 use crate::{Result, bounds, invalid, text};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 macro_rules! define_spec {
     ($($(#[$doc:meta])* $name:ident: $type:ty,)*) => {
         /// Every field is optional, and `null` is the same as leaving it out.
-        #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+        #[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
         #[serde(deny_unknown_fields, expecting = "a task, as a JSON object")]
         pub struct Spec {
             pub title: Option<String>,

@@ -3,6 +3,7 @@
 use super::fields::with_task_fields;
 use super::{RunId, TaskId};
 use crate::time::Time;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::{fmt, str::FromStr};
@@ -35,7 +36,7 @@ impl Status {
 
 macro_rules! define_task {
     ($($(#[$doc:meta])* $name:ident: $type:ty,)*) => {
-        #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+        #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
         #[serde(default)]
         pub struct Task {
             pub id: TaskId,
@@ -121,7 +122,7 @@ impl fmt::Display for Argv {
 }
 
 /// How a user names a task.
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected a task's id (a number) or its key (a string)")]
 pub enum TaskRef {
     Id(TaskId),
@@ -151,7 +152,7 @@ impl fmt::Display for TaskRef {
     }
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Comment {
     pub id: i64,
     pub task: TaskId,
@@ -162,7 +163,7 @@ pub struct Comment {
 }
 
 /// A file kept with a task. `path` is relative to the board's directory.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Attachment {
     pub id: i64,
     pub task: TaskId,

@@ -1,5 +1,6 @@
 //! Where a task's work is done.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::{fmt, path::PathBuf, str::FromStr};
 
@@ -52,7 +53,7 @@ impl From<Workspace> for String {
 }
 
 /// What a run in a worktree did to the task's branch.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Changes {
     pub branch: String,
     /// The commit that the task started from.
@@ -67,7 +68,7 @@ pub struct Changes {
     pub diffstat: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Commit {
     pub id: String,
     pub subject: String,

@@ -4,12 +4,13 @@ use super::records::Record;
 use super::{TaskFilter, Tx};
 use crate::*;
 use base64::prelude::{BASE64_STANDARD, Engine};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 const PAGE: u32 = 500;
 
 /// One line of `kb export`.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Item {
     Board {

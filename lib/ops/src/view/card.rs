@@ -3,10 +3,11 @@
 use super::words;
 use kb_board::store::TaskFilter;
 use kb_board::*;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 /// A task in a list, in few enough bytes that a page of them is small.
-#[derive(Clone, Serialize)]
+#[derive(Clone, Serialize, JsonSchema)]
 pub struct Card {
     pub task: TaskId,
     pub title: String,

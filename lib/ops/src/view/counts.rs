@@ -33,3 +33,9 @@ impl Serialize for Counts {
         to.collect_map(self.0.iter().copied())
     }
 }
+
+kb_board::json_shape!(Counts => {
+    "type": "object",
+    "additionalProperties": {"type": "integer"},
+    "required": Status::ALL,
+});

@@ -5,12 +5,13 @@ use kb_board::rules::money::Spending;
 use kb_board::store::TaskFilter;
 use kb_board::time::Time;
 use kb_board::{Pause, Status, TaskId, Tx};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 /// Of each list but that of the running tasks. The counts say how many there are.
 const LISTED: u32 = 100;
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Overview {
     pub at: Time,
     pub counts: Counts,
@@ -23,9 +24,9 @@ pub struct Overview {
     pub costs: Vec<(String, f64)>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct ShownPause {
-    /// `None` for the whole board.
+    /// Null for the whole board.
     pub profile: Option<String>,
     pub until: Option<Time>,
     pub reason: String,

@@ -1,20 +1,8 @@
 //! Exit codes: 0 done, 1 failed, 2 bad input, 3 not your lease, 4 try again.
 
-use crate::output;
+use crate::{Quiet, output};
 use kb_board::Error;
 use std::process::ExitCode;
-
-/// Ends a tool with this code and no further message.
-#[derive(Debug)]
-pub struct Quiet(pub u8);
-
-impl std::fmt::Display for Quiet {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, "exit code {}", self.0)
-    }
-}
-
-impl std::error::Error for Quiet {}
 
 pub fn code_of(error: &anyhow::Error) -> u8 {
     if let Some(Quiet(code)) = error.downcast_ref() {

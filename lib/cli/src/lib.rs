@@ -5,6 +5,8 @@ mod board;
 mod exit;
 pub mod input;
 pub mod output;
+mod quiet;
 
 pub use board::{BoardArgs, LeaseArgs};
-pub use exit::{Quiet, code_of, run};
+pub use exit::{code_of, run};
+pub use quiet::Quiet;

@@ -3,6 +3,7 @@
 
 mod actor;
 mod agent;
+mod argv;
 
 mod ending;
 mod event;
@@ -18,6 +19,6 @@ mod task;
 mod workspace;
 
 pub use {
-    actor::*, agent::*, ending::*, event::*, host::*, names::*, outcome::*, pause::*, run::*,
-    salvage::*, spec::*, task::*, workspace::*,
+    actor::*, agent::*, argv::*, ending::*, event::*, host::*, names::*, outcome::*, pause::*,
+    run::*, salvage::*, spec::*, task::*, workspace::*,
 };

@@ -1,8 +1,9 @@
 //! How records map to rows.
 
 use super::{Mode, Params, Row, Tx};
+use crate::Result;
 use crate::model::fields::with_task_fields;
-use crate::*;
+use crate::model::*;
 
 pub trait Record: Sized {
     const TABLE: &str;

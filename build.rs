@@ -6,8 +6,9 @@ fn main() {
         // One shared library fewer to load.
         println!("cargo::rustc-link-lib=static:-bundle,+whole-archive=gcc_eh");
         // At a fixed address there are no pointers to adjust, each page of which
-        // would be copied. The tools that serve or parse for others stay relocatable.
-        for tool in ["reap", "reclaim", "promote", "claim", "spawn", "heartbeat", "supervise"] {
+        // would be copied. A tool that serves others, or that parses what an agent
+        // prints, stays relocatable, so that its addresses cannot be guessed.
+        for tool in ["reap", "reclaim", "promote", "claim", "spawn", "heartbeat"] {
             println!("cargo::rustc-link-arg-bin=kb-{tool}=-no-pie");
         }
     }

@@ -2,7 +2,8 @@
 
 use super::records::Record;
 use super::{TaskFilter, Tx};
-use crate::*;
+use crate::model::*;
+use crate::{Result, invalid};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

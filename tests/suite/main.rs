@@ -42,6 +42,7 @@ mod salvage;
 mod schemas;
 mod supervisor_loss;
 mod systemd;
+mod unreadable;
 mod upgrade;
 mod views;
 mod watch;

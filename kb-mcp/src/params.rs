@@ -54,7 +54,7 @@ fn task_fields() -> String {
     let described = |name: &&str| match *name {
         "command" | "verify" => None,
         "assignee" => Some("`assignee` (the profile that does it)".into()),
-        "workspace" => Some("`workspace` (scratch, dir:PATH or worktree:REPO)".into()),
+        "workspace" => Some("`workspace` (clone:REPO, worktree:REPO, dir:PATH or scratch)".into()),
         name => Some(format!("`{name}`")),
     };
     let fields: Vec<String> = Field::NAMES.iter().filter_map(described).collect();

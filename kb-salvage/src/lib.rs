@@ -34,7 +34,7 @@ pub struct Args {
     /// Print a follow-up task, for `kb add -`
     #[arg(long)]
     as_task: bool,
-    /// Print a worktree's uncommitted work, for `git apply`
+    /// Print a git workspace's uncommitted work, for `git apply`
     #[arg(long)]
     patch: bool,
     #[command(flatten)]
@@ -88,10 +88,8 @@ fn follow_up(home: &Home, task: &Task, run: &Run, salvage: &Salvage) -> Value {
     let account = handover::attempt(run, Some(salvage), 32 << 10);
     let body =
         text::head(task.body.as_deref().unwrap_or_default(), bounds::TEXT - account.len() - 200);
-    let base = match (&task.workspace, &run.changes) {
-        (Some(Workspace::Worktree(_)), Some(changes)) => Some(&changes.head),
-        _ => None,
-    };
+    let own_work = task.work.as_ref().filter(|work| work.run == run.id).map(|work| &work.commit);
+    let base = task.repo().and(own_work.or(run.changes.as_ref().map(|changes| &changes.head)));
     let workspace = match &task.workspace {
         Some(Workspace::Scratch) => {
             let path = home.scratch(task.id);
@@ -112,26 +110,30 @@ fn follow_up(home: &Home, task: &Task, run: &Run, salvage: &Salvage) -> Value {
 }
 
 fn patch(home: &Home, board: &mut Board, task: &Task, run: &Run, salvage: &Salvage) -> Result<()> {
-    let Some(Workspace::Worktree(repo)) = &task.workspace else {
+    let Some(repo) = task.repo() else {
         return Err(invalid!(
-            "task {} has no worktree, so there is no patch; its files are in its workspace",
+            "task {} has no worktree or clone, so there is no patch; its files are in its workspace",
             task.id
         )
         .into());
     };
     let live = run.is_open().then(|| Draft::of(&home.worktree(task.id))).transpose()?.flatten();
-    let (from, to) = match (live, &salvage.commit) {
-        (Some(draft), _) => (draft.head, draft.tree),
-        (None, Some(commit)) => (format!("{commit}^"), commit.clone()),
-        (None, None) => {
+    if let Some(draft) = live {
+        draft.left_out().into_iter().for_each(output::say);
+        return output::of_command(draft.git().patch(&draft.head, draft.tree()));
+    }
+    salvage.commit_error.iter().for_each(output::say);
+    let own_work = task.work.as_ref().filter(|work| work.run == run.id && work.uncommitted);
+    let Some(commit) = salvage.commit.as_ref().or(own_work.map(|work| &work.commit)) else {
+        if salvage.commit_error.is_none() {
             output::say(format_args!(
                 "run {} left no uncommitted work; `kb diff {}` shows what is committed",
                 run.id, task.id
             ));
-            return Ok(());
         }
+        return Ok(());
     };
     let git = Git::repository(repo)?;
     home.fetch_commits(board, run, &git)?;
-    output::of_command(git.patch(&from, &to))
+    output::of_command(git.patch(&format!("{commit}^"), commit))
 }

@@ -17,10 +17,9 @@ pub fn read(
 ) -> Result<Ending> {
     let snapshot = match dir.snapshot().read()? {
         Some(snapshot) => snapshot,
-        None if plan.has(Step::Snapshot) => Snapshot {
-            error: Some("git did not finish saving the worktree".into()),
-            ..Snapshot::default()
-        },
+        None if plan.has(Step::Snapshot) => {
+            Snapshot::failed("git did not finish saving the workspace")
+        }
         None => Snapshot::default(),
     };
     let salvage = Salvage {
@@ -44,6 +43,8 @@ pub fn read(
         unsent_verdict: dir.unsent_verdict().read()?,
         diagnostic: diagnostic.exists().then(|| diagnostic.display().to_string()),
         changes: snapshot.changes,
+        work: snapshot.work,
+        unpublished: snapshot.unpublished,
         rate_limit_seen,
         salvage,
     })

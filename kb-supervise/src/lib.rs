@@ -37,7 +37,7 @@ use std::process::ExitCode;
     after_help = "Example, as `ps` shows it:\n  kb-supervise start 12 /srv/board"
 )]
 pub struct Args {
-    /// start, adopt, checkout or snapshot
+    /// start, adopt, checkout, snapshot, commit or publish
     job: Job,
     /// The run's id
     run: RunId,
@@ -55,6 +55,8 @@ pub fn main() -> ExitCode {
         let entry = match args.job {
             Job::Checkout => return git_jobs::check_out(&dir),
             Job::Snapshot => return git_jobs::snapshot(&dir),
+            Job::Commit => return git_jobs::commit(&dir),
+            Job::Publish => return git_jobs::publish(&dir),
             Job::Start => entry::start(&home, args.run).map(Some),
             Job::Adopt => entry::adopt(&home, args.run),
         };

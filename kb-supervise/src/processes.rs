@@ -62,7 +62,8 @@ impl<'a> Processes<'a> {
     pub fn start(&mut self, step: &PlannedStep) -> Event {
         self.are_inherited = false;
         self.tree = None;
-        if step.done_mark.as_ref().is_some_and(|mark| mark.exists()) {
+        let has_run = step.done_mark.as_ref().is_some_and(|mark| mark.exists());
+        if has_run || matches!(step.program, Program::Nothing) {
             return Event::AlreadyDone;
         }
         match self.spawn(step) {
@@ -106,10 +107,19 @@ impl<'a> Processes<'a> {
         let plan = self.plan;
         let mut command = match &step.program {
             Program::Job(job) => launch::command(self.home, *job, plan.lease.run)?,
+            Program::Nothing => unreachable!("it needs no process"),
             Program::Command { template, values } => {
                 let mut values = values.clone();
                 if values.whole.contains_key("git_dir") {
                     values.set("git_dir", git::directories(&plan.workspace));
+                }
+                // The checkout may have added to it.
+                if values.whole.contains_key("prompt") {
+                    let brief = self.home.run_dir(plan.lease.run).brief();
+                    values.set(
+                        "prompt",
+                        [std::fs::read_to_string(brief).context("cannot read the brief")?],
+                    );
                 }
                 let words = template.fill(&values);
                 ensure!(!words.is_empty(), "the run's plan has no {}", step.name);

@@ -27,6 +27,8 @@ function attempt(run) {
       Progress: run.progress && `${run.progress.done}/${run.progress.total}`,
       Checkpoint: run.checkpoint !== null && JSON.stringify(run.checkpoint),
       Change: run.changes?.diffstat,
+      "Not saved": run.salvage?.commit_error,
+      Refused: run.refusals.map(({ tool, input, allow_with }) => `${tool}: ${input?.command ?? JSON.stringify(input)}\nTo allow it: ${allow_with}`).join("\n"),
       Delegated: delegates(run.delegated),
     }),
     run.salvage && fold(`salvage ${run.id}`, "Salvage (an unreviewed draft)",
@@ -59,25 +61,26 @@ function graph(nodes, own) {
   return h("div", { class: "graph" }, h("svg", { ...size, role: "group", "aria-label": "Dependencies" }, edges, boxes));
 }
 
-function patch({ patch, is_draft, is_cut }) {
+function patch({ patch, caveat, is_cut }) {
   const kind = (line) => (/^(diff|@@|\+\+\+|---)/.test(line) ? "faint" : { "+": "added", "-": "removed" }[line[0]]);
   return [
-    is_draft && h("p", { class: "faint" }, "This includes work that is not committed to its branch."),
+    caveat && h("p", { class: "faint" }, `Note: ${caveat}.`),
     patch ? h("pre", { tabindex: 0 }, patch.trimEnd().split("\n").map((line) => h("span", { class: kind(line) }, `${line}\n`))) : h("p", { class: "faint" }, "No change."),
     is_cut && h("p", { class: "faint" }, "This is only the start; kb diff has all of it."),
   ];
 }
 
 export function task(id) {
-  const head = region("div", { class: "top" }, ({ title, status }) => [
+  const head = region("div", { class: "top" }, ({ title, status, commit }) => [
     h("h1", {}, h("span", { class: "faint" }, `#${id} `), title, " ", badge(status)),
-    actions(id, status, false),
+    actions(id, status, false, commit),
   ]);
   const story = region("div", {}, (task) => [
-    task.reason && h("p", { class: "notice" }, task.reason),
+    [task.reason, ...task.caveats].map((text) => text && h("p", { class: "notice" }, text)),
     facts({
       Result: task.result, Key: task.key, Assignee: task.assignee, Tenant: task.tenant, Command: task.command?.join(" "),
-      Check: task.verify?.join(" "), Branch: task.branch, Workspace: task.workspace_path,
+      Check: task.verify?.join(" "), Branch: task.branch, Base: task.base,
+      Work: task.work && dotted(task.work.commit.slice(0, 12), task.work.verified ? "checked" : "not checked"), Workspace: task.workspace_path,
       "Not before": task.not_before && clock(task.not_before), Attached: task.attachments.map(({ path }) => path).join("\n"),
     }),
     task.body && [h("h2", {}, "The task"), block(task.body)],
@@ -97,7 +100,7 @@ export function task(id) {
     async load() {
       const task = await api(`task/${id}`);
       this.isLive = task.status === "running";
-      head.show({ title: task.title, status: task.status });
+      head.show({ title: task.title, status: task.status, commit: task.work?.commit });
       story.show(task);
       const run = task.runs.at(-1);
       if (!run) return;

@@ -27,7 +27,8 @@ type Query = HashMap<String, String>;
 enum Action {
     Unblock,
     Cancel,
-    Accept,
+    /// With the commit that the page was showing.
+    Accept(Option<String>),
     Reject(String),
     Comment(String),
 }
@@ -37,7 +38,7 @@ impl From<Action> for Change {
         match action {
             Action::Unblock => Self::Unblock,
             Action::Cancel => Self::Cancel,
-            Action::Accept => Self::Accept,
+            Action::Accept(commit) => Self::Accept(commit),
             Action::Reject(reason) => Self::Reject(reason),
             Action::Comment(body) => Self::Comment(body),
         }
@@ -166,7 +167,7 @@ fn timeline(tx: &Tx, since: &str) -> kb_board::Result<Value> {
 }
 
 fn diff(site: &Site, board: &mut Board, task: TaskId) -> Result<Value> {
-    let Diff { git, from, to, is_draft } = site.client.diff(board, &TaskRef::Id(task), false)?;
+    let Diff { git, from, to, caveat } = site.client.diff(board, &TaskRef::Id(task), false)?;
     let mut child = git.patch(&from, &to).stdout(Stdio::piped()).spawn()?;
     let mut patch = Vec::new();
     child
@@ -181,6 +182,6 @@ fn diff(site: &Site, board: &mut Board, task: TaskId) -> Result<Value> {
         "git cannot show this change; `kb diff {task}` says why"
     );
     Ok(
-        json!({"patch": text::inert(&String::from_utf8_lossy(&patch)), "is_draft": is_draft, "is_cut": is_cut}),
+        json!({"patch": text::inert(&String::from_utf8_lossy(&patch)), "caveat": caveat, "is_cut": is_cut}),
     )
 }

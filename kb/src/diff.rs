@@ -20,13 +20,9 @@ impl Diff {
     pub fn run(self, cx: &Context) -> Result<()> {
         let mut board = cx.home.open()?;
         for name in input::task_refs_or_own(&self.tasks)? {
-            let kb_ops::Diff { git, from, to, is_draft } =
+            let kb_ops::Diff { git, from, to, caveat } =
                 cx.diff(&mut board, &name, self.committed)?;
-            if is_draft {
-                output::say(
-                    "this includes work that is not on the task's branch; --committed leaves it out",
-                );
-            }
+            caveat.into_iter().for_each(output::say);
             output::of_command(if self.stat {
                 git.stat(&from, &to)
             } else {

@@ -40,13 +40,13 @@ pub struct Fields {
     /// Any JSON, passed on in the brief
     #[arg(long, value_name = "JSON")]
     metadata: Option<String>,
-    /// scratch, dir:PATH or worktree:REPO
+    /// clone:REPO, worktree:REPO, dir:PATH or scratch
     #[arg(long)]
     workspace: Option<Workspace>,
-    /// The worktree's branch [default: kb/ID-TITLE]
+    /// The branch for its work [default: kb/ID-TITLE]
     #[arg(long, allow_hyphen_values = true)]
     branch: Option<String>,
-    /// Where that branch starts [default: the parents' work, or HEAD]
+    /// Where that branch starts [default: the parents' work, or the current branch]
     #[arg(long, allow_hyphen_values = true, value_name = "COMMIT")]
     base: Option<String>,
     /// A check that must pass after the worker, as quoted words or a JSON list
@@ -55,6 +55,9 @@ pub struct Fields {
     /// Stop in review on success, until `kb accept` or `kb reject`
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
     review: Option<bool>,
+    /// Stop in review if a success changes nothing [default: true for a profile's task in a clone]
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
+    require_change: Option<bool>,
     /// Hard limit on one attempt
     #[arg(long, value_name = "DURATION")]
     max_runtime: Option<Window>,
@@ -83,6 +86,7 @@ impl Fields {
             assignee: self.assignee,
             verify: self.verify,
             review: self.review,
+            require_change: self.require_change,
             key: self.key,
             priority: self.priority,
             tenant: self.tenant,
@@ -96,6 +100,7 @@ impl Fields {
             failure_limit: self.failure_limit,
             max_iterations: self.max_iterations,
             parents: None,
+            queued_on: None,
             line: None,
         })
     }
@@ -103,14 +108,37 @@ impl Fields {
 
 /// Splits as a shell would, but runs none, so an operator would be a silent mistake.
 fn words(text: &str) -> std::result::Result<Argv, String> {
-    let words = serde_json::from_str(text)
-        .ok()
-        .or_else(|| shlex::split(text))
-        .ok_or("a quote is not closed")?;
-    match words.iter().find(|word| ["&&", "||", "|", ";", ">", "<"].contains(&word.as_str())) {
-        Some(operator) if !text.starts_with('[') => {
+    if let Ok(words) = serde_json::from_str(text) {
+        return Argv::new(words);
+    }
+    let words = shlex::split(text).ok_or("a quote is not closed")?;
+    match shell_operator(text.trim()) {
+        Some(operator) => {
             Err(format!("no shell reads this, so {operator} would not work; write it as sh -c '…'"))
         }
-        _ => Argv::new(words),
+        None => Argv::new(words),
     }
+}
+
+/// The first one that is neither quoted nor escaped.
+fn shell_operator(text: &str) -> Option<String> {
+    const OPERATORS: [&str; 10] = ["&&", "||", "$(", ";", "&", "|", "<", ">", "`", "\n"];
+    let mut quote = None;
+    let mut chars = text.char_indices();
+    while let Some((at, c)) = chars.next() {
+        match (quote, c) {
+            (Some(open), _) if c == open => quote = None,
+            (None | Some('"'), '\\') => _ = chars.next(),
+            (Some(_), _) => {}
+            (None, '\'' | '"') => quote = Some(c),
+            (None, _) => {
+                if let Some(operator) =
+                    OPERATORS.iter().find(|operator| text[at..].starts_with(**operator))
+                {
+                    return Some(operator.replace('\n', "a second line"));
+                }
+            }
+        }
+    }
+    None
 }

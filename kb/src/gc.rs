@@ -11,10 +11,11 @@ use kb_board::rules::access::{Action, authorize};
 use kb_board::rules::archive;
 use kb_board::store::TaskFilter;
 use kb_board::time::Span;
-use kb_board::{Board, Error, Task, Workspace};
-use kb_host::git::{self, Draft, Git};
+use kb_board::{Board, Error, Task, Tx, Workspace};
+use kb_host::git::{self, Draft};
 use kb_host::{Home, linux, setup_mark};
 use serde_json::json;
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
 
@@ -34,12 +35,9 @@ impl Gc {
         board.read(|tx| authorize(tx, &cx.actor, Action::Collect, None))?;
         let cutoff = linux::now().wall - self.older_than.0;
         let mut finished = Vec::new();
-        let mut protected = Vec::new();
-        let mut protect = |workspace: &Option<Workspace>| match workspace {
-            Some(Workspace::Dir(path) | Workspace::Worktree(path)) if !protected.contains(path) => {
-                protected.push(path.clone())
-            }
-            _ => {}
+        let mut protected = BTreeSet::new();
+        let mut protect = |workspace: &Option<Workspace>| {
+            protected.extend(workspace.as_ref().and_then(Workspace::path).map(PathBuf::from));
         };
         let config = cx.home.config()?;
         config
@@ -56,8 +54,12 @@ impl Gc {
                     .iter()
                     .filter(|task| !task.delegated)
                     .for_each(|task| protect(&task.workspace));
-                finished
-                    .extend(tasks.iter().filter(|task| task.status.is_final()).map(|task| task.id));
+                finished.extend(
+                    tasks
+                        .iter()
+                        .filter(|task| task.status.is_final())
+                        .map(|task| (!task.delegated, task.id)),
+                );
                 Ok(())
             },
         )?;
@@ -68,15 +70,23 @@ impl Gc {
         protected.retain(|path| path.starts_with(cx.home.path()));
 
         let sweep = Sweep { home: &cx.home, protected, dry_run: self.dry_run };
-        for id in finished {
-            let (task, paths) = board.read(|tx| {
+        // A delegated task comes first, since its worktree may be of its caller's clone.
+        finished.sort();
+        for (_, id) in finished {
+            let survey = |tx: &Tx| {
                 let task = tx.task(id)?;
                 let runs =
                     tx.runs(id)?.into_iter().map(|run| cx.home.run_dir(run.id).path().to_owned());
                 let paths = archive::is_collectable(tx, &task, cutoff)?
                     .then(|| sweep.existing(&task, runs));
                 Ok((task, paths.unwrap_or_default()))
-            })?;
+            };
+            if board.read(survey)?.1.is_empty() {
+                continue;
+            }
+            // It may have been reopened meanwhile.
+            let _lock = cx.home.lock_for_deleting(id)?;
+            let (task, paths) = board.read(survey)?;
             if paths.is_empty() {
                 continue;
             }
@@ -152,20 +162,21 @@ impl Sweep<'_> {
         );
         let draft = Draft::of(&worktree)?;
         if let Some(draft) = &draft {
-            if let Some(why) = &draft.left_out {
-                bail!("part of its worktree cannot be saved: {why}");
+            if let Some(why) = draft.left_out() {
+                bail!("part of its workspace cannot be saved: {why}");
             }
-            if let Some(inner) = draft.nested_repository()? {
-                bail!("its worktree holds another repository, {inner}, which a commit cannot save");
+            if let Some(inner) = draft.other_repository()? {
+                bail!(
+                    "its workspace holds another repository, {}, which a commit cannot save",
+                    inner.display()
+                );
             }
         }
         if self.dry_run {
             return Ok(None);
         }
-        let commit = draft
-            .map(|draft| draft.save(task.id))
-            .transpose()?
-            .and_then(|snapshot| snapshot.commit);
+        let known = task.work.as_ref().map(|work| &*work.commit);
+        let commit = draft.map(|draft| draft.salvage(task.id, known)).transpose()?.flatten();
         for path in paths {
             let removed =
                 if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) };
@@ -173,9 +184,8 @@ impl Sweep<'_> {
                 anyhow::anyhow!("{} cannot be deleted in full: {why}", path.display())
             })?;
         }
-        if let Some(repo) = record.and_then(|record| Git::repository(&record.repo).ok()) {
-            let _lock = repo.lock()?;
-            repo.forget_worktree(&worktree)?;
+        if let Some(record) = record {
+            record.release(&worktree)?;
         }
         board.write(|tx| archive::note_collected(tx, task.id, commit.as_deref()))?;
         Ok(commit)

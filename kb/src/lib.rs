@@ -17,6 +17,7 @@ mod list;
 mod log;
 mod pause;
 mod profile;
+mod review;
 mod run;
 mod show;
 mod steer;
@@ -128,15 +129,18 @@ enum Command {
     /// Stop a task from waiting for another
     #[command(after_help = "Example:\n  kb unlink 7 8")]
     Unlink(steer::Pair),
-    /// Show what a task changed in its worktree
+    /// Show what a task changed in its clone or worktree
     #[command(after_help = "Example:\n  kb diff 7 --stat")]
     Diff(diff::Diff),
     /// Make tasks in review done
     #[command(after_help = "Example:\n  kb accept 7")]
-    Accept(steer::Tasks),
+    Accept(review::Accept),
     /// Send tasks in review back for another attempt
     #[command(after_help = "Example:\n  kb reject 7 --reason \"Add a test\"")]
-    Reject(steer::Reject),
+    Reject(review::Reject),
+    /// Queue done or cancelled tasks again, with their history and work
+    #[command(after_help = "Example:\n  kb reopen 7 --reason \"It breaks on empty input\"")]
+    Reopen(review::Reopen),
     /// Start nothing more, for one profile or the whole board
     #[command(after_help = "Example:\n  kb pause coder --reason \"Login expired\"")]
     Pause(pause::PauseArgs),
@@ -219,7 +223,8 @@ pub fn main() -> ExitCode {
             Command::Link(pair) => pair.apply(cx, Change::Link),
             Command::Unlink(pair) => pair.apply(cx, Change::Unlink),
             Command::Diff(diff) => diff.run(cx),
-            Command::Accept(tasks) => tasks.apply(cx, Change::Accept),
+            Command::Accept(accept) => accept.run(cx),
+            Command::Reopen(reopen) => reopen.run(cx),
             Command::Reject(reject) => reject.run(cx),
             Command::Pause(pause) => pause.run(cx),
             Command::Resume(resume) => resume.run(cx),

@@ -2,7 +2,7 @@
 
 use crate::context::Context;
 use anyhow::Result;
-use kb_board::{Outcome, TaskId, TaskRef};
+use kb_board::{Outcome, TaskId, TaskRef, Work};
 use kb_ops::show::{Attempt, Delegate, Note, Shown};
 use kb_ops::view::words::{self, one_line};
 use std::fmt;
@@ -48,6 +48,8 @@ fn write_task(f: &mut fmt::Formatter, shown: &Shown) -> fmt::Result {
     field(f, "skills", Some(task.skills.join(", ")))?;
     field(f, "workspace", shown.workspace_path.as_ref().map(|path| path.display()))?;
     field(f, "branch", task.branch.as_ref())?;
+    field(f, "base", task.base.as_ref())?;
+    field(f, "work", task.work.as_ref().map(work))?;
     let relative = |id: &TaskId| match shown.relatives.get(id) {
         Some(node) => format!("{id} {}: {}\n", node.status, one_line(&node.title)),
         None => format!("{id} "),
@@ -66,6 +68,18 @@ fn write_task(f: &mut fmt::Formatter, shown: &Shown) -> fmt::Result {
         field(f, "", Some(&comment.body))?;
     }
     Ok(())
+}
+
+fn work(work: &Work) -> String {
+    let [commit, base] = [&work.commit, &work.base].map(|id| kb_board::text::head(id, 12));
+    let mut lines = vec![format!(
+        "{commit}, from {base}, {}",
+        if work.verified { "checked" } else { "not checked" }
+    )];
+    lines.extend((!work.is_empty()).then(|| work.diffstat.clone()));
+    lines.extend(work.uncommitted.then(|| "kb committed some of it".into()));
+    lines.extend(work.caveats());
+    lines.join("\n")
 }
 
 fn write_attempt(f: &mut fmt::Formatter, attempt: &Attempt) -> fmt::Result {
@@ -106,6 +120,12 @@ fn write_attempt(f: &mut fmt::Formatter, attempt: &Attempt) -> fmt::Result {
     field(f, "progress", run.progress)?;
     field(f, "summary", run.summary.as_ref())?;
     field(f, "delegated", Some(delegates(&attempt.delegated, "")))?;
+    field(
+        f,
+        "denials",
+        Some(attempt.refusals.iter().map(|refusal| format!("{refusal}\n")).collect::<String>()),
+    )?;
+    field(f, "unsaved", attempt.salvage.as_ref().and_then(|kept| kept.commit_error.as_ref()))?;
     field(f, "diagnostic", run.diagnostic.as_ref())?;
     field(f, "change", run.changes.as_ref().map(|changes| &changes.diffstat))?;
     field(

@@ -41,19 +41,3 @@ impl Pair {
         Tasks { tasks: self.children }.apply(cx, change(self.parent))
     }
 }
-
-#[derive(clap::Args)]
-pub struct Reject {
-    #[command(flatten)]
-    tasks: Tasks,
-    /// What the next attempt should change, or - for stdin
-    #[arg(long, allow_hyphen_values = true)]
-    reason: String,
-}
-
-impl Reject {
-    pub fn run(self, cx: &Context) -> Result<()> {
-        let reason = input::text_or_stdin(Some(self.reason), "reason")?.unwrap_or_default();
-        self.tasks.apply(cx, Change::Reject(reason))
-    }
-}

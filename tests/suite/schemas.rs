@@ -4,10 +4,10 @@ use crate::harness::*;
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/schemas");
 
-fn check(name: &str, record: &Value) -> Result<(), String> {
+fn check(folder: &str, name: &str, record: &Value) -> Result<(), String> {
     let (mut schemas, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
     compiler.enable_format_assertions();
-    let schema = compiler.compile(&format!("{FOLDER}/{name}.json"), &mut schemas).unwrap();
+    let schema = compiler.compile(&format!("{folder}/{name}.json"), &mut schemas).unwrap();
     schemas.validate(record, schema).map_err(|why| format!("{why:#}"))
 }
 
@@ -20,8 +20,8 @@ fn fields(name: &str) -> Vec<String> {
     objects.flat_map(|properties| properties.keys().cloned()).collect()
 }
 
-#[test]
-fn every_schema_fits_real_output_and_names_each_of_its_fields() {
+/// What the tools read and print, under the name of its schema.
+fn samples() -> Vec<(&'static str, Vec<Value>)> {
     let w = crate::views::night();
     w.configure("[profile.p]\ncommand = ['false']\n[notify.n]\nkind = 'exec'\ncommand = ['sh', '-c', 'cat >>$W/heard']");
     w.write(
@@ -55,12 +55,18 @@ fn every_schema_fits_real_output_and_names_each_of_its_fields() {
         ("host", "kb drain; kb hosts"),
         ("export", "kb export"),
     ];
-    assert_eq!(uses.len(), std::fs::read_dir(FOLDER).unwrap().count());
-    for (name, script) in uses {
-        let (records, known) = (w.lines(script), fields(name));
+    uses.into_iter().map(|(name, script)| (name, w.lines(script))).collect()
+}
+
+#[test]
+fn every_schema_fits_real_output_and_names_each_of_its_fields() {
+    let samples = samples();
+    assert_eq!(samples.len(), std::fs::read_dir(FOLDER).unwrap().count());
+    for (name, records) in samples {
+        let known = fields(name);
         assert!(!records.is_empty(), "{name}");
         for record in records {
-            assert_eq!(check(name, &record), Ok(()), "{record}");
+            assert_eq!(check(FOLDER, name, &record), Ok(()), "{record}");
             assert_eq!(
                 record.as_object().unwrap().keys().find(|field| !known.contains(field)),
                 None,
@@ -69,7 +75,18 @@ fn every_schema_fits_real_output_and_names_each_of_its_fields() {
         }
     }
     assert!(
-        check("new-task", &json!({"titel": "t"})).is_err()
-            && check("task", &json!({"id": 1})).is_err()
+        check(FOLDER, "new-task", &json!({"titel": "t"})).is_err()
+            && check(FOLDER, "task", &json!({"id": 1})).is_err()
     );
+}
+
+#[test]
+#[ignore = "needs the released schemas: tests/compat/run"]
+fn the_released_schemas_fit_todays_output() {
+    let folder = std::env::var("KB_RELEASED_SCHEMAS").expect("tests/compat/run sets this");
+    for (name, records) in samples() {
+        records
+            .iter()
+            .for_each(|record| assert_eq!(check(&folder, name, record), Ok(()), "{record}"));
+    }
 }

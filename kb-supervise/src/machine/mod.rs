@@ -48,7 +48,7 @@ struct Memory {
     has_named_unkillable: bool,
     is_hold_pending: bool,
     is_shutting_down: bool,
-    is_called_off: bool,
+    request: Option<Request>,
     has_heartbeat: bool,
     /// Since the last draft of the salvage.
     has_new_output: bool,
@@ -189,8 +189,8 @@ impl<'a> Machine<'a> {
     }
 
     fn note_news(&mut self, verdict: Option<VerdictKind>, request: Option<Request>) {
-        self.memory.is_called_off = matches!(request, Some(Request::Cancel | Request::Release));
-        if self.memory.is_called_off {
+        self.memory.request = request;
+        if matches!(request, Some(Request::Cancel | Request::Release)) {
             self.stop(Cause::Released);
         }
         self.note_verdict(verdict.or(self.memory.verdict));

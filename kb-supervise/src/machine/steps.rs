@@ -4,7 +4,7 @@
 
 use super::{Action, FirstProcess, Machine, Message};
 use kb_board::rules::conclude;
-use kb_board::{Cause, Course, Exit, Report, Step};
+use kb_board::{Cause, Course, Exit, Report, Request, Step};
 use kb_host::ledger::{Phase, State};
 use kb_host::linux::ProcessId;
 use kb_host::plan::{Condition, PlannedStep};
@@ -36,7 +36,10 @@ impl<'a> Machine<'a> {
         let is_due = |step: &&PlannedStep| match step.condition {
             Condition::PreviousSucceeded => course.is_none_or(Course::went_well),
             Condition::WorkerSucceeded => course.is_some_and(|course| course.step == Step::Worker),
-            Condition::Always { .. } => true,
+            Condition::CheckPassed => {
+                course.is_some_and(|course| course.step == Step::Verify && course.went_well())
+            }
+            Condition::Always => true,
         };
         let Some(step) = self.plan.steps[position..].iter().find(is_due) else {
             self.enter(Phase::Closing);
@@ -55,8 +58,13 @@ impl<'a> Machine<'a> {
     pub(super) fn start_if_worker_succeeded(&mut self) {
         let verdict = self.memory.verdict;
         let finish = self.plan.limits.finish;
-        if conclude::worker_succeeded(verdict, finish, self.course()) && !self.memory.is_called_off
-        {
+        // A release lets a verdict stand, so the work behind that is still put in place.
+        let is_wanted = match self.memory.request {
+            Some(Request::Cancel) => false,
+            Some(Request::Release) => self.step().is_bookkeeping(),
+            Some(Request::Unblock) | None => true,
+        };
+        if is_wanted && conclude::worker_succeeded(verdict, finish, self.course()) {
             self.start();
         } else {
             self.advance(self.position() + 1);
@@ -66,17 +74,17 @@ impl<'a> Machine<'a> {
     fn start(&mut self) {
         let step = self.step();
         if !step.is_bookkeeping() {
+            let earlier = self.state.course.take();
+            let worker_exit = earlier.as_ref().and_then(Course::worker_exit).cloned();
+            self.state.course = Some(Course { worker_exit, ..Course::at(step.name) });
             if self.memory.is_shutting_down {
-                self.course().halt.get_or_insert(Cause::Shutdown);
+                self.course().halt = Some(Cause::Shutdown);
                 return self.advance(self.position() + 1);
             }
-            let earlier = self.state.course.take();
             if earlier.is_some() {
                 // A request that came as the last step ended has not been acted on.
                 self.send(Message::Look);
             }
-            let worker_exit = earlier.as_ref().and_then(Course::worker_exit).cloned();
-            self.state.course = Some(Course { worker_exit, ..Course::at(step.name) });
         }
         self.state.child = None;
         self.state.exit = None;
@@ -98,7 +106,7 @@ impl<'a> Machine<'a> {
         self.state.child = Some(child);
         self.enter(Phase::Running);
         self.timers.note_activity(self.now);
-        if let Condition::Always { timeout } = self.step().condition {
+        if let Some(timeout) = self.step().timeout {
             self.alarm = Some(self.now + timeout.0);
         }
     }

@@ -39,6 +39,7 @@ impl ProfilePolicy {
             max_runtime: OrNone(task.max_runtime.or(limits.max_runtime.0)),
             failure_limit: task.failure_limit.unwrap_or(limits.failure_limit),
             review: task.review.unwrap_or(limits.review),
+            require_change: task.require_change.or(limits.require_change),
             ..limits
         }
     }

@@ -54,6 +54,7 @@ fn each_actor_may_do_only_what_is_theirs() {
         (&run, Unblock, Some(&held), Forbidden),
         (&run, ChangeCheck, Some(&held), Forbidden),
         (&run, ChangeCheck, Some(&other), Allowed),
+        (&run, Reopen, Some(&other), Forbidden),
         (&run, Collect, None, Forbidden),
         (&run, ImportBoard, None, Forbidden),
         (&forger, Comment, Some(&held), NotYours),

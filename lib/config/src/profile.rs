@@ -33,6 +33,8 @@ pub struct Profile {
     pub model: Option<String>,
     pub max_iterations: Option<NonZeroU32>,
     pub workspace: Option<Workspace>,
+    /// Paths in the repository's checkout that a new git workspace gets a copy of.
+    pub copy: Vec<String>,
     pub setup: Option<Argv>,
     pub verify: Option<Argv>,
     pub rate_limit_pattern: Option<Pattern>,

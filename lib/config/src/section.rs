@@ -37,6 +37,7 @@ macro_rules! define_section {
             stdin: Option<Stdin>,
             model: Option<String>,
             workspace: Option<Workspace>,
+            copy: Option<toml::Spanned<Vec<String>>>,
             setup: Option<Argv>,
             verify: Option<Argv>,
             rate_limit_pattern: Option<Pattern>,
@@ -128,10 +129,28 @@ impl Section {
             stdin: self.stdin.unwrap_or(base.stdin),
             model: self.model.or(base.model),
             workspace: self.workspace.or(base.workspace),
+            copy: self.copy.map_or(Ok(base.copy), inner_paths)?,
             setup: self.setup.or(base.setup),
             verify: self.verify.or(base.verify),
             rate_limit_pattern: self.rate_limit_pattern.or(base.rate_limit_pattern),
             limits,
         })
     }
+}
+
+/// Each without a leading `./` or a trailing slash.
+fn inner_paths(given: toml::Spanned<Vec<String>>) -> Result<Vec<String>, Fault> {
+    let tidy = |path: &String| {
+        let parts: Vec<_> = path.split('/').filter(|part| !["", "."].contains(part)).collect();
+        let leaves =
+            path.starts_with(['/', '~']) || parts.iter().any(|part| ["..", ".git"].contains(part));
+        if leaves || parts.is_empty() || path.contains(['\0', '\n', '*']) {
+            let why = format!(
+                "`copy`: {path:?} is not the plain path of a file or folder inside the repository"
+            );
+            return Err((given.span().start, why));
+        }
+        Ok(parts.join("/"))
+    };
+    given.get_ref().iter().map(tidy).collect()
 }

@@ -115,6 +115,7 @@ impl Home {
         self.dir.join(format!("workspaces/{task}"))
     }
 
+    /// A clone has the same place.
     pub fn worktree(&self, task: TaskId) -> PathBuf {
         self.dir.join(format!("worktrees/{task}"))
     }

@@ -23,6 +23,8 @@ const RUN_VARIABLES: &[&str] = &[
     "KB_TENANT",
     "KB_CHECKPOINT",
     "KB_BRANCH",
+    "KB_REPO",
+    "KB_PORT",
     "KB_LEASE_FILE",
     "KB_MAX_ITERATIONS",
     "KB_TOOLS",
@@ -35,7 +37,14 @@ const RUN_VARIABLES: &[&str] = &[
 
 kb_board::names! {
     /// What `kb-supervise` is started for.
-    pub enum Job { Start = "start", Adopt = "adopt", Checkout = "checkout", Snapshot = "snapshot" }
+    pub enum Job {
+        Start = "start",
+        Adopt = "adopt",
+        Checkout = "checkout",
+        Snapshot = "snapshot",
+        Commit = "commit",
+        Publish = "publish",
+    }
 }
 
 /// The folder of the kb tools. It stays right when an upgrade replaces them.

@@ -29,15 +29,14 @@ pub fn anchored(workspace: Workspace) -> kb_board::Result<Workspace> {
         Workspace::Scratch => Workspace::Scratch,
         Workspace::Dir(path) => Workspace::Dir(absolute(&path)?),
         Workspace::Worktree(path) => Workspace::Worktree(absolute(&path)?),
+        Workspace::Clone(path) => Workspace::Clone(absolute(&path)?),
     })
 }
 
 /// A config is read from many directories, so a relative path has no meaning in it.
 pub(crate) fn from_config(workspace: Workspace) -> kb_board::Result<Workspace> {
-    match &workspace {
-        Workspace::Dir(path) | Workspace::Worktree(path)
-            if path.is_relative() && !path.starts_with("~") =>
-        {
+    match workspace.path() {
+        Some(path) if path.is_relative() && !path.starts_with("~") => {
             Err(invalid!("`workspace`: {workspace} is relative; start the path with / or ~/"))
         }
         _ => anchored(workspace),

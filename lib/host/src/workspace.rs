@@ -13,12 +13,12 @@ impl Home {
         match workspace {
             Workspace::Scratch => self.scratch(task),
             Workspace::Dir(path) => path.clone(),
-            Workspace::Worktree(_) => self.worktree(task),
+            Workspace::Worktree(_) | Workspace::Clone(_) => self.worktree(task),
         }
     }
 
     /// Does what is quick: makes a scratch directory, or checks a `dir:`. A
-    /// worktree is slow, and is left to the supervisor.
+    /// checkout is slow, and is left to the supervisor.
     pub fn prepare(&self, task: TaskId, workspace: &Workspace) -> Result<PathBuf> {
         let path = self.workspace(task, workspace);
         match workspace {
@@ -37,9 +37,27 @@ impl Home {
                 )
                 .into());
             }
-            Workspace::Dir(_) | Workspace::Worktree(_) => {}
+            Workspace::Dir(_) | Workspace::Worktree(_) | Workspace::Clone(_) => {}
         }
         Ok(path)
+    }
+
+    /// Whoever deletes a task's files holds this first, and only then makes sure that the task is finished.
+    pub fn lock_for_deleting(&self, task: TaskId) -> Result<tempfile::NamedTempFile> {
+        let path = self.deletion_lock(task);
+        let file = fs::File::create(&path)?;
+        file.lock()?;
+        Ok(tempfile::NamedTempFile::from_parts(file, tempfile::TempPath::try_from_path(path)?))
+    }
+
+    /// For a task that was reopened just as its files were being deleted.
+    pub fn await_deletion(&self, task: TaskId) -> Result<()> {
+        let file = crate::if_exists(fs::File::open(self.deletion_lock(task)))?;
+        Ok(file.map_or(Ok(()), |file| file.lock_shared())?)
+    }
+
+    fn deletion_lock(&self, task: TaskId) -> PathBuf {
+        self.path().join(format!("deleting-{task}"))
     }
 
     /// The file that says that `setup` has run. It lies outside the workspace,

@@ -15,11 +15,23 @@ pub struct Batch {
 impl Client {
     pub fn add(&self, mut specs: Vec<Spec>) -> Result<Batch> {
         let mut workspaces = WorkspaceCheck::default();
+        // A config that cannot be read is reported by the tick, and must not cost a task.
+        let config = self.home.config().ok();
         for spec in &mut specs {
             if spec.command.is_some() && spec.branch.is_none() && spec.base.is_none() {
                 spec.workspace.get_or_insert_with(|| Workspace::Dir(".".into()));
             }
             spec.check_new().and_then(|()| workspaces.check(spec)).map_err(at_line(spec.line))?;
+            let profile =
+                config.as_ref().and_then(|config| config.profile(spec.assignee.as_deref()));
+            let by_default = profile.and_then(|profile| profile.workspace.as_ref());
+            workspaces.note_branch(spec, by_default);
+            // With parents, it starts from their work alone.
+            if spec.workspace.as_ref().or(by_default).is_some_and(Workspace::is_clone)
+                && spec.parents.iter().all(Vec::is_empty)
+            {
+                spec.base = spec.base.take().or(spec.queued_on.clone());
+            }
         }
         let made_board = self.init_if_first()?;
         let tasks = self.home.open()?.write(|tx| add::add(tx, specs, &self.actor))?;

@@ -1,8 +1,8 @@
-//! A task's change: from the commit that it started at to its worktree as that is now.
+//! A task's change: its work or, while it runs, its workspace as that is now.
 
 use crate::Client;
 use anyhow::Result;
-use kb_board::{Board, Run, TaskRef, Workspace, invalid};
+use kb_board::{Board, Run, Status, Task, TaskRef, Work, invalid};
 use kb_host::git::{self, Draft, Git};
 
 /// The two ends of a change, and the repository that has them.
@@ -10,45 +10,70 @@ pub struct Diff {
     pub git: Git,
     pub from: String,
     pub to: String,
-    /// It goes beyond the task's branch.
-    pub is_draft: bool,
+    /// How it differs from the task's branch, if it does.
+    pub caveat: Option<String>,
 }
+
+const BEYOND_BRANCH: &str =
+    "this includes work that is not on the task's branch; `kb diff --committed` leaves it out";
 
 impl Client {
     /// With `committed`, only what is on the task's branch.
     pub fn diff(&self, board: &mut Board, name: &TaskRef, committed: bool) -> Result<Diff> {
         let (task, runs) = board
             .read(|tx| tx.named(name).and_then(|task| Ok((task.clone(), tx.runs(task.id)?))))?;
-        let no_diff = || invalid!("task {} has not run in a worktree, so it has no diff", task.id);
-        let Some(Workspace::Worktree(repo)) = &task.workspace else { return Err(no_diff().into()) };
-        let last = runs.into_iter().rfind(|run| run.changes.is_some());
-        if let Some(run @ Run { changes: Some(changes), .. }) = &last
-            && !self.home.has(run, &self.home.host_id()?)?
-        {
-            let git = Git::repository(repo)?;
-            self.home.fetch_commits(board, run, &git)?;
-            return Ok(Diff {
-                git,
-                from: changes.base.clone(),
-                to: changes.head.clone(),
-                is_draft: false,
-            });
+        let no_diff =
+            || invalid!("task {} has not run in a worktree or a clone, so it has no diff", task.id);
+        let repo = Git::repository(task.repo().ok_or_else(no_diff)?)?;
+        let host = self.home.host_id()?;
+        let last = runs.iter().rfind(|run| run.changes.is_some());
+        if let Some(run) = last {
+            self.home.fetch_commits(board, run, &repo)?;
         }
-        let path = self.home.worktree(task.id);
-        let (from, branch, head) =
-            match (git::record(&path).read()?, last.and_then(|run| run.changes)) {
-                (Some(live), _) if live.is_ready => (live.base, live.branch, live.resumed_at),
-                (_, Some(changes)) => (changes.base, changes.branch, changes.head),
-                (_, None) => return Err(no_diff().into()),
-            };
-        let git = Git::repository(repo)?;
-        if !committed
-            && let Some(draft) = Draft::of(&path)?
-            && draft.is_beyond_branch()?
-        {
-            return Ok(Diff { git, from, to: draft.tree, is_draft: true });
+        let is_here = |run: Option<&Run>| run.map_or(Ok(false), |run| self.home.has(run, &host));
+        // A task that ran under format 1 has no work on record.
+        let is_live = match task.status {
+            Status::Running => is_here(runs.last())?,
+            _ => task.work.is_none() && is_here(last)?,
+        };
+        if is_live && let Some(draft) = Draft::of(&self.home.worktree(task.id))? {
+            return of_draft(&draft, committed);
         }
-        let to = git.branch_tip(&branch).unwrap_or(head);
-        Ok(Diff { git, from, to, is_draft: false })
+        if let Some(work) = &task.work {
+            return of_work(repo, &task, work, committed, is_here(last)?);
+        }
+        let changes = last.and_then(|run| run.changes.clone()).ok_or_else(no_diff)?;
+        let tip = if is_here(last)? { repo.branch_tip(&changes.branch) } else { None };
+        Ok(Diff { from: changes.base, to: tip.unwrap_or(changes.head), caveat: None, git: repo })
     }
+}
+
+fn of_draft(draft: &Draft, committed: bool) -> Result<Diff> {
+    let git = draft.git().clone();
+    let from = draft.record.base.clone();
+    if !committed && draft.is_beyond_branch()? {
+        return Ok(Diff { git, from, to: draft.tree().into(), caveat: Some(BEYOND_BRANCH.into()) });
+    }
+    let to = git.branch_tip(&draft.record.branch).unwrap_or(draft.head.clone());
+    Ok(Diff { git, from, to, caveat: None })
+}
+
+fn of_work(repo: Git, task: &Task, work: &Work, committed: bool, is_here: bool) -> Result<Diff> {
+    let from = work.base.clone();
+    if committed {
+        let tip = if is_here { repo.branch_tip(&work.branch) } else { None };
+        let to = tip.or(work.branch_commit.clone()).unwrap_or(from.clone());
+        return Ok(Diff { git: repo, from, to, caveat: None });
+    }
+    let caveat = if is_here && git::added_tip(&repo, task.id, work).is_some() {
+        Some(format!(
+            "{} has commits since this work; `kb diff --committed` shows the branch",
+            work.branch
+        ))
+    } else if work.is_on_branch() || work.is_empty() {
+        work.error.clone()
+    } else {
+        Some(BEYOND_BRANCH.into())
+    };
+    Ok(Diff { git: repo, from, to: work.commit.clone(), caveat })
 }

@@ -14,6 +14,7 @@ mod salvage;
 pub mod show;
 mod verdict;
 pub mod view;
+mod work;
 mod workspaces;
 
 pub use add::Batch;

@@ -1,7 +1,7 @@
 //! All that the board has on a task.
 
 use crate::Client;
-use crate::view::graph;
+use crate::view::{Refusal, graph, words};
 use anyhow::Result;
 use kb_board::{
     Attachment, Board, Comment, EventKind, Outcome, Role, Run, RunId, Salvage, Task, TaskId,
@@ -17,6 +17,8 @@ pub struct Shown {
     #[serde(flatten)]
     pub task: Task,
     pub workspace_path: Option<PathBuf>,
+    /// What to know of its work: that it is empty, not whole, or not all on its branch.
+    pub caveats: Vec<String>,
     pub children: Vec<TaskId>,
     pub comments: Vec<Comment>,
     pub attachments: Vec<Attachment>,
@@ -34,6 +36,8 @@ pub struct Attempt {
     /// Its latest heartbeats that had news, oldest first.
     pub notes: Vec<Note>,
     pub delegated: Vec<Delegate>,
+    /// Its `denials`, each with the config that would allow it.
+    pub refusals: Vec<Refusal>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -94,6 +98,7 @@ impl Shown {
                 notes: notes.split_off(notes.len().saturating_sub(8)),
                 salvage: tx.salvage(run.id)?,
                 delegated: Delegate::below(tx, run.id)?,
+                refusals: Refusal::all(tx, &run)?,
                 run,
             })
         };
@@ -102,6 +107,7 @@ impl Shown {
                 .workspace
                 .as_ref()
                 .map(|workspace| home.workspace(task.id, workspace)),
+            caveats: words::caveats(&task),
             children: tx.children(task.id)?,
             relatives: graph::around(tx, task.id, 20)?,
             comments: tx.comments(task.id)?,

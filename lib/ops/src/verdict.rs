@@ -3,7 +3,7 @@
 use crate::Client;
 use anyhow::Result;
 use kb_board::rules::verdict;
-use kb_board::{Lease, Task, TaskRef, Tx, Verdict};
+use kb_board::{Lease, Task, TaskRef, Tx, Verdict, VerdictKind};
 
 impl Client {
     /// With no `names`, the verdict is on the task of the run that asks.
@@ -11,6 +11,11 @@ impl Client {
         verdict.check()?;
         let names: Vec<Option<TaskRef>> =
             names.map_or(vec![None], |names| names.into_iter().map(Some).collect());
+        let is_supervised =
+            self.actor.lease().is_some_and(|lease| self.home.run_dir(lease.run).path().exists());
+        if verdict.kind == VerdictKind::Completed && !is_supervised {
+            names.iter().try_for_each(|name| self.take_work_by_hand(name.as_ref()))?;
+        }
         let give = |tx: &Tx| {
             let one =
                 |name: &Option<_>| verdict::give(tx, name.as_ref(), verdict.clone(), &self.actor);

@@ -6,7 +6,9 @@
 
 use crate::facts::{Facts, Parent};
 use crate::handover::{self, quoted};
+use crate::surprises;
 use kb_board::limits::Finish;
+use kb_board::rules::resume::Occasion;
 use kb_board::*;
 use kb_host::{Home, Stream};
 use std::path::{Path, PathBuf};
@@ -16,21 +18,23 @@ const KIB: usize = 1024;
 const MOST: usize = 96 * KIB - 1;
 const SKILL: &str = include_str!("../../../skills/kb-worker/SKILL.md");
 
-/// Writes the brief, and returns its text. `cut_off` is the run whose conversation this one resumes.
+/// Writes the brief. `resumed` is the run whose conversation this one resumes.
 pub fn write(
     home: &Home,
     facts: &Facts,
     workspace: &Path,
     verify: Option<&Argv>,
-    cut_off: Option<&Run>,
-) -> io::Result<String> {
+    resumed: Option<(&Run, Occasion)>,
+) -> io::Result<()> {
     let dir = home.run_dir(facts.run.id);
     let pages = Pages { home, facts, dir: dir.path().into() };
     let (head, rest) = if facts.task.delegated {
         (String::new(), for_a_child(facts))
     } else {
         let head =
-            cut_off.map(preface).unwrap_or_default() + &pages.title() + &pages.failed_check()?;
+            resumed.map(|(last, occasion)| preface(facts, last, occasion)).unwrap_or_default()
+                + &pages.title()
+                + &pages.failed_check()?;
         let rest = [
             pages.details(workspace)?,
             pages.parents()?,
@@ -40,17 +44,16 @@ pub fn write(
         ];
         (head, rest.concat())
     };
+    let reserved = if facts.task.repo().is_some() { surprises::ROOM } else { 0 };
     let body = facts.task.body.as_deref().unwrap_or_default().trim_end();
     let body = pages.section(
         "body",
         "",
-        MOST - head.len() - rest.len(),
+        MOST.saturating_sub(head.len() + rest.len() + reserved),
         usize::from(!body.is_empty()),
         |_, room| format!("{}\n\n", text::head(&text::inert(body), room)),
     )?;
-    let brief = head + &body + &rest;
-    fs::write(dir.brief(), &brief)?;
-    Ok(brief)
+    fs::write(dir.brief(), head + &body + &rest)
 }
 
 /// All that a child is told beside its goal and context.
@@ -75,12 +78,29 @@ fn for_a_child(Facts { task, run, .. }: &Facts) -> String {
     page
 }
 
-fn preface(cut_off: &Run) -> String {
-    let why = quoted("Why", cut_off.error.as_deref().unwrap_or_default(), KIB, text::head);
-    format!(
-        "Your last turn on this task was cut off, and whatever you had running was stopped.\n\n{why}\
-         Check what state your work is in, then carry on from there. Here is the task as it stands now.\n\n"
-    )
+fn preface(facts: &Facts, last: &Run, occasion: Occasion) -> String {
+    let opening = match occasion {
+        Occasion::CutOff => format!(
+            "Your last turn on this task was cut off, and whatever you had running was stopped.\n\n{}\
+             Check what state your work is in, then carry on from there.",
+            quoted("Why", last.error.as_deref().unwrap_or_default(), KIB, text::head)
+        ),
+        Occasion::NoVerdict => "You ended your turn without a verdict. If the task is done, run `kb complete --summary`. \
+             If you cannot do it, run `kb block --reason`. Otherwise finish it first."
+            .into(),
+        Occasion::Feedback => {
+            let is_new = |comment: &&Comment| comment.run.is_none() && Some(comment.at) >= last.ended_at;
+            let said: Vec<_> = facts.comments.iter().filter(is_new).map(|comment| &*comment.body).collect();
+            let failure = facts.earlier.last().and_then(|(run, _)| run.error.as_deref());
+            format!(
+                "You reported this task done, and it has been sent back to you.\n\n{}{}\
+                 Your work is still in your workspace. Put that right, and keep the rest.",
+                quoted("What failed", failure.unwrap_or_default(), KIB, text::head),
+                quoted("The feedback", &said.join("\n\n"), 4 * KIB, text::tail)
+            )
+        }
+    };
+    opening + " Here is the task as it stands now.\n\n"
 }
 
 struct Pages<'a> {
@@ -160,8 +180,18 @@ impl Pages<'_> {
         let Facts { task, run, attachments, .. } = self.facts;
         let mut items =
             vec![format!("This is attempt {}. Work in {}.\n\n", run.attempt, workspace.display())];
-        if let (Some(Workspace::Worktree(_)), Some(branch)) = (&task.workspace, &task.branch) {
-            items.push(format!("That is a git worktree on the branch {branch}. Commit your work to that branch.\n\n"));
+        match (&task.workspace, &task.branch) {
+            (Some(Workspace::Worktree(_)), Some(branch)) => items.push(format!(
+                "That is a git worktree on the branch {branch}. Commit your work to that branch. \
+                 It shares its stash, branches, config and hooks with the user's own checkout, so \
+                 do not use `git stash`, and change no other branch and no git setting.\n\n"
+            )),
+            (Some(Workspace::Clone(_)), Some(branch)) => items.push(format!(
+                "That is a git clone of your own, on the branch {branch}. Commit as you go, and do \
+                 not push. Every file that you leave there becomes part of your work, unless git \
+                 ignores it, so remove your scratch files.\n\n"
+            )),
+            _ => {}
         }
         items.extend(task.skills.iter().map(|skill| {
             format!("Use the skill {skill}: read {}\n\n", self.home.skill(skill).display())
@@ -210,6 +240,9 @@ impl Pages<'_> {
                     work.iter()
                         .flat_map(|run| &run.changes)
                         .map(|changes| format!("Its branch: {}\n\n", changes.branch)),
+                );
+                item.extend(
+                    task.work.iter().map(|work| format!("Its work is commit {}.\n\n", work.commit)),
                 );
                 item + text::head(
                     &attachments

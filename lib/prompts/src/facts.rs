@@ -19,14 +19,14 @@ pub struct Facts {
 
 pub struct Parent {
     pub task: Task,
-    /// Its latest run that has `changes`.
+    /// The run that left its work.
     pub work: Option<Run>,
     pub metadata: Option<serde_json::Value>,
     pub attachments: Vec<Attachment>,
 }
 
 impl Facts {
-    /// The latest earlier attempt that has `changes`.
+    /// The latest earlier attempt that left work.
     pub fn work(&self) -> Option<&(Run, Option<Salvage>)> {
         self.earlier.iter().rfind(|(run, _)| run.changes.is_some())
     }

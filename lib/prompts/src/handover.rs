@@ -32,6 +32,8 @@ pub fn attempt(run: &Run, salvage: Option<&Salvage>, room: usize) -> String {
         page += &quoted("Its commits", &commits.collect::<String>(), room, text::tail);
     }
     let Some(salvage) = salvage else { return page };
+    page +=
+        &quoted("Not saved", salvage.commit_error.as_deref().unwrap_or_default(), room, text::head);
     if let Some(commit) = &salvage.commit {
         _ = writeln!(
             page,

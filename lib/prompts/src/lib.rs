@@ -3,3 +3,4 @@
 pub mod brief;
 pub mod facts;
 pub mod handover;
+pub mod surprises;

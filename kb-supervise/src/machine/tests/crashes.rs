@@ -38,7 +38,17 @@ fn check(world: &World, usual: Outcome, meanwhile: Meanwhile, case: &str) {
     let (outcome, cause) = outcome_of(world);
     if outcome == Outcome::Completed {
         assert!(world.finished.contains(&Step::Verify), "{case}: it completed with no check");
+        assert!(world.finished.contains(&Step::Publish), "{case}: it completed with no branch");
     }
+    let check = world.started.iter().position(|&step| step == Step::Verify);
+    assert!(
+        check.is_none() || last_snapshot < check,
+        "{case}: the work was recorded after its check"
+    );
+    assert!(
+        check.is_some() || !world.started.contains(&Step::Publish),
+        "{case}: unchecked work was published"
+    );
     let is_explained = match (outcome, cause) {
         _ if outcome == usual => true,
         // A verdict on the board outlasts anything.
@@ -60,7 +70,7 @@ fn with_no_crash_each_step_runs_once_and_the_check_only_after_a_success() {
         let mut world = World::new(&plan, habit);
         assert!(world.supervise(Event::Spawned, false, FOR_EVER).is_ok());
         let mut expected: Vec<_> = plan.steps.iter().map(|step| step.name).collect();
-        expected.retain(|&step| step != Step::Verify || usual == Outcome::Completed);
+        expected.retain(|&step| step <= Step::Snapshot || usual == Outcome::Completed);
         assert_eq!(world.started, expected, "{habit:?}");
         assert_eq!(outcome_of(&world).0, usual, "{habit:?}");
     }

@@ -29,8 +29,10 @@ fn full_plan(config: &str) -> Plan {
         PlannedStep::checkout(),
         PlannedStep::setup(&command, "mark".into()),
         plan.steps.remove(0),
-        PlannedStep::verify(&command),
         PlannedStep::snapshot(),
+        PlannedStep::commit(),
+        PlannedStep::verify(&command),
+        PlannedStep::publish(true),
     ];
     plan
 }

@@ -10,7 +10,7 @@ use kb_board::time::{Time, When};
 use kb_board::*;
 use kb_cli::output;
 use kb_host::Home;
-use kb_ops::view::{Counts, Overview};
+use kb_ops::view::{Counts, Overview, Refusal, words};
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -50,7 +50,30 @@ pub struct Need {
     reason: Option<String>,
     branch: Option<String>,
     diffstat: Option<String>,
+    #[serde(flatten)]
+    warnings: Warnings,
     commands: Vec<String>,
+}
+
+/// What a task's own account may not say.
+#[derive(Clone, Default, Serialize, JsonSchema)]
+pub struct Warnings {
+    /// That its work is empty, not whole, or not all on its branch.
+    caveats: Vec<String>,
+    /// What its agent was refused.
+    denials: Vec<Refusal>,
+}
+
+impl Warnings {
+    fn of(tx: &Tx, task: &Task) -> kb_board::Result<Self> {
+        let mut denials: Vec<Refusal> = Vec::new();
+        for run in tx.runs(task.id)? {
+            let mut new = Refusal::all(tx, &run)?;
+            new.retain(|new| !denials.iter().any(|known| known.denial == new.denial));
+            denials.extend(new);
+        }
+        Ok(Self { caveats: words::caveats(task), denials })
+    }
 }
 
 /// A task, and its runs that ended in the period.
@@ -62,6 +85,8 @@ pub struct Work {
     summary: Option<String>,
     branch: Option<String>,
     diffstat: Option<String>,
+    #[serde(flatten)]
+    warnings: Warnings,
     outcomes: Vec<Outcome>,
     seconds: f64,
     cost_usd: f64,
@@ -100,7 +125,16 @@ impl Show {
 
 impl Need {
     fn of(kind: &'static str, title: String, commands: Vec<String>) -> Self {
-        Self { kind, title, commands, task: None, reason: None, branch: None, diffstat: None }
+        Self {
+            kind,
+            title,
+            commands,
+            task: None,
+            reason: None,
+            branch: None,
+            diffstat: None,
+            warnings: Warnings::default(),
+        }
     }
 
     fn for_task(tx: &Tx, home: &Home, task: Task) -> kb_board::Result<Self> {
@@ -113,9 +147,10 @@ impl Need {
         let (branch, diffstat) = changes.map(|changes| (changes.branch, changes.diffstat)).unzip();
         Ok(Self {
             task: Some(task.id),
+            warnings: Warnings::of(tx, &task)?,
             reason: short(task.reason.or(task.result)),
             branch,
-            diffstat,
+            diffstat: task.work.map(|work| work.diffstat).or(diffstat),
             ..Self::of(task.status.as_str(), task.title, commands)
         })
     }
@@ -148,10 +183,20 @@ impl Report {
         let mut done = Vec::new();
         let mut retried = Vec::new();
         for (id, work) in works {
-            let Task { title, status, result, delegated: false, .. } = tx.task(id)? else {
+            let task = tx.task(id)?;
+            if task.delegated {
                 continue;
+            }
+            let status = task.status;
+            let work = Work {
+                task: id,
+                status,
+                warnings: Warnings::of(tx, &task)?,
+                title: task.title,
+                summary: short(task.result),
+                diffstat: task.work.map(|work| work.diffstat).or(work.diffstat),
+                ..work
             };
-            let work = Work { task: id, title, status, summary: short(result), ..work };
             if work.outcomes.iter().any(|outcome| {
                 !matches!(outcome, Outcome::Completed | Outcome::Blocked | Outcome::Cancelled)
             }) {

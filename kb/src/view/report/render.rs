@@ -1,6 +1,6 @@
 //! The report for a terminal and as Markdown, from one outline.
 
-use super::{Report, Work};
+use super::{Report, Warnings, Work};
 use crate::view::screen::{Screen, Tone};
 use kb_board::{Status, text};
 use kb_ops::view::words::{one_line, span};
@@ -16,6 +16,7 @@ struct Entry<'a> {
     /// Its branch, time and so on.
     facts: Vec<String>,
     text: Option<&'a str>,
+    warnings: Vec<String>,
     commands: &'a [String],
 }
 
@@ -30,6 +31,13 @@ fn effort(seconds: f64, cost: f64) -> Vec<String> {
         .collect()
 }
 
+impl Warnings {
+    fn lines(&self) -> Vec<String> {
+        let denials = self.denials.iter().take(MOST_LINES).map(ToString::to_string);
+        self.caveats.iter().cloned().chain(denials).collect()
+    }
+}
+
 impl Work {
     fn entry(&self, mut facts: Vec<String>, with_summary: bool) -> Entry<'_> {
         facts.extend(effort(self.seconds, self.cost_usd));
@@ -40,6 +48,11 @@ impl Work {
             title: &self.title,
             facts,
             text,
+            warnings: if with_summary || !self.status.is_settled() {
+                self.warnings.lines()
+            } else {
+                Vec::new()
+            },
             commands: &[],
         }
     }
@@ -69,6 +82,7 @@ impl Report {
             title: &need.title,
             facts: change(&need.branch, &need.diffstat),
             text: need.reason.as_deref(),
+            warnings: need.warnings.lines(),
             commands: &need.commands,
         });
         let done =
@@ -130,6 +144,12 @@ impl Report {
                 lines.take(MOST_LINES).for_each(|line| {
                     screen.line(&[(Tone::Plain, &format!("      {}", one_line(line)))])
                 });
+                for warning in &entry.warnings {
+                    screen.line(&[(
+                        Tone::Of(Status::Blocked),
+                        &format!("      {}", one_line(warning)),
+                    )]);
+                }
                 entry.commands.iter().for_each(|command| screen.command("      ", command));
             }
         }
@@ -150,7 +170,11 @@ impl Report {
                         entry.facts.iter().map(|fact| code(fact)).collect::<Vec<_>>().join(" · ")
                     );
                 }
-                let blocks = [entry.text.unwrap_or_default().to_owned(), entry.commands.join("\n")];
+                let blocks = [
+                    entry.text.unwrap_or_default().to_owned(),
+                    entry.warnings.join("\n"),
+                    entry.commands.join("\n"),
+                ];
                 page.extend(
                     blocks
                         .iter()

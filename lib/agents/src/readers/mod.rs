@@ -11,14 +11,15 @@ mod hermes;
 mod opencode;
 
 use crate::{reads, reset};
-use kb_board::{Agent, Report, Usage};
+use kb_board::{Agent, Denial, Report, Usage};
 use serde_json::Value;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 const SUMMARY_BYTES: usize = 1 << 20;
 const MESSAGE_BYTES: usize = 400;
 /// How much of a tool's input or output the transcript shows.
 const TOOL_BYTES: usize = 2000;
+const MOST_DENIALS: usize = 20;
 
 pub struct Reader {
     agent: Agent,
@@ -45,11 +46,23 @@ pub struct Reader {
     last_id: String,
     /// The last thing in the transcript is text that may go on.
     is_speaking: bool,
+    /// It has said something since its last call of a tool.
+    has_last_word: bool,
+    /// The `max_iterations` that it was told.
+    own_limit: Option<u32>,
+    /// Why it has stopped short, though it will go on to report success.
+    gave_up: Option<String>,
+    /// The calls and background jobs that have no result yet, by id: their tool, and what they were given.
+    open_calls: BTreeMap<String, Denial>,
 }
 
 impl Reader {
-    pub fn new(agent: Agent, earlier: (u64, u64)) -> Self {
+    pub fn new(agent: Agent, earlier: (u64, u64), own_limit: Option<u32>) -> Self {
         Self {
+            own_limit,
+            gave_up: None,
+            has_last_word: false,
+            open_calls: BTreeMap::new(),
             agent,
             earlier,
             settled: (0, 0),
@@ -128,6 +141,7 @@ impl Reader {
         }
         self.summary += head(text, SUMMARY_BYTES - self.summary.len());
         self.transcript += text;
+        self.has_last_word = true;
         let start = head(self.summary.trim_start(), 200).to_owned();
         self.worked(&start);
     }
@@ -147,6 +161,7 @@ impl Reader {
             self.is_calling = true;
             self.rounds += 1;
         }
+        self.has_last_word = false;
         self.worked(&act);
         self.write("> ", &act);
     }
@@ -162,6 +177,35 @@ impl Reader {
 
     fn warned(&mut self, message: &str) {
         self.write("! ", &shortened(message));
+    }
+
+    fn called(&mut self, id: &Value, tool: &str, input: &Value) {
+        if self.open_calls.len() < 1000 {
+            self.open_calls.insert(text(id).into(), denial(tool, input));
+        }
+    }
+
+    fn was_denied(&mut self, denial: Denial) {
+        let denials = &mut self.usage.denials;
+        if denials.len() < MOST_DENIALS && !denials.contains(&denial) {
+            denials.push(denial);
+        }
+    }
+
+    /// For an agent that reports only the input of all its calls together. Each
+    /// call repeats the conversation so far, so the last had about twice the mean.
+    fn estimate_context(&mut self) {
+        let total = self.usage.input_tokens.unwrap_or(0);
+        self.usage.context_tokens =
+            Some(total.min((total / (u64::from(self.rounds) + 1)).saturating_mul(2)));
+    }
+
+    /// Its claim of success, which stands unless it has given up.
+    fn succeed(&mut self) {
+        match self.gave_up.take() {
+            Some(why) => self.fail(&why, false, None),
+            None => self.finish(Report::Success),
+        }
     }
 
     fn finish(&mut self, report: Report) {
@@ -249,4 +293,20 @@ fn shortened(text: &str) -> String {
         start if start.len() == text.len() => text.into(),
         start => format!("{start} [… {} more bytes]", text.len() - start.len()),
     }
+}
+
+/// Keeps the first few fields of the input, and the start of each.
+fn denial(tool: &str, input: &Value) -> Denial {
+    let cut = |value: &Value| match value {
+        Value::String(whole) => head(whole, MESSAGE_BYTES).into(),
+        Value::Array(_) | Value::Object(_) => head(&value.to_string(), MESSAGE_BYTES).into(),
+        plain => plain.clone(),
+    };
+    let input = match input.as_object() {
+        Some(fields) => {
+            fields.iter().take(8).map(|(name, value)| (head(name, 100), cut(value))).collect()
+        }
+        None => cut(input),
+    };
+    Denial { tool: head(tool, 100).into(), input }
 }

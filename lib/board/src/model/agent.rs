@@ -27,6 +27,17 @@ pub struct Usage {
     pub cost_usd: Option<f64>,
     /// The last thing that it said or did.
     pub activity: Option<String>,
+    /// How long its conversation has grown. For an agent that reports only totals, an estimate.
+    pub context_tokens: Option<u64>,
+    /// The first 20 things that it was refused.
+    pub denials: Vec<Denial>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Denial {
+    pub tool: String,
+    /// What it gave the tool, with long texts cut.
+    pub input: serde_json::Value,
 }
 
 /// How the agent says that its work ended.

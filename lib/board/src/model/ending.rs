@@ -1,6 +1,6 @@
 //! What was seen of a run's end.
 
-use super::{Beat, Cause, Changes, Salvage, Verdict};
+use super::{Beat, Cause, Changes, Salvage, Unpublished, Verdict, Work};
 use crate::{Report, Usage};
 use serde::{Deserialize, Serialize};
 
@@ -11,8 +11,10 @@ crate::names! {
         Checkout = "checkout",
         Setup = "setup",
         Worker = "worker",
-        Verify = "verify",
         Snapshot = "snapshot",
+        Commit = "commit",
+        Verify = "verify",
+        Publish = "publish",
     }
 }
 
@@ -96,6 +98,8 @@ pub struct Ending {
     pub rate_limit_seen: bool,
     pub salvage: Salvage,
     pub changes: Option<Changes>,
+    pub work: Option<Work>,
+    pub unpublished: Option<Unpublished>,
     pub diagnostic: Option<String>,
     pub consumed: Consumed,
     /// The worktree's commits, for other hosts.
@@ -116,6 +120,8 @@ impl Ending {
             rate_limit_seen: false,
             salvage,
             changes: None,
+            work: None,
+            unpublished: None,
             diagnostic: None,
             consumed: Consumed::default(),
             bundle: None,

@@ -44,6 +44,7 @@ crate::names! {
         Review = "review",
         Accepted = "accepted",
         Rejected = "rejected",
+        Reopened = "reopened",
         Archived = "archived",
         Collected = "collected",
         Paused = "paused",

@@ -19,6 +19,8 @@ macro_rules! with_task_fields {
             verify: $crate::Argv,
             /// Whether a success stops in `review`.
             review: bool,
+            /// Whether a success that changes nothing stops in `review`.
+            require_change: bool,
             tenant: String,
             model: String,
             metadata: serde_json::Value,

@@ -16,9 +16,10 @@ mod run;
 mod salvage;
 mod spec;
 mod task;
+mod work;
 mod workspace;
 
 pub use {
     actor::*, agent::*, argv::*, ending::*, event::*, host::*, names::*, outcome::*, pause::*,
-    run::*, salvage::*, spec::*, task::*, workspace::*,
+    run::*, salvage::*, spec::*, task::*, work::*, workspace::*,
 };

@@ -51,6 +51,9 @@ crate::names! {
         Workspace = "workspace",
         MergeConflict = "merge_conflict",
         Setup = "setup",
+        Unsaved = "unsaved",
+        BranchMoved = "branch_moved",
+        NoVerdict = "no_verdict",
     }
 }
 

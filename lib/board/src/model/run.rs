@@ -20,6 +20,8 @@ crate::names! {
         Manual = "manual",
         /// `kb-delegate` started it for a caller that waits.
         Delegated = "delegated",
+        /// A tick claimed it to check work that is there already. It starts no worker.
+        Check = "check",
     }
 }
 
@@ -88,6 +90,8 @@ pub struct Run {
     /// For people to read. No signal is ever sent on the strength of these.
     pub pid: Option<i32>,
     pub supervisor_pid: Option<i32>,
+    /// The first of ten ports that no other open run on its host has.
+    pub port: Option<u32>,
     pub extensions: u32,
     /// The known agent that it runs, and whether that carries on an earlier conversation.
     pub agent: Option<Agent>,

@@ -22,6 +22,9 @@ macro_rules! define_spec {
             pub priority: Option<i64>,
             pub not_before: Option<When>,
             pub skills: Option<Vec<String>>,
+            /// The branch that its repository is on now.
+            #[serde(skip)]
+            pub queued_on: Option<String>,
             /// The line of input on which it starts, for errors.
             #[serde(skip)]
             pub line: Option<usize>,
@@ -38,6 +41,7 @@ macro_rules! define_spec {
                     priority: self.priority.or(defaults.priority),
                     not_before: self.not_before.or(defaults.not_before),
                     skills: self.skills.or_else(|| defaults.skills.clone()),
+                    queued_on: self.queued_on,
                     line: self.line,
                 }
             }
@@ -46,6 +50,7 @@ macro_rules! define_spec {
             pub fn apply(self, task: &mut Task, now: Time) {
                 $(task.$name = self.$name.or(task.$name.take());)*
                 task.key = self.key.or(task.key.take());
+                task.queued_on = self.queued_on.or(task.queued_on.take());
                 task.priority = self.priority.unwrap_or(task.priority);
                 task.not_before = self.not_before.map(|when| when.resolve(now)).or(task.not_before);
                 if let Some(skills) = self.skills {

@@ -1,7 +1,7 @@
 //! A piece of work and where it stands.
 
 use super::fields::with_task_fields;
-use super::{RunId, TaskId};
+use super::{PendingCheck, RunId, TaskId, Work, Workspace};
 use crate::time::Time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -23,7 +23,7 @@ crate::names! {
 }
 
 impl Status {
-    /// Nothing leaves these.
+    /// Only `kb reopen` takes a task out of these.
     pub fn is_final(self) -> bool {
         matches!(self, Self::Done | Self::Cancelled)
     }
@@ -69,12 +69,26 @@ macro_rules! define_task {
             pub archived_at: Option<Time>,
             /// The host that has the workspace of its last attempt.
             pub last_host: Option<String>,
+            /// The branch that its repository was on when it was added.
+            pub queued_on: Option<String>,
+            /// What its latest attempt in a git workspace left.
+            pub work: Option<Work>,
+            pub pending_check: Option<PendingCheck>,
         }
     };
 }
 with_task_fields!(define_task);
 
 impl Task {
+    /// The repository that its work is a commit of.
+    pub fn repo(&self) -> Option<&std::path::Path> {
+        self.workspace.as_ref()?.repo()
+    }
+
+    pub fn has_clone(&self) -> bool {
+        self.workspace.as_ref().is_some_and(Workspace::is_clone)
+    }
+
     /// The status of this task if it joined the queue at `now`.
     pub fn queued_status(&self, now: Time) -> Status {
         if self.waiting_on == 0 && self.not_before.is_none_or(|time| time <= now) {

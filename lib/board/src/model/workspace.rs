@@ -1,8 +1,8 @@
 //! Where a task's work is done.
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use std::{fmt, path::PathBuf, str::FromStr};
+use std::path::{Path, PathBuf};
+use std::{fmt, str::FromStr};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
@@ -13,6 +13,30 @@ pub enum Workspace {
     Dir(PathBuf),
     /// A git worktree of this repository, inside the board.
     Worktree(PathBuf),
+    /// A private repository inside the board, which borrows this one's objects.
+    Clone(PathBuf),
+}
+
+impl Workspace {
+    /// The user's repository, if the work is a commit.
+    pub fn repo(&self) -> Option<&Path> {
+        match self {
+            Self::Worktree(repo) | Self::Clone(repo) => Some(repo),
+            Self::Scratch | Self::Dir(_) => None,
+        }
+    }
+
+    /// The user's directory or repository.
+    pub fn path(&self) -> Option<&Path> {
+        match self {
+            Self::Dir(path) => Some(path),
+            other => other.repo(),
+        }
+    }
+
+    pub fn is_clone(&self) -> bool {
+        matches!(self, Self::Clone(_))
+    }
 }
 
 impl FromStr for Workspace {
@@ -21,9 +45,10 @@ impl FromStr for Workspace {
         match text.split_once(':').filter(|(_, path)| !path.is_empty() && !path.contains('\0')) {
             Some(("dir", path)) => Ok(Self::Dir(path.into())),
             Some(("worktree", path)) => Ok(Self::Worktree(path.into())),
+            Some(("clone", path)) => Ok(Self::Clone(path.into())),
             _ if text == "scratch" => Ok(Self::Scratch),
             _ => Err(format!(
-                "{text:?} is not a workspace; write scratch, dir:PATH or worktree:REPO"
+                "{text:?} is not a workspace; write clone:REPO, scratch, dir:PATH or worktree:REPO"
             )),
         }
     }
@@ -35,6 +60,7 @@ impl fmt::Display for Workspace {
             Self::Scratch => f.write_str("scratch"),
             Self::Dir(path) => write!(f, "dir:{}", path.display()),
             Self::Worktree(path) => write!(f, "worktree:{}", path.display()),
+            Self::Clone(path) => write!(f, "clone:{}", path.display()),
         }
     }
 }
@@ -50,26 +76,4 @@ impl From<Workspace> for String {
     fn from(workspace: Workspace) -> Self {
         workspace.to_string()
     }
-}
-
-/// What a run in a worktree did to the task's branch.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Changes {
-    pub branch: String,
-    /// The commit that the task started from.
-    pub base: String,
-    /// The worktree's commit when the run ended.
-    pub head: String,
-    /// This run's commits, oldest first.
-    pub commits: Vec<Commit>,
-    /// The files that this run changed, committed or not.
-    pub files: Vec<String>,
-    /// The size of the task's whole committed change.
-    pub diffstat: String,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Commit {
-    pub id: String,
-    pub subject: String,
 }

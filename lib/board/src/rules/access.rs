@@ -12,7 +12,7 @@ pub enum Action {
     Edit,
     /// Set this field of a task to an argv, which would run outside any agent's own guards.
     GiveCommand(&'static str),
-    /// Change a task's `verify` or `review`.
+    /// Change a task's `verify`, `review` or `require_change`.
     ChangeCheck,
     Link,
     Comment,
@@ -22,6 +22,7 @@ pub enum Action {
     /// Accept or reject.
     Review,
     Unblock,
+    Reopen,
     Release,
     Cancel,
     Archive,
@@ -79,6 +80,8 @@ fn as_person(tx: &Tx, via: Via, action: Action, task: Option<&TaskRef>) -> Resul
 fn as_run(tx: &Tx, lease: &Lease, action: Action, task: Option<&TaskRef>) -> Result<Run> {
     let run = match action {
         Action::Collect => return refuse("kb gc cannot be used from inside a run"),
+        // A child that reopened its parent would be run again, for ever.
+        Action::Reopen => return refuse("a run cannot reopen a task; add a new one"),
         Action::ImportBoard => return refuse("a whole board cannot be imported from inside a run"),
         // A run may repeat its verdict after it has closed, since it may have missed the answer.
         Action::GiveVerdict => lease::run_of(tx, lease)?,
@@ -96,9 +99,9 @@ fn as_run(tx: &Tx, lease: &Lease, action: Action, task: Option<&TaskRef>) -> Res
         ))),
         (Action::Review, _) if is_own => refuse("a run cannot review its own task"),
         (Action::Unblock, _) if is_own => refuse("a run cannot unblock its own task"),
-        (Action::ChangeCheck, _) if is_own => {
-            refuse("a run cannot change the `verify` or `review` of its own task")
-        }
+        (Action::ChangeCheck, _) if is_own => refuse(
+            "a run cannot change the `verify` or `review` of its own task, nor its `require_change`",
+        ),
         (Action::GiveCommand(field), _) if !run.limits.allow_commands => refuse(format!(
             "`{field}` may not be given from inside a run; name an `assignee`, \
              or set allow_commands = true in this run's profile"

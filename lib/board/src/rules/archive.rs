@@ -1,7 +1,6 @@
 //! Hiding finished tasks, and deciding whose files may be removed.
 //!
-//! `done` and `cancelled` are final, and only they can be archived, so a task
-//! whose files are being removed cannot start again meanwhile.
+//! Only `done` and `cancelled` tasks can be archived or collected.
 
 use super::access::{Action, authorize};
 use super::status::wrong_status;

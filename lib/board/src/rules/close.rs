@@ -6,7 +6,7 @@
 use super::conclude::{Conclusion, conclude};
 use super::retry::{self, Next};
 use super::status::{self, Transition};
-use super::{lease, money, pause};
+use super::{lease, money, pause, resume, work};
 
 use crate::time::Time;
 use crate::*;
@@ -23,6 +23,13 @@ pub struct Closed {
     pub run: Run,
 }
 
+/// Whether a success stops in `review`.
+enum Review {
+    No,
+    AsAsked,
+    Because(String),
+}
+
 pub fn close(tx: &Tx, lease: &Lease, mut ending: Ending) -> Result<Closed> {
     let mut run = lease::held(tx, lease)?;
     if let Some(beat) = ending.unsent_beat.take() {
@@ -37,38 +44,53 @@ pub fn close(tx: &Tx, lease: &Lease, mut ending: Ending) -> Result<Closed> {
         money::absorb(tx, &mut run, usage)?;
     }
 
-    let Conclusion { outcome, cause, error } = conclude(&run, &ending);
+    let mut task = tx.task(run.task)?;
+    let conclusion = work::examine(&task, &run, &ending, conclude(&run, &ending));
+    let Conclusion { outcome, cause, error } =
+        resume::ask_for_verdict(tx, &run, &ending, conclusion)?;
     run.outcome = Some(outcome);
     run.cause = cause;
     run.error = error;
     let exit = ending.course.worker_exit();
     run.exit_code = exit.and_then(Exit::code);
     run.signal = exit.and_then(Exit::signal);
-    run.changes = ending.changes;
+    run.changes = ending.changes.clone();
     run.ended_at = Some(tx.now.wall);
-    run.diagnostic = ending.diagnostic;
+    run.diagnostic = ending.diagnostic.take();
     run.cpu_seconds = ending.consumed.cpu_seconds;
     run.peak_memory = ending.consumed.peak_memory;
     if let Some(bundle) = &ending.bundle {
         tx.put_blob(run.task, &run.bundle_name(), bundle)?;
     }
-    if outcome == Outcome::Completed && run.summary.is_none() {
+    let review = match work::doubt(&task, &run, &ending) {
+        Some(doubt) => Review::Because(doubt),
+        None if work::is_accepted(&task, &ending) => Review::No,
+        None if run.limits.review
+            || (run.is_supervised() && task.pending_check == Some(PendingCheck::Accepted)) =>
+        {
+            Review::AsAsked
+        }
+        None => Review::No,
+    };
+    work::absorb(&mut task, &run, &ending);
+    if (outcome == Outcome::Completed || task.pending_check.is_some()) && run.summary.is_none() {
         let last_lines =
             || text::last_lines(&ending.salvage.stdout_tail, SUMMARY_LINES, SUMMARY_BYTES);
-        run.summary = if run.agent.is_some() { ending.summary } else { last_lines() };
+        run.summary = if run.agent.is_some() { ending.summary.take() } else { last_lines() };
     }
     tx.save_run(&run)?;
 
-    // A completed run needs no salvage, unless it left work uncommitted.
-    let needed = outcome != Outcome::Completed || ending.salvage.commit.is_some();
+    // A completed run needs no salvage, unless it left work off its branch.
+    let is_off_branch = ending.salvage.commit.is_some()
+        && ending.work.as_ref().is_none_or(|work| !work.is_on_branch());
+    let needed =
+        outcome != Outcome::Completed || is_off_branch || ending.salvage.commit_error.is_some();
     tx.put_salvage(run.id, needed.then(|| ending.salvage.stamped(&run, tx.now.wall)).as_ref())?;
-
-    let mut task = tx.task(run.task)?;
 
     if run.is_supervised() {
         task.last_host = (cause != Some(Cause::LeaseExpired)).then(|| run.host.clone());
     }
-    move_task(tx, &mut task, &run, outcome)?;
+    move_task(tx, &mut task, &run, outcome, review)?;
     let reset = if let Some(Report::RateLimited { until, .. }) = ending.course.report {
         until
     } else {
@@ -89,15 +111,22 @@ pub fn close_or_add_salvage(tx: &Tx, lease: &Lease, ending: Ending) -> Result<Op
     }
 }
 
-/// What a host may still record of a run that was taken from it: its salvage
-/// and its commits, on that run alone.
+/// What a host may still record of a run that was taken from it: its salvage and its
+/// commits. They become the task's work only if no attempt has begun since.
 fn add_late_salvage(tx: &Tx, mut run: Run, ending: Ending) -> Result<()> {
     if !run.is_supervised() || tx.salvage(run.id)?.is_none_or(|kept| kept.source != Source::Reclaim)
     {
         return Ok(());
     }
-    run.changes = ending.changes;
+    run.changes = ending.changes.clone();
     tx.save_run(&run)?;
+    let mut task = tx.task(run.task)?;
+    if task.status != Status::Done
+        && tx.latest_run(task.id)?.is_some_and(|latest| latest.id == run.id)
+    {
+        work::absorb(&mut task, &run, &ending);
+        tx.save_task(&mut task)?;
+    }
     let mut salvage = ending.salvage.stamped(&run, tx.now.wall);
     if let Some(unsent) = ending.unsent_beat {
         let known =
@@ -122,7 +151,7 @@ pub(super) fn unless_supervised(tx: &Tx, run: &Run) -> Result<Task> {
 }
 
 /// Moves the task as the run's outcome asks, and emits that outcome.
-fn move_task(tx: &Tx, task: &mut Task, run: &Run, outcome: Outcome) -> Result<()> {
+fn move_task(tx: &Tx, task: &mut Task, run: &Run, outcome: Outcome, review: Review) -> Result<()> {
     let short =
         |text: &Option<String>| text.as_deref().map(|text| text::head(text, EVENT_TEXT).to_owned());
     let why = run.error.clone().or(run.summary.clone());
@@ -131,13 +160,16 @@ fn move_task(tx: &Tx, task: &mut Task, run: &Run, outcome: Outcome) -> Result<()
     let transition = match retry::next(task, run, outcome, tx.now.wall) {
         Next::Succeed => {
             task.result = run.summary.clone();
-            task.reason = None;
+            task.reason =
+                if let Review::Because(doubt) = &review { Some(doubt.clone()) } else { None };
             payload["summary"] = json!(short(&run.summary));
-            if run.limits.review {
-                next_event = Some((EventKind::Review, json!({"summary": short(&run.summary)})));
-                Transition::Review
-            } else {
+            if let Review::No = review {
                 Transition::Finish
+            } else {
+                let details =
+                    json!({"summary": short(&run.summary), "reason": short(&task.reason)});
+                next_event = Some((EventKind::Review, details));
+                Transition::Review
             }
         }
         Next::Block => {

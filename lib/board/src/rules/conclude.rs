@@ -17,7 +17,9 @@ pub fn worker_succeeded(verdict: Option<VerdictKind>, finish: Finish, course: &C
     match (verdict, course.step, &course.report) {
         (Some(verdict), ..) => verdict == VerdictKind::Completed,
         (None, Step::Verify, _) => true,
-        (None, Step::Checkout | Step::Setup | Step::Snapshot, _) => false,
+        (None, Step::Checkout | Step::Setup | Step::Snapshot | Step::Commit | Step::Publish, _) => {
+            false
+        }
         _ if finish == Finish::Call => false,
         (None, Step::Worker, None) => exited_well,
         // An agent's own word stands in for an exit that never came, or that nobody saw.
@@ -88,7 +90,13 @@ pub fn conclude(run: &Run, ending: &Ending) -> Conclusion {
     Conclusion { outcome, cause, error: Some(error) }
 }
 
-type Finding = (Outcome, Option<Cause>, String);
+pub(super) type Finding = (Outcome, Option<Cause>, String);
+
+impl From<Finding> for Conclusion {
+    fn from((outcome, cause, error): Finding) -> Self {
+        Self { outcome, cause, error: Some(error) }
+    }
+}
 
 /// What a known agent's own account adds to its exit status.
 fn reported(run: &Run, course: &Course) -> Option<Finding> {
@@ -114,7 +122,7 @@ fn reported(run: &Run, course: &Course) -> Option<Finding> {
     }
 }
 
-fn halted(run: &Run, cause: Cause) -> Finding {
+pub(super) fn halted(run: &Run, cause: Cause) -> Finding {
     fn show(limit: Option<impl ToString>) -> String {
         limit.map_or_else(String::new, |limit| limit.to_string())
     }
@@ -172,7 +180,10 @@ fn halted(run: &Run, cause: Cause) -> Finding {
         | Cause::ExitStatusLost
         | Cause::Workspace
         | Cause::MergeConflict
-        | Cause::Setup => (Outcome::Crashed, format!("stopped: {cause}")),
+        | Cause::Setup
+        | Cause::Unsaved
+        | Cause::BranchMoved
+        | Cause::NoVerdict => (Outcome::Crashed, format!("stopped: {cause}")),
     };
     (outcome, Some(cause), error)
 }
@@ -198,7 +209,7 @@ fn exited(step: Step, exit: &Exit, salvage: &Salvage) -> Finding {
         (Step::Checkout, Exit::Code(EXIT_CONFLICT)) => {
             (Outcome::Blocked, Some(Cause::MergeConflict), said(&salvage.setup_tail))
         }
-        (Step::Checkout | Step::Snapshot, _) => {
+        (Step::Checkout | Step::Snapshot | Step::Commit | Step::Publish, _) => {
             (Outcome::SpawnFailed, Some(Cause::Workspace), said(&salvage.setup_tail))
         }
         (Step::Setup, _) => (

@@ -13,7 +13,10 @@ pub fn edit(tx: &Tx, name: &TaskRef, spec: Spec, unset: &[Field], by: &Actor) ->
     authorize(tx, by, Action::Edit, Some(name))?;
     let before = tx.named(name)?;
     if before.status.is_final() {
-        return Err(wrong_status(&before, "add a new task instead of editing this one"));
+        return Err(wrong_status(
+            &before,
+            "add a new task instead of editing this one, or `kb reopen` it",
+        ));
     }
     add::authorize_commands(tx, by, &spec)?;
     let mut task = before.clone();
@@ -22,7 +25,10 @@ pub fn edit(tx: &Tx, name: &TaskRef, spec: Spec, unset: &[Field], by: &Actor) ->
     }
     spec.apply(&mut task, tx.now.wall);
 
-    if task.verify != before.verify || task.review != before.review {
+    if task.verify != before.verify
+        || task.review != before.review
+        || task.require_change != before.require_change
+    {
         authorize(tx, by, Action::ChangeCheck, Some(name))?;
     }
     if task.status == Status::Running
@@ -33,6 +39,7 @@ pub fn edit(tx: &Tx, name: &TaskRef, spec: Spec, unset: &[Field], by: &Actor) ->
             "its `workspace` and `branch` can change once it has stopped",
         ));
     }
+    settle_work(tx, &before, &mut task)?;
     if let Some(key) = task.key.clone()
         && let Some(other) = tx.find(&TaskRef::Key(key))?.filter(|other| other.id != task.id)
     {
@@ -51,4 +58,33 @@ pub fn edit(tx: &Tx, name: &TaskRef, spec: Spec, unset: &[Field], by: &Actor) ->
         tx.emit(task.id, EventKind::Edited, json!({"fields": changed}))?;
     }
     Ok(task)
+}
+
+/// A task in another place starts again. One that stays cannot have its start changed.
+fn settle_work(tx: &Tx, before: &Task, task: &mut Task) -> Result<()> {
+    let has_moved = (&task.workspace, &task.branch) != (&before.workspace, &before.branch);
+    if has_moved && (task.status != Status::Review || task.work.is_none()) {
+        task.work = None;
+        task.pending_check = None;
+    } else if has_moved {
+        return Err(wrong_status(
+            task,
+            "accept or reject its work before you change its `workspace` or `branch`",
+        ));
+    } else if task.base != before.base && task.repo().is_some() {
+        let is_on_this_branch = |run: &Run| {
+            run.is_open()
+                || run
+                    .changes
+                    .as_ref()
+                    .is_some_and(|changes| Some(&changes.branch) == task.branch.as_ref())
+        };
+        if tx.runs(task.id)?.iter().any(is_on_this_branch) {
+            return Err(invalid!(
+                "task {} has started from its old `base`; give it a new `branch` too, and it starts again",
+                task.id
+            ));
+        }
+    }
+    Ok(())
 }

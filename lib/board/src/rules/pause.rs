@@ -46,7 +46,8 @@ pub(super) fn allows(
 /// `reset` is when the agent said that its rate limit ends.
 pub(super) fn learn_from(tx: &Tx, run: &Run, outcome: Outcome, reset: Option<Time>) -> Result<()> {
     let Some(profile) = &run.profile else { return Ok(()) };
-    if run.is_manual() {
+    // Neither says anything of the profile's agent.
+    if run.is_manual() || run.kind == RunKind::Check {
         return Ok(());
     }
     let before = tx.pause(profile)?;

@@ -4,7 +4,7 @@
 //! and keeps the fields that depend on the status in step with it.
 
 use crate::time::Time;
-use crate::{Error, Result, RunId, Status, Task, Tx, invalid};
+use crate::{Error, PendingCheck, Result, RunId, Status, Task, Tx, invalid};
 
 #[derive(Debug, Clone)]
 pub enum Transition {
@@ -15,6 +15,10 @@ pub enum Transition {
     Retry(Option<Time>),
     /// Back to the queue, with its result and its counts of retries cleared.
     Reset,
+    /// As `Reset`, from `done` or `cancelled`.
+    Reopen,
+    /// Back to the queue, for the check of what a person has accepted.
+    Recheck,
     Review,
     Finish,
     /// With the reason.
@@ -30,6 +34,8 @@ impl Transition {
             Self::Start(_) => matches!(status, Todo | Ready | Review | Blocked),
             Self::Retry(_) | Self::Review => status == Running,
             Self::Reset => matches!(status, Review | Blocked),
+            Self::Reopen => status.is_final(),
+            Self::Recheck => status == Review,
             Self::Finish => matches!(status, Running | Review),
             Self::Block(_) | Self::Cancel(_) => !status.is_final(),
         }
@@ -65,7 +71,14 @@ pub(super) fn apply(task: &mut Task, transition: Transition, now: Time) -> Resul
             task.retry_at = at;
             task.queued_status(now)
         }
-        Transition::Reset => {
+        Transition::Recheck => {
+            task.reason = None;
+            task.pending_check = Some(PendingCheck::Accepted);
+            task.queued_status(now)
+        }
+        Transition::Reset | Transition::Reopen => {
+            task.pending_check = None;
+            task.archived_at = None;
             task.reason = None;
             task.result = None;
             task.retry_at = None;
@@ -74,7 +87,10 @@ pub(super) fn apply(task: &mut Task, transition: Transition, now: Time) -> Resul
             task.queued_status(now)
         }
         Transition::Review => Status::Review,
-        Transition::Finish => Status::Done,
+        Transition::Finish => {
+            task.reason = None;
+            Status::Done
+        }
         Transition::Block(reason) => {
             task.reason = reason;
             task.retry_at = None;

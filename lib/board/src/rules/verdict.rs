@@ -59,11 +59,13 @@ fn overrule(tx: &Tx, name: &TaskRef, verdict: Verdict, by: &Actor) -> Result<Tas
     let mut task = tx.named(name)?;
     match (task.status, verdict.kind) {
         (Status::Done, VerdictKind::Completed) => Ok(task),
-        (Status::Done | Status::Cancelled, _) => Err(wrong_status(&task, "that is final")),
+        (Status::Done | Status::Cancelled, _) => {
+            Err(wrong_status(&task, "that is final, short of `kb reopen`"))
+        }
         (Status::Review, VerdictKind::Completed)
             if verdict.text.is_none() && verdict.metadata.is_none() =>
         {
-            review::accept(tx, name, by)
+            review::accept(tx, name, review::Acceptance::default(), by)
         }
         (_, VerdictKind::Completed) => {
             // Summary and metadata live on a run, where children's briefs look.

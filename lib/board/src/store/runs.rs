@@ -48,6 +48,14 @@ impl Tx<'_> {
         self.rows(&sql, &[&host], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
+    /// The first port of each open run on a host.
+    pub(crate) fn held_ports(&self, host: &str) -> Result<Vec<u32>> {
+        self.values(
+            "SELECT port FROM runs WHERE outcome IS NULL AND port IS NOT NULL AND host = ?",
+            &[&host],
+        )
+    }
+
     /// The id and claim time of each run that holds one of a profile's slots, on any host.
     pub(crate) fn occupants(&self, profile: &str) -> Result<Vec<(RunId, Time)>> {
         let sql = format!("SELECT id, claimed_at {OCCUPANT} AND profile = ?");

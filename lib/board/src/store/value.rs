@@ -3,8 +3,8 @@
 use crate::limits::Limits;
 use crate::time::{Awake, Span, Time, Window};
 use crate::{
-    Agent, Argv, Cause, Changes, EventId, Outcome, Progress, Request, Role, RunId, RunKind,
-    Salvage, Status, TaskId, Usage, VerdictKind, Workspace,
+    Agent, Argv, Cause, Changes, EventId, Outcome, PendingCheck, Progress, Request, Role, RunId,
+    RunKind, Salvage, Status, TaskId, Usage, VerdictKind, Work, Workspace,
 };
 use std::{borrow::Cow, num::NonZeroU32, time::Duration};
 
@@ -70,7 +70,7 @@ columns!(Window as Int: |span| span.0.as_millis() as i64,
     |millis| Ok(Span(Duration::from_millis(millis as u64))));
 columns!(f64 as Real: |value| *value, |number| Ok(number));
 columns!(String as Text: |text| text.into(), |text| Ok(text.into_owned()));
-columns!(Status, Outcome, Cause, VerdictKind, Request, Role, RunKind as Text:
+columns!(Status, Outcome, Cause, VerdictKind, Request, Role, RunKind, PendingCheck as Text:
     |name| name.as_str().into(), |text| text.parse());
 columns!(Workspace as Text: |place| place.to_string().into(), |text| text.parse());
 columns!(Vec<u8> as Bytes: |bytes| bytes.into(), |bytes| Ok(bytes.into_owned()));
@@ -130,5 +130,5 @@ macro_rules! json_columns {
     )*};
 }
 
-json_columns!(Agent, Argv, Changes, Limits, Progress, Salvage, Usage);
+json_columns!(Agent, Argv, Changes, Limits, Progress, Salvage, Usage, Work);
 json_columns!(serde_json::Value, Vec<String>, Vec<TaskId>);

@@ -83,7 +83,9 @@ impl Model {
                 "a change left no event"
             );
             assert!(
-                !has_moved || !before.status.is_final(),
+                !has_moved
+                    || !before.status.is_final()
+                    || events.iter().any(|event| event.kind == "reopened"),
                 "task {} left a final status",
                 after.id
             );

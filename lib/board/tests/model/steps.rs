@@ -310,13 +310,13 @@ impl Model {
         let id = in_play.unwrap_or(self.some_task());
         let other = TaskRef::Id(self.some_task());
         let name = &TaskRef::Id(id);
-        let choice = self.rng.u32(0..14);
+        let choice = self.rng.u32(0..15);
         let by_hand = |kind| Verdict { kind, text: Some("by hand".into()), metadata: None };
         let result = self.write(|tx| match choice {
             0 => steer::cancel(tx, name, &Actor::person("someone")),
             1 | 2 => steer::release(tx, name, &Actor::person("someone")),
             3..7 => steer::unblock(tx, name, &Actor::person("someone")),
-            7 => review::accept(tx, name, &Actor::person("someone")),
+            7 => review::accept(tx, name, Default::default(), &Actor::person("someone")),
             8 => review::reject(tx, name, "again", &Actor::person("someone")),
             9 => link::link(tx, &other, name, &Actor::person("someone")),
             10 => link::unlink(tx, &other, name, &Actor::person("someone")),
@@ -332,6 +332,8 @@ impl Model {
                 by_hand(VerdictKind::Blocked),
                 &Actor::person("someone"),
             ),
+            13 => reopen::reopen(tx, name, None, &Actor::person("someone"))
+                .map(|reopened| reopened.task),
             _ => archive::archive(tx, name, &Actor::person("someone")),
         });
         self.steered = Some(id);

@@ -1,39 +1,22 @@
-//! A worktree's commits as one file, which another host's copy of the repository can take in.
+//! A task's commits as one file, which another host's copy of the repository can take in.
 
-use super::{Git, Snapshot, Worktree};
+use super::Git;
+use super::command::stdout;
 use anyhow::{Context, Result, ensure};
-use kb_board::{RunId, bounds};
-use serde::{Deserialize, Serialize};
+use kb_board::bounds;
 use std::path::Path;
 
-/// Where an attempt on another host left the task.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct RemoteAttempt {
-    pub run: RunId,
-    pub base: String,
-    pub head: String,
-    /// The commit of its uncommitted work.
-    pub draft: Option<String>,
-}
-
-impl Worktree {
+impl Git {
     /// Leaves out what other copies have too: all that was fetched or, with no remote, HEAD.
-    pub fn bundle(&self, snapshot: &Snapshot, file: &Path) -> Result<()> {
-        let repo = Git::repository(&self.repo)?;
-        let has_remote = !repo.run(["for-each-ref", "--count=1", "refs/remotes"])?.is_empty();
-        let mut range = vec![format!("refs/heads/{}", self.branch)];
-        range.extend(
-            snapshot.commit.iter().map(|commit| format!("refs/kb/salvage/{}/{commit}", self.task)),
-        );
-        range.extend(["--not", if has_remote { "--remotes" } else { "HEAD" }].map(Into::into));
-        if super::stdout(repo.command(["rev-list", "-1"]).args(&range).arg("--").output()?)?
-            .is_empty()
-        {
+    pub(super) fn bundle(&self, refs: &[String], file: &Path) -> Result<()> {
+        let has_remote = !self.run(["for-each-ref", "--count=1", "refs/remotes"])?.is_empty();
+        let known = ["--not", if has_remote { "--remotes" } else { "HEAD" }];
+        let newest = self.command(["rev-list", "-1"]).args(refs).args(known).arg("--").output()?;
+        if stdout(newest)?.is_empty() {
             return Ok(());
         }
-        super::stdout(
-            repo.command(["bundle", "create", "--quiet"]).arg(file).args(&range).output()?,
-        )?;
+        let mut create = self.command(["bundle", "create", "--quiet"]);
+        stdout(create.arg(file).args(refs).args(known).output()?)?;
         let fits = file.metadata()?.len() <= bounds::BUNDLE as u64;
         ensure!(
             fits || std::fs::remove_file(file).is_err(),
@@ -41,23 +24,20 @@ impl Worktree {
         );
         Ok(())
     }
-}
 
-impl Git {
     /// Moves no branch. The commits are held under `refs/kb/carried/`.
     pub fn unbundle(&self, file: &Path) -> Result<()> {
-        let listing = super::stdout(self.command(["bundle", "unbundle"]).arg(file).output()?);
+        let listing = stdout(self.command(["bundle", "unbundle"]).arg(file).output()?);
         let listing = listing.with_context(|| {
             format!("{} is behind the other host's copy; fetch there", self.dir.display())
         })?;
-        for commit in listing.lines().filter_map(|line| line.split(' ').next()) {
-            self.keep(commit)?;
-        }
-        Ok(())
+        let _lock = self.lock()?;
+        let mut commits = listing.lines().filter_map(|line| line.split(' ').next());
+        commits.try_for_each(|commit| self.keep_carried(commit))
     }
 
-    pub(super) fn keep(&self, commit: &str) -> Result<()> {
-        let _lock = self.lock()?;
+    /// The caller holds the repository's lock, since other tasks may carry the same commit.
+    pub(super) fn keep_carried(&self, commit: &str) -> Result<()> {
         self.run(["update-ref", &format!("refs/kb/carried/{commit}"), commit]).map(drop)
     }
 }

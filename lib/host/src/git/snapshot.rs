@@ -1,132 +1,225 @@
-//! Recording what is in a worktree, without changing it.
-//!
-//! The files are added to a copy of the index, so the branch, the real index
-//! and the files stay as the worker left them, and its `index.lock` is no bar.
+//! Recording all that a worker left as one commit, and making that the task's branch.
 
-use super::{Git, Record, record};
+use super::command::stdout;
+use super::history::{Keep, LISTED};
+use super::{Branch, Checkout, Draft, Git, LastAttempt, Record, clone, record, submodules, work};
 use anyhow::{Context, Result};
-use kb_board::{Changes, Commit, TaskId, text};
+use kb_board::{Changes, Commit, Task, Unpublished, Work, text};
 use serde::{Deserialize, Serialize};
-use std::fs::{self, File};
 use std::path::Path;
-
-/// How many commits and files a run's record lists.
-const LISTED: usize = 1000;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Snapshot {
+    pub work: Option<Work>,
     pub changes: Option<Changes>,
     /// The commit under `refs/kb/salvage/`, if the branch does not hold everything.
     pub commit: Option<String>,
     pub diffstat: Option<String>,
-    /// What could not be saved.
+    /// What went wrong, whether or not there is work.
     pub error: Option<String>,
+    pub unpublished: Option<Unpublished>,
 }
 
-/// A worktree's files as a tree object that no ref holds yet.
-pub struct Draft {
-    git: Git,
-    pub record: Record,
-    pub head: String,
-    pub tree: String,
-    /// Git's complaint about the files that it had to leave out.
-    pub left_out: Option<String>,
+impl Snapshot {
+    pub fn failed(why: impl std::fmt::Display) -> Self {
+        Self { error: Some(format!("{why:#}")), ..Self::default() }
+    }
 }
 
-impl Draft {
-    /// `None` if there is no worktree that a worker can have been in.
-    pub fn of(path: &Path) -> Result<Option<Self>> {
-        let Some(record) = record(path).read()?.filter(|record| record.is_ready && path.exists())
-        else {
-            return Ok(None);
+impl Checkout {
+    /// Changes nothing in the workspace. With a `bundle`, it also packs the work for other hosts.
+    pub fn snapshot(&self, bundle: Option<&Path>) -> Result<Snapshot> {
+        // After a checkout that failed, the workspace may be older than the task's work.
+        let is_current =
+            |record: &Record| record.is_ready && (self.run.is_none() || record.run == self.run);
+        let Some(record) = record(&self.path).read()?.filter(is_current) else {
+            return Ok(Snapshot::default());
         };
-        let git = Git::worktree(path);
-        let own_dir = git.own_dir()?;
-        let head = git.commit("HEAD").context("the worktree is on no commit")?;
-
-        let spare = tempfile::tempdir_in(path.parent().unwrap_or(path))?;
-        let index = own_dir.join("index");
-        let copy = spare.path().join("index");
-        let staging = Git { index: Some(copy.clone()), ..git.clone() };
-        match fs::metadata(&index) {
-            Ok(original) => {
-                // Git trusts only entries older than the index, so keep its time.
-                fs::copy(&index, &copy)?;
-                File::open(&copy)?.set_modified(original.modified()?)?;
+        let saved =
+            Draft::read(&self.path, record.clone()).and_then(|draft| self.save(&draft, bundle));
+        match saved {
+            Err(why) if record.is_clone && self.path.exists() => {
+                let repo = Git::repository(&self.repo)?;
+                let files_alone = Draft::read_with(&self.path, record, repo, None)?;
+                let snapshot = self.save(&files_alone, bundle)?;
+                let error = format!("its files are saved, but not its commits: {why:#}");
+                Ok(Snapshot { error: Some(error), ..snapshot })
             }
-            Err(_) => drop(staging.run(["read-tree", "HEAD"])?),
+            saved => saved,
         }
-        let left_out =
-            staging.run(["add", "--all", "--ignore-errors"]).err().map(|why| why.to_string());
-        let tree = staging.run(["write-tree"])?;
-        Ok(Some(Self { git, record, head, tree, left_out }))
     }
 
-    /// Whether the task's branch lacks anything: uncommitted work, or commits
-    /// made on another branch or on none.
-    pub fn is_beyond_branch(&self) -> Result<bool> {
-        let on_branch =
-            self.git.contains(&format!("refs/heads/{}", self.record.branch), &self.head)?;
-        Ok(!on_branch
-            || self.git.run(["rev-parse", &format!("{}^{{tree}}", self.head)])? != self.tree)
-    }
-
-    /// A repository inside the worktree is saved only as a pointer to its commit.
-    pub fn nested_repository(&self) -> Result<Option<String>> {
-        let listing = self.git.run(["ls-tree", "-r", "-d", "-z", &self.tree])?;
-        let links = listing.split('\0').filter(|entry| entry.starts_with("160000"));
-        let mut paths = links.filter_map(|entry| Some(entry.split_once('\t')?.1));
-        Ok(paths.find(|path| self.git.dir.join(path).join(".git").exists()).map(Into::into))
-    }
-
-    pub fn save(&self, task: TaskId) -> Result<Snapshot> {
-        let mut snapshot = Snapshot { error: self.left_out.clone(), ..Snapshot::default() };
-        if self.is_beyond_branch()? {
-            let commit = self.git.commit_tree(
-                &self.tree,
-                &[&self.head],
-                &format!("Unreviewed draft of task {task}"),
-            )?;
-            // Named by its own id, so that no save from any board replaces another.
-            self.git.run(["update-ref", &format!("refs/kb/salvage/{task}/{commit}"), &commit])?;
-            snapshot.diffstat = Some(super::stdout(self.git.stat(&self.head, &commit).output()?)?);
-            snapshot.commit = Some(commit);
+    fn save(&self, draft: &Draft, bundle: Option<&Path>) -> Result<Snapshot> {
+        let Draft { repo, record, head, .. } = draft;
+        let message =
+            format!("{}\n\nkb committed what the worker of task {} left.", self.title, self.task);
+        let commit = draft.commit(message.trim(), self.last.as_ref().map(|last| last.files()))?;
+        let mut refs = Vec::new();
+        if record.is_clone || commit != record.base {
+            refs.push(draft.keep(Keep::Work, self.task, &commit)?);
         }
-        snapshot.changes = Some(self.changes()?);
+        let base = work::own_base(repo, &record.base, &commit, &self.upstream_tips(draft))?;
+        if !repo.contains(&commit, &base)? {
+            refs.push(repo.keep(Keep::Work, self.task, &base)?);
+        }
+        let mut snapshot =
+            Snapshot { changes: Some(changes(draft, &base)?), ..Snapshot::default() };
+        if commit != *head || (!record.is_clone && draft.is_beyond_branch()?) {
+            // The draft of a run is always one commit on top of its HEAD.
+            let on_top = || {
+                repo.commit_tree(
+                    draft.tree(),
+                    &[head],
+                    &format!("Unreviewed draft of task {}", self.task),
+                )
+            };
+            let salvage = if commit == *head { on_top()? } else { commit.clone() };
+            refs.push(repo.keep(Keep::Salvage, self.task, &salvage)?);
+            snapshot.diffstat = Some(stdout(repo.stat(head, &salvage).output()?)?);
+            snapshot.commit = Some(salvage);
+        }
+        let branch_commit = repo.branch_tip(&self.branch);
+        if !record.is_clone && branch_commit.is_some() {
+            refs.push(format!("refs/heads/{}", self.branch));
+        }
+
+        let unsent =
+            bundle.and_then(|file| repo.bundle(&refs, file).err()).map(|why| format!("{why:#}"));
+        let error = draft.left_out().or(unsent);
+        let side_error = draft.keep_side_work(self.task).err().map(|why| format!("{why:#}"));
+        let lost_link = (draft.own.is_none() && !record.is_clone)
+            .then(|| format!("{} is no longer a linked worktree", self.path.display()));
+        snapshot.error = error.clone().or(side_error).or(lost_link);
+        snapshot.work = Some(Work {
+            repo: self.repo.clone(),
+            branch: self.branch.clone(),
+            files: repo.changed_files(&base, &commit)?,
+            diffstat: repo.short_stat(&base, &commit)?,
+            uncommitted: commit != *head,
+            left_out: draft
+                .files
+                .left_out
+                .keys()
+                .take(LISTED)
+                .map(|path| path.display().to_string())
+                .collect(),
+            conflicts: unresolved(repo, record, &commit)?,
+            base,
+            commit,
+            branch_commit,
+            error,
+            ..Work::default()
+        });
         Ok(snapshot)
     }
 
-    fn changes(&self) -> Result<Changes> {
-        let Record { branch, base, resumed_at, .. } = &self.record;
-        let range = format!("{resumed_at}..{}", self.head);
-        let log = self.git.run([
-            "rev-list",
-            "--no-commit-header",
-            "--format=%H %s",
-            "--reverse",
-            &format!("-{LISTED}"),
-            &range,
-            "--",
-        ])?;
-        let commits = log.lines().filter_map(|line| line.split_once(' '));
-        let files =
-            self.git.run(["diff-tree", "-r", "--name-only", "-z", resumed_at, &self.tree, "--"])?;
-        Ok(Changes {
-            branch: branch.clone(),
-            base: base.clone(),
-            head: self.head.clone(),
-            commits: commits
-                .map(|(id, subject)| Commit {
-                    id: id.into(),
-                    subject: text::head(subject, 200).into(),
-                })
-                .collect(),
-            files: files.split_terminator('\0').take(LISTED).map(Into::into).collect(),
-            diffstat: self
-                .git
-                .run(["diff-tree", "-r", "-M", "--shortstat", base, &self.head, "--"])?
-                .trim()
-                .into(),
-        })
+    fn upstream_tips(&self, draft: &Draft) -> Vec<String> {
+        let mut tips = Vec::new();
+        // A worktree's worker can be on the user's branch itself, which then holds its own commits.
+        let own = if self.is_clone { None } else { draft.git().head_ref() };
+        for name in work::upstream_refs(&draft.repo, draft.record.upstream.as_deref(), &self.branch)
+        {
+            if Some(&name) != own.as_ref() {
+                tips.extend(draft.repo.commit(&name));
+            }
+            // A clone may have fetched more than the repository has.
+            if self.is_clone && name.starts_with("refs/remotes/") {
+                tips.extend(draft.git().run(["merge-base", &draft.head, &name]));
+            }
+        }
+        tips
     }
+
+    /// For a task that a person finishes: what its workspace has now, if that is on this host.
+    pub fn work_by_hand(task: &Task, path: &Path) -> Result<Option<Work>> {
+        let (Some(old), true) = (&task.work, path.exists()) else { return Ok(None) };
+        let checkout = Self {
+            task: task.id,
+            title: task.title.clone(),
+            run: Some(old.run),
+            repo: old.repo.clone(),
+            is_clone: task.has_clone(),
+            path: path.into(),
+            branch: old.branch.clone(),
+            last: Some(LastAttempt { head: old.commit.clone(), ..LastAttempt::default() }),
+            ..Self::default()
+        };
+        let Some(new) = checkout.snapshot(None)?.work.filter(|new| new.commit != old.commit) else {
+            return Ok(None);
+        };
+        // What is new on a clone's branch has not been taken in yet.
+        let branch_commit =
+            if task.has_clone() { old.branch_commit.clone() } else { new.branch_commit.clone() };
+        Ok(Some(Work { run: old.run, branch_commit, ..new }))
+    }
+
+    /// Leaves a clone on its branch at `commit`, with nothing uncommitted, for the check.
+    pub fn commit_leftovers(&self, commit: &str) -> Result<()> {
+        let repo = Git::repository(&self.repo)?;
+        let file = record(&self.path);
+        let mut record = file.read()?.context("the workspace has no record")?;
+        let own = match clone::open(&self.path) {
+            Some(own) => own,
+            None => clone::create(&repo, &self.path, self.task, &mut record, commit)?,
+        };
+        self.remove_stale_locks(&own)?;
+        self.put_on_branch(&own, commit)?;
+        submodules::follow(&own, commit)?;
+        file.write_synced(&Record { resumed_at: commit.into(), merging: None, ..record })
+    }
+
+    /// Sets the task's branch in the repository to the work, and notes how that went.
+    pub fn publish(&self, snapshot: &mut Snapshot) -> Result<()> {
+        let Some(work) = snapshot.work.as_mut().filter(|work| work.conflicts.is_empty()) else {
+            return Ok(());
+        };
+        let repo = Git::repository(&self.repo)?;
+        let branch = Branch { repo: &repo, task: self.task, name: &self.branch };
+        snapshot.unpublished = branch.publish(&work.commit).err();
+        work.branch_commit = branch.tip();
+        Ok(())
+    }
+}
+
+/// The files of a merge that the worker was to finish, and has not.
+fn unresolved(repo: &Git, record: &Record, commit: &str) -> Result<Vec<String>> {
+    if let Some(theirs) = &record.merging
+        && !repo.contains(commit, theirs)?
+    {
+        return Ok(record.conflicts.clone());
+    }
+    let has_markers = |file: &&String| {
+        let text = repo.run(["cat-file", "blob", &format!("{commit}:{file}")]).unwrap_or_default();
+        ["<<<<<<< ", ">>>>>>> "]
+            .iter()
+            .all(|marker| text.lines().any(|line| line.starts_with(marker)))
+    };
+    Ok(record.conflicts.iter().filter(has_markers).cloned().collect())
+}
+
+/// What this one run did.
+fn changes(draft: &Draft, base: &str) -> Result<Changes> {
+    let Draft { repo, record, head, .. } = draft;
+    let range = format!("{}..{head}", record.resumed_at);
+    let most = format!("-{LISTED}");
+    let log = repo.run([
+        "rev-list",
+        "--no-commit-header",
+        "--format=%H %s",
+        "--reverse",
+        &most,
+        &range,
+        "--",
+    ])?;
+    let commits = log.lines().filter_map(|line| line.split_once(' '));
+    Ok(Changes {
+        branch: record.branch.clone(),
+        base: base.into(),
+        head: head.clone(),
+        commits: commits
+            .map(|(id, subject)| Commit { id: id.into(), subject: text::head(subject, 200).into() })
+            .collect(),
+        files: repo.changed_files(&record.resumed_at, draft.tree())?,
+        diffstat: repo.short_stat(base, head)?,
+    })
 }

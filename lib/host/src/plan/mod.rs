@@ -8,7 +8,7 @@ pub(crate) mod v1;
 
 pub use step::{Condition, PlannedStep, Program};
 
-use crate::git::Worktree;
+use crate::git::Checkout;
 use crate::linux::ProcessId;
 use kb_agents::Reader;
 use kb_board::limits::Limits;
@@ -30,7 +30,7 @@ pub struct Plan {
     pub unset_env: Vec<String>,
     /// In the order in which they run.
     pub steps: Vec<PlannedStep>,
-    pub worktree: Option<Worktree>,
+    pub checkout: Option<Checkout>,
     pub agent: Option<AgentPlan>,
     pub rate_limit_pattern: Option<Pattern>,
     pub rules: Rules,
@@ -46,11 +46,14 @@ pub struct AgentPlan {
     pub earlier_tokens: (u64, u64),
     /// The `max_iterations` that the agent cannot keep by itself.
     pub max_rounds: Option<u32>,
+    /// The `max_iterations` that it keeps by itself, but may not own up to having reached.
+    #[serde(default)]
+    pub own_limit: Option<u32>,
 }
 
 impl AgentPlan {
     pub fn reader(&self) -> Reader {
-        Reader::new(self.agent, self.earlier_tokens)
+        Reader::new(self.agent, self.earlier_tokens, self.own_limit)
     }
 }
 
@@ -69,12 +72,13 @@ impl Plan {
             env: BTreeMap::new(),
             unset_env: Vec::new(),
             steps: vec![PlannedStep::lost(step)],
-            worktree: None,
+            checkout: None,
             agent: run.agent.map(|agent| AgentPlan {
                 agent,
                 resumes: None,
                 earlier_tokens: (0, 0),
                 max_rounds: None,
+                own_limit: None,
             }),
             rate_limit_pattern: None,
             rules: Rules::default(),

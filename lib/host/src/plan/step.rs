@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
 /// A git filter that hangs must not hold the task for ever.
-const SNAPSHOT_TIMEOUT: Window = Window::secs(10 * 60);
+const GIT_TIMEOUT: Window = Window::secs(10 * 60);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct PlannedStep {
@@ -17,6 +17,9 @@ pub struct PlannedStep {
     pub name: Step,
     pub condition: Condition,
     pub program: Program,
+    /// Set for kb's own bookkeeping. Nothing but this stops such a step, and its
+    /// exit has no part in the run's outcome.
+    pub timeout: Option<Window>,
     pub stdin: Option<PathBuf>,
     /// Where its stdout and its stderr go, if they are kept.
     pub logs: Option<[Stream; 2]>,
@@ -33,9 +36,9 @@ pub enum Condition {
     PreviousSucceeded,
     /// The worker reported success, and nobody has called the run off.
     WorkerSucceeded,
-    /// For kb's own bookkeeping. The step runs however the run went, nothing but
-    /// its timeout stops it, and its exit has no part in the run's outcome.
-    Always { timeout: Window },
+    /// `verify` ran, and passed.
+    CheckPassed,
+    Always,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -45,6 +48,8 @@ pub enum Program {
     Job(Job),
     /// Run in the workspace. It is filled in only as it starts, when the git directories are known.
     Command { template: Template, values: Values },
+    /// It succeeds at once.
+    Nothing,
 }
 
 impl PlannedStep {
@@ -68,9 +73,27 @@ impl PlannedStep {
         Self { condition: Condition::WorkerSucceeded, ..step }
     }
 
+    /// In place of a worker that has succeeded in an earlier run.
+    pub fn finished_worker() -> Self {
+        Self::new(Step::Worker, Program::Nothing, [Stream::Stdout, Stream::Stderr])
+    }
+
     pub fn snapshot() -> Self {
-        let step = Self::new(Step::Snapshot, Program::Job(Job::Snapshot), [Stream::Setup; 2]);
-        Self { condition: Condition::Always { timeout: SNAPSHOT_TIMEOUT }, logs: None, ..step }
+        Self::bookkeeping(Step::Snapshot, Job::Snapshot, Condition::Always)
+    }
+
+    pub fn commit() -> Self {
+        Self::bookkeeping(Step::Commit, Job::Commit, Condition::WorkerSucceeded)
+    }
+
+    pub fn publish(has_check: bool) -> Self {
+        let condition = if has_check { Condition::CheckPassed } else { Condition::WorkerSucceeded };
+        Self::bookkeeping(Step::Publish, Job::Publish, condition)
+    }
+
+    fn bookkeeping(name: Step, job: Job, condition: Condition) -> Self {
+        let step = Self::new(name, Program::Job(job), [Stream::Setup; 2]);
+        Self { condition, timeout: Some(GIT_TIMEOUT), logs: None, ..step }
     }
 
     /// The step of this name in a plan that was lost. It can be watched, but a command cannot be started.
@@ -79,6 +102,8 @@ impl PlannedStep {
         match name {
             Step::Checkout => Self::checkout(),
             Step::Snapshot => Self::snapshot(),
+            Step::Commit => Self::commit(),
+            Step::Publish => Self::publish(true),
             Step::Verify => {
                 Self { name, condition: Condition::WorkerSucceeded, is_repeatable: true, ..nothing }
             }
@@ -91,6 +116,7 @@ impl PlannedStep {
             name,
             condition: Condition::PreviousSucceeded,
             program,
+            timeout: None,
             stdin: None,
             logs: Some(logs),
             is_repeatable: true,
@@ -98,9 +124,8 @@ impl PlannedStep {
         }
     }
 
-    /// See [`Condition::Always`].
     pub fn is_bookkeeping(&self) -> bool {
-        matches!(self.condition, Condition::Always { .. })
+        self.timeout.is_some()
     }
 }
 

@@ -1,7 +1,7 @@
 //! The plan as format 1 wrote it, with a field for each step and no version.
 
 use super::{AgentPlan, Plan, PlannedStep};
-use crate::git::Worktree;
+use crate::git::Checkout;
 use crate::linux::ProcessId;
 use kb_agents::template::{Template, Values};
 use kb_board::limits::Limits;
@@ -17,7 +17,7 @@ pub struct FirstPlan {
     limits: Limits,
     workspace: PathBuf,
     env: BTreeMap<String, String>,
-    worktree: Option<Worktree>,
+    worktree: Option<Checkout>,
     setup: Option<Setup>,
     worker: Template,
     values: Values,
@@ -54,7 +54,7 @@ impl From<FirstPlan> for Plan {
             env: old.env,
             unset_env: old.unset_env,
             steps: steps.into_iter().flatten().collect(),
-            worktree: old.worktree,
+            checkout: old.worktree,
             agent: old.agent,
             rate_limit_pattern: old.rate_limit_pattern,
             rules: old.rules,

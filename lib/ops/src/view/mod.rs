@@ -2,10 +2,12 @@
 
 mod card;
 mod counts;
+mod denials;
 pub mod graph;
 mod overview;
 pub mod words;
 
 pub use card::Card;
 pub use counts::Counts;
+pub use denials::Refusal;
 pub use overview::{Overview, ShownPause};

@@ -29,6 +29,21 @@ pub fn detail(task: &Task) -> String {
         (Status::Ready, ..) if task.assignee.is_none() && task.command.is_none() => {
             "needs an assignee".into()
         }
-        _ => task.reason.clone().or(task.result.clone()).unwrap_or_default(),
+        (Status::Todo | Status::Ready, ..) if task.pending_check.is_some() => {
+            "waits for its check".into()
+        }
+        _ => {
+            let caveats = if task.reason.is_some() { Vec::new() } else { caveats(task) };
+            let caveats = caveats.into_iter().map(|caveat| format!("[{caveat}]"));
+            caveats.chain(task.reason.clone().or(task.result.clone())).collect::<Vec<_>>().join(" ")
+        }
+    }
+}
+
+/// What to know of the work of a task that has succeeded.
+pub fn caveats(task: &Task) -> Vec<String> {
+    match (&task.work, task.status) {
+        (Some(work), Status::Review | Status::Done) => work.caveats(),
+        _ => Vec::new(),
     }
 }

@@ -3,7 +3,7 @@
 
 use anyhow::Result;
 use kb_agents::template::Values;
-use kb_board::rules::resume;
+use kb_board::rules::resume::{self, Occasion};
 use kb_board::{Agent, Lease, Run};
 use kb_config::Profile;
 use kb_host::plan::AgentPlan;
@@ -16,10 +16,14 @@ use std::{collections::BTreeMap, fs};
 const READABLE: [&str; 3] = ["runs", "attachments", "skills"];
 
 /// Also returns the run whose conversation is resumed.
-pub fn plan<'a>(agent: Agent, profile: &Profile, facts: &'a Facts) -> (AgentPlan, Option<&'a Run>) {
+pub fn plan<'a>(
+    agent: Agent,
+    profile: &Profile,
+    facts: &'a Facts,
+) -> (AgentPlan, Option<(&'a Run, Occasion)>) {
     let earlier = || facts.earlier.iter().map(|(run, _)| run);
-    let last = resume::resumable(&facts.run, agent, earlier());
-    let resumes = last.and_then(|last| last.usage.conversation_id.clone());
+    let last = resume::resumable(&facts.run, agent, &earlier().collect::<Vec<_>>());
+    let resumes = last.and_then(|(last, _)| last.usage.conversation_id.clone());
     let shared = earlier()
         .map(|run| &run.usage)
         .filter(|usage| resumes.is_some() && usage.conversation_id == resumes);
@@ -29,9 +33,10 @@ pub fn plan<'a>(agent: Agent, profile: &Profile, facts: &'a Facts) -> (AgentPlan
             usage.output_tokens.unwrap_or(0).saturating_add(output),
         )
     });
-    let most = facts.task.max_iterations.or(profile.max_iterations);
-    let max_rounds = if kb_agents::limits_its_turns(agent) { None } else { most.map(Into::into) };
-    (AgentPlan { agent, resumes, earlier_tokens, max_rounds }, last)
+    let most = facts.task.max_iterations.or(profile.max_iterations).map(Into::into);
+    let (own_limit, max_rounds) =
+        if kb_agents::limits_its_turns(agent) { (most, None) } else { (None, most) };
+    (AgentPlan { agent, resumes, earlier_tokens, max_rounds, own_limit }, last)
 }
 
 /// Fills in the names that presets use inside arguments, variables and files.

@@ -5,6 +5,7 @@
 //! run, and the claim simply lapses if this process is killed.
 
 mod agent;
+mod checkout;
 mod planner;
 
 use crate::supervisors::{self, AT_ONCE, Environment, Launched, REPORT_PATIENCE, Report};
@@ -136,6 +137,7 @@ fn start(home: &Home, board: &mut Board, order: &Order, call: Option<&Call>) -> 
         _ => Facts::read(tx, lease::held(tx, lease)?).map(Some),
     })?;
     let Some(facts) = facts else { return Ok(repeated()) };
+    home.await_deletion(facts.task.id)?;
     let config = home.config()?;
     let dir = home.run_dir(lease.run);
     if !dir

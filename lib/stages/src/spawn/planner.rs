@@ -1,12 +1,12 @@
 //! Settles everything about a run before it starts: its place, its commands and
 //! its environment. An `Error::Invalid` from here is the task's own fault.
 
-use super::agent;
+use super::{agent, checkout};
 use anyhow::{Context, Result};
 use kb_agents::template::{Template, Values};
-use kb_board::{Workspace, invalid};
+use kb_board::{RunKind, invalid};
 use kb_config::{Config, Profile, Stdin};
-use kb_host::git::{ParentWork, RemoteAttempt, Worktree};
+
 use kb_host::plan::{Plan, PlannedStep};
 use kb_host::{Home, launch};
 use kb_prompts::{brief, facts::Facts};
@@ -37,14 +37,15 @@ pub fn plan(home: &Home, config: &Config, facts: &Facts, bundles: Vec<PathBuf>) 
     let worker = worker.ok_or_else(|| {
         invalid!("neither the task nor [profile.{name}] has a `command` any more")
     })?;
-    let (agent, cut_off) = match (profile.agent, &task.command) {
-        (Some(agent), None) => Some(agent::plan(agent, profile, facts)),
+    let is_check = run.kind == RunKind::Check;
+    let (agent, resumed) = match (profile.agent, &task.command) {
+        (Some(agent), None) if !is_check => Some(agent::plan(agent, profile, facts)),
         _ => None,
     }
     .unzip();
 
     let brief = home.run_dir(run.id).brief();
-    let prompt = brief::write(home, facts, &workspace, verify.as_ref(), cut_off.flatten())
+    brief::write(home, facts, &workspace, verify.as_ref(), resumed.flatten())
         .context("cannot write the brief")?;
     // A task's own command is run as it stands.
     let mut values = Values::default();
@@ -60,10 +61,10 @@ pub fn plan(home: &Home, config: &Config, facts: &Facts, bundles: Vec<PathBuf>) 
         values.set("board", [home.path().display()]);
         values.set("budget", facts.budget.map(|dollars| dollars.max(1e-6)));
         values.set("conversation", agent.as_ref().and_then(|agent| agent.resumes.as_ref()));
-        // One is large, and the other is for the supervisor to ask git about.
-        for (name, value) in [("prompt", Some(prompt)), ("git_dir", None)] {
+        // The supervisor fills these in, once the checkout is made.
+        for name in ["prompt", "git_dir"] {
             if worker.mentions(&format!("{{{name}}}")) {
-                values.set(name, value);
+                values.set(name, None::<String>);
             }
         }
     }
@@ -71,14 +72,20 @@ pub fn plan(home: &Home, config: &Config, facts: &Facts, bundles: Vec<PathBuf>) 
     if agent.is_some() {
         agent::equip(home, profile, &run.lease(), &mut env, &mut values)?;
     }
-    let worktree = worktree(facts, &kind, &workspace, bundles);
+    let checkout = checkout::plan(facts, profile, &workspace, bundles);
     let stdin = (profile.stdin == Stdin::Brief).then_some(brief);
     let steps = [
-        worktree.is_some().then(PlannedStep::checkout),
+        checkout.is_some().then(PlannedStep::checkout),
         setup.map(|command| PlannedStep::setup(&command, home.setup_mark(task.id, &kind, name))),
-        Some(PlannedStep::worker(worker, values, stdin)),
+        Some(if is_check {
+            PlannedStep::finished_worker()
+        } else {
+            PlannedStep::worker(worker, values, stdin)
+        }),
+        checkout.is_some().then(PlannedStep::snapshot),
+        task.has_clone().then(PlannedStep::commit),
         verify.as_ref().map(PlannedStep::verify),
-        worktree.is_some().then(PlannedStep::snapshot),
+        task.has_clone().then(|| PlannedStep::publish(verify.is_some())),
     ];
     Ok(Plan {
         version: Plan::VERSION,
@@ -92,51 +99,8 @@ pub fn plan(home: &Home, config: &Config, facts: &Facts, bundles: Vec<PathBuf>) 
         caller: None,
         workspace,
         env,
-        worktree,
+        checkout,
         agent,
-    })
-}
-
-fn worktree(
-    facts: &Facts,
-    kind: &Workspace,
-    path: &Path,
-    bundles: Vec<PathBuf>,
-) -> Option<Worktree> {
-    let Workspace::Worktree(repo) = kind else { return None };
-    let parents = facts.parents.iter().filter_map(|parent| {
-        let work = parent.work.as_ref()?;
-        let (Some(Workspace::Worktree(repo)), Some(changes)) =
-            (&parent.task.workspace, &work.changes)
-        else {
-            return None;
-        };
-        Some(ParentWork {
-            task: parent.task.id,
-            repo: repo.clone(),
-            branch: changes.branch.clone(),
-            head: changes.head.clone(),
-            is_elsewhere: work.host != facts.run.host,
-        })
-    });
-    let carried =
-        facts.work().filter(|(run, _)| run.host != facts.run.host).and_then(|(run, salvage)| {
-            let changes = run
-                .changes
-                .clone()
-                .filter(|changes| Some(&changes.branch) == facts.task.branch.as_ref())?;
-            let draft = salvage.as_ref().and_then(|salvage| salvage.commit.clone());
-            Some(RemoteAttempt { run: run.id, base: changes.base, head: changes.head, draft })
-        });
-    Some(Worktree {
-        task: facts.task.id,
-        carried,
-        bundles,
-        repo: repo.clone(),
-        path: path.into(),
-        branch: facts.task.branch.clone()?,
-        base: facts.task.base.clone(),
-        parents: parents.collect(),
     })
 }
 
@@ -173,6 +137,8 @@ fn environment(
         ("KB_TENANT", task.tenant.clone()),
         ("KB_CHECKPOINT", latest.and(text(&checkpoint))),
         ("KB_BRANCH", task.branch.clone()),
+        ("KB_REPO", task.repo().and_then(text)),
+        ("KB_PORT", run.port.map(|port| port.to_string())),
         (
             "KB_MAX_ITERATIONS",
             task.max_iterations.or(profile.max_iterations).map(|most| most.to_string()),

@@ -3,11 +3,13 @@
 //! The choice and the lease are made in one write transaction, so of any number
 //! of racing claimers exactly one gets a task, and none passes a cap.
 
+mod ports;
 mod queues;
 mod slots;
 
 use super::skip::Skip;
 use super::status::{self, Transition, wrong_status};
+use super::work;
 
 use crate::policy::{Policy, ProfilePolicy};
 use crate::time::{Time, Window};
@@ -46,9 +48,10 @@ impl Claimer<'_> {
             let mut run = self.new_run(tx, &task);
             run.holds_dir = slots::exclusive_dir(&task, profile);
             run.expire_in(run.limits.pickup.0, &tx.now);
-            (task, run)
+            work::make_check_if_pending(tx, &task, &mut run)?;
+            Ok((task, run))
         };
-        open_all(tx, self.choose(tx, most)?.into_iter().map(lease).collect())
+        open_all(tx, self.choose(tx, most)?.into_iter().map(lease).collect::<Result<_>>()?)
     }
 
     /// Every ready task in order, with why it would be skipped.
@@ -194,6 +197,7 @@ pub(super) fn open(tx: &Tx, task: Task, run: Run) -> Result<(Task, Run)> {
 }
 
 fn open_all(tx: &Tx, (mut tasks, mut runs): (Vec<Task>, Vec<Run>)) -> Result<Vec<(Task, Run)>> {
+    ports::give(tx, &mut runs)?;
     tx.insert_runs(&mut runs)?;
     for (task, run) in tasks.iter_mut().zip(&runs) {
         status::apply(task, Transition::Start(run.id), tx.now.wall)?;
@@ -209,7 +213,7 @@ fn open_all(tx: &Tx, (mut tasks, mut runs): (Vec<Task>, Vec<Run>)) -> Result<Vec
 
 /// A slug holds only letters, digits and hyphens, so any title makes a valid name.
 pub(super) fn fix_branch(task: &mut Task) {
-    if matches!(task.workspace, Some(Workspace::Worktree(_))) && task.branch.is_none() {
+    if task.repo().is_some() && task.branch.is_none() {
         let name = format!("kb/{}-{}", task.id, text::head(&slug::slugify(&task.title), 40));
         task.branch = Some(name.trim_end_matches('-').into());
     }

@@ -115,8 +115,8 @@ impl<'a> Slots<'a> {
                 "it has its own command or verify, and config.toml does not set allow_commands = true",
             ));
         }
-        if let Workspace::Dir(path) | Workspace::Worktree(path) = profile.workspace_for(task)
-            && !self.tx.site.has_dir(&path)
+        if let Some(path) = profile.workspace_for(task).path()
+            && !self.tx.site.has_dir(path)
         {
             return Err(Skip::new(Reason::NoPath, format!("this host has no {}", path.display())));
         }

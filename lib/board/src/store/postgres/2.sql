@@ -5,3 +5,10 @@ UPDATE runs SET kind = 'delegated' WHERE depth > 0;
 -- A table cannot be altered while its deferred checks are pending.
 SET CONSTRAINTS ALL IMMEDIATE;
 ALTER TABLE runs DROP COLUMN manual;
+
+-- A task's work is one commit.
+ALTER TABLE tasks ADD COLUMN work TEXT;
+ALTER TABLE tasks ADD COLUMN pending_check TEXT;
+ALTER TABLE tasks ADD COLUMN queued_on TEXT;
+ALTER TABLE tasks ADD COLUMN require_change BIGINT;
+ALTER TABLE runs ADD COLUMN port BIGINT;

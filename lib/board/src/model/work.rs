@@ -1,0 +1,99 @@
+//! What a task has made in a git workspace.
+
+use super::RunId;
+use crate::text;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+/// The one commit that is checked, reviewed and handed to children.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Work {
+    pub repo: PathBuf,
+    /// The commit that the change is measured from.
+    pub base: String,
+    /// All that the worker left.
+    pub commit: String,
+    /// The changed files, up to 1,000, and the size of the change.
+    pub files: Vec<String>,
+    pub diffstat: String,
+    /// `verify` passed on it.
+    pub verified: bool,
+    /// kb had to commit some of it.
+    pub uncommitted: bool,
+    pub run: RunId,
+    /// The task's branch, and where kb last saw that in `repo`.
+    pub branch: String,
+    pub branch_commit: Option<String>,
+    /// Files that are on disk and not in the commit.
+    pub left_out: Vec<String>,
+    /// Why it is not whole, or not on a shared board.
+    pub error: Option<String>,
+    /// Files with a conflict that the worker was to resolve, and has not.
+    pub conflicts: Vec<String>,
+}
+
+impl Work {
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty()
+    }
+
+    pub fn is_on_branch(&self) -> bool {
+        self.branch_commit.as_ref() == Some(&self.commit)
+    }
+
+    /// What whoever judges it should know first.
+    pub fn caveats(&self) -> Vec<String> {
+        let commit = text::head(&self.commit, 12);
+        let state = if self.is_empty() {
+            Some("changed nothing".into())
+        } else if self.is_on_branch() {
+            None
+        } else {
+            Some(format!("the branch lacks some of the work, which is commit {commit}"))
+        };
+        state.into_iter().chain(self.error.clone()).collect()
+    }
+}
+
+/// Why a clone's branch in the repository was not set to its work.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Unpublished {
+    /// A person added to it while the run was under way.
+    BranchMoved,
+    Refused(String),
+}
+
+crate::names! {
+    /// Why a task's next run is only its check.
+    pub enum PendingCheck {
+        /// Its worker succeeded, but what it left has not been checked as it now is.
+        Owed = "owed",
+        /// A person has accepted it with commits of their own.
+        Accepted = "accepted",
+    }
+}
+
+/// What a run in a git workspace did to the task's branch.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Changes {
+    pub branch: String,
+    /// The commit that the task started from.
+    pub base: String,
+    /// The workspace's HEAD when the run ended.
+    pub head: String,
+    /// This run's commits, oldest first.
+    pub commits: Vec<Commit>,
+    /// The files that this run changed, committed or not.
+    pub files: Vec<String>,
+    /// The size of the task's whole committed change.
+    pub diffstat: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Commit {
+    pub id: String,
+    pub subject: String,
+}

@@ -1,0 +1,114 @@
+//! A claim of success is weighed against the work that stands behind it.
+
+use super::conclude::{self, Conclusion};
+use crate::limits::Finish;
+use crate::*;
+
+/// Turns a claim into a run of the check alone, if that is all that the task needs.
+pub fn make_check_if_pending(tx: &Tx, task: &Task, run: &mut Run) -> Result<()> {
+    // A commit can be checked on any host, and other files only where they are.
+    let has_files = task.repo().is_some() || task.last_host.as_ref() == Some(&run.host);
+    if task.pending_check.is_none() || !has_files {
+        return Ok(());
+    }
+    run.kind = RunKind::Check;
+    run.limits.finish = Finish::Exit;
+    if let Some(last) = tx.latest_run(task.id)? {
+        run.summary = last.summary;
+        run.metadata = last.metadata;
+    }
+    Ok(())
+}
+
+/// A success in a git workspace stands only if its work is saved and merged.
+pub fn examine(task: &Task, run: &Run, ending: &Ending, conclusion: Conclusion) -> Conclusion {
+    let is_judged = matches!(conclusion.outcome, Outcome::Completed | Outcome::VerifyFailed);
+    if !is_judged || !run.is_supervised() || task.repo().is_none() {
+        return conclusion;
+    }
+    let other = |outcome, cause, error: String| Conclusion {
+        outcome,
+        cause: Some(cause),
+        error: Some(error),
+    };
+    if let Some(work) = ending.work.as_ref().filter(|work| !work.conflicts.is_empty()) {
+        let files = work.conflicts.join(", ");
+        let error =
+            format!("the merge is not finished; it has conflicts in: {}", text::head(&files, 900));
+        return other(Outcome::Crashed, Cause::MergeConflict, error);
+    }
+    if conclusion.outcome != Outcome::Completed {
+        return conclusion;
+    }
+    match (&ending.changes, ending.course.halt, &ending.unpublished) {
+        (None, Some(cause), _) if cause != Cause::ExitGrace => conclude::halted(run, cause).into(),
+        (None, ..) => {
+            let why =
+                ending.salvage.commit_error.as_deref().unwrap_or("its workspace was not found");
+            other(Outcome::Crashed, Cause::Unsaved, format!("its work could not be saved: {why}"))
+        }
+        (_, _, Some(Unpublished::BranchMoved)) => {
+            let error = "a person added to its branch meanwhile, so the two are merged and checked";
+            other(Outcome::Reclaimed, Cause::BranchMoved, error.into())
+        }
+        _ => conclusion,
+    }
+}
+
+/// Why a success must stop in `review`, whatever the task's `review` says.
+pub fn doubt(task: &Task, run: &Run, ending: &Ending) -> Option<String> {
+    let work = ending.work.as_ref().filter(|_| !run.is_delegated())?;
+    if task.has_clone() && !work.is_on_branch() {
+        let why = match &ending.unpublished {
+            Some(Unpublished::Refused(why)) => why,
+            _ => "git did not finish",
+        };
+        return Some(format!("the branch {} was not set to the work: {why}", work.branch));
+    }
+    if is_accepted(task, ending) {
+        return None;
+    }
+    if let Some(error) = &work.error {
+        return Some(format!("its work is not whole: {error}"));
+    }
+    let by_default = task.has_clone() && task.command.is_none();
+    let must_change = run.limits.require_change.unwrap_or(by_default);
+    (must_change && work.is_empty()).then(|| "it reported success, but changed nothing".into())
+}
+
+/// Whether a person has accepted exactly what the run has checked.
+pub fn is_accepted(task: &Task, ending: &Ending) -> bool {
+    let commit = |work: &Option<Work>| work.as_ref().map(|work| work.commit.clone());
+    task.pending_check == Some(PendingCheck::Accepted) && commit(&task.work) == commit(&ending.work)
+}
+
+/// Gives the task what a closed run left, and notes whether only its check remains.
+pub fn absorb(task: &mut Task, run: &Run, ending: &Ending) {
+    let is_saved = task.repo().is_none() || ending.work.is_some();
+    let has_succeeded = run.is_supervised()
+        && is_saved
+        && conclude::worker_succeeded(run.verdict, run.limits.finish, &ending.course);
+    let is_same_work = ending.work.is_none() || is_accepted(task, ending);
+    task.pending_check = match run.outcome {
+        Some(Outcome::Reclaimed | Outcome::SpawnFailed) if run.is_delegated() => None,
+        Some(Outcome::Reclaimed) if has_succeeded && !is_same_work => Some(PendingCheck::Owed),
+        Some(Outcome::Reclaimed | Outcome::SpawnFailed) if run.kind == RunKind::Check => {
+            task.pending_check
+        }
+        Some(Outcome::Reclaimed) if has_succeeded => Some(PendingCheck::Owed),
+        // It never started, so nothing has changed.
+        Some(Outcome::Reclaimed) if run.started_at.is_none() => task.pending_check,
+        _ => None,
+    };
+    if let Some(work) = &ending.work {
+        let verified = ending.course.step == Step::Verify && ending.course.went_well();
+        // A check finds the leftovers committed, but it was still kb that did so.
+        let was_uncommitted =
+            task.work.as_ref().is_some_and(|old| old.commit == work.commit && old.uncommitted);
+        let uncommitted = work.uncommitted || was_uncommitted;
+        task.work = Some(Work { run: run.id, verified, uncommitted, ..work.clone() });
+    } else if ending.changes.is_some() {
+        // A supervisor of format 1 took this snapshot, which is newer than any work on record.
+        task.work = None;
+    }
+}

@@ -1,0 +1,147 @@
+//! Making a workspace where there is none.
+
+use super::{Checkout, LastAttempt};
+use crate::git::command::{complaint, copy};
+use crate::git::history::Keep;
+use crate::git::{Branch, Git, REPOSITORY_VARIABLES, Record, clone, record, submodules};
+use anyhow::{Context, Result, ensure};
+use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
+
+impl Checkout {
+    /// `earlier` is the record of a workspace that is gone. `is_behind` says
+    /// that the last attempt was on another host, and is news here.
+    pub(super) fn make(
+        &self,
+        repo: &Git,
+        earlier: Option<Record>,
+        is_behind: bool,
+    ) -> Result<Record> {
+        let earlier = earlier.filter(|earlier| !earlier.resumed_at.is_empty());
+        let branch = Branch { repo, task: self.task, name: &self.branch };
+        let (head, files) = self.starting_point(repo, &branch, earlier.as_ref(), is_behind)?;
+        let last = self.last.as_ref();
+        let base = last.map(|last| &last.base).or(earlier.as_ref().map(|earlier| &earlier.base));
+        let mut known = Record {
+            repo: self.repo.clone(),
+            is_clone: self.is_clone,
+            branch: self.branch.clone(),
+            base: base.and_then(|base| repo.commit(base)).unwrap_or(head.clone()),
+            upstream: self.base.clone().or(self.queued_on.clone()).or_else(|| repo.current()),
+            carried: last.map(|last| last.run),
+            conflicts: last.map(|last| last.conflicts.clone()).unwrap_or_default(),
+            is_ready: false,
+            merging: None,
+            copied: Vec::new(),
+            ..earlier.unwrap_or_default()
+        };
+        record(&self.path).write_synced(&known)?;
+
+        if self.is_clone {
+            if last.is_none() {
+                let _lock = repo.lock()?;
+                branch.check_free()?;
+            }
+            repo.keep(Keep::Work, self.task, &head)?;
+            clone::create(repo, &self.path, self.task, &mut known, &head)?;
+        } else {
+            repo.add_worktree(&self.path, &branch, &head)?;
+        }
+        // The slow part runs outside the repository's lock, beside other tasks' checkouts.
+        let own = Git::workspace(&self.path);
+        own.run(["read-tree", "--reset", "-u", &files])?;
+        if self.is_clone {
+            submodules::check_out(repo, &own)?;
+        }
+        if files != head {
+            own.run(["reset", "--quiet"])?;
+        }
+        self.copy_in(&mut known)?;
+        self.run_hook(&own, &head)?;
+        Ok(known)
+    }
+
+    /// The commit for HEAD, and the one for the files.
+    fn starting_point(
+        &self,
+        repo: &Git,
+        branch: &Branch,
+        earlier: Option<&Record>,
+        is_behind: bool,
+    ) -> Result<(String, String)> {
+        let tip = branch.tip();
+        let Some(last) = &self.last else {
+            let known = tip.or_else(|| repo.commit(&earlier?.resumed_at));
+            let head = known.map_or_else(|| self.first_commit(repo), Ok)?;
+            return Ok((head.clone(), head));
+        };
+        match tip {
+            // A worktree's branch is the user's too, and they may have added to it.
+            Some(tip) if !self.is_clone && !is_behind => {
+                let draft = repo.commit(last.files());
+                let merge = draft.map(|draft| repo.merge(&tip, &draft, "Draft")).transpose()?;
+                let files = merge.and_then(|merge| merge.if_clean()).unwrap_or(tip.clone());
+                Ok((tip, files))
+            }
+            _ => Ok((
+                self.commit_of(repo, last, &last.head)?,
+                self.commit_of(repo, last, last.files())?,
+            )),
+        }
+    }
+
+    pub(super) fn commit_of(&self, repo: &Git, last: &LastAttempt, name: &str) -> Result<String> {
+        repo.commit(name).with_context(|| {
+            format!(
+                "the commits of run {} did not come from its host; fetch its branch {} into {}",
+                last.run,
+                self.branch,
+                self.repo.display()
+            )
+        })
+    }
+
+    /// A path that the repository's checkout lacks, or that git has put here already, is passed over.
+    fn copy_in(&self, known: &mut Record) -> Result<()> {
+        for path in &self.copy {
+            let (from, to) = (self.repo.join(path), self.path.join(path));
+            if from.symlink_metadata().is_err() || to.symlink_metadata().is_ok() {
+                continue;
+            }
+            ensure!(
+                to.ancestors().all(|above| !above.starts_with(&self.path) || !above.is_symlink()),
+                "cannot copy {}: it would land behind a symbolic link",
+                path.display()
+            );
+            // A link would lead the worker to the user's own files, or to nothing.
+            let from = from.canonicalize().unwrap_or(from);
+            copy(&from, &to).with_context(|| format!("cannot copy {}", path.display()))?;
+            known.copied.push(path.clone());
+        }
+        if self.is_clone {
+            clone::ignore_copies(&self.path.join(".git"), known)?;
+        }
+        Ok(())
+    }
+
+    /// As `git worktree add` and `git clone` run it: from no commit, and with no variable that points at git.
+    fn run_hook(&self, own: &Git, head: &str) -> Result<()> {
+        let hook = own.git_path("hooks/post-checkout")?;
+        if !hook.metadata().is_ok_and(|found| found.permissions().mode() & 0o111 != 0) {
+            return Ok(());
+        }
+        // Through a shell's `exec`, which also runs a script that has no `#!` line.
+        let mut command = Command::new("sh");
+        command.args(["-c", r#"exec "$@""#, "sh"]).arg(hook).args([
+            &"0".repeat(head.len()),
+            head,
+            "1",
+        ]);
+        for name in REPOSITORY_VARIABLES {
+            command.env_remove(name);
+        }
+        let output = command.current_dir(&self.path).output()?;
+        ensure!(output.status.success(), "the post-checkout hook failed: {}", complaint(&output));
+        Ok(())
+    }
+}

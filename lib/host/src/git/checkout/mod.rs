@@ -1,0 +1,172 @@
+//! Making a task's git workspace, or finding it again.
+//!
+//! This may be killed at any point and run again. It overwrites files only where
+//! no worker has been or they are saved, and moves aside what it cannot use.
+
+mod found;
+mod make;
+mod order;
+mod take_in;
+
+pub use order::{Checkout, LastAttempt, ParentWork};
+pub use take_in::Conflict;
+
+use super::{Git, Record, check_branch_name, clone, record};
+use crate::files::private_dir;
+use crate::{if_exists, setup_mark};
+use anyhow::{Context, Result};
+use found::{Found, Treatment};
+use std::fs;
+use std::path::PathBuf;
+
+/// What the worker must be told of its workspace, which its brief could not know.
+pub enum Surprise {
+    /// What was in its place is now here.
+    MovedAside(PathBuf),
+    /// These files have conflicts for it to resolve.
+    Conflicts(Vec<String>),
+}
+
+impl Checkout {
+    /// No other process of this task may be running.
+    pub fn check_out(&self) -> Result<Vec<Surprise>> {
+        let repo = Git::repository(&self.repo)?;
+        check_branch_name(&self.branch)?;
+        private_dir(self.path.parent().unwrap_or(&self.path))?;
+        let recorded = record(&self.path).read()?;
+        let found = self.find(&repo, recorded.as_ref());
+        let earlier = match found {
+            Found::NoRecord | Found::AnotherBranch => None,
+            _ => recorded,
+        };
+        let caught_up_to = match &earlier {
+            Some(record) if found != Found::HalfMade => record.carried,
+            _ => None,
+        };
+        let is_behind =
+            self.last.as_ref().is_some_and(|last| !last.is_local && Some(last.run) > caught_up_to);
+
+        self.bundles.iter().try_for_each(|bundle| repo.unbundle(bundle))?;
+        let treatment = found.treatment(is_behind);
+        let moved = self.clear_away(treatment)?;
+        let mut known = match earlier {
+            Some(earlier) if treatment == Treatment::Keep => self.reuse(&repo, earlier)?,
+            earlier => self.make(&repo, earlier, is_behind)?,
+        };
+        known.max_snapshot = self.max_snapshot;
+        self.take_in(&repo, &mut known)?;
+        known.resumed_at = Git::workspace(&self.path).base(None)?;
+        known.run = self.run;
+        known.is_ready = true;
+        record(&self.path).write_synced(&known)?;
+        let conflicts =
+            (!known.conflicts.is_empty()).then_some(Surprise::Conflicts(known.conflicts));
+        Ok(conflicts.into_iter().chain(moved.map(Surprise::MovedAside)).collect())
+    }
+
+    fn find(&self, repo: &Git, recorded: Option<&Record>) -> Found {
+        let Some(record) = recorded else { return Found::NoRecord };
+        if (&record.repo, record.is_clone, &record.branch)
+            != (&self.repo, self.is_clone, &self.branch)
+        {
+            return Found::AnotherBranch;
+        }
+        if !record.is_ready {
+            return Found::HalfMade;
+        }
+        // A clone's `.git` can be made again beside its files.
+        let is_usable = if self.is_clone {
+            self.path.is_dir()
+        } else {
+            repo.linked_worktree(&self.path).is_some_and(|own| own.commit("HEAD").is_some())
+        };
+        if is_usable { Found::Ready } else { Found::Broken }
+    }
+
+    /// Returns where it has moved files to.
+    fn clear_away(&self, treatment: Treatment) -> Result<Option<PathBuf>> {
+        if treatment == Treatment::Keep {
+            return Ok(None);
+        }
+        setup_mark::remove(&self.path)?;
+        if treatment == Treatment::Delete {
+            if_exists(fs::remove_dir_all(&self.path))?;
+        }
+        if self.path.symlink_metadata().is_err() {
+            return Ok(None);
+        }
+        let aside = self.path.with_extension(format!("kept-{}", crate::linux::now().wall.0));
+        fs::rename(&self.path, &aside)?;
+        eprintln!(
+            "kb: {} was not this task's workspace any more; its files are in {}",
+            self.path.display(),
+            aside.display()
+        );
+        Ok(Some(aside))
+    }
+
+    /// The files stay as the last attempt left them.
+    fn reuse(&self, repo: &Git, mut known: Record) -> Result<Record> {
+        // The conflicts that the board knows of are those that the last attempt left.
+        if let Some(last) = self.last.as_ref().filter(|last| Some(last.run) == known.run) {
+            known.conflicts.clone_from(&last.conflicts);
+        }
+        if !self.is_clone {
+            self.remove_stale_locks(&Git::workspace(&self.path))?;
+            return Ok(known);
+        }
+        let head = self.last.as_ref().map_or(&known.resumed_at, |last| &last.head).clone();
+        if self.refresh_clone(repo, &mut known, &head).is_err() {
+            let own = clone::create(repo, &self.path, self.task, &mut known, &head)?;
+            self.put_on_branch(&own, &head)?;
+        }
+        Ok(known)
+    }
+
+    /// It fails if a worker has removed or damaged the clone's `.git`.
+    fn refresh_clone(&self, repo: &Git, known: &mut Record, head: &str) -> Result<()> {
+        let own = clone::open(&self.path).context("it is no clone of ours")?;
+        self.remove_stale_locks(&own)?;
+        clone::refresh(repo, &own, self.task, known)?;
+        let has_index =
+            own.git_path("index")?.exists() && own.succeeds(["ls-files", "--unmerged"])?;
+        match own.commit("HEAD") {
+            Some(_) if has_index => Ok(()),
+            own_head => self.put_on_branch(&own, own_head.as_deref().unwrap_or(head)),
+        }
+    }
+
+    /// Puts HEAD on the task's branch at `commit`, and gives up any merge or rebase. No file changes.
+    pub(super) fn put_on_branch(&self, own: &Git, commit: &str) -> Result<()> {
+        let name = format!("refs/heads/{}", self.branch);
+        own.run(["update-ref", "-m", "kb: the task's work", &name, commit])?;
+        own.run(["symbolic-ref", "HEAD", &name])?;
+        let git_dir = own.git_path(".")?;
+        for state in ["rebase-merge", "rebase-apply", "sequencer"] {
+            if_exists(fs::remove_dir_all(git_dir.join(state)))?;
+        }
+        let reset = || {
+            own.run(["reset", "--quiet", "HEAD", "--"]).and_then(|_| own.run(["merge", "--quit"]))
+        };
+        if reset().is_err() {
+            // The index may be torn. It holds nothing that the commit does not.
+            if_exists(fs::remove_file(git_dir.join("index")))?;
+            reset()?;
+        }
+        Ok(())
+    }
+
+    /// The last attempt's processes are all gone, so these locks have no owner.
+    pub(super) fn remove_stale_locks(&self, own: &Git) -> Result<()> {
+        let git_dir = own.git_path(".")?;
+        let mut locks = vec!["index.lock", "HEAD.lock", "ORIG_HEAD.lock"];
+        if self.is_clone {
+            locks.extend(["config.lock", "packed-refs.lock"]);
+        }
+        let branch = own.common_dir()?.join(format!("refs/heads/{}.lock", self.branch));
+        for lock in locks.into_iter().map(|lock| git_dir.join(lock)).chain([branch]) {
+            _ = fs::remove_file(lock);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,63 @@
+//! The git workspace that a run asks for.
+
+use kb_board::{RunId, TaskId};
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+/// A part of the run's plan, whose first version lacks some of these fields.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Checkout {
+    pub task: TaskId,
+    pub title: String,
+    pub run: Option<RunId>,
+    pub repo: PathBuf,
+    pub is_clone: bool,
+    pub path: PathBuf,
+    pub branch: String,
+    pub base: Option<String>,
+    pub queued_on: Option<String>,
+    /// The parents that have work, in this repository or another.
+    pub parents: Vec<ParentWork>,
+    #[serde(alias = "carried")]
+    pub last: Option<LastAttempt>,
+    /// The commits of those that were made on other hosts.
+    pub bundles: Vec<PathBuf>,
+    /// Only the check will run, so the files must be exactly those of `last`.
+    pub is_for_check: bool,
+    pub copy: Vec<PathBuf>,
+    pub max_snapshot: Option<u64>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ParentWork {
+    pub task: TaskId,
+    pub repo: PathBuf,
+    pub branch: String,
+    /// Its work. A parent that ran under format 1 has none; then its branch stands
+    /// for that, or `head` if the branch is gone or the parent ran elsewhere.
+    pub commit: Option<String>,
+    pub head: String,
+    pub is_elsewhere: bool,
+}
+
+/// Where the latest attempt that got to work left the task.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LastAttempt {
+    pub run: RunId,
+    /// It ran on this host.
+    pub is_local: bool,
+    pub base: String,
+    pub head: String,
+    /// The commit of its uncommitted work.
+    pub draft: Option<String>,
+    pub conflicts: Vec<String>,
+}
+
+impl LastAttempt {
+    /// The commit that has its files.
+    pub fn files(&self) -> &str {
+        self.draft.as_ref().unwrap_or(&self.head)
+    }
+}

@@ -1,0 +1,241 @@
+//! Giving a workspace what it must have before a worker starts: its parents'
+//! work, and what a person has put on the branch of a clone.
+
+use super::Checkout;
+use crate::git::command::complaint;
+use crate::git::history::Keep;
+use crate::git::{Branch, Draft, Git, Record, submodules};
+use anyhow::{Context, Result, bail, ensure};
+
+/// The parents' work cannot be merged without a person.
+#[derive(Debug)]
+pub struct Conflict(String);
+
+impl std::fmt::Display for Conflict {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Conflict {}
+
+struct Incoming {
+    /// The branch that it is known by.
+    name: String,
+    commit: String,
+    /// A parent's work is part of the base. A person's commits are part of the task's change.
+    is_parent: bool,
+}
+
+/// What a workspace is to hold.
+struct Target {
+    head: String,
+    /// The commit of its files, committed or not.
+    files: String,
+}
+
+impl Checkout {
+    fn parents_work(&self, repo: &Git) -> Result<Vec<Incoming>> {
+        let mut all = Vec::new();
+        for parent in &self.parents {
+            let commit = match &parent.commit {
+                Some(commit) => repo.commit(commit),
+                None if parent.is_elsewhere => repo.commit(&parent.head),
+                None => repo.branch_tip(&parent.branch).or_else(|| repo.commit(&parent.head)),
+            };
+            let is_here = parent.repo == self.repo
+                || match Git::repository(&parent.repo) {
+                    Ok(its) => its.common_dir()? == repo.common_dir()?,
+                    // It may have been a worktree of this repository.
+                    Err(_) => commit.is_some() && parent.commit.is_some(),
+                };
+            if is_here {
+                let commit = commit.with_context(|| {
+                    format!(
+                        "the work of parent task {} is not in {}; fetch its branch {} there, or `kb unlink` that parent",
+                        parent.task,
+                        self.repo.display(),
+                        parent.branch
+                    )
+                })?;
+                all.push(Incoming { name: parent.branch.clone(), commit, is_parent: true });
+            }
+        }
+        Ok(all)
+    }
+
+    fn message(&self, incoming: &Incoming) -> String {
+        format!("Merge {} into {}", incoming.name, self.branch)
+    }
+
+    /// The base, if the task names one, merged with its parents' work. A parent
+    /// that conflicts is left for the clone's worker.
+    pub(super) fn first_commit(&self, repo: &Git) -> Result<String> {
+        let mut start = self.base.as_deref().map(|base| repo.base(Some(base))).transpose()?;
+        for parent in self.parents_work(repo)? {
+            let ours = start.get_or_insert(parent.commit.clone());
+            let merge = repo.merge(ours, &parent.commit, &self.message(&parent))?;
+            if merge.conflicts.is_empty() {
+                *ours = merge.commit;
+            } else if !self.is_clone {
+                let task = self.task;
+                let remedy = format!(
+                    "merge the parents' branches yourself, then `kb edit {task} --base THAT_MERGE` and `kb unblock {task}`"
+                );
+                bail!(conflict(&parent, &merge.conflicts, &remedy));
+            }
+        }
+        let queued_on = if self.is_clone { self.queued_on.as_deref() } else { None };
+        Ok(start.map_or_else(|| repo.base(queued_on), Ok)?)
+    }
+
+    pub(super) fn take_in(&self, repo: &Git, known: &mut Record) -> Result<()> {
+        let own = Git::workspace(&self.path);
+        let branch = Branch { repo, task: self.task, name: &self.branch };
+        let persons_tip = if self.is_clone { branch.persons_tip() } else { None };
+        let mut incoming = self.parents_work(repo)?;
+        if let Some(commit) = persons_tip.clone() {
+            incoming.insert(0, Incoming { name: self.branch.clone(), commit, is_parent: false });
+        }
+        let merging = own.commit("MERGE_HEAD");
+        // A parent may have been unlinked since its merge was given up.
+        let is_wanted = |commit: &String| incoming.iter().any(|one| one.commit == *commit);
+        if merging.is_none() && known.merging.take_if(|commit| !is_wanted(commit)).is_some() {
+            known.conflicts.clear();
+        }
+        let is_missing = |one: &Incoming| {
+            Some(&one.commit) != merging.as_ref()
+                && !own.contains("HEAD", &one.commit).unwrap_or(false)
+        };
+        if self.is_for_check || incoming.iter().any(is_missing) {
+            self.merge_in(repo, known, &branch, incoming)?;
+        }
+        if let Some(tip) = persons_tip
+            && own.contains("HEAD", &tip)?
+        {
+            repo.keep(Keep::Work, self.task, &tip)?;
+            known.persons_commit = Some(tip);
+        }
+        Ok(())
+    }
+
+    fn merge_in(
+        &self,
+        repo: &Git,
+        known: &mut Record,
+        branch: &Branch,
+        incoming: Vec<Incoming>,
+    ) -> Result<()> {
+        let draft = Draft::read(&self.path, known.clone())?;
+        let message =
+            format!("{}\n\nkb committed an unfinished attempt at task {}.", self.title, self.task);
+        let saved = draft.commit(message.trim(), self.last.as_ref().map(|last| last.files()))?;
+        draft.keep(Keep::Salvage, self.task, &saved)?;
+        let mut target = Target { head: draft.head.clone(), files: saved };
+        if let Some(last) = self.last.as_ref().filter(|_| self.is_for_check) {
+            target.files = self.commit_of(repo, last, last.files())?;
+            if self.is_clone {
+                target.head.clone_from(&target.files);
+            }
+        }
+        // The person had all of the work before them, so their branch stands even if they rewrote it.
+        if let Some(persons) = incoming.first().filter(|first| !first.is_parent)
+            && !self.is_for_check
+            && branch.was_set_to(&target.files)
+            && !repo.contains(&target.files, &persons.commit)?
+        {
+            target = Target { head: persons.commit.clone(), files: persons.commit.clone() };
+        }
+
+        let mut conflicting = Vec::new();
+        for one in incoming {
+            if repo.contains(&target.files, &one.commit)? {
+                continue;
+            }
+            if one.is_parent {
+                known.base = repo.merge(&known.base, &one.commit, &self.message(&one))?.commit;
+                repo.keep(Keep::Work, self.task, &known.base)?;
+            }
+            let head = repo.merge(&target.head, &one.commit, &self.message(&one))?;
+            let files = repo.merge(&target.files, &head.commit, &self.message(&one))?;
+            match [head.conflicts, files.conflicts].concat() {
+                none if none.is_empty() => {
+                    target = Target { head: head.commit, files: files.commit }
+                }
+                _ if self.is_clone => conflicting.push(one),
+                files => {
+                    let remedy = format!(
+                        "merge {} in {}, then `kb unblock {}`",
+                        one.commit,
+                        self.path.display(),
+                        self.task
+                    );
+                    bail!(conflict(&one, &files, &remedy));
+                }
+            }
+        }
+
+        // Git holds one unfinished merge at a time, so any others are committed with their markers.
+        let last_conflict = conflicting.pop();
+        for one in conflicting {
+            let merge = repo.merge(&target.files, &one.commit, &self.message(&one))?;
+            known.conflicts.extend(merge.conflicts);
+            target.files = merge.commit;
+        }
+        if last_conflict.is_some() {
+            target.head.clone_from(&target.files);
+        }
+        self.move_to(repo, &draft, &target)?;
+        last_conflict.map_or(Ok(()), |one| self.begin_merge(known, &one))
+    }
+
+    /// Changes only files that `draft` has saved.
+    fn move_to(&self, repo: &Git, draft: &Draft, target: &Target) -> Result<()> {
+        let own = Git::workspace(&self.path);
+        let (staging, _) = draft.files.staging.as_ref().context("the workspace is gone")?;
+        repo.keep(Keep::Work, self.task, &target.head)?;
+        staging.run(["read-tree", "-m", "-u", draft.tree(), &target.files])?;
+        if self.is_clone {
+            submodules::follow(&own, draft.tree())?;
+            self.put_on_branch(&own, &target.files)?;
+            submodules::check_out(repo, &own)?;
+            self.put_on_branch(&own, &target.head)?;
+        } else if target.head != draft.head {
+            own.run(["reset", "--quiet", &target.head, "--"])?;
+        }
+        Ok(())
+    }
+
+    fn begin_merge(&self, known: &mut Record, one: &Incoming) -> Result<()> {
+        let own = Git::workspace(&self.path)
+            .with(["rerere.enabled=false", "merge.verifySignatures=false"]);
+        own.run(["update-index", "-q", "--refresh"])?;
+        let flags = ["--no-commit", "--no-ff", "--no-autostash", "--allow-unrelated-histories"];
+        let mut merge = own.committing(&["merge", "--quiet", "-m", &self.message(one)])?;
+        let output = merge.args(flags).arg(&one.commit).output()?;
+        ensure!(
+            own.commit("MERGE_HEAD").is_some(),
+            "cannot merge {}: {}",
+            one.name,
+            complaint(&output)
+        );
+        let unmerged = own.paths(["diff-files", "--name-only", "--diff-filter=U", "-z"])?;
+        known.conflicts.extend(unmerged.iter().map(|path| path.to_string_lossy().into_owned()));
+        known.conflicts.sort();
+        known.conflicts.dedup();
+        known.merging = Some(one.commit.clone());
+        Ok(())
+    }
+}
+
+fn conflict(one: &Incoming, files: &[String], remedy: &str) -> Conflict {
+    let files: std::collections::BTreeSet<_> =
+        files.iter().map(|file| file.escape_debug().to_string()).collect();
+    let count = files.len();
+    let listed = Vec::from_iter(files).join(", ");
+    let listed = kb_board::text::head(&listed, 600);
+    Conflict(format!(
+        "merging {} gives a conflict in {count} file(s): {listed}; {remedy}",
+        one.name
+    ))
+}

@@ -1,0 +1,69 @@
+//! A clone's copy of the repository's settings: identity, remotes, filters and the rest.
+
+use crate::git::Git;
+use anyhow::Result;
+use std::fs;
+
+/// In the clone's `.git`. Its own `config` includes this first, so what is set there wins.
+pub const FILE: &str = "kb-config";
+
+/// These describe the user's own directory, or would let the clone write to it.
+const NOT_COPIED: [&str; 13] = [
+    "core.bare",
+    "core.worktree",
+    "core.repositoryformatversion",
+    "core.filemode",
+    "core.symlinks",
+    "core.ignorecase",
+    "core.sparsecheckout",
+    "extensions.",
+    "include.",
+    "includeif.",
+    "maintenance.",
+    "submodule.",
+    "lfs.storage",
+];
+
+/// Each setting as `NAME\nVALUE`, with every include followed.
+fn entries(git: &Git) -> Result<Vec<String>> {
+    Ok(git.run(["config", "--list", "-z"])?.split_terminator('\0').map(Into::into).collect())
+}
+
+/// Copies what git sees in the repository and would not see in the clone. That
+/// includes an identity which the user's own config gives only to that directory.
+pub fn copy(repo: &Git, clone: &Git) -> Result<()> {
+    let file = clone.dir.join(".git").join(FILE);
+    fs::write(&file, "")?;
+    let mut seen_anyway = entries(clone)?;
+    let mut text = String::new();
+    for entry in entries(repo)? {
+        if let Some(at) = seen_anyway.iter().position(|seen| *seen == entry) {
+            seen_anyway.remove(at);
+            continue;
+        }
+        let (name, value) = entry.split_once('\n').unwrap_or((&entry, "true"));
+        if NOT_COPIED.iter().any(|start| name.starts_with(start)) {
+            continue;
+        }
+        let is_relative_remote =
+            name.starts_with("remote.") && name.ends_with("url") && value.starts_with('.');
+        text += &if is_relative_remote {
+            line(name, &repo.dir.join(value).to_string_lossy())
+        } else {
+            line(name, value)
+        };
+    }
+    Ok(fs::write(file, text)?)
+}
+
+fn line(name: &str, value: &str) -> String {
+    let quoted = |text: &str| {
+        format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n"))
+    };
+    let (section, key) = name.rsplit_once('.').unwrap_or_default();
+    let heading = match section.split_once('.') {
+        Some((section, subsection)) => format!("{section} {}", quoted(subsection)),
+        None => section.into(),
+    };
+    format!("[{heading}]\n\t{key} = {}\n", quoted(value))
+}

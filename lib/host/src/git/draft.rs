@@ -1,0 +1,199 @@
+//! What is in a git workspace now, whatever a worker has done to git there.
+
+use super::command::stdout;
+use super::files::{self, Files, Reading};
+use super::history::Keep;
+use super::submodules::Submodule;
+use super::{Git, Record, clone, record};
+use anyhow::{Result, ensure};
+use kb_board::{TaskId, text};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+/// A workspace's files as a tree object that no ref holds yet.
+pub struct Draft {
+    pub record: Record,
+    pub(super) path: PathBuf,
+    pub(super) repo: Git,
+    /// The workspace's own git, unless a worker has broken that.
+    pub(super) own: Option<Git>,
+    pub head: String,
+    pub(super) files: Files,
+}
+
+impl Draft {
+    /// `None` if there is no workspace that a worker can have been in.
+    pub fn of(path: &Path) -> Result<Option<Self>> {
+        match record(path).read()? {
+            Some(record) if record.is_ready && path.exists() => Self::read(path, record).map(Some),
+            _ => Ok(None),
+        }
+    }
+
+    pub(super) fn read(path: &Path, record: Record) -> Result<Self> {
+        let repo = Git::repository(&record.repo)?;
+        let own = if record.is_clone { clone::open(path) } else { repo.linked_worktree(path) };
+        Self::read_with(path, record, repo, own)
+    }
+
+    /// With no `own`, the files are laid over the last commit that the repository knows of.
+    pub(super) fn read_with(
+        path: &Path,
+        record: Record,
+        repo: Git,
+        own: Option<Git>,
+    ) -> Result<Self> {
+        let holder = if record.is_clone { own.as_ref() } else { Some(&repo) };
+        let head = own.as_ref().and_then(|own| own.commit("HEAD"));
+        let head = head
+            .or_else(|| holder?.branch_tip(&record.branch))
+            .unwrap_or(record.resumed_at.clone());
+        let has_leaked = has_copies(own.as_ref().unwrap_or(&repo), &record, &head)?;
+        let head = if has_leaked { record.base.clone() } else { head };
+        let files = if path.exists() {
+            files::read(Reading {
+                git: &own.clone().map_or_else(|| repo.over(path), Ok)?,
+                has_index: own.is_some(),
+                head: &head,
+                base: Some(&record.base),
+                repo: Some(&repo),
+                never: &record.copied,
+                budget: record.max_snapshot,
+            })?
+        } else {
+            ensure!(!record.is_clone, "the workspace {} is gone", path.display());
+            Files { tree: repo.tree_of(&head)?, ..Files::default() }
+        };
+        Ok(Self { record, path: path.into(), repo, own, head, files })
+    }
+
+    /// The repository that has its objects.
+    pub fn git(&self) -> &Git {
+        self.own.as_ref().unwrap_or(&self.repo)
+    }
+
+    pub fn tree(&self) -> &str {
+        &self.files.tree
+    }
+
+    /// Whether the task's branch lacks anything: uncommitted work, or commits
+    /// made on another branch or on none.
+    pub fn is_beyond_branch(&self) -> Result<bool> {
+        let git = self.git();
+        let is_on_branch =
+            git.contains(&format!("refs/heads/{}", self.record.branch), &self.head)?;
+        Ok(!is_on_branch || git.tree_of(&self.head)? != self.files.tree)
+    }
+
+    /// What could not be read into the tree, and why.
+    pub fn left_out(&self) -> Option<String> {
+        const NAMED: usize = 5;
+        let left_out = &self.files.left_out;
+        let named = left_out.iter().take(NAMED);
+        let mut parts: Vec<_> =
+            named.map(|(path, why)| format!("{path:?} ({})", text::head(why, 300))).collect();
+        if left_out.len() > NAMED {
+            parts.push(format!("{} more", left_out.len() - NAMED));
+        }
+        (!parts.is_empty())
+            .then(|| format!("left out, and kept in {}: {}", self.path.display(), parts.join(", ")))
+    }
+
+    /// A repository in the workspace whose history a save would not keep.
+    pub fn other_repository(&self) -> Result<Option<PathBuf>> {
+        let top = Git::workspace(&self.path);
+        if self.own.is_none() && self.path.join(".git").is_dir() {
+            return Ok(Some(".git".into()));
+        }
+        let mut ours = vec![PathBuf::new()];
+        if self.record.is_clone {
+            ours.extend(Submodule::all(&top).into_iter().map(|submodule| submodule.path));
+        }
+        let dirs =
+            self.git().paths(["ls-tree", "-r", "-d", "--name-only", "-z", &self.files.tree])?;
+        let has_git =
+            |dir: &PathBuf| fs::symlink_metadata(self.path.join(dir).join(".git")).is_ok();
+        Ok(dirs.into_iter().find(|dir| !ours.contains(dir) && has_git(dir)))
+    }
+
+    /// One commit with HEAD's history and all the files: HEAD itself, if that is all there is.
+    /// `known` is used again if it is the same but for its time.
+    pub(super) fn commit(&self, message: &str, known: Option<&str>) -> Result<String> {
+        let git = self.git();
+        let mut parents = vec![self.head.clone()];
+        let merging = match &self.own {
+            Some(own) => own.commit("MERGE_HEAD"),
+            None => self.record.merging.clone(),
+        };
+        for other in merging.into_iter().chain(self.record.persons_commit.clone()) {
+            if !parents.iter().any(|parent| git.contains(parent, &other).unwrap_or(false)) {
+                parents.push(other);
+            }
+        }
+        if parents.len() == 1 && git.tree_of(&self.head)? == self.files.tree {
+            return Ok(self.head.clone());
+        }
+        let shape = format!("{} {}", self.files.tree, parents.join(" "));
+        let shape_of = |commit: &str| {
+            git.run(["rev-list", "-1", "--no-commit-header", "--format=%T %P", commit, "--"])
+        };
+        match known.filter(|known| shape_of(known).is_ok_and(|known| known == shape)) {
+            Some(known) => Ok(known.into()),
+            None => git.commit_tree(
+                &self.files.tree,
+                &parents.iter().map(String::as_str).collect::<Vec<_>>(),
+                message,
+            ),
+        }
+    }
+
+    /// Puts a commit of this workspace in the repository, with all that it needs. Returns its ref.
+    pub(super) fn keep(&self, why: Keep, task: TaskId, commit: &str) -> Result<String> {
+        for needed in &self.files.submodule_commits {
+            needed.to.fetch(&needed.from, Keep::Work, task, &needed.commit)?;
+        }
+        match &self.own {
+            Some(own) if self.record.is_clone => {
+                clone::return_large_files(&self.repo, own)?;
+                self.repo.fetch(own, why, task, commit)
+            }
+            _ => self.repo.keep(why, task, commit),
+        }
+    }
+
+    /// Keeps what a clone has on its other branches and in its stash.
+    pub(super) fn keep_side_work(&self, task: TaskId) -> Result<()> {
+        let Some(own) = self.own.as_ref().filter(|_| self.record.is_clone) else { return Ok(()) };
+        for commit in clone::own_commits(own)? {
+            if self.repo.commit(&commit).is_none() {
+                self.repo.fetch(own, Keep::Salvage, task, &commit)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Saves all that the repository lacks. Returns the commit of the files, if the task's branch lacks that.
+    pub fn salvage(&self, task: TaskId, known: Option<&str>) -> Result<Option<String>> {
+        let commit = self.commit(&format!("Unreviewed draft of task {task}"), known)?;
+        let is_on_branch = self
+            .repo
+            .branch_tip(&self.record.branch)
+            .is_some_and(|tip| self.repo.contains(&tip, &commit).unwrap_or(false));
+        if !is_on_branch {
+            self.keep(Keep::Salvage, task, &commit)?;
+        }
+        self.keep_side_work(task)?;
+        Ok((!is_on_branch).then_some(commit))
+    }
+}
+
+/// Whether a worker has committed something from `copy`. Its history is then left behind, and only its files are taken.
+fn has_copies(git: &Git, record: &Record, head: &str) -> Result<bool> {
+    if record.copied.is_empty() {
+        return Ok(false);
+    }
+    let range = format!("{}..{head}", record.base);
+    let mut ask =
+        git.command(["--literal-pathspecs", "rev-list", "-1", "--full-history", &range, "--"]);
+    Ok(!stdout(ask.args(&record.copied).output()?)?.is_empty())
+}

@@ -1,0 +1,151 @@
+//! Making, merging, keeping and comparing commits, with no working files.
+
+use super::Git;
+use super::command::{complaint, stdout};
+use anyhow::{Result, bail};
+use kb_board::TaskId;
+use std::process::Command;
+
+kb_board::names! {
+    /// Why kb holds a commit. Its ref is `refs/kb/WHY/TASK/COMMIT`: named by its
+    /// own id, so that no save from any board replaces another.
+    pub enum Keep {
+        /// It is, or was, a task's work or the base of that.
+        Work = "work",
+        /// A worker left it off the task's branch.
+        Salvage = "salvage",
+        /// kb itself once set the task's branch to it.
+        Published = "published",
+        /// Its parents are all that a clone was shown.
+        Borrowed = "borrowed",
+    }
+}
+
+impl Keep {
+    pub fn name(self, task: TaskId, commit: &str) -> String {
+        format!("refs/kb/{self}/{task}/{commit}")
+    }
+}
+
+pub struct Merge {
+    /// Where there are conflicts, its files have git's markers.
+    pub commit: String,
+    pub conflicts: Vec<String>,
+}
+
+impl Merge {
+    pub fn if_clean(self) -> Option<String> {
+        self.conflicts.is_empty().then_some(self.commit)
+    }
+}
+
+impl Git {
+    pub(super) fn contains(&self, commit: &str, ancestor: &str) -> Result<bool> {
+        Ok(commit == ancestor
+            || self.succeeds(["merge-base", "--is-ancestor", ancestor, commit])?)
+    }
+
+    pub(super) fn tree_of(&self, commit: &str) -> Result<String> {
+        self.run(["rev-parse", &format!("{commit}^{{tree}}")])
+    }
+
+    /// A command that commits as the user, or as kb if they have not said who they are.
+    pub(super) fn committing(&self, args: &[&str]) -> Result<Command> {
+        let mut command = self.command(args);
+        if !self.with(["user.useConfigOnly=true"]).succeeds(["var", "GIT_COMMITTER_IDENT"])? {
+            for role in ["AUTHOR", "COMMITTER"] {
+                command.env(format!("GIT_{role}_NAME"), "kb");
+                command.env(format!("GIT_{role}_EMAIL"), "kb@localhost");
+            }
+        }
+        Ok(command)
+    }
+
+    /// It runs no hook and needs no signing key, since nobody is there to answer either.
+    pub(super) fn commit_tree(
+        &self,
+        tree: &str,
+        parents: &[&str],
+        message: &str,
+    ) -> Result<String> {
+        let message = message.replace('\0', "");
+        let mut command =
+            self.committing(&["commit-tree", "--no-gpg-sign", "-m", &message, tree])?;
+        stdout(command.args(parents.iter().flat_map(|parent| ["-p", parent])).output()?)
+    }
+
+    /// Makes a commit only if neither holds the other.
+    pub(super) fn merge(&self, ours: &str, theirs: &str, message: &str) -> Result<Merge> {
+        for (later, earlier) in [(ours, theirs), (theirs, ours)] {
+            if self.contains(later, earlier)? {
+                return Ok(Merge { commit: later.into(), conflicts: Vec::new() });
+            }
+        }
+        let flags = ["--write-tree", "--name-only", "--no-messages", "--allow-unrelated-histories"];
+        let output =
+            self.command(["merge-tree", "-z"]).args(flags).args([ours, theirs]).output()?;
+        let listing = String::from_utf8_lossy(&output.stdout);
+        let mut fields = listing.split_terminator('\0');
+        let (Some(code @ (0 | 1)), Some(tree)) = (output.status.code(), fields.next()) else {
+            bail!("git cannot merge {theirs} into {ours}: {}", complaint(&output));
+        };
+        let mut conflicts: Vec<String> = fields.map(Into::into).collect();
+        if code == 1 && conflicts.is_empty() {
+            conflicts.push("a renamed directory".into());
+        }
+        Ok(Merge { commit: self.commit_tree(tree, &[ours, theirs], message)?, conflicts })
+    }
+
+    /// Holds a commit against `git gc`, and returns the ref.
+    pub(super) fn keep(&self, why: Keep, task: TaskId, commit: &str) -> Result<String> {
+        let name = why.name(task, commit);
+        self.run(["update-ref", &name, commit])?;
+        Ok(name)
+    }
+
+    /// As [`Git::keep`], for a commit that so far only `other` may have.
+    pub(super) fn fetch(
+        &self,
+        other: &Git,
+        why: Keep,
+        task: TaskId,
+        commit: &str,
+    ) -> Result<String> {
+        let name = why.name(task, commit);
+        let git = self.with(["protocol.version=2", "protocol.file.allow=always"]);
+        let mut fetch = git.command(["fetch", "--quiet", "--no-tags", "--no-prune"]);
+        fetch.args(["--no-write-fetch-head", "--no-auto-maintenance", "--no-recurse-submodules"]);
+        stdout(fetch.arg(other.common_dir()?).arg(format!("{commit}:{name}")).output()?)?;
+        // A fetch passes over a ref that it cannot take, such as a shallow one, with a warning.
+        self.keep(why, task, commit)
+    }
+
+    /// A diff that `git apply` takes, whatever the user's settings are.
+    pub fn patch(&self, from: &str, to: &str) -> Command {
+        self.diff(&["-p", "--binary", "-M", "--no-ext-diff"], from, to)
+    }
+
+    pub fn stat(&self, from: &str, to: &str) -> Command {
+        self.diff(&["-M", "--stat=100,70,200"], from, to)
+    }
+
+    /// Empty if nothing differs.
+    pub(super) fn short_stat(&self, from: &str, to: &str) -> Result<String> {
+        Ok(stdout(self.diff(&["-M", "--shortstat"], from, to).output()?)?.trim().into())
+    }
+
+    /// The first [`LISTED`] of them.
+    pub(super) fn changed_files(&self, from: &str, to: &str) -> Result<Vec<String>> {
+        let listing = stdout(self.diff(&["--name-only", "-z"], from, to).output()?)?;
+        Ok(listing.split_terminator('\0').take(LISTED).map(Into::into).collect())
+    }
+
+    fn diff(&self, flags: &[&str], from: &str, to: &str) -> Command {
+        let mut command = self.command(["diff-tree", "-r", "--ignore-submodules=none"]);
+        command.args(flags).args(["--end-of-options", from, to, "--"]);
+        command
+    }
+}
+
+/// How many commits and files a record on the board lists.
+pub const LISTED: usize = 1000;

@@ -1,0 +1,55 @@
+//! What kb remembers of a git workspace that it made, in a file beside it.
+
+use super::Git;
+use crate::JsonFile;
+use kb_board::RunId;
+use serde::{Deserialize, Serialize};
+use std::path::{Path, PathBuf};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Record {
+    pub repo: PathBuf,
+    #[serde(default)]
+    pub is_clone: bool,
+    pub branch: String,
+    /// The commit that the task's change is measured from.
+    pub base: String,
+    /// The branch that it was built on. What a worker merges from there is not its change.
+    pub upstream: Option<String>,
+    /// The latest run whose checkout was finished, and the commit that it started from.
+    pub run: Option<RunId>,
+    pub resumed_at: String,
+    /// The files are all there. Until then no worker has been in it.
+    pub is_ready: bool,
+    /// The latest run on another host that it was brought up to.
+    pub carried: Option<RunId>,
+    /// The latest commit on the task's branch that kb did not put there. All work descends from it.
+    pub persons_commit: Option<String>,
+    /// A merge that the worker has been left to finish, and the files with conflicts.
+    pub merging: Option<String>,
+    #[serde(default)]
+    pub conflicts: Vec<String>,
+    /// What came from `copy`, and so never enters a commit.
+    #[serde(default)]
+    pub copied: Vec<PathBuf>,
+    pub max_snapshot: Option<u64>,
+    /// The refs in the repository that hold what a clone borrows.
+    #[serde(default)]
+    pub borrowed: Vec<String>,
+}
+
+pub fn record(workspace: &Path) -> JsonFile<Record> {
+    JsonFile::at(workspace.with_extension("json"))
+}
+
+impl Record {
+    /// Takes out of the repository what it holds only for a workspace that is now gone.
+    pub fn release(&self, workspace: &Path) -> anyhow::Result<()> {
+        let Ok(repo) = Git::repository(&self.repo) else { return Ok(()) };
+        let _lock = repo.lock()?;
+        for name in &self.borrowed {
+            repo.run(["update-ref", "-d", name])?;
+        }
+        repo.forget_worktree(workspace)
+    }
+}

@@ -1,0 +1,104 @@
+//! Finding a repository, and asking it about names.
+
+use super::Git;
+use anyhow::Result;
+use kb_board::invalid;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+impl Git {
+    /// The repository whose top, or git directory, is `path`.
+    pub fn repository(path: &Path) -> kb_board::Result<Self> {
+        let git = Self::at(path);
+        let refuse = |why: String| {
+            invalid!("{} is not a git repository that kb can use: {why}", path.display())
+        };
+        if !path.is_dir() {
+            return Err(refuse("there is no such directory".into()));
+        }
+        match git.run(["rev-parse", "--show-prefix"]).map_err(|why| refuse(format!("{why:#}")))? {
+            prefix if prefix.is_empty() => Ok(git),
+            prefix => Err(refuse(format!("it is only the folder {prefix} of one; name the top"))),
+        }
+    }
+
+    /// The commit that `name` stands for, if any.
+    pub fn commit(&self, name: &str) -> Option<String> {
+        self.object(&format!("{name}^{{commit}}"))
+    }
+
+    pub(super) fn object(&self, name: &str) -> Option<String> {
+        self.run(["rev-parse", "--verify", "--quiet", "--end-of-options", name]).ok()
+    }
+
+    /// The commit that a task's `base` names; with none, HEAD.
+    pub fn base(&self, base: Option<&str>) -> kb_board::Result<String> {
+        let place = self.dir.display();
+        self.commit(base.unwrap_or("HEAD")).ok_or_else(|| match base {
+            Some(base) => invalid!("the base {base:?} is not a commit or a branch in {place}"),
+            None => invalid!("the repository {place} is empty; make a first commit"),
+        })
+    }
+
+    pub fn branch_tip(&self, branch: &str) -> Option<String> {
+        self.commit(&format!("refs/heads/{branch}"))
+    }
+
+    /// The full name of the branch that HEAD is on.
+    pub(super) fn head_ref(&self) -> Option<String> {
+        self.run(["symbolic-ref", "--quiet", "HEAD"]).ok()
+    }
+
+    /// The branch that is checked out, or else the commit. `None` in an empty repository.
+    pub fn current(&self) -> Option<String> {
+        let commit = self.commit("HEAD")?;
+        let branch = self.run(["symbolic-ref", "--quiet", "--short", "HEAD"]);
+        Some(branch.unwrap_or(commit))
+    }
+
+    /// The directory that all worktrees of the repository share.
+    pub(super) fn common_dir(&self) -> Result<PathBuf> {
+        Ok(self.run(["rev-parse", "--path-format=absolute", "--git-common-dir"])?.into())
+    }
+
+    /// Where one of git's own files is, such as `index` or `hooks`.
+    pub(super) fn git_path(&self, name: &str) -> Result<PathBuf> {
+        Ok(self.run(["rev-parse", "--path-format=absolute", "--git-path", name])?.into())
+    }
+
+    /// Locks the git directory itself, which adds no file to it.
+    pub(super) fn lock(&self) -> Result<File> {
+        let dir = File::open(self.common_dir()?)?;
+        dir.lock()?;
+        Ok(dir)
+    }
+}
+
+/// The repository that `dir` is in, by a path that outlasts any worktree, and its commit there.
+pub fn place_of(dir: &Path) -> kb_board::Result<(PathBuf, String)> {
+    let git = Git::at(dir);
+    let common = git.common_dir().map_err(|why| invalid!("{why:#}"))?;
+    let top = match common.parent() {
+        Some(top) if common.ends_with(".git") => top,
+        _ => &common,
+    };
+    Ok((top.into(), git.base(None)?))
+}
+
+/// The directories that a commit in `workspace` writes to, if it is the top of a checkout.
+pub fn directories(workspace: &Path) -> Vec<String> {
+    let ask = ["rev-parse", "--path-format=absolute", "--git-common-dir", "--git-dir"];
+    let listing = Git::workspace(workspace).run(ask).unwrap_or_default();
+    listing.lines().map(Into::into).collect()
+}
+
+pub fn check_branch_name(branch: &str) -> kb_board::Result<()> {
+    let ask = ["check-ref-format", &format!("refs/heads/{branch}")];
+    let is_valid = Git::at(Path::new("/")).succeeds(ask).map_err(|why| invalid!("{why:#}"))?;
+    if is_valid && !branch.starts_with('-') && !["HEAD", "@"].contains(&branch) {
+        return Ok(());
+    }
+    Err(invalid!(
+        "`branch`: {branch:?} is not a valid branch name; `git help check-ref-format` has the rules"
+    ))
+}

@@ -1,0 +1,72 @@
+//! What an agent was refused, and the line of config that would allow it.
+
+use super::words::one_line;
+use kb_board::{Agent, Denial, EventKind, Result, Run, Tx};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::json;
+
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct Refusal {
+    #[serde(flatten)]
+    pub denial: Denial,
+    /// For the profile's section of `config.toml`.
+    pub allow_with: String,
+}
+
+impl Refusal {
+    pub fn all(tx: &Tx, run: &Run) -> Result<Vec<Self>> {
+        if run.usage.denials.is_empty() {
+            return Ok(Vec::new());
+        }
+        let events = tx.latest_events(run.task, 200)?;
+        let is_dangerous = |command: &str| {
+            events.iter().any(|event| {
+                event.kind == EventKind::ApprovalDenied.as_str()
+                    && event.payload["command"] == command
+            })
+        };
+        let remedy = |denial: &Denial| match (run.agent, denial.input["command"].as_str()) {
+            (_, Some(command)) if is_dangerous(command) => {
+                format!("allow_dangerous = {}", json!([command]))
+            }
+            (Some(Agent::Claude | Agent::Gemini), Some(command)) => {
+                format!("allow = {}", json!(prefixes(command)))
+            }
+            (Some(Agent::Claude), None) => {
+                format!("args = {}", json!(["--allowedTools", denial.tool]))
+            }
+            _ => "unrestricted = true".into(),
+        };
+        let refusal = |denial: &Denial| Self { allow_with: remedy(denial), denial: denial.clone() };
+        Ok(run.usage.denials.iter().map(refusal).collect())
+    }
+}
+
+/// The start of each command in a line of shell: its program, and a subcommand if it has one.
+fn prefixes(line: &str) -> Vec<String> {
+    let mut prefixes = Vec::new();
+    for command in line.replace("&&", ";").split([';', '|', '\n']) {
+        let mut words = command.split_whitespace();
+        let Some(program) = words.next() else { continue };
+        let is_word = |word: &&str| {
+            word.starts_with(char::is_alphabetic)
+                && word.chars().all(|c| c.is_alphanumeric() || c == '-')
+        };
+        let prefix =
+            words.next().filter(is_word).map_or(program.into(), |word| format!("{program} {word}"));
+        if !prefixes.contains(&prefix) {
+            prefixes.push(prefix);
+        }
+    }
+    prefixes
+}
+
+impl std::fmt::Display for Refusal {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let Denial { tool, input } = &self.denial;
+        let input = input["command"].as_str().map_or_else(|| input.to_string(), Into::into);
+        write!(f, "refused {}: {}", one_line(tool), one_line(&input))?;
+        write!(f, "; to allow it: {}", one_line(&self.allow_with))
+    }
+}

@@ -1,0 +1,88 @@
+//! Setting a task's work beside the repository, at the moment that a person finishes the task.
+
+use crate::Client;
+use anyhow::Result;
+use kb_board::rules::access::{Action, authorize};
+use kb_board::rules::{lease, review};
+use kb_board::{Board, Status, Task, TaskRef, Unpublished, Work, invalid};
+use kb_host::git::{self, Branch, Checkout, Git};
+
+impl Client {
+    /// The work of a task in review, if the repository has news of it.
+    pub(crate) fn work_to_accept(&self, board: &mut Board, name: &TaskRef) -> Result<Option<Work>> {
+        let task = board.read(|tx| {
+            authorize(tx, &self.actor, Action::Review, Some(name))?;
+            tx.named(name)
+        })?;
+        match (task.status, &task.work) {
+            (Status::Review, Some(work)) => self.beside_branch(board, &task, work.clone()),
+            _ => Ok(None),
+        }
+    }
+
+    /// Before `kb complete` by a person or a manual claim: what they have done in
+    /// the task's workspace, and on its branch, becomes its work.
+    pub(crate) fn take_work_by_hand(&self, name: Option<&TaskRef>) -> Result<()> {
+        let mut board = self.home.open()?;
+        let task = board.read(|tx| {
+            match (authorize(tx, &self.actor, Action::GiveVerdict, name)?, name) {
+                (Some(run), _) if run.is_manual() && lease::held(tx, &run.lease()).is_ok() => {
+                    tx.task(run.task).map(Some)
+                }
+                (None, Some(name)) => tx.named(name).map(Some),
+                _ => Ok(None),
+            }
+        })?;
+        let Some(task) = task.filter(|task| !task.status.is_final()) else { return Ok(()) };
+        let Some(old) = task.work.clone() else { return Ok(()) };
+        let is_in_review = task.status == Status::Review;
+        let edited = if is_in_review {
+            None
+        } else {
+            Checkout::work_by_hand(&task, &self.home.worktree(task.id))?
+        };
+        let work = edited.unwrap_or(old.clone());
+        let work = self.beside_branch(&mut board, &task, work.clone())?.unwrap_or(work);
+        if is_in_review && task.has_clone() && work.commit != old.commit {
+            let id = task.id;
+            return Err(invalid!(
+                "the branch of task {id} has new commits; `kb accept {id}` takes them in"
+            )
+            .into());
+        }
+        Ok(board.write(|tx| review::replace_work(tx, task.id, work, &self.actor))?)
+    }
+
+    /// `work` with what a person has added to its branch. A clone's branch that lacks it is set to it.
+    fn beside_branch(&self, board: &mut Board, task: &Task, work: Work) -> Result<Option<Work>> {
+        let run = board.read(|tx| tx.chosen_run(task.id, Some(work.run)))?;
+        let is_here = self.home.has(&run, &self.home.host_id()?)?;
+        // Another host's copy of a worktree's branch says nothing, and this host may have no copy at all.
+        if !work.repo.is_dir() || !(task.has_clone() || is_here) {
+            return Ok(None);
+        }
+        let repo = Git::repository(&work.repo)?;
+        self.home.fetch_commits(board, &run, &repo)?;
+        if repo.commit(&work.commit).is_none() {
+            return Ok(None);
+        }
+        let work = git::with_added_commits(&repo, task, &work)?.unwrap_or(work);
+        // A branch that had the work and is gone was merged and deleted.
+        if !task.has_clone() || (work.is_on_branch() && is_here) {
+            return Ok(Some(work));
+        }
+        let why = match (Branch { repo: &repo, task: task.id, name: &work.branch })
+            .publish(&work.commit)
+        {
+            Ok(()) => return Ok(Some(Work { branch_commit: Some(work.commit.clone()), ..work })),
+            Err(Unpublished::Refused(why)) => why,
+            Err(Unpublished::BranchMoved) => "it has commits that the work lacks".into(),
+        };
+        Err(invalid!(
+            "the branch {} cannot be set to the work of task {}: {why}",
+            work.branch,
+            task.id
+        )
+        .into())
+    }
+}

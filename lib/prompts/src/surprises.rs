@@ -1,0 +1,37 @@
+//! What the checkout found, put at the top of a brief that is written already.
+
+use crate::handover::quoted;
+use kb_board::text;
+use kb_host::git::Surprise;
+use std::path::Path;
+use std::{fs, io};
+
+/// The most bytes that this adds. The brief of a git workspace leaves room for them.
+pub(crate) const ROOM: usize = 8 << 10;
+
+/// A checkout that is run twice adds its text once.
+pub fn prepend(brief: &Path, surprises: &[Surprise]) -> io::Result<()> {
+    let lead: String = surprises.iter().map(tell).collect();
+    let rest = fs::read_to_string(brief)?;
+    if rest.starts_with(&lead) {
+        return Ok(());
+    }
+    fs::write(brief, lead + &rest)
+}
+
+fn tell(surprise: &Surprise) -> String {
+    match surprise {
+        Surprise::Conflicts(files) => format!(
+            "## Do this first: resolve a merge conflict\n\n\
+             The work that this task builds on does not merge cleanly, and your workspace is in the \
+             middle of that merge. Resolve the conflicts so that each side still does what it was \
+             meant to, and commit. Do not abort the merge.\n\n{}",
+            quoted("The files", &files.join("\n"), ROOM / 2, text::head)
+        ),
+        Surprise::MovedAside(path) => format!(
+            "Your workspace had to be made again. All that was in the old one, ignored files \
+             included, is now in {}.\n\n",
+            text::head(&text::inert(&path.display().to_string()), ROOM / 4)
+        ),
+    }
+}

@@ -1,0 +1,73 @@
+//! The git workspace that a run needs, and the work that it starts from.
+
+use kb_board::{Outcome, RunKind};
+use kb_config::Profile;
+use kb_host::git::{Checkout, LastAttempt, ParentWork};
+use kb_prompts::facts::{Facts, Parent};
+use std::path::{Path, PathBuf};
+
+pub fn plan(
+    facts: &Facts,
+    profile: &Profile,
+    path: &Path,
+    bundles: Vec<PathBuf>,
+) -> Option<Checkout> {
+    let Facts { task, run, .. } = facts;
+    Some(Checkout {
+        task: task.id,
+        title: task.title.clone(),
+        run: Some(run.id),
+        repo: task.repo()?.into(),
+        is_clone: task.has_clone(),
+        path: path.into(),
+        branch: task.branch.clone()?,
+        base: task.base.clone(),
+        queued_on: task.queued_on.clone(),
+        parents: facts.parents.iter().filter_map(|parent| work_of(parent, &run.host)).collect(),
+        last: last_attempt(facts),
+        bundles,
+        is_for_check: run.kind == RunKind::Check,
+        copy: profile.copy.iter().map(Into::into).collect(),
+        max_snapshot: run.limits.max_snapshot.0.map(|most| most.0),
+    })
+}
+
+fn work_of(parent: &Parent, host: &str) -> Option<ParentWork> {
+    let run = parent.work.as_ref()?;
+    let changes = run.changes.as_ref()?;
+    Some(ParentWork {
+        task: parent.task.id,
+        repo: parent.task.repo()?.into(),
+        branch: changes.branch.clone(),
+        commit: parent.task.work.as_ref().map(|work| work.commit.clone()),
+        head: changes.head.clone(),
+        is_elsewhere: run.host != host,
+    })
+}
+
+fn last_attempt(facts: &Facts) -> Option<LastAttempt> {
+    let task = &facts.task;
+    let (run, salvage) = facts.work()?;
+    let changes =
+        run.changes.clone().filter(|changes| Some(&changes.branch) == task.branch.as_ref())?;
+    let mut last = LastAttempt {
+        run: run.id,
+        is_local: run.host == facts.run.host,
+        base: changes.base,
+        head: changes.head,
+        draft: salvage.as_ref().and_then(|salvage| salvage.commit.clone()),
+        conflicts: Vec::new(),
+    };
+    if let Some(work) = task.work.clone() {
+        if task.has_clone()
+            && matches!(run.outcome, Some(Outcome::Completed | Outcome::VerifyFailed))
+        {
+            // Its leftovers were committed.
+            last.head.clone_from(&work.commit);
+        }
+        last.base = work.base;
+        last.draft = Some(work.commit);
+        last.conflicts = work.conflicts;
+    }
+    Some(last)
+}

@@ -158,8 +158,10 @@ def test_kb_counts_the_turns_of_an_agent_that_cannot(w, agent):
 
 def test_opencode_is_told_to_stop_at_max_iterations(w):
     w.use("opencode", "max_iterations = 2")
-    w.attempt(w.shell("true"), Say("Stopping."))
+    run = w.attempt(w.shell("true"), Say("Stopping."))
     assert "MAXIMUM STEPS REACHED" in w.heard()
+    assert (run["outcome"], run["cause"]) == ("crashed", "agent_error")
+    w.record("max-iterations", run)
 
 
 @pytest.mark.parametrize("agent", ["claude", "opencode"])

@@ -1,6 +1,6 @@
 //! Claude Code's `--output-format stream-json`.
 
-use super::{Reader, Report, list, sum, text};
+use super::{Reader, Report, denial, list, sum, text};
 use serde_json::Value;
 
 const INPUT: &[&str] = &["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
@@ -9,6 +9,12 @@ pub fn read(reader: &mut Reader, event: &Value) {
     let message = &event["message"];
     match text(&event["type"]) {
         "system" if event["subtype"] == "init" => reader.conversation(text(&event["session_id"])),
+        "system" if event["subtype"] == "task_started" && event["ambient"] != true => {
+            reader.called(&event["task_id"], "background", &event["description"])
+        }
+        "system" if event["subtype"] == "task_notification" => {
+            _ = reader.open_calls.remove(text(&event["task_id"]))
+        }
         // It may yet get through, or be stopped while it waits.
         "system" if event["subtype"] == "api_retry" && event["error_status"] == 429 => {
             limited(reader, None)
@@ -26,7 +32,7 @@ pub fn read(reader: &mut Reader, event: &Value) {
             let is_limit = event["error"] == "rate_limit" || event["error"] == "billing_error";
             is_limit.then(|| limited(reader, None));
         }
-        "assistant" => answer(reader, message),
+        "assistant" => answer(reader, message, event["parent_tool_use_id"].is_null()),
         "user" => list(&message["content"]).iter().for_each(|block| reader.got(&block["content"])),
         "result" => result(reader, event),
         _ => {}
@@ -40,10 +46,13 @@ fn limited(reader: &mut Reader, until: Option<i64>) {
     }
 }
 
-/// One answer comes as one event for each of its blocks.
-fn answer(reader: &mut Reader, message: &Value) {
+/// One answer comes as one event for each of its blocks. A sub-agent's is not of the main conversation.
+fn answer(reader: &mut Reader, message: &Value, is_main: bool) {
     if reader.is_new(&message["id"]) {
         reader.count_call();
+        if is_main {
+            reader.usage.context_tokens = Some(sum(&message["usage"], INPUT));
+        }
         reader
             .add_tokens(sum(&message["usage"], INPUT), sum(&message["usage"], &["output_tokens"]));
     }
@@ -71,6 +80,17 @@ fn result(reader: &mut Reader, event: &Value) {
     reader.settled.1 = reader.settled.1.saturating_add(sum(&event["usage"], &["output_tokens"]));
     reader.set_tokens(reader.settled.0, reader.settled.1);
 
+    if reader.usage.context_tokens.is_none_or(|tokens| tokens == 0) {
+        reader.estimate_context();
+    }
+    for refused in list(&event["permission_denials"]) {
+        reader.was_denied(denial(text(&refused["tool_name"]), &refused["tool_input"]));
+    }
+    // If the job ends in time, it takes another turn and gives another result.
+    reader.gave_up = reader.open_calls.values().next().map(|job| {
+        format!("it ended its turn while this still ran in the background: {}", text(&job.input))
+    });
+
     let said =
         event["result"].as_str().or(event["errors"][0].as_str()).unwrap_or(text(&event["subtype"]));
     match reader.report {
@@ -79,7 +99,7 @@ fn result(reader: &mut Reader, event: &Value) {
             if said != reader.summary {
                 reader.said(said);
             }
-            reader.finish(Report::Success);
+            reader.succeed();
         }
         Report::RateLimited { until, .. } => reader.fail(said, true, until),
         _ => reader.fail(said, event["api_error_status"] == 429, None),

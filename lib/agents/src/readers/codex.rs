@@ -1,7 +1,7 @@
 //! `codex exec --json`.
 
-use super::{Reader, Report, list, speaks_of_a_limit, sum, text};
-use serde_json::Value;
+use super::{Reader, denial, list, speaks_of_a_limit, sum, text};
+use serde_json::{Value, json};
 
 pub fn read(reader: &mut Reader, event: &Value) {
     match text(&event["type"]) {
@@ -17,7 +17,8 @@ pub fn read(reader: &mut Reader, event: &Value) {
                 input.saturating_sub(reader.earlier.0),
                 output.saturating_sub(reader.earlier.1),
             );
-            reader.finish(Report::Success);
+            reader.estimate_context();
+            reader.succeed();
         }
         "turn.failed" => {
             let message = text(&event["error"]["message"]);
@@ -41,6 +42,9 @@ fn item(reader: &mut Reader, item: &Value, is_complete: bool) {
             .iter()
             .for_each(|change| reader.did(text(&change["kind"]), change)),
         _ => {}
+    }
+    if item["status"] == "declined" {
+        reader.was_denied(denial("shell", &json!({"command": item["command"]})));
     }
     if is_complete {
         let outputs =

@@ -3,10 +3,26 @@
 
 use super::{Reader, Report, speaks_of_a_limit};
 
+/// How it starts an answer that is really its own account of giving up. It then exits with 0.
+const GIVING_UP: [&str; 11] = [
+    "Response truncated due to",
+    "First response truncated due to",
+    "Stream repeatedly dropped",
+    "Incomplete REASONING_SCRATCHPAD",
+    "Codex response remained incomplete",
+    "Model generated invalid tool call",
+    "Context length exceeded",
+    "Context overflow and auto-compaction",
+    "Request payload too large",
+    "Invalid API response after",
+    "⚠️ **Thinking Budget Exhausted",
+];
+
 pub fn stdout(reader: &mut Reader, line: &str) {
     let is_notice = line.trim_start().starts_with('⚠');
     let is_first = reader.summary.is_empty();
-    if is_notice && line.contains("Reached maximum iterations") {
+    let gives_up = is_first && GIVING_UP.iter().any(|start| line.starts_with(start));
+    if gives_up || (is_notice && line.contains("Reached maximum iterations")) {
         // It goes on to print a summary, and exits with 0.
         reader.has_worked = true;
         reader.fail(line.trim(), false, None);

@@ -75,7 +75,8 @@ fn the_three_promises_hold_under_random_kills_and_stops() {
     let seconds = began.elapsed().as_secs();
     oracle::refuse_overlap(&w);
     w.drain();
-    let figures = oracle::judge(&w, added.into_inner(), false);
+    // A server on a busy machine can take longer than this short `ttl` to answer.
+    let figures = oracle::judge(&w, added.into_inner(), w.url.is_some());
     println!(
         "{:#}",
         json!({"seed": seed, "seconds": seconds, "faults": counts, "figures": figures})

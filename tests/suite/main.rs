@@ -5,6 +5,7 @@
 
 mod harness;
 
+mod accepting;
 mod agent_streams;
 mod approval;
 mod backup;
@@ -12,7 +13,9 @@ mod boards;
 mod brief;
 mod chaos;
 mod checks;
+mod claims;
 mod cleanup;
+mod clones;
 mod commands;
 mod delegation;
 mod delegation_ends;
@@ -36,7 +39,9 @@ mod pipeline;
 mod postgres;
 mod presets;
 mod process_trees;
+mod random_git;
 mod recipes;
+mod reopening;
 mod restarts;
 mod salvage;
 mod schemas;
@@ -47,5 +52,7 @@ mod upgrade;
 mod views;
 mod watch;
 mod web;
+mod work;
+mod work_across_hosts;
 mod workers;
 mod worktrees;

@@ -5,13 +5,48 @@ use super::{Value, World, json};
 impl World {
     /// With a profile `p` that runs `script` in a worktree of the repository.
     pub fn with_repo(keys: &str, script: &str) -> Self {
+        Self::with_workspace("worktree", keys, script)
+    }
+
+    /// As [`World::with_repo`], in a clone.
+    pub fn with_clone(keys: &str, script: &str) -> Self {
+        Self::with_workspace("clone", keys, script)
+    }
+
+    /// One world of each kind.
+    pub fn with_either(keys: &str, script: &str) -> impl Iterator<Item = Self> {
+        ["clone", "worktree"].into_iter().map(move |kind| Self::with_workspace(kind, keys, script))
+    }
+
+    fn with_workspace(kind: &str, keys: &str, script: &str) -> Self {
         let world = Self::with_profile("", "");
         world.make_repo();
-        let (command, workspace) = (json!(["sh", "-ec", script]), world.worktree());
+        let command = json!(["sh", "-ec", script]);
+        let workspace = json!(format!("{kind}:{}", world.path("repo").display()));
         world.configure(&format!(
             "max_running = 50\n[profile.p]\ncommand = {command}\nworkspace = {workspace}\n{keys}"
         ));
         world
+    }
+
+    #[track_caller]
+    pub fn work(&self, task: i64) -> String {
+        self.show(task)["work"]["commit"].as_str().expect("work").into()
+    }
+
+    /// A file of the task's work.
+    #[track_caller]
+    pub fn work_file(&self, task: i64, name: &str) -> String {
+        self.git(&format!("show {}:{name}", self.work(task)))
+    }
+
+    /// Commits a file to a branch of the repository, as a person would, and switches back.
+    pub fn commit_to(&self, branch: &str, name: &str, text: &str) -> String {
+        self.sh(&format!(
+            "cd repo; git worktree add -q --force ../person {branch}; cd ../person
+             echo '{text}' >{name}; git add {name}; git commit -qm 'by a person'; git worktree remove ."
+        ));
+        self.git(&format!("rev-parse {branch}"))
     }
 
     /// With one commit, on `main`.

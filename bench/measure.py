@@ -13,6 +13,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+from repository import workspaces
 from shared import postgres
 from timing import ROOT, Work, background, board, floor, in_turn, ms, row, script, seconds, sh, tick, wait_for
 
@@ -224,7 +225,8 @@ def flood() -> None:
     )
 
 
-PARTS = {part.__name__: part for part in (start, scale, throughput, latency, contention, idle, bulk, flood, postgres)}
+ALL = start, scale, throughput, latency, contention, idle, bulk, flood, workspaces, postgres
+PARTS = {part.__name__: part for part in ALL}
 
 if __name__ == "__main__":
     os.chdir(Path.home())

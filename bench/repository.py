@@ -1,0 +1,50 @@
+"""What a task in a git workspace costs, beside the same done with git alone."""
+
+import itertools
+from functools import partial
+from pathlib import Path
+
+from timing import board, in_turn, row, script, sh
+
+NUMBERS = itertools.count()
+GIT = "git -c core.fsync=objects,reference -c core.fsyncMethod=batch -c gc.auto=0"
+
+
+def write_files(folder: str, count: int) -> None:
+    for n in range(count):
+        path = Path(folder, str(n // 100), str(n))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"{folder} {n}\n" * 50)
+
+
+def task(kind: str, command: str) -> float:
+    board(f"git{next(NUMBERS)}")
+    add = f"kb add --workspace {kind}:repo --branch b{next(NUMBERS)} -- {command}"
+    return script(f"{add}; kb run --until-idle; kb wait")
+
+
+def by_hand(command: str) -> float:
+    name = f"plain{next(NUMBERS)}"
+    return script(f"{GIT} -C repo worktree add -q ../{name}; cd {name}; {command}; {GIT} add -A; {GIT} commit -qm work")
+
+
+def workspaces() -> None:
+    write_files("repo", 5000)
+    sh("git config --global user.name Bench; git config --global user.email bench@localhost")
+    sh("cd repo; git init -q -b main; git add .; git commit -qm first; git gc -q")
+
+    def report(name: str, times: list[float]) -> None:
+        clone, worktree, plain = (f"{took:.1f} s" for took in times)
+        row(name, f"clone {clone}; worktree {worktree}", f"git alone {plain}", f"{times[0] / times[2]:.1f} times that")
+
+    edit = "touch new"
+    works = partial(task, "clone", edit), partial(task, "worktree", edit), partial(by_hand, edit)
+    report("A one-file task in 5,000 files", in_turn(5, *works))
+
+    def many(name: str) -> str:
+        write_files(name, 50_000)
+        sh("sync")
+        return f"mv {Path.home()}/{name} ."
+
+    times = [task(kind, many(f"for-{kind}")) for kind in ("clone", "worktree")]
+    report("One that leaves 50,000 files", [*times, by_hand(many("for-git"))])

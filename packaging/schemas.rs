@@ -3,6 +3,7 @@
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema};
+use serde_json::{Map, Value, json};
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../schemas");
 
@@ -65,8 +66,22 @@ fn generate<T: JsonSchema>(mut settings: SchemaSettings, description: &str) -> S
     let generator = settings.with_transform(RecursiveTransform(drop_rust_details)).into_generator();
     let mut schema = generator.into_root_schema_for::<T>();
     schema.remove("title");
+    name_fields_of_variants(&mut schema);
     schema.insert("description".into(), description.into());
     format!("{:#}\n", schema.to_value())
+}
+
+/// So that `properties` names every field that a line can have, whichever kind of line it is.
+fn name_fields_of_variants(schema: &mut Schema) {
+    let variants = schema.get("oneOf").and_then(Value::as_array).cloned().unwrap_or_default();
+    for name in
+        variants.iter().filter_map(|variant| variant["properties"].as_object()).flat_map(Map::keys)
+    {
+        let all = schema.ensure_object().entry("properties").or_insert(json!({}));
+        if all[name].is_null() {
+            all[name] = true.into();
+        }
+    }
 }
 
 /// A number's width, and a value that only stands in for a missing field of an old export.

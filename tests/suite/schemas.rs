@@ -15,9 +15,7 @@ fn check(folder: &str, name: &str, record: &Value) -> Result<(), String> {
 fn fields(name: &str) -> Vec<String> {
     let schema: Value =
         serde_json::from_slice(&std::fs::read(format!("{FOLDER}/{name}.json")).unwrap()).unwrap();
-    let variants = schema["oneOf"].as_array().into_iter().flatten();
-    let objects = variants.chain([&schema]).filter_map(|part| part["properties"].as_object());
-    objects.flat_map(|properties| properties.keys().cloned()).collect()
+    schema["properties"].as_object().unwrap().keys().cloned().collect()
 }
 
 /// What the tools read and print, under the name of its schema.

@@ -3,4 +3,5 @@
 pub mod brief;
 pub mod facts;
 pub mod handover;
+mod preface;
 pub mod surprises;

@@ -1,0 +1,36 @@
+//! What a resumed agent is told before its brief.
+
+use crate::facts::Facts;
+use crate::handover::quoted;
+use kb_board::rules::resume::Occasion;
+use kb_board::{Comment, Run, text};
+
+const KIB: usize = 1024;
+const NO_VERDICT: &str = "You ended your turn without a verdict. If the task is done, run \
+    `kb complete --summary`. If you cannot do it, run `kb block --reason`. Otherwise finish it first.";
+
+/// `last` is the run whose conversation goes on.
+pub fn preface(facts: &Facts, last: &Run, occasion: Occasion) -> String {
+    let opening = match occasion {
+        Occasion::CutOff => format!(
+            "Your last turn on this task was cut off, and whatever you had running was stopped.\n\n{}\
+             Check what state your work is in, then carry on from there.",
+            quoted("Why", last.error.as_deref().unwrap_or_default(), KIB, text::head)
+        ),
+        Occasion::NoVerdict => NO_VERDICT.into(),
+        Occasion::Feedback => {
+            let is_new =
+                |comment: &&Comment| comment.run.is_none() && Some(comment.at) >= last.ended_at;
+            let said: Vec<_> =
+                facts.comments.iter().filter(is_new).map(|comment| &*comment.body).collect();
+            let failure = facts.earlier.last().and_then(|(run, _)| run.error.as_deref());
+            format!(
+                "You reported this task done, and it has been sent back to you.\n\n{}{}\
+                 Your work is still in your workspace. Put that right, and keep the rest.",
+                quoted("What failed", failure.unwrap_or_default(), KIB, text::head),
+                quoted("The feedback", &said.join("\n\n"), 3 * KIB, text::head)
+            )
+        }
+    };
+    opening + " Here is the task as it stands now.\n\n"
+}

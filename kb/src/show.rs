@@ -78,7 +78,7 @@ fn work(work: &Work) -> String {
     )];
     lines.extend((!work.is_empty()).then(|| work.diffstat.clone()));
     lines.extend(work.uncommitted.then(|| "kb committed some of it".into()));
-    lines.extend(work.caveats());
+
     lines.join("\n")
 }
 

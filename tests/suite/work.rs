@@ -84,7 +84,7 @@ fn a_success_that_changes_nothing_is_shown_and_in_a_clone_stops_in_review() {
             json!([status, "review", "done", "done"])
         );
         assert_has(w.show(2)["reason"].clone(), "changed nothing");
-        assert_eq!(w.sh("kb report --format text | grep -c '^ *changed nothing'"), "4\n");
+        assert_eq!(w.sh("kb report --format text | grep -c 'changed nothing'"), "4\n");
         w.sh("kb accept 2; kb wait 2");
     }
 }

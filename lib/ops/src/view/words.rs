@@ -33,17 +33,17 @@ pub fn detail(task: &Task) -> String {
             "waits for its check".into()
         }
         _ => {
-            let caveats = if task.reason.is_some() { Vec::new() } else { caveats(task) };
-            let caveats = caveats.into_iter().map(|caveat| format!("[{caveat}]"));
+            let caveats = caveats(task).into_iter().map(|caveat| format!("[{caveat}]"));
             caveats.chain(task.reason.clone().or(task.result.clone())).collect::<Vec<_>>().join(" ")
         }
     }
 }
 
-/// What to know of the work of a task that has succeeded.
+/// What to know of the work of a task that has succeeded, beyond what its `reason` says.
 pub fn caveats(task: &Task) -> Vec<String> {
-    match (&task.work, task.status) {
-        (Some(work), Status::Review | Status::Done) => work.caveats(),
-        _ => Vec::new(),
-    }
+    let (Some(work), Status::Review | Status::Done) = (&task.work, task.status) else {
+        return Vec::new();
+    };
+    let reason = task.reason.as_deref().unwrap_or_default();
+    work.caveats().into_iter().filter(|caveat| !reason.contains(caveat)).collect()
 }

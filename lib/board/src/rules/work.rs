@@ -84,22 +84,7 @@ pub fn is_accepted(task: &Task, ending: &Ending) -> bool {
 
 /// Gives the task what a closed run left, and notes whether only its check remains.
 pub fn absorb(task: &mut Task, run: &Run, ending: &Ending) {
-    let is_saved = task.repo().is_none() || ending.work.is_some();
-    let has_succeeded = run.is_supervised()
-        && is_saved
-        && conclude::worker_succeeded(run.verdict, run.limits.finish, &ending.course);
-    let is_same_work = ending.work.is_none() || is_accepted(task, ending);
-    task.pending_check = match run.outcome {
-        Some(Outcome::Reclaimed | Outcome::SpawnFailed) if run.is_delegated() => None,
-        Some(Outcome::Reclaimed) if has_succeeded && !is_same_work => Some(PendingCheck::Owed),
-        Some(Outcome::Reclaimed | Outcome::SpawnFailed) if run.kind == RunKind::Check => {
-            task.pending_check
-        }
-        Some(Outcome::Reclaimed) if has_succeeded => Some(PendingCheck::Owed),
-        // It never started, so nothing has changed.
-        Some(Outcome::Reclaimed) if run.started_at.is_none() => task.pending_check,
-        _ => None,
-    };
+    task.pending_check = pending_check(task, run, ending);
     if let Some(work) = &ending.work {
         let verified = ending.course.step == Step::Verify && ending.course.went_well();
         // A check finds the leftovers committed, but it was still kb that did so.
@@ -111,4 +96,18 @@ pub fn absorb(task: &mut Task, run: &Run, ending: &Ending) {
         // A supervisor of format 1 took this snapshot, which is newer than any work on record.
         task.work = None;
     }
+}
+
+fn pending_check(task: &Task, run: &Run, ending: &Ending) -> Option<PendingCheck> {
+    let was_not_judged = matches!(run.outcome, Some(Outcome::Reclaimed | Outcome::SpawnFailed));
+    if !was_not_judged || run.is_delegated() || run.is_manual() {
+        return None;
+    }
+    let has_same_work = ending.work.is_none() || is_accepted(task, ending);
+    if run.started_at.is_none() || (run.kind == RunKind::Check && has_same_work) {
+        return task.pending_check;
+    }
+    let is_saved = task.repo().is_none() || ending.work.is_some();
+    let has_succeeded = conclude::worker_succeeded(run.verdict, run.limits.finish, &ending.course);
+    (is_saved && has_succeeded).then_some(PendingCheck::Owed)
 }

@@ -52,7 +52,8 @@ impl Checkout {
             if is_here {
                 let commit = commit.with_context(|| {
                     format!(
-                        "the work of parent task {} is not in {}; fetch its branch {} there, or `kb unlink` that parent",
+                        "the work of parent task {} is not in {}; \
+                         fetch its branch {} there, or `kb unlink` that parent",
                         parent.task,
                         self.repo.display(),
                         parent.branch
@@ -80,7 +81,8 @@ impl Checkout {
             } else if !self.is_clone {
                 let task = self.task;
                 let remedy = format!(
-                    "merge the parents' branches yourself, then `kb edit {task} --base THAT_MERGE` and `kb unblock {task}`"
+                    "merge the parents' branches yourself, \
+                     then `kb edit {task} --base THAT_MERGE` and `kb unblock {task}`"
                 );
                 bail!(conflict(&parent, &merge.conflicts, &remedy));
             }

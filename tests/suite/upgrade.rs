@@ -75,9 +75,9 @@ fn a_board_that_the_released_tools_made_opens_whole_and_carries_on() {
 /// Each step can be made to wait at a gate. Git's filters do that for the checkout and the snapshot.
 const STEPS: &str = r#"
 [profile.p]
-setup = ['sh', '-c', '. $W/stop setup']
-command = ['sh', '-ec', 'echo once >>$W/workers; echo work >new; . $W/stop worker; kb complete --summary made']
-verify = ['sh', '-ec', '. $W/stop verify; echo checked $(cat new)']
+setup = ['sh', '-c', 'sh $W/stop setup']
+command = ['sh', '-ec', 'echo once >>$W/workers; echo work >new; sh $W/stop worker; kb complete --summary made']
+verify = ['sh', '-ec', 'sh $W/stop verify; echo checked $(cat new)']
 "#;
 
 /// Upgrades while the run waits in `step`, and sees it out with ticks alone.
@@ -85,8 +85,8 @@ fn upgrade_during(step: &str, is_supervisor_killed: bool) {
     let (w, today) = released(STEPS);
     w.write("stop", format!("if [ $1 = {step} ]; then touch $W/stopped; gate; fi"));
     w.sh(r#"cd repo; printf 'file filter=out\nnew filter=in\n' >.gitattributes; git add .; git commit -qm filters
-            git config filter.out.smudge 'bash -c ". $W/stop checkout"; cat'
-            git config filter.in.clean 'bash -c ". $W/stop snapshot"; cat'"#);
+            git config filter.out.smudge 'sh $W/stop checkout; cat'
+            git config filter.in.clean 'sh $W/stop snapshot; cat'"#);
     w.sh("kb add t --assignee p --workspace worktree:repo");
     let supervisor = pid(&w.tick()[0]["supervisor_pid"]);
     w.await_file("stopped");

@@ -101,6 +101,10 @@ fn inject(w: &World, mut rng: fastrand::Rng, faults: u64) -> BTreeMap<String, u6
     let (mut counts, mut stopped) = (BTreeMap::new(), Vec::new());
     let deadline = Instant::now() + Duration::from_secs(60 + faults / 2);
     while counts.values().sum::<u64>() < faults && Instant::now() < deadline {
+        // After an overlap the queue may never move again, and leave nothing to aim at.
+        if rng.u8(0..50) == 0 && oracle::saw_overlap(w) {
+            return counts;
+        }
         thread::sleep(Duration::from_millis(rng.u64(0..40)));
         for (pid, _) in stopped.extract_if(.., |(_, until)| *until <= Instant::now()) {
             w.signal(pid, SIGCONT);

@@ -76,6 +76,9 @@ fn every_schema_fits_real_output_and_names_each_of_its_fields() {
         check(FOLDER, "new-task", &json!({"titel": "t"})).is_err()
             && check(FOLDER, "task", &json!({"id": 1})).is_err()
     );
+    for workspace in ["scratch", "dir:.", "worktree:.", "clone:."] {
+        assert_eq!(check(FOLDER, "new-task", &json!({"workspace": workspace})), Ok(()));
+    }
 }
 
 #[test]

@@ -33,7 +33,7 @@ json_shape! {
     Dollars => {"type": "number"},
     Lease => {"type": "string"},
     Argv => {"type": "array", "items": {"type": "string"}, "minItems": 1},
-    Workspace => {"type": "string", "pattern": "^(scratch$|dir:.|worktree:.)"},
+    Workspace => {"type": "string", "pattern": "^(scratch$|dir:.|worktree:.|clone:.)"},
     Toolsets => {"type": "array", "items": {"enum": Toolset::ALL}},
 }
 

@@ -82,3 +82,14 @@ fn a_task_in_review_holds_its_children_until_a_person_accepts_it() {
     w.attempt("kb accept 2").fails(2, "only a task in review");
     w.sh("kb accept 1; kb run --until-idle; kb wait");
 }
+
+#[test]
+fn a_run_of_the_check_alone_holds_its_slot() {
+    let w = World::with_profile("verify = ['gate']\nmax_running = 1", "kb complete");
+    w.sh("kb add a --assignee p; tick");
+    wait_until("the check", || w.processes().iter().any(|(_, name)| name == "gate"));
+    w.sh("kb release 1");
+    w.await_end(1);
+    w.sh("tick; kb add b --assignee p; tick");
+    assert_eq!([w.status(1), w.status(2)], ["running", "ready"]);
+}

@@ -5,7 +5,7 @@ use crate::time::Time;
 use crate::{Pause, Result, Run, RunId, Salvage, TaskId, invalid};
 
 /// A run that holds a slot.
-const OCCUPANT: &str = "FROM runs WHERE outcome IS NULL AND kind = 'worker'";
+const OCCUPANT: &str = "FROM runs WHERE outcome IS NULL AND kind IN ('worker', 'check')";
 
 impl Tx<'_> {
     pub fn run(&self, id: RunId) -> Result<Option<Run>> {

@@ -61,7 +61,7 @@ fn read(module: &Module, code: &str) -> File {
     File {
         defines: [all(item, &code), all(kind, &code)].concat().into_iter().collect(),
         uses: paths.iter().filter_map(from_root).collect(),
-        words: all(r"\b([A-Z]\w*)", &code).into_iter().collect(),
+        words: all(r"[^:\w]([A-Z]\w*)", &code).into_iter().collect(),
     }
 }
 

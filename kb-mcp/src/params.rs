@@ -34,7 +34,7 @@ pub struct Show {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct List {
-    /// todo, ready, running, review, blocked, done or cancelled.
+    /// todo, ready, running, review, landing, blocked, done or cancelled.
     pub status: Option<String>,
     pub assignee: Option<String>,
     pub tenant: Option<String>,

@@ -256,6 +256,7 @@ fn briefly(tasks: &[Task]) -> Vec<Value> {
         json!({
             "id": task.id, "key": task.key, "title": task.title, "status": task.status, "assignee": task.assignee,
             "parents": task.parents, "reason": short(&task.reason), "result": short(&task.result),
+            "landed": task.landed.as_ref().map(|landed| &landed.target.branch),
         })
     };
     tasks.iter().map(record).collect()

@@ -58,6 +58,9 @@ impl Message {
             (Ok(EventKind::Review), _) => {
                 (format!("Task {id} is ready for review"), format!("accept {id}"))
             }
+            (Ok(EventKind::LandingWaits), _) => {
+                (format!("Task {id} cannot land"), format!("show {id}"))
+            }
             _ if event.task.is_some() => {
                 (format!("Task {id}: {}", event.kind), format!("show {id}"))
             }

@@ -45,6 +45,7 @@ pub fn read(
         changes: snapshot.changes,
         work: snapshot.work,
         unpublished: snapshot.unpublished,
+        merged: dir.merged().read()?,
         rate_limit_seen,
         salvage,
     })

@@ -1,22 +1,29 @@
 //! The git work of a run, done in a process of its own so that the supervisor
-//! can time it and stop it. What it finds goes to the run's `snapshot.json`.
+//! can time it and stop it. What it finds goes to a file of the run.
 
 use anyhow::{Context, Result};
-use kb_board::{EXIT_CONFLICT, text};
+use kb_board::{EXIT_CONFLICT, EXIT_NOTHING_TO_LAND, text};
 use kb_cli::Quiet;
 use kb_host::RunDir;
-use kb_host::git::{Checkout, Conflict, Snapshot};
+use kb_host::git::{Checkout, Conflict, Landing, Snapshot};
+use std::fs::File;
 
 fn checkout(dir: &RunDir) -> Result<Checkout> {
     dir.plan()?.and_then(|plan| plan.checkout).context("the run's plan has no git workspace")
 }
 
-/// The last line that this prints becomes the run's error.
+fn landing(dir: &RunDir) -> Result<Landing> {
+    dir.plan()?.and_then(|plan| plan.landing).context("the run's plan has nothing to land")
+}
+
+/// The last line that a run's first step prints becomes its error.
+fn explained(error: anyhow::Error) -> Quiet {
+    eprintln!("{}", text::head(&text::inert(&format!("{error:#}")).replace('\n', " "), 990));
+    Quiet(if error.is::<Conflict>() { EXIT_CONFLICT as u8 } else { 1 })
+}
+
 pub fn check_out(dir: &RunDir) -> Result<()> {
-    let surprises = checkout(dir)?.check_out().map_err(|error| {
-        eprintln!("{}", text::head(&text::inert(&format!("{error:#}")).replace('\n', " "), 990));
-        Quiet(if error.is::<Conflict>() { EXIT_CONFLICT as u8 } else { 1 })
-    })?;
+    let surprises = checkout(dir)?.check_out().map_err(explained)?;
     Ok(kb_prompts::surprises::prepend(&dir.brief(), &surprises)?)
 }
 
@@ -43,4 +50,25 @@ pub fn publish(dir: &RunDir) -> Result<()> {
     let Some(mut snapshot) = dir.snapshot().read()? else { return Ok(()) };
     checkout(dir)?.publish(&mut snapshot)?;
     dir.snapshot().write(&snapshot)
+}
+
+pub fn merge(dir: &RunDir) -> Result<()> {
+    let landing = landing(dir)?;
+    let (merged, has_passed) = landing.merge().map_err(explained)?;
+    dir.merged().write(&merged)?;
+    if has_passed {
+        File::create(dir.passed_mark())?;
+    }
+    // The check of a baseline merges no task.
+    if merged.has_candidate() || merged.fates.is_empty() {
+        Ok(())
+    } else {
+        Err(Quiet(EXIT_NOTHING_TO_LAND as u8).into())
+    }
+}
+
+pub fn land(dir: &RunDir) -> Result<()> {
+    let Some(mut merged) = dir.merged().read()? else { return Ok(()) };
+    merged.advance = Some(landing(dir)?.land(&merged)?);
+    dir.merged().write(&merged)
 }

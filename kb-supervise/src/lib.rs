@@ -37,7 +37,7 @@ use std::process::ExitCode;
     after_help = "Example, as `ps` shows it:\n  kb-supervise start 12 /srv/board"
 )]
 pub struct Args {
-    /// start, adopt, checkout, snapshot, commit or publish
+    /// start, adopt, checkout, snapshot, commit, publish, merge or land
     job: Job,
     /// The run's id
     run: RunId,
@@ -57,6 +57,8 @@ pub fn main() -> ExitCode {
             Job::Snapshot => return git_jobs::snapshot(&dir),
             Job::Commit => return git_jobs::commit(&dir),
             Job::Publish => return git_jobs::publish(&dir),
+            Job::Merge => return git_jobs::merge(&dir),
+            Job::Land => return git_jobs::land(&dir),
             Job::Start => entry::start(&home, args.run).map(Some),
             Job::Adopt => entry::adopt(&home, args.run),
         };

@@ -3,7 +3,7 @@
 import { actions, api, dollars, dotted, field, h, region, span } from "./parts.js";
 
 // What needs a person comes first, which on a phone is at the top.
-const COLUMNS = { blocked: "Blocked", review: "To review", running: "Running", ready: "Ready", todo: "Waiting", done: "Done", cancelled: "Cancelled" };
+const COLUMNS = { blocked: "Blocked", review: "To review", running: "Running", landing: "Landing", ready: "Ready", todo: "Waiting", done: "Done", cancelled: "Cancelled" };
 
 function card({ task, title, status, assignee, detail, age_seconds, progress, cost_usd }) {
   const pace = dotted(age_seconds !== null && span(age_seconds), progress && `${progress.done}/${progress.total}`, dollars(cost_usd));
@@ -61,13 +61,14 @@ export function board(query) {
       for (const [status, stack] of Object.entries(pages)) asked.set(status, stack.at(-1) ?? "");
       const data = await api(`board?${asked}`);
       // Ages and an agent's activity move on with no event.
-      this.isLive = data.counts.running > 0 && !isFiltered;
+      data.counts.landing ??= 0;
+      this.isLive = data.counts.running + data.counts.landing > 0 && !isFiltered;
       summary.show({ counts: data.counts, paused: data.paused, cost: data.cost_today_usd });
       Object.keys(COLUMNS).forEach((status, at) => {
         const column = data.columns[status];
         const count = isFiltered ? `${column.cards.length}${column.has_more ? "+" : ""}` : data.counts[status].toLocaleString();
         columns[at].show({ ...column, count, depth: pages[status]?.length ?? 0 });
-        columns[at].hidden = status === "cancelled" && data.counts.cancelled === 0;
+        columns[at].hidden = ["landing", "cancelled"].includes(status) && data.counts[status] === 0;
       });
     },
   };

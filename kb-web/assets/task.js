@@ -52,7 +52,7 @@ function graph(nodes, own) {
   const boxes = nodes.map((node) => {
     const letters = [...`${node.task} ${node.title}`];
     return h("svg:a", { href: `#/task/${node.task}`, class: `${node.status} ${node.task === own ? "own" : ""}`, "data-key": `node ${node.task}` },
-      h("title", {}, `${node.title} (${node.status})`),
+      h("title", {}, `${node.title} (${node.stage})`),
       h("rect", { x: node.x, y: node.y, width: NODE.width, height: NODE.height, rx: 6 }),
       h("svg", { x: node.x, y: node.y, width: NODE.width - 4, height: NODE.height },
         h("text", { x: 9, y: 22 }, letters.slice(0, 24).join("") + (letters.length > 24 ? "…" : ""))));
@@ -81,6 +81,7 @@ export function task(id) {
       Result: task.result, Key: task.key, Assignee: task.assignee, Tenant: task.tenant, Command: task.command?.join(" "),
       Check: task.verify?.join(" "), Branch: task.branch, Base: task.base,
       Work: task.work && dotted(task.work.commit.slice(0, 12), task.work.verified ? "checked" : "not checked"), Workspace: task.workspace_path,
+      Landing: dotted(task.landing_note, task.landed?.commit.slice(0, 12)), "Holds up": task.holds_up.map((id) => `#${id}`).join(", "),
       "Not before": task.not_before && clock(task.not_before), Attached: task.attachments.map(({ path }) => path).join("\n"),
     }),
     task.body && [h("h2", {}, "The task"), block(task.body)],

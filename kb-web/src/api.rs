@@ -6,7 +6,7 @@ use kb_board::store::TaskFilter;
 use kb_board::*;
 use kb_cli::input;
 use kb_ops::view::{Card, Overview, graph};
-use kb_ops::{Change, Diff};
+use kb_ops::{Change, Diff, Extent};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::collections::HashMap;
@@ -143,6 +143,8 @@ fn timeline(tx: &Tx, since: &str) -> kb_board::Result<Value> {
         let host = hosts.iter().find(|host| host.id == run.host).map_or("", |host| &host.name);
         let group = if run.is_manual() {
             "by hand"
+        } else if !run.is_attempt() {
+            "landing"
         } else if run.is_delegated() {
             "delegated"
         } else {
@@ -167,7 +169,8 @@ fn timeline(tx: &Tx, since: &str) -> kb_board::Result<Value> {
 }
 
 fn diff(site: &Site, board: &mut Board, task: TaskId) -> Result<Value> {
-    let Diff { git, from, to, caveat } = site.client.diff(board, &TaskRef::Id(task), false)?;
+    let Diff { git, from, to, caveat } =
+        site.client.diff(board, &TaskRef::Id(task), Extent::ToReview)?;
     let mut child = git.patch(&from, &to).stdout(Stdio::piped()).spawn()?;
     let mut patch = Vec::new();
     child

@@ -1,4 +1,4 @@
-//! `kb init` and `kb boards`.
+//! `kb boards`.
 
 use crate::context::Context;
 use crate::table;
@@ -7,24 +7,6 @@ use anyhow::Result;
 use kb_cli::output;
 use kb_host::{Home, if_exists};
 use serde_json::json;
-
-/// On a board that exists this changes nothing, but checks it and its config.
-pub fn init(cx: &Context) -> Result<()> {
-    let created = cx.init()?;
-    cx.home.open()?;
-    let profiles: Vec<_> = cx.home.config()?.profiles.into_keys().collect();
-    let path = cx.home.path();
-    let config = cx.home.config_path();
-    let verb = if created { "Made a board" } else { "There is a board already" };
-    cx.print(
-        json!({"board": path, "config": config, "created": created, "profiles": profiles}),
-        format_args!(
-            "{verb} in {}.\nProfiles in its config.toml: {profiles:?}\n\
-             Try: kb add -- echo hello; kb run --until-idle",
-            path.display()
-        ),
-    )
-}
 
 /// The named boards, and the current one if it is given by a path.
 pub fn list(cx: &Context) -> Result<()> {

@@ -3,9 +3,10 @@
 use crate::table;
 use anyhow::Result;
 use kb_board::rules::add::Added;
-use kb_board::{Spec, Task, TaskId};
+use kb_board::{Spec, Task, TaskId, Tx};
 use kb_cli::output;
 use kb_ops::Client;
+use kb_ops::view::words;
 
 /// How many records are read in one transaction, so that none is held while printing.
 pub const PAGE: u32 = 1000;
@@ -60,7 +61,13 @@ impl Context {
     }
 
     pub fn print_tasks(&self, tasks: &[Task]) -> Result<()> {
-        if self.for_person { table::tasks(tasks) } else { output::json(tasks) }
+        if !self.for_person {
+            return output::json(tasks);
+        }
+        let detail = |tx: &Tx, task| words::detail_with_relatives(tx, task);
+        let details: Vec<_> =
+            self.home.open()?.read(|tx| tasks.iter().map(|task| detail(tx, task)).collect())?;
+        table::tasks(tasks, details)
     }
 
     /// One record: as JSON, or as a sentence for a person.

@@ -66,7 +66,11 @@ pub fn print_new(
 }
 
 fn sentence(event: &Event) -> String {
-    let about = event.task.map_or_else(|| "board".into(), |task| format!("task {task}"));
+    let about = match (event.task, event.run) {
+        (Some(task), _) => format!("task {task}"),
+        (None, Some(_)) => "landing".into(),
+        (None, None) => "board".into(),
+    };
     let detail = event.gist();
     let line = format!(
         "{:>5}  {}  {about:<9} {:<13} {}",

@@ -58,6 +58,12 @@ pub struct Fields {
     /// Stop in review if a success changes nothing [default: true for a profile's task in a clone]
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
     require_change: Option<bool>,
+    /// Land its work on this branch after its check and review, or none
+    #[arg(long, allow_hyphen_values = true, value_name = "BRANCH")]
+    land: Option<String>,
+    /// Let its children start once it is checked, before its review and landing
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
+    stack: Option<bool>,
     /// Hard limit on one attempt
     #[arg(long, value_name = "DURATION")]
     max_runtime: Option<Window>,
@@ -87,6 +93,8 @@ impl Fields {
             verify: self.verify,
             review: self.review,
             require_change: self.require_change,
+            land: self.land,
+            stack: self.stack,
             key: self.key,
             priority: self.priority,
             tenant: self.tenant,
@@ -107,7 +115,7 @@ impl Fields {
 }
 
 /// Splits as a shell would, but runs none, so an operator would be a silent mistake.
-fn words(text: &str) -> std::result::Result<Argv, String> {
+pub fn words(text: &str) -> std::result::Result<Argv, String> {
     if let Ok(words) = serde_json::from_str(text) {
         return Argv::new(words);
     }

@@ -13,6 +13,8 @@ mod fields;
 mod gc;
 mod hosts;
 mod import;
+mod init;
+mod land;
 mod list;
 mod log;
 mod pause;
@@ -64,8 +66,10 @@ pub struct Args {
 #[derive(Subcommand)]
 enum Command {
     /// Make a board, with a config.toml to edit
-    #[command(after_help = "Example:\n  kb init --board nightly")]
-    Init,
+    #[command(
+        after_help = "Examples:\n  kb init --repo . --verify 'cargo test'\n  kb init --board nightly"
+    )]
+    Init(init::Init),
     /// Add a task, or a batch of them
     #[command(after_help = add::EXAMPLES)]
     Add(Box<add::Add>),
@@ -132,12 +136,15 @@ enum Command {
     /// Show what a task changed in its clone or worktree
     #[command(after_help = "Example:\n  kb diff 7 --stat")]
     Diff(diff::Diff),
-    /// Make tasks in review done
+    /// Take tasks past their review: to landing, or to done
     #[command(after_help = "Example:\n  kb accept 7")]
     Accept(review::Accept),
     /// Send tasks in review back for another attempt
     #[command(after_help = "Example:\n  kb reject 7 --reason \"Add a test\"")]
     Reject(review::Reject),
+    /// Put finished tasks' work on a branch, through the merge queue
+    #[command(after_help = land::EXAMPLES)]
+    Land(land::Land),
     /// Queue done or cancelled tasks again, with their history and work
     #[command(after_help = "Example:\n  kb reopen 7 --reason \"It breaks on empty input\"")]
     Reopen(review::Reopen),
@@ -204,7 +211,7 @@ pub fn main() -> ExitCode {
             Command::Report(report) => report.run(cx),
             Command::Graph(graph) => graph.run(cx),
             Command::Watch => watch::run(cx),
-            Command::Init => boards::init(cx),
+            Command::Init(init) => init.run(cx),
             Command::Add(add) => add.run(cx),
             Command::List(list) => list.run(cx),
             Command::Show(tasks) => show::run(cx, &tasks.names()?),
@@ -224,6 +231,7 @@ pub fn main() -> ExitCode {
             Command::Unlink(pair) => pair.apply(cx, Change::Unlink),
             Command::Diff(diff) => diff.run(cx),
             Command::Accept(accept) => accept.run(cx),
+            Command::Land(land) => land.run(cx),
             Command::Reopen(reopen) => reopen.run(cx),
             Command::Reject(reject) => reject.run(cx),
             Command::Pause(pause) => pause.run(cx),

@@ -8,7 +8,7 @@ use kb_cli::output;
 
 #[derive(clap::Args)]
 pub struct List {
-    /// Only these: todo, ready, running, review, blocked, done, cancelled
+    /// Only these: todo, ready, running, review, landing, blocked, done, cancelled
     #[arg(long, value_delimiter = ',')]
     status: Vec<Status>,
     /// Only this assignee's tasks

@@ -49,11 +49,13 @@ impl Log {
                 run => Some(run?),
             };
             let mut cursor = Cursor::default();
-            let mut attempt = run.as_ref().map_or(0, |run| run.attempt);
+            let mut attempt = run.as_ref().map(|run| run.attempt).unwrap_or_default();
             loop {
                 // The board is read before the files, so a closed run's end is never missed.
-                let (task, runs) = board.read(|tx| Ok((tx.task(id)?, tx.runs(id)?)))?;
-                run = run.and_then(|run| runs.iter().find(|now| now.id == run.id).cloned());
+                let (task, runs) = board.read(|tx| {
+                    run = run.take().map(|run| tx.run(run.id)).transpose()?.flatten();
+                    Ok((tx.task(id)?, tx.runs(id)?))
+                })?;
                 if let Some(run) = &run {
                     self.print(cx, run, &mut cursor)?;
                 }

@@ -30,7 +30,7 @@ impl Accept {
         cx.print_tasks(&tasks)?;
         for task in tasks.iter().filter(|task| task.pending_check.is_some()) {
             output::say(format_args!(
-                "the branch of task {} has new commits; it is done once a tick has checked them",
+                "the branch of task {} has new commits; it moves on once a tick has checked them",
                 task.id
             ));
         }

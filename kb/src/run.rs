@@ -7,6 +7,7 @@ use crate::context::Context;
 use crate::{events, view::progress::Progress};
 use anyhow::Result;
 use kb_board::rules::claim::Claimer;
+use kb_board::rules::landing::queue;
 use kb_board::store::EventFilter;
 use kb_board::time::{Awake, Window};
 use kb_board::{Board, Error, EventId, Status};
@@ -53,6 +54,10 @@ impl Run {
         let mut board = cx.home.open()?;
         cx.home.config()?;
         let shown = board.read(|tx| tx.newest_event_id())?;
+        // The person may have just mended what a landing waits for.
+        if board.read(queue::has_timed_waits)? {
+            board.write(queue::retry_now)?;
+        }
         let mut state = Loop {
             args: &self,
             cx,

@@ -2,7 +2,7 @@
 
 use crate::context::Context;
 use anyhow::Result;
-use kb_board::{Outcome, TaskId, TaskRef, Work};
+use kb_board::{Landed, Outcome, Run, TaskId, TaskRef, Work, text};
 use kb_ops::show::{Attempt, Delegate, Note, Shown};
 use kb_ops::view::words::{self, one_line};
 use std::fmt;
@@ -37,7 +37,7 @@ fn write_task(f: &mut fmt::Formatter, shown: &Shown) -> fmt::Result {
     } else {
         ""
     };
-    field(f, label, Some(words::detail(task)))?;
+    field(f, label, Some(&shown.detail))?;
     field(f, "key", task.key.as_ref())?;
     field(f, "assignee", task.assignee.as_ref())?;
     field(f, "command", task.command.as_ref())?;
@@ -50,6 +50,9 @@ fn write_task(f: &mut fmt::Formatter, shown: &Shown) -> fmt::Result {
     field(f, "branch", task.branch.as_ref())?;
     field(f, "base", task.base.as_ref())?;
     field(f, "work", task.work.as_ref().map(work))?;
+    field(f, "lands on", task.target().filter(|_| task.landed.is_none()))?;
+    let landed = |landed: &Landed| format!("{} at {}", text::head(&landed.commit, 12), landed.at);
+    field(f, "landed", task.landed.as_ref().map(landed))?;
     let relative = |id: &TaskId| match shown.relatives.get(id) {
         Some(node) => format!("{id} {}: {}\n", node.status, one_line(&node.title)),
         None => format!("{id} "),
@@ -63,6 +66,10 @@ fn write_task(f: &mut fmt::Formatter, shown: &Shown) -> fmt::Result {
         writeln!(f)?;
         write_attempt(f, attempt)?;
     }
+    for run in &shown.landing_runs {
+        writeln!(f)?;
+        write_landing_run(f, task.id, run)?;
+    }
     for comment in &shown.comments {
         writeln!(f, "\nComment by {} at {}", comment.author, comment.at)?;
         field(f, "", Some(&comment.body))?;
@@ -71,7 +78,7 @@ fn write_task(f: &mut fmt::Formatter, shown: &Shown) -> fmt::Result {
 }
 
 fn work(work: &Work) -> String {
-    let [commit, base] = [&work.commit, &work.base].map(|id| kb_board::text::head(id, 12));
+    let [commit, base] = [&work.commit, &work.base].map(|id| text::head(id, 12));
     let mut lines = vec![format!(
         "{commit}, from {base}, {}",
         if work.verified { "checked" } else { "not checked" }
@@ -80,6 +87,18 @@ fn work(work: &Work) -> String {
     lines.extend(work.uncommitted.then(|| "kb committed some of it".into()));
 
     lines.join("\n")
+}
+
+fn write_landing_run(f: &mut fmt::Formatter, task: TaskId, run: &Run) -> fmt::Result {
+    let Some(batch) = &run.batch else { return Ok(()) };
+    let outcome = run.outcome.map_or("running", Outcome::as_str);
+    let merged = match batch.baseline {
+        Some(_) => format!("{} alone", batch.target),
+        None => format!("{} on {}", text::tasks(&batch.ids()), batch.target),
+    };
+    writeln!(f, "Landing (run {}) of {}: {outcome}", run.id, one_line(&merged))?;
+    field(f, "error", run.error.as_ref())?;
+    field(f, "log", run.error.as_ref().map(|_| format!("kb log {task} --run {}", run.id)))
 }
 
 fn write_attempt(f: &mut fmt::Formatter, attempt: &Attempt) -> fmt::Result {
@@ -131,10 +150,7 @@ fn write_attempt(f: &mut fmt::Formatter, attempt: &Attempt) -> fmt::Result {
     field(
         f,
         "output",
-        attempt
-            .salvage
-            .as_ref()
-            .and_then(|kept| kb_board::text::last_lines(&kept.logs(400), 6, 800)),
+        attempt.salvage.as_ref().and_then(|kept| text::last_lines(&kept.logs(400), 6, 800)),
     )?;
     field(f, "draft", attempt.salvage.as_ref().and_then(|kept| kept.diffstat.as_ref()))?;
     field(

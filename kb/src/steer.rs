@@ -20,7 +20,7 @@ impl Tasks {
     pub fn apply(&self, cx: &Context, change: Change) -> Result<()> {
         let tasks = cx.change(&self.names()?, change)?;
         cx.print_tasks(&tasks)?;
-        if cx.for_person && tasks.iter().any(|task| task.run.is_some()) {
+        if cx.for_person && tasks.iter().any(|task| task.run.or(task.landing_run()).is_some()) {
             output::say("a running task changes once its worker has gone");
         }
         Ok(())

@@ -4,7 +4,7 @@ use anyhow::Result;
 use comfy_table::{ColumnConstraint, ContentArrangement, Row, Table, presets};
 use kb_board::Task;
 use kb_cli::output;
-use kb_ops::view::words::{detail, one_line};
+use kb_ops::view::words::one_line;
 
 /// The first `fixed` columns are never narrowed.
 pub fn print<const N: usize>(
@@ -29,10 +29,10 @@ pub fn print<const N: usize>(
     if table.is_empty() { Ok(()) } else { output::prose(&(table.trim_fmt() + "\n")) }
 }
 
-pub fn tasks(tasks: &[Task]) -> Result<()> {
-    let row = |task: &Task| {
+pub fn tasks(tasks: &[Task], details: Vec<String>) -> Result<()> {
+    let row = |(task, detail): (&Task, String)| {
         let assignee = task.assignee.clone().unwrap_or_else(|| "-".into());
-        [task.id.to_string(), task.status.to_string(), assignee, task.title.clone(), detail(task)]
+        [task.id.to_string(), task.status.to_string(), assignee, task.title.clone(), detail]
     };
-    print(["ID", "STATUS", "ASSIGNEE", "TITLE", "DETAIL"], 3, tasks.iter().map(row))
+    print(["ID", "STATUS", "ASSIGNEE", "TITLE", "DETAIL"], 3, tasks.iter().zip(details).map(row))
 }

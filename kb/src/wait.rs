@@ -83,7 +83,10 @@ impl Wait {
             Some((other, status)) if other != first.id => {
                 format!("waits for task {other}, which is {status}")
             }
-            _ => format!("is {}", first.status),
+            _ => match first.reason.as_ref().filter(|_| first.status == Status::Landing) {
+                Some(reason) => format!("cannot land: {reason}"),
+                None => format!("is {}", first.status),
+            },
         };
         bail!(
             "{}{unfinished} not done; task {} {why}",
@@ -111,7 +114,7 @@ fn one_moves(tx: &Tx, ids: &[TaskId], from: &mut usize) -> kb_board::Result<bool
 
 fn any_moves(tx: &Tx, filter: &TaskFilter) -> kb_board::Result<bool> {
     let mut known = Obstacles::new();
-    for status in [Status::Running, Status::Ready, Status::Todo] {
+    for status in [Status::Running, Status::Ready, Status::Landing, Status::Todo] {
         let filter = TaskFilter { statuses: vec![status], ..filter.clone() };
         let mut after = TaskId(0);
         while let Some(task) = tx.tasks(&filter, after, 1)?.pop() {

@@ -12,7 +12,7 @@ const LIBRARIES: [(&str, &[&str]); 8] = [
     ("kb-host", &["kb-board", "kb-agents", "kb-config"]),
     ("kb-cli", &["kb-board", "kb-host"]),
     ("kb-prompts", &["kb-board", "kb-host"]),
-    ("kb-ops", &["kb-board", "kb-host"]),
+    ("kb-ops", &["kb-board", "kb-config", "kb-host"]),
     ("kb-stages", &["kb-board", "kb-agents", "kb-config", "kb-host", "kb-cli", "kb-prompts"]),
 ];
 

@@ -8,6 +8,8 @@ use std::time::Duration;
 
 /// A flood that ignores SIGTERM could fill the disk during a full `kill_grace`.
 const FLOOD_GRACE: Duration = Duration::from_millis(250);
+/// Time for git to remove its lock files.
+const GIT_GRACE: Duration = Duration::from_secs(1);
 /// How long after SIGKILL a process counts as one that will not die.
 const UNKILLABLE_AFTER: Duration = Duration::from_secs(3);
 
@@ -61,7 +63,7 @@ impl Machine<'_> {
     pub(super) fn terminate(&mut self, cause: Option<Cause>) {
         let is_bookkeeping = self.step().is_bookkeeping();
         let grace = match cause {
-            _ if is_bookkeeping => Duration::ZERO,
+            _ if is_bookkeeping => GIT_GRACE,
             Some(Cause::MaxOutput) => self.plan.limits.kill_grace.0.min(FLOOD_GRACE),
             _ => self.plan.limits.kill_grace.0,
         };

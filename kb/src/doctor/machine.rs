@@ -71,7 +71,7 @@ pub fn programs(home: &Home, config: &Config) -> Vec<Finding> {
             Some(Part::Word(program)) => Some(program),
             _ => None,
         });
-        let others = [&profile.setup, &profile.verify]
+        let others = [&profile.setup, &profile.verify, &profile.landing.land_verify]
             .into_iter()
             .flatten()
             .map(|argv| argv.words()[0].clone());

@@ -22,6 +22,7 @@ kb_board::names! {
         Paused = "paused",
         Unclaimable = "unclaimable",
         Stranded = "stranded",
+Landing = "landing",
         Sink = "sink",
     }
 }

@@ -1,7 +1,7 @@
 //! What on the board keeps tasks, or news of them, from moving.
 
 use super::{Check, Finding, machine, problem};
-use kb_board::rules::{claim::Claimer, skip::Reason};
+use kb_board::rules::{claim::Claimer, landing::queue, skip::Reason};
 use kb_board::store::TaskFilter;
 use kb_board::time::Time;
 use kb_board::*;
@@ -20,18 +20,12 @@ pub fn examine(tx: &Tx, home: &Home, config: &Config, host: &str) -> Result<Vec<
         pauses(tx, home)?,
         unclaimable(tx, home, claimer)?,
         stranded(tx, home)?,
+        landings(tx, home)?,
         sinks(tx, home, config)?,
     ]
     .into_iter()
     .flatten()
     .collect())
-}
-
-fn listed(tasks: &[TaskId]) -> String {
-    let first: Vec<_> = tasks.iter().take(5).map(ToString::to_string).collect();
-    let more =
-        if tasks.len() > 5 { format!(" and {} more", tasks.len() - 5) } else { String::new() };
-    format!("task{} {}{more}", if tasks.len() > 1 { "s" } else { "" }, first.join(", "))
 }
 
 /// An idle tick leaves no trace, so one is missed only when it has had work to do for a while.
@@ -43,7 +37,10 @@ fn ticks(tx: &Tx, home: &Home, config: &Config, claimer: Claimer) -> Result<Vec<
     let since = |task: &Task| {
         [task.retry_at, task.not_before].into_iter().flatten().fold(task.updated_at, Time::max)
     };
-    let waiting = [claimer.choose(tx, 100)?, tx.due(100)?].concat();
+    let mut waiting = [claimer.choose(tx, 100)?, tx.due(100)?].concat();
+    for batch in claimer.choose_landings(tx)? {
+        waiting.push(tx.task(batch.tasks[0].task)?);
+    }
     let is_late = |time: Time| tx.now.wall.since(time) > OVERDUE;
     let mut late: Vec<_> = waiting
         .iter()
@@ -63,7 +60,11 @@ fn ticks(tx: &Tx, home: &Home, config: &Config, claimer: Claimer) -> Result<Vec<
         home.command("systemd --dir ~/.config/systemd/user")
     );
     let mut findings = Vec::from_iter((!late.is_empty()).then(|| {
-        problem(Check::NoTick, format_args!("no recent tick has seen to {}", listed(&late)), fix)
+        problem(
+            Check::NoTick,
+            format_args!("no recent tick has seen to {}", text::tasks(&late)),
+            fix,
+        )
     }));
     for task in &waiting {
         let path =
@@ -71,6 +72,7 @@ fn ticks(tx: &Tx, home: &Home, config: &Config, claimer: Claimer) -> Result<Vec<
         if let Some(program) = task
             .command
             .as_ref()
+            .filter(|_| task.status != Status::Landing)
             .map(|argv| &argv.words()[0])
             .filter(|program| machine::is_missing(program, path))
         {
@@ -137,7 +139,7 @@ fn unclaimable(tx: &Tx, home: &Home, claimer: Claimer) -> Result<Vec<Finding>> {
         };
         let found = problem(
             Check::Unclaimable,
-            format_args!("{} cannot be claimed here: {detail}", listed(&tasks)),
+            format_args!("{} cannot be claimed here: {detail}", text::tasks(&tasks)),
             fix,
         );
         if has_company && reason != Reason::Unassigned { found.harmless() } else { found }
@@ -169,13 +171,26 @@ fn stranded(tx: &Tx, home: &Home) -> Result<Vec<Finding>> {
                 format_args!(
                     "task {after} is {}, and holds up {}",
                     parent.status,
-                    listed(&waiting)
+                    text::tasks(&waiting)
                 ),
                 fix,
             ));
         }
     }
     Ok(findings)
+}
+
+/// One finding for all the tasks that one thing keeps from landing.
+fn landings(tx: &Tx, home: &Home) -> Result<Vec<Finding>> {
+    let finding = |(reason, tasks): (String, Vec<Task>)| {
+        let ids: Vec<_> = tasks.iter().map(|task| task.id).collect();
+        let fix = format!(
+            "mend that; `{}` then tries at once",
+            home.command(format_args!("land {}", ids[0]))
+        );
+        problem(Check::Landing, format_args!("{} cannot land: {reason}", text::tasks(&ids)), fix)
+    };
+    Ok(queue::stuck(tx)?.into_iter().map(finding).collect())
 }
 
 fn sinks(tx: &Tx, home: &Home, config: &Config) -> Result<Vec<Finding>> {

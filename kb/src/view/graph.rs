@@ -88,7 +88,7 @@ fn label(node: &Node, escape: fn(char) -> String) -> String {
         "{} {} ({})",
         node.task,
         screen::cut(&node.title, 60).chars().map(escape).collect::<String>(),
-        node.status
+        node.stage
     )
 }
 
@@ -97,6 +97,7 @@ fn fill(status: Status) -> &'static str {
         Status::Todo | Status::Ready => "#ffffff",
         Status::Running => "#cfe8ff",
         Status::Review => "#fff0b8",
+        Status::Landing => "#e6d9ff",
         Status::Blocked => "#ffd3d0",
         Status::Done => "#d2f2d8",
         Status::Cancelled => "#e0e0e0",

@@ -38,6 +38,7 @@ pub fn colour(status: Status) -> (Color, u8) {
     match status {
         Status::Running => (Color::Cyan, 36),
         Status::Review => (Color::Yellow, 33),
+        Status::Landing => (Color::Magenta, 35),
         Status::Blocked => (Color::Red, 31),
         Status::Done => (Color::Green, 32),
         Status::Todo | Status::Ready | Status::Cancelled => (Color::Reset, 39),

@@ -53,6 +53,7 @@ pub fn all(frame: &mut Frame, state: &State) {
 fn columns(frame: &mut Frame, area: Rect, state: &State) {
     let place = state.place();
     let mut shown = Vec::from_iter(0..COLUMNS.len());
+    shown.retain(|&at| COLUMNS[at] != Status::Landing || !state.columns[at].is_empty());
     let least = |&at: &usize| if state.columns[at].is_empty() { 13 } else { NARROWEST_COLUMN };
     while shown.len() > 1 && shown.iter().map(least).sum::<usize>() > area.width.into() {
         let worth = |&at: &usize| {

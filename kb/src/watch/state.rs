@@ -7,8 +7,15 @@ use kb_board::{Board, RunId, Status, TaskId};
 use kb_host::Home;
 use kb_ops::view::{Card, Overview};
 
-pub const COLUMNS: [Status; 6] =
-    [Status::Todo, Status::Ready, Status::Running, Status::Review, Status::Blocked, Status::Done];
+pub const COLUMNS: [Status; 7] = [
+    Status::Todo,
+    Status::Ready,
+    Status::Running,
+    Status::Review,
+    Status::Landing,
+    Status::Blocked,
+    Status::Done,
+];
 /// How many more of a column are read than the selection has come down it.
 const AHEAD: usize = 100;
 const LOG_BYTES: usize = 16 << 10;
@@ -23,7 +30,7 @@ pub enum Prompt {
 #[derive(Default)]
 pub struct State {
     pub overview: Option<Overview>,
-    pub columns: [Vec<Card>; 6],
+    pub columns: [Vec<Card>; COLUMNS.len()],
     pub selected: Option<Card>,
     pub log: String,
     /// The run and the state of its files that `log` was read at.
@@ -43,15 +50,17 @@ impl State {
             }
             // What needs a person comes first.
             let first = || {
-                [4, 3, 2, 1, 0, 5]
+                [5, 3, 2, 4, 1, 0, 6]
                     .into_iter()
                     .find_map(|column: usize| self.columns[column].first())
             };
             let Some(task) = self.selected.as_ref().or_else(first).map(|card| card.task) else {
                 return Ok(None);
             };
-            self.selected = Some(Card::of(tx, tx.task(task)?)?);
-            tx.latest_run(task)
+            match self.selected.insert(Card::of(tx, tx.task(task)?)?).run {
+                Some(open) => tx.run(open),
+                None => tx.latest_run(task),
+            }
         })?;
         let log_of = run.map(|run| (run.id, home.run_dir(run.id).output()));
         if log_of != self.log_of || log_of.is_some_and(|(_, files)| files == (0, 0)) {

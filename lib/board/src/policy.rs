@@ -1,8 +1,8 @@
 //! What the rules need to know of a host's config.
 
 use crate::limits::{Limits, OrNone};
-use crate::{Task, Workspace};
-use serde::Deserialize;
+use crate::{Argv, LandMethod, Task, Workspace};
+use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, num::NonZeroU32};
 
 #[derive(Debug, Clone)]
@@ -20,6 +20,11 @@ impl Policy {
     pub fn profile(&self, assignee: Option<&str>) -> Option<&ProfilePolicy> {
         assignee.map_or(Some(&self.defaults), |name| self.profiles.get(name))
     }
+
+    /// Whether this host runs a shared board's tasks that bring their own commands.
+    pub fn allows_commands(&self, profile: &ProfilePolicy) -> bool {
+        self.defaults.limits.allow_commands || profile.limits.allow_commands
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -29,6 +34,10 @@ pub struct ProfilePolicy {
     pub max_running: Option<u32>,
     pub has_command: bool,
     pub is_agent: bool,
+    pub landing: LandingPolicy,
+    pub verify: Option<Argv>,
+    /// A digest of what goes into a workspace: `setup`, `copy` and `env`.
+    pub preparation: String,
 }
 
 impl ProfilePolicy {
@@ -47,6 +56,37 @@ impl ProfilePolicy {
     pub fn workspace_for(&self, task: &Task) -> Workspace {
         let named = task.workspace.as_ref().or(self.workspace.as_ref());
         named.cloned().unwrap_or(Workspace::Scratch)
+    }
+}
+
+/// A profile's keys for landing.
+#[derive(Debug, Clone, Serialize)]
+pub struct LandingPolicy {
+    pub land: Option<String>,
+    pub land_method: LandMethod,
+    pub land_remote: Option<String>,
+    pub land_verify: Option<Argv>,
+    pub land_batch: NonZeroU32,
+    pub stack: bool,
+}
+
+impl Default for LandingPolicy {
+    fn default() -> Self {
+        Self {
+            land: None,
+            land_method: LandMethod::default(),
+            land_remote: None,
+            land_verify: None,
+            land_batch: NonZeroU32::new(8).unwrap(),
+            stack: false,
+        }
+    }
+}
+
+impl LandingPolicy {
+    /// A pull request needs a remote, so it has one by default.
+    pub fn remote_for(&self, method: LandMethod) -> Option<String> {
+        self.land_remote.clone().or((method == LandMethod::Pr).then(|| "origin".into()))
     }
 }
 

@@ -45,6 +45,27 @@ pub fn fenced(text: &str) -> String {
     format!("{fence}\n{}\n{fence}\n", text.trim_end())
 }
 
+/// A short name for `value` that stays the same while it does. It is no secret.
+pub fn digest(value: &impl serde::Serialize) -> String {
+    let mut hash = fnv::FnvHasher::default();
+    std::hash::Hasher::write(&mut hash, serde_json::json!(value).to_string().as_bytes());
+    format!("{:016x}", std::hash::Hasher::finish(&hash))
+}
+
+/// The first few of `items` with commas between, and how many more there are.
+pub fn listed(items: &[impl ToString], most: usize) -> String {
+    let first: Vec<_> = items.iter().take(most).map(ToString::to_string).collect();
+    match items.len() - first.len() {
+        0 => first.join(", "),
+        more => format!("{} and {more} more", first.join(", ")),
+    }
+}
+
+/// As [`listed`], after "task" or "tasks".
+pub fn tasks(ids: &[impl ToString]) -> String {
+    format!("task{} {}", if ids.len() == 1 { "" } else { "s" }, listed(ids, 5))
+}
+
 /// Rewrites serde's "unknown field `x`, expected one of …" to name only the
 /// nearest field, calling it a `noun`. Other messages pass through.
 pub fn suggest_field(message: &str, noun: &str) -> String {

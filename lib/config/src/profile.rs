@@ -2,7 +2,7 @@
 
 use kb_agents::template::{Part, Template, Values};
 use kb_board::limits::Limits;
-use kb_board::policy::ProfilePolicy;
+use kb_board::policy::{LandingPolicy, ProfilePolicy};
 use kb_board::{Agent, Argv, Run, Task, Toolset, Toolsets, Workspace};
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, num::NonZeroU32};
@@ -38,6 +38,8 @@ pub struct Profile {
     pub setup: Option<Argv>,
     pub verify: Option<Argv>,
     pub rate_limit_pattern: Option<Pattern>,
+    #[serde(flatten)]
+    pub landing: LandingPolicy,
     #[serde(flatten)]
     pub limits: Limits,
 }
@@ -152,6 +154,9 @@ impl Profile {
             max_running: self.max_running,
             has_command: self.command.is_some(),
             is_agent: self.agent.is_some(),
+            landing: self.landing.clone(),
+            verify: self.verify.clone(),
+            preparation: kb_board::text::digest(&(&self.setup, &self.copy, &self.env)),
         }
     }
 }

@@ -3,9 +3,9 @@
 use crate::{Pattern, Profile, Rule, Rules, Sink, Stdin};
 use kb_agents::template::{Part, Template};
 use kb_board::limits::{Dollars, Finish, Limits, OrNone, Percent, Size};
-use kb_board::policy::Delegation;
+use kb_board::policy::{Delegation, LandingPolicy};
 use kb_board::time::{Span, Window};
-use kb_board::{Agent, Argv, Toolsets, Workspace};
+use kb_board::{Agent, Argv, LandMethod, Toolsets, Workspace};
 use serde::Deserialize;
 use std::{collections::BTreeMap, num::NonZeroU32};
 
@@ -41,6 +41,12 @@ macro_rules! define_section {
             setup: Option<Argv>,
             verify: Option<Argv>,
             rate_limit_pattern: Option<Pattern>,
+            land: Option<toml::Spanned<String>>,
+            land_method: Option<LandMethod>,
+            land_remote: Option<toml::Spanned<String>>,
+            land_verify: Option<Argv>,
+            land_batch: Option<NonZeroU32>,
+            stack: Option<bool>,
             $(pub $name: Option<$type>,)*
         }
 
@@ -133,6 +139,14 @@ impl Section {
             setup: self.setup.or(base.setup),
             verify: self.verify.or(base.verify),
             rate_limit_pattern: self.rate_limit_pattern.or(base.rate_limit_pattern),
+            landing: LandingPolicy {
+                land: self.land.map_or(Ok(base.landing.land), git_name)?,
+                land_method: self.land_method.unwrap_or(base.landing.land_method),
+                land_remote: self.land_remote.map_or(Ok(base.landing.land_remote), git_name)?,
+                land_verify: self.land_verify.or(base.landing.land_verify),
+                land_batch: self.land_batch.unwrap_or(base.landing.land_batch),
+                stack: self.stack.unwrap_or(base.landing.stack),
+            },
             limits,
         })
     }
@@ -153,4 +167,17 @@ fn inner_paths(given: toml::Spanned<Vec<String>>) -> Result<Vec<String>, Fault> 
         Ok(parts.join("/"))
     };
     given.get_ref().iter().map(tidy).collect()
+}
+
+/// The name of a branch or a remote. `"none"` lifts that of a layer below.
+fn git_name(given: toml::Spanned<String>) -> Result<Option<String>, Fault> {
+    let name = given.get_ref();
+    let is_refused = |c: char| c.is_whitespace() || c.is_control() || ":~^?*[\\".contains(c);
+    if name.is_empty() || name.starts_with('-') || name.contains(is_refused) {
+        return Err((
+            given.span().start,
+            format!("{name:?} is not the name of a branch or a remote"),
+        ));
+    }
+    Ok((name != kb_board::NO_TARGET).then(|| name.clone()))
 }

@@ -57,8 +57,13 @@ impl std::fmt::Debug for Secret {
 }
 
 /// What needs a person.
-const USUAL: [EventKind; 4] =
-    [EventKind::GaveUp, EventKind::Blocked, EventKind::Review, EventKind::Paused];
+const USUAL: [EventKind; 5] = [
+    EventKind::GaveUp,
+    EventKind::Blocked,
+    EventKind::Review,
+    EventKind::Paused,
+    EventKind::LandingWaits,
+];
 
 impl Sink {
     pub(super) fn check(&self, name: &str) -> Result<(), String> {

@@ -14,7 +14,7 @@ use kb_board::{Board, Error, Place, Site, invalid};
 use kb_config::Config;
 use std::fs::{self, File};
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 const FILE: &str = "board.db";
@@ -78,7 +78,7 @@ impl Home {
     }
 
     /// Makes the board if there is none; any number of callers may race.
-    pub fn create(&self, config: fn() -> String) -> Result<bool> {
+    pub fn create(&self, config: impl Fn() -> String) -> Result<bool> {
         let was_used = ["runs", "workspaces", "worktrees", "attachments", "board.db-wal"]
             .map(|name| self.dir.join(name).exists());
         let lay_out = || {
@@ -163,6 +163,10 @@ impl Site for Home {
 
     fn has_dir(&self, path: &Path) -> bool {
         path.is_dir()
+    }
+
+    fn stamp(&self, files: &[PathBuf]) -> String {
+        crate::files::stamp(files)
     }
 
     /// The database's own files will not do: they are written before a commit can be seen.

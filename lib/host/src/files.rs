@@ -2,8 +2,8 @@
 
 use std::fs::DirBuilder;
 use std::io;
-use std::os::unix::fs::DirBuilderExt;
-use std::path::Path;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
 
 /// Turns "no such file" into `None`, and leaves other errors.
 pub fn if_exists<T>(result: io::Result<T>) -> io::Result<Option<T>> {
@@ -33,4 +33,13 @@ pub fn read_if_exists(path: &Path) -> kb_board::Result<Option<Vec<u8>>> {
 
 pub(crate) fn unreadable(path: &Path, why: impl ToString) -> kb_board::Error {
     kb_board::Error::Unreadable { path: path.into(), why: why.to_string() }
+}
+
+/// A text that changes whenever one of these files is made, changed or removed.
+pub fn stamp(files: &[PathBuf]) -> String {
+    let state = |file: &PathBuf| {
+        let found = file.symlink_metadata().ok()?;
+        Some((found.ino(), found.len(), found.ctime(), found.ctime_nsec()))
+    };
+    kb_board::text::digest(&files.iter().map(state).collect::<Vec<_>>())
 }

@@ -68,7 +68,7 @@ impl Home {
     }
 
     /// A missing file is an empty one.
-    pub(crate) fn config_source(&self) -> kb_board::Result<String> {
+    pub fn config_source(&self) -> kb_board::Result<String> {
         let mut source = String::new();
         let read = |file| encoding_rs_io::DecodeReaderBytes::new(file).read_to_string(&mut source);
         if_exists(File::open(self.config_path()).and_then(read))
@@ -86,6 +86,14 @@ impl Home {
             Ok(config)
         };
         read().map_err(|error: Error| error.at(path.display()))
+    }
+
+    pub fn replace_config(&self, text: &str) -> Result<()> {
+        let mut draft = tempfile::NamedTempFile::new_in(&self.dir)?;
+        draft.write_all(text.as_bytes())?;
+        draft.as_file().sync_all()?;
+        draft.persist(paths::absolute(&self.config_path())?)?;
+        Ok(())
     }
 
     /// This host's id: random and stored, because a host's name can change.
@@ -118,6 +126,11 @@ impl Home {
     /// A clone has the same place.
     pub fn worktree(&self, task: TaskId) -> PathBuf {
         self.dir.join(format!("worktrees/{task}"))
+    }
+
+    /// Where merge queues keep their workspaces.
+    pub fn landing(&self) -> PathBuf {
+        self.dir.join("landing")
     }
 
     /// A skill's instructions.

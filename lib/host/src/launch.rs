@@ -23,6 +23,7 @@ const RUN_VARIABLES: &[&str] = &[
     "KB_TENANT",
     "KB_CHECKPOINT",
     "KB_BRANCH",
+    "KB_LANDING",
     "KB_REPO",
     "KB_PORT",
     "KB_LEASE_FILE",
@@ -44,6 +45,8 @@ kb_board::names! {
         Snapshot = "snapshot",
         Commit = "commit",
         Publish = "publish",
+        Merge = "merge",
+        Land = "land",
     }
 }
 

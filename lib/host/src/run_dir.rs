@@ -210,6 +210,16 @@ impl RunDir {
         self.json_file("snapshot.json")
     }
 
+    /// What a landing run's git steps have found.
+    pub fn merged(&self) -> JsonFile<kb_board::Merged> {
+        self.json_file("merged.json")
+    }
+
+    /// An empty file that says that a landing run's check has passed.
+    pub fn passed_mark(&self) -> PathBuf {
+        self.0.join("passed")
+    }
+
     fn json_file<T>(&self, name: &str) -> JsonFile<T> {
         JsonFile::at(self.0.join(name))
     }

@@ -26,6 +26,7 @@ impl Client {
                 config.as_ref().and_then(|config| config.profile(spec.assignee.as_deref()));
             let by_default = profile.and_then(|profile| profile.workspace.as_ref());
             workspaces.note_branch(spec, by_default);
+            workspaces.check_target(spec, profile).map_err(at_line(spec.line))?;
             // With parents, it starts from their work alone.
             if spec.workspace.as_ref().or(by_default).is_some_and(Workspace::is_clone)
                 && spec.parents.iter().all(Vec::is_empty)

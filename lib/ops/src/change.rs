@@ -6,7 +6,7 @@ use anyhow::Result;
 use kb_board::rules::reopen::{self, Reopened};
 use kb_board::rules::review::{self, Acceptance};
 use kb_board::rules::{archive, edit, link, notes, steer};
-use kb_board::{Comment, Field, Spec, Task, TaskRef, Tx, Work};
+use kb_board::{Board, Comment, Field, Spec, Task, TaskRef, Tx, Work};
 
 #[derive(Debug, Clone)]
 pub enum Change {
@@ -38,6 +38,9 @@ impl Client {
         }
         let mut board = self.home.open()?;
         // Git is asked before the board is locked.
+        if let Change::Edit { spec, .. } = &change {
+            self.check_edited_targets(&mut board, names, spec)?;
+        }
         let mut news = vec![None; names.len()];
         if let Change::Accept(_) = change {
             news = names
@@ -48,7 +51,7 @@ impl Client {
         let tasks: Vec<Task> = board.write(|tx| {
             names.iter().zip(news).map(|(name, work)| self.apply(tx, name, &change, work)).collect()
         })?;
-        for run in tasks.iter().filter_map(|task| task.run) {
+        for run in tasks.iter().filter_map(|task| task.run.or(task.landing_run())) {
             self.home.wake_pipe(run).wake();
         }
         Ok(tasks)
@@ -57,6 +60,31 @@ impl Client {
     /// As [`Client::change`], for one task.
     pub fn change_one(&self, name: TaskRef, change: Change) -> Result<Task> {
         Ok(self.change(&[name], change)?.remove(0))
+    }
+
+    fn check_edited_targets(
+        &self,
+        board: &mut Board,
+        names: &[TaskRef],
+        spec: &Spec,
+    ) -> Result<()> {
+        if spec.land.is_none() {
+            return Ok(());
+        }
+        let config = self.home.config().ok();
+        let mut workspaces = WorkspaceCheck::default();
+        for name in names {
+            let task = board.read(|tx| tx.named(name))?;
+            let assignee = spec.assignee.as_deref().or(task.assignee.as_deref());
+            let profile = config.as_ref().and_then(|config| config.profile(assignee));
+            let edited = Spec {
+                workspace: spec.workspace.clone().or(task.workspace),
+                land: spec.land.clone(),
+                ..Spec::default()
+            };
+            workspaces.check_target(&edited, profile)?;
+        }
+        Ok(())
     }
 
     fn apply(

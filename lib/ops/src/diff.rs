@@ -14,12 +14,24 @@ pub struct Diff {
     pub caveat: Option<String>,
 }
 
+/// How much of a task's change is wanted.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Extent {
+    /// All of it; or, of a task that is in review again, what has changed since it was accepted.
+    ToReview,
+    Whole,
+    /// Only what is on the task's branch.
+    Committed,
+}
+
+const SINCE_ACCEPTED: &str =
+    "this is only what has changed since the task was accepted; `kb diff --whole` shows all";
 const BEYOND_BRANCH: &str =
     "this includes work that is not on the task's branch; `kb diff --committed` leaves it out";
 
 impl Client {
-    /// With `committed`, only what is on the task's branch.
-    pub fn diff(&self, board: &mut Board, name: &TaskRef, committed: bool) -> Result<Diff> {
+    pub fn diff(&self, board: &mut Board, name: &TaskRef, extent: Extent) -> Result<Diff> {
+        let committed = extent == Extent::Committed;
         let (task, runs) = board
             .read(|tx| tx.named(name).and_then(|task| Ok((task.clone(), tx.runs(task.id)?))))?;
         let no_diff =
@@ -40,12 +52,27 @@ impl Client {
             return of_draft(&draft, committed);
         }
         if let Some(work) = &task.work {
-            return of_work(repo, &task, work, committed, is_here(last)?);
+            let diff = of_work(repo, &task, work, committed, is_here(last)?)?;
+            return if extent == Extent::ToReview {
+                since_accepted(diff, &task, work)
+            } else {
+                Ok(diff)
+            };
         }
         let changes = last.and_then(|run| run.changes.clone()).ok_or_else(no_diff)?;
         let tip = if is_here(last)? { repo.branch_tip(&changes.branch) } else { None };
         Ok(Diff { from: changes.base, to: tip.unwrap_or(changes.head), caveat: None, git: repo })
     }
+}
+
+fn since_accepted(whole: Diff, task: &Task, work: &Work) -> Result<Diff> {
+    let Some(accepted) = &task.accepted else { return Ok(whole) };
+    if task.status != Status::Review || whole.git.commit(&accepted.commit).is_none() {
+        return Ok(whole);
+    }
+    let caveats: Vec<_> = whole.caveat.iter().map(String::as_str).chain([SINCE_ACCEPTED]).collect();
+    let from = git::accepted_on_base(&whole.git, accepted, work)?;
+    Ok(Diff { from, caveat: Some(caveats.join("; ")), ..whole })
 }
 
 fn of_draft(draft: &Draft, committed: bool) -> Result<Diff> {

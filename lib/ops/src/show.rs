@@ -4,7 +4,7 @@ use crate::Client;
 use crate::view::{Refusal, graph, words};
 use anyhow::Result;
 use kb_board::{
-    Attachment, Board, Comment, EventKind, Outcome, Role, Run, RunId, Salvage, Task, TaskId,
+    Attachment, Board, Comment, Event, EventKind, Outcome, Role, Run, RunId, Salvage, Task, TaskId,
     TaskRef, Tx,
 };
 use kb_host::Home;
@@ -20,6 +20,15 @@ pub struct Shown {
     /// What to know of its work: that it is empty, not whole, or not all on its branch.
     pub caveats: Vec<String>,
     pub children: Vec<TaskId>,
+    /// The tasks that cannot start or land until it has been reviewed.
+    pub holds_up: Vec<TaskId>,
+    /// How far its work has got towards a branch, in words.
+    pub landing_note: Option<String>,
+    /// The landing runs that began with it, or that have decided something of it.
+    pub landing_runs: Vec<Run>,
+    /// Why it waits, or its result.
+    #[serde(skip)]
+    pub detail: String,
     pub comments: Vec<Comment>,
     pub attachments: Vec<Attachment>,
     pub runs: Vec<Attempt>,
@@ -109,6 +118,10 @@ impl Shown {
                 .map(|workspace| home.workspace(task.id, workspace)),
             caveats: words::caveats(&task),
             children: tx.children(task.id)?,
+            holds_up: words::holds_up(tx, &task)?,
+            landing_note: words::landing(&task),
+            landing_runs: landing_runs(tx, &task, &events)?,
+            detail: words::detail_with_relatives(tx, &task)?,
             relatives: graph::around(tx, task.id, 20)?,
             comments: tx.comments(task.id)?,
             attachments: tx.attachments(task.id)?,
@@ -116,4 +129,18 @@ impl Shown {
             task,
         })
     }
+}
+
+fn landing_runs(tx: &Tx, task: &Task, events: &[Event]) -> kb_board::Result<Vec<Run>> {
+    let mut runs = tx.landing_runs(task.id)?;
+    let telling = [EventKind::Landed, EventKind::SentBack, EventKind::LandingWaits];
+    let told = events.iter().filter(|event| telling.iter().any(|kind| event.kind == kind.as_str()));
+    let setback = task.landing.as_ref().and_then(|landing| Some(landing.setback.as_ref()?.run));
+    for id in told.filter_map(|event| event.run).chain(setback).chain(task.landing_run()) {
+        if runs.iter().all(|run| run.id != id) {
+            runs.extend(tx.run(id)?);
+        }
+    }
+    runs.sort_by_key(|run| run.id);
+    Ok(runs)
 }

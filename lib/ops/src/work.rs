@@ -54,7 +54,12 @@ impl Client {
     }
 
     /// `work` with what a person has added to its branch. A clone's branch that lacks it is set to it.
-    fn beside_branch(&self, board: &mut Board, task: &Task, work: Work) -> Result<Option<Work>> {
+    pub(crate) fn beside_branch(
+        &self,
+        board: &mut Board,
+        task: &Task,
+        work: Work,
+    ) -> Result<Option<Work>> {
         let run = board.read(|tx| tx.chosen_run(task.id, Some(work.run)))?;
         let is_here = self.home.has(&run, &self.home.host_id()?)?;
         // Another host's copy of a worktree's branch says nothing, and this host may have no copy at all.

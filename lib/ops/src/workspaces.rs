@@ -1,6 +1,7 @@
 //! The checks on a task's workspace that need this machine.
 
-use kb_board::{Result, Spec, Workspace, invalid};
+use kb_board::{NO_TARGET, Result, Spec, Target, Workspace, invalid};
+use kb_config::Profile;
 use kb_host::git::{self, Git};
 use kb_host::paths;
 use std::collections::{HashMap, HashSet};
@@ -13,6 +14,7 @@ pub struct WorkspaceCheck {
     last: Option<(Workspace, Workspace)>,
     checked: HashSet<(PathBuf, Option<String>)>,
     current: HashMap<PathBuf, Option<String>>,
+    targets: HashSet<(PathBuf, String)>,
 }
 
 impl WorkspaceCheck {
@@ -23,6 +25,33 @@ impl WorkspaceCheck {
         let Some(repo) = workspace.repo() else { return };
         let current = self.current.entry(repo.into());
         spec.queued_on = current.or_insert_with(|| Git::repository(repo).ok()?.current()).clone();
+    }
+
+    /// Refuses a task that could never land where it or its profile says.
+    pub fn check_target(&mut self, spec: &Spec, profile: Option<&Profile>) -> Result<()> {
+        let by_default = profile.and_then(|profile| profile.landing.land.as_ref());
+        let branch = spec.land.as_ref().or(by_default).filter(|branch| *branch != NO_TARGET);
+        let Some(branch) = branch else { return Ok(()) };
+        git::check_branch_name(branch)?;
+        // With no profile here, another host may know its workspace and its remote.
+        let Some(profile) = profile else { return Ok(()) };
+        let workspace = spec.workspace.as_ref().or(profile.workspace.as_ref());
+        let Some(repo) = workspace.and_then(Workspace::repo) else {
+            return match spec.land {
+                None => Ok(()),
+                Some(_) => Err(invalid!(
+                    "`land` needs work in git; give the workspace clone:REPO or worktree:REPO"
+                )),
+            };
+        };
+        let remote = profile.landing.remote_for(profile.landing.land_method);
+        let target = Target { branch: branch.clone(), remote };
+        if !self.targets.insert((repo.into(), target.to_string())) {
+            return Ok(());
+        }
+        // A parent may be what makes the repository.
+        Git::repository(repo)
+            .map_or(Ok(()), |git| git.check_target(&target).map_err(|error| error.at("`land`")))
     }
 
     pub fn check(&mut self, spec: &mut Spec) -> Result<()> {

@@ -35,7 +35,7 @@ pub fn write(
         let head =
             resumed.map(|(last, occasion)| preface(facts, last, occasion)).unwrap_or_default()
                 + &pages.title()
-                + &pages.failed_check()?;
+                + &pages.to_fix_first()?;
         let rest = [
             pages.details(workspace)?,
             pages.parents()?,
@@ -126,6 +126,31 @@ impl Pages<'_> {
         format!("# Task {id}: {}\n\n", text::inert(title).replace('\n', " "))
     }
 
+    fn to_fix_first(&self) -> io::Result<String> {
+        let lead = self.setback() + &self.failed_check()?;
+        Ok(if lead.is_empty() { lead } else { lead + "## The task\n\n" })
+    }
+
+    fn setback(&self) -> String {
+        let landing = self.facts.task.landing.as_ref();
+        let Some(setback) = landing.and_then(|landing| landing.setback.as_ref()) else {
+            return String::new();
+        };
+        format!(
+            "## Fix this first: your work could not land\n\n{}{}{}\
+             Other changes have reached that branch since you began, and kb has merged it into your \
+             workspace. Make your change work together with them, and keep what they do.\n\n",
+            quoted("Why", &setback.reason, 2 * KIB, text::head),
+            quoted("The files", &setback.files.join("\n"), 2 * KIB, text::head),
+            quoted(
+                "What the check printed",
+                &text::uncoloured(&setback.output),
+                8 * KIB,
+                text::tail
+            ),
+        )
+    }
+
     /// Stays in the lead through attempts that never got as far as the check.
     fn failed_check(&self) -> io::Result<String> {
         let judged =
@@ -135,7 +160,7 @@ impl Pages<'_> {
             return Ok(String::new());
         };
         let count = usize::from(run.outcome == Some(Outcome::VerifyFailed));
-        let check = self.section(
+        self.section(
             "verify",
             "## Fix this first: the check failed\n\n",
             10 * KIB,
@@ -148,8 +173,7 @@ impl Pages<'_> {
                     run.error.as_deref().unwrap_or_default()
                 )
             },
-        )?;
-        Ok(if check.is_empty() { check } else { check + "## The task\n\n" })
+        )
     }
 
     fn details(&self, workspace: &Path) -> io::Result<String> {

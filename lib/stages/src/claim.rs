@@ -9,21 +9,34 @@ use kb_board::{Board, Host, Run, Task, TaskId, TaskRef};
 
 /// Looks before it locks, so that an idle tick writes nothing and waits for nobody.
 pub fn claim(board: &mut Board, claimer: Claimer, me: &Host, most: usize) -> Result<Vec<Line>> {
-    let (is_due, chosen) =
-        board.read(|tx| Ok((hosts::is_due(tx, me)?, claimer.choose(tx, most.min(1))?)))?;
+    let (is_due, chosen, landings) = board.read(|tx| {
+        Ok((hosts::is_due(tx, me)?, claimer.choose(tx, most.min(1))?, claimer.choose_landings(tx)?))
+    })?;
     if is_due {
         board.write_one_unsynced(|tx| hosts::note_tick(tx, me))?;
     }
-    if chosen.is_empty() {
-        return Ok(Vec::new());
+    let mut claims = Vec::new();
+    if !landings.is_empty() {
+        claims = board.write(|tx| claimer.claim_landings(tx, most))?;
     }
-    Ok(board.claim(|tx| claimer.claim(tx, most))?.into_iter().map(claimed).collect())
+    if !chosen.is_empty() && claims.len() < most {
+        match board.claim(|tx| claimer.claim(tx, most - claims.len())) {
+            Ok(more) => claims.extend(more),
+            // The claims that are made must still be spawned. The next tick meets the error again.
+            Err(_) if !claims.is_empty() => {}
+            Err(error) => return Err(error.into()),
+        }
+    }
+    Ok(claims.into_iter().map(claimed).collect())
 }
 
 /// What [`claim`] would take.
 pub fn foresee(board: &mut Board, claimer: Claimer, most: usize) -> Result<Vec<Line>> {
-    let chosen = board.read(|tx| claimer.choose(tx, most))?;
-    Ok(chosen.iter().map(|task| foreseen(task.id)).collect())
+    let (landings, chosen) =
+        board.read(|tx| Ok((claimer.choose_landings(tx)?, claimer.choose(tx, most)?)))?;
+    let tasks =
+        landings.iter().map(|batch| batch.tasks[0].task).chain(chosen.iter().map(|task| task.id));
+    Ok(tasks.take(most).map(foreseen).collect())
 }
 
 /// As [`foresee`], with a line for each ready task that would be skipped.
@@ -32,7 +45,10 @@ pub fn explain(board: &mut Board, claimer: Claimer) -> Result<Vec<Line>> {
         None => foreseen(task),
         Some(Skip { reason, detail, until }) => Line::Skipped { task, reason, detail, until },
     };
-    Ok(board.read(|tx| claimer.explain(tx))?.into_iter().map(line).collect())
+    let (landings, ready) =
+        board.read(|tx| Ok((claimer.choose_landings(tx)?, claimer.explain(tx)?)))?;
+    let landings = landings.iter().map(|batch| foreseen(batch.tasks[0].task));
+    Ok(landings.chain(ready.into_iter().map(line)).collect())
 }
 
 pub fn claim_manual(
@@ -58,7 +74,7 @@ fn claimed((task, run): (Task, Run)) -> Line {
         lease: run.lease(),
         title: task.title,
         profile: run.profile,
-        attempt: run.attempt,
+        attempt: run.attempt.0,
         expires_at: run.expires_at,
     };
     Line::Claimed { task: task.id, claim: Some(claim) }

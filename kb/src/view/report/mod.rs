@@ -5,6 +5,7 @@ mod render;
 use crate::context::{Context, PAGE};
 use crate::doctor;
 use anyhow::Result;
+use kb_board::rules::landing::queue;
 use kb_board::store::TaskFilter;
 use kb_board::time::{Time, When};
 use kb_board::*;
@@ -36,6 +37,10 @@ pub struct Report {
     /// However old.
     needs_you: Vec<Need>,
     done: Vec<Work>,
+    /// The tasks that are in a merge queue now.
+    landing: Vec<Work>,
+    /// The landing checks that failed, and then passed on the same code.
+    flaky: Vec<Flaky>,
     /// The tasks that had a run which neither completed nor blocked them.
     retried: Vec<Work>,
     totals: Totals,
@@ -52,7 +57,21 @@ pub struct Need {
     diffstat: Option<String>,
     #[serde(flatten)]
     warnings: Warnings,
+    /// The tasks that cannot start or land until this is seen to.
+    holds_up: Vec<TaskId>,
+    /// How far its work has got towards a branch.
+    landing: Option<String>,
     commands: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Flaky {
+    #[serde(flatten)]
+    target: Target,
+    failed_run: RunId,
+    passed_run: RunId,
+    /// It prints the failure.
+    command: String,
 }
 
 /// What a task's own account may not say.
@@ -87,6 +106,9 @@ pub struct Work {
     diffstat: Option<String>,
     #[serde(flatten)]
     warnings: Warnings,
+    /// How far its work has got towards a branch.
+    landing: Option<String>,
+    landed: Option<Landed>,
     outcomes: Vec<Outcome>,
     seconds: f64,
     cost_usd: f64,
@@ -109,7 +131,8 @@ impl Show {
             .open()?
             .read(|tx| Report::read(tx, &cx.home, self.since.back_from(tx.now.wall)))?;
         let others = doctor::queue_problems(&cx.home)?.into_iter().filter(|found| {
-            ![doctor::Check::Paused, doctor::Check::Stranded].contains(&found.check)
+            ![doctor::Check::Paused, doctor::Check::Stranded, doctor::Check::Landing]
+                .contains(&found.check)
         });
         report.needs_you.extend(others.map(|found| Need {
             reason: Some(found.fix),
@@ -134,6 +157,8 @@ impl Need {
             branch: None,
             diffstat: None,
             warnings: Warnings::default(),
+            holds_up: Vec::new(),
+            landing: None,
         }
     }
 
@@ -141,6 +166,7 @@ impl Need {
         let changes = tx.runs(task.id)?.into_iter().rev().find_map(|run| run.changes);
         let verbs = match task.status {
             Status::Review => [if changes.is_some() { "diff" } else { "show" }, "accept"],
+            Status::Landing => ["show", "land"],
             _ => ["show", "unblock"],
         };
         let commands = verbs.map(|verb| home.command(format_args!("{verb} {}", task.id))).into();
@@ -148,6 +174,8 @@ impl Need {
         Ok(Self {
             task: Some(task.id),
             warnings: Warnings::of(tx, &task)?,
+            holds_up: words::holds_up(tx, &task)?,
+            landing: words::landing(&task),
             reason: short(task.reason.or(task.result)),
             branch,
             diffstat: task.work.map(|work| work.diffstat).or(diffstat),
@@ -179,8 +207,17 @@ impl Report {
                 needs_you.push(Need::for_task(tx, home, task)?);
             }
         }
-        let (works, totals) = tally(tx, since)?;
+        for mut tasks in queue::stuck(tx)?.into_values() {
+            let holds_up = tasks.split_off(1).iter().map(|task| task.id).collect();
+            needs_you.push(Need { holds_up, ..Need::for_task(tx, home, tasks.remove(0))? });
+        }
+
+        let Tally { mut works, totals, flaky } = tally(tx, home, since)?;
+        for task in tx.landing_tasks()? {
+            works.entry(task.id).or_default();
+        }
         let mut done = Vec::new();
+        let mut landing = Vec::new();
         let mut retried = Vec::new();
         for (id, work) in works {
             let task = tx.task(id)?;
@@ -192,6 +229,11 @@ impl Report {
                 task: id,
                 status,
                 warnings: Warnings::of(tx, &task)?,
+                landing: match status {
+                    Status::Landing => Some(words::detail_with_relatives(tx, &task)?),
+                    _ => words::landing(&task),
+                },
+                landed: task.landed,
                 title: task.title,
                 summary: short(task.result),
                 diffstat: task.work.map(|work| work.diffstat).or(work.diffstat),
@@ -202,13 +244,19 @@ impl Report {
             }) {
                 retried.push(work.clone());
             }
-            done.extend((status == Status::Done).then_some(work));
+            match status {
+                Status::Done => done.push(work),
+                Status::Landing => landing.push(work),
+                _ => {}
+            }
         }
         Ok(Self {
             since,
             until: tx.now.wall,
             needs_you,
             done,
+            landing,
+            flaky,
             retried,
             totals,
             counts: overview.counts,
@@ -216,8 +264,15 @@ impl Report {
     }
 }
 
+struct Tally {
+    works: BTreeMap<TaskId, Work>,
+    totals: Totals,
+    flaky: Vec<Flaky>,
+}
+
 /// The totals include what the runs that are still open have spent.
-fn tally(tx: &Tx, since: Time) -> kb_board::Result<(BTreeMap<TaskId, Work>, Totals)> {
+fn tally(tx: &Tx, home: &Home, since: Time) -> kb_board::Result<Tally> {
+    let mut flaky = Vec::new();
     let mut works = BTreeMap::<_, Work>::new();
     let mut totals = Totals::default();
     let mut page = tx.open_runs()?;
@@ -234,6 +289,20 @@ fn tally(tx: &Tx, since: Time) -> kb_board::Result<(BTreeMap<TaskId, Work>, Tota
             totals.cpu_seconds += run.cpu_seconds.unwrap_or(0.0);
             totals.tokens = totals.tokens.saturating_add(run.usage.tokens.unwrap_or(0));
             totals.cost_usd += cost;
+            if let Some(batch) = run.batch {
+                batch.ids().into_iter().for_each(|task| _ = works.entry(task).or_default());
+                if let Some(failed) = batch.flaky.map(|id| tx.run(id)).transpose()?.flatten() {
+                    let command =
+                        home.command(format_args!("log {} --run {}", failed.task, failed.id));
+                    flaky.push(Flaky {
+                        target: batch.target,
+                        failed_run: failed.id,
+                        passed_run: run.id,
+                        command,
+                    });
+                }
+                continue;
+            }
             let work = works.entry(run.task).or_default();
             work.outcomes.extend(run.outcome);
             work.seconds += seconds;
@@ -244,7 +313,7 @@ fn tally(tx: &Tx, since: Time) -> kb_board::Result<(BTreeMap<TaskId, Work>, Tota
             }
         }
         page = tx.ended_runs(after, PAGE)?;
-        let Some(last) = page.last() else { return Ok((works, totals)) };
+        let Some(last) = page.last() else { return Ok(Tally { works, totals, flaky }) };
         after = (last.ended_at.unwrap_or(since), last.id);
     }
 }

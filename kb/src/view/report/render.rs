@@ -1,6 +1,6 @@
 //! The report for a terminal and as Markdown, from one outline.
 
-use super::{Report, Warnings, Work};
+use super::{Flaky, Need, Report, Warnings, Work};
 use crate::view::screen::{Screen, Tone};
 use kb_board::{Status, text};
 use kb_ops::view::words::{one_line, span};
@@ -38,9 +38,41 @@ impl Warnings {
     }
 }
 
+impl Need {
+    fn facts(&self) -> Vec<String> {
+        let mut facts = change(&self.branch, &self.diffstat);
+        facts.extend(self.landing.clone());
+        if !self.holds_up.is_empty() {
+            facts.push(format!("holds up {}", text::tasks(&self.holds_up)));
+        }
+        facts
+    }
+}
+
+impl Flaky {
+    fn entry(&self) -> Entry<'_> {
+        Entry {
+            label: format!("run {}", self.failed_run),
+            tone: Tone::Of(Status::Review),
+            title: &self.target.branch,
+            facts: vec![format!("its check failed, and passed in run {}", self.passed_run)],
+            text: None,
+            warnings: Vec::new(),
+            commands: std::slice::from_ref(&self.command),
+        }
+    }
+}
+
 impl Work {
+    fn with_change(&self) -> Entry<'_> {
+        self.entry(change(&self.branch, &self.diffstat), true)
+    }
+
     fn entry(&self, mut facts: Vec<String>, with_summary: bool) -> Entry<'_> {
-        facts.extend(effort(self.seconds, self.cost_usd));
+        facts.extend(self.landing.clone().filter(|_| with_summary));
+        if !self.outcomes.is_empty() {
+            facts.extend(effort(self.seconds, self.cost_usd));
+        }
         let text = if with_summary { self.summary.as_deref() } else { None };
         Entry {
             label: self.task.to_string(),
@@ -80,20 +112,21 @@ impl Report {
                 .map_or(need.kind.replace('_', " "), |task| format!("{task} {}", need.kind)),
             tone: Tone::Of(need.kind.parse().unwrap_or(Status::Blocked)),
             title: &need.title,
-            facts: change(&need.branch, &need.diffstat),
+            facts: need.facts(),
             text: need.reason.as_deref(),
             warnings: need.warnings.lines(),
             commands: &need.commands,
         });
-        let done =
-            self.done.iter().map(|work| work.entry(change(&work.branch, &work.diffstat), true));
+
         let story = |work: &Work| {
             work.outcomes.iter().map(|outcome| outcome.as_str()).collect::<Vec<_>>().join(", then ")
         };
         let retried = self.retried.iter().map(|work| work.entry(vec![story(work)], false));
-        let sections: [(_, Vec<_>); 3] = [
+        let sections: [(_, Vec<_>); 5] = [
             ("Needs you", needs.collect()),
-            ("Done", done.collect()),
+            ("Landing", self.landing.iter().map(Work::with_change).collect()),
+            ("Done", self.done.iter().map(Work::with_change).collect()),
+            ("Flaky checks", self.flaky.iter().map(Flaky::entry).collect()),
             ("Retries", retried.collect()),
         ];
         sections.into_iter().filter(|(_, entries)| !entries.is_empty())

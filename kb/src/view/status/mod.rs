@@ -57,6 +57,7 @@ fn draw(overview: &Overview, cx: &Context, most: usize) -> Screen {
     let lists = [
         (Status::Running, "Running", &overview.running),
         (Status::Review, "To review", &overview.review),
+        (Status::Landing, "Landing", &overview.landing),
         (Status::Blocked, "Blocked", &overview.blocked),
     ];
     for (status, heading, cards) in lists.into_iter().filter(|(_, _, cards)| !cards.is_empty()) {

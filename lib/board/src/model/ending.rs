@@ -1,6 +1,6 @@
 //! What was seen of a run's end.
 
-use super::{Beat, Cause, Changes, Salvage, Unpublished, Verdict, Work};
+use super::{Beat, Cause, Changes, Merged, Salvage, Unpublished, Verdict, Work};
 use crate::{Report, Usage};
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +20,8 @@ crate::names! {
 
 /// The exit code by which the checkout step reports that parents conflict.
 pub const EXIT_CONFLICT: i32 = 65;
+/// The exit code by which a landing's first step reports that nothing is left to check.
+pub const EXIT_NOTHING_TO_LAND: i32 = 66;
 /// The exit code by which a worker reports a rate limit (`EX_TEMPFAIL`).
 pub const EXIT_RATE_LIMITED: i32 = 75;
 
@@ -100,6 +102,8 @@ pub struct Ending {
     pub changes: Option<Changes>,
     pub work: Option<Work>,
     pub unpublished: Option<Unpublished>,
+    /// What a landing run found.
+    pub merged: Option<Merged>,
     pub diagnostic: Option<String>,
     pub consumed: Consumed,
     /// The worktree's commits, for other hosts.
@@ -122,6 +126,7 @@ impl Ending {
             changes: None,
             work: None,
             unpublished: None,
+            merged: None,
             diagnostic: None,
             consumed: Consumed::default(),
             bundle: None,

@@ -21,6 +21,10 @@ macro_rules! with_task_fields {
             review: bool,
             /// Whether a success that changes nothing stops in `review`.
             require_change: bool,
+            /// The branch that its work lands on, or `none`.
+            land: String,
+            /// Whether its children start once it is checked, before its review and landing.
+            stack: bool,
             tenant: String,
             model: String,
             metadata: serde_json::Value,

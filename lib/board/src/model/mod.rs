@@ -4,11 +4,13 @@
 mod actor;
 mod agent;
 mod argv;
+mod batch;
 
 mod ending;
 mod event;
 pub(crate) mod fields;
 mod host;
+mod landing;
 mod names;
 mod outcome;
 mod pause;
@@ -20,6 +22,6 @@ mod work;
 mod workspace;
 
 pub use {
-    actor::*, agent::*, argv::*, ending::*, event::*, host::*, names::*, outcome::*, pause::*,
-    run::*, salvage::*, spec::*, task::*, work::*, workspace::*,
+    actor::*, agent::*, argv::*, batch::*, ending::*, event::*, host::*, landing::*, names::*,
+    outcome::*, pause::*, run::*, salvage::*, spec::*, task::*, work::*, workspace::*,
 };

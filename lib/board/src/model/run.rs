@@ -1,6 +1,6 @@
 //! One attempt at a task.
 
-use super::{Cause, Changes, Outcome, RunId, TaskId};
+use super::{Batch, Cause, Changes, Outcome, RunId, TaskId};
 use crate::limits::Limits;
 use crate::time::{Awake, Now, Time};
 use crate::{Agent, Usage};
@@ -22,6 +22,8 @@ crate::names! {
         Delegated = "delegated",
         /// A tick claimed it to check work that is there already. It starts no worker.
         Check = "check",
+        /// A tick claimed it to land a batch of tasks. It is no attempt of theirs.
+        Landing = "landing",
     }
 }
 
@@ -36,17 +38,36 @@ crate::names! {
     }
 }
 
-/// In JSON a run's kind is told by `manual` and `depth`. This is the first of those.
-mod manual_flag {
-    use super::RunKind;
-    use serde::{Deserialize, Deserializer, Serializer};
+/// A run's kind in JSON. Format 1 had only `manual`.
+#[derive(Serialize, Deserialize, JsonSchema)]
+struct KindFields {
+    #[serde(default)]
+    kind: RunKind,
+    /// Held by a person or an outside program, with no supervisor and no slot.
+    #[serde(default)]
+    manual: bool,
+}
 
-    pub fn serialize<S: Serializer>(kind: &RunKind, to: S) -> Result<S::Ok, S::Error> {
-        to.serialize_bool(*kind == RunKind::Manual)
+impl KindFields {
+    fn write<S: serde::Serializer>(kind: &RunKind, to: S) -> Result<S::Ok, S::Error> {
+        Self { kind: *kind, manual: *kind == RunKind::Manual }.serialize(to)
     }
 
-    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<RunKind, D::Error> {
-        Ok(if bool::deserialize(from)? { RunKind::Manual } else { RunKind::Worker })
+    fn read<'de, D: serde::Deserializer<'de>>(from: D) -> Result<RunKind, D::Error> {
+        let fields = Self::deserialize(from)?;
+        Ok(if fields.manual { RunKind::Manual } else { fields.kind })
+    }
+}
+
+/// A run's place among its task's attempts, from 1. It is 0 for a run that is no attempt.
+#[derive(Debug, Clone, Copy, Default, PartialEq, PartialOrd, Serialize, Deserialize)]
+pub struct Attempt(pub u32);
+
+crate::json_shape!(Attempt => {"type": "integer", "minimum": 0});
+
+impl fmt::Display for Attempt {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.0.fmt(f)
     }
 }
 
@@ -55,12 +76,11 @@ mod manual_flag {
 pub struct Run {
     pub id: RunId,
     pub task: TaskId,
-    pub attempt: u32,
+    pub attempt: Attempt,
     /// The assignee that it was claimed for.
     pub profile: Option<String>,
-    #[serde(rename = "manual", with = "manual_flag")]
-    /// Held by a person or an outside program, with no supervisor and no slot.
-    #[schemars(with = "bool")]
+    #[serde(flatten, serialize_with = "KindFields::write", deserialize_with = "KindFields::read")]
+    #[schemars(with = "KindFields")]
     pub kind: RunKind,
     /// Whether success must pass a `verify` step.
     pub needs_verify: bool,
@@ -99,6 +119,8 @@ pub struct Run {
     #[serde(flatten)]
     pub usage: Usage,
     pub changes: Option<Changes>,
+    /// What a landing run lands.
+    pub batch: Option<Batch>,
     /// A file that describes a worker which timed out before it did anything.
     pub diagnostic: Option<String>,
     pub limits: Limits,
@@ -115,6 +137,9 @@ pub struct Run {
     /// The `dir:` that no other profile's run may use while this one is open.
     #[serde(skip)]
     pub holds_dir: Option<String>,
+    /// The merge queue that no other run may serve while this one is open.
+    #[serde(skip)]
+    pub holds_queue: Option<String>,
     /// The random part of the lease.
     #[serde(skip)]
     pub secret: String,
@@ -140,6 +165,15 @@ impl Run {
 
     pub fn is_delegated(&self) -> bool {
         self.kind == RunKind::Delegated
+    }
+
+    pub fn is_attempt(&self) -> bool {
+        self.kind != RunKind::Landing
+    }
+
+    /// Whether it is one of the task's attempts, or has the task in its batch.
+    pub fn is_about(&self, task: TaskId) -> bool {
+        self.task == task || self.batch.as_ref().is_some_and(|batch| batch.ids().contains(&task))
     }
 
     /// Whether a process may exist for it. If so, only a supervisor that has

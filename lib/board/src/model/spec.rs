@@ -119,6 +119,7 @@ impl Spec {
             ("model", &self.model),
             ("branch", &self.branch),
             ("base", &self.base),
+            ("land", &self.land),
         ] {
             label.iter().try_for_each(|label| bounds::check_label(field, label))?;
         }

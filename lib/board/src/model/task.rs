@@ -1,7 +1,7 @@
 //! A piece of work and where it stands.
 
 use super::fields::with_task_fields;
-use super::{PendingCheck, RunId, TaskId, Work, Workspace};
+use super::{Accepted, Landed, Landing, NO_TARGET, PendingCheck, RunId, TaskId, Work, Workspace};
 use crate::time::Time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -16,6 +16,7 @@ crate::names! {
         Ready = "ready",
         Running = "running",
         Review = "review",
+        Landing = "landing",
         Blocked = "blocked",
         Done = "done",
         Cancelled = "cancelled",
@@ -30,7 +31,7 @@ impl Status {
 
     /// No tick moves a task out of these.
     pub fn is_settled(self) -> bool {
-        !matches!(self, Self::Todo | Self::Ready | Self::Running)
+        !matches!(self, Self::Todo | Self::Ready | Self::Running | Self::Landing)
     }
 }
 
@@ -54,7 +55,7 @@ macro_rules! define_task {
             pub free_retries: u32,
             /// The end of its backoff.
             pub retry_at: Option<Time>,
-            /// How many parents are not done. Kept, not counted, so that a tick never
+            /// How many parents hold it back. Kept, not counted, so that a tick never
             /// looks at a task that cannot move.
             pub waiting_on: u32,
             /// Its open run.
@@ -74,6 +75,10 @@ macro_rules! define_task {
             /// What its latest attempt in a git workspace left.
             pub work: Option<Work>,
             pub pending_check: Option<PendingCheck>,
+            /// Its work as a person last accepted it.
+            pub accepted: Option<Accepted>,
+            pub landing: Option<Landing>,
+            pub landed: Option<Landed>,
         }
     };
 }
@@ -87,6 +92,37 @@ impl Task {
 
     pub fn has_clone(&self) -> bool {
         self.workspace.as_ref().is_some_and(Workspace::is_clone)
+    }
+
+    /// The branch that it is to land on.
+    pub fn target(&self) -> Option<&str> {
+        self.land.as_deref().filter(|branch| *branch != NO_TARGET)
+    }
+
+    /// Whether it has a finished change that kb has not landed.
+    pub fn has_work_to_land(&self) -> bool {
+        let is_whole = |work: &Work| !work.is_empty() && work.conflicts.is_empty();
+        self.landed.is_none() && self.work.as_ref().is_some_and(is_whole)
+    }
+
+    /// The open landing run that has it in its batch.
+    pub fn landing_run(&self) -> Option<RunId> {
+        self.landing.as_ref()?.run
+    }
+
+    /// What has kept it from landing, if it is `landing`.
+    pub fn wait(&self) -> Option<&super::Wait> {
+        self.landing.as_ref()?.wait.as_ref()
+    }
+
+    /// Whether its children must wait for it. A review with a `reason` doubts the work.
+    pub fn holds_children(&self) -> bool {
+        match self.status {
+            Status::Done => false,
+            Status::Landing => self.stack != Some(true),
+            Status::Review => self.stack != Some(true) || self.reason.is_some(),
+            _ => true,
+        }
     }
 
     /// The status of this task if it joined the queue at `now`.

@@ -1,6 +1,6 @@
 //! What a task has made in a git workspace.
 
-use super::RunId;
+use super::{RunId, TaskId};
 use crate::text;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -32,6 +32,21 @@ pub struct Work {
     pub error: Option<String>,
     /// Files with a conflict that the worker was to resolve, and has not.
     pub conflicts: Vec<String>,
+    /// Its parents' work, as that was when this was made.
+    pub built_on: Vec<BuiltOn>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct BuiltOn {
+    pub task: TaskId,
+    pub commit: String,
+}
+
+/// The commit that a person has accepted, and what its change was measured from.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Accepted {
+    pub base: String,
+    pub commit: String,
 }
 
 impl Work {
@@ -73,6 +88,8 @@ crate::names! {
         Owed = "owed",
         /// A person has accepted it with commits of their own.
         Accepted = "accepted",
+        /// It is past its review, and only a parent's new work is to be merged in.
+        Restacked = "restacked",
     }
 }
 

@@ -12,7 +12,7 @@ pub enum Action {
     Edit,
     /// Set this field of a task to an argv, which would run outside any agent's own guards.
     GiveCommand(&'static str),
-    /// Change a task's `verify`, `review` or `require_change`.
+    /// Change a task's `verify`, `review`, `require_change`, `land` or `stack`.
     ChangeCheck,
     Link,
     Comment,
@@ -21,6 +21,8 @@ pub enum Action {
     GiveVerdict,
     /// Accept or reject.
     Review,
+    /// `kb land`.
+    Land,
     Unblock,
     Reopen,
     Release,
@@ -82,6 +84,7 @@ fn as_run(tx: &Tx, lease: &Lease, action: Action, task: Option<&TaskRef>) -> Res
         Action::Collect => return refuse("kb gc cannot be used from inside a run"),
         // A child that reopened its parent would be run again, for ever.
         Action::Reopen => return refuse("a run cannot reopen a task; add a new one"),
+        Action::Land => return refuse("a run cannot land a task; a person does, or its `land`"),
         Action::ImportBoard => return refuse("a whole board cannot be imported from inside a run"),
         // A run may repeat its verdict after it has closed, since it may have missed the answer.
         Action::GiveVerdict => lease::run_of(tx, lease)?,
@@ -93,6 +96,9 @@ fn as_run(tx: &Tx, lease: &Lease, action: Action, task: Option<&TaskRef>) -> Res
     };
     let is_own = target == Some(run.task);
     match (action, target) {
+        (Action::GiveVerdict, _) if !run.is_attempt() => {
+            refuse("a landing check gives its verdict by its exit code")
+        }
         (Action::GiveVerdict, Some(other)) if !is_own => Err(Error::NotYours(format!(
             "this lease is for task {}, not for task {other}",
             run.task
@@ -100,7 +106,8 @@ fn as_run(tx: &Tx, lease: &Lease, action: Action, task: Option<&TaskRef>) -> Res
         (Action::Review, _) if is_own => refuse("a run cannot review its own task"),
         (Action::Unblock, _) if is_own => refuse("a run cannot unblock its own task"),
         (Action::ChangeCheck, _) if is_own => refuse(
-            "a run cannot change the `verify` or `review` of its own task, nor its `require_change`",
+            "a run cannot change the `verify` or `review` of its own task, \
+             nor its `require_change`, `land` or `stack`",
         ),
         (Action::GiveCommand(field), _) if !run.limits.allow_commands => refuse(format!(
             "`{field}` may not be given from inside a run; name an `assignee`, \

@@ -66,6 +66,9 @@ fn insert(
         task.followup_depth = followup_depth(tx, run)?;
     }
     spec.apply(&mut task, tx.now.wall);
+    if task.branch.is_some() && task.branch.as_deref() == task.target() {
+        return Err(invalid!("`land` names the task's own `branch`; that is a cycle"));
+    }
     if !has_parents {
         status::apply(&mut task, Transition::Queue, tx.now.wall)?;
     }
@@ -110,12 +113,12 @@ fn link(tx: &Tx, child: &Child) -> Result<()> {
         if parent.id == child.id {
             return Err(invalid!("a task cannot be its own parent; that is a cycle"));
         }
-        if parents.insert(parent.id, parent.status).is_none() {
+        if parents.insert(parent.id, parent.holds_children()).is_none() {
             tx.insert_link(parent.id, child.id)?;
         }
     }
     let mut task = tx.task(child.id)?;
-    task.waiting_on = parents.values().filter(|&&status| status != Status::Done).count() as u32;
+    task.waiting_on = parents.values().filter(|&&holds| holds).count() as u32;
     status::change(tx, &mut task, Transition::Queue)
 }
 

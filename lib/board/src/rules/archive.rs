@@ -49,3 +49,8 @@ pub fn note_collected(tx: &Tx, task: TaskId, saved: Option<&str>) -> Result<()> 
     tx.delete_attachments(task)?;
     tx.emit(task, EventKind::Collected, json!({"commit": saved}))
 }
+
+/// Records that a landed task's workspace is gone, and its branch if one is named.
+pub fn note_freed(tx: &Tx, task: TaskId, saved: Option<&str>, branch: Option<&str>) -> Result<()> {
+    tx.emit(task, EventKind::Collected, json!({"commit": saved, "branch": branch}))
+}

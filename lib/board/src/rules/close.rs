@@ -6,7 +6,7 @@
 use super::conclude::{Conclusion, conclude};
 use super::retry::{self, Next};
 use super::status::{self, Transition};
-use super::{lease, money, pause, resume, work};
+use super::{landing, lease, money, pause, resume, work};
 
 use crate::time::Time;
 use crate::*;
@@ -45,9 +45,12 @@ pub fn close(tx: &Tx, lease: &Lease, mut ending: Ending) -> Result<Closed> {
     }
 
     let mut task = tx.task(run.task)?;
-    let conclusion = work::examine(&task, &run, &ending, conclude(&run, &ending));
-    let Conclusion { outcome, cause, error } =
-        resume::ask_for_verdict(tx, &run, &ending, conclusion)?;
+    let Conclusion { outcome, cause, error } = if run.is_attempt() {
+        let conclusion = work::examine(&task, &run, &ending, conclude(&run, &ending));
+        resume::ask_for_verdict(tx, &run, &ending, conclusion)?
+    } else {
+        landing::finish::conclude(&run, &ending)
+    };
     run.outcome = Some(outcome);
     run.cause = cause;
     run.error = error;
@@ -59,6 +62,10 @@ pub fn close(tx: &Tx, lease: &Lease, mut ending: Ending) -> Result<Closed> {
     run.diagnostic = ending.diagnostic.take();
     run.cpu_seconds = ending.consumed.cpu_seconds;
     run.peak_memory = ending.consumed.peak_memory;
+    if !run.is_attempt() {
+        landing::finish::finish(tx, &mut run, ending)?;
+        return Ok(Closed { task: tx.task(task.id)?, run });
+    }
     if let Some(bundle) = &ending.bundle {
         tx.put_blob(run.task, &run.bundle_name(), bundle)?;
     }
@@ -163,8 +170,14 @@ fn move_task(tx: &Tx, task: &mut Task, run: &Run, outcome: Outcome, review: Revi
             task.reason =
                 if let Review::Because(doubt) = &review { Some(doubt.clone()) } else { None };
             payload["summary"] = json!(short(&run.summary));
-            if let Review::No = review {
-                Transition::Finish
+            if let Some(parent) = reworked_parent(tx, task, run)? {
+                next_event = Some((EventKind::Restacked, json!({"parent": parent})));
+                Transition::Recheck(match review {
+                    Review::No => PendingCheck::Restacked,
+                    Review::AsAsked | Review::Because(_) => PendingCheck::Owed,
+                })
+            } else if let Review::No = review {
+                Transition::Pass
             } else {
                 let details =
                     json!({"summary": short(&run.summary), "reason": short(&task.reason)});
@@ -201,4 +214,15 @@ fn move_task(tx: &Tx, task: &mut Task, run: &Run, outcome: Outcome, review: Revi
         Some((kind, payload)) => tx.emit(run, kind, payload),
         None => Ok(()),
     }
+}
+
+/// A parent whose stacked work was replaced while the run built on it.
+fn reworked_parent(tx: &Tx, task: &Task, run: &Run) -> Result<Option<TaskId>> {
+    let built_on = task.work.iter().flat_map(|work| &work.built_on);
+    for old in built_on.filter(|old| run.is_supervised() && task.parents.contains(&old.task)) {
+        if status::is_behind(task, &tx.task(old.task)?) {
+            return Ok(Some(old.task));
+        }
+    }
+    Ok(None)
 }

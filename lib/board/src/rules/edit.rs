@@ -2,8 +2,8 @@
 //! change counts from the next one.
 
 use super::access::{Action, authorize};
-use super::add;
 use super::status::{self, Transition, wrong_status};
+use super::{add, landing};
 
 use crate::*;
 use serde_json::json;
@@ -28,7 +28,10 @@ pub fn edit(tx: &Tx, name: &TaskRef, spec: Spec, unset: &[Field], by: &Actor) ->
     if task.verify != before.verify
         || task.review != before.review
         || task.require_change != before.require_change
+        || task.land != before.land
+        || task.stack != before.stack
     {
+        status::refuse_while_landing(&before)?;
         authorize(tx, by, Action::ChangeCheck, Some(name))?;
     }
     if task.status == Status::Running
@@ -47,7 +50,10 @@ pub fn edit(tx: &Tx, name: &TaskRef, spec: Spec, unset: &[Field], by: &Actor) ->
     }
     if task.status == Status::Ready {
         status::apply(&mut task, Transition::Queue, tx.now.wall)?;
+    } else if task.status == Status::Landing && task.land != before.land {
+        status::apply(&mut task, Transition::Pass, tx.now.wall)?;
     }
+    landing::ask::refuse_circle(tx, &task)?;
     let old = json!(before);
     let new = json!(task);
     let fields = new.as_object().into_iter().flatten();
@@ -55,6 +61,7 @@ pub fn edit(tx: &Tx, name: &TaskRef, spec: Spec, unset: &[Field], by: &Actor) ->
         fields.filter(|(field, value)| old[field] != **value).map(|(field, _)| field).collect();
     if !changed.is_empty() {
         tx.save_task(&mut task)?;
+        status::tell_children(tx, &task, before.holds_children())?;
         tx.emit(task.id, EventKind::Edited, json!({"fields": changed}))?;
     }
     Ok(task)
@@ -63,9 +70,12 @@ pub fn edit(tx: &Tx, name: &TaskRef, spec: Spec, unset: &[Field], by: &Actor) ->
 /// A task in another place starts again. One that stays cannot have its start changed.
 fn settle_work(tx: &Tx, before: &Task, task: &mut Task) -> Result<()> {
     let has_moved = (&task.workspace, &task.branch) != (&before.workspace, &before.branch);
-    if has_moved && (task.status != Status::Review || task.work.is_none()) {
+    let is_judged = matches!(task.status, Status::Review | Status::Landing) && task.work.is_some();
+    if has_moved && !is_judged {
         task.work = None;
         task.pending_check = None;
+        task.accepted = None;
+        task.landing = None;
     } else if has_moved {
         return Err(wrong_status(
             task,

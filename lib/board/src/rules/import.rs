@@ -105,6 +105,10 @@ fn stop_if_running(tx: &Tx, task: &mut Task) -> Result<()> {
             status::apply(task, Transition::Cancel(reason), tx.now.wall)
         }
         Status::Running => status::apply(task, Transition::Block(reason), tx.now.wall),
+        // A second landing of the same work adds nothing, so it need not wait for a person.
+        Status::Landing if task.landing_run().is_some() => {
+            status::apply(task, Transition::Pass, tx.now.wall)
+        }
         _ => Ok(()),
     }
 }

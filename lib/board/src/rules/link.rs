@@ -1,11 +1,12 @@
 //! Dependencies between tasks that already exist. The graph has no cycle.
 
 use super::access::{Action, authorize};
+use super::landing;
 use super::status::{self, Transition, wrong_status};
 
 use crate::*;
 use serde_json::json;
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 
 /// Makes `child` wait for `parent`. A running child waits from its next attempt.
 pub fn link(tx: &Tx, parent: &TaskRef, child: &TaskRef, by: &Actor) -> Result<Task> {
@@ -34,7 +35,7 @@ pub(super) fn insert(tx: &Tx, parent: &Task, child: &mut Task) -> Result<()> {
             parent.id
         ));
     }
-    child.waiting_on += u32::from(parent.status != Status::Done);
+    child.waiting_on += u32::from(parent.holds_children());
     tx.insert_link(parent.id, child.id)
 }
 
@@ -50,7 +51,7 @@ pub fn unlink(tx: &Tx, parent: &TaskRef, child: &TaskRef, by: &Actor) -> Result<
         ));
     }
     tx.delete_link(parent.id, child.id)?;
-    child.waiting_on -= u32::from(parent.status != Status::Done);
+    child.waiting_on -= u32::from(parent.holds_children());
     relinked(tx, child, &parent, EventKind::Unlinked)
 }
 
@@ -70,8 +71,8 @@ fn descends_from(tx: &Tx, task: TaskId, ancestor: TaskId) -> Result<bool> {
     Ok(seen.contains(&ancestor))
 }
 
-/// The task that keeps `task` from ever being done unless a person acts: the
-/// task itself, or an ancestor that is blocked, in review or cancelled.
+/// The task that keeps `task` from ever being done unless a person acts: the task itself,
+/// or an ancestor, that is blocked, in review, cancelled or kept from landing.
 ///
 /// `known` carries answers from one call to the next within a transaction.
 pub fn obstacle(tx: &Tx, task: &Task, known: &mut Obstacles) -> Result<Option<(TaskId, Status)>> {
@@ -80,15 +81,15 @@ pub fn obstacle(tx: &Tx, task: &Task, known: &mut Obstacles) -> Result<Option<(T
     while let Some(id) = stack.pop() {
         let found = match known.get(&id) {
             Some(&found) => found,
-            None => match tx.task(id)? {
-                Task { status: Status::Todo, parents, .. } => {
-                    stack.extend(parents.into_iter().filter(|&parent| seen.insert(parent)));
-                    None
-                }
-                Task { status, .. } => {
-                    (status.is_settled() && status != Status::Done).then_some((id, status))
-                }
-            },
+            None => {
+                let next = tx.task(id)?;
+                stack.extend(awaited(tx, &next)?.into_iter().filter(|&other| seen.insert(other)));
+                let is_stuck = match next.status {
+                    Status::Landing => landing::queue::is_stuck(tx, &next),
+                    status => status.is_settled() && status != Status::Done,
+                };
+                is_stuck.then_some((id, next.status))
+            }
         };
         if found.is_some() {
             known.insert(task.id, found);
@@ -97,6 +98,42 @@ pub fn obstacle(tx: &Tx, task: &Task, known: &mut Obstacles) -> Result<Option<(T
     }
     known.extend(seen.into_iter().map(|id| (id, None)));
     Ok(None)
+}
+
+/// The tasks that `task` waits for now: to start, or to land.
+pub fn awaited(tx: &Tx, task: &Task) -> Result<Vec<TaskId>> {
+    let mut others = Vec::new();
+    if task.status == Status::Todo {
+        others = task.parents.iter().map(|&id| tx.task(id)).collect::<Result<_>>()?;
+        others.retain(Task::holds_children);
+    } else if task.status == Status::Landing {
+        others = landing::queue::unlanded_ancestors(tx, task)?;
+        others.retain(|other| other.status != Status::Done);
+    }
+    Ok(others.iter().map(|other| other.id).collect())
+}
+
+/// The first `most` tasks that cannot start or land until `task` moves on, the nearest first.
+pub fn held_up_by(tx: &Tx, task: &Task, most: usize) -> Result<Vec<TaskId>> {
+    let mut held = Vec::new();
+    let mut open = VecDeque::from([task.clone()]);
+    while let Some(parent) = open.pop_front() {
+        for id in tx.children(parent.id)? {
+            if held.len() == most {
+                return Ok(held);
+            }
+            let child = tx.task(id)?;
+            let waits = match child.status {
+                Status::Todo => parent.holds_children(),
+                status => status == Status::Landing,
+            };
+            if waits && !held.contains(&id) {
+                held.push(id);
+                open.push_back(child);
+            }
+        }
+    }
+    Ok(held)
 }
 
 pub type Obstacles = std::collections::HashMap<TaskId, Option<(TaskId, Status)>>;

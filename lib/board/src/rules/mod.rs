@@ -15,6 +15,7 @@ pub mod delegate;
 pub mod edit;
 pub mod hosts;
 pub mod import;
+pub mod landing;
 pub mod lease;
 pub mod link;
 pub mod money;

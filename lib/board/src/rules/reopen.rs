@@ -34,12 +34,6 @@ pub fn reopen(tx: &Tx, name: &TaskRef, reason: Option<&str>, by: &Actor) -> Resu
     let mut started_children = Vec::new();
     if task.status == Status::Done {
         for id in tx.children(task.id)? {
-            let mut child = tx.task(id)?;
-            child.waiting_on += 1;
-            if child.status == Status::Ready {
-                status::apply(&mut child, Transition::Queue, tx.now.wall)?;
-            }
-            tx.save_task(&mut child)?;
             started_children.extend(tx.latest_run(id)?.map(|_| id));
         }
     }

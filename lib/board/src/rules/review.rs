@@ -20,18 +20,13 @@ pub struct Acceptance {
 pub fn accept(tx: &Tx, name: &TaskRef, acceptance: Acceptance, by: &Actor) -> Result<Task> {
     authorize(tx, by, Action::Review, Some(name))?;
     let mut task = tx.named(name)?;
-    if !matches!(task.status, Status::Review | Status::Done) {
+    if !matches!(task.status, Status::Review | Status::Landing | Status::Done) {
         return Err(wrong_status(&task, "only a task in review can be accepted"));
     }
-    let checked = task.work.clone();
-    if let Some(work) = acceptance.work.filter(|_| task.status == Status::Review) {
-        if checked.as_ref().is_none_or(|checked| checked.run != work.run) {
-            return Err(wrong_status(&task, "it has run again meanwhile, so look at it again"));
-        }
-        task.work = Some(work);
-    }
-    let commit = task.work.as_ref().map(|work| work.commit.clone());
-    match (&acceptance.commit, &commit) {
+    let is_in_review = task.status == Status::Review;
+    let news = acceptance.work.filter(|_| is_in_review);
+    let commit = news.as_ref().or(task.work.as_ref()).map(|work| &work.commit);
+    match (&acceptance.commit, commit) {
         (Some(_), None) => return Err(invalid!("task {} has no commit as its work", task.id)),
         (Some(wanted), Some(commit)) if !commit.starts_with(wanted) => {
             return Err(invalid!(
@@ -41,22 +36,35 @@ pub fn accept(tx: &Tx, name: &TaskRef, acceptance: Acceptance, by: &Actor) -> Re
         }
         _ => {}
     }
-    if task.status == Status::Done {
-        return Ok(task);
+    if is_in_review {
+        approve(tx, &mut task, news, by)?;
     }
+    Ok(task)
+}
+
+/// Takes the task past its review. `news` is its work as the repository has that now.
+pub(super) fn approve(tx: &Tx, task: &mut Task, news: Option<Work>, by: &Actor) -> Result<()> {
+    let checked = task.work.clone();
+    if let Some(work) = news {
+        if checked.as_ref().is_none_or(|checked| checked.run != work.run) {
+            return Err(wrong_status(task, "it has run again meanwhile, so look at it again"));
+        }
+        task.work = Some(work);
+    }
+    let work = task.work.as_ref();
+    task.accepted =
+        work.map(|work| Accepted { base: work.base.clone(), commit: work.commit.clone() });
+    let commit = work.map(|work| work.commit.clone());
     // On a shared board it also takes a run to put the commits there.
     let needs_run = |checked: &Work| {
         Some(&checked.commit) != commit.as_ref()
             && (checked.verified || task.verify.is_some() || tx.is_shared)
     };
     let is_rechecked = task.has_clone() && checked.as_ref().is_some_and(needs_run);
-    status::change(
-        tx,
-        &mut task,
-        if is_rechecked { Transition::Recheck } else { Transition::Finish },
-    )?;
-    tx.emit(task.id, EventKind::Accepted, json!({"by": by.run_id(), "commit": commit}))?;
-    Ok(task)
+    let next =
+        if is_rechecked { Transition::Recheck(PendingCheck::Accepted) } else { Transition::Pass };
+    status::change(tx, task, next)?;
+    tx.emit(task.id, EventKind::Accepted, json!({"by": by.run_id(), "commit": commit}))
 }
 
 /// For whoever is about to complete the task by hand. It does nothing if the task has moved on.
@@ -64,6 +72,7 @@ pub fn replace_work(tx: &Tx, id: TaskId, work: Work, by: &Actor) -> Result<()> {
     authorize(tx, by, Action::GiveVerdict, Some(&TaskRef::Id(id)))?;
     let mut task = tx.task(id)?;
     if task.status.is_final()
+        || task.status == Status::Landing
         || task.work.as_ref().is_none_or(|old| old.run != work.run || *old == work)
     {
         return Ok(());
@@ -81,9 +90,13 @@ pub fn reject(tx: &Tx, name: &TaskRef, reason: &str, by: &Actor) -> Result<Task>
     }
     authorize(tx, by, Action::Review, Some(name))?;
     let mut task = tx.named(name)?;
-    if task.status != Status::Review {
-        return Err(wrong_status(&task, "only a task in review can be rejected"));
+    if !matches!(task.status, Status::Review | Status::Landing) {
+        return Err(wrong_status(
+            &task,
+            "only a task in review can be rejected, or one that waits to land",
+        ));
     }
+    status::refuse_while_landing(&task)?;
     status::change(tx, &mut task, Transition::Reset)?;
     notes::insert_comment(tx, task.id, &by.name(), format!("Rejected in review: {reason}"), by)?;
     tx.emit(task.id, EventKind::Rejected, json!({"reason": text::head(reason, bounds::NOTE)}))?;

@@ -4,7 +4,8 @@
 //! and keeps the fields that depend on the status in step with it.
 
 use crate::time::Time;
-use crate::{Error, PendingCheck, Result, RunId, Status, Task, Tx, invalid};
+use crate::{Error, EventKind, Landing, PendingCheck, Result, RunId, Status, Task, Tx, invalid};
+use serde_json::json;
 
 #[derive(Debug, Clone)]
 pub enum Transition {
@@ -17,9 +18,13 @@ pub enum Transition {
     Reset,
     /// As `Reset`, from `done` or `cancelled`.
     Reopen,
-    /// Back to the queue, for the check of what a person has accepted.
-    Recheck,
+    /// As `Reset`, from `landing`, and with its rounds of that still counted.
+    SendBack,
+    /// Back to the queue, for its check alone.
+    Recheck(PendingCheck),
     Review,
+    /// It is past its check and review: to `landing` if it has a target and a change, or else to `done`.
+    Pass,
     Finish,
     /// With the reason.
     Block(Option<String>),
@@ -33,10 +38,13 @@ impl Transition {
             Self::Queue => matches!(status, Todo | Ready),
             Self::Start(_) => matches!(status, Todo | Ready | Review | Blocked),
             Self::Retry(_) | Self::Review => status == Running,
-            Self::Reset => matches!(status, Review | Blocked),
+            Self::Reset => matches!(status, Review | Landing | Blocked),
             Self::Reopen => status.is_final(),
-            Self::Recheck => status == Review,
-            Self::Finish => matches!(status, Running | Review),
+            Self::SendBack => status == Landing,
+            Self::Recheck(_) | Self::Pass => {
+                matches!(status, Running | Review | Landing | Blocked | Done)
+            }
+            Self::Finish => status == Landing,
             Self::Block(_) | Self::Cancel(_) => !status.is_final(),
         }
     }
@@ -44,12 +52,58 @@ impl Transition {
 
 /// Changes the task and saves it.
 pub(super) fn change(tx: &Tx, task: &mut Task, transition: Transition) -> Result<()> {
+    let held = task.holds_children();
     apply(task, transition, tx.now.wall)?;
     tx.save_task(task)?;
-    if task.status == Status::Done {
-        tx.stop_waiting_on(task.id)?;
+    tell_children(tx, task, held)
+}
+
+/// Keeps the children of a changed task in step with it. `held` is what
+/// [`Task::holds_children`] said before the change.
+pub(super) fn tell_children(tx: &Tx, task: &Task, held: bool) -> Result<()> {
+    match (held, task.holds_children()) {
+        (true, false) => tx.stop_waiting_on(task.id)?,
+        (false, true) => {
+            for id in tx.children(task.id)? {
+                let mut child = tx.task(id)?;
+                child.waiting_on += 1;
+                if child.status == Status::Ready {
+                    apply(&mut child, Transition::Queue, tx.now.wall)?;
+                }
+                tx.save_task(&mut child)?;
+            }
+        }
+        _ => {}
+    }
+    if task.stack == Some(true) && !task.holds_children() {
+        restack_children(tx, task)?;
     }
     Ok(())
+}
+
+/// Each child that has finished on older work of `parent`, and has not landed, is checked again on the new.
+fn restack_children(tx: &Tx, parent: &Task) -> Result<()> {
+    for id in tx.children(parent.id)? {
+        let mut child = tx.task(id)?;
+        let pending = match child.status {
+            Status::Review => PendingCheck::Owed,
+            Status::Landing | Status::Done => PendingCheck::Restacked,
+            _ => continue,
+        };
+        if is_behind(&child, parent) && child.landed.is_none() && child.landing_run().is_none() {
+            change(tx, &mut child, Transition::Recheck(pending))?;
+            tx.emit(id, EventKind::Restacked, json!({"parent": parent.id}))?;
+        }
+    }
+    Ok(())
+}
+
+/// Whether `parent` offers its children other work than `child` was stacked on.
+pub(super) fn is_behind(child: &Task, parent: &Task) -> bool {
+    let (Some(ours), Some(theirs)) = (&child.work, &parent.work) else { return false };
+    parent.stack == Some(true)
+        && !parent.holds_children()
+        && ours.built_on.iter().any(|old| old.task == parent.id && old.commit != theirs.commit)
 }
 
 /// As [`change`], for a caller that stores the task in its own way.
@@ -60,6 +114,7 @@ pub(super) fn apply(task: &mut Task, transition: Transition, now: Time) -> Resul
         return Err(Error::Impossible(why));
     }
     task.run = None;
+    forget_landing(task, &transition);
     task.status = match transition {
         Transition::Queue => task.queued_status(now),
         Transition::Start(run) => {
@@ -71,12 +126,13 @@ pub(super) fn apply(task: &mut Task, transition: Transition, now: Time) -> Resul
             task.retry_at = at;
             task.queued_status(now)
         }
-        Transition::Recheck => {
+        Transition::Recheck(pending) => {
             task.reason = None;
-            task.pending_check = Some(PendingCheck::Accepted);
+            task.archived_at = None;
+            task.pending_check = Some(pending);
             task.queued_status(now)
         }
-        Transition::Reset | Transition::Reopen => {
+        Transition::Reset | Transition::Reopen | Transition::SendBack => {
             task.pending_check = None;
             task.archived_at = None;
             task.reason = None;
@@ -87,7 +143,12 @@ pub(super) fn apply(task: &mut Task, transition: Transition, now: Time) -> Resul
             task.queued_status(now)
         }
         Transition::Review => Status::Review,
-        Transition::Finish => {
+        Transition::Pass if task.target().is_some() && task.has_work_to_land() => {
+            task.reason = None;
+            task.archived_at = None;
+            Status::Landing
+        }
+        Transition::Pass | Transition::Finish => {
             task.reason = None;
             Status::Done
         }
@@ -103,6 +164,36 @@ pub(super) fn apply(task: &mut Task, transition: Transition, now: Time) -> Resul
         }
     };
     Ok(())
+}
+
+/// Drops what the merge queue knew of the task and no longer holds after `transition`.
+fn forget_landing(task: &mut Task, transition: &Transition) {
+    let mut landing = task.landing.take().unwrap_or_default();
+    landing.run = None;
+    landing.is_cancelled = false;
+    landing.wait = None;
+    match transition {
+        Transition::Review | Transition::Pass | Transition::Finish => landing.setback = None,
+        Transition::Reset => landing.rounds = 0,
+        Transition::Reopen => {
+            let earlier = task.landed.take().or(landing.earlier);
+            landing = Landing { method: landing.method, earlier, ..Landing::default() };
+            task.accepted = None;
+        }
+        _ => {}
+    }
+    task.landing = (landing != Landing::default()).then_some(landing);
+}
+
+/// A landing run may be about to put the task's work on its target, so nothing may change that work.
+pub(super) fn refuse_while_landing(task: &Task) -> Result<()> {
+    match task.landing_run() {
+        Some(run) => Err(invalid!(
+            "run {run} is landing task {id} now; wait for that, or stop it with `kb release {id}`",
+            id = task.id
+        )),
+        None => Ok(()),
+    }
 }
 
 /// The error for a request that the task's status rules out.

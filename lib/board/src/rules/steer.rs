@@ -31,7 +31,7 @@ pub fn release(tx: &Tx, name: &TaskRef, by: &Actor) -> Result<Task> {
     authorize(tx, by, Action::Release, Some(name))?;
     let task = tx.named(name)?;
     match open_run(tx, &task)? {
-        Some(run) => request(tx, run, Request::Release),
+        Some(run) => request(tx, run, Request::Release).and_then(|_| tx.task(task.id)),
         None => Err(wrong_status(&task, "only a running task can be released")),
     }
 }
@@ -40,6 +40,13 @@ pub fn cancel(tx: &Tx, name: &TaskRef, by: &Actor) -> Result<Task> {
     authorize(tx, by, Action::Cancel, Some(name))?;
     let mut task = tx.named(name)?;
     match (open_run(tx, &task)?, task.status) {
+        // The rest of its batch lands in a later run. If it is too late to stop, the task is done.
+        (Some(run), Status::Landing) => {
+            task.landing.get_or_insert_default().is_cancelled = true;
+            tx.save_task(&mut task)?;
+            request(tx, run, Request::Release)?;
+            tx.task(task.id)
+        }
         (Some(run), _) => request(tx, run, Request::Cancel),
         (_, Status::Cancelled) => Ok(task),
         (_, Status::Done) => Err(wrong_status(&task, "it is too late to cancel it")),
@@ -52,7 +59,7 @@ pub fn cancel(tx: &Tx, name: &TaskRef, by: &Actor) -> Result<Task> {
 }
 
 fn open_run(tx: &Tx, task: &Task) -> Result<Option<Run>> {
-    task.run.map_or(Ok(None), |id| tx.run(id))
+    task.run.or(task.landing_run()).map_or(Ok(None), |id| tx.run(id))
 }
 
 /// A request replaces only a weaker one.

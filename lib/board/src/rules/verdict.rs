@@ -57,8 +57,16 @@ fn record(tx: &Tx, run: &Run, verdict: Verdict) -> Result<Task> {
 
 fn overrule(tx: &Tx, name: &TaskRef, verdict: Verdict, by: &Actor) -> Result<Task> {
     let mut task = tx.named(name)?;
+    status::refuse_while_landing(&task)?;
     match (task.status, verdict.kind) {
         (Status::Done, VerdictKind::Completed) => Ok(task),
+        // The person has merged it by hand, or does not want it landed.
+        (Status::Landing, VerdictKind::Completed) => {
+            task.result = verdict.text.or(task.result);
+            status::change(tx, &mut task, Transition::Finish)?;
+            tx.emit(task.id, Outcome::Completed, json!({}))?;
+            Ok(task)
+        }
         (Status::Done | Status::Cancelled, _) => {
             Err(wrong_status(&task, "that is final, short of `kb reopen`"))
         }

@@ -35,7 +35,10 @@ pub fn examine(task: &Task, run: &Run, ending: &Ending, conclusion: Conclusion) 
         let files = work.conflicts.join(", ");
         let error =
             format!("the merge is not finished; it has conflicts in: {}", text::head(&files, 900));
-        return other(Outcome::Crashed, Cause::MergeConflict, error);
+        // A run of the check alone had no worker to finish it.
+        let outcome =
+            if run.kind == RunKind::Check { Outcome::Reclaimed } else { Outcome::Crashed };
+        return other(outcome, Cause::MergeConflict, error);
     }
     if conclusion.outcome != Outcome::Completed {
         return conclusion;
@@ -76,10 +79,14 @@ pub fn doubt(task: &Task, run: &Run, ending: &Ending) -> Option<String> {
     (must_change && work.is_empty()).then(|| "it reported success, but changed nothing".into())
 }
 
-/// Whether a person has accepted exactly what the run has checked.
+/// Whether a person has accepted what the run has checked, but for its parents' new work.
 pub fn is_accepted(task: &Task, ending: &Ending) -> bool {
     let commit = |work: &Option<Work>| work.as_ref().map(|work| work.commit.clone());
-    task.pending_check == Some(PendingCheck::Accepted) && commit(&task.work) == commit(&ending.work)
+    match task.pending_check {
+        Some(PendingCheck::Accepted) => commit(&task.work) == commit(&ending.work),
+        Some(PendingCheck::Restacked) => true,
+        Some(PendingCheck::Owed) | None => false,
+    }
 }
 
 /// Gives the task what a closed run left, and notes whether only its check remains.
@@ -100,7 +107,8 @@ pub fn absorb(task: &mut Task, run: &Run, ending: &Ending) {
 
 fn pending_check(task: &Task, run: &Run, ending: &Ending) -> Option<PendingCheck> {
     let was_not_judged = matches!(run.outcome, Some(Outcome::Reclaimed | Outcome::SpawnFailed));
-    if !was_not_judged || run.is_delegated() || run.is_manual() {
+    let needs_worker = run.cause == Some(Cause::MergeConflict);
+    if !was_not_judged || needs_worker || run.is_delegated() || run.is_manual() {
         return None;
     }
     let has_same_work = ending.work.is_none() || is_accepted(task, ending);

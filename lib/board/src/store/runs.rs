@@ -2,7 +2,7 @@
 
 use super::{Put, Tx, records::marks};
 use crate::time::Time;
-use crate::{Pause, Result, Run, RunId, Salvage, TaskId, invalid};
+use crate::{Attempt, Pause, QueueState, Result, Run, RunId, Salvage, TaskId, invalid};
 
 /// A run that holds a slot.
 const OCCUPANT: &str = "FROM runs WHERE outcome IS NULL AND kind IN ('worker', 'check')";
@@ -12,13 +12,19 @@ impl Tx<'_> {
         Ok(self.select("WHERE id = ?", &[&id])?.pop())
     }
 
-    /// A task's runs, oldest first.
+    /// A task's attempts, oldest first.
     pub fn runs(&self, task: TaskId) -> Result<Vec<Run>> {
-        self.select("WHERE task = ? ORDER BY attempt", &[&task])
+        self.select("WHERE task = ? AND attempt IS NOT NULL ORDER BY attempt", &[&task])
+    }
+
+    /// The landing runs that are filed under a task, oldest first.
+    pub fn landing_runs(&self, task: TaskId) -> Result<Vec<Run>> {
+        self.select("WHERE task = ? AND attempt IS NULL ORDER BY id", &[&task])
     }
 
     pub fn latest_run(&self, task: TaskId) -> Result<Option<Run>> {
-        Ok(self.select("WHERE task = ? ORDER BY attempt DESC LIMIT 1", &[&task])?.pop())
+        let rest = "WHERE task = ? AND attempt IS NOT NULL ORDER BY attempt DESC LIMIT 1";
+        Ok(self.select(rest, &[&task])?.pop())
     }
 
     /// The run of `task` with the id given, or else its latest.
@@ -26,7 +32,7 @@ impl Tx<'_> {
         let Some(id) = id else {
             return self.latest_run(task)?.ok_or_else(|| invalid!("task {task} has not run yet"));
         };
-        let run = self.run(id)?.filter(|run| run.task == task);
+        let run = self.run(id)?.filter(|run| run.is_about(task));
         run.ok_or_else(|| {
             invalid!("task {task} has no run {id}; `kb show {task}` lists its runs' ids")
         })
@@ -87,13 +93,17 @@ impl Tx<'_> {
     pub(crate) fn insert_runs(&self, runs: &mut [Run]) -> Result<()> {
         for runs in runs.chunks_mut(500) {
             let tasks: Vec<&dyn Put> = runs.iter().map(|run| &run.task as &dyn Put).collect();
-            let earlier: Vec<TaskId> = self.values(
-                &format!("SELECT task FROM runs WHERE task IN ({})", marks(tasks.len())),
-                &tasks,
-            )?;
+            let sql = format!(
+                "SELECT task FROM runs WHERE attempt IS NOT NULL AND task IN ({})",
+                marks(tasks.len())
+            );
+            let earlier: Vec<TaskId> = self.values(&sql, &tasks)?;
             for (id, run) in self.db.new_ids("runs", runs.len())?.into_iter().zip(runs) {
                 run.id = RunId(id);
-                run.attempt = earlier.iter().filter(|&&task| task == run.task).count() as u32 + 1;
+                if run.is_attempt() {
+                    let count = earlier.iter().filter(|&&task| task == run.task).count();
+                    run.attempt = Attempt(count as u32 + 1);
+                }
                 self.insert_keyed(run, "")?;
             }
         }
@@ -134,6 +144,15 @@ impl Tx<'_> {
              ON CONFLICT (day, profile) DO UPDATE SET cost = spending.cost + excluded.cost",
             &[&day, &profile, &cost],
         )
+    }
+
+    pub fn queue_state(&self, queue: &str) -> Result<QueueState> {
+        self.value("SELECT state FROM queues WHERE name = ?", &[&queue])
+    }
+
+    pub(crate) fn save_queue_state(&self, queue: &str, state: &QueueState) -> Result<()> {
+        let sql = "INSERT INTO queues VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET state = excluded.state";
+        self.execute(sql, &[&queue, state])
     }
 
     pub fn pauses(&self) -> Result<Vec<Pause>> {

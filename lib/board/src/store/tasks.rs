@@ -115,6 +115,11 @@ impl Tx<'_> {
         )
     }
 
+    /// The tasks that are `landing`.
+    pub fn landing_tasks(&self) -> Result<Vec<Task>> {
+        self.select_tasks("WHERE status = 'landing' ORDER BY id", &[])
+    }
+
     /// One assignee's ready tasks in claiming order, from just past `after`.
     /// With no assignee, those that carry a command.
     pub fn queue(
@@ -171,7 +176,8 @@ impl Tx<'_> {
     pub(crate) fn save_claimed_task(&self, task: &mut Task) -> Result<()> {
         task.updated_at = self.now.wall;
         self.update_columns(task, |column| {
-            ["status", "run", "retry_at", "workspace", "branch", "updated_at"].contains(&column)
+            ["status", "run", "retry_at", "workspace", "branch", "land", "stack", "updated_at"]
+                .contains(&column)
         })
     }
 

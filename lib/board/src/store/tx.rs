@@ -4,7 +4,7 @@ use super::driver::{Driver, Mode, Params, Row};
 use super::value::Get;
 use crate::Result;
 use crate::time::{Now, Time};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// The machine that a board is used from.
 pub trait Site: Send {
@@ -17,6 +17,11 @@ pub trait Site: Send {
     /// Whether a directory that a task names is on this machine.
     fn has_dir(&self, _: &Path) -> bool {
         true
+    }
+
+    /// A text that changes whenever one of these files does.
+    fn stamp(&self, _: &[PathBuf]) -> String {
+        String::new()
     }
 }
 

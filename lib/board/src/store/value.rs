@@ -3,8 +3,9 @@
 use crate::limits::Limits;
 use crate::time::{Awake, Span, Time, Window};
 use crate::{
-    Agent, Argv, Cause, Changes, EventId, Outcome, PendingCheck, Progress, Request, Role, RunId,
-    RunKind, Salvage, Status, TaskId, Usage, VerdictKind, Work, Workspace,
+    Accepted, Agent, Argv, Attempt, Batch, Cause, Changes, EventId, Landed, Landing, Outcome,
+    PendingCheck, Progress, QueueState, Request, Role, RunId, RunKind, Salvage, Status, TaskId,
+    Usage, VerdictKind, Work, Workspace,
 };
 use std::{borrow::Cow, num::NonZeroU32, time::Duration};
 
@@ -105,6 +106,23 @@ impl<T: Get> Get for Option<T> {
     }
 }
 
+/// A run that is no attempt has a null, so that a task can have many.
+impl Put for Attempt {
+    fn put(&self) -> SqlValue<'_> {
+        if self.0 == 0 { SqlValue::Null(Kind::Int) } else { self.0.put() }
+    }
+
+    fn kind() -> Kind {
+        Kind::Int
+    }
+}
+
+impl Get for Attempt {
+    fn get(value: SqlValue) -> Result<Self, String> {
+        Ok(Self(Option::get(value)?.unwrap_or(0)))
+    }
+}
+
 /// Stores each type as JSON text, with JSON's null as SQL's.
 macro_rules! json_columns {
     ($($type:ty),*) => {$(
@@ -131,4 +149,5 @@ macro_rules! json_columns {
 }
 
 json_columns!(Agent, Argv, Changes, Limits, Progress, Salvage, Usage, Work);
+json_columns!(Accepted, Batch, Landed, Landing, QueueState);
 json_columns!(serde_json::Value, Vec<String>, Vec<TaskId>);

@@ -32,7 +32,8 @@ impl Branch<'_> {
     /// Refuses a branch that is checked out, or whose name git cannot hold beside another's.
     pub(super) fn check_free(&self) -> Result<()> {
         let name = self.name;
-        if let Some(place) = self.checked_out_in()? {
+        if let Some(place) = self.repo.checkouts_of(name)?.first() {
+            let place = place.display();
             bail!(
                 "the branch {name} is already checked out in {place}; \
                  give the task another with `kb edit --branch`"
@@ -51,12 +52,47 @@ impl Branch<'_> {
         }
     }
 
-    fn checked_out_in(&self) -> Result<Option<String>> {
-        let list = self.repo.run(["worktree", "list", "--porcelain", "-z"])?;
-        let line = format!("branch {}", self.full_name());
-        let entry = list.split("\0\0").find(|entry| entry.split('\0').any(|field| field == line));
-        let place = entry.and_then(|entry| entry.split('\0').next()?.strip_prefix("worktree "));
-        Ok(place.map(Into::into))
+    /// The first entry of the reflog of a branch that kb makes, by which kb knows that it may remove it.
+    fn maker_mark(&self) -> String {
+        format!("kb: a new branch for task {}", self.task)
+    }
+
+    /// Moves it from `old`, or makes it. `why` goes in its reflog.
+    pub(super) fn set(&self, commit: &str, old: Option<&str>, why: &str) -> Result<()> {
+        let why = if old.is_some() { why.into() } else { self.maker_mark() };
+        let flags = ["update-ref", "--no-deref", "--create-reflog", "-m", &why];
+        self.repo
+            .run(flags.into_iter().chain([&self.full_name(), commit, old.unwrap_or_default()]))
+            .map(drop)
+    }
+
+    /// Its tip, if kb made it, it has nothing beyond what has landed, and the target still has that.
+    pub fn spent_tip(&self, landed: &kb_board::Landed) -> Result<Option<String>> {
+        let (Some(tip), Some(target)) = (self.tip(), self.repo.known_tip(&landed.target)) else {
+            return Ok(None);
+        };
+        let has = |outer: &str, inner: &str| self.repo.contains(outer, inner).unwrap_or(false);
+        let reflog = self.repo.run([
+            "log",
+            "--walk-reflogs",
+            "--no-show-signature",
+            "--format=%gs",
+            &self.full_name(),
+            "--",
+        ])?;
+        let is_spent = reflog.lines().last() == Some(&self.maker_mark())
+            && has(&landed.work, &tip)
+            && has(&target, &landed.commit);
+        Ok(is_spent.then_some(tip))
+    }
+
+    /// Removes it, unless it has moved from `tip` or is checked out. Says whether it did.
+    pub fn remove(&self, tip: &str) -> Result<bool> {
+        let _lock = self.repo.lock()?;
+        if !self.repo.checkouts_of(self.name)?.is_empty() {
+            return Ok(false);
+        }
+        Ok(self.repo.run(["update-ref", "--no-deref", "-d", &self.full_name(), tip]).is_ok())
     }
 
     /// Sets it to `commit`, unless that would drop a person's commits or change their checkout.
@@ -72,13 +108,11 @@ impl Branch<'_> {
                 return Err(Unpublished::BranchMoved);
             }
         }
-        if let Some(place) = self.checked_out_in().map_err(refused)? {
-            return Err(Unpublished::Refused(format!("it is checked out in {place}")));
+        if let Some(place) = self.repo.checkouts_of(self.name).map_err(refused)?.first() {
+            return Err(Unpublished::Refused(format!("it is checked out in {}", place.display())));
         }
+
         self.repo.keep(Keep::Published, self.task, commit).map_err(refused)?;
-        let name = self.full_name();
-        let old = tip.unwrap_or_default();
-        let set = ["update-ref", "--no-deref", "-m", "kb: the task's work", &name, commit, &old];
-        self.repo.run(set).map(drop).map_err(refused)
+        self.set(commit, tip.as_deref(), "kb: the task's work").map_err(refused)
     }
 }

@@ -27,6 +27,13 @@ impl Keep {
     }
 }
 
+pub(super) const KB_IDENTITY: [(&str, &str); 4] = [
+    ("GIT_AUTHOR_NAME", "kb"),
+    ("GIT_AUTHOR_EMAIL", "kb@localhost"),
+    ("GIT_COMMITTER_NAME", "kb"),
+    ("GIT_COMMITTER_EMAIL", "kb@localhost"),
+];
+
 pub struct Merge {
     /// Where there are conflicts, its files have git's markers.
     pub commit: String,
@@ -52,13 +59,14 @@ impl Git {
     /// A command that commits as the user, or as kb if they have not said who they are.
     pub(super) fn committing(&self, args: &[&str]) -> Result<Command> {
         let mut command = self.command(args);
-        if !self.with(["user.useConfigOnly=true"]).succeeds(["var", "GIT_COMMITTER_IDENT"])? {
-            for role in ["AUTHOR", "COMMITTER"] {
-                command.env(format!("GIT_{role}_NAME"), "kb");
-                command.env(format!("GIT_{role}_EMAIL"), "kb@localhost");
-            }
+        if !self.has_identity()? {
+            command.envs(KB_IDENTITY);
         }
         Ok(command)
+    }
+
+    pub(super) fn has_identity(&self) -> Result<bool> {
+        self.with(["user.useConfigOnly=true"]).succeeds(["var", "GIT_COMMITTER_IDENT"])
     }
 
     /// It runs no hook and needs no signing key, since nobody is there to answer either.
@@ -81,6 +89,12 @@ impl Git {
                 return Ok(Merge { commit: later.into(), conflicts: Vec::new() });
             }
         }
+        let (tree, conflicts) = self.merge_trees(ours, theirs)?;
+        Ok(Merge { commit: self.commit_tree(&tree, &[ours, theirs], message)?, conflicts })
+    }
+
+    /// The tree of their merge, and the files in it that have conflicts.
+    pub(super) fn merge_trees(&self, ours: &str, theirs: &str) -> Result<(String, Vec<String>)> {
         let flags = ["--write-tree", "--name-only", "--no-messages", "--allow-unrelated-histories"];
         let output =
             self.command(["merge-tree", "-z"]).args(flags).args([ours, theirs]).output()?;
@@ -93,7 +107,7 @@ impl Git {
         if code == 1 && conflicts.is_empty() {
             conflicts.push("a renamed directory".into());
         }
-        Ok(Merge { commit: self.commit_tree(tree, &[ours, theirs], message)?, conflicts })
+        Ok((tree.into(), conflicts))
     }
 
     /// Holds a commit against `git gc`, and returns the ref.

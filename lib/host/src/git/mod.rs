@@ -1,7 +1,7 @@
 //! Tasks' git workspaces and their work, through the `git` program.
 //!
 //! In the user's repository kb adds only objects, the task's branch, refs under
-//! `refs/kb/` and git's own record of a worktree. Names that users give reach
+//! `refs/kb/` and git's own record of a worktree, and moves a landing's target. Names that users give reach
 //! git as full ref names or after `--end-of-options`, never as options.
 
 mod branch;
@@ -9,21 +9,25 @@ mod bundle;
 mod checkout;
 mod clone;
 mod command;
+mod copied;
 mod draft;
 mod files;
 mod history;
+mod landing;
 mod record;
 mod repository;
 mod snapshot;
 mod submodules;
+mod target;
 mod work;
 mod worktree;
 
 pub use branch::Branch;
-pub use checkout::{Checkout, Conflict, LastAttempt, ParentWork, Surprise};
+pub use checkout::{Checkout, Conflict, LastAttempt, OnTarget, ParentWork, Surprise};
 pub use command::{Git, REPOSITORY_VARIABLES};
 pub use draft::Draft;
+pub use landing::{Change, Landing, foresee};
 pub use record::{Record, record};
 pub use repository::{check_branch_name, directories, place_of};
 pub use snapshot::Snapshot;
-pub use work::{added_tip, with_added_commits};
+pub use work::{accepted_on_base, added_tip, with_added_commits};

@@ -56,6 +56,17 @@ impl Git {
         Some(branch.unwrap_or(commit))
     }
 
+    /// The directories in which the branch is checked out.
+    pub(super) fn checkouts_of(&self, branch: &str) -> Result<Vec<PathBuf>> {
+        let list = self.run(["worktree", "list", "--porcelain", "-z"])?;
+        let line = format!("branch refs/heads/{branch}");
+        let entries =
+            list.split("\0\0").filter(|entry| entry.split('\0').any(|field| field == line));
+        let places =
+            entries.filter_map(|entry| entry.split('\0').next()?.strip_prefix("worktree "));
+        Ok(places.map(Into::into).collect())
+    }
+
     /// The directory that all worktrees of the repository share.
     pub(super) fn common_dir(&self) -> Result<PathBuf> {
         Ok(self.run(["rev-parse", "--path-format=absolute", "--git-common-dir"])?.into())
@@ -68,7 +79,11 @@ impl Git {
 
     /// Locks the git directory itself, which adds no file to it.
     pub(super) fn lock(&self) -> Result<File> {
-        let dir = File::open(self.common_dir()?)?;
+        Self::lock_at(&self.common_dir()?)
+    }
+
+    pub(super) fn lock_at(common_dir: &Path) -> Result<File> {
+        let dir = File::open(common_dir)?;
         dir.lock()?;
         Ok(dir)
     }

@@ -2,9 +2,11 @@
 
 use super::command::stdout;
 use super::history::{Keep, LISTED};
-use super::{Branch, Checkout, Draft, Git, LastAttempt, Record, clone, record, submodules, work};
+use super::{
+    Branch, Checkout, Draft, Git, LastAttempt, ParentWork, Record, clone, record, submodules, work,
+};
 use anyhow::{Context, Result};
-use kb_board::{Changes, Commit, Task, Unpublished, Work, text};
+use kb_board::{BuiltOn, Changes, Commit, Task, Unpublished, Work, text};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 
@@ -104,6 +106,7 @@ impl Checkout {
                 .map(|path| path.display().to_string())
                 .collect(),
             conflicts: unresolved(repo, record, &commit)?,
+            built_on: self.built_on(),
             base,
             commit,
             branch_commit,
@@ -111,6 +114,13 @@ impl Checkout {
             ..Work::default()
         });
         Ok(snapshot)
+    }
+
+    fn built_on(&self) -> Vec<BuiltOn> {
+        let of = |parent: &ParentWork| {
+            Some(BuiltOn { task: parent.task, commit: parent.commit.clone()? })
+        };
+        self.parents.iter().filter(|parent| parent.repo == self.repo).filter_map(of).collect()
     }
 
     fn upstream_tips(&self, draft: &Draft) -> Vec<String> {
@@ -150,7 +160,7 @@ impl Checkout {
         // What is new on a clone's branch has not been taken in yet.
         let branch_commit =
             if task.has_clone() { old.branch_commit.clone() } else { new.branch_commit.clone() };
-        Ok(Some(Work { run: old.run, branch_commit, ..new }))
+        Ok(Some(Work { run: old.run, branch_commit, built_on: old.built_on.clone(), ..new }))
     }
 
     /// Leaves a clone on its branch at `commit`, with nothing uncommitted, for the check.

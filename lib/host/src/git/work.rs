@@ -3,7 +3,7 @@
 use super::history::Keep;
 use super::{Branch, Git};
 use anyhow::{Result, bail};
-use kb_board::{Task, TaskId, Work};
+use kb_board::{Accepted, Task, TaskId, Work};
 
 /// The refs by which `commit` may have taken in other people's work: the branch
 /// that the task was built on, and the remote's copy of that.
@@ -60,8 +60,8 @@ pub fn with_added_commits(repo: &Git, task: &Task, work: &Work) -> Result<Option
             ));
         }
     }
-    let upstream =
-        upstream_refs(repo, task.base.as_deref().or(task.queued_on.as_deref()), &work.branch);
+    let built_on = [task.base.as_deref().or(task.queued_on.as_deref()), task.target()];
+    let upstream = built_on.map(|branch| upstream_refs(repo, branch, &work.branch)).concat();
     let base = own_base(repo, &work.base, &commit, &upstream)?;
     repo.keep(Keep::Work, task.id, &base)?;
     repo.keep(Keep::Work, task.id, &commit)?;
@@ -75,4 +75,10 @@ pub fn with_added_commits(repo: &Git, task: &Task, work: &Work) -> Result<Option
         commit,
         ..work.clone()
     }))
+}
+
+/// A commit with the accepted change on the work's present base, conflict markers and all.
+/// From there to the work is what has changed since it was accepted.
+pub fn accepted_on_base(repo: &Git, accepted: &Accepted, work: &Work) -> Result<String> {
+    Ok(repo.merge(&accepted.commit, &work.base, "What was accepted, on its new base")?.commit)
 }

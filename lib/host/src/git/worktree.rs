@@ -19,8 +19,8 @@ impl Git {
                 self.keep_carried(tip)?;
             }
             _ = std::fs::remove_file(self.common_dir()?.join(format!("{name}.lock")));
-            let old = tip.unwrap_or_default();
-            self.run(["update-ref", "-m", "kb: start of the task", &name, start, &old])
+            branch
+                .set(start, tip.as_deref(), "kb: start of the task")
                 .with_context(|| format!("cannot make the branch {}", branch.name))?;
         }
         let mut add = self.command(["worktree", "add", "--quiet", "--no-checkout", "--"]);

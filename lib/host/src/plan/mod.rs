@@ -8,7 +8,7 @@ pub(crate) mod v1;
 
 pub use step::{Condition, PlannedStep, Program};
 
-use crate::git::Checkout;
+use crate::git::{Checkout, Landing};
 use crate::linux::ProcessId;
 use kb_agents::Reader;
 use kb_board::limits::Limits;
@@ -31,6 +31,7 @@ pub struct Plan {
     /// In the order in which they run.
     pub steps: Vec<PlannedStep>,
     pub checkout: Option<Checkout>,
+    pub landing: Option<Landing>,
     pub agent: Option<AgentPlan>,
     pub rate_limit_pattern: Option<Pattern>,
     pub rules: Rules,
@@ -73,6 +74,7 @@ impl Plan {
             unset_env: Vec::new(),
             steps: vec![PlannedStep::lost(step)],
             checkout: None,
+            landing: None,
             agent: run.agent.map(|agent| AgentPlan {
                 agent,
                 resumes: None,

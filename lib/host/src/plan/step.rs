@@ -91,6 +91,25 @@ impl PlannedStep {
         Self::bookkeeping(Step::Publish, Job::Publish, condition)
     }
 
+    /// In place of a landing run's checkout.
+    pub fn merge() -> Self {
+        Self { program: Program::Job(Job::Merge), ..Self::checkout() }
+    }
+
+    /// It is skipped if `passed` exists, and passes at once with no `command`.
+    pub fn landing_check(command: Option<&Argv>, passed: PathBuf) -> Self {
+        let step = Self::new(
+            Step::Verify,
+            command.map_or(Program::Nothing, Into::into),
+            [Stream::Verify; 2],
+        );
+        Self { condition: Condition::WorkerSucceeded, done_mark: Some(passed), ..step }
+    }
+
+    pub fn land() -> Self {
+        Self::bookkeeping(Step::Publish, Job::Land, Condition::CheckPassed)
+    }
+
     fn bookkeeping(name: Step, job: Job, condition: Condition) -> Self {
         let step = Self::new(name, Program::Job(job), [Stream::Setup; 2]);
         Self { condition, timeout: Some(GIT_TIMEOUT), logs: None, ..step }

@@ -55,6 +55,7 @@ impl From<FirstPlan> for Plan {
             unset_env: old.unset_env,
             steps: steps.into_iter().flatten().collect(),
             checkout: old.worktree,
+            landing: None,
             agent: old.agent,
             rate_limit_pattern: old.rate_limit_pattern,
             rules: old.rules,

@@ -15,6 +15,8 @@ pub struct Card {
     pub assignee: Option<String>,
     /// Why it waits, how far it is, or its result.
     pub detail: String,
+    /// The tasks that cannot start or land until it has been reviewed.
+    pub holds_up: Vec<TaskId>,
     /// These are of its open run.
     pub run: Option<RunId>,
     pub age_seconds: Option<u64>,
@@ -24,10 +26,15 @@ pub struct Card {
 
 impl Card {
     pub fn of(tx: &Tx, task: Task) -> kb_board::Result<Self> {
-        let run = task.run.map(|id| tx.run(id)).transpose()?.flatten();
+        let run = task.run.or(task.landing_run()).map(|id| tx.run(id)).transpose()?.flatten();
         let news = run.as_ref().and_then(|run| run.note.clone().or(run.usage.activity.clone()));
+        let detail = match news {
+            Some(news) => news,
+            None => words::detail_with_relatives(tx, &task)?,
+        };
         Ok(Self {
-            detail: text::head(&news.unwrap_or_else(|| words::detail(&task)), 400).into(),
+            detail: text::head(&detail, 400).into(),
+            holds_up: words::holds_up(tx, &task)?,
             age_seconds: run.as_ref().map(|run| tx.now.wall.since(run.claimed_at).as_secs()),
             progress: run.as_ref().and_then(|run| run.progress),
             cost_usd: run.and_then(|run| run.usage.cost_usd),
@@ -35,7 +42,7 @@ impl Card {
             title: task.title,
             status: task.status,
             assignee: task.assignee,
-            run: task.run,
+            run: task.run.or(task.landing.and_then(|landing| landing.run)),
         })
     }
 

@@ -9,6 +9,8 @@ pub struct Node {
     pub task: TaskId,
     pub title: String,
     pub status: Status,
+    /// Its status, or `landed` for a task that is.
+    pub stage: &'static str,
     pub parents: Vec<TaskId>,
 }
 
@@ -21,6 +23,7 @@ pub fn node(task: &Task) -> (TaskId, Node) {
             task: task.id,
             title: task.title.clone(),
             status: task.status,
+            stage: if task.landed.is_some() { "landed" } else { task.status.as_str() },
             parents: task.parents.clone(),
         },
     )

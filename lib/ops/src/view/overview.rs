@@ -17,6 +17,7 @@ pub struct Overview {
     pub counts: Counts,
     pub running: Vec<Card>,
     pub review: Vec<Card>,
+    pub landing: Vec<Card>,
     pub blocked: Vec<Card>,
     pub paused: Vec<ShownPause>,
     pub cost_today_usd: f64,
@@ -58,6 +59,7 @@ impl Overview {
             costs,
             running: Vec::new(),
             review: Vec::new(),
+            landing: Vec::new(),
             blocked: Vec::new(),
         })
     }
@@ -68,6 +70,7 @@ impl Overview {
         Ok(Self {
             running: column(Status::Running, u32::MAX)?,
             review: column(Status::Review, LISTED)?,
+            landing: column(Status::Landing, LISTED)?,
             blocked: column(Status::Blocked, LISTED)?,
             ..Self::figures(tx)?
         })

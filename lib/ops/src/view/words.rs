@@ -1,6 +1,10 @@
 //! Short phrases that every view uses.
 
-use kb_board::{Status, Task, text};
+use kb_board::rules::link;
+use kb_board::{Result, Status, Task, TaskId, Tx, text};
+
+/// How many of the tasks that one holds up are looked for.
+const MOST_HELD: usize = 100;
 
 /// A duration in its two largest units, to the second.
 pub fn span(span: std::time::Duration) -> String {
@@ -32,16 +36,70 @@ pub fn detail(task: &Task) -> String {
         (Status::Todo | Status::Ready, ..) if task.pending_check.is_some() => {
             "waits for its check".into()
         }
+        (Status::Landing, ..) => task.reason.clone().or(landing(task)).unwrap_or_default(),
         _ => {
-            let caveats = caveats(task).into_iter().map(|caveat| format!("[{caveat}]"));
-            caveats.chain(task.reason.clone().or(task.result.clone())).collect::<Vec<_>>().join(" ")
+            let notes = landing(task).into_iter().chain(caveats(task));
+            let notes = notes.map(|note| format!("[{note}]"));
+            notes.chain(task.reason.clone().or(task.result.clone())).collect::<Vec<_>>().join(" ")
         }
+    }
+}
+
+/// As [`detail`], with what the task waits for in order to land, or what waits for its review.
+pub fn detail_with_relatives(tx: &Tx, task: &Task) -> Result<String> {
+    let held = holds_up(tx, task)?;
+    if !held.is_empty() {
+        return Ok(format!("[holds up {}] {}", text::tasks(&held), detail(task)));
+    }
+    if task.status == Status::Landing && task.landing_run().is_none() {
+        let awaited = link::awaited(tx, task)?;
+        if !awaited.is_empty() {
+            return Ok(format!("lands after {}", text::tasks(&awaited)));
+        }
+    }
+    Ok(detail(task))
+}
+
+/// The tasks that cannot start or land until `task` has been reviewed.
+pub fn holds_up(tx: &Tx, task: &Task) -> Result<Vec<TaskId>> {
+    if task.status == Status::Review {
+        link::held_up_by(tx, task, MOST_HELD)
+    } else {
+        Ok(Vec::new())
+    }
+}
+
+/// How far the task's work has got towards a branch.
+pub fn landing(task: &Task) -> Option<String> {
+    if let Some(landed) = &task.landed {
+        return Some(match &landed.url {
+            Some(url) => format!("pull request {url}"),
+            None if landed.checked => format!("landed on {}", landed.target),
+            None => format!("landed on {}, with no check", landed.target),
+        });
+    }
+    let target = task.target().unwrap_or_default();
+    let setback = task.landing.as_ref().and_then(|landing| landing.setback.as_ref());
+    match (task.status, task.landing_run()) {
+        (Status::Landing, Some(run)) => Some(format!("run {run} is landing it on {target}")),
+        (Status::Landing, None) => Some(format!("waits to land on {target}")),
+        (Status::Todo | Status::Ready | Status::Running, _) => {
+            Some(format!("sent back: {}", setback?.reason))
+        }
+        (Status::Review, _) if task.accepted.is_some() => {
+            Some("changed since it was accepted".into())
+        }
+        (Status::Done, _) if task.has_work_to_land() && !task.delegated => {
+            Some("not landed".into())
+        }
+        _ => None,
     }
 }
 
 /// What to know of the work of a task that has succeeded, beyond what its `reason` says.
 pub fn caveats(task: &Task) -> Vec<String> {
-    let (Some(work), Status::Review | Status::Done) = (&task.work, task.status) else {
+    let (Some(work), Status::Review | Status::Landing | Status::Done) = (&task.work, task.status)
+    else {
         return Vec::new();
     };
     let reason = task.reason.as_deref().unwrap_or_default();

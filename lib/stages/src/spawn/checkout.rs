@@ -1,8 +1,8 @@
 //! The git workspace that a run needs, and the work that it starts from.
 
-use kb_board::{Outcome, RunKind};
+use kb_board::{Landing, Outcome, RunKind};
 use kb_config::Profile;
-use kb_host::git::{Checkout, LastAttempt, ParentWork};
+use kb_host::git::{Checkout, LastAttempt, OnTarget, ParentWork};
 use kb_prompts::facts::{Facts, Parent};
 use std::path::{Path, PathBuf};
 
@@ -29,7 +29,15 @@ pub fn plan(
         is_for_check: run.kind == RunKind::Check,
         copy: profile.copy.iter().map(Into::into).collect(),
         max_snapshot: run.limits.max_snapshot.0.map(|most| most.0),
+        target: task.landing.as_ref().and_then(target_to_merge),
     })
+}
+
+fn target_to_merge(landing: &Landing) -> Option<OnTarget> {
+    let Some(setback) = landing.setback.clone() else {
+        return landing.earlier.as_ref().and_then(OnTarget::of);
+    };
+    Some(OnTarget { target: setback.target, commit: setback.commit, stands_for: setback.base })
 }
 
 fn work_of(parent: &Parent, host: &str) -> Option<ParentWork> {
@@ -42,6 +50,7 @@ fn work_of(parent: &Parent, host: &str) -> Option<ParentWork> {
         commit: parent.task.work.as_ref().map(|work| work.commit.clone()),
         head: changes.head.clone(),
         is_elsewhere: run.host != host,
+        landed: parent.task.landed.as_ref().and_then(OnTarget::of),
     })
 }
 

@@ -6,6 +6,8 @@
 
 mod agent;
 mod checkout;
+mod environment;
+mod landing;
 mod planner;
 
 use crate::supervisors::{self, AT_ONCE, Environment, Launched, REPORT_PATIENCE, Report};
@@ -150,8 +152,11 @@ fn start(home: &Home, board: &mut Board, order: &Order, call: Option<&Call>) -> 
     if let Place::Postgres(address) = home.place()? {
         dir.address().write(&address)?;
     }
-    let bundles = facts.fetch(home, board)?;
-    match planner::plan(home, &config, &facts, bundles) {
+    let plan = match &facts.run.batch {
+        Some(batch) => landing::plan(home, board, &config, &facts, batch),
+        None => planner::plan(home, &config, &facts, facts.fetch(home, board)?),
+    };
+    match plan {
         Ok(plan) => {
             dir.write_plan(&Plan { caller: call.map(|call| call.caller), ..plan })?;
             let env = call.and_then(|call| call.env.as_ref());

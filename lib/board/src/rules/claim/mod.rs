@@ -3,9 +3,12 @@
 //! The choice and the lease are made in one write transaction, so of any number
 //! of racing claimers exactly one gets a task, and none passes a cap.
 
+mod landings;
 mod ports;
 mod queues;
 mod slots;
+
+pub use landings::batch_of;
 
 use super::skip::Skip;
 use super::status::{self, Transition, wrong_status};
@@ -45,6 +48,10 @@ impl Claimer<'_> {
             // From here on a retry finds the same place, whatever is edited.
             task.workspace = Some(profile.workspace_for(&task));
             fix_branch(&mut task);
+            if task.repo().is_some() && task.land.is_none() {
+                task.land.clone_from(&profile.landing.land);
+            }
+            task.stack = task.stack.or(profile.landing.stack.then_some(true));
             let mut run = self.new_run(tx, &task);
             run.holds_dir = slots::exclusive_dir(&task, profile);
             run.expire_in(run.limits.pickup.0, &tx.now);
@@ -76,6 +83,10 @@ impl Claimer<'_> {
             waits.extend(skip.and_then(|skip| skip.until));
             true
         })?;
+        if let Some(retry_at) = self.landing_outlook(tx)? {
+            busy = true;
+            waits.extend(retry_at);
+        }
         Ok(busy.then(|| waits.into_iter().min()))
     }
 
@@ -200,15 +211,24 @@ fn open_all(tx: &Tx, (mut tasks, mut runs): (Vec<Task>, Vec<Run>)) -> Result<Vec
     ports::give(tx, &mut runs)?;
     tx.insert_runs(&mut runs)?;
     for (task, run) in tasks.iter_mut().zip(&runs) {
+        let held = task.holds_children();
         status::apply(task, Transition::Start(run.id), tx.now.wall)?;
         tx.save_claimed_task(task)?;
-        tx.emit(
-            run,
-            EventKind::Claimed,
-            json!({"attempt": run.attempt, "profile": run.profile, "manual": run.is_manual()}),
-        )?;
+        status::tell_children(tx, task, held)?;
+        emit_claim(tx, run)?;
     }
     Ok(tasks.into_iter().zip(runs).collect())
+}
+
+fn emit_claim(tx: &Tx, run: &Run) -> Result<()> {
+    let mut payload =
+        json!({"attempt": run.attempt, "profile": run.profile, "manual": run.is_manual()});
+    if let Some(batch) = &run.batch {
+        payload["landing"] = json!(batch.ids());
+        payload["note"] =
+            format!("to land {} on {}", text::tasks(&batch.ids()), batch.target).into();
+    }
+    tx.emit(run, EventKind::Claimed, payload)
 }
 
 /// A slug holds only letters, digits and hyphens, so any title makes a valid name.

@@ -107,8 +107,7 @@ impl<'a> Slots<'a> {
         task: &Task,
         profile: &ProfilePolicy,
     ) -> std::result::Result<(), Skip> {
-        let is_allowed =
-            self.policy.defaults.limits.allow_commands || profile.limits.allow_commands;
+        let is_allowed = self.policy.allows_commands(profile);
         if (task.command.is_some() || task.verify.is_some()) && !is_allowed {
             return Err(Skip::new(
                 Reason::NotAllowed,

@@ -12,3 +12,19 @@ ALTER TABLE tasks ADD COLUMN pending_check TEXT;
 ALTER TABLE tasks ADD COLUMN queued_on TEXT;
 ALTER TABLE tasks ADD COLUMN require_change BIGINT;
 ALTER TABLE runs ADD COLUMN port BIGINT;
+
+-- A task can be `landing`, and then may have an open run, which has no attempt number.
+ALTER TABLE tasks DROP CONSTRAINT tasks_status_check, ADD CONSTRAINT tasks_status_check
+  CHECK (status IN ('todo','ready','running','review','landing','blocked','done','cancelled'));
+ALTER TABLE tasks DROP CONSTRAINT tasks_check, ADD CONSTRAINT tasks_check
+  CHECK ((status = 'running') = (run IS NOT NULL) OR status = 'landing');
+ALTER TABLE runs ALTER COLUMN attempt DROP NOT NULL;
+ALTER TABLE tasks ADD COLUMN land TEXT;
+ALTER TABLE tasks ADD COLUMN stack BIGINT;
+ALTER TABLE tasks ADD COLUMN accepted TEXT;
+ALTER TABLE tasks ADD COLUMN landing TEXT;
+ALTER TABLE tasks ADD COLUMN landed TEXT;
+ALTER TABLE runs ADD COLUMN batch TEXT;
+ALTER TABLE runs ADD COLUMN holds_queue TEXT;
+CREATE UNIQUE INDEX runs_queue ON runs (holds_queue) WHERE outcome IS NULL AND holds_queue IS NOT NULL;
+CREATE TABLE queues (name TEXT PRIMARY KEY, state TEXT NOT NULL);

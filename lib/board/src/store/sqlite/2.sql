@@ -10,3 +10,23 @@ ALTER TABLE tasks ADD COLUMN pending_check TEXT;
 ALTER TABLE tasks ADD COLUMN queued_on TEXT;
 ALTER TABLE tasks ADD COLUMN require_change INTEGER;
 ALTER TABLE runs ADD COLUMN port INTEGER;
+
+-- A task can be `landing`, and then may have an open run, which has no attempt number.
+-- These constraints only grow looser, so SQLite lets their text be changed in place.
+PRAGMA writable_schema = on;
+UPDATE sqlite_schema SET sql = replace(
+  replace(sql, '''review'',''blocked''', '''review'',''landing'',''blocked'''),
+  '= (run IS NOT NULL))', '= (run IS NOT NULL) OR status = ''landing'')'
+) WHERE name = 'tasks';
+UPDATE sqlite_schema SET sql = replace(sql, 'attempt INTEGER NOT NULL', 'attempt INTEGER')
+  WHERE name = 'runs';
+PRAGMA writable_schema = reset;
+ALTER TABLE tasks ADD COLUMN land TEXT;
+ALTER TABLE tasks ADD COLUMN stack INTEGER;
+ALTER TABLE tasks ADD COLUMN accepted TEXT;
+ALTER TABLE tasks ADD COLUMN landing TEXT;
+ALTER TABLE tasks ADD COLUMN landed TEXT;
+ALTER TABLE runs ADD COLUMN batch TEXT;
+ALTER TABLE runs ADD COLUMN holds_queue TEXT;
+CREATE UNIQUE INDEX runs_queue ON runs (holds_queue) WHERE outcome IS NULL AND holds_queue IS NOT NULL;
+CREATE TABLE queues (name TEXT PRIMARY KEY, state TEXT NOT NULL) STRICT, WITHOUT ROWID;

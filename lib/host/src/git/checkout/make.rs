@@ -1,9 +1,9 @@
 //! Making a workspace where there is none.
 
 use super::{Checkout, LastAttempt};
-use crate::git::command::{complaint, copy};
+use crate::git::command::complaint;
 use crate::git::history::Keep;
-use crate::git::{Branch, Git, REPOSITORY_VARIABLES, Record, clone, record, submodules};
+use crate::git::{Branch, Git, REPOSITORY_VARIABLES, Record, clone, copied, record, submodules};
 use anyhow::{Context, Result, ensure};
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
@@ -56,7 +56,7 @@ impl Checkout {
         if files != head {
             own.run(["reset", "--quiet"])?;
         }
-        self.copy_in(&mut known)?;
+        copied::copy_in(&self.path, &self.copy, &mut known)?;
         self.run_hook(&own, &head)?;
         Ok(known)
     }
@@ -99,29 +99,6 @@ impl Checkout {
                 self.repo.display()
             )
         })
-    }
-
-    /// A path that the repository's checkout lacks, or that git has put here already, is passed over.
-    fn copy_in(&self, known: &mut Record) -> Result<()> {
-        for path in &self.copy {
-            let (from, to) = (self.repo.join(path), self.path.join(path));
-            if from.symlink_metadata().is_err() || to.symlink_metadata().is_ok() {
-                continue;
-            }
-            ensure!(
-                to.ancestors().all(|above| !above.starts_with(&self.path) || !above.is_symlink()),
-                "cannot copy {}: it would land behind a symbolic link",
-                path.display()
-            );
-            // A link would lead the worker to the user's own files, or to nothing.
-            let from = from.canonicalize().unwrap_or(from);
-            copy(&from, &to).with_context(|| format!("cannot copy {}", path.display()))?;
-            known.copied.push(path.clone());
-        }
-        if self.is_clone {
-            clone::ignore_copies(&self.path.join(".git"), known)?;
-        }
-        Ok(())
     }
 
     /// As `git worktree add` and `git clone` run it: from no commit, and with no variable that points at git.

@@ -4,11 +4,12 @@
 //! no worker has been or they are saved, and moves aside what it cannot use.
 
 mod found;
+mod incoming;
 mod make;
 mod order;
 mod take_in;
 
-pub use order::{Checkout, LastAttempt, ParentWork};
+pub use order::{Checkout, LastAttempt, OnTarget, ParentWork};
 pub use take_in::Conflict;
 
 use super::{Git, Record, check_branch_name, clone, record};

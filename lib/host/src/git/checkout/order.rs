@@ -1,6 +1,6 @@
 //! The git workspace that a run asks for.
 
-use kb_board::{RunId, TaskId};
+use kb_board::{Landed, RunId, Target, TaskId};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -27,6 +27,8 @@ pub struct Checkout {
     pub is_for_check: bool,
     pub copy: Vec<PathBuf>,
     pub max_snapshot: Option<u64>,
+    /// The target, for a task that it has sent back, or that has landed before.
+    pub target: Option<OnTarget>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -39,6 +41,27 @@ pub struct ParentWork {
     pub commit: Option<String>,
     pub head: String,
     pub is_elsewhere: bool,
+    pub landed: Option<OnTarget>,
+}
+
+/// A commit of a branch that work lands on.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct OnTarget {
+    pub target: Target,
+    pub commit: String,
+    /// A commit whose change it has, though a squash has left that out of its history.
+    pub stands_for: Option<String>,
+}
+
+impl OnTarget {
+    /// `None` for a pull request, which is not on the target yet.
+    pub fn of(landed: &Landed) -> Option<Self> {
+        landed.url.is_none().then(|| Self {
+            target: landed.target.clone(),
+            commit: landed.commit.clone(),
+            stands_for: Some(landed.work.clone()),
+        })
+    }
 }
 
 /// Where the latest attempt that got to work left the task.

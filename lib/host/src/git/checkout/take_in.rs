@@ -1,7 +1,8 @@
 //! Giving a workspace what it must have before a worker starts: its parents'
-//! work, and what a person has put on the branch of a clone.
+//! work, what a person has put on the branch of a clone, and a target that sent it back.
 
 use super::Checkout;
+use super::incoming::{Incoming, Source};
 use crate::git::command::complaint;
 use crate::git::history::Keep;
 use crate::git::{Branch, Draft, Git, Record, submodules};
@@ -19,14 +20,6 @@ impl std::fmt::Display for Conflict {
 
 impl std::error::Error for Conflict {}
 
-struct Incoming {
-    /// The branch that it is known by.
-    name: String,
-    commit: String,
-    /// A parent's work is part of the base. A person's commits are part of the task's change.
-    is_parent: bool,
-}
-
 /// What a workspace is to hold.
 struct Target {
     head: String,
@@ -35,36 +28,6 @@ struct Target {
 }
 
 impl Checkout {
-    fn parents_work(&self, repo: &Git) -> Result<Vec<Incoming>> {
-        let mut all = Vec::new();
-        for parent in &self.parents {
-            let commit = match &parent.commit {
-                Some(commit) => repo.commit(commit),
-                None if parent.is_elsewhere => repo.commit(&parent.head),
-                None => repo.branch_tip(&parent.branch).or_else(|| repo.commit(&parent.head)),
-            };
-            let is_here = parent.repo == self.repo
-                || match Git::repository(&parent.repo) {
-                    Ok(its) => its.common_dir()? == repo.common_dir()?,
-                    // It may have been a worktree of this repository.
-                    Err(_) => commit.is_some() && parent.commit.is_some(),
-                };
-            if is_here {
-                let commit = commit.with_context(|| {
-                    format!(
-                        "the work of parent task {} is not in {}; \
-                         fetch its branch {} there, or `kb unlink` that parent",
-                        parent.task,
-                        self.repo.display(),
-                        parent.branch
-                    )
-                })?;
-                all.push(Incoming { name: parent.branch.clone(), commit, is_parent: true });
-            }
-        }
-        Ok(all)
-    }
-
     fn message(&self, incoming: &Incoming) -> String {
         format!("Merge {} into {}", incoming.name, self.branch)
     }
@@ -73,7 +36,13 @@ impl Checkout {
     /// that conflicts is left for the clone's worker.
     pub(super) fn first_commit(&self, repo: &Git) -> Result<String> {
         let mut start = self.base.as_deref().map(|base| repo.base(Some(base))).transpose()?;
-        for parent in self.parents_work(repo)? {
+        for parent in self.parents_work(repo, &|_| false)? {
+            if let Source::LandedParent(tip) = &parent.source
+                && start.as_ref().map_or(Ok(true), |start| repo.contains(tip, start))?
+            {
+                start = Some(tip.clone());
+                continue;
+            }
             let ours = start.get_or_insert(parent.commit.clone());
             let merge = repo.merge(ours, &parent.commit, &self.message(&parent))?;
             if merge.conflicts.is_empty() {
@@ -95,21 +64,27 @@ impl Checkout {
         let own = Git::workspace(&self.path);
         let branch = Branch { repo, task: self.task, name: &self.branch };
         let persons_tip = if self.is_clone { branch.persons_tip() } else { None };
-        let mut incoming = self.parents_work(repo)?;
-        if let Some(commit) = persons_tip.clone() {
-            incoming.insert(0, Incoming { name: self.branch.clone(), commit, is_parent: false });
-        }
         let merging = own.commit("MERGE_HEAD");
-        // A parent may have been unlinked since its merge was given up.
-        let is_wanted = |commit: &String| incoming.iter().any(|one| one.commit == *commit);
+        let has = |commit: &str| {
+            ["HEAD"]
+                .into_iter()
+                .chain(merging.as_deref())
+                .any(|head| own.contains(head, commit).unwrap_or(false))
+        };
+        let mut incoming = self.parents_work(repo, &has)?;
+        incoming.extend(self.own_target(repo, &has)?);
+        if let Some(commit) = persons_tip.clone() {
+            incoming
+                .insert(0, Incoming { name: self.branch.clone(), commit, source: Source::Person });
+        }
+        // A parent may have been unlinked since its merge was given up. A merge that was
+        // committed may still have its markers.
+        let is_wanted =
+            |commit: &String| has(commit) || incoming.iter().any(|one| one.commit == *commit);
         if merging.is_none() && known.merging.take_if(|commit| !is_wanted(commit)).is_some() {
             known.conflicts.clear();
         }
-        let is_missing = |one: &Incoming| {
-            Some(&one.commit) != merging.as_ref()
-                && !own.contains("HEAD", &one.commit).unwrap_or(false)
-        };
-        if self.is_for_check || incoming.iter().any(is_missing) {
+        if self.is_for_check || incoming.iter().any(|one| !has(&one.commit)) {
             self.merge_in(repo, known, &branch, incoming)?;
         }
         if let Some(tip) = persons_tip
@@ -141,7 +116,7 @@ impl Checkout {
             }
         }
         // The person had all of the work before them, so their branch stands even if they rewrote it.
-        if let Some(persons) = incoming.first().filter(|first| !first.is_parent)
+        if let Some(persons) = incoming.first().filter(|first| first.source == Source::Person)
             && !self.is_for_check
             && branch.was_set_to(&target.files)
             && !repo.contains(&target.files, &persons.commit)?
@@ -154,7 +129,7 @@ impl Checkout {
             if repo.contains(&target.files, &one.commit)? {
                 continue;
             }
-            if one.is_parent {
+            if one.source != Source::Person {
                 known.base = repo.merge(&known.base, &one.commit, &self.message(&one))?.commit;
                 repo.keep(Keep::Work, self.task, &known.base)?;
             }
@@ -164,7 +139,7 @@ impl Checkout {
                 none if none.is_empty() => {
                     target = Target { head: head.commit, files: files.commit }
                 }
-                _ if self.is_clone => conflicting.push(one),
+                _ if self.is_clone || one.source == Source::Target => conflicting.push(one),
                 files => {
                     let remedy = format!(
                         "merge {} in {}, then `kb unblock {}`",

@@ -13,7 +13,7 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-pub use refs::own_commits;
+pub use refs::{own_commits, replace_refs};
 
 /// The clone at `path`, unless a worker has removed its `.git` or put another in its place.
 pub fn open(path: &Path) -> Option<Git> {
@@ -34,19 +34,31 @@ pub fn create(
     if git_dir.symlink_metadata().is_ok() {
         fs::rename(&git_dir, path.with_extension(format!("git-{}", crate::linux::now().wall.0)))?;
     }
-    let format = format!("--object-format={}", repo.run(["rev-parse", "--show-object-format"])?);
-    let mut init = Git::at(Path::new("/")).command(["init", "--quiet", "--template=", &format]);
-    init.env("GIT_DEFAULT_REF_FORMAT", "files").arg("--initial-branch").arg(&record.branch);
-    stdout(init.arg(path).output()?)?;
-    let clone = Git::workspace(path);
-    clone.run(["config", "include.path", settings::FILE])?;
+    let clone = init(repo, path, &record.branch)?;
     refresh(repo, &clone, task, record)?;
     clone.run(["update-ref", "-m", "kb: start of the task", "HEAD", head])?;
     Ok(clone)
 }
 
+/// An empty repository, on `branch`.
+pub fn init(repo: &Git, path: &Path, branch: &str) -> Result<Git> {
+    let format = format!("--object-format={}", repo.run(["rev-parse", "--show-object-format"])?);
+    let mut init = Git::at(Path::new("/")).command(["init", "--quiet", "--template=", &format]);
+    init.env("GIT_DEFAULT_REF_FORMAT", "files").arg("--initial-branch").arg(branch);
+    stdout(init.arg(path).output()?)?;
+    let clone = Git::workspace(path);
+    clone.run(["config", "include.path", settings::FILE])?;
+    Ok(clone)
+}
+
 /// Shows the clone the repository as that is now.
 pub fn refresh(repo: &Git, clone: &Git, task: TaskId, record: &mut Record) -> Result<()> {
+    share(repo, clone, record)?;
+    refs::mirror(repo, clone, task, record)
+}
+
+/// Gives the clone the repository's objects, hooks, ignore rules and settings.
+pub fn share(repo: &Git, clone: &Git, record: &Record) -> Result<()> {
     let theirs = repo.common_dir()?;
     let ours = clone.dir.join(".git");
     let objects = repo.git_path("objects")?;
@@ -61,7 +73,6 @@ pub fn refresh(repo: &Git, clone: &Git, task: TaskId, record: &mut Record) -> Re
     }
     fs::create_dir_all(ours.join("hooks"))?;
     ignore_copies(&ours, record)?;
-    refs::mirror(repo, clone, task, record)?;
     settings::copy(repo, clone)
 }
 

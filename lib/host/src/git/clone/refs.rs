@@ -87,6 +87,19 @@ pub fn mirror(repo: &Git, clone: &Git, task: TaskId, record: &mut Record) -> Res
     Ok(fs::write(git_dir.join(GIVEN), listing)?)
 }
 
+/// For a clone with no work of its own: its refs become the repository's, and HEAD is `branch` at `commit`.
+pub fn replace_refs(repo: &Git, clone: &Git, branch: &str, commit: &str) -> Result<()> {
+    let own = format!("refs/heads/{branch}");
+    let others =
+        list(repo)?.into_iter().filter(|found| found.name != own && found.commit.is_some());
+    let listing: String = others.map(|found| format!("{} {}\n", found.id, found.name)).collect();
+    let git_dir = clone.dir.join(".git");
+    if_exists(fs::remove_dir_all(git_dir.join("refs")))?;
+    fs::create_dir_all(git_dir.join("refs/heads"))?;
+    fs::write(git_dir.join("packed-refs"), format!("{listing}{commit} {own}\n"))?;
+    Ok(fs::write(git_dir.join("HEAD"), format!("ref: {own}\n"))?)
+}
+
 /// Keeps the refs' commits from the repository's `git gc`, whatever becomes of the refs there.
 fn hold(repo: &Git, clone: &Git, task: TaskId, refs: &[Ref]) -> Result<String> {
     let commits: BTreeSet<_> = refs.iter().flat_map(|found| &found.commit).collect();

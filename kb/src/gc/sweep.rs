@@ -1,0 +1,125 @@
+//! Deleting files from a board's directory, once all work in them is saved.
+
+use crate::list;
+use anyhow::{Result, bail, ensure};
+use kb_board::store::TaskFilter;
+use kb_board::{Board, Task, TaskId, Workspace};
+use kb_host::git::{self, Draft};
+use kb_host::{Home, linux, setup_mark};
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::PathBuf;
+
+pub struct Sweep<'a> {
+    pub home: &'a Home,
+    /// Users' directories and mounts that lie inside the board's.
+    protected: Vec<PathBuf>,
+    pub dry_run: bool,
+}
+
+impl<'a> Sweep<'a> {
+    pub fn new(home: &'a Home, board: &mut Board, dry_run: bool) -> Result<Self> {
+        let mut named = BTreeSet::new();
+        let mut protect = |workspace: &Option<Workspace>| {
+            named.extend(workspace.as_ref().and_then(Workspace::path).map(PathBuf::from));
+        };
+        let config = home.config()?;
+        for profile in config.profiles.values().chain([&config.defaults]) {
+            protect(&profile.workspace);
+        }
+        list::pages(
+            board,
+            &TaskFilter { with_archived: true, ..TaskFilter::default() },
+            |tasks| {
+                // A child only borrows its caller's directory.
+                tasks
+                    .iter()
+                    .filter(|task| !task.delegated)
+                    .for_each(|task| protect(&task.workspace));
+                Ok(())
+            },
+        )?;
+        // A link may have been made since the path was given.
+        let mut protected: Vec<_> =
+            named.into_iter().map(|path| path.canonicalize().unwrap_or(path)).collect();
+        protected.extend(linux::mount_points()?);
+        protected.retain(|path| path.starts_with(home.path()));
+        Ok(Self { home, protected, dry_run })
+    }
+
+    /// The worktree comes before its record, without which it could not be saved.
+    pub fn workspace_of(&self, task: TaskId) -> Vec<PathBuf> {
+        let scratch = self.home.scratch(task);
+        let worktree = self.home.worktree(task);
+        let marks = [
+            setup_mark::of(&scratch),
+            setup_mark::of(&worktree),
+            git::record(&worktree).path().into(),
+        ];
+        [scratch, worktree].into_iter().chain(marks).collect()
+    }
+
+    /// Refuses a path that leads to, or holds, something that is not kb's.
+    pub fn check(&self, paths: &[PathBuf]) -> Result<()> {
+        for path in paths {
+            ensure!(
+                path.canonicalize().is_ok_and(|real| real == *path),
+                "{} is a symbolic link, or lies behind one",
+                path.display()
+            );
+            if let Some(inner) = self.protected.iter().find(|inner| inner.starts_with(path)) {
+                bail!("{} is a mount, or is named as a workspace", inner.display());
+            }
+        }
+        Ok(())
+    }
+
+    /// Deletes a task's files. Returns the commit that now holds a dirty worktree's work.
+    pub fn collect(&self, task: &Task, paths: &[PathBuf]) -> Result<Option<String>> {
+        self.check(paths)?;
+        let worktree = self.home.worktree(task.id);
+        let record = git::record(&worktree).read()?;
+        ensure!(
+            record.is_some() || !worktree.exists(),
+            "kb has no record of making {}",
+            worktree.display()
+        );
+        let draft = Draft::of(&worktree)?;
+        if let Some(draft) = &draft {
+            if let Some(why) = draft.left_out() {
+                bail!("part of its workspace cannot be saved: {why}");
+            }
+            if let Some(inner) = draft.other_repository()? {
+                bail!(
+                    "its workspace holds another repository, {}, which a commit cannot save",
+                    inner.display()
+                );
+            }
+        }
+        if self.dry_run {
+            return Ok(None);
+        }
+        let known = task.work.as_ref().map(|work| &*work.commit);
+        let commit = draft.map(|draft| draft.salvage(task.id, known)).transpose()?.flatten();
+        remove(paths)?;
+        if let Some(record) = record {
+            record.release(&worktree)?;
+        }
+        Ok(commit)
+    }
+}
+
+pub fn existing(mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
+    paths.retain(|path| path.symlink_metadata().is_ok());
+    paths
+}
+
+pub fn remove(paths: &[PathBuf]) -> Result<()> {
+    for path in paths {
+        let removed = if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) };
+        removed.map_err(|why| {
+            anyhow::anyhow!("{} cannot be deleted in full: {why}", path.display())
+        })?;
+    }
+    Ok(())
+}

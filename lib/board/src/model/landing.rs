@@ -1,0 +1,142 @@
+//! A task's way to the branch that it lands on.
+
+use super::RunId;
+use crate::time::Time;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::{fmt, path::PathBuf};
+
+/// As a task's `land`, it lifts the profile's.
+pub const NO_TARGET: &str = "none";
+
+crate::names! {
+    #[derive(Default)]
+    pub enum LandMethod {
+        #[default]
+        Squash = "squash",
+        Merge = "merge",
+        Rebase = "rebase",
+        Pr = "pr",
+    }
+}
+
+/// A branch that work lands on.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Target {
+    pub branch: String,
+    /// With one, the branch is that remote's.
+    pub remote: Option<String>,
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match &self.remote {
+            Some(remote) => write!(f, "{remote}/{}", self.branch),
+            None => f.write_str(&self.branch),
+        }
+    }
+}
+
+/// Where a task's work went.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Landed {
+    #[serde(flatten)]
+    pub target: Target,
+    /// The commit on that branch that has the change; for a pull request, the one that was pushed.
+    pub commit: String,
+    pub at: Time,
+    /// Of the pull request.
+    pub url: Option<String>,
+    /// The task's `work.commit` at the time.
+    pub work: String,
+    /// Whether a check stood guard over the branch.
+    pub checked: bool,
+    pub run: RunId,
+}
+
+/// What the merge queue remembers of a task.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Landing {
+    /// From `kb land --method`, in place of the profile's.
+    pub method: Option<LandMethod>,
+    /// The open landing run that has it in its batch.
+    pub run: Option<RunId>,
+    /// It was cancelled while in that batch.
+    pub is_cancelled: bool,
+    /// Why its last try did not land it. The task's `reason` has the words.
+    pub wait: Option<Wait>,
+    /// How often it has been sent back to its worker, and why it was the last time.
+    pub rounds: u32,
+    pub setback: Option<Setback>,
+    /// Its `result` before it was first sent back.
+    pub first_summary: Option<String>,
+    /// What it had landed when it was reopened.
+    pub earlier: Option<Landed>,
+}
+
+/// Why a task's work cannot land as it is.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Setback {
+    #[serde(flatten)]
+    pub target: Target,
+    /// The target's commit that it was merged with.
+    pub commit: String,
+    /// The base that its change was taken from. Null under the method `merge`, which takes its history.
+    pub base: Option<String>,
+    pub reason: String,
+    /// The files that conflict, or the end of what the check printed.
+    pub files: Vec<String>,
+    pub output: String,
+    pub run: RunId,
+}
+
+crate::names! {
+    /// What keeps good work off its target.
+    pub enum Obstacle {
+        /// The target fails the check by itself.
+        RedTarget = "red_target",
+        NoTarget = "no_target",
+        /// The target is checked out, and its files cannot follow.
+        Checkout = "checkout",
+        /// A parent is done, but its work is not on the target.
+        Parent = "parent",
+        /// A remote or `gh` refused, or did not answer.
+        Remote = "remote",
+        /// Anything else, such as a step that was killed.
+        Trouble = "trouble",
+    }
+}
+
+/// Files that will change when an obstacle may have gone. A tick can tell that with no git.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Watch {
+    pub files: Vec<PathBuf>,
+    /// What [`crate::Site::stamp`] gave for them.
+    pub stamp: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Wait {
+    pub obstacle: Obstacle,
+    /// How many tries in a row have met an obstacle, and the last of those runs.
+    pub tries: u32,
+    pub run: RunId,
+    /// The next try comes at this time, or once the files or the settings change on that host.
+    pub retry_at: Option<Time>,
+    pub watch: Watch,
+    pub host: String,
+    pub settings: String,
+    /// The commit of a red target.
+    pub red_commit: Option<String>,
+}
+
+impl Wait {
+    /// After this many tries, what may pass by itself is reported too.
+    const PATIENT_TRIES: u32 = 4;
+
+    pub fn needs_person(&self) -> bool {
+        let may_pass = matches!(self.obstacle, Obstacle::Remote | Obstacle::Trouble);
+        !may_pass || self.tries > Self::PATIENT_TRIES
+    }
+}

@@ -1,0 +1,168 @@
+//! Claiming the next landing run of each merge queue.
+//!
+//! A landing takes no slot, so that busy workers never keep finished work
+//! waiting. A queue has one open run at a time, on whichever host.
+
+use super::{Claimer, emit_claim, new_run, ports};
+use crate::policy::ProfilePolicy;
+use crate::rules::landing::{queue, search};
+use crate::time::Time;
+use crate::*;
+use std::collections::BTreeMap;
+
+impl Claimer<'_> {
+    /// The batches that would be claimed now.
+    pub fn choose_landings(&self, tx: &Tx) -> Result<Vec<Batch>> {
+        let tasks = tx.landing_tasks()?;
+        if tasks.is_empty() || self.starts_nothing(tx)? {
+            return Ok(Vec::new());
+        }
+        let mut queues = BTreeMap::<_, Vec<_>>::new();
+        for task in tasks {
+            queues.entry(queue::name_of(&task)).or_default().push(task);
+        }
+        let mut batches = Vec::new();
+        for (name, mut tasks) in queues {
+            if tasks.iter().any(|task| task.landing_run().is_some()) {
+                continue;
+            }
+            tasks.retain(|task| self.can_land(tx, task));
+            batches.extend(self.next_batch(tx, &tx.queue_state(&name)?, tasks)?);
+        }
+        Ok(batches)
+    }
+
+    /// It needs a transaction that excludes other writers, since it changes a whole batch of tasks.
+    pub fn claim_landings(&self, tx: &Tx, most: usize) -> Result<Vec<(Task, Run)>> {
+        let batches = self.choose_landings(tx)?.into_iter().take(most);
+        batches.map(|batch| self.open_landing(tx, batch)).collect()
+    }
+
+    /// As [`Claimer::outlook`], for the merge queues.
+    pub(super) fn landing_outlook(&self, tx: &Tx) -> Result<Option<Option<Time>>> {
+        let mut tasks = tx.landing_tasks()?;
+        tasks.retain(|task| self.tenant.is_none() || self.tenant == task.tenant.as_deref());
+        if tasks.is_empty() {
+            return Ok(None);
+        }
+        let passing = tasks.iter().filter_map(Task::wait).filter(|wait| !wait.needs_person());
+        let retry_at =
+            passing.filter_map(|wait| wait.retry_at).filter(|&at| at > tx.now.wall).min();
+        let is_busy = retry_at.is_some()
+            || tasks.iter().any(|task| task.landing_run().is_some())
+            || !self.choose_landings(tx)?.is_empty();
+        Ok(is_busy.then_some(retry_at))
+    }
+
+    fn starts_nothing(&self, tx: &Tx) -> Result<bool> {
+        Ok(self.policy.max_running == 0
+            || tx.pause(Pause::BOARD)?.is_on()
+            || tx.hosts()?.iter().any(|host| host.id == self.host && host.draining))
+    }
+
+    fn can_land(&self, tx: &Tx, task: &Task) -> bool {
+        let is_wanted = (self.tenant.is_none() || self.tenant == task.tenant.as_deref())
+            && (self.assignee.is_none() || self.assignee == task.assignee.as_deref());
+        let profile = self.profile(task);
+        // On a shared board another host may be the one that has its profile or its repository.
+        let suits_this_host = !tx.is_shared
+            || (self.policy.profile(task.assignee.as_deref()).is_some()
+                && task.repo().is_some_and(|repo| tx.site.has_dir(repo))
+                && (task.verify.is_none() || self.policy.allows_commands(profile)));
+        let still_waits = task.wait().is_some_and(|wait| {
+            let is_here = wait.host == self.host;
+            let has_new_settings = is_here && wait.settings != self.alone(task).settings;
+            !has_new_settings && !queue::is_over(tx, wait, is_here)
+        });
+        is_wanted && suits_this_host && !still_waits
+    }
+
+    /// The tasks at the head of the queue that are checked alike, or the next step of a search.
+    fn next_batch(&self, tx: &Tx, state: &QueueState, tasks: Vec<Task>) -> Result<Option<Batch>> {
+        let tasks = queue::in_order(tx, tasks)?;
+        if let Some(batch) = self.continue_search(state, &tasks) {
+            return Ok(Some(batch));
+        }
+        let Some(first) = tasks.first() else { return Ok(None) };
+        let mut batch = self.alone(first);
+        let most =
+            if batch.is_pull_request() { 1 } else { self.profile(first).landing.land_batch.get() };
+        let others = tasks.iter().take(most as usize).skip(1).map(|task| self.alone(task));
+        let settings = batch.settings.clone();
+        batch.tasks.extend(
+            others.take_while(|other| other.settings == settings).flat_map(|other| other.tasks),
+        );
+        Ok(Some(batch))
+    }
+
+    /// `None` if there is no search, or one of its suspects has changed or cannot land now.
+    fn continue_search(&self, state: &QueueState, tasks: &[Task]) -> Option<Batch> {
+        let search = state.search.as_ref()?;
+        let find = |(id, commit): &(TaskId, String)| {
+            let task = tasks.iter().find(|task| task.id == *id)?;
+            let batch = self.alone(task);
+            (task.work.as_ref()?.commit == *commit && batch.settings == state.settings)
+                .then_some(batch)
+        };
+        let suspects: Vec<Batch> = search.suspects.iter().map(find).collect::<Option<_>>()?;
+        let next = search::next(state, search);
+        Some(Batch {
+            tasks: suspects.iter().take(next.suspects).flat_map(|one| one.tasks.clone()).collect(),
+            baseline: next.baseline,
+            is_second_look: next.is_second_look,
+            ..suspects.into_iter().next()?
+        })
+    }
+
+    fn alone(&self, task: &Task) -> Batch {
+        batch_of(task, self.profile(task))
+    }
+
+    fn open_landing(&self, tx: &Tx, batch: Batch) -> Result<(Task, Run)> {
+        let first = tx.task(batch.tasks[0].task)?;
+        let mut run = Run {
+            kind: RunKind::Landing,
+            host: self.host.into(),
+            limits: self.profile(&first).limits.clone(),
+            holds_queue: Some(batch.queue()),
+            batch: Some(batch.clone()),
+            ..new_run(tx, &first)
+        };
+        run.limits.finish = limits::Finish::Exit;
+        run.expire_in(run.limits.pickup.0, &tx.now);
+        ports::give(tx, std::slice::from_mut(&mut run))?;
+        tx.insert_runs(std::slice::from_mut(&mut run))?;
+        for id in batch.ids() {
+            let mut task = tx.task(id)?;
+            task.run = (id == run.task).then_some(run.id);
+            task.landing.get_or_insert_default().run = Some(run.id);
+            tx.save_task(&mut task)?;
+        }
+        emit_claim(tx, &run)?;
+        Ok((tx.task(run.task)?, run))
+    }
+}
+
+/// The batch that would land `task` alone.
+pub fn batch_of(task: &Task, profile: &ProfilePolicy) -> Batch {
+    let keys = &profile.landing;
+    let method =
+        task.landing.as_ref().and_then(|landing| landing.method).unwrap_or(keys.land_method);
+    let is_pull_request = method == LandMethod::Pr;
+    let target = Target {
+        branch: task.target().unwrap_or_default().into(),
+        remote: keys.remote_for(method),
+    };
+    // A pull request is checked where it is opened.
+    let checks = [&keys.land_verify, &task.verify, &profile.verify];
+    let check = if is_pull_request { None } else { checks.into_iter().flatten().next().cloned() };
+    let has_agent = task.command.is_none() && profile.has_command;
+    Batch {
+        repo: task.repo().map(Into::into).unwrap_or_default(),
+        settings: text::digest(&(&check, &target, is_pull_request, &profile.preparation)),
+        tasks: vec![Member { task: task.id, method, has_agent }],
+        target,
+        check,
+        ..Batch::default()
+    }
+}

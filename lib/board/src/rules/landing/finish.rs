@@ -1,0 +1,356 @@
+//! What the end of a landing run means for each task of its batch.
+//!
+//! None of it counts as a failure of any task.
+
+use super::search::{self, Finding};
+use crate::rules::conclude::{self, Conclusion};
+use crate::rules::retry;
+use crate::rules::status::{self, Transition};
+use crate::store::Subject;
+use crate::*;
+use serde_json::json;
+use std::time::Duration;
+
+/// How often a task goes back to its worker before it is blocked.
+const MOST_ROUNDS: u32 = 3;
+const OUTPUT_KEPT: usize = 8 << 10;
+const FILES_NAMED: usize = 20;
+const LONGEST_WAIT: Duration = Duration::from_secs(10 * 60);
+/// SIGHUP, SIGINT, SIGKILL and SIGTERM come from outside, and say nothing of the code.
+const OUTSIDE_SIGNALS: [i32; 4] = [1, 2, 9, 15];
+
+enum Check {
+    Passed,
+    Failed,
+    Undecided,
+}
+
+/// What becomes of one task.
+enum Next {
+    Land {
+        commit: String,
+        url: Option<String>,
+    },
+    SendBack(Setback),
+    /// With the commit of a red target.
+    Wait(Hindrance, Option<String>),
+    TryAgain,
+}
+
+pub fn conclude(run: &Run, ending: &Ending) -> Conclusion {
+    let Course { step, exit, .. } = &ending.course;
+    if *step == Step::Checkout && *exit == Some(Exit::Code(EXIT_NOTHING_TO_LAND)) {
+        return Conclusion { outcome: Outcome::Completed, cause: None, error: None };
+    }
+    conclude::conclude(run, ending)
+}
+
+/// Saves the run, which has its outcome, and moves its tasks.
+pub fn finish(tx: &Tx, run: &mut Run, ending: Ending) -> Result<()> {
+    let mut batch = run.batch.take().unwrap_or_default();
+    let merged = ending.merged.clone().unwrap_or_default();
+    let tasks: Vec<Task> = batch.ids().into_iter().map(|id| tx.task(id)).collect::<Result<_>>()?;
+    let check = check_of(&batch, &ending);
+
+    let mut state = tx.queue_state(&batch.queue())?;
+    if state.settings != batch.settings {
+        let settings = batch.settings.clone();
+        state = QueueState { settings, last_move: state.last_move, ..QueueState::default() };
+    }
+    let seen = Seen { run, batch: &batch, merged: &merged, check };
+    let finding = seen.learn(&mut state, &tasks, &ending.salvage);
+    tx.save_queue_state(&batch.queue(), &state)?;
+    let nexts: Vec<_> = tasks.iter().map(|task| seen.next(task, &finding)).collect();
+
+    if let Finding::Flaky(failed) = finding {
+        batch.flaky = Some(failed);
+    }
+    run.batch = Some(batch.clone());
+    tx.save_run(run)?;
+    let salvage =
+        (run.outcome != Some(Outcome::Completed)).then(|| ending.salvage.stamped(run, tx.now.wall));
+    tx.put_salvage(run.id, salvage.as_ref())?;
+
+    // The run's end is no news of the task that it is filed under.
+    let about = || Subject(None, Some(run.id));
+    let payload = json!({"cause": run.cause, "error": run.error, "landing": batch.ids(), "branch": batch.target.branch});
+    tx.emit(about(), run.outcome.unwrap_or(Outcome::Reclaimed), payload)?;
+    if let Some(failed) = batch.flaky {
+        let reason =
+            format!("the check for {} failed in run {failed}, and then passed", batch.target);
+        tx.emit(about(), EventKind::Flaky, json!({"reason": reason, "failed_run": failed}))?;
+    }
+    for (member, next) in batch.tasks.iter().zip(nexts) {
+        // It is read again, since an earlier task of the batch may be its parent.
+        move_task(tx, run, &batch, member, tx.task(member.task)?, next)?;
+    }
+    Ok(())
+}
+
+fn check_of(batch: &Batch, ending: &Ending) -> Check {
+    let Course { step, exit, halt, .. } = &ending.course;
+    // A task can break `setup`. If the target alone does, the network is the likelier cause.
+    let runs_the_code = *step == Step::Verify || (*step == Step::Setup && batch.baseline.is_none());
+    match (halt, exit) {
+        _ if !runs_the_code || ending.merged.is_none() => Check::Undecided,
+        (Some(cause), _) if cause.is_time_limit() || *cause == Cause::MaxOutput => Check::Failed,
+        (Some(_), _) | (_, None | Some(Exit::Lost)) => Check::Undecided,
+        (_, Some(Exit::Code(0))) if *step == Step::Verify => Check::Passed,
+        (_, Some(Exit::Code(0))) => Check::Undecided,
+        (_, Some(Exit::Signal(signal)))
+            if OUTSIDE_SIGNALS.contains(signal) && !ending.consumed.out_of_memory =>
+        {
+            Check::Undecided
+        }
+        (_, Some(_)) => Check::Failed,
+    }
+}
+
+struct Seen<'a> {
+    run: &'a Run,
+    batch: &'a Batch,
+    merged: &'a Merged,
+    check: Check,
+}
+
+impl Seen<'_> {
+    fn has_moved(&self) -> bool {
+        self.merged.advance == Some(Advance::Done)
+    }
+
+    fn learn(&self, state: &mut QueueState, tasks: &[Task], salvage: &Salvage) -> Finding {
+        let is_merged =
+            |task: &&Task| matches!(self.merged.fates.get(&task.id), Some(Fate::Merged(_)));
+        let work = |task: &Task| Some((task.id, task.work.as_ref()?.commit.clone()));
+        let checked: Vec<_> = tasks.iter().filter(is_merged).filter_map(work).collect();
+        let output =
+            if salvage.verify_tail.is_empty() { &salvage.setup_tail } else { &salvage.verify_tail };
+        let failure = || Failure {
+            tip: self.batch.baseline.clone().unwrap_or(self.merged.tip.clone()),
+            run: self.run.id,
+            error: self.run.error.clone().unwrap_or_default(),
+            output: text::tail(output, OUTPUT_KEPT).into(),
+        };
+        if self.has_moved() {
+            state.last_move = Some((self.run.host.clone(), self.merged.candidate.clone()));
+        }
+        match (&self.check, &self.batch.baseline) {
+            (Check::Undecided, _) => Finding::Nothing,
+            (Check::Passed, Some(tip)) => search::baseline_passed(state, tip),
+            (Check::Failed, Some(_)) => search::baseline_failed(state, failure()),
+            (Check::Passed, None) => search::tasks_passed(
+                state,
+                &checked,
+                self.has_moved().then_some(&*self.merged.candidate),
+            ),
+            (Check::Failed, None) => search::tasks_failed(state, checked, failure()),
+        }
+    }
+
+    fn next(&self, task: &Task, finding: &Finding) -> Next {
+        let target = &self.batch.target;
+        match (self.merged.fates.get(&task.id), finding) {
+            (Some(Fate::Already(commit)), _) => Next::Land { commit: commit.clone(), url: None },
+            (Some(Fate::Waits(hindrance)), _) => {
+                let is_red = hindrance.obstacle == Obstacle::RedTarget;
+                Next::Wait(hindrance.clone(), is_red.then(|| self.merged.tip.clone()))
+            }
+            (Some(Fate::Conflicts { onto, files }), _)
+                if *onto == self.merged.tip || self.has_moved() =>
+            {
+                let reason =
+                    format!("it conflicts with {target} in {}", text::listed(files, FILES_NAMED));
+                let setback = self.setback(task, onto, reason, self.run.id);
+                Next::SendBack(Setback {
+                    files: files.iter().take(200).cloned().collect(),
+                    ..setback
+                })
+            }
+            // What it conflicts with has not landed, and may never.
+            (Some(Fate::Conflicts { .. } | Fate::Behind), _) => Next::TryAgain,
+            (_, Finding::Culprit(culprit, failure)) if *culprit == task.id => {
+                let reason = format!("merged with {target}, it fails the check: {}", failure.error);
+                let setback = self.setback(task, &failure.tip, reason, failure.run);
+                Next::SendBack(Setback { output: failure.output.clone(), ..setback })
+            }
+            (_, Finding::Red(failure)) if failure.tip == self.merged.tip => {
+                let reason = format!(
+                    "{target} fails the check by itself, at {}, so landing waits for it to move: {}",
+                    text::head(&failure.tip, 12),
+                    failure.error
+                );
+                let watch = self.merged.watch.clone();
+                Next::Wait(
+                    Hindrance { obstacle: Obstacle::RedTarget, reason, watch },
+                    Some(failure.tip.clone()),
+                )
+            }
+            (Some(Fate::Merged(commit)), _) => self.after_check(task, commit),
+            (None, _) if matches!(self.check, Check::Undecided) => self.after_trouble(),
+            (None, _) => Next::TryAgain,
+        }
+    }
+
+    fn after_check(&self, task: &Task, commit: &str) -> Next {
+        match (&self.check, &self.merged.advance) {
+            (_, Some(Advance::Done)) => Next::Land { commit: commit.into(), url: None },
+            (_, Some(Advance::Proposed(url))) => {
+                Next::Land { commit: commit.into(), url: Some(url.clone()) }
+            }
+            (_, Some(Advance::Hindered(hindrance, tasks))) if tasks.contains(&task.id) => {
+                Next::Wait(hindrance.clone(), None)
+            }
+            (Check::Failed, _) | (_, Some(Advance::Hindered(..) | Advance::Overtaken)) => {
+                Next::TryAgain
+            }
+            (Check::Passed | Check::Undecided, None) => self.after_trouble(),
+        }
+    }
+
+    /// The target may have been moved all the same. The next run finds that out.
+    fn after_trouble(&self) -> Next {
+        if self.run.outcome == Some(Outcome::Reclaimed) {
+            return Next::TryAgain;
+        }
+        let error = self.run.error.as_deref().unwrap_or("it was cut off as it moved the branch");
+        let reason = format!("run {} could not land it: {error}", self.run.id);
+        Next::Wait(Hindrance::new(Obstacle::Trouble, reason), None)
+    }
+
+    fn setback(&self, task: &Task, commit: &str, reason: String, run: RunId) -> Setback {
+        let takes_history =
+            |member: &Member| member.task == task.id && member.method == LandMethod::Merge;
+        let base = task.work.as_ref().map(|work| work.base.clone());
+        Setback {
+            target: self.batch.target.clone(),
+            commit: commit.into(),
+            base: if self.batch.tasks.iter().any(takes_history) { None } else { base },
+            reason,
+            run,
+            ..Setback::default()
+        }
+    }
+}
+
+fn move_task(
+    tx: &Tx,
+    run: &Run,
+    batch: &Batch,
+    member: &Member,
+    mut task: Task,
+    next: Next,
+) -> Result<()> {
+    let about = Subject(Some(task.id), Some(run.id));
+    let is_cancelled = task.landing.as_ref().is_some_and(|landing| landing.is_cancelled);
+    match next {
+        Next::Land { commit, url } => {
+            let landed = Landed {
+                target: batch.target.clone(),
+                at: tx.now.wall,
+                work: task.work.as_ref().map(|work| work.commit.clone()).unwrap_or_default(),
+                checked: batch.check.is_some(),
+                run: run.id,
+                commit,
+                url,
+            };
+            let mut payload = json!(landed);
+            payload["note"] = landed.url.clone().unwrap_or(format!("on {}", batch.target)).into();
+            task.landed = Some(landed);
+            status::change(tx, &mut task, Transition::Finish)?;
+            end_waits_for_parent(tx, task.id)?;
+            tx.emit(about, EventKind::Landed, payload)
+        }
+        _ if is_cancelled => {
+            status::change(tx, &mut task, Transition::Cancel(None))?;
+            tx.emit(task.id, EventKind::Cancelled, json!({}))
+        }
+        Next::SendBack(setback) => send_back(tx, task, member, setback, about),
+        Next::Wait(hindrance, red_commit) => {
+            let before = task.wait().cloned();
+            let tries = before.as_ref().map_or(0, |wait| wait.tries) + 1;
+            let Hindrance { obstacle, reason, watch } = hindrance;
+            let wait = Wait {
+                retry_at: pause_before_retry(run, batch, obstacle, tries)
+                    .map(|pause| tx.now.wall + pause),
+                run: run.id,
+                host: run.host.clone(),
+                settings: batch.settings.clone(),
+                obstacle,
+                tries,
+                watch,
+                red_commit,
+            };
+            let was_told = before.is_some_and(|old| old.needs_person() && old.obstacle == obstacle);
+            if wait.needs_person() && !was_told {
+                tx.emit(
+                    about,
+                    EventKind::LandingWaits,
+                    json!({"reason": reason, "obstacle": obstacle}),
+                )?;
+            }
+            status::apply(&mut task, Transition::Pass, tx.now.wall)?;
+            task.reason = Some(reason);
+            task.landing.get_or_insert_default().wait = Some(wait);
+            tx.save_task(&mut task)
+        }
+        Next::TryAgain => status::change(tx, &mut task, Transition::Pass),
+    }
+}
+
+fn send_back(
+    tx: &Tx,
+    mut task: Task,
+    member: &Member,
+    setback: Setback,
+    about: Subject,
+) -> Result<()> {
+    let reason = setback.reason.clone();
+    let landing = task.landing.get_or_insert_default();
+    landing.first_summary = landing.first_summary.take().or(task.result.clone());
+    landing.setback = Some(setback);
+    if member.has_agent && landing.rounds < MOST_ROUNDS {
+        landing.rounds += 1;
+        let payload = json!({"reason": reason, "round": landing.rounds});
+        status::change(tx, &mut task, Transition::SendBack)?;
+        return tx.emit(about, EventKind::SentBack, payload);
+    }
+    let reason = if member.has_agent {
+        format!("after {MOST_ROUNDS} rounds of rework, {reason}")
+    } else {
+        format!("{reason}; mend that on its branch, then `kb land {}`", task.id)
+    };
+    status::change(tx, &mut task, Transition::Block(Some(reason.clone())))?;
+    tx.emit(task.id, EventKind::Blocked, json!({"reason": reason}))
+}
+
+/// `None` if only a watched file can tell that a try is worth making.
+fn pause_before_retry(
+    run: &Run,
+    batch: &Batch,
+    obstacle: Obstacle,
+    tries: u32,
+) -> Option<Duration> {
+    let first = run.limits.backoff.0.max(Duration::from_secs(1));
+    match obstacle {
+        Obstacle::RedTarget if batch.target.remote.is_none() => None,
+        Obstacle::Checkout | Obstacle::NoTarget | Obstacle::Parent
+            if batch.target.remote.is_none() =>
+        {
+            Some(LONGEST_WAIT)
+        }
+        Obstacle::Remote | Obstacle::Trouble if tries == 1 => Some(Duration::ZERO),
+        _ => Some(retry::wait(first, (tries - 1).max(1), run).min(LONGEST_WAIT)),
+    }
+}
+
+fn end_waits_for_parent(tx: &Tx, parent: TaskId) -> Result<()> {
+    for id in tx.children(parent)? {
+        let mut child = tx.task(id)?;
+        if child.landing_run().is_none()
+            && child.wait().is_some_and(|wait| wait.obstacle == Obstacle::Parent)
+        {
+            status::change(tx, &mut child, Transition::Pass)?;
+        }
+    }
+    Ok(())
+}

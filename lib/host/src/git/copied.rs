@@ -1,0 +1,29 @@
+//! A profile's `copy`: ignored files of the user's checkout that a new workspace needs.
+
+use super::command::copy;
+use super::{Record, clone};
+use anyhow::{Context, Result, ensure};
+use std::path::{Path, PathBuf};
+
+/// A path that the repository's checkout lacks, or that git has put here already, is passed over.
+pub fn copy_in(workspace: &Path, paths: &[PathBuf], known: &mut Record) -> Result<()> {
+    for path in paths {
+        let (from, to) = (known.repo.join(path), workspace.join(path));
+        if from.symlink_metadata().is_err() || to.symlink_metadata().is_ok() {
+            continue;
+        }
+        ensure!(
+            to.ancestors().all(|above| !above.starts_with(workspace) || !above.is_symlink()),
+            "cannot copy {}: it would land behind a symbolic link",
+            path.display()
+        );
+        // A link would lead the worker to the user's own files, or to nothing.
+        let from = from.canonicalize().unwrap_or(from);
+        copy(&from, &to).with_context(|| format!("cannot copy {}", path.display()))?;
+        known.copied.push(path.clone());
+    }
+    if known.is_clone {
+        clone::ignore_copies(&workspace.join(".git"), known)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,130 @@
+//! Moving the target from the tip that was built on, and from no other.
+
+use super::follow::Follower;
+use crate::git::Git;
+use crate::{JsonFile, if_exists};
+use anyhow::Result;
+use kb_board::{Advance, Hindrance, Merged, Obstacle, Watch};
+use serde::{Deserialize, Serialize};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// Git holds a ref's lock for a moment. One that lasts this long has no owner.
+const LOCK_PATIENCE: Duration = Duration::from_secs(1);
+
+/// A move that has begun. It is on disk until the checkouts have followed.
+#[derive(Serialize, Deserialize)]
+pub struct Intent {
+    branch: String,
+    from: String,
+    to: String,
+    checkouts: Vec<PathBuf>,
+}
+
+pub fn on_remote(repo: &Git, remote: &str, branch: &str, merged: &Merged) -> Result<Advance> {
+    // A push alone would also succeed on a branch that has been wound back.
+    if repo.remote_tip(remote, branch)?.as_ref() != Some(&merged.tip) {
+        return Ok(Advance::Overtaken);
+    }
+    let Err(refusal) = repo.push(remote, &merged.candidate, branch) else {
+        return Ok(Advance::Done);
+    };
+    match repo.remote_tip(remote, branch) {
+        Ok(Some(tip)) if tip == merged.candidate => Ok(Advance::Done),
+        Ok(tip) if tip.as_ref() != Some(&merged.tip) => Ok(Advance::Overtaken),
+        _ => Err(refusal),
+    }
+}
+
+/// The branch moves only if every checkout of it can follow.
+pub fn here(repo: &Git, branch: &str, merged: &Merged, file: &JsonFile<Intent>) -> Result<Advance> {
+    let Merged { tip: from, candidate: to, .. } = merged;
+    let common_dir = repo.common_dir()?;
+    let _lock = Git::lock_at(&common_dir)?;
+    refuse_rebase(&common_dir, branch)?;
+    let mut checkouts = repo.checkouts_of(branch)?;
+    checkouts.retain(|checkout| checkout.join(".git").exists());
+    let intent = Intent { branch: branch.into(), from: from.clone(), to: to.clone(), checkouts };
+    file.write_synced(&intent)?;
+
+    let result = move_branch(repo, &intent);
+    // An error with the branch moved is left for `recover`.
+    if result.is_ok() || repo.branch_tip(branch).as_ref() != Some(to) {
+        file.remove()?;
+    }
+    match result {
+        Ok(()) => Ok(Advance::Done),
+        Err(error) => match repo.branch_tip(branch) {
+            Some(tip) if tip == *from || tip == *to => Err(error),
+            _ => Ok(Advance::Overtaken),
+        },
+    }
+}
+
+fn move_branch(repo: &Git, intent: &Intent) -> Result<()> {
+    let Intent { branch, from, to, checkouts } = intent;
+    let mut followers = Vec::new();
+    for checkout in checkouts {
+        let follower = Follower::begin(checkout, branch, from, to)?;
+        follower.refuse_any_loss()?;
+        followers.push(follower);
+    }
+    repo.run(["update-ref", "-m", "kb: landing", &format!("refs/heads/{branch}"), to, from])?;
+    followers.into_iter().try_for_each(Follower::follow)
+}
+
+/// A rebase leaves HEAD detached, and at its end would put the branch back.
+fn refuse_rebase(common_dir: &Path, branch: &str) -> Result<()> {
+    let linked =
+        if_exists(fs::read_dir(common_dir.join("worktrees")))?.into_iter().flatten().flatten();
+    for git_dir in linked.map(|entry| entry.path()).chain([common_dir.to_owned()]) {
+        for file in
+            ["rebase-merge/head-name", "rebase-apply/head-name"].map(|name| git_dir.join(name))
+        {
+            if fs::read_to_string(&file)
+                .is_ok_and(|name| name.trim() == format!("refs/heads/{branch}"))
+            {
+                let files = vec![file];
+                return Err(Hindrance {
+                    obstacle: Obstacle::Checkout,
+                    reason: format!("{branch} is being rebased; finish or abort that"),
+                    watch: Watch { stamp: crate::files::stamp(&files), files },
+                }
+                .into());
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Finishes or undoes a move that was cut off. No process of its run is left.
+pub fn recover(repo: &Git, common_dir: &Path, file: &JsonFile<Intent>) -> Result<()> {
+    let Some(Intent { branch, from, to, checkouts }) = file.read()? else { return Ok(()) };
+    let _lock = Git::lock_at(common_dir)?;
+    let began = file.path().metadata()?.modified()?;
+    let locks = [common_dir.join(format!("refs/heads/{branch}.lock")), repo.git_path("HEAD.lock")?];
+    let locked_at = |lock: &PathBuf| {
+        let content = fs::read_to_string(lock).ok()?;
+        let time = lock.metadata().ok()?.modified().ok()?;
+        (time >= began && ["", &to].contains(&content.trim())).then_some(time)
+    };
+    for lock in &locks {
+        if let Some(time) = locked_at(lock) {
+            std::thread::sleep(LOCK_PATIENCE.saturating_sub(time.elapsed().unwrap_or_default()));
+            if locked_at(lock) == Some(time) {
+                fs::remove_file(lock)?;
+            }
+        }
+    }
+
+    let has_moved = repo.branch_tip(&branch).as_ref() == Some(&to);
+    let still_on_branch = repo.checkouts_of(&branch)?;
+    for checkout in checkouts.iter().filter(|checkout| checkout.join(".git").exists()) {
+        Follower::unlock(checkout, &to)?;
+        if has_moved && still_on_branch.contains(checkout) {
+            Follower::begin(checkout, &branch, &from, &to)?.follow()?;
+        }
+    }
+    Ok(file.remove()?)
+}

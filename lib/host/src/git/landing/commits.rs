@@ -1,0 +1,106 @@
+//! The commits that a landing makes, and their messages.
+
+use super::Change;
+use crate::git::Git;
+use crate::git::command::stdout;
+use crate::git::history::KB_IDENTITY;
+use anyhow::{Context, Result};
+use std::process::Command;
+
+/// Names the work that a commit landed. No other board or attempt has the same.
+pub const WORK_TRAILER: &str = "Kb-Work";
+
+/// Commits with the identity and the signing that the user has set for a repository.
+pub struct Committer<'a> {
+    pub repo: &'a Git,
+    has_identity: bool,
+    signs: bool,
+}
+
+impl<'a> Committer<'a> {
+    pub fn as_user(repo: &'a Git) -> Result<Self> {
+        let signs =
+            repo.run(["config", "--bool", "commit.gpgSign"]).is_ok_and(|value| value == "true");
+        Ok(Self { signs, ..Self::unsigned(repo)? })
+    }
+
+    pub fn unsigned(repo: &'a Git) -> Result<Self> {
+        Ok(Self { repo, has_identity: repo.has_identity()?, signs: false })
+    }
+
+    /// `author` is a name, an address and a date, in place of the user's.
+    pub fn commit(
+        &self,
+        tree: &str,
+        parents: &[&str],
+        message: &str,
+        author: Option<[&str; 3]>,
+    ) -> Result<String> {
+        let mut command = self.command(tree, parents, message, self.signs);
+        let names = ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE"];
+        command.envs(author.into_iter().flat_map(|author| names.into_iter().zip(author)));
+        let context = if self.signs { "cannot make a signed commit" } else { "cannot commit" };
+        stdout(command.output()?).context(context)
+    }
+
+    /// A commit that only steers a merge, and never enters the target's history.
+    pub fn scaffold(&self, tree: &str, parents: &[&str]) -> Result<String> {
+        stdout(self.command(tree, parents, "Scaffold", false).output()?)
+    }
+
+    fn command(&self, tree: &str, parents: &[&str], message: &str, signs: bool) -> Command {
+        let signing = if signs { "--gpg-sign" } else { "--no-gpg-sign" };
+        let mut command = self.repo.command(["commit-tree", signing, "-m", message, tree]);
+        command.args(parents.iter().flat_map(|parent| ["-p", parent]));
+        if !self.has_identity {
+            command.envs(KB_IDENTITY);
+        }
+        command
+    }
+}
+
+/// The title, the summary, the issue that it closes, and kb's trailers.
+pub fn message(repo: &Git, change: &Change) -> String {
+    with_footer(repo, change, &format!("{}\n\n{}", change.title, change.summary))
+}
+
+pub fn with_footer(repo: &Git, change: &Change, text: &str) -> String {
+    let closes = closes(repo, change).map(|line| line + "\n\n").unwrap_or_default();
+    format!(
+        "{}\n\n{closes}{WORK_TRAILER}: {}\nKb-Task: {}",
+        without_trailers(text),
+        change.commit,
+        change.task
+    )
+}
+
+/// A worker's line that looks like one of kb's trailers is quoted.
+pub fn without_trailers(text: &str) -> String {
+    let quote = |line: &str| {
+        let is_ours = line.get(..3).is_some_and(|start| start.eq_ignore_ascii_case("kb-"));
+        if is_ours && line.contains(':') { format!("> {line}\n") } else { format!("{line}\n") }
+    };
+    text.lines().map(quote).collect::<String>().trim_end().into()
+}
+
+/// An issue is named with its repository if the remotes on its host are all of other ones.
+pub fn closes(repo: &Git, change: &Change) -> Option<String> {
+    let parts: Vec<_> = change.issue.as_ref()?.trim_end_matches('/').split('/').collect();
+    let [_, "", host, owner, name, "issues", number] = parts[..] else { return None };
+    let number: u64 = number.parse().ok()?;
+    let remotes = repo
+        .run(["config", "--get-regexp", r"^remote\..*\.url$"])
+        .unwrap_or_default()
+        .to_lowercase();
+    let on_its_host: Vec<_> =
+        remotes.lines().filter(|line| line.contains(&host.to_lowercase())).collect();
+    let its_path = format!("/{owner}/{name}").to_lowercase();
+    let is_its = |line: &&str| {
+        line.trim_end_matches('/').trim_end_matches(".git").replace(':', "/").ends_with(&its_path)
+    };
+    if on_its_host.is_empty() || on_its_host.iter().any(is_its) {
+        Some(format!("Closes #{number}"))
+    } else {
+        Some(format!("Closes {owner}/{name}#{number}"))
+    }
+}

@@ -10,6 +10,7 @@ impl Model {
         check_slots(&state);
         state.tasks.iter().for_each(|task| check_task(&state, task));
         self.check_change(&state);
+        self.check_landing(&state);
         self.state = state;
         self.steered = None;
     }
@@ -77,7 +78,14 @@ impl Model {
             }
         }
         for (before, after) in self.state.tasks.iter().zip(&state.tasks) {
-            let has_moved = before.status != after.status;
+            let has_event = |kind: &str| {
+                events.iter().any(|event| event.task == Some(after.id) && event.kind == kind)
+            };
+            let is_restacked = has_event("restacked");
+            // That a parent holds it back again is the parent's news.
+            let is_held_again = (before.status, after.status) == (Status::Ready, Status::Todo)
+                && after.waiting_on > 0;
+            let has_moved = before.status != after.status && !is_held_again && !is_restacked;
             assert!(
                 !has_moved || events.iter().any(|event| event.task == Some(after.id)),
                 "a change left no event"
@@ -85,7 +93,8 @@ impl Model {
             assert!(
                 !has_moved
                     || !before.status.is_final()
-                    || events.iter().any(|event| event.kind == "reopened"),
+                    || has_event("reopened")
+                    || has_event("landing"),
                 "task {} left a final status",
                 after.id
             );
@@ -120,12 +129,17 @@ fn check_task(state: &State, task: &Task) {
         .filter(|run| run.task == task.id && run.is_open())
         .map(|run| run.id)
         .collect();
-    assert_eq!(
-        (task.status == Status::Running, Vec::from_iter(task.run)),
-        (!open.is_empty(), open)
-    );
-    let undone = task.parents.iter().filter(|parent| state.task(**parent).status != Status::Done);
-    assert_eq!(task.waiting_on as usize, undone.count());
+    let landing = state.landings.iter().filter(|run| run.task == task.id && run.is_open());
+    assert_eq!(task.status == Status::Running, !open.is_empty());
+    assert_eq!(Vec::from_iter(task.run), [open, landing.map(|run| run.id).collect()].concat());
+    let is_awaited = |parent: &Task| match parent.status {
+        Status::Review | Status::Landing if parent.stack == Some(true) => {
+            parent.status == Status::Review && parent.reason.is_some()
+        }
+        status => status != Status::Done,
+    };
+    let awaited = task.parents.iter().filter(|parent| is_awaited(state.task(**parent)));
+    assert_eq!(task.waiting_on as usize, awaited.count());
     assert!(task.status != Status::Ready || task.waiting_on == 0);
     assert!(task.status != Status::Blocked || task.reason.is_some());
     let limit = if task.assignee.as_deref() == Some("b") { 3 } else { 2 };

@@ -6,6 +6,7 @@
 //! `KB_HISTORIES=N` tries more of them.
 
 mod invariants;
+mod landing;
 mod steps;
 
 use kb_board::time::{Awake, Now, Time};
@@ -15,18 +16,24 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-const HISTORIES: u64 = 10;
-const STEPS: usize = 400;
+const HISTORIES: u64 = 12;
+const STEPS: usize = 600;
 const CONFIG: &str = "max_running = 4\nallow_commands = true\nttl = '30s'\npickup = '10s'\nbackoff = '5s'\ncooldown = '20s'\n\
+                      land_verify = ['check']\nland_batch = 3\n\
                       [profile.a]\ncommand = ['a']\nmax_running = 2\npause_after = 4\n\
                       [profile.b]\ncommand = ['b']\nfinish = 'call'\nfailure_limit = 3";
 
+/// With the tip of the branch, which is what a waiting landing watches.
 #[derive(Clone)]
-struct Clock(Arc<Mutex<Now>>);
+struct Clock(Arc<Mutex<Now>>, Arc<Mutex<String>>);
 
 impl Site for Clock {
     fn now(&self, _: Option<Time>) -> Now {
         self.0.lock().unwrap().clone()
+    }
+
+    fn stamp(&self, _: &[std::path::PathBuf]) -> String {
+        self.1.lock().unwrap().clone()
     }
 }
 
@@ -48,6 +55,8 @@ struct Worker {
     note: Option<String>,
     verdict: Option<VerdictKind>,
     was_cancelled: bool,
+    /// Its parents' work, as that was when it started.
+    built_on: Vec<BuiltOn>,
 }
 
 /// All tasks and runs, and the newest event.
@@ -55,6 +64,7 @@ struct Worker {
 struct State {
     tasks: Vec<Task>,
     runs: Vec<Run>,
+    landings: Vec<Run>,
     newest_event: EventId,
 }
 
@@ -72,6 +82,9 @@ struct Model {
     clock: Clock,
     config: Config,
     workers: Vec<Worker>,
+    repo: landing::Repo,
+    /// Most workers succeed, and most tasks are stacked, so that landing is reached often.
+    is_calm: bool,
     state: State,
     /// The task that a person acted on in this step.
     steered: Option<TaskId>,
@@ -80,11 +93,14 @@ struct Model {
 impl Model {
     fn new(seed: u64) -> Self {
         let dir = tempfile::tempdir().unwrap();
-        let clock = Clock(Arc::new(Mutex::new(Now {
-            wall: Time(1 << 40),
-            awake: Awake(0),
-            boot: "first".into(),
-        })));
+        let clock = Clock(
+            Arc::new(Mutex::new(Now {
+                wall: Time(1 << 40),
+                awake: Awake(0),
+                boot: "first".into(),
+            })),
+            Arc::default(),
+        );
         let place = match std::env::var("KB_TEST_DATABASE") {
             Ok(url) => Place::Postgres(
                 store::Address::parse(&url, &format!("model_{}", fastrand::u64(..)), |_| None)
@@ -99,6 +115,8 @@ impl Model {
             board: Self::open(&place, &clock),
             config: Config::parse(CONFIG).unwrap(),
             workers: Vec::new(),
+            repo: Default::default(),
+            is_calm: seed % 3 == 2,
             state: State::default(),
             steered: None,
             _dir: dir,
@@ -131,7 +149,9 @@ impl Model {
             )?;
             let runs =
                 tasks.iter().map(|task| tx.runs(task.id)).collect::<Result<Vec<_>>>()?.concat();
-            Ok(State { tasks, runs, newest_event: tx.newest_event_id()? })
+            let landings = tasks.iter().map(|task| tx.landing_runs(task.id));
+            let landings = landings.collect::<Result<Vec<_>>>()?.concat();
+            Ok(State { tasks, runs, landings, newest_event: tx.newest_event_id()? })
         };
         self.board.read(read).unwrap()
     }
@@ -153,6 +173,7 @@ fn every_history_keeps_every_invariant_and_can_be_finished() {
     let only = setting("KB_SEED");
     let histories = setting("KB_HISTORIES").unwrap_or(HISTORIES);
     let mut outcomes = BTreeSet::new();
+    let mut kinds = BTreeSet::new();
     for seed in only.map_or(0..histories, |seed| seed..seed + 1) {
         let _name = NameOnFailure(seed);
         let mut model = Model::new(seed);
@@ -161,7 +182,12 @@ fn every_history_keeps_every_invariant_and_can_be_finished() {
             model.check();
         }
         model.finish();
+        let events = model.board.read(|tx| tx.events(&Default::default(), EventId(0), u32::MAX));
+        kinds.extend(events.unwrap().into_iter().map(|event| event.kind));
         outcomes.extend(model.state.runs.iter().map(|run| run.outcome.unwrap().as_str()));
     }
     assert!(only.is_some() || outcomes.len() == 10, "the histories reach only {outcomes:?}");
+    for kind in ["landed", "sent_back", "landing_waits", "flaky", "restacked"] {
+        assert!(only.is_some() || kinds.contains(kind), "no history has an event {kind}");
+    }
 }

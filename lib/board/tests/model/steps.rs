@@ -12,7 +12,11 @@ const MOST_TASKS: usize = 25;
 
 impl Model {
     pub fn step(&mut self) {
-        match self.rng.u32(0..100) {
+        if self.is_calm && self.rng.bool() {
+            let acts = [Self::promote, Self::claim, Self::start, Self::die, Self::close];
+            return self.rng.choice(acts).unwrap()(self);
+        }
+        match self.rng.u32(0..130) {
             0..8 => self.add(),
             8..16 => self.promote(),
             16..28 => self.claim(),
@@ -29,13 +33,17 @@ impl Model {
                 self.pass(seconds);
             }
             98 => self.clock.0.lock().unwrap().wall.0 += self.rng.i64(-3_600_000..3_600_000),
-            _ => self.reboot(),
+            99 => self.reboot(),
+            100 => self.commit_as_a_person(),
+            101..105 => self.review(),
+            _ => self.advance_landing(true),
         }
     }
 
     /// With healthy workers from here on, no task may be left waiting for nothing.
     pub fn finish(&mut self) {
-        for _ in 0..2 * MOST_TASKS {
+        self.mend_target();
+        for _ in 0..20 * MOST_TASKS {
             self.pass(7200);
             self.write(|tx| pause::resume(tx, Some("a"), &Actor::person("someone"))).unwrap();
             for act in [Self::reclaim, Self::promote, Self::claim] {
@@ -54,10 +62,15 @@ impl Model {
                     });
                 }
                 self.close_worker(at);
+                self.check();
             }
-            self.check();
+            for _ in 0..4 {
+                self.advance_landing(false);
+                self.check();
+            }
             let can_move = |task: &Task| {
                 matches!(task.status, Status::Ready | Status::Running)
+                    || (task.status == Status::Landing && !self.is_held_back(task))
                     || (task.status == Status::Todo && task.waiting_on == 0)
             };
             if !self.state.tasks.iter().any(can_move) {
@@ -89,7 +102,7 @@ impl Model {
     }
 
     /// Sometimes one that does not exist.
-    fn some_task(&mut self) -> TaskId {
+    pub fn some_task(&mut self) -> TaskId {
         TaskId(self.rng.i64(1..=self.state.tasks.len() as i64 + 1))
     }
 
@@ -107,7 +120,7 @@ impl Model {
             .map(|_| TaskRef::Id(self.some_task()))
             .collect();
         let assignee = self.rng.choice([None, Some("a"), Some("a"), Some("b")]).unwrap();
-        let spec = Spec {
+        let mut spec = Spec {
             title: Some("t".into()),
             assignee: assignee.map(Into::into),
             command: assignee.is_none().then(|| Argv::new(vec!["c".into()]).unwrap()),
@@ -118,6 +131,18 @@ impl Model {
             not_before: (self.rng.u32(0..6) == 0).then_some(When::After(Duration::from_secs(20))),
             ..Spec::default()
         };
+        if self.rng.u32(0..3) > 0 && spec.workspace.is_none() {
+            spec.workspace = Some(Workspace::Clone("/repo".into()));
+            spec.land = (self.rng.u32(0..8) > 0).then(|| "main".into());
+            spec.stack = Some(self.rng.u32(0..4) > 0);
+            spec.review = Some(self.rng.bool());
+        }
+        if self.is_calm {
+            spec.parents =
+                Some(Vec::from_iter(self.state.tasks.last().map(|last| TaskRef::Id(last.id))));
+            spec.parents.take_if(|_| self.rng.u32(0..3) == 0);
+            spec.assignee = spec.assignee.map(|_| "a".into());
+        }
         if self.state.tasks.len() < MOST_TASKS {
             _ = self.write(|tx| add::add(tx, vec![spec], &Actor::person("someone")));
         }
@@ -144,6 +169,8 @@ impl Model {
             );
             self.hire(&run, Life::Claimed);
         }
+        let landings = self.board.write(|tx| claimer.claim_landings(tx, usize::MAX)).unwrap();
+        landings.into_iter().for_each(|(_, run)| self.repo.note_claim(run));
     }
 
     fn claim_manually(&mut self) {
@@ -163,6 +190,7 @@ impl Model {
             life,
             note: None,
             verdict: None,
+            built_on: Vec::new(),
             was_cancelled: false,
         });
     }
@@ -186,6 +214,7 @@ impl Model {
         assert_eq!(started, self.workers[at].life == Life::Claimed, "a claim starts exactly once");
         if started {
             self.workers[at].life = Life::Alive;
+            self.note_start(at);
         }
     }
 
@@ -255,6 +284,9 @@ impl Model {
             .rng
             .choice([None, None, None, None, Some(Cause::Stalled), Some(Cause::Shutdown)])
             .unwrap();
+        if self.is_calm && self.rng.u32(0..8) > 0 {
+            course = Course { exit: Some(Exit::Code(0)), ..Course::at(Step::Worker) };
+        }
         let run = self.state.runs.iter().find(|run| run.id == self.workers[at].lease.run).unwrap();
         if run.needs_verify && conclude::worker_succeeded(run.verdict, run.limits.finish, &course) {
             course = Course {
@@ -283,6 +315,9 @@ impl Model {
             Life::Closed => true,
             _ => return,
         };
+        if !is_late {
+            self.add_work(at, &mut ending);
+        }
         assert_eq!(
             self.write(|tx| close::close(tx, &lease, ending)).is_err(),
             is_late,
@@ -293,7 +328,10 @@ impl Model {
 
     fn reclaim(&mut self) {
         for run in self.board.read(reclaim::expired).unwrap() {
-            let at = self.workers.iter().position(|worker| worker.lease.run == run.id).unwrap();
+            let Some(at) = self.workers.iter().position(|worker| worker.lease.run == run.id) else {
+                self.write(|tx| reclaim::apply(tx, &run, Presence::Alive)).unwrap();
+                continue;
+            };
             let presence =
                 if self.workers[at].life == Life::Alive { Presence::Alive } else { Presence::Dead };
             if self.workers[at].life == Life::Claimed && self.rng.bool() {

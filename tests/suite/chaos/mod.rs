@@ -4,6 +4,7 @@
 //! kernel's scheduling is not seeded, so two runs with one seed still differ.
 
 mod hosts;
+mod landing;
 mod oracle;
 
 use crate::harness::*;
@@ -15,8 +16,11 @@ use std::time::{Duration, Instant};
 const CONFIG: &str = "max_running = 6\nttl = '500ms'\npickup = '1s'\nkill_grace = '100ms'\nexit_grace = '1h'
                       failure_limit = 1000\n[profile.p]\ncommand = ['chaos-worker']\nfinish = 'call'";
 
+/// A kind of process, and the names that it goes by.
+type Victims = (&'static str, &'static [&'static str]);
+
 /// Each kind is as likely a victim as any other that is running.
-const VICTIMS: [(&str, &[&str]); 4] = [
+const VICTIMS: [Victims; 4] = [
     ("supervisor", &["kb-supervise"]),
     ("worker", &["chaos-worker"]),
     ("stage", &["kb-reap", "kb-reclaim", "kb-promote", "kb-claim", "kb-spawn"]),
@@ -44,13 +48,28 @@ fn the_three_promises_hold_under_random_kills_and_stops() {
     );
     let w = World::new(CONFIG);
     w.sh("mkdir locks");
-    let (is_over, added, began) = (AtomicBool::new(false), AtomicUsize::new(0), Instant::now());
+    let began = Instant::now();
+    let (counts, added) = storm(&w, seed, faults, &VICTIMS);
+    let seconds = began.elapsed().as_secs();
+    oracle::refuse_overlap(&w);
+    w.drain();
+    // A server on a busy machine can take longer than this short `ttl` to answer.
+    let figures = oracle::judge(&w, added, w.url.is_some());
+    println!(
+        "{:#}",
+        json!({"seed": seed, "seconds": seconds, "faults": counts, "figures": figures})
+    );
+}
+
+/// Ticks, adds tasks and injects faults. Returns the signals sent, and how many tasks it added.
+fn storm(w: &World, seed: u64, faults: u64, victims: &[Victims]) -> (BTreeMap<String, u64>, usize) {
+    let (is_over, added) = (AtomicBool::new(false), AtomicUsize::new(0));
     let counts = thread::scope(|scope| {
         let _flag = Flag(&is_over);
         let scripts =
             ["tick; sleep 0.02", "tick; sleep 0.05", "kb run --until-idle --interval 200ms"];
         let tickers = scripts.map(|script| {
-            let (w, is_over) = (&w, &is_over);
+            let is_over = &is_over;
             scope.spawn(move || {
                 while !is_over.load(Relaxed) {
                     w.command(script).output().unwrap();
@@ -59,33 +78,25 @@ fn the_three_promises_hold_under_random_kills_and_stops() {
         });
         scope.spawn(|| {
             while !is_over.load(Relaxed) {
-                feed(&w, &added);
+                feed(w, &added);
             }
         });
-        let counts = inject(&w, fastrand::Rng::with_seed(seed), faults);
+        let counts = inject(w, fastrand::Rng::with_seed(seed), faults, victims);
         is_over.store(true, Relaxed);
         while !tickers.iter().all(|ticker| ticker.is_finished()) {
-            if oracle::saw_overlap(&w) {
+            if oracle::saw_overlap(w) {
                 w.kill_all();
             }
             thread::sleep(Duration::from_millis(50));
         }
         counts
     });
-    let seconds = began.elapsed().as_secs();
-    oracle::refuse_overlap(&w);
-    w.drain();
-    // A server on a busy machine can take longer than this short `ttl` to answer.
-    let figures = oracle::judge(&w, added.into_inner(), w.url.is_some());
-    println!(
-        "{:#}",
-        json!({"seed": seed, "seconds": seconds, "faults": counts, "figures": figures})
-    );
+    (counts, added.into_inner())
 }
 
 /// Keeps a few tasks queued. A batch is tried until it is acknowledged.
 fn feed(w: &World, added: &AtomicUsize) {
-    let queued = w.attempt("kb list --status ready,todo");
+    let queued = w.attempt("kb list --status ready,todo,landing");
     if queued.code != 0 || queued.out.lines().count() > 10 {
         return thread::sleep(Duration::from_millis(200));
     }
@@ -97,7 +108,12 @@ fn feed(w: &World, added: &AtomicUsize) {
 }
 
 /// Returns how many signals each kind of victim was sent.
-fn inject(w: &World, mut rng: fastrand::Rng, faults: u64) -> BTreeMap<String, u64> {
+fn inject(
+    w: &World,
+    mut rng: fastrand::Rng,
+    faults: u64,
+    victims: &[Victims],
+) -> BTreeMap<String, u64> {
     let (mut counts, mut stopped) = (BTreeMap::new(), Vec::new());
     let deadline = Instant::now() + Duration::from_secs(60 + faults / 2);
     while counts.values().sum::<u64>() < faults && Instant::now() < deadline {
@@ -109,7 +125,7 @@ fn inject(w: &World, mut rng: fastrand::Rng, faults: u64) -> BTreeMap<String, u6
         for (pid, _) in stopped.extract_if(.., |(_, until)| *until <= Instant::now()) {
             w.signal(pid, SIGCONT);
         }
-        let (kind, names) = rng.choice(VICTIMS).unwrap();
+        let &(kind, names) = rng.choice(victims).unwrap();
         let running: Vec<_> =
             w.processes().into_iter().filter(|(_, name)| names.contains(&&**name)).collect();
         let Some((pid, _)) = rng.choice(running) else { continue };

@@ -21,6 +21,16 @@ pub struct Service {
 impl Service {
     /// `answer` gives the status, one header and the body for the request of that number.
     pub fn start(answer: impl Fn(usize) -> (u16, String, &'static str) + Send + 'static) -> Self {
+        Self::answering(move |number, _| {
+            let (status, header, body) = answer(number);
+            (status, header, body.into())
+        })
+    }
+
+    /// As [`Service::start`], with an answer that depends on the request.
+    pub fn answering(
+        mut answer: impl FnMut(usize, &Received) -> (u16, String, String) + Send + 'static,
+    ) -> Self {
         let server = TcpListener::bind("127.0.0.1:0").unwrap();
         let service = Self {
             url: format!("http://{}/hook", server.local_addr().unwrap()),
@@ -31,8 +41,8 @@ impl Service {
             for (number, (mut stream, request)) in
                 server.incoming().flatten().filter_map(read).enumerate()
             {
-                received.lock().unwrap().push(request);
-                let (status, header, body) = answer(number);
+                received.lock().unwrap().push(request.clone());
+                let (status, header, body) = answer(number, &request);
                 let lines = [
                     format!("HTTP/1.1 {status} Answer"),
                     header,

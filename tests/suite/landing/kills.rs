@@ -1,0 +1,67 @@
+//! `kill -9` at each call that a landing makes to git.
+
+use super::*;
+
+const TICK: &str = "PATH=$W/bin:$PATH tick";
+
+fn prepared(is_remote: bool, stop_at: &str) -> World {
+    let w = if is_remote { landing_on_remote("") } else { landing("") };
+    w.does("1", "echo task >>file");
+    w.in_queue(2);
+    w.sh(&format!("mkdir bin; ln -s $(command -v killing-git) bin/git; echo {stop_at} >stop-at; echo mine >repo/notes"));
+    w
+}
+
+fn kill_at_each_call(is_remote: bool) {
+    let w = prepared(is_remote, "0");
+    w.sh(&format!("{TICK}; kb wait"));
+    let calls: Vec<_> = w.read("calls").lines().map(String::from).collect();
+    let writes = ["update-ref", "read-tree", "update-index", "push", "init", "commit-tree"];
+    let numbers =
+        (1..).zip(&calls).filter(|(_, call)| writes.iter().any(|word| call.contains(word)));
+    let numbers: Vec<_> = numbers.map(|(number, _)| number).chain([calls.len()]).collect();
+    assert!(numbers.len() > 5, "{calls:#?}");
+
+    for (number, when) in
+        numbers.into_iter().flat_map(|number| [(number, "before"), (number, "after")])
+    {
+        let case = format!("{when} git {}", calls[number - 1]);
+        let w = prepared(is_remote, &format!("{number} {when}"));
+        w.sh(TICK);
+        w.await_file("stopped");
+        w.kill_all();
+        w.drain();
+        let repo = if is_remote { "origin.git" } else { "repo" };
+        assert_eq!(w.landed_in(repo), [1, 2], "{case}");
+        assert_eq!(w.sh(&format!("git -C {repo} show main:file")), "one\ntask\n", "{case}");
+        assert_eq!(column(&w.lines("kb list"), "status"), json!(["done", "done"]), "{case}");
+        assert_eq!(w.git("status --short"), "?? notes", "{case}");
+        assert_eq!(w.sh("find repo/.git -name '*.lock'"), "", "{case}");
+    }
+}
+
+#[test]
+fn each_task_lands_once_on_a_branch_that_is_checked_out() {
+    kill_at_each_call(false);
+}
+
+#[test]
+fn each_task_lands_once_on_a_remote() {
+    kill_at_each_call(true);
+}
+
+#[test]
+fn a_check_outlives_its_supervisor_and_a_killed_check_blames_nobody() {
+    let w = landing("");
+    w.in_queue(1);
+    w.write("on-check.1", "echo $PPID >$W/pid; mv $W/pid $W/check; gate");
+    let spawned = w.tick().into_iter().find(|line| line["kind"] == "spawned").unwrap();
+    w.await_file("check");
+    w.kill(pid(&spawned["supervisor_pid"]));
+    w.tick();
+    assert_eq!(w.checks().len(), 1);
+    w.kill(w.read("check").trim().parse().unwrap());
+    w.drain();
+    assert_eq!((w.landed(), w.checks()), (vec![1], vec!["[1]".into(); 2]));
+    assert_eq!(w.events("flaky").len(), 0);
+}

@@ -13,6 +13,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+from landing import landing
 from repository import workspaces
 from shared import postgres
 from timing import ROOT, Work, background, board, floor, in_turn, ms, row, script, seconds, sh, tick, wait_for
@@ -225,7 +226,7 @@ def flood() -> None:
     )
 
 
-ALL = start, scale, throughput, latency, contention, idle, bulk, flood, workspaces, postgres
+ALL = start, scale, throughput, latency, contention, idle, bulk, flood, workspaces, landing, postgres
 PARTS = {part.__name__: part for part in ALL}
 
 if __name__ == "__main__":

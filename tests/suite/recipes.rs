@@ -65,10 +65,20 @@ fn alice_adds_and_bobs_worker_claims() {
 }
 
 #[test]
-fn the_quick_start() {
-    let w = workshop("[profile.claude]\ncommand = ['my-agent', '-', '{brief}']");
-    run(&w, blocks(include_str!("../../README.md"), "# kb", "sh")[0]);
-    assert_eq!(column(&w.lines("kb list"), "status"), json!(["done", "done"]));
+fn the_quick_start_and_a_night_that_lands() {
+    let pages = [
+        (include_str!("../../README.md"), "# kb"),
+        (include_str!("../../docs/landing.md"), "## A night"),
+    ];
+    for (page, heading) in pages {
+        let w = workshop("");
+        w.write("bin/claude", "#!/bin/sh\necho fixed >parser; cat $W/stream");
+        w.write("stream", recorded("claude-completed").stdout);
+        w.sh("chmod +x bin/claude");
+        w.write("board/config.toml", "");
+        run(&w, blocks(page, heading, "sh")[0]);
+        assert_eq!(w.git("show main:parser"), "fixed", "{heading}");
+    }
 }
 
 #[test]
@@ -89,4 +99,23 @@ fn the_cron_line_the_sinks_and_the_backups() {
     assert_eq!(w.await_end(1)["outcome"], "completed");
     w.sh(&[blocks(page, "## systemd", "sh"), blocks(page, "## Backups", "sh")].concat().concat());
     assert_eq!(w.sh("kb list --board copy"), w.sh("kb list"));
+}
+
+#[test]
+fn the_example_night_ends_on_a_green_main() {
+    let w = World::empty_local();
+    let example = format!(
+        "KB_TOOLS='{}' '{}/examples/night/run' night",
+        w.tools.display(),
+        env!("CARGO_MANIFEST_DIR")
+    );
+    let shown = w.sh(&example) + &w.sh("kb events --board night/board");
+    for story in ["it conflicts with main in shop.sh", "it fails the check"] {
+        assert_has(&*shown, story);
+    }
+    let shop =
+        "cd night/shop; sh test.sh; git status --short; git rev-list --count main; cat README
+                . ./shop.sh; greeting; ls tests | xargs";
+    let expected = "All tests pass.\n9\nRun the tests with: sh test.sh\nGood day, and welcome to Acme\ndozen price receipt total\n";
+    assert_eq!(w.sh(shop), expected);
 }

@@ -1,0 +1,5 @@
+# A shop, as shell functions. Prices are in cents.
+
+price() { echo 250; }
+
+greeting() { echo "Hello"; }

@@ -6,7 +6,7 @@ use clap::{Command, CommandFactory};
 use clap_complete::Shell;
 use std::{fs, path::PathBuf};
 
-fn tools() -> [Command; 14] {
+fn tools() -> [Command; 15] {
     [
         kb::Args::command(),
         kb_approve::Args::command(),
@@ -19,6 +19,7 @@ fn tools() -> [Command; 14] {
         kb_reap::Args::command(),
         kb_reclaim::Args::command(),
         kb_salvage::Args::command(),
+        kb_sandbox::Args::command(),
         kb_spawn::Args::command(),
         kb_supervise::Args::command(),
         kb_web::Args::command(),

@@ -1,6 +1,7 @@
 //! The commands that do harm which no retry undoes.
 
 use crate::shell::Call;
+use crate::wrappers;
 use std::path::Path;
 
 pub const SHELLS: &[&str] = &["sh", "bash", "dash", "zsh", "ksh", "ash", "fish"];
@@ -30,7 +31,7 @@ pub fn of(call: &Call) -> Option<&'static str> {
     }
     Some(match program {
         // A program that a variable names may well be this one.
-        _ if (program == "rm" || program.starts_with('$'))
+        _ if (program == "rm" || program.starts_with('$') && has_only_flags_of_rm(args))
             && is_recursive
             && has_flag(args, "f", "force") =>
         {
@@ -84,15 +85,37 @@ fn of_git(mut args: &[String]) -> Option<&'static str> {
     })
 }
 
+/// A compiler's `-fno-rtti` has an `r` and an `f` too.
+fn has_only_flags_of_rm(args: &[String]) -> bool {
+    let clusters =
+        args.iter().filter(|arg| !arg.starts_with("--")).filter_map(|arg| arg.strip_prefix('-'));
+    clusters.flat_map(str::chars).all(|letter| "dfiIrRv".contains(letter))
+}
+
+/// Whether it starts a shell that takes its commands from stdin.
+pub fn is_shell_on_stdin(call: &Call) -> bool {
+    let args = call.args();
+    let is_no_script =
+        |arg: &String| arg.starts_with('-') || ["pipefail", "/dev/stdin"].contains(&&**arg);
+    match call.program() {
+        "su" | "runuser" => !has_flag(args, "c", "command"),
+        "sudo" | "doas" => {
+            wrappers::command_starts(call).is_empty() && has_flag(args, "is", "shell")
+        }
+        program => {
+            SHELLS.contains(&program) && (args.iter().all(is_no_script) || has_flag(args, "s", ""))
+        }
+    }
+}
+
 /// An interpreter that is given a script of its own takes a download as data.
 fn runs_what_it_is_fed(call: &Call) -> bool {
     let language = call.program().trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
     let script = call.args().iter().find(|arg| !arg.starts_with('-') || *arg == "-");
     let has_own_script = script.is_some_and(|script| script != "-" && script != "$output");
-    SHELLS.contains(&language) && (!has_own_script || has_flag(call.args(), "s", ""))
-        || ["eval", "source", "", "python", "perl", "ruby", "node", "php"].contains(&language)
-            && !has_own_script
-            && !call.words.is_empty()
+    let is_interpreter = SHELLS.contains(&language)
+        || ["eval", "source", "", "python", "perl", "ruby", "node", "php"].contains(&language);
+    is_shell_on_stdin(call) || (is_interpreter && !has_own_script && !call.words.is_empty())
 }
 
 /// One of the `short` letters, alone or in a cluster, or the `long` name or a start of it.

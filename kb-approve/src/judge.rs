@@ -2,6 +2,7 @@
 
 use crate::danger::{self, SHELLS, has_flag};
 use crate::shell::{self, Call};
+use crate::wrappers;
 use anyhow::{Result, bail, ensure};
 use kb_config::{Rule, Rules};
 use std::time::Duration;
@@ -10,16 +11,10 @@ use wildmatch::WildMatch;
 /// Twice what Linux lets one argument of `sh -c` hold.
 const LONGEST_SCRIPT: usize = 256 << 10;
 const DEEPEST: usize = 16;
+const MOST_CALLS: usize = 100_000;
 /// The parser backtracks and recurses. An agent would take a hook that hangs or crashes for a yes.
 const PARSER_PATIENCE: Duration = Duration::from_secs(5);
 const PARSER_STACK: usize = 1 << 30;
-
-/// Their own options vary, so the command may start at any later word.
-const WRAPPERS: &[&str] = &[
-    "sudo", "doas", "env", "command", "builtin", "exec", "nohup", "setsid", "nice", "ionice",
-    "time", "timeout", "stdbuf", "xargs", "parallel", "flock", "chroot", "busybox", "find",
-    "watch", "ssh",
-];
 
 #[derive(Debug, PartialEq)]
 pub enum Finding {
@@ -29,7 +24,11 @@ pub enum Finding {
         danger: String,
         is_all: bool,
     },
-    Dangerous(String),
+    /// `is_all` if it has no other command.
+    Dangerous {
+        danger: String,
+        is_all: bool,
+    },
     /// Not even `auto_approve` lets it through.
     Refused(String),
 }
@@ -50,7 +49,11 @@ pub fn script(script: &str, rules: &Rules) -> Finding {
     let is_listed = |call: &Call| rules.allow_dangerous.iter().any(|rule| allows(rule, call));
     let dangers = || calls.iter().filter_map(|call| Some((call, danger::of(call)?)));
     match (dangers().find(|(call, _)| !is_listed(call)), dangers().next()) {
-        (Some((_, danger)), _) => Finding::Dangerous(danger.into()),
+        (Some((_, danger)), _) => {
+            let is_all =
+                calls.iter().all(|call| danger::of(call).is_some() && call.writes.is_empty());
+            Finding::Dangerous { danger: danger.into(), is_all }
+        }
         (None, Some((_, danger))) => {
             let is_all = calls.iter().all(|call| is_listed(call) && call.writes.is_empty());
             Finding::Allowed { danger: danger.into(), is_all }
@@ -71,39 +74,33 @@ fn guarded_calls(script: &str) -> Result<Vec<Call>> {
 fn all_calls(script: &str, depth: usize) -> Result<Vec<Call>> {
     ensure!(depth < DEEPEST, "it nests too many shells");
     let mut all = Vec::new();
-    for outer in shell::calls(script)? {
-        let is_wrapper = WRAPPERS.contains(&outer.program()) && !is_lookup(&outer);
-        for start in 0..if is_wrapper { outer.words.len().min(64) } else { 1 } {
-            let call = Call { words: outer.words[start..].to_vec(), ..outer.clone() };
-            // `ssh` and `watch` take a command as one word.
-            let is_quoted_command = start > 0
-                && ["ssh", "watch"].contains(&outer.program())
-                && call.words[0].contains(' ');
-            let inner = if is_quoted_command {
-                Some(call.words[0].clone())
-            } else {
-                inner_script(&call, start == 0)?
-            };
-            all.extend(
-                inner
-                    .map(|script| all_calls(&script, depth + 1))
-                    .transpose()?
-                    .into_iter()
-                    .flatten(),
-            );
-            all.push(call);
-        }
+    for call in shell::calls(script)? {
+        add_with_inner_calls(call, depth, &mut all)?;
     }
     Ok(all)
 }
 
-fn is_lookup(call: &Call) -> bool {
-    call.program() == "command"
-        && call.args().first().is_some_and(|flag| flag == "-v" || flag == "-V")
+fn add_with_inner_calls(call: Call, depth: usize, all: &mut Vec<Call>) -> Result<()> {
+    ensure!(depth < DEEPEST && all.len() < MOST_CALLS, "it nests too many commands");
+    if let Some(script) = inner_script(&call)? {
+        all.extend(all_calls(&script, depth + 1)?);
+    }
+    for start in wrappers::command_starts(&call) {
+        let words = call.words[start..].to_vec();
+        // These take a command as one word too.
+        if ["ssh", "watch", "parallel", "env"].contains(&call.program()) && words[0].contains(' ') {
+            all.extend(all_calls(&words[0], depth + 1)?);
+        }
+        // These keep their stdin to themselves.
+        let is_piped_to = call.is_piped_to && !["xargs", "parallel"].contains(&call.program());
+        add_with_inner_calls(Call { words, is_piped_to, ..call.clone() }, depth + 1, all)?;
+    }
+    all.push(call);
+    Ok(())
 }
 
-/// The script that a call hands to a shell. Behind a wrapper, a shell's name may be a mere argument.
-fn inner_script(call: &Call, is_certain: bool) -> Result<Option<String>> {
+/// The script that a call hands to a shell.
+fn inner_script(call: &Call) -> Result<Option<String>> {
     let args = call.args();
     let after_dash_c = || {
         let rest = args
@@ -112,21 +109,19 @@ fn inner_script(call: &Call, is_certain: bool) -> Result<Option<String>> {
             .skip(1);
         rest.into_iter().find(|arg| !arg.starts_with('-') && *arg != "pipefail").cloned()
     };
-    Ok(match call.program() {
+    let script = match call.program() {
         "eval" => Some(args.join(" ")),
         "trap" => args.first().cloned(),
         "su" | "runuser" | "script" | "flock" => after_dash_c(),
-        shell if SHELLS.contains(&shell) => {
-            let script = after_dash_c().or(call.here.clone());
-            let reads_stdin =
-                args.iter().all(|arg| arg.starts_with('-')) || has_flag(args, "s", "");
-            let is_hidden =
-                script.is_none() && reads_stdin && call.is_piped_to && !call.is_fed_a_download;
-            ensure!(!(is_hidden && is_certain), "a script is piped to a shell");
-            script
-        }
+        shell if SHELLS.contains(&shell) => after_dash_c(),
         _ => None,
-    })
+    };
+    if script.is_some() || !danger::is_shell_on_stdin(call) {
+        return Ok(script.or(call.here.clone().filter(|_| SHELLS.contains(&call.program()))));
+    }
+    let is_hidden = call.here.is_none() && call.is_piped_to && !call.is_fed_a_download;
+    ensure!(!is_hidden, "a script is piped to a shell");
+    Ok(call.here.clone())
 }
 
 fn fits(pattern: &str, word: &str) -> bool {
@@ -218,9 +213,19 @@ mod tests {
             "mkfs.ext4 x",
             "sudo reboot",
             "kill -9 -1",
+            "sudo --user x -E timeout -k 1 5 nice -n3 rm -rf b",
+            "timeout --signal KILL 5 reboot",
+            "env -S 'rm -rf b'",
+            "sudo sh <<<'rm -rf b'",
+            "curl u | sudo -i",
+            "$RM -vRf b",
         ];
         for text in scripts {
-            assert!(matches!(finding(text), Finding::Dangerous(_)), "{text}: {:?}", finding(text));
+            assert!(
+                matches!(finding(text), Finding::Dangerous { .. }),
+                "{text}: {:?}",
+                finding(text)
+            );
         }
     }
 
@@ -255,6 +260,13 @@ mod tests {
             "ls | xargs grep bash",
             "for i in {1..3}; do echo ${i%x} \"${a[@]}\"; done",
             "a=(1 2); (( i++ ))",
+            "timeout 60 cargo test shutdown",
+            "sudo -E make reboot",
+            "env A=1 npm run halt",
+            "find . -name shutdown -exec cat {} +",
+            "ls | xargs sh",
+            "$CXX -fno-rtti a.cc",
+            "$CC -frtti -rdynamic a.c",
         ];
         for text in scripts {
             assert_eq!(finding(text), Finding::Harmless, "{text}");
@@ -268,6 +280,12 @@ mod tests {
             "if a; then",
             "sh -c 'a && ('",
             "echo cm0K | base64 -d | sh",
+            "echo x | sudo sh",
+            "echo x | env A=1 timeout 5 bash -s",
+            "echo x | sudo -i",
+            "echo x | su",
+            "echo x | sh /dev/stdin",
+            "echo x | bash -o pipefail",
             &"a".repeat(1 << 20),
         ] {
             assert!(matches!(finding(text), Finding::Refused(_)), "{text:.40}");
@@ -292,7 +310,7 @@ mod tests {
             "rm -rf build/$x",
             "rm -rf build/x; rm -rf y",
         ] {
-            assert!(matches!(finding(text), Finding::Dangerous(_)), "{text}");
+            assert!(matches!(finding(text), Finding::Dangerous { .. }), "{text}");
         }
     }
 }

@@ -7,6 +7,7 @@ mod danger;
 mod hook;
 mod judge;
 mod shell;
+mod wrappers;
 
 use anyhow::Result;
 use clap::Parser;
@@ -16,7 +17,7 @@ use kb_board::rules::notes;
 use kb_board::{Agent, Lease, Via};
 use kb_cli::{BoardArgs, LeaseArgs, Quiet, output};
 use kb_config::Rules;
-use kb_host::Home;
+use kb_host::{Home, sandbox::door};
 use serde_json::json;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -87,17 +88,23 @@ fn policy(home: &Home, lease: Option<&Lease>) -> Result<Policy> {
 
 fn decide(args: &Args, script: &str) -> Result<Decision> {
     let home = args.board.home()?;
-    let actor = args.lease.actor(Via::CommandLine)?;
+    let actor = args.lease.actor(&home, Via::CommandLine)?;
     let policy = policy(&home, actor.lease())?;
-    let (is_granted, reason, is_vouched_for) = match judge::script(script, &policy.rules) {
+    let finding = judge::script(script, &policy.rules);
+    // A sandbox bounds the harm, so only the user's own `deny` rules are left to keep.
+    let is_denied = matches!(finding, Finding::Refused(_)) && !policy.rules.deny.is_empty();
+    if door::is_call() && !is_denied {
+        return Ok(Decision::NoObjection);
+    }
+    let (is_granted, reason, is_vouched_for) = match finding {
         Finding::Harmless => return Ok(Decision::NoObjection),
         Finding::Allowed { danger, is_all } => {
             (true, format!("{danger}, which `allow_dangerous` lists"), is_all)
         }
-        Finding::Dangerous(danger) if policy.auto_approve => {
-            (true, format!("{danger}, allowed once by `auto_approve`"), true)
+        Finding::Dangerous { danger, is_all } if policy.auto_approve => {
+            (true, format!("{danger}, allowed once by `auto_approve`"), is_all)
         }
-        Finding::Dangerous(why) | Finding::Refused(why) => (false, why, false),
+        Finding::Dangerous { danger: why, .. } | Finding::Refused(why) => (false, why, false),
     };
     let record = |tx: &kb_board::Tx| notes::approval(tx, is_granted, script, &reason, &actor);
     let recorded = home.open_within(PATIENCE).and_then(|mut board| board.write(record));

@@ -85,7 +85,7 @@ pub fn main() -> ExitCode {
         let request = if args.stdin.is_some() { Request::from_stdin()?.or(&flags) } else { flags };
         let (home, mut board) = args.board.open()?;
         let (actor, parent) = board.read(|tx| {
-            let actor = args.lease.marked_actor(tx, Via::CommandLine)?;
+            let actor = args.lease.marked_actor(&home, tx, Via::CommandLine)?;
             let parent = authorize(tx, &actor, Action::Delegate, None)?;
             Ok((actor, parent))
         })?;

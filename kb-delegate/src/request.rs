@@ -102,6 +102,11 @@ impl Request {
             ));
         }
 
+        if self.worktree == Some(true) && parent.is_some_and(|parent| parent.sandbox.is_some()) {
+            return Err(invalid!(
+                "`worktree`: in a sandbox a child works in your own directory; leave that out"
+            ));
+        }
         let here = paths::absolute(Path::new("."))?;
         let (workspace, base) = if self.worktree == Some(true) {
             let (repo, commit) = git::place_of(&here).map_err(|error| error.at("`worktree`"))?;

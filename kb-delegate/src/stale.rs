@@ -3,7 +3,7 @@
 //! Contents are compared, so any way of changing or deleting a file is caught,
 //! and a write that changes nothing is not.
 
-use kb_host::{RunDir, linux, paths};
+use kb_host::{Beneath, RunDir, linux, paths, sandbox::door};
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::hash::{DefaultHasher, Hasher};
@@ -46,8 +46,14 @@ impl Watched {
 
 /// `None` for what is not a plain file, such as a FIFO, on which a read would hang.
 fn digest(path: &Path) -> Option<u64> {
-    let mut file =
-        BufReader::with_capacity(1 << 16, path.is_file().then(|| File::open(path))?.ok()?);
+    let file = if door::is_call() {
+        // For a sandbox only its workspace is read, which is where this process is.
+        let here = std::env::current_dir().ok()?;
+        Beneath::top(&here).ok()?.open(path.strip_prefix(&here).ok()?)
+    } else {
+        path.is_file().then(|| File::open(path))?
+    };
+    let mut file = BufReader::with_capacity(1 << 16, file.ok()?);
     let mut hasher = DefaultHasher::new();
     loop {
         let chunk = file.fill_buf().ok()?;

@@ -2,7 +2,7 @@
 //! does, and it stops when the call is cancelled or this server goes.
 
 use anyhow::{Result, bail};
-use kb_host::launch;
+use kb_host::{launch, sandbox::door};
 use kb_ops::Client;
 use rmcp::model::ProgressNotificationParam;
 use rmcp::{RoleServer, service::RequestContext};
@@ -19,6 +19,8 @@ pub async fn call(
         .arg("-")
         .env("KB_BOARD", client.home.path())
         .envs(client.actor.lease().map(|lease| ("KB_LEASE", lease.reveal())));
+    // It too answers the sandbox, but is handed no socket.
+    command.envs(door::is_call().then_some((door::CALL_VARIABLE, "1")));
     let mut child = command
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())

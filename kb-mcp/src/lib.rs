@@ -37,9 +37,11 @@ pub struct Args {
 pub fn main() -> ExitCode {
     kb_cli::run(|args: Args| {
         let via = Via::Mcp { allow_commands: args.allow_commands };
-        let client = Client { home: args.board.home()?, actor: args.lease.actor(via)? };
-        let may_delegate =
-            |tx: &Tx| authorize(tx, &args.lease.marked_actor(tx, via)?, Action::Delegate, None);
+        let home = args.board.home()?;
+        let client = Client { actor: args.lease.actor(&home, via)?, home };
+        let may_delegate = |tx: &Tx| {
+            authorize(tx, &args.lease.marked_actor(&client.home, tx, via)?, Action::Delegate, None)
+        };
         let answer = client.home.open().and_then(|mut board| board.read(may_delegate));
         let server = tools::Server::new(client, matches!(answer, Err(Error::Forbidden(_))));
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;

@@ -85,10 +85,13 @@ impl Server {
                 tenant: params.tenant,
                 ..TaskFilter::default()
             };
-            let tasks = client
-                .home
-                .open()?
-                .read(|tx| tx.tasks(&filter, TaskId(params.after.unwrap_or(0)), PAGE))?;
+            let tasks = client.home.open()?.read(|tx| {
+                tx.tasks(
+                    &TaskFilter { only: client.visible(tx)?, ..filter },
+                    TaskId(params.after.unwrap_or(0)),
+                    PAGE,
+                )
+            })?;
             let next = tasks.get(PAGE as usize - 1).map(|last| last.id);
             Ok(json!({"tasks": briefly(&tasks), "next": next}))
         })
@@ -203,7 +206,7 @@ impl Server {
     async fn salvage(&self, Parameters(params): Parameters<params::Salvage>) -> Answer {
         self.call(move |client| {
             let (_, run, salvage) = kb_ops::salvage(
-                &client.home,
+                client,
                 &mut client.home.open()?,
                 &named(client, params.task)?,
                 params.run.map(RunId),

@@ -4,11 +4,13 @@ use anyhow::Result;
 use clap::Parser;
 
 use kb_board::{
-    Board, Outcome, Run, RunId, Salvage, Task, TaskId, TaskRef, Workspace, bounds, invalid, text,
+    Board, Outcome, Run, RunId, Salvage, Task, TaskId, TaskRef, Via, Workspace, bounds, invalid,
+    text,
 };
-use kb_cli::{BoardArgs, input, output};
+use kb_cli::{BoardArgs, LeaseArgs, input, output};
 use kb_host::Home;
 use kb_host::git::{Draft, Git};
+use kb_ops::Client;
 use kb_prompts::handover;
 use serde_json::{Value, json};
 use std::process::ExitCode;
@@ -39,11 +41,15 @@ pub struct Args {
     patch: bool,
     #[command(flatten)]
     board: BoardArgs,
+    #[command(flatten)]
+    lease: LeaseArgs,
 }
 
 pub fn main() -> ExitCode {
     kb_cli::run(|args: Args| {
         let (home, mut board) = args.board.open()?;
+        let client =
+            Client { home: home.clone(), actor: args.lease.actor(&home, Via::CommandLine)? };
         let names = match (&args.tasks[..], args.run) {
             ([], Some(run)) => {
                 let run = board
@@ -54,7 +60,7 @@ pub fn main() -> ExitCode {
             (tasks, _) => input::task_refs_or_own(tasks)?,
         };
         for name in names {
-            let (task, run, salvage) = kb_ops::salvage(&home, &mut board, &name, args.run)?;
+            let (task, run, salvage) = kb_ops::salvage(&client, &mut board, &name, args.run)?;
             if args.patch {
                 patch(&home, &mut board, &task, &run, &salvage)?;
             } else if args.text {

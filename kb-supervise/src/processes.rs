@@ -110,7 +110,7 @@ impl<'a> Processes<'a> {
             Program::Nothing => unreachable!("it needs no process"),
             Program::Command { template, values } => {
                 let mut values = values.clone();
-                if values.whole.contains_key("git_dir") {
+                if values.whole.contains_key("git_dir") && !step.is_wrapped {
                     values.set("git_dir", git::directories(&plan.workspace));
                 }
                 // The checkout may have added to it.
@@ -133,6 +133,10 @@ impl<'a> Processes<'a> {
                 let unset = plan.unset_env.iter().map(String::as_str);
                 for name in git::REPOSITORY_VARIABLES.iter().copied().chain(unset) {
                     command.env_remove(name);
+                }
+                if step.is_wrapped {
+                    command.current_dir("/");
+                    return Ok(command);
                 }
                 command
             }

@@ -36,7 +36,8 @@ pub struct Args {
 
 pub fn main() -> ExitCode {
     kb_cli::run(|args: Args| {
-        let client = Client { home: args.board.home()?, actor: args.lease.actor(Via::Web)? };
+        let home = args.board.home()?;
+        let client = Client { actor: args.lease.actor(&home, Via::Web)?, home };
         client.home.open()?;
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, args.port));
         let listener = listener.map_err(|why| {

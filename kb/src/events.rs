@@ -2,6 +2,7 @@
 
 use crate::context::{Context, PAGE};
 use anyhow::Result;
+use kb_board::rules::access;
 use kb_board::store::EventFilter;
 use kb_board::{Board, Event, EventId, TaskRef};
 use kb_cli::output;
@@ -30,8 +31,12 @@ impl Events {
     pub fn run(mut self, cx: &Context) -> Result<()> {
         let mut board = cx.home.open()?;
         let changes = self.follow.then(|| cx.home.changes());
-        let task = self.task.map(|name| board.read(|tx| tx.named(&name))).transpose()?;
-        let filter = EventFilter { task: task.map(|task| task.id), tenant: self.tenant };
+        let task = board.read(|tx| match &self.task {
+            Some(name) => Ok(Some(cx.look_up(tx, name)?.id)),
+            // For a sandbox, "all" are those of its own task.
+            None => Ok(access::sandboxed_run(tx, &cx.actor)?.map(|run| run.task)),
+        })?;
+        let filter = EventFilter { task, tenant: self.tenant };
         loop {
             print_new(cx, &mut board, &filter, &mut self.after)?;
             let Some(changes) = &changes else { return Ok(()) };

@@ -71,6 +71,10 @@ fn describe(cx: &Context, chosen: &Recommended) -> String {
     let lines = [
         format!("  agents     {agents}"),
         format!("  workspace  a private clone of {} for each task", chosen.repo.display()),
+        format!(
+            "  sandbox    {}",
+            chosen.no_sandbox.as_ref().map_or("on".into(), |why| format!("OFF: {why}"))
+        ),
         format!("  check      {check}"),
         "  review     each change waits for `kb accept`, and its children do not".into(),
         format!(

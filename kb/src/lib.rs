@@ -34,8 +34,9 @@ pub use {doctor::Finding, hosts::HostLine, view::report::Report};
 
 use clap::{Parser, Subcommand};
 use context::Context;
-use kb_board::Via;
+use kb_board::{Via, invalid};
 use kb_cli::{BoardArgs, LeaseArgs};
+use kb_host::sandbox::door;
 use kb_ops::{Change, Client};
 use std::process::ExitCode;
 
@@ -192,10 +193,41 @@ enum Command {
     Boards,
 }
 
+impl Command {
+    /// These ask `authorize` about each task that they read or change, and open files through the door.
+    fn is_open_to_a_sandbox(&self) -> bool {
+        use Command::*;
+        matches!(
+            self,
+            Add(_)
+                | List(_)
+                | Show(_)
+                | Events(_)
+                | Log(_)
+                | Wait(_)
+                | Diff(_)
+                | Complete(_)
+                | Block(_)
+                | Comment(_)
+                | Attach(_)
+                | Edit(_)
+                | Link(_)
+                | Unlink(_)
+                | Cancel(_)
+        )
+    }
+}
+
 pub fn main() -> ExitCode {
     kb_cli::run(|args: Args| {
-        let client =
-            Client { home: args.board.home()?, actor: args.lease.actor(Via::CommandLine)? };
+        if door::is_call() && !args.command.as_ref().is_some_and(Command::is_open_to_a_sandbox) {
+            return Err(invalid!(
+                "that cannot be done from a sandbox, which has only its own part of the board"
+            )
+            .into());
+        }
+        let home = args.board.home()?;
+        let client = Client { actor: args.lease.actor(&home, Via::CommandLine)?, home };
         let cx = &Context::new(client, args.json);
         let Some(command) = args.command else {
             return if cx.home.exists() {

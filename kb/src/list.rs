@@ -24,7 +24,9 @@ pub struct List {
 
 impl List {
     pub fn run(self, cx: &Context) -> Result<()> {
+        let mut board = cx.home.open()?;
         let filter = TaskFilter {
+            only: board.read(|tx| cx.visible(tx))?,
             statuses: self.status,
             assignee: self.assignee,
             tenant: self.tenant,
@@ -32,7 +34,7 @@ impl List {
             ..TaskFilter::default()
         };
         let mut is_empty = true;
-        pages(&mut cx.home.open()?, &filter, |tasks| {
+        pages(&mut board, &filter, |tasks| {
             is_empty = false;
             cx.print_tasks(tasks)
         })?;

@@ -43,7 +43,7 @@ impl Log {
         let mut board = cx.home.open()?;
         let changes = cx.home.changes();
         for name in input::task_refs_or_own(self.task.as_slice())? {
-            let id = board.read(|tx| tx.named(&name))?.id;
+            let id = board.read(|tx| cx.look_up(tx, &name))?.id;
             let mut run = match board.read(|tx| tx.chosen_run(id, self.run)) {
                 Err(kb_board::Error::Invalid(_)) if self.follow && self.run.is_none() => None,
                 run => Some(run?),

@@ -10,7 +10,7 @@ use kb_board::store::TaskFilter;
 use kb_board::time::Span;
 use kb_board::{Status, Task, TaskId, Tx};
 use kb_cli::input;
-use kb_host::linux;
+use kb_host::{linux, sandbox::door};
 
 #[derive(clap::Args)]
 pub struct Wait {
@@ -26,16 +26,22 @@ pub struct Wait {
 
 impl Wait {
     pub fn run(self, cx: &Context) -> Result<()> {
+        if door::is_call() && self.tasks.is_empty() {
+            return Err(kb_board::invalid!("in a sandbox, name the tasks to wait for").into());
+        }
         let names = input::task_refs(&self.tasks)?;
         let mut board = cx.home.open()?;
         let changes = cx.home.changes();
         let deadline = self.timeout.map(|timeout| linux::awake() + timeout.0);
         let ids: Vec<TaskId> =
-            board.read(|tx| names.iter().map(|name| Ok(tx.named(name)?.id)).collect())?;
+            board.read(|tx| names.iter().map(|name| Ok(cx.look_up(tx, name)?.id)).collect())?;
         let everything = TaskFilter { tenant: self.tenant.clone(), ..TaskFilter::default() };
 
         let mut from = 0;
         let mut progress = Progress::of(self.tenant.clone(), ids.clone());
+        if ids.is_empty() && door::is_call() {
+            return Ok(());
+        }
         let timed_out = loop {
             let is_moving = board.read(|tx| {
                 if self.tasks.is_empty() {

@@ -74,3 +74,16 @@ fn a_hook_answers_in_its_agents_format_and_fails_closed() {
     }
     assert!(hook("hermes", &call(&"$( ".repeat(20_000)))["reason"].is_string());
 }
+
+#[test]
+fn auto_approve_vouches_only_for_a_script_that_is_all_the_dangerous_command() {
+    let w = World::new("auto_approve = true");
+    let hook = |script: &str| {
+        w.feed("kb-approve --hook claude", json!({"tool_input": {"command": script}}).to_string())
+            .ok()
+            .out
+    };
+    assert_has(hook("rm -rf build"), r#""permissionDecision":"allow""#);
+    assert_eq!(hook("rm -rf build; ./anything"), "");
+    assert_eq!(w.events("approval_granted").len(), 2);
+}

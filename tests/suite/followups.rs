@@ -31,3 +31,19 @@ fn a_run_may_hand_over_a_command_only_if_its_profile_allows_it() {
         assert_eq!(w.await_end(1)["summary"], codes);
     }
 }
+
+#[test]
+fn a_run_that_drops_its_lease_is_known_by_its_mark() {
+    for way in
+        ["kb add --lease ''", "KB_LEASE= kb add", "env -i PATH=$PATH KB_BOARD=$KB_BOARD kb add"]
+    {
+        let w = World::with_profile(
+            "allow_commands = false",
+            &format!("{way} -- touch $W/ran 2>$W/said; true"),
+        );
+        w.add_for_profile();
+        w.drain();
+        assert_has(w.read("said"), "may not be given from inside a run");
+        assert!(!w.path("ran").exists(), "{way}");
+    }
+}

@@ -2,9 +2,10 @@
 
 use super::{Check, Finding, problem};
 use kb_agents::template::Part;
-use kb_board::Place;
 use kb_board::limits::Size;
+use kb_board::{Place, Workspace};
 use kb_config::Config;
+use kb_host::sandbox::{self, Sandbox};
 use kb_host::{Home, linux};
 use std::path::Path;
 
@@ -55,6 +56,31 @@ pub fn disk(home: &Home) -> Vec<Finding> {
     findings
 }
 
+pub fn sandbox(home: &Home, config: &Config) -> Vec<Finding> {
+    let tables =
+        config.profiles.iter().map(|(name, profile)| (format!("[profile.{name}]"), profile));
+    let mut confined: Vec<_> = tables.chain([("the top level".into(), &config.defaults)]).collect();
+    confined.retain(|(_, profile)| profile.sandbox);
+    let mut findings = Vec::new();
+    if let Some((table, _)) = confined.first()
+        && let Err(why) = sandbox::probe()
+    {
+        findings.push(problem(
+            Check::Sandbox,
+            format_args!("{table} has a sandbox, and its runs are refused"),
+            why,
+        ));
+    }
+    for (table, profile) in confined {
+        if matches!(profile.workspace, Some(Workspace::Worktree(_))) {
+            let finding =
+                format!("{table} of {} has a sandbox and a worktree", home.config_path().display());
+            findings.push(problem(Check::Sandbox, finding, Sandbox::NO_WORKTREE));
+        }
+    }
+    findings
+}
+
 /// A relative path with a slash is in the workspace, and cannot be judged here.
 pub fn is_missing(program: &str, path: Option<&String>) -> bool {
     let path = path.map(Into::into).or_else(|| std::env::var_os("PATH"));
@@ -67,9 +93,11 @@ pub fn is_missing(program: &str, path: Option<&String>) -> bool {
 pub fn programs(home: &Home, config: &Config) -> Vec<Finding> {
     let mut uses = Vec::new();
     for (name, profile) in &config.profiles {
-        let worker = profile.worker().and_then(|command| match command.0.into_iter().next() {
-            Some(Part::Word(program)) => Some(program),
-            _ => None,
+        let worker = profile.worker(profile.sandbox).and_then(|command| {
+            match command.0.into_iter().next() {
+                Some(Part::Word(program)) => Some(program),
+                _ => None,
+            }
         });
         let others = [&profile.setup, &profile.verify, &profile.landing.land_verify]
             .into_iter()

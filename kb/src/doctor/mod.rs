@@ -23,6 +23,7 @@ kb_board::names! {
         Unclaimable = "unclaimable",
         Stranded = "stranded",
 Landing = "landing",
+Sandbox = "sandbox",
         Sink = "sink",
     }
 }
@@ -65,6 +66,7 @@ pub fn run(cx: &Context) -> Result<()> {
     let mut findings = machine::disk(&cx.home);
     let config = home.config().map_err(|why| findings.push(bad_config(why))).ok();
     findings.extend(config.iter().flat_map(|config| machine::programs(home, config)));
+    findings.extend(config.iter().flat_map(|config| machine::sandbox(home, config)));
     let mut examine = || -> Result<()> {
         let mut board = home.open()?;
         let restore = "stop the ticks, and restore board.db from a backup";

@@ -56,7 +56,7 @@ impl<'a> Sweep<'a> {
             setup_mark::of(&worktree),
             git::record(&worktree).path().into(),
         ];
-        [scratch, worktree].into_iter().chain(marks).collect()
+        [scratch, worktree, self.home.agent_state(task)].into_iter().chain(marks).collect()
     }
 
     /// Refuses a path that leads to, or holds, something that is not kb's.

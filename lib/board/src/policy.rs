@@ -1,7 +1,7 @@
 //! What the rules need to know of a host's config.
 
 use crate::limits::{Limits, OrNone};
-use crate::{Argv, LandMethod, Task, Workspace};
+use crate::{Argv, Confinement, LandMethod, Task, Workspace};
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, num::NonZeroU32};
 
@@ -38,9 +38,14 @@ pub struct ProfilePolicy {
     pub verify: Option<Argv>,
     /// A digest of what goes into a workspace: `setup`, `copy` and `env`.
     pub preparation: String,
+    pub sandbox: Option<Confinement>,
 }
 
 impl ProfilePolicy {
+    pub fn sandbox_for(&self, task: &Task) -> Option<Confinement> {
+        Confinement::tightest(self.sandbox.as_ref(), task.sandbox.as_ref())
+    }
+
     /// This profile's limits with the task's own laid over them.
     pub fn limits_for(&self, task: &Task) -> Limits {
         let limits = self.limits.clone();

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use kb_board::{Actor, Lease, Tx, Via, Who, invalid};
-use kb_host::{Home, linux::Mark};
+use kb_host::{Home, linux::Mark, sandbox::door};
 
 #[derive(clap::Args, Debug)]
 pub struct BoardArgs {
@@ -31,7 +31,7 @@ impl BoardArgs {
                 let run = std::env::var("KB_RUN")
                     .ok()
                     .and_then(|run| run.parse().ok())
-                    .or_else(|| home.marked_run());
+                    .or_else(|| Some(home.marked_lease()?.run));
                 Ok(home.in_run(run))
             }
             None => Ok(home),
@@ -47,10 +47,10 @@ pub struct LeaseArgs {
 }
 
 impl LeaseArgs {
-    /// The run whose lease was given, or else the user.
-    pub fn actor(&self, via: Via) -> kb_board::Result<Actor> {
+    /// The run whose lease was given, or else the one whose mark this process has, or else the user.
+    pub fn actor(&self, home: &Home, via: Via) -> kb_board::Result<Actor> {
         let user = std::env::var("USER").ok().filter(|user| !user.is_empty());
-        let who = match self.lease()? {
+        let who = match self.lease()?.or_else(|| home.marked_lease()) {
             Some(lease) => Who::Run(lease),
             None => Who::Person(user.unwrap_or_else(|| "user".into())),
         };
@@ -59,17 +59,22 @@ impl LeaseArgs {
 
     /// As [`LeaseArgs::actor`], but the mark of a run on this process comes
     /// before the lease, which is only a variable.
-    pub fn marked_actor(&self, tx: &Tx, via: Via) -> kb_board::Result<Actor> {
-        if let Some(mark) = Mark::own()
+    pub fn marked_actor(&self, home: &Home, tx: &Tx, via: Via) -> kb_board::Result<Actor> {
+        if !door::is_call()
+            && let Some(mark) = Mark::own()
             && let Some(run) =
                 tx.open_runs()?.into_iter().find(|run| Mark::from(&run.lease()) == mark)
         {
             return Ok(Actor { who: Who::Run(run.lease()), via });
         }
-        self.actor(via)
+        self.actor(home, via)
     }
 
     pub fn lease(&self) -> kb_board::Result<Option<Lease>> {
+        // A sandbox chooses the arguments, and its door sets the variable.
+        if door::is_call() {
+            return std::env::var("KB_LEASE").unwrap_or_default().parse().map(Some);
+        }
         let read = |file| {
             std::fs::read_to_string(&file)
                 .map_err(|why| invalid!("cannot read KB_LEASE_FILE {file:?}: {why}"))

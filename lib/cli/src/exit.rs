@@ -2,6 +2,7 @@
 
 use crate::{Quiet, output};
 use kb_board::Error;
+use kb_host::{linux, sandbox::door};
 use std::process::ExitCode;
 
 pub fn code_of(error: &anyhow::Error) -> u8 {
@@ -16,9 +17,22 @@ pub fn code_of(error: &anyhow::Error) -> u8 {
     }
 }
 
-/// A tool's `main`.
+/// A tool's `main`. In a sandbox, the same tool outside does the work.
 pub fn run<Args: clap::Parser>(tool: impl FnOnce(Args) -> anyhow::Result<()>) -> ExitCode {
-    let Err(error) = tool(Args::parse()) else { return ExitCode::SUCCESS };
+    finish(match std::env::var_os(door::SOCKET_VARIABLE) {
+        Some(socket) => match door::call(socket.as_ref(), Args::command().get_name()) {
+            Ok(exit) => linux::end_as(&exit),
+            Err(why) => {
+                Err(Error::Unavailable(format!("the sandbox's door does not answer: {why}")).into())
+            }
+        },
+        None => door::begin().map_err(Into::into).and_then(|()| tool(Args::parse())),
+    })
+}
+
+/// Says what went wrong, if anything did.
+pub fn finish(result: anyhow::Result<()>) -> ExitCode {
+    let Err(error) = result else { return ExitCode::SUCCESS };
     if !error.is::<Quiet>() {
         output::say(format_args!("{error:#}"));
     }

@@ -7,9 +7,9 @@
 use anyhow::Result;
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use kb_board::{TaskRef, bounds, invalid, text};
+use kb_host::sandbox::door;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::path::Path;
 
@@ -18,7 +18,9 @@ pub fn open(path: &Path) -> kb_board::Result<impl Read> {
     let source: Box<dyn Read> = if path == Path::new("-") {
         Box::new(io::stdin())
     } else {
-        Box::new(File::open(path).map_err(|why| invalid!("cannot read {}: {why}", path.display()))?)
+        Box::new(
+            door::open(path, 0).map_err(|why| invalid!("cannot read {}: {why}", path.display()))?,
+        )
     };
     Ok(encoding_rs_io::DecodeReaderBytesBuilder::new()
         .utf8_passthru(true)

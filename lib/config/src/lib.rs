@@ -3,10 +3,12 @@
 //! The top level and each `[profile.NAME]` take the same keys. A profile is
 //! made of layers: its agent's preset, then the top level, then its own keys.
 
+mod needs;
 mod profile;
 mod section;
 mod sink;
 
+pub use needs::Needs;
 pub use profile::{Pattern, Profile, Rule, Rules, Stdin};
 
 pub use sink::{Secret, Sink, SinkKind};

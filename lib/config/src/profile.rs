@@ -1,9 +1,10 @@
 //! A profile with all its layers worked in, and what it makes of a task.
 
+use crate::needs::Needs;
 use kb_agents::template::{Part, Template, Values};
 use kb_board::limits::Limits;
 use kb_board::policy::{LandingPolicy, ProfilePolicy};
-use kb_board::{Agent, Argv, Run, Task, Toolset, Toolsets, Workspace};
+use kb_board::{Agent, Argv, Confinement, Run, Task, Toolset, Toolsets, Workspace};
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, num::NonZeroU32};
 
@@ -38,6 +39,10 @@ pub struct Profile {
     pub setup: Option<Argv>,
     pub verify: Option<Argv>,
     pub rate_limit_pattern: Option<Pattern>,
+    pub sandbox: bool,
+    #[serde(flatten)]
+    pub confinement: Confinement,
+    pub needs: Needs,
     #[serde(flatten)]
     pub landing: LandingPolicy,
     #[serde(flatten)]
@@ -105,9 +110,13 @@ impl Pattern {
 
 impl Profile {
     /// The command, with the program, the permissions and the extra arguments put in.
-    pub fn worker(&self) -> Option<Template> {
-        let permissions =
-            if self.unrestricted { &self.unrestricted_permissions } else { &self.permissions };
+    /// In a sandbox, the agent's own prompts would only be in the way.
+    pub fn worker(&self, is_sandboxed: bool) -> Option<Template> {
+        let permissions = if self.unrestricted || is_sandboxed {
+            &self.unrestricted_permissions
+        } else {
+            &self.permissions
+        };
         let mut command = self.command.clone()?;
         if let Some(program) = &self.program {
             command.0[0] = Part::Word(program.clone());
@@ -139,6 +148,8 @@ impl Profile {
         let toolsets = run.map_or(self.limits.toolsets, |run| run.limits.toolsets);
         let is_child = run.is_some_and(Run::is_delegated);
         values.set_inner("if_child", is_child.then_some(""));
+        let is_sandboxed = run.map_or(self.sandbox, |run| run.sandbox.is_some());
+        values.set_inner("if_sandbox", is_sandboxed.then_some(""));
         for toolset in Toolset::ALL {
             values.set_inner(&format!("if_no_{toolset}"), (!toolsets.has(toolset)).then_some(""));
         }
@@ -156,6 +167,7 @@ impl Profile {
             is_agent: self.agent.is_some(),
             landing: self.landing.clone(),
             verify: self.verify.clone(),
+            sandbox: self.sandbox.then(|| self.confinement.clone()),
             preparation: kb_board::text::digest(&(&self.setup, &self.copy, &self.env)),
         }
     }

@@ -1,13 +1,14 @@
 //! One layer of the config as it is written, and laying it over those below.
 
+use crate::needs::{self, Needs};
 use crate::{Pattern, Profile, Rule, Rules, Sink, Stdin};
 use kb_agents::template::{Part, Template};
 use kb_board::limits::{Dollars, Finish, Limits, OrNone, Percent, Size};
 use kb_board::policy::{Delegation, LandingPolicy};
 use kb_board::time::{Span, Window};
-use kb_board::{Agent, Argv, LandMethod, Toolsets, Workspace};
+use kb_board::{Agent, Argv, Confinement, LandMethod, Network, Toolsets, Workspace};
 use serde::Deserialize;
-use std::{collections::BTreeMap, num::NonZeroU32};
+use std::{collections::BTreeMap, num::NonZeroU32, path::PathBuf};
 
 macro_rules! define_section {
     ($($name:ident: $type:ty = $default:expr,)*) => {
@@ -47,6 +48,12 @@ macro_rules! define_section {
             land_verify: Option<Argv>,
             land_batch: Option<NonZeroU32>,
             stack: Option<bool>,
+            sandbox: Option<bool>,
+            sandbox_read: Option<toml::Spanned<Vec<PathBuf>>>,
+            sandbox_write: Option<toml::Spanned<Vec<PathBuf>>>,
+            network: Option<Network>,
+            pass_env: Option<Vec<String>>,
+            needs: Option<toml::Spanned<Needs>>,
             $(pub $name: Option<$type>,)*
         }
 
@@ -139,6 +146,19 @@ impl Section {
             setup: self.setup.or(base.setup),
             verify: self.verify.or(base.verify),
             rate_limit_pattern: self.rate_limit_pattern.or(base.rate_limit_pattern),
+            sandbox: self.sandbox.unwrap_or(base.sandbox),
+            confinement: Confinement {
+                sandbox_read: more_paths(base.confinement.sandbox_read, self.sandbox_read)?,
+                sandbox_write: more_paths(base.confinement.sandbox_write, self.sandbox_write)?,
+                network: self.network.unwrap_or(base.confinement.network),
+                pass_env: [base.confinement.pass_env, self.pass_env.unwrap_or_default()].concat(),
+            },
+            needs: match self.needs {
+                Some(own) => {
+                    own.get_ref().clone().over(base.needs).map_err(|why| (own.span().start, why))?
+                }
+                None => base.needs,
+            },
             landing: LandingPolicy {
                 land: self.land.map_or(Ok(base.landing.land), git_name)?,
                 land_method: self.land_method.unwrap_or(base.landing.land_method),
@@ -180,4 +200,13 @@ fn git_name(given: toml::Spanned<String>) -> Result<Option<String>, Fault> {
         ));
     }
     Ok((name != kb_board::NO_TARGET).then(|| name.clone()))
+}
+
+fn more_paths(
+    base: Vec<PathBuf>,
+    own: Option<toml::Spanned<Vec<PathBuf>>>,
+) -> Result<Vec<PathBuf>, Fault> {
+    let Some(own) = own else { return Ok(base) };
+    needs::check_paths(own.get_ref()).map_err(|why| (own.span().start, why))?;
+    Ok([base, own.into_inner()].concat())
 }

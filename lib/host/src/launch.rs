@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 
 /// The variables that describe a run. None is passed on from the caller, or a
 /// tick started inside one run would hand its lease to the next.
-const RUN_VARIABLES: &[&str] = &[
+pub const RUN_VARIABLES: &[&str] = &[
     "KB_BOARD",
     "KB_RUN_BOARD",
     "KB_TASK",
@@ -32,6 +32,8 @@ const RUN_VARIABLES: &[&str] = &[
     "KB_ROLE",
     "KB_DEPTH",
     "KB_TOOLSETS",
+    "KB_DOOR",
+    "KB_DOOR_CALL",
     // The run's files hold the address, so no password need be in a worker's environment.
     "KB_DATABASE",
 ];

@@ -1,6 +1,7 @@
 //! This machine: the board's directory, run files, processes and workspaces.
 
 mod agent_log;
+mod beneath;
 mod database;
 mod fetch;
 mod files;
@@ -13,12 +14,14 @@ pub mod linux;
 pub mod paths;
 pub mod plan;
 mod run_dir;
+pub mod sandbox;
 pub mod setup_mark;
 mod stream;
 pub mod wake;
 mod workspace;
 
 pub use agent_log::AgentLog;
+pub use beneath::Beneath;
 pub use files::{if_exists, private_dir, read_if_exists};
 pub use home::Home;
 pub use json_file::JsonFile;

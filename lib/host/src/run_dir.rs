@@ -24,11 +24,15 @@ impl Home {
         RunDir(self.dir.join(format!("runs/{run}")))
     }
 
-    /// The run whose mark this process carries.
-    pub fn marked_run(&self) -> Option<RunId> {
+    /// Of the run whose mark this process carries.
+    pub fn marked_lease(&self) -> Option<Lease> {
         let mark = linux::Mark::own()?;
-        let is_ours = |&run: &RunId| matches!(self.run_dir(run).plan(), Ok(Some(plan)) if mark == (&plan.lease).into());
-        self.live_runs().ok()?.into_iter().find(is_ours)
+        let mut leases = self
+            .live_runs()
+            .ok()?
+            .into_iter()
+            .filter_map(|run| Some(self.run_dir(run).plan().ok()??.lease));
+        leases.find(|lease| mark == lease.into())
     }
 
     /// Whether `run` is this host's. Its files settle that if the id was lost.

@@ -3,8 +3,11 @@
 use crate::Client;
 use crate::workspaces::WorkspaceCheck;
 use anyhow::Result;
+use kb_board::rules::access;
 use kb_board::rules::add::{self, Added};
-use kb_board::{Spec, Workspace, at_line};
+use kb_board::{Spec, Workspace, at_line, invalid};
+use kb_host::paths;
+use kb_host::sandbox::{Sandbox, door};
 
 pub struct Batch {
     pub tasks: Vec<Added>,
@@ -14,6 +17,9 @@ pub struct Batch {
 
 impl Client {
     pub fn add(&self, mut specs: Vec<Spec>) -> Result<Batch> {
+        if door::is_call() {
+            self.confine(&mut specs)?;
+        }
         let mut workspaces = WorkspaceCheck::default();
         // A config that cannot be read is reported by the tick, and must not cost a task.
         let config = self.home.config().ok();
@@ -27,6 +33,12 @@ impl Client {
             let by_default = profile.and_then(|profile| profile.workspace.as_ref());
             workspaces.note_branch(spec, by_default);
             workspaces.check_target(spec, profile).map_err(at_line(spec.line))?;
+            let is_sandboxed = profile.is_some_and(|profile| profile.sandbox);
+            if is_sandboxed
+                && matches!(spec.workspace.as_ref().or(by_default), Some(Workspace::Worktree(_)))
+            {
+                return Err(at_line(spec.line)(invalid!("{}", Sandbox::NO_WORKTREE)).into());
+            }
             // With parents, it starts from their work alone.
             if spec.workspace.as_ref().or(by_default).is_some_and(Workspace::is_clone)
                 && spec.parents.iter().all(Vec::is_empty)
@@ -37,5 +49,22 @@ impl Client {
         let made_board = self.init_if_first()?;
         let tasks = self.home.open()?.write(|tx| add::add(tx, specs, &self.actor))?;
         Ok(Batch { tasks, made_board })
+    }
+
+    /// Before git is asked about any path that a sandbox has named. Its own directory stands for its own workspace.
+    fn confine(&self, specs: &mut [Spec]) -> Result<()> {
+        Ok(self.home.open()?.read(|tx| {
+            let Some(run) = access::sandboxed_run(tx, &self.actor)? else { return Ok(()) };
+            let own = tx.task(run.task)?.workspace.unwrap_or(Workspace::Scratch);
+            let here = self.home.workspace(run.task, &own);
+            for spec in specs {
+                spec.workspace = spec.workspace.take().map(paths::anchored).transpose()?;
+                if spec.workspace.as_ref().and_then(Workspace::path) == Some(&here) {
+                    spec.workspace = Some(own.clone());
+                }
+                add::confine(tx, &run, spec, &self.actor).map_err(at_line(spec.line))?;
+            }
+            Ok(())
+        })?)
     }
 }

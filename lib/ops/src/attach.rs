@@ -6,14 +6,18 @@ use anyhow::Result;
 use kb_board::rules::access::{Action, authorize};
 use kb_board::rules::notes;
 use kb_board::{Attachment, TaskRef, bounds, invalid};
+use kb_host::linux::fifo::NO_WAIT;
 use kb_host::private_dir;
+use kb_host::sandbox::door;
 use std::fs::{self, File};
+use std::io::Read;
 use std::path::Path;
 
 impl Client {
     pub fn attach(&self, task: &TaskRef, file: &Path) -> Result<Attachment> {
         let unreadable = |why: std::io::Error| invalid!("cannot read {}: {why}", file.display());
-        let original = fs::metadata(file).map_err(unreadable)?;
+        let opened = door::open(file, NO_WAIT).map_err(unreadable)?;
+        let original = opened.metadata().map_err(unreadable)?;
         if !original.is_file() {
             return Err(
                 invalid!("{} is not a plain file; pack it into one first", file.display()).into()
@@ -33,7 +37,9 @@ impl Client {
         private_dir(&self.home.attachments(task))?;
         let folder = tempfile::Builder::new().prefix("").tempdir_in(self.home.attachments(task))?;
         let copy = folder.path().join(&name);
-        let content = fs::read(file).map_err(unreadable)?;
+        let mut content = Vec::new();
+        opened.take(bounds::ATTACHMENT as u64 + 1).read_to_end(&mut content).map_err(unreadable)?;
+        bounds::check("file", content.len(), bounds::ATTACHMENT)?;
         fs::write(&copy, &content)?;
         copy.ancestors().take(5).try_for_each(|path| File::open(path)?.sync_all())?;
         let path = copy.strip_prefix(self.home.path())?.display().to_string();

@@ -3,10 +3,12 @@
 use crate::Client;
 use crate::workspaces::WorkspaceCheck;
 use anyhow::Result;
+use kb_board::rules::access::{Action, authorize};
 use kb_board::rules::reopen::{self, Reopened};
 use kb_board::rules::review::{self, Acceptance};
 use kb_board::rules::{archive, edit, link, notes, steer};
 use kb_board::{Board, Comment, Field, Spec, Task, TaskRef, Tx, Work};
+use kb_host::sandbox::door;
 
 #[derive(Debug, Clone)]
 pub enum Change {
@@ -32,6 +34,12 @@ impl Client {
     /// Changes all of the tasks or none, and wakes their supervisors.
     pub fn change(&self, names: &[TaskRef], mut change: Change) -> Result<Vec<Task>> {
         if let Change::Edit { spec, .. } = &mut change {
+            // Git is not asked about a path that a sandbox has named.
+            if door::is_call() && (spec.workspace.is_some() || spec.land.is_some()) {
+                self.home
+                    .open()?
+                    .read(|tx| authorize(tx, &self.actor, Action::EditField("workspace"), None))?;
+            }
             let mut workspaces = WorkspaceCheck::default();
             workspaces.check(spec)?;
             workspaces.note_branch(spec, None);

@@ -32,8 +32,9 @@ const BEYOND_BRANCH: &str =
 impl Client {
     pub fn diff(&self, board: &mut Board, name: &TaskRef, extent: Extent) -> Result<Diff> {
         let committed = extent == Extent::Committed;
-        let (task, runs) = board
-            .read(|tx| tx.named(name).and_then(|task| Ok((task.clone(), tx.runs(task.id)?))))?;
+        let (task, runs) = board.read(|tx| {
+            self.look_up(tx, name).and_then(|task| Ok((task.clone(), tx.runs(task.id)?)))
+        })?;
         let no_diff =
             || invalid!("task {} has not run in a worktree or a clone, so it has no diff", task.id);
         let repo = Git::repository(task.repo().ok_or_else(no_diff)?)?;

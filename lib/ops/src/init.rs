@@ -5,7 +5,7 @@ use anyhow::Result;
 use kb_board::{Agent, Argv, Who, invalid};
 use kb_config::Config;
 use kb_host::git::Git;
-use kb_host::paths;
+use kb_host::{paths, sandbox};
 use serde::Serialize;
 use serde_json::json;
 use std::path::{Path, PathBuf};
@@ -77,6 +77,9 @@ pub struct Recommended {
     pub land: String,
     pub verify: Option<Argv>,
     pub agents: Vec<&'static str>,
+    pub sandbox: bool,
+    /// Why not, if none can be made here.
+    pub no_sandbox: Option<String>,
 }
 
 impl Recommended {
@@ -91,7 +94,15 @@ impl Recommended {
                     path.display()
                 )
             })?;
-        Ok(Self { repo, land, verify, agents: agents_on_path() })
+        let no_sandbox = sandbox::probe().err().map(|why| why.to_string());
+        Ok(Self {
+            repo,
+            land,
+            verify,
+            agents: agents_on_path(),
+            sandbox: no_sandbox.is_none(),
+            no_sandbox,
+        })
     }
 
     fn config(&self) -> String {
@@ -109,7 +120,7 @@ impl Recommended {
         let check = match &self.verify {
             Some(verify) => format!(
                 "# It must pass after each task, and again on the merged result.\nverify = {}\n\
-# What the agent may run without asking, beside git and kb's tools.\nallow = {}",
+# What the agent may run with no sandbox, beside git and kb's tools.\nallow = {}",
                 json!(verify),
                 json!([verify.to_string()])
             ),
@@ -119,6 +130,8 @@ impl Recommended {
         format!(
             "# Each task works in a private clone, which cannot hurt the repository.
 workspace = {workspace}
+# In a sandbox the agent runs any command, and can harm only its clone. It needs bubblewrap.
+sandbox = {sandbox}
 {check}
 # Each change waits for `kb accept` or `kb reject`. Its children start meanwhile.
 review = true
@@ -132,6 +145,7 @@ land = {land}
 ",
             workspace = json!(format!("clone:{}", self.repo.display())),
             land = json!(self.land),
+            sandbox = self.sandbox,
         )
     }
 }

@@ -1,6 +1,7 @@
 //! What a run has produced: from the board for a run that closed with salvage,
 //! and otherwise from its files.
 
+use crate::Client;
 use anyhow::Result;
 use kb_board::rules::lease;
 use kb_board::{Board, Run, RunId, Salvage, Source, Task, TaskRef};
@@ -8,13 +9,14 @@ use kb_host::Home;
 
 /// Of the run with this id, or else of the task's latest. That of a live run is saved too.
 pub fn salvage(
-    home: &Home,
+    client: &Client,
     board: &mut Board,
     name: &TaskRef,
     run: Option<RunId>,
 ) -> Result<(Task, Run, Salvage)> {
+    let home = &client.home;
     let (task, run, stored) = board.read(|tx| {
-        let task = tx.named(name)?;
+        let task = client.look_up(tx, name)?;
         let run = tx.chosen_run(task.id, run)?;
         let stored = tx.salvage(run.id)?;
         Ok((task, run, stored))

@@ -7,7 +7,6 @@ use kb_board::{
     Attachment, Board, Comment, Event, EventKind, Outcome, Role, Run, RunId, Salvage, Task, TaskId,
     TaskRef, Tx,
 };
-use kb_host::Home;
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::path::PathBuf;
@@ -81,7 +80,7 @@ impl Delegate {
 impl Client {
     /// The attachments are put where it says that they are.
     pub fn show(&self, board: &mut Board, name: &TaskRef) -> Result<Shown> {
-        let mut shown = board.read(|tx| Shown::read(tx, &self.home, name))?;
+        let mut shown = board.read(|tx| Shown::read(tx, self, name))?;
         for kept in &mut shown.attachments {
             kept.path = self.home.fetch(board, kept)?.display().to_string();
         }
@@ -90,8 +89,13 @@ impl Client {
 }
 
 impl Shown {
-    fn read(tx: &Tx, home: &Home, name: &TaskRef) -> kb_board::Result<Self> {
-        let task = tx.named(name)?;
+    fn read(tx: &Tx, client: &Client, name: &TaskRef) -> kb_board::Result<Self> {
+        let home = &client.home;
+        let task = client.look_up(tx, name)?;
+        let mut relatives = graph::around(tx, task.id, 20)?;
+        if let Some(visible) = client.visible(tx)? {
+            relatives.retain(|id, _| visible.contains(id));
+        }
         let events = tx.latest_events(task.id, 100)?;
         let attempt = |run: Run| {
             let beats = events.iter().filter(|event| {
@@ -122,7 +126,7 @@ impl Shown {
             landing_note: words::landing(&task),
             landing_runs: landing_runs(tx, &task, &events)?,
             detail: words::detail_with_relatives(tx, &task)?,
-            relatives: graph::around(tx, task.id, 20)?,
+            relatives,
             comments: tx.comments(task.id)?,
             attachments: tx.attachments(task.id)?,
             runs: tx.runs(task.id)?.into_iter().map(attempt).collect::<kb_board::Result<_>>()?,

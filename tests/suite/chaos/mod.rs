@@ -42,14 +42,31 @@ impl Drop for Flag<'_> {
 
 #[test]
 fn the_three_promises_hold_under_random_kills_and_stops() {
-    let (seed, faults) = (setting("KB_SEED", 1), setting("KB_CHAOS_FAULTS", 300));
+    play(World::new(CONFIG), 300, &VICTIMS);
+}
+
+/// The wrapper and `bwrap` are victims too.
+#[test]
+fn in_a_sandbox_the_promises_hold_as_well() {
+    if can_sandbox() {
+        let w = World::new("");
+        let shared = json!([w.path("log"), w.path("locks")]);
+        w.configure(&format!(
+            "sandbox = true\npass_env = ['W']\nsandbox_write = {shared}\n{CONFIG}"
+        ));
+        play(w, 150, &[&VICTIMS[..], &[("sandbox", &["kb-sandbox", "bwrap"])]].concat());
+    }
+}
+
+fn play(w: World, faults: u64, victims: &[Victims]) {
+    let (seed, faults) = (setting("KB_SEED", 1), setting("KB_CHAOS_FAULTS", faults));
     println!(
-        "to repeat: KB_SEED={seed} KB_CHAOS_FAULTS={faults} cargo test --test suite chaos::the_three"
+        "to repeat: KB_SEED={seed} KB_CHAOS_FAULTS={faults} cargo test --test suite {}",
+        thread::current().name().unwrap_or_default()
     );
-    let w = World::new(CONFIG);
-    w.sh("mkdir locks");
+    w.sh("mkdir locks; touch log");
     let began = Instant::now();
-    let (counts, added) = storm(&w, seed, faults, &VICTIMS);
+    let (counts, added) = storm(&w, seed, faults, victims);
     let seconds = began.elapsed().as_secs();
     oracle::refuse_overlap(&w);
     w.drain();

@@ -292,6 +292,19 @@ pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
     }
 }
 
+/// If not, it says past the capture of output that the test is left out.
+pub fn can_sandbox() -> bool {
+    let trial = Command::new("bwrap")
+        .args(["--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "true"])
+        .output();
+    let works = trial.is_ok_and(|output| output.status.success());
+    if !works {
+        let test = thread::current().name().unwrap_or_default().to_owned();
+        _ = writeln!(std::io::stderr(), "left out: {test} needs bubblewrap and user namespaces");
+    }
+    works
+}
+
 /// A pid from a JSON field.
 pub fn pid(field: &Value) -> i32 {
     field.as_i64().unwrap() as i32

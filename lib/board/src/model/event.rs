@@ -51,6 +51,7 @@ crate::names! {
         SentBack = "sent_back",
         LandingWaits = "landing_waits",
         Flaky = "flaky",
+        NetworkDenied = "network_denied",
         Archived = "archived",
         Collected = "collected",
         Paused = "paused",

@@ -12,10 +12,12 @@ pub(crate) mod fields;
 mod host;
 mod landing;
 mod names;
+mod network;
 mod outcome;
 mod pause;
 mod run;
 mod salvage;
+mod sandbox;
 mod spec;
 mod task;
 mod work;
@@ -23,5 +25,6 @@ mod workspace;
 
 pub use {
     actor::*, agent::*, argv::*, batch::*, ending::*, event::*, host::*, landing::*, names::*,
-    outcome::*, pause::*, run::*, salvage::*, spec::*, task::*, work::*, workspace::*,
+    network::*, outcome::*, pause::*, run::*, salvage::*, sandbox::*, spec::*, task::*, work::*,
+    workspace::*,
 };

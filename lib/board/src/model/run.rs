@@ -121,6 +121,8 @@ pub struct Run {
     pub changes: Option<Changes>,
     /// What a landing run lands.
     pub batch: Option<Batch>,
+    /// What it is confined to; null if it is not.
+    pub sandbox: Option<super::Confinement>,
     /// A file that describes a worker which timed out before it did anything.
     pub diagnostic: Option<String>,
     pub limits: Limits,

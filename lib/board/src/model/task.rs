@@ -79,6 +79,8 @@ macro_rules! define_task {
             pub accepted: Option<Accepted>,
             pub landing: Option<Landing>,
             pub landed: Option<Landed>,
+            /// That of the run which added it. Its own runs are confined at least as tightly.
+            pub sandbox: Option<super::Confinement>,
         }
     };
 }

@@ -2,14 +2,21 @@
 //!
 //! A person may do anything but finish a task that a run holds. A run may act
 //! while its lease is good, but may not judge its own work or leave its limits.
+//! A sandboxed run may do only what `in_sandbox` lists.
 
-use super::lease;
-use crate::{Actor, Error, Lease, Result, Role, Run, Status, TaskRef, Tx, Via, Who};
+use super::{lease, sandbox};
+use crate::{Actor, Error, Lease, Result, Role, Run, Spec, Status, TaskId, TaskRef, Tx, Via, Who};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Action {
+pub enum Action<'a> {
+    /// See a task, with its runs and their output.
+    Read,
     Add,
+    /// Add a task with these fields.
+    AddTask(&'a Spec),
     Edit,
+    /// Change the field of this name.
+    EditField(&'a str),
     /// Set this field of a task to an argv, which would run outside any agent's own guards.
     GiveCommand(&'static str),
     /// Change a task's `verify`, `review`, `require_change`, `land` or `stack`.
@@ -29,6 +36,7 @@ pub enum Action {
     Cancel,
     Archive,
     Delegate,
+    /// Note what `kb-approve` or a sandbox's proxy has decided.
     RecordApproval,
     /// Pause or resume a profile or the board.
     Pause,
@@ -53,7 +61,16 @@ pub fn authorize(
     }
     match &actor.who {
         Who::Person(_) => as_person(tx, actor.via, action, task).map(|()| None),
+        Who::Run(_) if action == Action::Read && sandboxed_run(tx, actor)?.is_none() => Ok(None),
         Who::Run(lease) => as_run(tx, lease, action, task).map(Some),
+    }
+}
+
+/// The actor's run, if it is one in a sandbox. Anyone else may read all, with a good lease or none.
+pub fn sandboxed_run(tx: &Tx, actor: &Actor) -> Result<Option<Run>> {
+    match actor.lease().map(|lease| lease::run_of(tx, lease)).transpose() {
+        Err(Error::NotYours(_)) => Ok(None),
+        run => Ok(run?.filter(|run| run.sandbox.is_some())),
     }
 }
 
@@ -87,7 +104,7 @@ fn as_run(tx: &Tx, lease: &Lease, action: Action, task: Option<&TaskRef>) -> Res
         Action::Land => return refuse("a run cannot land a task; a person does, or its `land`"),
         Action::ImportBoard => return refuse("a whole board cannot be imported from inside a run"),
         // A run may repeat its verdict after it has closed, since it may have missed the answer.
-        Action::GiveVerdict => lease::run_of(tx, lease)?,
+        Action::GiveVerdict | Action::Read => lease::run_of(tx, lease)?,
         _ => lease::held(tx, lease)?,
     };
     let target = match task {
@@ -95,6 +112,9 @@ fn as_run(tx: &Tx, lease: &Lease, action: Action, task: Option<&TaskRef>) -> Res
         None => None,
     };
     let is_own = target == Some(run.task);
+    if run.sandbox.is_some() {
+        in_sandbox(tx, &run, action, target)?;
+    }
     match (action, target) {
         (Action::GiveVerdict, _) if !run.is_attempt() => {
             refuse("a landing check gives its verdict by its exit code")
@@ -118,6 +138,36 @@ fn as_run(tx: &Tx, lease: &Lease, action: Action, task: Option<&TaskRef>) -> Res
             run.depth
         )),
         _ => Ok(run),
+    }
+}
+
+fn in_sandbox(tx: &Tx, run: &Run, action: Action, target: Option<TaskId>) -> Result<()> {
+    use Action::*;
+    match (action, target) {
+        (RecordApproval | GiveVerdict, _) => Ok(()),
+        _ if !run.is_attempt() => refuse("a sandboxed landing check cannot use the board"),
+        (Add | GiveCommand(_) | Delegate, _) => Ok(()),
+        (AddTask(spec), _) => match sandbox::objection(&tx.task(run.task)?, run, spec) {
+            Some(what) => refuse(format!("a sandboxed run cannot give a task {what}")),
+            None => Ok(()),
+        },
+        (EditField(name), _) if sandbox::EDITABLE.contains(&name) => Ok(()),
+        (EditField(_) | ChangeCheck, _) => {
+            refuse(format!("a sandboxed run can edit only {}", sandbox::EDITABLE.join(", ")))
+        }
+        (Read, Some(id)) if id == run.task || sandbox::visible(tx, run)?.contains(&id) => Ok(()),
+        (Read, _) => refuse(
+            "a sandboxed run can see only its own task, those that it depends on and those that it has added",
+        ),
+        (Comment | Attach | Edit | Link | Cancel, Some(id))
+            if id == run.task || sandbox::offspring(tx, run)?.contains(&id) =>
+        {
+            Ok(())
+        }
+        (Comment | Attach | Edit | Link | Cancel, _) => {
+            refuse("a sandboxed run can change only its own task and those that it has added")
+        }
+        _ => refuse("that cannot be done from a sandbox"),
     }
 }
 

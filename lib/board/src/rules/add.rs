@@ -5,6 +5,7 @@
 //! lie among the new ones.
 
 use super::access::{Action, authorize};
+use super::sandbox;
 use super::status::{self, Transition};
 
 use crate::*;
@@ -40,7 +41,7 @@ pub fn add(tx: &Tx, specs: Vec<Spec>, by: &Actor) -> Result<Vec<Added>> {
         added.push(task);
     }
     for child in &children {
-        link(tx, child).map_err(|error| at_line(child.line)(error.at("`parents`")))?;
+        link(tx, child, by).map_err(|error| at_line(child.line)(error.at("`parents`")))?;
     }
     refuse_cycles(tx, &children)?;
     Ok(added)
@@ -48,7 +49,7 @@ pub fn add(tx: &Tx, specs: Vec<Spec>, by: &Actor) -> Result<Vec<Added>> {
 
 fn insert(
     tx: &Tx,
-    spec: Spec,
+    mut spec: Spec,
     has_parents: bool,
     by: &Actor,
     adder: Option<&Run>,
@@ -57,6 +58,8 @@ fn insert(
     if let Some(key) = &spec.key
         && let Some(first) = tx.find(&TaskRef::Key(key.clone()))?
     {
+        authorize(tx, by, Action::Read, Some(&TaskRef::Id(first.id)))
+            .map_err(|error| error.at("`key` is taken"))?;
         return Ok(Added { id: first.id, is_new: false });
     }
     authorize_commands(tx, by, &spec)?;
@@ -64,6 +67,10 @@ fn insert(
     if let Some(run) = adder {
         task.added_by = Some(run.id);
         task.followup_depth = followup_depth(tx, run)?;
+        if run.sandbox.is_some() {
+            confine(tx, run, &mut spec, by)?;
+            task.sandbox.clone_from(&run.sandbox);
+        }
     }
     spec.apply(&mut task, tx.now.wall);
     if task.branch.is_some() && task.branch.as_deref() == task.target() {
@@ -75,6 +82,13 @@ fn insert(
     tx.insert_task(&mut task)?;
     tx.emit(task.id, EventKind::Added, json!({"title": task.title, "added_by": task.added_by}))?;
     Ok(Added { id: task.id, is_new: true })
+}
+
+/// Refuses what a sandboxed run may not add, and settles the rest.
+pub fn confine(tx: &Tx, run: &Run, spec: &mut Spec, by: &Actor) -> Result<()> {
+    authorize(tx, by, Action::AddTask(spec), None)?;
+    sandbox::bequeath(&tx.task(run.task)?, run, spec);
+    Ok(())
 }
 
 pub(super) fn authorize_commands(tx: &Tx, by: &Actor, spec: &Spec) -> Result<()> {
@@ -104,12 +118,13 @@ fn followup_depth(tx: &Tx, run: &Run) -> Result<u32> {
     }
 }
 
-fn link(tx: &Tx, child: &Child) -> Result<()> {
+fn link(tx: &Tx, child: &Child, by: &Actor) -> Result<()> {
     let mut parents = HashMap::new();
     for name in &child.parents {
         let parent = tx.find(name)?;
         let parent =
             parent.ok_or_else(|| invalid!("there is no {name} on the board or in this batch"))?;
+        authorize(tx, by, Action::Read, Some(name))?;
         if parent.id == child.id {
             return Err(invalid!("a task cannot be its own parent; that is a cycle"));
         }

@@ -49,6 +49,7 @@ pub fn start(
         }
         let above = tx.task(parent.task)?;
         task.tenant = above.tenant;
+        task.sandbox.clone_from(&parent.sandbox);
         if parent.profile.as_deref() == name {
             task.model = task.model.or(above.model);
         }
@@ -67,6 +68,7 @@ pub fn start(
         depth,
         role: if depth >= bounds.max_depth() { Role::Leaf } else { child.role },
         parent_run: by.run_id(),
+        sandbox: profile.sandbox_for(&task),
         host: host.into(),
         limits,
         ..claim::new_run(tx, &task)

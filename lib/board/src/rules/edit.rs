@@ -59,6 +59,9 @@ pub fn edit(tx: &Tx, name: &TaskRef, spec: Spec, unset: &[Field], by: &Actor) ->
     let fields = new.as_object().into_iter().flatten();
     let changed: Vec<_> =
         fields.filter(|(field, value)| old[field] != **value).map(|(field, _)| field).collect();
+    for field in changed.iter().filter(|field| **field != "status") {
+        authorize(tx, by, Action::EditField(field), Some(name))?;
+    }
     if !changed.is_empty() {
         tx.save_task(&mut task)?;
         status::tell_children(tx, &task, before.holds_children())?;

@@ -11,6 +11,7 @@ use std::collections::{HashSet, VecDeque};
 /// Makes `child` wait for `parent`. A running child waits from its next attempt.
 pub fn link(tx: &Tx, parent: &TaskRef, child: &TaskRef, by: &Actor) -> Result<Task> {
     authorize(tx, by, Action::Link, Some(child))?;
+    authorize(tx, by, Action::Read, Some(parent))?;
     let parent = tx.named(parent)?;
     let mut child = tx.named(child)?;
     if child.parents.contains(&parent.id) {
@@ -41,6 +42,7 @@ pub(super) fn insert(tx: &Tx, parent: &Task, child: &mut Task) -> Result<()> {
 
 pub fn unlink(tx: &Tx, parent: &TaskRef, child: &TaskRef, by: &Actor) -> Result<Task> {
     authorize(tx, by, Action::Link, Some(child))?;
+    authorize(tx, by, Action::Read, Some(parent))?;
     let parent = tx.named(parent)?;
     let mut child = tx.named(child)?;
     if !child.parents.contains(&parent.id) {

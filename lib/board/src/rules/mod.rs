@@ -28,6 +28,7 @@ pub mod reopen;
 pub mod resume;
 mod retry;
 pub mod review;
+pub mod sandbox;
 pub mod skip;
 mod status;
 pub mod steer;

@@ -41,6 +41,20 @@ pub fn approval(tx: &Tx, is_granted: bool, command: &str, reason: &str, by: &Act
     tx.emit(about, kind, json!({"command": text::head(command, bounds::NOTE), "reason": reason}))
 }
 
+/// Records that a sandbox's proxy has refused a connection, and the line of config that would allow it.
+pub fn network_refusal(tx: &Tx, host: &str, why: &str, allow_with: &str, by: &Actor) -> Result<()> {
+    let about = authorize(tx, by, Action::RecordApproval, None)?
+        .as_ref()
+        .map(Subject::from)
+        .unwrap_or_default();
+    let reason = format!("{host} was refused, since {why}; to allow it: {allow_with}");
+    tx.emit(
+        about,
+        EventKind::NetworkDenied,
+        json!({"host": host, "reason": reason, "allow_with": allow_with}),
+    )
+}
+
 /// The board keeps the bytes, so that backups and other hosts have them.
 pub fn attach(tx: &Tx, mut attachment: Attachment, bytes: &[u8], by: &Actor) -> Result<Attachment> {
     authorize(tx, by, Action::Attach, Some(&TaskRef::Id(attachment.task)))?;

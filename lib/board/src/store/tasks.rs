@@ -14,6 +14,8 @@ pub struct TaskFilter {
     /// A part of the title or the key, in any case.
     pub text: Option<String>,
     pub newest_first: bool,
+    /// With a list, no task that is not in it.
+    pub only: Option<Vec<TaskId>>,
 }
 
 impl Tx<'_> {
@@ -77,6 +79,10 @@ impl Tx<'_> {
                 rest += &format!(" AND {column} = ?");
                 params.push(value);
             }
+        }
+        if let Some(ids) = &filter.only {
+            rest += &format!(" AND id IN ({})", marks(ids.len()));
+            params.extend(ids.iter().map(|id| id as &dyn Put));
         }
         if !filter.with_archived {
             rest += " AND archived_at IS NULL";
@@ -150,6 +156,10 @@ impl Tx<'_> {
 
     pub fn count_added_by(&self, run: RunId) -> Result<u32> {
         self.value("SELECT count(*) FROM tasks WHERE added_by = ?", &[&run])
+    }
+
+    pub fn added_by(&self, run: RunId) -> Result<Vec<TaskId>> {
+        self.values("SELECT id FROM tasks WHERE added_by = ? ORDER BY id", &[&run])
     }
 
     pub fn parents(&self, child: TaskId) -> Result<Vec<TaskId>> {

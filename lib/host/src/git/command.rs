@@ -1,5 +1,6 @@
 //! Running `git` in one place.
 
+use crate::sandbox::{self, Mounts};
 use anyhow::{Context, Result, bail};
 use std::ffi::OsStr;
 use std::io::{Seek, Write};
@@ -37,11 +38,13 @@ pub struct Git {
     git_dir: Option<PathBuf>,
     index: Option<PathBuf>,
     settings: Vec<String>,
+    /// With these, it runs in a sandbox.
+    mounts: Option<Mounts>,
 }
 
 impl Git {
     pub(super) fn at(dir: &Path) -> Self {
-        Self { dir: dir.into(), git_dir: None, index: None, settings: Vec::new() }
+        Self { dir: dir.into(), git_dir: None, index: None, settings: Vec::new(), mounts: None }
     }
 
     /// The top of a checkout. Git is told exactly where it is: left to search,
@@ -55,8 +58,62 @@ impl Git {
         Ok(Self { git_dir: Some(self.common_dir()?), ..Self::at(files) })
     }
 
+    /// Whatever git runs there, it can change only `dir`, read only the system and `readable`, and reach no network.
+    pub(super) fn confined(self, readable: &[PathBuf]) -> Self {
+        let mut mounts = Mounts::system();
+        // The workspace is two levels down in the board.
+        mounts.hide(self.dir.ancestors().nth(2));
+        mounts.write([&self.dir]);
+        let folders = sandbox::absolute_folders(&std::env::var_os("PATH").unwrap_or_default());
+        mounts.read(sandbox::toolchains(&folders, &[], &mounts.writable()));
+        mounts.read(readable);
+        Self { mounts: Some(mounts), ..self }
+    }
+
+    pub(super) fn is_confined(&self) -> bool {
+        self.mounts.is_some()
+    }
+
+    /// The same, and if it is confined, able to read `paths` too.
+    pub(super) fn reading(&self, paths: impl IntoIterator<Item: AsRef<Path>>) -> Self {
+        let mut git = self.clone();
+        if let Some(mounts) = &mut git.mounts {
+            mounts.read(paths);
+        }
+        git
+    }
+
+    /// The checkout at `path`, which is inside this one and confined alike.
+    pub(super) fn inner(&self, path: &Path) -> Self {
+        Self { mounts: self.mounts.clone(), ..Self::workspace(path) }
+    }
+
+    /// For `git submodule` and `git init`, which must find the git directory by themselves.
+    pub(super) fn searching(&self) -> Self {
+        Self { git_dir: None, ..self.clone() }
+    }
+
+    /// This checkout's repository, with another's files and confined as that is.
+    pub(super) fn lent_to(&self, other: &Self) -> Self {
+        let mut git = Self { git_dir: Some(self.dir.join(".git")), ..other.clone() };
+        git.mounts.iter_mut().for_each(|mounts| mounts.write([&self.dir]));
+        git
+    }
+
+    /// The index must be in a folder of its own if this is confined.
     pub(super) fn with_index(&self, index: PathBuf) -> Self {
-        Self { index: Some(index), ..self.clone() }
+        let mut git = self.clone();
+        git.mounts.iter_mut().for_each(|mounts| mounts.write(index.parent()));
+        Self { index: Some(index), ..git }
+    }
+
+    /// Any program, confined as git is here.
+    pub(super) fn program(&self, name: &str) -> Command {
+        let Some(mounts) = &self.mounts else { return Command::new(name) };
+        let mut command = sandbox::command(mounts, false);
+        command.envs(sandbox::variables(sandbox::HARMLESS.iter().copied()));
+        command.args(["--die-with-parent", "--chdir"]).arg(&self.dir).args(["--", name]);
+        command
     }
 
     /// Each setting is `NAME=VALUE`.
@@ -67,7 +124,7 @@ impl Git {
     }
 
     pub fn command(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Command {
-        let mut command = Command::new("git");
+        let mut command = self.program("git");
         for name in REPOSITORY_VARIABLES {
             command.env_remove(name);
         }
@@ -148,10 +205,9 @@ pub(super) fn stdout(output: Output) -> Result<String> {
 }
 
 /// Copies a file or a directory as it is, sharing its blocks where the disk can.
-pub(super) fn copy(from: &Path, to: &Path) -> Result<()> {
-    std::fs::create_dir_all(to.parent().unwrap_or(to))?;
+pub(super) fn copy(mut cp: Command, from: &Path, to: &Path) -> Result<()> {
     let flags = ["-a", "--reflink=auto", "--update", "--no-target-directory", "--"];
-    let output = Command::new("cp").args(flags).args([from, to]).output()?;
+    let output = cp.args(flags).args([from, to]).output()?;
     if !output.status.success() {
         bail!("{}", complaint(&output));
     }

@@ -19,11 +19,13 @@ pub fn copy_in(workspace: &Path, paths: &[PathBuf], known: &mut Record) -> Resul
         );
         // A link would lead the worker to the user's own files, or to nothing.
         let from = from.canonicalize().unwrap_or(from);
-        copy(&from, &to).with_context(|| format!("cannot copy {}", path.display()))?;
+        std::fs::create_dir_all(to.parent().unwrap_or(&to))?;
+        copy(std::process::Command::new("cp"), &from, &to)
+            .with_context(|| format!("cannot copy {}", path.display()))?;
         known.copied.push(path.clone());
     }
     if known.is_clone {
-        clone::ignore_copies(&workspace.join(".git"), known)?;
+        clone::ignore_copies(&clone::git_dir(workspace)?, known)?;
     }
     Ok(())
 }

@@ -9,6 +9,7 @@ use anyhow::{Result, ensure};
 use kb_board::{TaskId, text};
 use std::fs;
 use std::path::{Path, PathBuf};
+use tempfile::TempDir;
 
 /// A workspace's files as a tree object that no ref holds yet.
 pub struct Draft {
@@ -17,6 +18,8 @@ pub struct Draft {
     pub(super) repo: Git,
     /// The workspace's own git, unless a worker has broken that.
     pub(super) own: Option<Git>,
+    /// In place of that for a sandboxed one, since the repository's own git must not run among its files.
+    spare: Option<(Git, TempDir)>,
     pub head: String,
     pub(super) files: Files,
 }
@@ -32,7 +35,8 @@ impl Draft {
 
     pub(super) fn read(path: &Path, record: Record) -> Result<Self> {
         let repo = Git::repository(&record.repo)?;
-        let own = if record.is_clone { clone::open(path) } else { repo.linked_worktree(path) };
+        let own =
+            if record.is_clone { clone::open(path, &record) } else { repo.linked_worktree(path) };
         Self::read_with(path, record, repo, own)
     }
 
@@ -50,9 +54,14 @@ impl Draft {
             .unwrap_or(record.resumed_at.clone());
         let has_leaked = has_copies(own.as_ref().unwrap_or(&repo), &record, &head)?;
         let head = if has_leaked { record.base.clone() } else { head };
+        let spare = match (&own, &record.confined_to) {
+            (None, Some(_)) => Some(spare_git(&repo, path, &record)?),
+            _ => None,
+        };
+        let git = own.clone().or(spare.as_ref().map(|(git, _)| git.clone()));
         let files = if path.exists() {
             files::read(Reading {
-                git: &own.clone().map_or_else(|| repo.over(path), Ok)?,
+                git: &git.map_or_else(|| repo.over(path), Ok)?,
                 has_index: own.is_some(),
                 head: &head,
                 base: Some(&record.base),
@@ -64,12 +73,12 @@ impl Draft {
             ensure!(!record.is_clone, "the workspace {} is gone", path.display());
             Files { tree: repo.tree_of(&head)?, ..Files::default() }
         };
-        Ok(Self { record, path: path.into(), repo, own, head, files })
+        Ok(Self { record, path: path.into(), repo, own, spare, head, files })
     }
 
     /// The repository that has its objects.
     pub fn git(&self) -> &Git {
-        self.own.as_ref().unwrap_or(&self.repo)
+        self.own.as_ref().or(self.spare.as_ref().map(|(git, _)| git)).unwrap_or(&self.repo)
     }
 
     pub fn tree(&self) -> &str {
@@ -101,7 +110,7 @@ impl Draft {
 
     /// A repository in the workspace whose history a save would not keep.
     pub fn other_repository(&self) -> Result<Option<PathBuf>> {
-        let top = Git::workspace(&self.path);
+        let top = self.record.git(&self.path);
         if self.own.is_none() && self.path.join(".git").is_dir() {
             return Ok(Some(".git".into()));
         }
@@ -152,13 +161,13 @@ impl Draft {
         for needed in &self.files.submodule_commits {
             needed.to.fetch(&needed.from, Keep::Work, task, &needed.commit)?;
         }
-        match &self.own {
-            Some(own) if self.record.is_clone => {
-                clone::return_large_files(&self.repo, own)?;
-                self.repo.fetch(own, why, task, commit)
-            }
-            _ => self.repo.keep(why, task, commit),
-        }
+        let holder = match (&self.own, &self.spare) {
+            (Some(own), _) if self.record.is_clone => own.clone(),
+            (_, Some((_, folder))) => self.record.git(&folder.path().join(SPARE)),
+            _ => return self.repo.keep(why, task, commit),
+        };
+        clone::return_large_files(&self.repo, &holder.dir)?;
+        self.repo.fetch(&holder, why, task, commit)
     }
 
     /// Keeps what a clone has on its other branches and in its stash.
@@ -185,6 +194,16 @@ impl Draft {
         self.keep_side_work(task)?;
         Ok((!is_on_branch).then_some(commit))
     }
+}
+
+/// As deep in its folder as a workspace is in a board.
+const SPARE: &str = "spare/clone";
+
+fn spare_git(repo: &Git, workspace: &Path, record: &Record) -> Result<(Git, TempDir)> {
+    let folder = tempfile::tempdir()?;
+    let spare = clone::init(repo, &folder.path().join(SPARE), record)?;
+    clone::share(repo, &spare, record)?;
+    Ok((spare.lent_to(&record.git(workspace)), folder))
 }
 
 /// Whether a worker has committed something from `copy`. Its history is then left behind, and only its files are taken.

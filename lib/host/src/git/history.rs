@@ -4,6 +4,8 @@ use super::Git;
 use super::command::{complaint, stdout};
 use anyhow::{Result, bail};
 use kb_board::TaskId;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::process::Command;
 
 kb_board::names! {
@@ -126,10 +128,24 @@ impl Git {
         commit: &str,
     ) -> Result<String> {
         let name = why.name(task, commit);
-        let git = self.with(["protocol.version=2", "protocol.file.allow=always"]);
+        let distrust = other.is_confined().then_some("fetch.fsckObjects=true");
+        let git = self.with(["protocol.version=2", "protocol.file.allow=always"]).with(distrust);
         let mut fetch = git.command(["fetch", "--quiet", "--no-tags", "--no-prune"]);
         fetch.args(["--no-write-fetch-head", "--no-auto-maintenance", "--no-recurse-submodules"]);
-        stdout(fetch.arg(other.common_dir()?).arg(format!("{commit}:{name}")).output()?)?;
+        if other.is_confined() {
+            // Git takes this only as a line of shell, to which it adds the directory.
+            let serve = other.searching().command(["upload-pack"]);
+            let words = std::iter::once(serve.get_program()).chain(serve.get_args());
+            let line = shlex::bytes::try_join(words.map(OsStr::as_bytes))?;
+            let clean = "env -i PATH=\"$PATH\" GIT_PROTOCOL=version=2 ".as_bytes();
+            fetch
+                .arg("--upload-pack")
+                .arg(OsStr::from_bytes(&[clean, &line].concat()))
+                .arg(&other.dir);
+        } else {
+            fetch.arg(other.common_dir()?);
+        }
+        stdout(fetch.arg(format!("{commit}:{name}")).output()?)?;
         // A fetch passes over a ref that it cannot take, such as a shallow one, with a warning.
         self.keep(why, task, commit)
     }

@@ -24,6 +24,7 @@ mod worktree;
 
 pub use branch::Branch;
 pub use checkout::{Checkout, Conflict, LastAttempt, OnTarget, ParentWork, Surprise};
+pub use clone::users_identity;
 pub use command::{Git, REPOSITORY_VARIABLES};
 pub use draft::Draft;
 pub use landing::{Change, Landing, foresee};

@@ -36,6 +36,9 @@ pub struct Record {
     /// The refs in the repository that hold what a clone borrows.
     #[serde(default)]
     pub borrowed: Vec<String>,
+    /// Set if a sandboxed worker may have been in it: the repository's stores of
+    /// objects, which are all that it, and kb's own git commands there, may read.
+    pub confined_to: Option<Vec<PathBuf>>,
 }
 
 pub fn record(workspace: &Path) -> JsonFile<Record> {
@@ -43,6 +46,14 @@ pub fn record(workspace: &Path) -> JsonFile<Record> {
 }
 
 impl Record {
+    /// For every git command in the workspace, since a worker can write the settings and hooks that git runs.
+    pub(super) fn git(&self, workspace: &Path) -> Git {
+        match &self.confined_to {
+            Some(stores) => Git::workspace(workspace).confined(stores),
+            None => Git::workspace(workspace),
+        }
+    }
+
     /// Takes out of the repository what it holds only for a workspace that is now gone.
     pub fn release(&self, workspace: &Path) -> anyhow::Result<()> {
         let Ok(repo) = Git::repository(&self.repo) else { return Ok(()) };

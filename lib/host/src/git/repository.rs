@@ -77,6 +77,24 @@ impl Git {
         Ok(self.run(["rev-parse", "--path-format=absolute", "--git-path", name])?.into())
     }
 
+    /// Its folders of objects and of large files, and those that it borrows from.
+    pub(super) fn stores(&self) -> Result<Vec<PathBuf>> {
+        let mut stores = vec![self.git_path("objects")?];
+        let mut at = 0;
+        while let Some(store) = stores.get(at).cloned() {
+            let listing =
+                std::fs::read_to_string(store.join("info/alternates")).unwrap_or_default();
+            for other in listing.lines().filter_map(|line| store.join(line).canonicalize().ok()) {
+                if !stores.contains(&other) {
+                    stores.push(other);
+                }
+            }
+            at += 1;
+        }
+        stores.push(stores[0].with_file_name("lfs/objects"));
+        Ok(stores)
+    }
+
     /// Locks the git directory itself, which adds no file to it.
     pub(super) fn lock(&self) -> Result<File> {
         Self::lock_at(&self.common_dir()?)

@@ -168,7 +168,7 @@ impl Checkout {
         let repo = Git::repository(&self.repo)?;
         let file = record(&self.path);
         let mut record = file.read()?.context("the workspace has no record")?;
-        let own = match clone::open(&self.path) {
+        let own = match clone::open(&self.path, &record) {
             Some(own) => own,
             None => clone::create(&repo, &self.path, self.task, &mut record, commit)?,
         };

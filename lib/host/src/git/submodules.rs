@@ -36,12 +36,13 @@ impl Submodule {
         let dir = checkout.dir.join(&self.path);
         let is_in_place =
             dir.canonicalize().is_ok_and(|real| real == dir) && dir.join(".git").exists();
-        is_in_place.then(|| Git::workspace(&dir)).filter(|git| git.commit("HEAD").is_some())
+        is_in_place.then(|| checkout.inner(&dir)).filter(|git| git.commit("HEAD").is_some())
     }
 
-    /// The repository's own copy.
+    /// The repository's own copy. A worker may have named any other repository in its checkout.
     pub fn source(&self, repo: &Git) -> Option<Git> {
-        self.open(repo).or_else(|| {
+        let is_its_own = || Self::all(repo).iter().any(|own| own.path == self.path);
+        self.open(repo).filter(|_| is_its_own()).or_else(|| {
             let stored = repo.git_path(&format!("modules/{}", self.name)).ok()?;
             stored.join("HEAD").is_file().then(|| Git::at(&stored))
         })
@@ -60,7 +61,12 @@ pub fn check_out(repo: &Git, checkout: &Git) -> Result<()> {
         else {
             continue;
         };
-        let plain = Git::at(&checkout.dir).with(["protocol.file.allow=always"]);
+        // Its settings may hold a token, so a sandbox is shown only what it takes to fetch from it.
+        let stored = source.common_dir()?;
+        let checkout = &checkout.reading(
+            ["HEAD", "refs", "packed-refs", "objects", "shallow"].map(|name| stored.join(name)),
+        );
+        let plain = checkout.searching().with(["protocol.file.allow=always"]);
         let run = |git: &Git, args: &[&str]| {
             let mut command = git.command(["--literal-pathspecs", "submodule", "--quiet"]);
             stdout(command.args(args).arg("--").arg(&submodule.path).output()?)
@@ -70,15 +76,11 @@ pub fn check_out(repo: &Git, checkout: &Git) -> Result<()> {
             if own.commit(&wanted).is_none() {
                 let fetch = own.with(["protocol.version=2", "protocol.file.allow=always"]);
                 // If the copy lacks it too, the update fetches it from its remote.
-                fetch
-                    .command(["fetch", "--quiet"])
-                    .arg(source.common_dir()?)
-                    .arg(wanted)
-                    .output()?;
+                fetch.command(["fetch", "--quiet"]).arg(&stored).arg(wanted).output()?;
             }
         }
         run(&plain, &["init"])?;
-        let url = format!("submodule.{}.url={}", submodule.name, source.common_dir()?.display());
+        let url = format!("submodule.{}.url={}", submodule.name, stored.display());
         run(&plain.with([url]), &["update", "--checkout"])?;
         // From here on its `origin` is what it is for the user.
         run(&plain, &["sync"])?;

@@ -20,3 +20,6 @@ pub fn listen(path: &Path) -> io::Result<File> {
 pub fn connect(path: &Path) -> io::Result<File> {
     File::options().write(true).custom_flags(O_NONBLOCK).open(path)
 }
+
+/// The flag with which opening a FIFO does not wait for its other end.
+pub const NO_WAIT: i32 = nix::libc::O_NONBLOCK;

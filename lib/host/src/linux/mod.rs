@@ -4,6 +4,7 @@
 mod clock;
 mod disk;
 pub mod fifo;
+mod forwarding;
 mod group;
 mod mark;
 mod poll;
@@ -13,16 +14,22 @@ mod signals;
 pub mod systemd;
 mod this_process;
 mod tree;
+mod wire;
 
 pub use clock::{awake, boot_id, cpu_time, now};
 pub use disk::{file_system, free_space, is_kernel_file, mount_points};
+pub use forwarding::{Caught, HeldSignals, KILLED, end_as, signal_group};
 pub use group::Group;
 pub use mark::Mark;
 pub use poll::{Changes, is_hung_up, wait_readable};
 pub use process::{Handle, ProcessId};
-pub use raw::{NO_CHILDREN, detach, detach_self, reap_child};
+pub use raw::{
+    NO_CHILDREN, detach, detach_self, give_socket, reap_child, start_afresh, take_socket,
+};
 pub use signals::Signals;
 pub use this_process::{
-    become_subreaper, consumed_by_children, host_name, pid_namespace, random_uuid, user,
+    become_subreaper, become_untraceable, consumed_by_children, host_name, pid_namespace,
+    random_uuid, user,
 };
 pub use tree::{Census, Tree};
+pub use wire::{Wire, carry};

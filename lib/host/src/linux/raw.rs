@@ -63,6 +63,50 @@ pub fn start_in(command: &mut Command, procs: std::fs::File) {
     unsafe { command.pre_exec(move || Ok(nix::unistd::write(&procs, b"0").map(drop)?)) };
 }
 
+/// The descriptor by which a child is handed one socket.
+const HANDED: i32 = 3;
+
+/// Lets `command` have `socket`, which it gets with [`take_socket`].
+pub fn give_socket(command: &mut Command, socket: OwnedFd) -> std::io::Result<()> {
+    // Above the place that it goes to, so that `dup2` is never asked to do nothing.
+    let copy = nix::fcntl::fcntl(socket, nix::fcntl::FcntlArg::F_DUPFD_CLOEXEC(HANDED + 1))?;
+    let copy = received(copy);
+    // SAFETY: the closure makes one system call, and the number is no other handle's in the new program.
+    unsafe {
+        command.pre_exec(move || Ok(Errno::result(libc::dup2(copy.as_raw_fd(), HANDED)).map(drop)?))
+    };
+    Ok(())
+}
+
+/// Call it once, before this process has opened anything.
+pub fn take_socket() -> std::io::Result<OwnedFd> {
+    // SAFETY: the call takes no pointer.
+    Errno::result(unsafe { libc::fcntl(HANDED, libc::F_SETFD, libc::FD_CLOEXEC) })?;
+    Ok(received(HANDED))
+}
+
+/// For a descriptor that the kernel has just made for this process.
+pub(super) fn received(fd: i32) -> OwnedFd {
+    // SAFETY: nothing else owns it.
+    unsafe { OwnedFd::from_raw_fd(fd) }
+}
+
+/// Makes `command` start with none of the signals blocked that this process holds back.
+pub fn start_afresh(command: &mut Command) -> &mut Command {
+    // SAFETY: the closure makes one system call.
+    unsafe { command.pre_exec(|| Ok(SigSet::empty().thread_set_mask()?)) }
+}
+
+/// Gives this process a signal, as if it neither caught nor blocked it.
+pub(super) fn raise_unhandled(signal: i32) {
+    _ = SigSet::empty().thread_set_mask();
+    // SAFETY: the default action needs no handler, and neither call takes a pointer.
+    unsafe {
+        libc::signal(signal, libc::SIG_DFL);
+        libc::raise(signal);
+    }
+}
+
 pub fn pidfd_open(pid: i32) -> nix::Result<OwnedFd> {
     // SAFETY: the call takes no pointer, and its result is a descriptor that nobody else owns.
     unsafe {

@@ -24,6 +24,11 @@ pub fn become_subreaper() -> nix::Result<()> {
     nix::sys::prctl::set_child_subreaper(true)
 }
 
+/// Keeps the user's other processes from reading this one's memory or taking its descriptors.
+pub fn become_untraceable() -> nix::Result<()> {
+    nix::sys::prctl::set_dumpable(false)
+}
+
 pub fn host_name() -> io::Result<String> {
     Ok(nix::unistd::gethostname()?.to_string_lossy().into())
 }

@@ -32,6 +32,7 @@ pub struct Plan {
     pub steps: Vec<PlannedStep>,
     pub checkout: Option<Checkout>,
     pub landing: Option<Landing>,
+    pub sandbox: Option<crate::sandbox::Sandbox>,
     pub agent: Option<AgentPlan>,
     pub rate_limit_pattern: Option<Pattern>,
     pub rules: Rules,
@@ -75,6 +76,7 @@ impl Plan {
             steps: vec![PlannedStep::lost(step)],
             checkout: None,
             landing: None,
+            sandbox: None,
             agent: run.agent.map(|agent| AgentPlan {
                 agent,
                 resumes: None,

@@ -27,6 +27,10 @@ pub struct PlannedStep {
     pub is_repeatable: bool,
     /// A file that is made when the step succeeds. While it exists, the step is skipped.
     pub done_mark: Option<PathBuf>,
+    /// Whether its program is a wrapper, which is started outside the workspace and
+    /// without the plan's variables, and itself gives both to what it runs.
+    #[serde(default)]
+    pub is_wrapped: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -140,6 +144,15 @@ impl PlannedStep {
             logs: Some(logs),
             is_repeatable: true,
             done_mark: None,
+            is_wrapped: false,
+        }
+    }
+
+    /// Puts `wrapper` before its command, if it has one.
+    pub fn wrap(&mut self, wrapper: &[String]) {
+        if let Program::Command { template, .. } = &mut self.program {
+            template.0.splice(..0, Template::of(wrapper).0);
+            self.is_wrapped = true;
         }
     }
 

@@ -16,7 +16,7 @@ pub struct Refusal {
 
 impl Refusal {
     pub fn all(tx: &Tx, run: &Run) -> Result<Vec<Self>> {
-        if run.usage.denials.is_empty() {
+        if run.usage.denials.is_empty() && run.sandbox.is_none() {
             return Ok(Vec::new());
         }
         let events = tx.latest_events(run.task, 200)?;
@@ -39,7 +39,14 @@ impl Refusal {
             _ => "unrestricted = true".into(),
         };
         let refusal = |denial: &Denial| Self { allow_with: remedy(denial), denial: denial.clone() };
-        Ok(run.usage.denials.iter().map(refusal).collect())
+        let by_proxy = events.iter().filter(|event| {
+            event.run == Some(run.id) && event.kind == EventKind::NetworkDenied.as_str()
+        });
+        let by_proxy = by_proxy.map(|event| Self {
+            denial: Denial { tool: "network".into(), input: event.payload["host"].clone() },
+            allow_with: event.payload["allow_with"].as_str().unwrap_or_default().into(),
+        });
+        Ok(run.usage.denials.iter().map(refusal).chain(by_proxy).collect())
     }
 }
 

@@ -4,10 +4,10 @@
 use anyhow::Result;
 use kb_agents::template::Values;
 use kb_board::rules::resume::{self, Occasion};
-use kb_board::{Agent, Lease, Run};
+use kb_board::{Agent, Run};
 use kb_config::Profile;
 use kb_host::plan::AgentPlan;
-use kb_host::{Home, private_dir};
+use kb_host::{Home, private_dir, sandbox};
 use kb_prompts::facts::Facts;
 use serde_json::{Value, json};
 use std::{collections::BTreeMap, fs};
@@ -43,28 +43,34 @@ pub fn plan<'a>(
 pub fn equip(
     home: &Home,
     profile: &Profile,
-    lease: &Lease,
+    run: &Run,
     env: &mut BTreeMap<String, String>,
     values: &mut Values,
 ) -> Result<()> {
-    let dir = home.run_dir(lease.run);
+    let dir = home.run_dir(run.id);
     let readable = READABLE.map(|name| home.path().join(name));
     readable.iter().try_for_each(|folder| private_dir(folder))?;
     let rules: Value =
         readable.iter().map(|folder| (format!("{}/*", folder.display()), "allow")).collect();
 
-    // Arguments can be seen by other users, so there the lease is named by a file.
-    let lease_file = dir.path().join("lease");
-    fs::write(&lease_file, lease.reveal())?;
     let own = env.iter().filter(|(name, _)| {
         (name.starts_with("KB_") && !profile.env.contains_key(*name) && *name != "KB_LEASE")
             || *name == "PATH"
     });
-    let variables = own
-        .map(|(name, value)| format!("{name}={}", json!(value)))
-        .chain([format!("KB_LEASE_FILE={}", json!(lease_file))]);
-
-    values.set_inner("toml_variable", variables);
+    let mut variables: Vec<_> = own.map(|(name, value)| (name.clone(), value.clone())).collect();
+    if let Some(confinement) = &run.sandbox {
+        variables.extend(sandbox::proxy_variables(&confinement.network));
+        variables.push((sandbox::door::SOCKET_VARIABLE.into(), sandbox::DOOR.into()));
+    } else {
+        // Arguments can be seen by other users, so there the lease is named by a file.
+        let lease_file = dir.path().join("lease");
+        fs::write(&lease_file, run.lease().reveal())?;
+        variables.push(("KB_LEASE_FILE".into(), lease_file.display().to_string()));
+    }
+    values.set_inner(
+        "toml_variable",
+        variables.iter().map(|(name, value)| format!("{name}={}", json!(value))),
+    );
     values.set_inner("run_dir", [dir.path().display()]);
     values.set_inner("readable", readable.iter().map(|folder| folder.display()));
     values.set_inner("json_readable", [rules]);

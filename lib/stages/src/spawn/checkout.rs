@@ -30,6 +30,7 @@ pub fn plan(
         copy: profile.copy.iter().map(Into::into).collect(),
         max_snapshot: run.limits.max_snapshot.0.map(|most| most.0),
         target: task.landing.as_ref().and_then(target_to_merge),
+        is_sandboxed: run.sandbox.is_some(),
     })
 }
 

@@ -37,8 +37,11 @@ pub fn plan(
     }
 
     // Profiles that prepare a workspace alike share one.
-    let workspace =
-        home.landing().join(text::digest(&(batch.queue(), profile.policy().preparation)));
+    let workspace = home.landing().join(text::digest(&(
+        batch.queue(),
+        profile.policy().preparation,
+        &run.sandbox,
+    )));
     let mut env = environment(home, profile, facts, &workspace)?;
     env.remove("KB_BRIEF");
     env.remove("KB_CHECKPOINT");
@@ -71,6 +74,7 @@ pub fn plan(
             batch: batch.clone(),
             workspace: workspace.clone(),
             copy: profile.copy.iter().map(Into::into).collect(),
+            is_sandboxed: run.sandbox.is_some(),
             moved_elsewhere: state.last_move.filter(is_elsewhere).map(|(_, commit)| commit),
             changes,
             bundles,
@@ -78,6 +82,7 @@ pub fn plan(
         rules: profile.rules.clone(),
         rate_limit_pattern: None,
         checkout: None,
+        sandbox: None,
         agent: None,
         caller: None,
         workspace,

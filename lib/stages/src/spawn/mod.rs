@@ -9,6 +9,7 @@ mod checkout;
 mod environment;
 mod landing;
 mod planner;
+mod sandbox;
 
 use crate::supervisors::{self, AT_ONCE, Environment, Launched, REPORT_PATIENCE, Report};
 use crate::{Ended, Line, Watched};
@@ -156,7 +157,7 @@ fn start(home: &Home, board: &mut Board, order: &Order, call: Option<&Call>) -> 
         Some(batch) => landing::plan(home, board, &config, &facts, batch),
         None => planner::plan(home, &config, &facts, facts.fetch(home, board)?),
     };
-    match plan {
+    match plan.and_then(|plan| sandbox::confine(home, &config, &facts, plan)) {
         Ok(plan) => {
             dir.write_plan(&Plan { caller: call.map(|call| call.caller), ..plan })?;
             let env = call.and_then(|call| call.env.as_ref());

@@ -31,8 +31,11 @@ pub fn plan(home: &Home, config: &Config, facts: &Facts, bundles: Vec<PathBuf>) 
         )
         .into());
     }
-    let worker =
-        task.command.as_ref().map(|own| Template::of(own.words())).or_else(|| profile.worker());
+    let worker = task
+        .command
+        .as_ref()
+        .map(|own| Template::of(own.words()))
+        .or_else(|| profile.worker(run.sandbox.is_some()));
     let worker = worker.ok_or_else(|| {
         invalid!("neither the task nor [profile.{name}] has a `command` any more")
     })?;
@@ -69,7 +72,7 @@ pub fn plan(home: &Home, config: &Config, facts: &Facts, bundles: Vec<PathBuf>) 
     }
     let mut env = environment(home, profile, facts, &workspace)?;
     if agent.is_some() {
-        agent::equip(home, profile, &run.lease(), &mut env, &mut values)?;
+        agent::equip(home, profile, run, &mut env, &mut values)?;
     }
     let checkout = checkout::plan(facts, profile, &workspace, bundles);
     let stdin = (profile.stdin == Stdin::Brief).then_some(brief);
@@ -97,6 +100,7 @@ pub fn plan(home: &Home, config: &Config, facts: &Facts, bundles: Vec<PathBuf>) 
         rules: profile.rules.clone(),
         caller: None,
         landing: None,
+        sandbox: None,
         workspace,
         env,
         checkout,

@@ -124,6 +124,7 @@ impl Claimer<'_> {
             kind: RunKind::Landing,
             host: self.host.into(),
             limits: self.profile(&first).limits.clone(),
+            sandbox: self.profile(&first).sandbox_for(&first),
             holds_queue: Some(batch.queue()),
             batch: Some(batch.clone()),
             ..new_run(tx, &first)
@@ -159,7 +160,13 @@ pub fn batch_of(task: &Task, profile: &ProfilePolicy) -> Batch {
     let has_agent = task.command.is_none() && profile.has_command;
     Batch {
         repo: task.repo().map(Into::into).unwrap_or_default(),
-        settings: text::digest(&(&check, &target, is_pull_request, &profile.preparation)),
+        settings: text::digest(&(
+            &check,
+            &target,
+            is_pull_request,
+            &profile.preparation,
+            profile.sandbox_for(task),
+        )),
         tasks: vec![Member { task: task.id, method, has_agent }],
         target,
         check,

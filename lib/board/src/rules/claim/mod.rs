@@ -54,6 +54,7 @@ impl Claimer<'_> {
             task.stack = task.stack.or(profile.landing.stack.then_some(true));
             let mut run = self.new_run(tx, &task);
             run.holds_dir = slots::exclusive_dir(&task, profile);
+            run.sandbox = profile.sandbox_for(&task);
             run.expire_in(run.limits.pickup.0, &tx.now);
             work::make_check_if_pending(tx, &task, &mut run)?;
             Ok((task, run))

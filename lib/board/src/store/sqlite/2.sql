@@ -30,3 +30,6 @@ ALTER TABLE runs ADD COLUMN batch TEXT;
 ALTER TABLE runs ADD COLUMN holds_queue TEXT;
 CREATE UNIQUE INDEX runs_queue ON runs (holds_queue) WHERE outcome IS NULL AND holds_queue IS NOT NULL;
 CREATE TABLE queues (name TEXT PRIMARY KEY, state TEXT NOT NULL) STRICT, WITHOUT ROWID;
+
+ALTER TABLE tasks ADD COLUMN sandbox TEXT;
+ALTER TABLE runs ADD COLUMN sandbox TEXT;

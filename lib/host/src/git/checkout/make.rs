@@ -6,7 +6,6 @@ use crate::git::history::Keep;
 use crate::git::{Branch, Git, REPOSITORY_VARIABLES, Record, clone, copied, record, submodules};
 use anyhow::{Context, Result, ensure};
 use std::os::unix::fs::PermissionsExt;
-use std::process::Command;
 
 impl Checkout {
     /// `earlier` is the record of a workspace that is gone. `is_behind` says
@@ -33,6 +32,7 @@ impl Checkout {
             is_ready: false,
             merging: None,
             copied: Vec::new(),
+            confined_to: self.confinement(repo)?,
             ..earlier.unwrap_or_default()
         };
         record(&self.path).write_synced(&known)?;
@@ -48,7 +48,7 @@ impl Checkout {
             repo.add_worktree(&self.path, &branch, &head)?;
         }
         // The slow part runs outside the repository's lock, beside other tasks' checkouts.
-        let own = Git::workspace(&self.path);
+        let own = known.git(&self.path);
         own.run(["read-tree", "--reset", "-u", &files])?;
         if self.is_clone {
             submodules::check_out(repo, &own)?;
@@ -108,7 +108,7 @@ impl Checkout {
             return Ok(());
         }
         // Through a shell's `exec`, which also runs a script that has no `#!` line.
-        let mut command = Command::new("sh");
+        let mut command = own.program("sh");
         command.args(["-c", r#"exec "$@""#, "sh"]).arg(hook).args([
             &"0".repeat(head.len()),
             head,

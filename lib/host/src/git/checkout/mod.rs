@@ -14,7 +14,7 @@ pub use take_in::Conflict;
 
 use super::{Git, Record, check_branch_name, clone, record};
 use crate::files::private_dir;
-use crate::{if_exists, setup_mark};
+use crate::{Beneath, if_exists, setup_mark};
 use anyhow::{Context, Result};
 use found::{Found, Treatment};
 use std::fs;
@@ -56,13 +56,26 @@ impl Checkout {
         };
         known.max_snapshot = self.max_snapshot;
         self.take_in(&repo, &mut known)?;
-        known.resumed_at = Git::workspace(&self.path).base(None)?;
+        known.resumed_at = known.git(&self.path).base(None)?;
         known.run = self.run;
         known.is_ready = true;
         record(&self.path).write_synced(&known)?;
         let conflicts =
             (!known.conflicts.is_empty()).then_some(Surprise::Conflicts(known.conflicts));
         Ok(conflicts.into_iter().chain(moved.map(Surprise::MovedAside)).collect())
+    }
+
+    fn confinement(&self, repo: &Git) -> Result<Option<Vec<PathBuf>>> {
+        self.is_sandboxed.then(|| repo.stores()).transpose()
+    }
+
+    /// A worktree's is in the repository.
+    fn git_dir(&self, own: &Git) -> Result<Beneath> {
+        Ok(if self.is_clone {
+            clone::git_dir(&self.path)?
+        } else {
+            Beneath::top(&own.git_path(".")?)?
+        })
     }
 
     fn find(&self, repo: &Git, recorded: Option<&Record>) -> Found {
@@ -112,6 +125,7 @@ impl Checkout {
         if let Some(last) = self.last.as_ref().filter(|last| Some(last.run) == known.run) {
             known.conflicts.clone_from(&last.conflicts);
         }
+        known.confined_to = self.confinement(repo)?;
         if !self.is_clone {
             self.remove_stale_locks(&Git::workspace(&self.path))?;
             return Ok(known);
@@ -126,7 +140,7 @@ impl Checkout {
 
     /// It fails if a worker has removed or damaged the clone's `.git`.
     fn refresh_clone(&self, repo: &Git, known: &mut Record, head: &str) -> Result<()> {
-        let own = clone::open(&self.path).context("it is no clone of ours")?;
+        let own = clone::open(&self.path, known).context("it is no clone of ours")?;
         self.remove_stale_locks(&own)?;
         clone::refresh(repo, &own, self.task, known)?;
         let has_index =
@@ -142,16 +156,16 @@ impl Checkout {
         let name = format!("refs/heads/{}", self.branch);
         own.run(["update-ref", "-m", "kb: the task's work", &name, commit])?;
         own.run(["symbolic-ref", "HEAD", &name])?;
-        let git_dir = own.git_path(".")?;
+        let git_dir = self.git_dir(own)?;
         for state in ["rebase-merge", "rebase-apply", "sequencer"] {
-            if_exists(fs::remove_dir_all(git_dir.join(state)))?;
+            git_dir.remove(state)?;
         }
         let reset = || {
             own.run(["reset", "--quiet", "HEAD", "--"]).and_then(|_| own.run(["merge", "--quit"]))
         };
         if reset().is_err() {
             // The index may be torn. It holds nothing that the commit does not.
-            if_exists(fs::remove_file(git_dir.join("index")))?;
+            git_dir.remove("index")?;
             reset()?;
         }
         Ok(())
@@ -159,15 +173,15 @@ impl Checkout {
 
     /// The last attempt's processes are all gone, so these locks have no owner.
     pub(super) fn remove_stale_locks(&self, own: &Git) -> Result<()> {
-        let git_dir = own.git_path(".")?;
+        let git_dir = self.git_dir(own)?;
+        let branch = format!("refs/heads/{}.lock", self.branch);
         let mut locks = vec!["index.lock", "HEAD.lock", "ORIG_HEAD.lock"];
         if self.is_clone {
-            locks.extend(["config.lock", "packed-refs.lock"]);
+            locks.extend(["config.lock", "packed-refs.lock", &branch]);
+        } else {
+            _ = fs::remove_file(own.common_dir()?.join(&branch));
         }
-        let branch = own.common_dir()?.join(format!("refs/heads/{}.lock", self.branch));
-        for lock in locks.into_iter().map(|lock| git_dir.join(lock)).chain([branch]) {
-            _ = fs::remove_file(lock);
-        }
+        locks.into_iter().for_each(|lock| _ = git_dir.remove(lock));
         Ok(())
     }
 }

@@ -29,6 +29,7 @@ pub struct Checkout {
     pub max_snapshot: Option<u64>,
     /// The target, for a task that it has sent back, or that has landed before.
     pub target: Option<OnTarget>,
+    pub is_sandboxed: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

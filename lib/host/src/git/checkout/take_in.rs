@@ -61,7 +61,7 @@ impl Checkout {
     }
 
     pub(super) fn take_in(&self, repo: &Git, known: &mut Record) -> Result<()> {
-        let own = Git::workspace(&self.path);
+        let own = known.git(&self.path);
         let branch = Branch { repo, task: self.task, name: &self.branch };
         let persons_tip = if self.is_clone { branch.persons_tip() } else { None };
         let merging = own.commit("MERGE_HEAD");
@@ -168,7 +168,7 @@ impl Checkout {
 
     /// Changes only files that `draft` has saved.
     fn move_to(&self, repo: &Git, draft: &Draft, target: &Target) -> Result<()> {
-        let own = Git::workspace(&self.path);
+        let own = draft.record.git(&self.path);
         let (staging, _) = draft.files.staging.as_ref().context("the workspace is gone")?;
         repo.keep(Keep::Work, self.task, &target.head)?;
         staging.run(["read-tree", "-m", "-u", draft.tree(), &target.files])?;
@@ -184,8 +184,8 @@ impl Checkout {
     }
 
     fn begin_merge(&self, known: &mut Record, one: &Incoming) -> Result<()> {
-        let own = Git::workspace(&self.path)
-            .with(["rerere.enabled=false", "merge.verifySignatures=false"]);
+        let own =
+            known.git(&self.path).with(["rerere.enabled=false", "merge.verifySignatures=false"]);
         own.run(["update-index", "-q", "--refresh"])?;
         let flags = ["--no-commit", "--no-ff", "--no-autostash", "--allow-unrelated-histories"];
         let mut merge = own.committing(&["merge", "--quiet", "-m", &self.message(one)])?;

@@ -1,25 +1,32 @@
 //! What is particular to a `clone:`: a repository of its own, which reads the
 //! user's objects and has copies of their refs, settings and hooks.
 
+mod large_files;
 mod refs;
 mod settings;
 
 use super::command::{copy, stdout};
 use super::{Git, Record};
-use crate::if_exists;
+use crate::Beneath;
 use anyhow::Result;
 use kb_board::TaskId;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+pub use large_files::return_large_files;
 pub use refs::{own_commits, replace_refs};
+pub use settings::users_identity;
 
 /// The clone at `path`, unless a worker has removed its `.git` or put another in its place.
-pub fn open(path: &Path) -> Option<Git> {
-    let clone = Git::workspace(path);
-    let is_ours = path.join(".git").join(settings::FILE).is_file() && clone.common_dir().is_ok();
-    is_ours.then_some(clone)
+pub fn open(path: &Path, record: &Record) -> Option<Git> {
+    git_dir(path).and_then(|dir| dir.open(settings::FILE)).ok()?;
+    Some(record.git(path)).filter(|clone| clone.common_dir().is_ok())
+}
+
+/// For every file of a clone's `.git` that kb itself reads or writes.
+pub fn git_dir(clone: &Path) -> std::io::Result<Beneath> {
+    Beneath::top(clone)?.folder(".git")
 }
 
 /// Gives `path` a new `.git`, whose HEAD is the task's branch at `head`. It touches no other file.
@@ -34,19 +41,20 @@ pub fn create(
     if git_dir.symlink_metadata().is_ok() {
         fs::rename(&git_dir, path.with_extension(format!("git-{}", crate::linux::now().wall.0)))?;
     }
-    let clone = init(repo, path, &record.branch)?;
+    let clone = init(repo, path, record)?;
     refresh(repo, &clone, task, record)?;
     clone.run(["update-ref", "-m", "kb: start of the task", "HEAD", head])?;
     Ok(clone)
 }
 
-/// An empty repository, on `branch`.
-pub fn init(repo: &Git, path: &Path, branch: &str) -> Result<Git> {
+/// An empty repository, on the record's branch.
+pub fn init(repo: &Git, path: &Path, record: &Record) -> Result<Git> {
+    fs::create_dir_all(path)?;
+    let clone = record.git(path);
     let format = format!("--object-format={}", repo.run(["rev-parse", "--show-object-format"])?);
-    let mut init = Git::at(Path::new("/")).command(["init", "--quiet", "--template=", &format]);
-    init.env("GIT_DEFAULT_REF_FORMAT", "files").arg("--initial-branch").arg(branch);
-    stdout(init.arg(path).output()?)?;
-    let clone = Git::workspace(path);
+    let mut init = clone.searching().command(["init", "--quiet", "--template=", &format]);
+    init.env("GIT_DEFAULT_REF_FORMAT", "files").arg("--initial-branch").arg(&record.branch);
+    stdout(init.output()?)?;
     clone.run(["config", "include.path", settings::FILE])?;
     Ok(clone)
 }
@@ -60,58 +68,49 @@ pub fn refresh(repo: &Git, clone: &Git, task: TaskId, record: &mut Record) -> Re
 /// Gives the clone the repository's objects, hooks, ignore rules and settings.
 pub fn share(repo: &Git, clone: &Git, record: &Record) -> Result<()> {
     let theirs = repo.common_dir()?;
-    let ours = clone.dir.join(".git");
+    let ours = git_dir(&clone.dir)?;
     let objects = repo.git_path("objects")?;
-    fs::write(
-        ours.join("objects/info/alternates"),
-        [objects.as_os_str().as_bytes(), b"\n"].concat(),
-    )?;
-    for name in ["hooks", "info/exclude", "info/attributes", "shallow"] {
-        if theirs.join(name).exists() {
-            copy(&theirs.join(name).canonicalize()?, &ours.join(name))?;
+    ours.write("objects/info/alternates", [objects.as_os_str().as_bytes(), b"\n"].concat())?;
+    ours.make_folder("info")?;
+    for name in ["info/exclude", "info/attributes", "shallow"] {
+        if let Some(content) = crate::read_if_exists(&theirs.join(name))? {
+            ours.write(name, content)?;
         }
     }
-    fs::create_dir_all(ours.join("hooks"))?;
+    if let Ok(hooks) = theirs.join("hooks").canonicalize() {
+        copy(clone.reading([&hooks]).program("cp"), &hooks, &clone.dir.join(".git/hooks"))?;
+    }
+    ours.make_folder("hooks")?;
+    if clone.is_confined() {
+        add_ignore_rules(&ours, &users_ignore_rules(repo)?)?;
+    }
     ignore_copies(&ours, record)?;
     settings::copy(repo, clone)
 }
 
+/// Those in their home directory, which a sandbox lacks.
+fn users_ignore_rules(repo: &Git) -> Result<Vec<u8>> {
+    let named =
+        repo.run(["config", "--path", "core.excludesFile"]).ok().map(|path| repo.dir.join(path));
+    let file = named.or(dirs::config_dir().map(|folder| folder.join("git/ignore")));
+    Ok(file.and_then(|file| fs::read(file).ok()).unwrap_or_default())
+}
+
 /// So that a worker's `git add --all` passes over them too.
-pub fn ignore_copies(git_dir: &Path, record: &Record) -> Result<()> {
-    fs::create_dir_all(git_dir.join("info"))?;
-    let file = git_dir.join("info/exclude");
-    let mut rules = if_exists(fs::read(&file))?.unwrap_or_default();
+pub fn ignore_copies(git_dir: &Beneath, record: &Record) -> Result<()> {
     for path in &record.copied {
         let escaped = |c: char| if "\\*?[ ".contains(c) { format!("\\{c}") } else { c.into() };
-        let rule =
-            format!("\n/{}\n", path.to_string_lossy().chars().map(escaped).collect::<String>());
-        if !rules.windows(rule.len()).any(|known| known == rule.as_bytes()) {
-            rules.extend(rule.bytes());
-        }
-    }
-    Ok(fs::write(file, rules)?)
-}
-
-/// Git LFS reads the repository's store by itself, but writes to the clone's.
-pub fn return_large_files(repo: &Git, clone: &Git) -> Result<()> {
-    let [from, to] = [clone.common_dir()?, repo.common_dir()?].map(|dir| dir.join("lfs/objects"));
-    copy_missing(&from, &to)
-}
-
-/// Each file appears whole or not at all.
-fn copy_missing(from: &Path, to: &Path) -> Result<()> {
-    for entry in if_exists(fs::read_dir(from))?.into_iter().flatten() {
-        let entry = entry?;
-        let target = to.join(entry.file_name());
-        if entry.file_type()?.is_dir() {
-            copy_missing(&entry.path(), &target)?;
-        } else if !target.exists() {
-            fs::create_dir_all(to)?;
-            let draft = tempfile::NamedTempFile::new_in(to)?;
-            fs::copy(entry.path(), &draft)?;
-            draft.as_file().sync_all()?;
-            draft.persist(target)?;
-        }
+        let rule = format!("/{}", path.to_string_lossy().chars().map(escaped).collect::<String>());
+        add_ignore_rules(git_dir, rule.as_bytes())?;
     }
     Ok(())
+}
+
+fn add_ignore_rules(git_dir: &Beneath, rules: &[u8]) -> Result<()> {
+    let known = git_dir.read("info/exclude")?.unwrap_or_default();
+    let lines = [b"\n", rules, b"\n"].concat();
+    if rules.is_empty() || known.windows(lines.len()).any(|part| part == lines) {
+        return Ok(());
+    }
+    Ok(git_dir.write("info/exclude", [known, lines].concat())?)
 }

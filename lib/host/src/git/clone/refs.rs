@@ -1,12 +1,11 @@
 //! A clone's copies of the repository's branches, tags and remote branches.
 
+use super::git_dir;
 use crate::git::history::Keep;
 use crate::git::{Git, Record};
-use crate::if_exists;
 use anyhow::Result;
 use kb_board::TaskId;
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 
 /// In the clone's `.git`: the refs that it was last given, as in `packed-refs`.
 const GIVEN: &str = "kb-refs";
@@ -45,8 +44,8 @@ fn list(git: &Git) -> Result<Vec<Ref>> {
 
 /// Each name, with the id that it was given.
 fn given(clone: &Git) -> Result<Option<BTreeMap<String, String>>> {
-    let listing = if_exists(fs::read_to_string(clone.dir.join(".git").join(GIVEN)))?;
-    Ok(listing.map(|listing| {
+    Ok(git_dir(&clone.dir)?.read(GIVEN)?.map(|listing| {
+        let listing = String::from_utf8_lossy(&listing);
         let lines = listing.lines().filter_map(|line| line.split_once(' '));
         lines.map(|(id, name)| (name.into(), id.into())).collect()
     }))
@@ -73,18 +72,18 @@ pub fn mirror(repo: &Git, clone: &Git, task: TaskId, record: &mut Record) -> Res
         clone.feed(["pack-objects", "--quiet", ".git/objects/pack/pack"], tags)?;
     }
 
-    let git_dir = clone.dir.join(".git");
+    let git_dir = git_dir(&clone.dir)?;
     let listing: String =
         refs.iter().map(|found| format!("{} {}\n", found.id, found.name)).collect();
     match given(clone)? {
         Some(before) => update(clone, &before, &refs)?,
         // One file, however many refs there are.
-        None => fs::write(git_dir.join("packed-refs"), &listing)?,
+        None => git_dir.write("packed-refs", &listing)?,
     }
     for Ref { name, target, .. } in links {
         clone.run(["symbolic-ref", &name, &target.unwrap_or_default()])?;
     }
-    Ok(fs::write(git_dir.join(GIVEN), listing)?)
+    Ok(git_dir.write(GIVEN, listing)?)
 }
 
 /// For a clone with no work of its own: its refs become the repository's, and HEAD is `branch` at `commit`.
@@ -93,11 +92,11 @@ pub fn replace_refs(repo: &Git, clone: &Git, branch: &str, commit: &str) -> Resu
     let others =
         list(repo)?.into_iter().filter(|found| found.name != own && found.commit.is_some());
     let listing: String = others.map(|found| format!("{} {}\n", found.id, found.name)).collect();
-    let git_dir = clone.dir.join(".git");
-    if_exists(fs::remove_dir_all(git_dir.join("refs")))?;
-    fs::create_dir_all(git_dir.join("refs/heads"))?;
-    fs::write(git_dir.join("packed-refs"), format!("{listing}{commit} {own}\n"))?;
-    Ok(fs::write(git_dir.join("HEAD"), format!("ref: {own}\n"))?)
+    let git_dir = git_dir(&clone.dir)?;
+    git_dir.remove("refs")?;
+    git_dir.make_folder("refs/heads")?;
+    git_dir.write("packed-refs", format!("{listing}{commit} {own}\n"))?;
+    Ok(git_dir.write("HEAD", format!("ref: {own}\n"))?)
 }
 
 /// Keeps the refs' commits from the repository's `git gc`, whatever becomes of the refs there.

@@ -2,7 +2,7 @@
 
 use crate::git::Git;
 use anyhow::Result;
-use std::fs;
+use std::path::Path;
 
 /// In the clone's `.git`. Its own `config` includes this first, so what is set there wins.
 pub const FILE: &str = "kb-config";
@@ -24,6 +24,22 @@ const NOT_COPIED: [&str; 13] = [
     "lfs.storage",
 ];
 
+/// A sandboxed worker gets no others, since those may hold a token or need a key.
+const HARMLESS: [&str; 12] = [
+    "user.name",
+    "user.email",
+    "core.",
+    "filter.",
+    "merge.",
+    "diff.",
+    "remote.",
+    "branch.",
+    "init.",
+    "pull.",
+    "rebase.",
+    "apply.",
+];
+
 /// Each setting as `NAME\nVALUE`, with every include followed.
 fn entries(git: &Git) -> Result<Vec<String>> {
     Ok(git.run(["config", "--list", "-z"])?.split_terminator('\0').map(Into::into).collect())
@@ -32,8 +48,8 @@ fn entries(git: &Git) -> Result<Vec<String>> {
 /// Copies what git sees in the repository and would not see in the clone. That
 /// includes an identity which the user's own config gives only to that directory.
 pub fn copy(repo: &Git, clone: &Git) -> Result<()> {
-    let file = clone.dir.join(".git").join(FILE);
-    fs::write(&file, "")?;
+    let git_dir = super::git_dir(&clone.dir)?;
+    git_dir.write(FILE, "")?;
     let mut seen_anyway = entries(clone)?;
     let mut text = String::new();
     for entry in entries(repo)? {
@@ -45,6 +61,14 @@ pub fn copy(repo: &Git, clone: &Git) -> Result<()> {
         if NOT_COPIED.iter().any(|start| name.starts_with(start)) {
             continue;
         }
+        let mut value = value.to_owned();
+        if clone.is_confined() {
+            if !HARMLESS.iter().any(|start| name.starts_with(start)) {
+                continue;
+            }
+            value = without_login(&value);
+        }
+        let value = value.as_str();
         let is_relative_remote =
             name.starts_with("remote.") && name.ends_with("url") && value.starts_with('.');
         text += &if is_relative_remote {
@@ -53,7 +77,22 @@ pub fn copy(repo: &Git, clone: &Git) -> Result<()> {
             line(name, value)
         };
     }
-    Ok(fs::write(file, text)?)
+    Ok(git_dir.write(FILE, text)?)
+}
+
+/// The identity that the user's own settings give, as a file of settings. No workspace is read for it.
+pub fn users_identity() -> String {
+    let ask = ["config", "--global", "--includes", "-z", "--get-regexp", r"^user\.(name|email)$"];
+    let listing = Git::at(Path::new("/")).run(ask).unwrap_or_default();
+    let settings = listing.split_terminator('\0').filter_map(|entry| entry.split_once('\n'));
+    settings.map(|(name, value)| line(name, value)).collect()
+}
+
+/// `https://name:token@host/path` as `https://host/path`.
+fn without_login(value: &str) -> String {
+    let parts =
+        value.split_once("://").and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?.1)));
+    parts.map_or(value.into(), |(scheme, rest)| format!("{scheme}://{rest}"))
 }
 
 fn line(name: &str, value: &str) -> String {

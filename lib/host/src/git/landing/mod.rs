@@ -33,6 +33,7 @@ pub struct Landing {
     /// Where the check runs.
     pub workspace: PathBuf,
     pub copy: Vec<PathBuf>,
+    pub is_sandboxed: bool,
     /// Where another host has moved its own copy of the target.
     pub moved_elsewhere: Option<String>,
 }

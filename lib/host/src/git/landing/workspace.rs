@@ -25,7 +25,7 @@ impl Workspace<'_> {
         }
         match record(path).read()? {
             // The record's time tells `kb gc` when the workspace was last used.
-            Some(known) if self.update(commit).is_ok() => record(path).write(&known),
+            Some(known) if self.update(commit, &known).is_ok() => record(path).write(&known),
             _ => self.make(commit),
         }
     }
@@ -40,19 +40,20 @@ impl Workspace<'_> {
             is_clone: true,
             branch: batch.target.branch.clone(),
             borrowed: vec![holder(path)],
+            confined_to: self.landing.is_sandboxed.then(|| self.repo.stores()).transpose()?,
             ..Record::default()
         };
-        let own = clone::init(self.repo, path, &known.branch)?;
+        let own = clone::init(self.repo, path, &known)?;
         clone::share(self.repo, &own, &known)?;
-        self.update(commit)?;
+        self.update(commit, &known)?;
         copied::copy_in(path, copy, &mut known)?;
         record(path).write_synced(&known)
     }
 
-    fn update(&self, commit: &str) -> Result<()> {
+    fn update(&self, commit: &str, known: &Record) -> Result<()> {
         let path = &self.landing.workspace;
-        let own = clone::open(path).context("it is no clone of ours")?;
-        if_exists(fs::remove_file(path.join(".git/index.lock")))?;
+        let own = clone::open(path, known).context("it is no clone of ours")?;
+        clone::git_dir(path)?.remove("index.lock")?;
         clone::replace_refs(self.repo, &own, &self.landing.batch.target.branch, commit)?;
         own.run(["read-tree", "--reset", "-u", commit])?;
         own.run(["clean", "-ffdq"])?;

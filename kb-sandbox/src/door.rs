@@ -1,0 +1,86 @@
+//! The outer side of the door: it runs a kb tool for the sandbox, as the sandbox's run.
+
+use crate::job::Job;
+use crate::threads;
+use anyhow::{Context, Result};
+use kb_board::Exit;
+use kb_host::launch;
+use kb_host::linux::{self, ProcessId, Wire};
+use kb_host::sandbox::door::{CALL_VARIABLE, Call, WITH_FILES};
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::Write;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixListener;
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::Duration;
+
+const TOOLS: [&str; 6] =
+    ["kb", "kb-approve", "kb-delegate", "kb-heartbeat", "kb-mcp", "kb-salvage"];
+const AT_ONCE: usize = 64;
+/// How long a tool has to stop, once its caller has gone.
+const GRACE: Duration = Duration::from_secs(15);
+
+struct Door {
+    tools: PathBuf,
+    workspace: PathBuf,
+    env: Vec<(String, OsString)>,
+}
+
+pub fn serve(job: &Job, socket: UnixListener) -> Result<()> {
+    // The tools run in the workspace, so nothing that is relative may say what they load or start.
+    let folders = kb_host::sandbox::absolute_folders(&std::env::var_os("PATH").unwrap_or_default());
+    let of_run = job.env.iter().filter(|(name, _)| {
+        launch::RUN_VARIABLES.contains(&name.as_str()) && *name != "KB_DATABASE"
+    });
+    let mut env: Vec<_> = of_run.map(|(name, value)| (name.clone(), value.into())).collect();
+    env.push(("PATH".into(), std::env::join_paths(folders)?));
+    if let Some(given) = std::env::var_os("LD_LIBRARY_PATH") {
+        env.push((
+            "LD_LIBRARY_PATH".into(),
+            std::env::join_paths(kb_host::sandbox::absolute_folders(&given))?,
+        ));
+    }
+    env.push((CALL_VARIABLE.into(), WITH_FILES.into()));
+
+    let door = Door { tools: launch::tools_dir()?, workspace: job.workspace.clone(), env };
+    threads::serve(
+        AT_ONCE,
+        move || socket.accept(),
+        move |(stream, _)| _ = door.answer(&Wire(stream)),
+    );
+    Ok(())
+}
+
+impl Door {
+    fn answer(&self, caller: &Wire) -> Result<()> {
+        let (call, fds): (Call, _) = caller.receive()?;
+        let [stdin, stdout, stderr, files] =
+            <[OwnedFd; 4]>::try_from(fds).ok().context("no streams")?;
+        if !TOOLS.contains(&call.tool.as_str()) {
+            _ = writeln!(File::from(stderr), "kb: that tool cannot be used from a sandbox");
+            return Ok(caller.send(&Exit::Code(2), &[])?);
+        }
+        let mut command = Command::new(self.tools.join(&call.tool));
+        command.args(&call.args).current_dir(&self.workspace).envs(self.env.iter().cloned());
+        linux::give_socket(command.stdin(stdin).stdout(stdout).stderr(stderr), files)?;
+        let mut child = linux::start_afresh(&mut command).spawn()?;
+        // It holds the streams open.
+        drop(command);
+
+        if let Ok(Some(tool)) = ProcessId::of(child.id() as i32).and_then(ProcessId::open) {
+            linux::wait_readable(&[tool.as_fd(), caller.as_fd()], None);
+            if !tool.ends_within(Duration::ZERO) {
+                tool.terminate();
+            }
+            if !tool.ends_within(GRACE) {
+                tool.kill();
+            }
+        }
+        let status = child.wait()?;
+        let exit = status.code().map(Exit::Code).or(status.signal().map(Exit::Signal));
+        Ok(caller.send(&exit.unwrap_or(Exit::Lost), &[])?)
+    }
+}

@@ -1,0 +1,61 @@
+//! Runs a program that can harm only its workspace.
+//!
+//! To its starter, this process is the program: it passes signals on, and ends as
+//! that does. It also serves the sandbox's proxy and its door to the board, so
+//! neither depends on a supervisor. Below it are `bwrap`, and then this same
+//! tool as the sandbox's first process, which starts the program.
+
+mod door;
+mod environment;
+mod files;
+mod inside;
+mod job;
+mod messages;
+mod outside;
+mod proxy;
+mod threads;
+
+use clap::Parser;
+use job::Job;
+use kb_board::RunId;
+use kb_cli::BoardArgs;
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+const EXAMPLES: &str = "Examples:
+  kb-sandbox -- cargo test
+  kb-sandbox --profile claude -- bash
+
+The current directory is the workspace. It exits as the command does.";
+
+/// Run a command that can harm only the current directory.
+#[derive(Parser)]
+#[command(name = "kb-sandbox", version, after_help = EXAMPLES)]
+pub struct Args {
+    /// Confine it as this profile's worker is [default: as the config's top level says]
+    #[arg(long)]
+    profile: Option<String>,
+    /// Be a step of this run, as its plan says
+    #[arg(long, hide = true, conflicts_with = "profile")]
+    run: Option<RunId>,
+    /// That step is the profile's worker, and gets what its agent needs
+    #[arg(long, hide = true, requires = "run")]
+    with_needs: bool,
+    /// The command
+    #[arg(last = true, required = true)]
+    command: Vec<OsString>,
+    #[command(flatten)]
+    board: BoardArgs,
+}
+
+pub fn main() -> ExitCode {
+    if std::env::args_os().nth(1).is_some_and(|first| first == messages::INSIDE) {
+        return kb_cli::finish(inside::run());
+    }
+    let Args { profile, run, with_needs, command, board } = Args::parse();
+    let job = board.home().and_then(|home| match run {
+        Some(run) => Job::of_run(home, run, with_needs),
+        None => Job::by_hand(home, profile.as_deref()),
+    });
+    kb_cli::finish(job.and_then(|job| outside::run(&job, command)))
+}

@@ -1,0 +1,142 @@
+//! Confining a program with bubblewrap.
+//!
+//! `kb-sandbox` does that for a run's steps, and kb itself for its own git
+//! commands in a workspace that a sandboxed worker has been in.
+
+pub mod door;
+mod mounts;
+mod order;
+mod toolchains;
+
+pub use mounts::{Mount, Mounts};
+pub use order::{DOOR, PROXY_PORT, Sandbox, proxy_variables};
+pub use toolchains::toolchains;
+
+use crate::{Home, files, linux};
+use kb_board::{Result, invalid};
+use std::ffi::{OsStr, OsString};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs};
+
+const MISSING: &str = "`sandbox` needs bubblewrap, and bwrap is not on PATH; \
+    install it, as with `sudo apt install bubblewrap`";
+
+/// The variables that say nothing secret. They are locale, terminal, toolchains and certificates.
+pub const HARMLESS: &[&str] = &[
+    "PATH",
+    "HOME",
+    "USER",
+    "LOGNAME",
+    "SHELL",
+    "LANG",
+    "LANGUAGE",
+    "LC_*",
+    "TZ",
+    "TERM",
+    "COLORTERM",
+    "NO_COLOR",
+    "CI",
+    "RUSTUP_HOME",
+    "RUSTUP_TOOLCHAIN",
+    "JAVA_HOME",
+    "GOROOT",
+    "PYENV_ROOT",
+    "PYENV_VERSION",
+    "VIRTUAL_ENV",
+    "CONDA_PREFIX",
+    "GIT_CONFIG_NOSYSTEM",
+    "GIT_AUTHOR_NAME",
+    "GIT_AUTHOR_EMAIL",
+    "GIT_COMMITTER_NAME",
+    "GIT_COMMITTER_EMAIL",
+];
+
+/// Harmless too. The files that they name are made readable.
+pub const CERTIFICATES: &[&str] = &[
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "NODE_EXTRA_CA_CERTS",
+    "REQUESTS_CA_BUNDLE",
+    "CURL_CA_BUNDLE",
+    "CARGO_HTTP_CAINFO",
+    "PIP_CERT",
+];
+
+/// This process's variables that one of `patterns` names.
+pub fn variables<'a>(patterns: impl IntoIterator<Item = &'a str>) -> Vec<(OsString, OsString)> {
+    let patterns: Vec<_> = patterns.into_iter().collect();
+    let is_named =
+        |name: &str| patterns.iter().any(|pattern| kb_board::names_variable(pattern, name));
+    env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_named)).collect()
+}
+
+/// The folders of a `PATH` that mean the same from every directory.
+pub fn absolute_folders(search_path: &OsStr) -> Vec<PathBuf> {
+    env::split_paths(search_path).filter(|folder| folder.is_absolute()).collect()
+}
+
+fn bubblewrap() -> Option<PathBuf> {
+    let folders = absolute_folders(&env::var_os("PATH").unwrap_or("/usr/bin:/bin".into()));
+    folders.into_iter().map(|folder| folder.join("bwrap")).find(|file| is_program(file))
+}
+
+fn is_program(file: &Path) -> bool {
+    file.metadata().is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
+}
+
+/// `bwrap` with an empty environment, and all its arguments but the last few and the program.
+pub fn command(mounts: &Mounts, shares_network: bool) -> Command {
+    let mut command = Command::new(bubblewrap().unwrap_or_default());
+    command.env_clear().current_dir("/");
+    // A session of its own keeps it from typing into a terminal. Root would keep its powers unless told.
+    command.args(["--unshare-all", "--new-session", "--cap-drop", "ALL"]);
+    command.args(shares_network.then_some("--share-net")).args(mounts.arguments());
+    command
+}
+
+/// Why no sandbox can be made here, and the cure, given what `bwrap` printed.
+pub fn explain(complaint: &str) -> String {
+    if bubblewrap().is_none() {
+        return MISSING.into();
+    }
+    format!(
+        "bubblewrap cannot make a sandbox here ({}); allow user namespaces: on Ubuntu give bwrap an AppArmor \
+         profile, elsewhere raise user.max_user_namespaces, and in a container lift its seccomp filter",
+        complaint.trim()
+    )
+}
+
+/// Makes one sandbox, to see whether that works.
+pub fn probe() -> Result<()> {
+    let mut trial = command(&Mounts::system(), false);
+    match trial.args(["/bin/sh", "-c", ":"]).stdin(Stdio::null()).output() {
+        Ok(output) if output.status.success() => Ok(()),
+        Ok(output) => Err(invalid!("{}", explain(&String::from_utf8_lossy(&output.stderr)))),
+        Err(why) => Err(invalid!("{}", explain(&why.to_string()))),
+    }
+}
+
+impl Home {
+    /// Caches, and what agents keep for each task.
+    pub fn sandboxes(&self) -> PathBuf {
+        self.path().join("sandbox")
+    }
+
+    pub fn agent_state(&self, task: kb_board::TaskId) -> PathBuf {
+        self.sandboxes().join(format!("task-{task}"))
+    }
+
+    /// As [`probe`], once for each boot and each `bwrap`. If it stops working later, `kb-sandbox` says so.
+    pub fn check_sandbox(&self) -> anyhow::Result<()> {
+        let mark = self.sandboxes().join("works");
+        let stamp = linux::boot_id().to_string() + &files::stamp(&Vec::from_iter(bubblewrap()));
+        if fs::read_to_string(&mark).is_ok_and(|known| known == stamp) {
+            return Ok(());
+        }
+        probe()?;
+        files::private_dir(&self.sandboxes())?;
+        Ok(fs::write(mark, stamp)?)
+    }
+}

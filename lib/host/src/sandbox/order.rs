@@ -1,0 +1,69 @@
+//! The sandbox that a run asks for.
+
+use crate::Home;
+use kb_board::{Confinement, Network, Result, invalid, text};
+use kb_config::Needs;
+use serde::{Deserialize, Serialize};
+use std::path::{Path, PathBuf};
+
+/// Inside a sandbox: the socket that leads to the board, and the proxy's port on loopback.
+pub const DOOR: &str = "/dev/kb-door";
+pub const PROXY_PORT: u16 = 19999;
+
+/// A part of a run's plan.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Sandbox {
+    pub confinement: Confinement,
+    pub needs: Needs,
+    /// Files of the board that the brief points to, and the programs that the config names.
+    pub readable: Vec<PathBuf>,
+    pub programs: Vec<PathBuf>,
+    /// The profile's package caches, and the task's `needs.keep`.
+    pub caches: Option<PathBuf>,
+    pub state: Option<PathBuf>,
+}
+
+impl Sandbox {
+    pub const NO_WORKTREE: &str = "a sandbox needs a clone:, scratch or dir: workspace, \
+        since a worktree: writes to your repository's own git directory; use clone:REPO";
+
+    /// Refuses a workspace that would leave nothing to protect.
+    pub fn check_workspace(home: &Home, workspace: &Path) -> Result<()> {
+        let own_home = dirs::home_dir().and_then(|path| path.canonicalize().ok());
+        let is_too_much = workspace.parent().is_none()
+            || workspace == home.path()
+            || own_home.as_deref() == Some(workspace);
+        if is_too_much {
+            return Err(invalid!(
+                "{} is the root, your home or the board, and cannot be a sandbox's workspace; name a folder of its own",
+                workspace.display()
+            ));
+        }
+        Ok(())
+    }
+
+    /// Runs share caches only with those that are confined alike.
+    pub fn caches_of(home: &Home, profile: Option<&str>, confinement: &Confinement) -> PathBuf {
+        home.sandboxes().join(format!("caches-{}", text::digest(&(profile, confinement))))
+    }
+}
+
+/// What points a program to the proxy. Loopback is the sandbox's own, unless all of the machine's is allowed.
+pub fn proxy_variables(network: &Network) -> Vec<(String, String)> {
+    if *network == Network::Host {
+        return Vec::new();
+    }
+    let has_all_loopback =
+        network.patterns().iter().any(|pattern| pattern.is_loopback() && pattern.port.is_none());
+    let direct = if has_all_loopback { "" } else { "localhost,127.0.0.1,::1" };
+    let proxy = format!("http://127.0.0.1:{PROXY_PORT}");
+    let both_cases = |(name, value): (&str, &str)| {
+        [name.to_owned(), name.to_lowercase()].map(|name| (name, value.to_owned()))
+    };
+    let variables = [("HTTP_PROXY", &*proxy), ("HTTPS_PROXY", &proxy), ("NO_PROXY", direct)];
+    variables
+        .into_iter()
+        .flat_map(both_cases)
+        .chain([("NODE_USE_ENV_PROXY".into(), "1".into())])
+        .collect()
+}

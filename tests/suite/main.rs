@@ -46,6 +46,7 @@ mod recipes;
 mod reopening;
 mod restarts;
 mod salvage;
+mod sandbox;
 mod schemas;
 mod supervisor_loss;
 mod systemd;

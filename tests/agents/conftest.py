@@ -48,13 +48,13 @@ class World:
         assert done.returncode == 0, done.stderr
         return done.stdout
 
-    def use(self, agent, keys=""):
+    def use(self, agent, keys="", workspace="worktree"):
         """Logs the agent in to the scripted model, as a user would to a real one, and adds a task for it."""
         self.agent = agent
         getattr(self, f"log_in_{agent}")(self.model.url)
         profile = f"[profile.p]\nagent = '{agent}'\nprogram = '{PROGRAMS[agent]}'\n{keys}"
         self.write("the board/config.toml", f"backoff = 0\n{profile}")
-        self.sh("kb add 'Change the file' --body 'The body of the task' --assignee p --workspace worktree:repo")
+        self.sh(f"kb add 'Change the file' --body 'The body of the task' --assignee p --workspace {workspace}:repo")
 
     def log_in_claude(self, url):
         self.env |= {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "dummy", "CLAUDE_CODE_MAX_RETRIES": "1"}

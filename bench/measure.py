@@ -15,6 +15,7 @@ from pathlib import Path
 
 from landing import landing
 from repository import workspaces
+from sandbox import sandbox
 from shared import postgres
 from timing import ROOT, Work, background, board, floor, in_turn, ms, row, script, seconds, sh, tick, wait_for
 
@@ -226,7 +227,7 @@ def flood() -> None:
     )
 
 
-ALL = start, scale, throughput, latency, contention, idle, bulk, flood, workspaces, landing, postgres
+ALL = start, scale, throughput, latency, contention, idle, bulk, flood, workspaces, landing, sandbox, postgres
 PARTS = {part.__name__: part for part in ALL}
 
 if __name__ == "__main__":

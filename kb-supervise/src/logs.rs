@@ -20,7 +20,8 @@ pub struct Logs<'a> {
 impl<'a> Logs<'a> {
     /// A successor reads an agent's logs from their start, and so knows all that its forerunner did.
     pub fn new(dir: &'a RunDir, plan: &Plan, folder: &'a File) -> Self {
-        let agent = plan.agent.as_ref().map(|agent| dir.follow(agent));
+        let agent =
+            plan.agent.as_ref().map(|agent| dir.follow(agent).with_journal(agent.journal.as_ref()));
         Self { dir, folder, seen: (0, 0), is_quiet: true, agent }
     }
 
@@ -44,11 +45,13 @@ impl<'a> Logs<'a> {
         let log = self.agent.as_mut()?;
         let has_backlog = log.read(false);
         log.reader.transcript = String::new();
-        let Reader { usage, rounds, is_final, .. } = &log.reader;
+        let Reader { usage, rounds, is_final, is_asleep, .. } = &log.reader;
         Some(AgentStatus {
             usage: usage.clone(),
             rounds: *rounds,
             is_final: *is_final,
+            is_asleep: *is_asleep,
+            has_journal: log.has_journal(),
             has_backlog,
         })
     }

@@ -78,6 +78,10 @@ pub struct AgentStatus {
     pub rounds: u32,
     /// It has given its final result.
     pub is_final: bool,
+    /// It has begun a long wait for its model service.
+    pub is_asleep: bool,
+    /// It also writes to a file whose growth does not wake us.
+    pub has_journal: bool,
     /// More of its output is waiting to be read.
     pub has_backlog: bool,
 }

@@ -159,7 +159,7 @@ impl<'a> Machine<'a> {
             _ => {}
         }
         if self.state.phase.is_live() {
-            due.push(self.spending.deadline());
+            due.push(self.spending.deadline(self.now));
         }
         due.into_iter().flatten().min()
     }
@@ -220,7 +220,7 @@ impl<'a> Machine<'a> {
             // It took up work again, as it may when a background job ends.
             self.enter(Phase::Running);
         }
-        if let Some(cause) = self.spending.passed_limit(self.plan) {
+        if let Some(cause) = self.spending.reason_to_stop(self.plan) {
             self.stop_spending(cause);
         }
     }

@@ -33,20 +33,32 @@ impl Spending {
     }
 
     /// When the agent's output should next be read, though nothing was added to it.
-    pub fn deadline(&self) -> Option<Awake> {
+    pub fn deadline(&self, now: Awake) -> Option<Awake> {
         if self.agent.has_backlog {
             return Some(Awake(0));
         }
-        (self.agent.usage != self.reported).then(|| self.reported_at + REPORT_EVERY)
+        if self.agent.usage != self.reported {
+            return Some(self.reported_at + REPORT_EVERY);
+        }
+        self.agent.has_journal.then(|| now + REPORT_EVERY)
     }
 
-    /// The limit of the run's own that the agent has passed.
-    pub fn passed_limit(&self, plan: &Plan) -> Option<Cause> {
+    /// Why the agent should be stopped, if it has passed a limit of the run's own or gone to sleep.
+    pub fn reason_to_stop(&self, plan: &Plan) -> Option<Cause> {
         let max_rounds = plan.agent.as_ref().and_then(|agent| agent.max_rounds);
         if money::is_spent(&plan.limits, &self.agent.usage) {
             Some(Cause::MaxCost)
+        } else if plan
+            .limits
+            .max_tokens
+            .0
+            .is_some_and(|most| self.agent.usage.tokens >= Some(most.get()))
+        {
+            Some(Cause::MaxTokens)
         } else if max_rounds.is_some_and(|most| self.agent.rounds > most) {
             Some(Cause::MaxIterations)
+        } else if self.agent.is_asleep {
+            Some(Cause::Outage)
         } else {
             None
         }

@@ -1,12 +1,13 @@
 //! The agents that kb knows. Each is a preset, which is a profile written as
 //! data in `presets/`, and a reader for what it prints.
 
+mod outage;
 mod readers;
 mod reads;
 mod reset;
 pub mod template;
 
-pub use readers::Reader;
+pub use readers::{Known, Reader};
 
 use kb_board::Agent;
 

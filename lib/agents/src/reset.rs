@@ -6,11 +6,12 @@ use regex_lite::Regex;
 /// Milliseconds since the Unix epoch. A time of day is in `now`'s zone, as the
 /// agent printed it, and is rounded up since it has no seconds.
 pub fn stated_in(message: &str, now: &ZonedDateTime) -> Option<i64> {
-    let find = |pattern| Regex::new(pattern).ok()?.captures(message);
-    if let Some(delay) =
-        find(r"(?i)(?:try again|retry|resets?) (?:in|after) ((?:[\d.]+ ?[a-z]+ ?)+)")
-    {
-        let delay = humantime::parse_duration(delay[1].trim_end_matches(['.', ' '])).ok()?;
+    let find = |pattern: &str| Regex::new(pattern).ok()?.captures(message);
+    let units = "milliseconds?|seconds?|secs?|minutes?|mins?|hours?|days?|ms|[smhd]";
+    let part = format!(r"\d+(?:\.\d+)? ?(?:{units})");
+    let pattern = format!(r"(?i)(?:try again|retry|resets?) (?:in|after) ((?:{part} ?)+)\b");
+    if let Some(delay) = find(&pattern) {
+        let delay = humantime::parse_duration(delay[1].to_lowercase().trim_end()).ok()?;
         return now.timestamp().checked_add(delay).ok().map(|time| time.as_millisecond());
     }
     let at = find(r"(?i)try again at (?:(\w{3} \d+)[a-z]{2}, (\d{4}) )?(\d+:\d\d [AP]M)")?;
@@ -42,6 +43,8 @@ mod tests {
             ("Please try again in 20 seconds.", Some(20)),
             ("purchase more credits or try again at 1:30 PM.", Some(3 * 3600 + 31 * 60)),
             ("Try again at Jan 3rd, 2030 9:59 AM.", Some(2 * 86_400)),
+            ("Please try again in 20s. Visit https://example.com/limits", Some(20)),
+            ("Try again in 1 hour 5 minutes or upgrade.", Some(3900)),
             ("Please wait and try again later.", None),
         ] {
             let stated = stated_in(message, &now)

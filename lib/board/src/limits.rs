@@ -34,6 +34,8 @@ macro_rules! with_limits {
             pause_after: OrNone<NonZeroU32> = OrNone(None),
             max_cost: OrNone<Dollars> = OrNone(None),
             daily_cost: OrNone<Dollars> = OrNone(None),
+            max_tokens: OrNone<std::num::NonZeroU64> = OrNone(None),
+            prices: OrNone<$crate::limits::Prices> = OrNone(None),
             finish: Finish = Finish::Exit,
             review: bool = false,
             require_change: Option<bool> = None,
@@ -162,5 +164,27 @@ impl FromStr for Dollars {
 impl<'de> Deserialize<'de> for Dollars {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         parse_scalar(from)
+    }
+}
+
+/// What a million tokens cost, in US dollars.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table like { input = 1.25, output = 10 }")]
+pub struct Prices {
+    pub input: Dollars,
+    pub output: Dollars,
+    /// By default, as other input.
+    pub cached_input: Option<Dollars>,
+}
+
+impl Prices {
+    /// `cached` is a part of `input`.
+    pub fn of(&self, input: u64, cached: u64, output: u64) -> f64 {
+        let parts = [
+            (input.saturating_sub(cached), self.input),
+            (cached, self.cached_input.unwrap_or(self.input)),
+            (output, self.output),
+        ];
+        parts.iter().map(|(tokens, price)| *tokens as f64 * price.0 / 1e6).sum()
     }
 }

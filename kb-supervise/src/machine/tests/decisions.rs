@@ -140,7 +140,13 @@ fn an_agent_is_stopped_at_its_cost_unless_it_has_finished_or_may_have() {
     for (cost, is_final, has_backlog, expected) in cases {
         let mut machine = running(&plan, false);
         let usage = Usage { cost_usd: Some(cost), ..Usage::default() };
-        let status = AgentStatus { usage: usage.clone(), rounds: 0, is_final, has_backlog };
+        let status = AgentStatus {
+            usage: usage.clone(),
+            rounds: 0,
+            is_final,
+            has_backlog,
+            ..AgentStatus::default()
+        };
         let actions = machine.on(Event::Agent(status.clone()), Awake(0));
         assert_eq!(actions[0], Action::Send(Message::Usage(usage)));
         assert_eq!(halt(&machine), expected, "{status:?}");

@@ -1,6 +1,9 @@
 //! Claude Code's `--output-format stream-json`.
 
-use super::{Reader, Report, denial, list, sum, text};
+use super::trouble::LONG_WAIT_MILLIS;
+use super::{Reader, Report, Tokens, denial, list, sum, text};
+use crate::outage;
+use kb_board::Outage;
 use serde_json::Value;
 
 const INPUT: &[&str] = &["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
@@ -15,22 +18,19 @@ pub fn read(reader: &mut Reader, event: &Value) {
         "system" if event["subtype"] == "task_notification" => {
             _ = reader.open_calls.remove(text(&event["task_id"]))
         }
-        // It may yet get through, or be stopped while it waits.
-        "system" if event["subtype"] == "api_retry" && event["error_status"] == 429 => {
-            limited(reader, None)
-        }
+        "system" if event["subtype"] == "api_retry" => retry(reader, event),
         "rate_limit_event" if event["rate_limit_info"]["status"] == "rejected" => {
-            limited(
-                reader,
-                event["rate_limit_info"]["resetsAt"]
-                    .as_i64()
-                    .and_then(|seconds| seconds.checked_mul(1000)),
-            );
+            let seconds = event["rate_limit_info"]["resetsAt"].as_i64();
+            let until = seconds.and_then(|seconds| seconds.checked_mul(1000));
+            reader.retries("the API refuses requests for now", Outage::RateLimit, false, until);
         }
         // An error dressed as a message. The result repeats its text.
         "assistant" if event["error"].is_string() || message["model"] == "<synthetic>" => {
-            let is_limit = event["error"] == "rate_limit" || event["error"] == "billing_error";
-            is_limit.then(|| limited(reader, None));
+            match class_of(text(&event["error"])) {
+                Some(outage) => reader.retries(text(&event["error"]), outage, false, None),
+                None if event["error"].is_string() => reader.report = Report::Unfinished,
+                None => {}
+            }
         }
         "assistant" => answer(reader, message, event["parent_tool_use_id"].is_null()),
         "user" => list(&message["content"]).iter().for_each(|block| reader.got(&block["content"])),
@@ -39,11 +39,32 @@ pub fn read(reader: &mut Reader, event: &Value) {
     }
 }
 
-fn limited(reader: &mut Reader, until: Option<i64>) {
-    if until.is_some() || !matches!(reader.report, Report::RateLimited { .. }) {
-        reader.report =
-            Report::RateLimited { message: "the API refuses requests for now".into(), until };
+fn class_of(error: &str) -> Option<Outage> {
+    match error {
+        "rate_limit" => Some(Outage::RateLimit),
+        "overloaded" | "server_error" => Some(Outage::Service),
+        "billing_error" => Some(Outage::Credit),
+        "authentication_failed" => Some(Outage::Login),
+        _ => None,
     }
+}
+
+/// With no status, the service was not reached.
+fn retry(reader: &mut Reader, event: &Value) {
+    let status = event["error_status"].as_u64();
+    let (outage, message) = match status {
+        Some(status) => (outage::of(Some(status), ""), format!("the API answers with {status}")),
+        None => (Some(Outage::Service), "the API cannot be reached".into()),
+    };
+    let Some(outage) = outage else { return };
+    // Its first retries after a 401 are with a renewed token.
+    let is_hopeless = outage == Outage::Login && sum(event, &["attempt"]) >= 3;
+    let is_long = sum(event, &["retry_delay_ms"]) >= LONG_WAIT_MILLIS;
+    reader.retries(&message, outage, is_long || is_hopeless, None);
+}
+
+fn tokens_of(usage: &Value) -> Tokens {
+    Tokens::of(usage, INPUT, &["cache_read_input_tokens"], &["output_tokens"])
 }
 
 /// One answer comes as one event for each of its blocks. A sub-agent's is not of the main conversation.
@@ -53,8 +74,7 @@ fn answer(reader: &mut Reader, message: &Value, is_main: bool) {
         if is_main {
             reader.usage.context_tokens = Some(sum(&message["usage"], INPUT));
         }
-        reader
-            .add_tokens(sum(&message["usage"], INPUT), sum(&message["usage"], &["output_tokens"]));
+        reader.add_tokens(tokens_of(&message["usage"]));
     }
     reader.worked("");
     for block in list(&message["content"]) {
@@ -67,19 +87,26 @@ fn answer(reader: &mut Reader, message: &Value, is_main: bool) {
 }
 
 fn result(reader: &mut Reader, event: &Value) {
-    // `total_cost_usd` includes what a resumed conversation cost before.
+    // An answer's own count of output tokens is taken before it is written, so these replace it.
     match event["model_usage_since_last_result"].as_object() {
-        Some(models) => models.values().for_each(|model| reader.add_cost(&model["costUSD"])),
+        // Unlike `usage`, this counts sub-agents too.
+        Some(models) => {
+            for model in models.values() {
+                let input = ["inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens"];
+                let tokens = Tokens::of(model, &input, &input[2..], &["outputTokens"]);
+                reader.settled = reader.settled.plus(tokens);
+                reader.set_tokens(reader.settled);
+                reader.add_cost(&model["costUSD"]);
+            }
+        }
+        // `total_cost_usd` includes what a resumed conversation cost before.
         None => {
-            reader.usage.cost_usd = None;
+            reader.settled = reader.settled.plus(tokens_of(&event["usage"]));
+            reader.billed = None;
+            reader.set_tokens(reader.settled);
             reader.add_cost(&event["total_cost_usd"]);
         }
     }
-    // An answer's own count of output tokens is taken before it is written.
-    reader.settled.0 = reader.settled.0.saturating_add(sum(&event["usage"], INPUT));
-    reader.settled.1 = reader.settled.1.saturating_add(sum(&event["usage"], &["output_tokens"]));
-    reader.set_tokens(reader.settled.0, reader.settled.1);
-
     if reader.usage.context_tokens.is_none_or(|tokens| tokens == 0) {
         reader.estimate_context();
     }
@@ -101,7 +128,7 @@ fn result(reader: &mut Reader, event: &Value) {
             }
             reader.succeed();
         }
-        Report::RateLimited { until, .. } => reader.fail(said, true, until),
-        _ => reader.fail(said, event["api_error_status"] == 429, None),
+        Report::RateLimited { until, outage, .. } => reader.fail(said, Some(outage), until),
+        _ => reader.fail(said, outage::of(event["api_error_status"].as_u64(), said), None),
     }
 }

@@ -1,6 +1,8 @@
 //! `codex exec --json`.
 
-use super::{Reader, denial, list, speaks_of_a_limit, sum, text};
+use super::{Reader, Tokens, denial, list, text};
+use crate::outage;
+use kb_board::Outage;
 use serde_json::{Value, json};
 
 pub fn read(reader: &mut Reader, event: &Value) {
@@ -11,21 +13,42 @@ pub fn read(reader: &mut Reader, event: &Value) {
         }
         "turn.completed" => {
             // These count the whole conversation, across resumes.
-            let [input, output] =
-                ["input_tokens", "output_tokens"].map(|field| sum(&event["usage"], &[field]));
-            reader.set_tokens(
-                input.saturating_sub(reader.earlier.0),
-                output.saturating_sub(reader.earlier.1),
-            );
+            let (input, cached, output) = reader.known.earlier;
+            reader.set_tokens(tokens_of(&event["usage"]).less(Tokens { input, cached, output }));
             reader.estimate_context();
             reader.succeed();
         }
-        "turn.failed" => {
-            let message = text(&event["error"]["message"]);
-            reader.fail(message, speaks_of_a_limit(message), None);
-        }
+        "turn.failed" => reader.fail_in_words(text(&event["error"]["message"])),
+        "error" => retry(reader, text(&event["message"])),
         _ => {}
     }
+}
+
+/// It never says how long it will wait. After a 429 that is as long as the service asks, and
+/// for a network it waits without end, from the third try on for half a minute or more.
+fn retry(reader: &mut Reader, message: &str) {
+    let Some(outage) = outage::of(None, message).filter(|_| message.starts_with("Reconnecting"))
+    else {
+        return;
+    };
+    let has_no_network = message.contains("waiting for network") && reader.failed_tries >= 2;
+    reader.retries(message, outage, outage == Outage::RateLimit || has_no_network, None);
+}
+
+/// Its output has no tokens until the turn ends.
+pub fn journal(reader: &mut Reader, record: &Value) {
+    if record["type"] == "token_usage_record" {
+        let call = &record["payload"];
+        reader.add_journal_call(
+            &call["response_id"],
+            &record["timestamp"],
+            tokens_of(&call["usage"]),
+        );
+    }
+}
+
+fn tokens_of(usage: &Value) -> Tokens {
+    Tokens::of(usage, &["input_tokens"], &["cached_input_tokens"], &["output_tokens"])
 }
 
 /// An item may be seen twice: as it starts, and as it completes.

@@ -9,11 +9,15 @@ mod codex;
 mod gemini;
 mod hermes;
 mod opencode;
+mod tokens;
+mod trouble;
 
-use crate::{reads, reset};
+use crate::reads;
+use kb_board::limits::Prices;
 use kb_board::{Agent, Denial, Report, Usage};
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
+use tokens::Tokens;
 
 const SUMMARY_BYTES: usize = 1 << 20;
 const MESSAGE_BYTES: usize = 400;
@@ -21,12 +25,30 @@ const MESSAGE_BYTES: usize = 400;
 const TOOL_BYTES: usize = 2000;
 const MOST_DENIALS: usize = 20;
 
+/// What is known of a run before its agent prints anything.
+#[derive(Default)]
+pub struct Known {
+    /// The input, cached and output tokens of the conversation's earlier runs.
+    pub earlier: (u64, u64, u64),
+    /// The `max_iterations` that it was told.
+    pub own_limit: Option<u32>,
+    pub prices: Option<Prices>,
+    /// When it started, in milliseconds since the Unix epoch. What is older in a journal is not its own.
+    pub since: i64,
+    /// The conversation that it carries on, and how its prompt begins.
+    pub resumes: Option<String>,
+    pub opening: String,
+}
+
 pub struct Reader {
     agent: Agent,
+    known: Known,
     pub usage: Usage,
     pub report: Report,
     /// The report is the agent's last word, and it should now exit.
     pub is_final: bool,
+    /// It has begun a long wait for its model service.
+    pub is_asleep: bool,
     /// The model has answered at least once.
     pub has_worked: bool,
     /// How often it has called tools, counting those called together once.
@@ -38,18 +60,24 @@ pub struct Reader {
     pub summary: String,
     /// What it said and did, since the caller last emptied this.
     pub transcript: String,
-    /// The input and output tokens of the conversation's earlier runs.
-    earlier: (u64, u64),
-    /// The same for the turns of this run that have ended.
-    settled: (u64, u64),
+    tokens: Tokens,
+    /// Those of the turns that have ended.
+    settled: Tokens,
+    /// What it says that it has cost, and the tokens that this covers.
+    billed: Option<(f64, Tokens)>,
+    /// The id of the last call that its journal told of.
+    last_journal_id: String,
+    /// What marks its lines in a journal that it shares.
+    journal_tag: Option<String>,
+    /// Its requests that have failed since the model last answered, and the last one's HTTP status.
+    failed_tries: u32,
+    last_status: Option<u64>,
     /// The id of the last message or item, to tell a new one from a repeat.
     last_id: String,
     /// The last thing in the transcript is text that may go on.
     is_speaking: bool,
     /// It has said something since its last call of a tool.
     has_last_word: bool,
-    /// The `max_iterations` that it was told.
-    own_limit: Option<u32>,
     /// Why it has stopped short, though it will go on to report success.
     gave_up: Option<String>,
     /// The calls and background jobs that have no result yet, by id: their tool, and what they were given.
@@ -57,15 +85,21 @@ pub struct Reader {
 }
 
 impl Reader {
-    pub fn new(agent: Agent, earlier: (u64, u64), own_limit: Option<u32>) -> Self {
+    pub fn new(agent: Agent, known: Known) -> Self {
         Self {
-            own_limit,
+            journal_tag: known.resumes.clone(),
+            known,
             gave_up: None,
             has_last_word: false,
             open_calls: BTreeMap::new(),
             agent,
-            earlier,
-            settled: (0, 0),
+            tokens: Tokens::default(),
+            settled: Tokens::default(),
+            billed: None,
+            last_journal_id: String::new(),
+            failed_tries: 0,
+            last_status: None,
+            is_asleep: false,
             usage: Usage::default(),
             report: Report::Unfinished,
             is_final: false,
@@ -97,8 +131,34 @@ impl Reader {
     }
 
     pub fn stderr(&mut self, line: &[u8]) {
-        if self.agent == Agent::Hermes {
-            hermes::stderr(self, &String::from_utf8_lossy(line));
+        let line = String::from_utf8_lossy(line);
+        match self.agent {
+            Agent::Hermes => hermes::stderr(self, &line),
+            Agent::Gemini => gemini::stderr(self, &line),
+            Agent::Claude | Agent::Codex | Agent::Opencode => {}
+        }
+    }
+
+    /// Where in its own folder the agent keeps a journal that says more than its output,
+    /// once that is known. A part of the path that starts with `*` stands for any such ending.
+    pub fn journal_path(&self) -> Option<String> {
+        let id = self.usage.conversation_id.as_deref();
+        match self.agent {
+            Agent::Codex => Some(format!("sessions/*/*/*/*-{}.jsonl", id?)),
+            Agent::Gemini => Some(format!("tmp/*/chats/*-{}.jsonl", head(id?, 8))),
+            Agent::Hermes => Some("logs/agent.log".into()),
+            Agent::Claude | Agent::Opencode => None,
+        }
+    }
+
+    pub fn journal(&mut self, line: &[u8]) {
+        let line = String::from_utf8_lossy(line);
+        let record = || serde_json::from_str(&line).unwrap_or_default();
+        match self.agent {
+            Agent::Codex => codex::journal(self, &record()),
+            Agent::Gemini => gemini::journal(self, &record()),
+            Agent::Hermes => hermes::journal(self, &line),
+            Agent::Claude | Agent::Opencode => {}
         }
     }
 
@@ -121,6 +181,9 @@ impl Reader {
     fn worked(&mut self, activity: &str) {
         self.has_worked = true;
         self.is_final = false;
+        self.is_asleep = false;
+        self.failed_tries = 0;
+        self.last_status = None;
         self.report = Report::Unfinished;
         let words: Vec<_> = head(activity, 200).split_whitespace().collect();
         if !words.is_empty() {
@@ -192,18 +255,10 @@ impl Reader {
         }
     }
 
-    /// For an agent that reports only the input of all its calls together. Each
-    /// call repeats the conversation so far, so the last had about twice the mean.
-    fn estimate_context(&mut self) {
-        let total = self.usage.input_tokens.unwrap_or(0);
-        self.usage.context_tokens =
-            Some(total.min((total / (u64::from(self.rounds) + 1)).saturating_mul(2)));
-    }
-
     /// Its claim of success, which stands unless it has given up.
     fn succeed(&mut self) {
         match self.gave_up.take() {
-            Some(why) => self.fail(&why, false, None),
+            Some(why) => self.fail(&why, None, None),
             None => self.finish(Report::Success),
         }
     }
@@ -212,46 +267,6 @@ impl Reader {
         self.stop_speaking();
         self.report = report;
         self.is_final = true;
-    }
-
-    /// Ends with the agent's own error, which `is_limit` says is about quota or rate.
-    fn fail(&mut self, message: &str, is_limit: bool, until: Option<i64>) {
-        self.warned(message);
-        let until = || until.or_else(|| reset::stated_in(message, &jiff::ZonedDateTime::now()));
-        let message = head(message, MESSAGE_BYTES).replace(char::is_control, " ");
-        self.finish(if is_limit {
-            Report::RateLimited { message, until: until() }
-        } else {
-            Report::Error(message)
-        });
-    }
-
-    fn add_tokens(&mut self, input: u64, output: u64) {
-        let Usage { input_tokens, output_tokens, tokens, .. } = &mut self.usage;
-        for (total, more) in
-            [(input_tokens, input), (output_tokens, output), (tokens, input.saturating_add(output))]
-        {
-            *total = Some(total.unwrap_or(0).saturating_add(more));
-        }
-    }
-
-    fn set_tokens(&mut self, input: u64, output: u64) {
-        self.usage.input_tokens = None;
-        self.usage.output_tokens = None;
-        self.usage.tokens = None;
-        self.add_tokens(input, output);
-    }
-
-    fn add_cost(&mut self, cost: &Value) {
-        if let Some(cost) = cost.as_f64().filter(|cost| (0.0..1e9).contains(cost)) {
-            // Rounded, so that sums of decimal fractions print as such.
-            self.usage.cost_usd =
-                Some(((self.usage.cost_usd.unwrap_or(0.0) + cost) * 1e9).round() / 1e9);
-        }
-    }
-
-    fn count_call(&mut self) {
-        *self.usage.api_calls.get_or_insert(0) += 1;
     }
 
     fn write(&mut self, mark: &str, text: &str) {
@@ -264,12 +279,6 @@ impl Reader {
             self.transcript.push('\n');
         }
     }
-}
-
-/// For an agent that reports an error only as a sentence.
-fn speaks_of_a_limit(message: &str) -> bool {
-    let pattern = r"(?i)\b429\b|rate.?limit|usage limit|quota|too many requests|resource.exhausted|exhausted your capacity";
-    regex_lite::Regex::new(pattern).is_ok_and(|pattern| pattern.is_match(message))
 }
 
 fn text(value: &Value) -> &str {

@@ -1,7 +1,10 @@
 //! `opencode run --format json`. It has no closing event: the work ends with a
-//! step that calls no tool.
+//! step that calls no tool. The events whose type starts with `kb_` are from the preset's plugin.
 
-use super::{Reader, denial, sum, text};
+use super::trouble::LONG_WAIT_MILLIS;
+use super::{Reader, Tokens, denial, sum, text};
+use crate::outage;
+use kb_board::Outage;
 use serde_json::Value;
 
 const REFUSALS: [&str; 2] = ["The user rejected permission", "The user has specified a rule"];
@@ -22,21 +25,27 @@ pub fn read(reader: &mut Reader, event: &Value) {
             reader.got(&part["state"]["error"]);
         }
         "step_finish" => {
-            let tokens = &part["tokens"];
             reader.count_call();
-            let input =
-                sum(tokens, &["input"]).saturating_add(sum(&tokens["cache"], &["read", "write"]));
-            reader.usage.context_tokens = Some(input);
-            reader.add_tokens(input, sum(tokens, &["output", "reasoning"]));
-            reader.add_cost(&part["cost"]);
+            reader.usage.context_tokens = Some(add_step(reader, part).input);
             if part["reason"] == "stop" {
                 // On its last step it is told to stop and sum up, done or not.
-                if reader.own_limit.is_some_and(|most| reader.usage.api_calls >= Some(most.into()))
+                if reader
+                    .known
+                    .own_limit
+                    .is_some_and(|most| reader.usage.api_calls >= Some(most.into()))
                 {
                     reader.gave_up = Some("it reached max_iterations".into());
                 }
                 reader.succeed();
             }
+        }
+        "kb_sub_agent_step" => _ = add_step(reader, part),
+        // It retries only what it takes for a passing fault of the service.
+        "kb_retry" => {
+            let message = text(&event["message"]);
+            let outage = outage::of(None, message).unwrap_or(Outage::Service);
+            let is_long = sum(event, &["wait"]) >= LONG_WAIT_MILLIS;
+            reader.retries(message, outage, is_long, event["next"].as_i64().filter(|_| is_long));
         }
         "error" => {
             let error = &event["error"]["data"];
@@ -45,8 +54,17 @@ pub fn read(reader: &mut Reader, event: &Value) {
                 .zip(event["timestamp"].as_i64())
                 .map(|(seconds, at)| at.saturating_add(i64::from(seconds) * 1000));
             let message = error["message"].as_str().unwrap_or(text(&event["error"]["name"]));
-            reader.fail(message, error["statusCode"] == 429, until);
+            let about = format!("{}: {message}", text(&event["error"]["name"]));
+            reader.fail(message, outage::of(error["statusCode"].as_u64(), &about), until);
         }
         _ => {}
     }
+}
+
+fn add_step(reader: &mut Reader, step: &Value) -> Tokens {
+    let own = Tokens::of(&step["tokens"], &["input"], &[], &["output", "reasoning"]);
+    let tokens = own.plus(Tokens::of(&step["tokens"]["cache"], &["read", "write"], &["read"], &[]));
+    reader.add_tokens(tokens);
+    reader.add_cost(&step["cost"]);
+    tokens
 }

@@ -23,8 +23,12 @@ pub struct Usage {
     /// Input and output together. Input includes what came from a cache.
     pub tokens: Option<u64>,
     pub input_tokens: Option<u64>,
+    /// The part of the input that came from a cache.
+    pub cached_tokens: Option<u64>,
     pub output_tokens: Option<u64>,
     pub cost_usd: Option<f64>,
+    /// The agent did not give all of the cost, and kb has worked it out from tokens.
+    pub cost_estimated: bool,
     /// The last thing that it said or did.
     pub activity: Option<String>,
     /// How long its conversation has grown. For an agent that reports only totals, an estimate.
@@ -48,10 +52,25 @@ pub enum Report {
     Unfinished,
     Success,
     Error(String),
-    /// `until` is in milliseconds since the Unix epoch.
+    /// The model service did not serve it. `until` is in milliseconds since the Unix epoch.
     RateLimited {
         message: String,
         until: Option<i64>,
+        #[serde(default)]
+        outage: Outage,
     },
     OverBudget,
+}
+
+crate::names! {
+    /// Why a model service does not serve an agent. None is the fault of its task.
+    #[derive(Default)]
+    pub enum Outage {
+        #[default]
+        RateLimit = "rate_limit",
+        /// It is overloaded, failing or out of reach.
+        Service = "service",
+        Credit = "credit",
+        Login = "login",
+    }
 }

@@ -34,6 +34,7 @@ crate::names! {
         MaxOutput = "max_output",
         MaxIterations = "max_iterations",
         MaxCost = "max_cost",
+        MaxTokens = "max_tokens",
         DailyCost = "daily_cost",
         AgentError = "agent_error",
         ResumeFailed = "resume_failed",
@@ -54,10 +55,18 @@ crate::names! {
         Unsaved = "unsaved",
         BranchMoved = "branch_moved",
         NoVerdict = "no_verdict",
+        Outage = "outage",
+        NoCredit = "no_credit",
+        LoggedOut = "logged_out",
     }
 }
 
 impl Cause {
+    /// Another attempt would spend as much again.
+    pub fn is_spending_limit(self) -> bool {
+        matches!(self, Self::MaxCost | Self::MaxTokens)
+    }
+
     pub fn is_time_limit(self) -> bool {
         matches!(self, Self::MaxRuntime | Self::Stalled | Self::MaxExtensions)
     }

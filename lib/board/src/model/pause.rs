@@ -1,6 +1,6 @@
 //! Why a profile, or the whole board, starts nothing for now.
 
-use super::{RunId, TaskId};
+use super::{Cause, RunId, TaskId};
 use crate::time::Time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -20,6 +20,8 @@ pub struct Pause {
     pub last_run: RunId,
     /// The different tasks that have failed since the last success.
     pub failed: Vec<TaskId>,
+    /// That of the run which began it, if the model service did not serve that run.
+    pub cause: Option<Cause>,
 }
 
 impl Pause {
@@ -40,6 +42,15 @@ impl Pause {
             "resume".into()
         } else {
             format!("resume {}", shlex::try_quote(&self.scope).unwrap_or_default())
+        }
+    }
+
+    /// What its cooldown is for, as in "the profile is …".
+    pub fn trouble(&self) -> &'static str {
+        match self.cause {
+            Some(Cause::Outage) => "without its model service",
+            Some(Cause::NoCredit) => "out of credit",
+            _ => "rate limited",
         }
     }
 

@@ -169,6 +169,16 @@ impl Run {
         self.kind == RunKind::Delegated
     }
 
+    /// Whether it ended because its model service did not serve it.
+    pub fn met_outage(&self) -> bool {
+        self.outcome == Some(Outcome::RateLimited) || self.cause == Some(Cause::LoggedOut)
+    }
+
+    /// Whether its agent met an outage before it could do anything.
+    pub fn is_futile(&self) -> bool {
+        self.met_outage() && self.agent.is_some() && self.usage.activity.is_none()
+    }
+
     pub fn is_attempt(&self) -> bool {
         self.kind != RunKind::Landing
     }

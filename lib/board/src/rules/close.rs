@@ -104,6 +104,9 @@ pub fn close(tx: &Tx, lease: &Lease, mut ending: Ending) -> Result<Closed> {
         None
     };
     pause::learn_from(tx, &run, outcome, reset.map(Time))?;
+    if run.met_outage() {
+        pause::make_way(tx, &mut task, &run)?;
+    }
     Ok(Closed { task, run })
 }
 
@@ -164,7 +167,11 @@ fn move_task(tx: &Tx, task: &mut Task, run: &Run, outcome: Outcome, review: Revi
     let why = run.error.clone().or(run.summary.clone());
     let mut payload = json!({"cause": run.cause, "error": run.error, "exit_code": run.exit_code, "signal": run.signal});
     let mut next_event = None;
-    let transition = match retry::next(task, run, outcome, tx.now.wall) {
+    let is_held_back = match &run.profile {
+        Some(profile) if run.met_outage() => tx.pause(profile)?.is_on(),
+        _ => false,
+    };
+    let transition = match retry::next(task, run, outcome, is_held_back, tx.now.wall) {
         Next::Succeed => {
             task.result = run.summary.clone();
             task.reason =

@@ -69,17 +69,17 @@ pub fn conclude(run: &Run, ending: &Ending) -> Conclusion {
             error: Some(format!("out of memory{limit}: {error}")),
         };
     }
-    if *step != Step::Worker || !outcome.is_failure() || cause == Some(Cause::MaxCost) {
+    let may_be_outage = outcome.is_failure() || cause == Some(Cause::Outage);
+    if *step != Step::Worker || !may_be_outage || cause.is_some_and(Cause::is_spending_limit) {
         return Conclusion { outcome, cause, error: Some(error) };
     }
     let exited_limited = halt.is_none() && *exit == Some(Exit::Code(EXIT_RATE_LIMITED));
     let (outcome, cause, error) = match &ending.course.report {
-        Some(Report::RateLimited { message, .. }) => {
-            (Outcome::RateLimited, None, format!("rate limited: {message}"))
-        }
+        Some(Report::RateLimited { message, outage, .. }) => unserved(*outage, message),
         _ if ending.rate_limit_seen || exited_limited => {
             (Outcome::RateLimited, None, format!("rate limited: {error}"))
         }
+        _ if cause == Some(Cause::Outage) => (outcome, cause, error),
         _ if run.resumed && !ending.course.has_worked && outcome != Outcome::SpawnFailed => (
             Outcome::Reclaimed,
             Some(Cause::ResumeFailed),
@@ -96,6 +96,16 @@ impl From<Finding> for Conclusion {
     fn from((outcome, cause, error): Finding) -> Self {
         Self { outcome, cause, error: Some(error) }
     }
+}
+
+fn unserved(outage: Outage, message: &str) -> Finding {
+    let (outcome, cause, words) = match outage {
+        Outage::RateLimit => (Outcome::RateLimited, None, "rate limited"),
+        Outage::Service => (Outcome::RateLimited, Some(Cause::Outage), "the model service failed"),
+        Outage::Credit => (Outcome::RateLimited, Some(Cause::NoCredit), "out of credit"),
+        Outage::Login => (Outcome::Reclaimed, Some(Cause::LoggedOut), "not logged in"),
+    };
+    (outcome, cause, format!("{words}: {message}"))
 }
 
 /// What a known agent's own account adds to its exit status.
@@ -154,8 +164,14 @@ pub(super) fn halted(run: &Run, cause: Cause) -> Finding {
             Outcome::TimedOut,
             format!("spent its max_cost (${})", show(limits.max_cost.0.map(|most| most.0))),
         ),
+        Cause::MaxTokens => {
+            (Outcome::TimedOut, format!("used its max_tokens ({})", show(limits.max_tokens.0)))
+        }
         Cause::MaxIterations => (Outcome::TimedOut, "took more turns than max_iterations".into()),
         Cause::DailyCost => (Outcome::Reclaimed, "today's daily_cost is spent".into()),
+        Cause::Outage => {
+            (Outcome::RateLimited, "the agent was waiting for its model service".into())
+        }
         Cause::NeverPickedUp => (
             Outcome::Reclaimed,
             format!("nothing spawned the claim within pickup ({})", limits.pickup),
@@ -183,6 +199,8 @@ pub(super) fn halted(run: &Run, cause: Cause) -> Finding {
         | Cause::Setup
         | Cause::Unsaved
         | Cause::BranchMoved
+        | Cause::NoCredit
+        | Cause::LoggedOut
         | Cause::NoVerdict => (Outcome::Crashed, format!("stopped: {cause}")),
     };
     (outcome, Some(cause), error)

@@ -1,8 +1,8 @@
 //! Holding back a whole profile, so that one cause does not use up every task.
 //!
-//! A rate limit starts a cooldown, after which one run probes. A string of
-//! different tasks failing, or a person, pauses until `kb resume`. Neither
-//! touches a run that has started.
+//! A rate limit or another outage starts a cooldown, after which one run probes.
+//! An expired login, a string of different tasks failing, or a person, pauses
+//! until `kb resume`. Neither touches a run that has started.
 
 use super::access::{Action, authorize};
 use super::retry;
@@ -34,10 +34,12 @@ pub(super) fn allows(
     match (pause.until, probes.map(|(_, claimed)| *claimed).min()) {
         (Some(until), _) if until > now => Err(Skip {
             until: Some(until),
-            ..Skip::new(Reason::Cooldown, "the profile was rate limited")
+            ..Skip::new(Reason::Cooldown, format!("the profile was {}", pause.trouble()))
         }),
         (Some(_), Some(probe)) if probe + PROBE_PROVES > now => {
-            Err(Skip::new(Reason::Probing, "one task is trying whether the rate limit is over"))
+            let detail =
+                format!("one task is trying whether the profile is still {}", pause.trouble());
+            Err(Skip::new(Reason::Probing, detail))
         }
         _ => Ok(()),
     }
@@ -60,20 +62,31 @@ pub(super) fn learn_from(tx: &Tx, run: &Run, outcome: Outcome, reset: Option<Tim
         // Runs that met the same limit side by side are one strike, not several.
         Outcome::RateLimited if is_probe || pause.until.is_none() => {
             pause.strikes += 1;
+            if pause.reason.is_none() {
+                pause.cause = run.cause;
+            }
             let cooldown = retry::wait(run.limits.cooldown.0, pause.strikes, run);
             pause.until = reset.or(Some(tx.now.wall + cooldown));
             pause.last_run = tx.newest_run_id()?;
             tx.emit(
                 run,
                 EventKind::Paused,
-                json!({"profile": profile, "reason": run.error, "until": pause.until}),
+                json!({"profile": profile, "reason": run.error, "until": pause.until, "strikes": pause.strikes}),
             )?;
         }
         Outcome::RateLimited => pause.until = pause.until.max(reset),
+        _ if run.cause == Some(Cause::LoggedOut) && pause.reason.is_none() => {
+            pause.reason.clone_from(&run.error);
+            pause.cause = run.cause;
+            tx.emit(run, EventKind::Paused, json!({"profile": profile, "reason": run.error}))?;
+        }
         Outcome::Reclaimed | Outcome::Cancelled | Outcome::SpawnFailed => {}
         _ if is_probe => {
             pause.until = None;
             pause.strikes = 0;
+            if pause.reason.is_none() {
+                pause.cause = None;
+            }
             tx.emit(run, EventKind::Resumed, json!({"profile": profile}))?;
         }
         _ => {}
@@ -86,6 +99,22 @@ pub(super) fn learn_from(tx: &Tx, run: &Run, outcome: Outcome, reset: Option<Tim
         count_failure(tx, &mut pause, run)?;
     }
     if pause == before { Ok(()) } else { tx.save_pause(&pause) }
+}
+
+/// A task whose probe has failed leaves the next probe to another task,
+/// since a service can fail for one conversation alone.
+pub(super) fn make_way(tx: &Tx, task: &mut Task, run: &Run) -> Result<()> {
+    let Some(profile) = &run.profile else { return Ok(()) };
+    let pause = tx.pause(profile)?;
+    let Some(until) = pause.until.filter(|_| pause.strikes > 1) else { return Ok(()) };
+    if run.cause == Some(Cause::Outage)
+        && task.status == Status::Ready
+        && tx.queue(Some(profile), None, None, 2)?.len() > 1
+    {
+        task.retry_at = Some(until + run.limits.cooldown.0);
+        tx.save_task(task)?;
+    }
+    Ok(())
 }
 
 fn count_failure(tx: &Tx, pause: &mut Pause, run: &Run) -> Result<()> {
@@ -110,6 +139,7 @@ pub fn pause(tx: &Tx, profile: Option<&str>, reason: Option<String>, by: &Actor)
     let reason = reason.or(pause.reason.clone()).or(Some("paused by hand".into()));
     if reason != pause.reason {
         pause.reason = reason;
+        pause.cause = None;
         tx.save_pause(&pause)?;
         tx.emit(
             Subject::default(),

@@ -23,7 +23,8 @@ pub enum Occasion {
 pub fn resumable<'a>(run: &Run, agent: Agent, earlier: &[&'a Run]) -> Option<(&'a Run, Occasion)> {
     use Outcome::*;
     let is_telling = |earlier: &Run| {
-        earlier.usage.conversation_id.is_some()
+        let is_others_probe = earlier.is_futile() && earlier.profile != run.profile;
+        (earlier.usage.conversation_id.is_some() && !is_others_probe)
             || earlier.cause == Some(Cause::ResumeFailed)
             || earlier.verdict.is_some()
     };
@@ -46,7 +47,7 @@ pub fn resumable<'a>(run: &Run, agent: Agent, earlier: &[&'a Run]) -> Option<(&'
     };
     let runs =
         earlier.iter().filter(|other| other.usage.conversation_id.as_ref() == Some(conversation));
-    let is_too_long = runs.count() >= MOST_RUNS
+    let is_too_long = runs.filter(|other| !other.is_futile()).count() >= MOST_RUNS
         || last
             .usage
             .context_tokens

@@ -17,8 +17,9 @@ pub enum Next {
     GiveUp(String),
 }
 
-/// Counts the outcome against `task`, and says what becomes of it.
-pub fn next(task: &mut Task, run: &Run, outcome: Outcome, now: Time) -> Next {
+/// Counts the outcome against `task`, and says what becomes of it. `is_held_back`
+/// says that the run's profile was cooling down or paused already.
+pub fn next(task: &mut Task, run: &Run, outcome: Outcome, is_held_back: bool, now: Time) -> Next {
     let error = run.error.clone().unwrap_or_default();
     match outcome {
         Outcome::Completed => {
@@ -33,11 +34,15 @@ pub fn next(task: &mut Task, run: &Run, outcome: Outcome, now: Time) -> Next {
             task.consecutive_failures += 1;
             task.free_retries = 0;
             match task.consecutive_failures {
-                // Another attempt would spend as much again.
-                _ if run.cause == Some(Cause::MaxCost) => Next::GiveUp(error),
+                _ if run.cause.is_some_and(Cause::is_spending_limit) => Next::GiveUp(error),
                 count if count >= run.limits.failure_limit.get() => Next::GiveUp(error),
                 count => Next::Retry(Some(now + wait(run.limits.backoff.0, count, run))),
             }
+        }
+        // The profile's pause paces these retries, so an outage of any length blocks no task.
+        // Only a task that begins one outage after another, and does no work, is given up.
+        _ if run.met_outage() && (is_held_back || run.usage.activity.is_some()) => {
+            Next::Retry(None)
         }
         _ => {
             task.free_retries += 1;

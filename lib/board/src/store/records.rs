@@ -60,7 +60,7 @@ record!(Run in "runs" by id: task, outcome, attempt, secret, profile, kind, need
 record!(Event in "events" by id: task, run, kind, at, payload);
 record!(Comment in "comments" by id: task, run, author, at, body);
 record!(Attachment in "attachments" by id: task, run, name, path, bytes, at);
-record!(Pause in "brakes" by scope: reason, until, strikes, last_run, failed);
+record!(Pause in "brakes" by scope: reason, until, strikes, last_run, failed, cause);
 record!(Cursor in "sinks" by name: sent, failures, retry_at, error);
 record!(Host in "hosts" by id: name, max_running, draining, ticked_at);
 

@@ -10,8 +10,8 @@ pub use step::{Condition, PlannedStep, Program};
 
 use crate::git::{Checkout, Landing};
 use crate::linux::ProcessId;
-use kb_agents::Reader;
-use kb_board::limits::Limits;
+use kb_agents::{Known, Reader};
+use kb_board::limits::{Limits, Prices};
 use kb_board::{Agent, Lease, Run, Step, TaskId};
 use kb_config::{Pattern, Rules};
 use serde::{Deserialize, Serialize};
@@ -51,11 +51,39 @@ pub struct AgentPlan {
     /// The `max_iterations` that it keeps by itself, but may not own up to having reached.
     #[serde(default)]
     pub own_limit: Option<u32>,
+    #[serde(default)]
+    pub earlier_cached_tokens: u64,
+    pub prices: Option<Prices>,
+    pub journal: Option<Journal>,
+}
+
+/// Where the agent keeps its own record of its work, and how to know this run's part of that.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Journal {
+    pub folder: PathBuf,
+    pub since: kb_board::time::Time,
+    /// The length of a journal that was there before the run.
+    pub offset: u64,
+    /// How the run's prompt begins.
+    pub opening: String,
 }
 
 impl AgentPlan {
     pub fn reader(&self) -> Reader {
-        Reader::new(self.agent, self.earlier_tokens, self.own_limit)
+        let (input, output) = self.earlier_tokens;
+        let known = Known {
+            earlier: (input, self.earlier_cached_tokens, output),
+            own_limit: self.own_limit,
+            prices: self.prices,
+            resumes: self.resumes.clone(),
+            since: self.journal.as_ref().map_or(0, |journal| journal.since.0),
+            opening: self
+                .journal
+                .as_ref()
+                .map(|journal| journal.opening.clone())
+                .unwrap_or_default(),
+        };
+        Reader::new(self.agent, known)
     }
 }
 
@@ -83,6 +111,9 @@ impl Plan {
                 earlier_tokens: (0, 0),
                 max_rounds: None,
                 own_limit: None,
+                earlier_cached_tokens: 0,
+                prices: run.limits.prices.0,
+                journal: None,
             }),
             rate_limit_pattern: None,
             rules: Rules::default(),

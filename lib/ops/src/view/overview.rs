@@ -41,7 +41,7 @@ impl Overview {
         let shown = |pause: Pause| {
             let until = pause.until.filter(|&until| until > tx.now.wall && pause.reason.is_none());
             let reason = pause.reason.clone().or(until.map(|until| {
-                format!("rate limited for {} more", words::span(until.since(tx.now.wall)))
+                format!("{} for {} more", pause.trouble(), words::span(until.since(tx.now.wall)))
             }))?;
             Some(ShownPause {
                 profile: Some(pause.scope.clone()).filter(|scope| scope != Pause::BOARD),

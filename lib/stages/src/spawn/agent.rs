@@ -2,21 +2,22 @@
 //! its preset's files and variables.
 
 use anyhow::Result;
-use kb_agents::template::Values;
+use kb_agents::{Reader, template::Values};
 use kb_board::rules::resume::{self, Occasion};
-use kb_board::{Agent, Run};
+use kb_board::{Agent, Run, Usage, text};
 use kb_config::Profile;
-use kb_host::plan::AgentPlan;
-use kb_host::{Home, private_dir, sandbox};
+use kb_host::plan::{AgentPlan, Journal};
+use kb_host::{Home, linux, private_dir, sandbox};
 use kb_prompts::facts::Facts;
 use serde_json::{Value, json};
-use std::{collections::BTreeMap, fs};
+use std::{collections::BTreeMap, env, fs, path::PathBuf};
 
 /// The folders of the board that a brief points into.
 const READABLE: [&str; 3] = ["runs", "attachments", "skills"];
 
 /// Also returns the run whose conversation is resumed.
 pub fn plan<'a>(
+    home: &Home,
     agent: Agent,
     profile: &Profile,
     facts: &'a Facts,
@@ -27,16 +28,63 @@ pub fn plan<'a>(
     let shared = earlier()
         .map(|run| &run.usage)
         .filter(|usage| resumes.is_some() && usage.conversation_id == resumes);
-    let earlier_tokens = shared.fold((0, 0), |(input, output), usage| {
-        (
-            usage.input_tokens.unwrap_or(0).saturating_add(input),
-            usage.output_tokens.unwrap_or(0).saturating_add(output),
-        )
-    });
+    let total = |field: fn(&Usage) -> Option<u64>| {
+        shared.clone().filter_map(field).fold(0, u64::saturating_add)
+    };
+    let earlier_tokens = (total(|usage| usage.input_tokens), total(|usage| usage.output_tokens));
+    let earlier_cached_tokens = total(|usage| usage.cached_tokens);
     let most = facts.task.max_iterations.or(profile.max_iterations).map(Into::into);
     let (own_limit, max_rounds) =
         if kb_agents::limits_its_turns(agent) { (most, None) } else { (None, most) };
-    (AgentPlan { agent, resumes, earlier_tokens, max_rounds, own_limit }, last)
+    let prices = facts.run.limits.prices.0;
+    let journal = journal(home, agent, profile, facts);
+    (
+        AgentPlan {
+            agent,
+            resumes,
+            earlier_tokens,
+            earlier_cached_tokens,
+            max_rounds,
+            own_limit,
+            prices,
+            journal,
+        },
+        last,
+    )
+}
+
+/// It is in the first folder that the preset keeps.
+fn journal(
+    home: &Home,
+    agent: Agent,
+    profile: &Profile,
+    Facts { task, run, .. }: &Facts,
+) -> Option<Journal> {
+    let kept = profile.needs.keep.first()?;
+    let variable = |name: &str| {
+        profile.env.get(name).map(PathBuf::from).or_else(|| Some(env::var_os(name)?.into()))
+    };
+    let folder = match profile.needs.moved_by.get(kept).and_then(|name| variable(name)) {
+        _ if run.sandbox.is_some() => home.agent_state(task.id).join(text::digest(kept)),
+        Some(moved) => moved,
+        None => variable("HOME")?.join(kept.strip_prefix("~").ok()?),
+    };
+    // Only a journal that all sessions share has a name before the agent has started.
+    let shared = Reader::new(agent, Default::default()).journal_path();
+    let offset = shared
+        .and_then(|path| folder.join(path).symlink_metadata().ok())
+        .map_or(0, |file| file.len());
+    let plain = task
+        .title
+        .split(|c: char| !c.is_ascii_alphanumeric() && c != ' ')
+        .next()
+        .unwrap_or_default();
+    let opening = if task.delegated {
+        String::new()
+    } else {
+        format!("# Task {}: {}", task.id, text::head(plain, 40))
+    };
+    Some(Journal { folder, since: linux::now().wall, offset, opening })
 }
 
 /// Fills in the names that presets use inside arguments, variables and files.

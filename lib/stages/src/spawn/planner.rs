@@ -41,7 +41,7 @@ pub fn plan(home: &Home, config: &Config, facts: &Facts, bundles: Vec<PathBuf>) 
     })?;
     let is_check = run.kind == RunKind::Check;
     let (agent, resumed) = match (profile.agent, &task.command) {
-        (Some(agent), None) if !is_check => Some(agent::plan(agent, profile, facts)),
+        (Some(agent), None) if !is_check => Some(agent::plan(home, agent, profile, facts)),
         _ => None,
     }
     .unzip();

@@ -61,6 +61,7 @@ impl Message {
             (Ok(EventKind::LandingWaits), _) => {
                 (format!("Task {id} cannot land"), format!("show {id}"))
             }
+            (Ok(EventKind::LowDisk), _) => ("The disk is nearly full".into(), "status".into()),
             _ if event.task.is_some() => {
                 (format!("Task {id}: {}", event.kind), format!("show {id}"))
             }

@@ -31,6 +31,10 @@ pub fn read(
     let rate_limit_seen = plan.rate_limit_pattern.as_ref().is_some_and(|pattern| {
         pattern.is_in(&salvage.stderr_tail) || pattern.is_in(&salvage.stdout_tail)
     });
+    let free = kb_host::linux::free_space(&plan.workspace)
+        .or_else(|_| kb_host::linux::free_space(dir.path()));
+    let is_disk_full =
+        free.is_ok_and(|(bytes, _)| kb_board::rules::disk::was_full(bytes, &salvage));
     let summary = agent.map(|agent| agent.summary.trim()).filter(|summary| !summary.is_empty());
     let diagnostic = dir.diagnostic();
     Ok(Ending {
@@ -47,6 +51,7 @@ pub fn read(
         unpublished: snapshot.unpublished,
         merged: dir.merged().read()?,
         rate_limit_seen,
+        is_disk_full,
         salvage,
     })
 }

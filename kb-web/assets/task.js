@@ -19,7 +19,7 @@ function attempt(run) {
   const notes = run.notes.length > 0 ? run.notes.map(({ note }) => note).join("\n") : run.note;
   return h("li", { class: "card" },
     h("h3", {}, `Attempt ${run.attempt} `, badge(run.outcome ?? "running", tone(run.outcome))),
-    h("p", { class: "faint" }, dotted(clock(run.claimed_at), took, run.cause, dollars(run.cost_usd), run.tokens && `${run.tokens.toLocaleString()} tokens`)),
+    h("p", { class: "faint" }, dotted(clock(run.claimed_at), took, run.cause, dollars(run.cost_usd), run.cost_estimated && "estimated", run.fallback_for && `${run.profile} for ${run.fallback_for}`, run.tokens && `${run.tokens.toLocaleString()} tokens`)),
     facts({
       Error: run.error,
       Summary: run.summary,

@@ -135,7 +135,10 @@ fn write_attempt(f: &mut fmt::Formatter, attempt: &Attempt) -> fmt::Result {
         field(f, "activity", run.usage.activity.as_ref())?;
     }
     field(f, "tokens", run.usage.tokens)?;
-    field(f, "cost", run.usage.cost_usd.map(|cost| format!("${cost:.2}")))?;
+    let mark = if run.usage.cost_estimated { " (estimated)" } else { "" };
+    field(f, "cost", run.usage.cost_usd.map(|cost| format!("${cost:.2}{mark}")))?;
+    let stand_in = run.profile.as_ref().zip(run.fallback_for.as_ref());
+    field(f, "fallback", stand_in.map(|(profile, assignee)| format!("{profile}, for {assignee}")))?;
     field(f, "progress", run.progress)?;
     field(f, "summary", run.summary.as_ref())?;
     field(f, "delegated", Some(delegates(&attempt.delegated, "")))?;

@@ -134,6 +134,9 @@ fn unclaimable(tx: &Tx, home: &Home, claimer: Claimer) -> Result<Vec<Finding>> {
                 edit("--assignee NAME")
             ),
             Reason::NoPath => format!("make it, or `{}`", edit("--workspace WORKSPACE")),
+            Reason::LowDisk => {
+                format!("free some; `{}` shows what it is used for", home.command("status"))
+            }
             Reason::Draining => home.command("drain --undo"),
             _ => format!("change that in {}", home.config_path().display()),
         };

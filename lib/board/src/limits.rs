@@ -41,6 +41,7 @@ macro_rules! with_limits {
             require_change: Option<bool> = None,
             max_snapshot: OrNone<Size> = OrNone(Some(Size(100 << 20))),
             max_resume_tokens: OrNone<u64> = OrNone(Some(150_000)),
+            min_free_disk: Option<OrNone<Size>> = None,
             allow_commands: bool = false,
             max_followups: u32 = 50,
             max_followup_depth: u32 = 3,
@@ -72,6 +73,17 @@ macro_rules! define_limits {
     };
 }
 with_limits!(define_limits);
+
+/// The default `min_free_disk` of a `clone:`.
+pub const ROOM_FOR_A_CLONE: Size = Size(2 << 30);
+
+impl Limits {
+    /// The free space below which no such workspace is made.
+    pub fn room_for(&self, workspace: &crate::Workspace) -> Option<Size> {
+        let by_default = workspace.is_clone().then_some(ROOM_FOR_A_CLONE);
+        self.min_free_disk.map_or(by_default, |given| given.0)
+    }
+}
 
 /// A limit that `"none"` lifts.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]

@@ -34,6 +34,10 @@ pub struct ProfilePolicy {
     pub max_running: Option<u32>,
     pub has_command: bool,
     pub is_agent: bool,
+    /// Its worker is told a budget at its start, and may report no cost until its end.
+    pub takes_budget: bool,
+    /// The profile that takes its tasks during an outage.
+    pub fallback: Option<String>,
     pub landing: LandingPolicy,
     pub verify: Option<Argv>,
     /// A digest of what goes into a workspace: `setup`, `copy` and `env`.
@@ -55,6 +59,26 @@ impl ProfilePolicy {
             review: task.review.unwrap_or(limits.review),
             require_change: task.require_change.or(limits.require_change),
             ..limits
+        }
+    }
+
+    /// This profile, as it runs a task in the place of `own`. It brings its worker and that
+    /// worker's limits. Where the work is done, and what it must pass, stay as they were.
+    pub fn in_place_of(&self, own: &Self) -> Self {
+        let Limits { review, require_change, max_snapshot, min_free_disk, .. } = own.limits;
+        Self {
+            limits: Limits {
+                review,
+                require_change,
+                max_snapshot,
+                min_free_disk,
+                ..self.limits.clone()
+            },
+            sandbox: Confinement::tightest(self.sandbox.as_ref(), own.sandbox.as_ref()),
+            max_running: self.max_running,
+            is_agent: self.is_agent,
+            takes_budget: self.takes_budget,
+            ..own.clone()
         }
     }
 

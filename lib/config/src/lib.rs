@@ -59,6 +59,8 @@ impl Config {
             return Err((span.start, format!("`{key}` belongs under a [profile.NAME]")));
         }
         let sections = top.profile.take().unwrap_or_default();
+        let fallbacks = sections.values().map(toml::Spanned::get_ref).chain([&top]);
+        let fallbacks: Vec<_> = fallbacks.filter_map(|section| section.fallback.clone()).collect();
         let mut sinks = BTreeMap::new();
         for (name, sink) in top.notify.take().unwrap_or_default() {
             let at = sink.span().start;
@@ -85,6 +87,13 @@ impl Config {
                 name,
                 layers.into_iter().try_fold(bare.clone(), |base, layer| layer.over(&base))?,
             );
+        }
+        let can_work =
+            |name: &String| profiles.get(name).is_some_and(|profile| profile.command.is_some());
+        if let Some(name) = fallbacks.iter().find(|name| !can_work(name.get_ref())) {
+            let why =
+                format!("there is no [profile.{}] with an `agent` or a `command`", name.get_ref());
+            return Err((name.span().start, why));
         }
         Ok(Self {
             max_running,
@@ -123,6 +132,14 @@ impl Config {
             profiles: profiles.collect(),
             delegation: self.delegation.clone(),
         }
+    }
+
+    /// The profile that a run has. A fallback prepares and checks the work as the assignee would.
+    pub fn profile_of(&self, run: &kb_board::Run) -> Option<Profile> {
+        let profile = self.profile(run.profile.as_deref())?.clone();
+        let Some(assignee) = &run.fallback_for else { return Some(profile) };
+        let Profile { workspace, copy, setup, verify, .. } = self.profiles.get(assignee)?.clone();
+        Some(Profile { workspace, copy, setup, verify, ..profile })
     }
 
     /// The profile for an assignee, which is the defaults for no assignee.

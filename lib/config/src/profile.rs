@@ -32,6 +32,7 @@ pub struct Profile {
     pub files: BTreeMap<String, String>,
     pub stdin: Stdin,
     pub model: Option<String>,
+    pub fallback: Option<String>,
     pub max_iterations: Option<NonZeroU32>,
     pub workspace: Option<Workspace>,
     /// Paths in the repository's checkout that a new git workspace gets a copy of.
@@ -127,11 +128,21 @@ impl Profile {
         Some(command.splice("{permissions}", permissions).splice("{args}", &self.args))
     }
 
+    /// A task's own model is one of its assignee's agent, and would mean nothing to a fallback.
+    pub fn model_for<'a>(&'a self, attempt: Option<(&'a Task, &Run)>) -> Option<&'a String> {
+        match attempt {
+            Some((task, run)) if run.fallback_for.is_none() => {
+                task.model.as_ref().or(self.model.as_ref())
+            }
+            _ => self.model.as_ref(),
+        }
+    }
+
     /// The values for its command that the config and the task settle.
     pub fn values(&self, attempt: Option<(&Task, &Run)>) -> Values {
         let (task, run) = attempt.unzip();
         let mut values = Values::default();
-        values.set("model", task.and_then(|task| task.model.as_ref()).or(self.model.as_ref()));
+        values.set("model", self.model_for(attempt));
         values.set_inner(
             "max_iterations",
             task.and_then(|task| task.max_iterations).or(self.max_iterations),
@@ -165,6 +176,10 @@ impl Profile {
             max_running: self.max_running,
             has_command: self.command.is_some(),
             is_agent: self.agent.is_some(),
+            takes_budget: self
+                .worker(self.sandbox)
+                .is_some_and(|command| command.mentions("{budget}")),
+            fallback: self.fallback.clone(),
             landing: self.landing.clone(),
             verify: self.verify.clone(),
             sandbox: self.sandbox.then(|| self.confinement.clone()),

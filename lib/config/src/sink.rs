@@ -57,12 +57,13 @@ impl std::fmt::Debug for Secret {
 }
 
 /// What needs a person.
-const USUAL: [EventKind; 5] = [
+const USUAL: [EventKind; 6] = [
     EventKind::GaveUp,
     EventKind::Blocked,
     EventKind::Review,
     EventKind::Paused,
     EventKind::LandingWaits,
+    EventKind::LowDisk,
 ];
 
 impl Sink {
@@ -108,6 +109,8 @@ impl Sink {
         event.payload["imported"] != true
             && match &self.events {
                 Some(kinds) => kinds.iter().any(|kind| kind == "*" || *kind == event.kind),
+                // A probe that fails is no news: it has been told that the profile cools down.
+                None if event.payload["strikes"].as_u64() > Some(1) => false,
                 None => USUAL.iter().any(|kind| kind.as_str() == event.kind),
             }
     }

@@ -165,6 +165,16 @@ impl Site for Home {
         path.is_dir()
     }
 
+    fn free_space(&self) -> Option<u64> {
+        // Either may be a mount of its own.
+        let folders = ["worktrees", "workspaces", "."].map(|name| self.dir.join(name));
+        folders.iter().filter_map(|folder| Some(linux::free_space(folder).ok()?.0)).min()
+    }
+
+    fn has_workspace(&self, task: kb_board::TaskId, workspace: &kb_board::Workspace) -> bool {
+        matches!(workspace, kb_board::Workspace::Dir(_)) || self.workspace(task, workspace).exists()
+    }
+
     fn stamp(&self, files: &[PathBuf]) -> String {
         crate::files::stamp(files)
     }

@@ -2,6 +2,7 @@
 
 use crate::{Claim, Line};
 use anyhow::Result;
+use kb_board::rules::disk;
 use kb_board::rules::skip::Skip;
 use kb_board::rules::{claim::Claimer, hosts};
 use kb_board::time::Window;
@@ -9,9 +10,15 @@ use kb_board::{Board, Host, Run, Task, TaskId, TaskRef};
 
 /// Looks before it locks, so that an idle tick writes nothing and waits for nobody.
 pub fn claim(board: &mut Board, claimer: Claimer, me: &Host, most: usize) -> Result<Vec<Line>> {
-    let (is_due, chosen, landings) = board.read(|tx| {
-        Ok((hosts::is_due(tx, me)?, claimer.choose(tx, most.min(1))?, claimer.choose_landings(tx)?))
+    let (is_due, has_task, landings, disk_news) = board.read(|tx| {
+        let (has_task, room_wanted) = claimer.glance(tx)?;
+        let disk_news = disk::has_news(tx, me, room_wanted)?.then_some(room_wanted);
+        Ok((hosts::is_due(tx, me)?, has_task, claimer.choose_landings(tx)?, disk_news))
     })?;
+    if let Some(room_wanted) = disk_news {
+        // On a disk that is quite full this fails, and a later tick tells.
+        _ = board.write(|tx| disk::note(tx, me, room_wanted));
+    }
     if is_due {
         board.write_one_unsynced(|tx| hosts::note_tick(tx, me))?;
     }
@@ -19,7 +26,7 @@ pub fn claim(board: &mut Board, claimer: Claimer, me: &Host, most: usize) -> Res
     if !landings.is_empty() {
         claims = board.write(|tx| claimer.claim_landings(tx, most))?;
     }
-    if !chosen.is_empty() && claims.len() < most {
+    if has_task && claims.len() < most {
         match board.claim(|tx| claimer.claim(tx, most - claims.len())) {
             Ok(more) => claims.extend(more),
             // The claims that are made must still be spawned. The next tick meets the error again.
@@ -43,7 +50,7 @@ pub fn foresee(board: &mut Board, claimer: Claimer, most: usize) -> Result<Vec<L
 pub fn explain(board: &mut Board, claimer: Claimer) -> Result<Vec<Line>> {
     let line = |(task, skip)| match skip {
         None => foreseen(task),
-        Some(Skip { reason, detail, until }) => Line::Skipped { task, reason, detail, until },
+        Some(Skip { reason, detail, until, .. }) => Line::Skipped { task, reason, detail, until },
     };
     let (landings, ready) =
         board.read(|tx| Ok((claimer.choose_landings(tx)?, claimer.explain(tx)?)))?;

@@ -122,6 +122,8 @@ pub struct Totals {
     cpu_seconds: f64,
     tokens: u64,
     cost_usd: f64,
+    /// The part of that which is kb's estimate.
+    estimated_usd: f64,
 }
 
 impl Show {
@@ -289,6 +291,9 @@ fn tally(tx: &Tx, home: &Home, since: Time) -> kb_board::Result<Tally> {
             totals.cpu_seconds += run.cpu_seconds.unwrap_or(0.0);
             totals.tokens = totals.tokens.saturating_add(run.usage.tokens.unwrap_or(0));
             totals.cost_usd += cost;
+            if run.usage.cost_estimated {
+                totals.estimated_usd += cost;
+            }
             if let Some(batch) = run.batch {
                 batch.ids().into_iter().for_each(|task| _ = works.entry(task).or_default());
                 if let Some(failed) = batch.flaky.map(|id| tx.run(id)).transpose()?.flatten() {

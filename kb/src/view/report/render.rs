@@ -142,10 +142,11 @@ impl Report {
             (totals.runs > 0).then(|| format!("Runs: {}", outcomes.join(", "))),
             (totals.runs > 0).then(|| format!("Time: {time} of running, {cpu} of CPU")),
             (totals.tokens > 0 || totals.cost_usd > 0.0).then(|| {
-                format!(
-                    "Cost: ${:.2} and {} tokens, as agents reported",
-                    totals.cost_usd, totals.tokens
-                )
+                let source = match totals.estimated_usd {
+                    0.0 => "as agents reported".into(),
+                    part => format!("of which ${part:.2} is estimated"),
+                };
+                format!("Cost: ${:.2} and {} tokens, {source}", totals.cost_usd, totals.tokens)
             }),
             Some(if self.counts.total() > 0 {
                 format!("The board now: {}", self.counts)

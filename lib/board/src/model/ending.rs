@@ -98,6 +98,8 @@ pub struct Ending {
     pub course: Course,
     /// The profile's `rate_limit_pattern` is in the output.
     pub rate_limit_seen: bool,
+    /// The disk has no room, or has little and the output says that it had none.
+    pub is_disk_full: bool,
     pub salvage: Salvage,
     pub changes: Option<Changes>,
     pub work: Option<Work>,
@@ -122,6 +124,7 @@ impl Ending {
         Self {
             course: Course { halt, ..Course::at(Step::Worker) },
             rate_limit_seen: false,
+            is_disk_full: false,
             salvage,
             changes: None,
             work: None,

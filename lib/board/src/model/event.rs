@@ -52,6 +52,7 @@ crate::names! {
         LandingWaits = "landing_waits",
         Flaky = "flaky",
         NetworkDenied = "network_denied",
+        LowDisk = "low_disk",
         Archived = "archived",
         Collected = "collected",
         Paused = "paused",

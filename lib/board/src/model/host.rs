@@ -11,4 +11,6 @@ pub struct Host {
     /// It claims nothing more.
     pub draining: bool,
     pub ticked_at: Option<Time>,
+    /// The `min_free_disk` that its disk has fallen below, in bytes, until it has room again.
+    pub low_disk: Option<i64>,
 }

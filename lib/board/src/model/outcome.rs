@@ -58,6 +58,7 @@ crate::names! {
         Outage = "outage",
         NoCredit = "no_credit",
         LoggedOut = "logged_out",
+        DiskFull = "disk_full",
     }
 }
 

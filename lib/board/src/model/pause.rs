@@ -54,6 +54,15 @@ impl Pause {
         }
     }
 
+    /// Whether its model service is all that holds the profile back.
+    pub fn is_for_outage(&self) -> bool {
+        if self.reason.is_some() {
+            self.cause == Some(Cause::LoggedOut)
+        } else {
+            self.until.is_some()
+        }
+    }
+
     pub fn is_on(&self) -> bool {
         self.reason.is_some() || self.until.is_some()
     }

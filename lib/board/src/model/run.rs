@@ -77,8 +77,12 @@ pub struct Run {
     pub id: RunId,
     pub task: TaskId,
     pub attempt: Attempt,
-    /// The assignee that it was claimed for.
+    /// The profile that it runs under: the task's assignee, or that profile's `fallback`.
     pub profile: Option<String>,
+    /// The assignee, if `profile` has taken the task in its place.
+    pub fallback_for: Option<String>,
+    /// The part of what was left of the day's budget that is set aside for it.
+    pub budget_usd: Option<f64>,
     #[serde(flatten, serialize_with = "KindFields::write", deserialize_with = "KindFields::read")]
     #[schemars(with = "KindFields")]
     pub kind: RunKind,

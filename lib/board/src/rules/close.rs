@@ -6,7 +6,7 @@
 use super::conclude::{Conclusion, conclude};
 use super::retry::{self, Next};
 use super::status::{self, Transition};
-use super::{landing, lease, money, pause, resume, work};
+use super::{disk, landing, lease, money, pause, resume, work};
 
 use crate::time::Time;
 use crate::*;
@@ -43,10 +43,12 @@ pub fn close(tx: &Tx, lease: &Lease, mut ending: Ending) -> Result<Closed> {
     if let Some(usage) = ending.usage.take() {
         money::absorb(tx, &mut run, usage)?;
     }
+    money::estimate_missing_cost(tx, &mut run)?;
 
     let mut task = tx.task(run.task)?;
     let Conclusion { outcome, cause, error } = if run.is_attempt() {
         let conclusion = work::examine(&task, &run, &ending, conclude(&run, &ending));
+        let conclusion = disk::excuse(&ending, conclusion);
         resume::ask_for_verdict(tx, &run, &ending, conclusion)?
     } else {
         landing::finish::conclude(&run, &ending)

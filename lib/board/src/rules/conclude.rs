@@ -116,7 +116,10 @@ fn reported(run: &Run, course: &Course) -> Option<Finding> {
         Report::OverBudget if money::is_spent(&run.limits, &run.usage) => {
             Some(halted(run, Cause::MaxCost))
         }
-        Report::OverBudget => Some(halted(run, Cause::DailyCost)),
+        Report::OverBudget => {
+            let error = "it has spent its share of today's daily_cost";
+            Some((Outcome::Reclaimed, Some(Cause::DailyCost), error.into()))
+        }
         Report::Error(message) => Some((
             Outcome::Crashed,
             Some(Cause::AgentError),
@@ -172,6 +175,7 @@ pub(super) fn halted(run: &Run, cause: Cause) -> Finding {
         Cause::Outage => {
             (Outcome::RateLimited, "the agent was waiting for its model service".into())
         }
+        Cause::DiskFull => (Outcome::Reclaimed, "the disk is full".into()),
         Cause::NeverPickedUp => (
             Outcome::Reclaimed,
             format!("nothing spawned the claim within pickup ({})", limits.pickup),

@@ -50,7 +50,7 @@ pub fn start(
         let above = tx.task(parent.task)?;
         task.tenant = above.tenant;
         task.sandbox.clone_from(&parent.sandbox);
-        if parent.profile.as_deref() == name {
+        if parent.profile.as_deref() == name && parent.fallback_for.is_none() {
             task.model = task.model.or(above.model);
         }
         limits.toolsets = limits.toolsets.within(parent.limits.toolsets);

@@ -28,8 +28,8 @@ pub fn is_due(tx: &Tx, me: &Host) -> Result<bool> {
 }
 
 pub fn note_tick(tx: &Tx, me: &Host) -> Result<()> {
-    let draining = tx.host(&me.id)?.is_some_and(|known| known.draining);
-    tx.save_host(&Host { draining, ticked_at: Some(tx.now.wall), ..me.clone() })
+    let Host { draining, low_disk, .. } = tx.host(&me.id)?.unwrap_or_default();
+    tx.save_host(&Host { draining, low_disk, ticked_at: Some(tx.now.wall), ..me.clone() })
 }
 
 /// All hosts, with `me` among them even if it has never ticked.

@@ -12,6 +12,7 @@ pub mod claim;
 pub mod close;
 pub mod conclude;
 pub mod delegate;
+pub mod disk;
 pub mod edit;
 pub mod hosts;
 pub mod import;

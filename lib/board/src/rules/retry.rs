@@ -44,6 +44,10 @@ pub fn next(task: &mut Task, run: &Run, outcome: Outcome, is_held_back: bool, no
         _ if run.met_outage() && (is_held_back || run.usage.activity.is_some()) => {
             Next::Retry(None)
         }
+        // The day's budget bounds these.
+        _ if run.cause == Some(Cause::DailyCost) && run.usage.cost_usd > Some(0.0) => {
+            Next::Retry(None)
+        }
         _ => {
             task.free_retries += 1;
             match task.free_retries {
@@ -53,6 +57,9 @@ pub fn next(task: &mut Task, run: &Run, outcome: Outcome, is_held_back: bool, no
                 // With no profile to pause, the task sits out the cooldown alone.
                 count if outcome == Outcome::RateLimited && run.profile.is_none() => {
                     Next::Retry(Some(now + wait(run.limits.cooldown.0, count, run)))
+                }
+                count if run.cause == Some(Cause::DiskFull) => {
+                    Next::Retry(Some(now + wait(run.limits.backoff.0, count, run)))
                 }
                 _ => Next::Retry(None),
             }

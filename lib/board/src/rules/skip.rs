@@ -17,6 +17,7 @@ crate::names! {
         DailyCost = "daily_cost",
         Backoff = "backoff",
         DirBusy = "dir_busy",
+        LowDisk = "low_disk",
         Cap = "cap",
     }
 }
@@ -28,24 +29,27 @@ pub struct Skip {
     pub detail: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub until: Option<Time>,
+    #[serde(skip)]
+    pub(super) reach: Reach,
+}
+
+/// Which other tasks of the same assignee a skip holds for.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Reach {
+    All,
+    /// Those that have the same workspace, and are alike in having a command and in having run.
+    Lane,
+    None,
 }
 
 impl Skip {
     pub(super) fn new(reason: Reason, detail: impl Into<String>) -> Self {
-        Self { reason, detail: detail.into(), until: None }
-    }
-
-    /// Whether it holds for every task of the same assignee.
-    pub(super) fn holds_for_all(&self) -> bool {
-        !matches!(
-            self.reason,
-            Reason::NoCommand
-                | Reason::Backoff
-                | Reason::DirBusy
-                | Reason::NotAllowed
-                | Reason::NoPath
-                | Reason::Elsewhere
-        )
+        let reach = match reason {
+            Reason::NoCommand | Reason::DirBusy | Reason::NoPath | Reason::LowDisk => Reach::Lane,
+            Reason::Backoff | Reason::NotAllowed | Reason::Elsewhere => Reach::None,
+            _ => Reach::All,
+        };
+        Self { reason, detail: detail.into(), until: None, reach }
     }
 
     /// Whether it ends with no act of a person.
@@ -60,6 +64,7 @@ impl Skip {
                 | Reason::NotAllowed
                 | Reason::NoPath
                 | Reason::Draining
+                | Reason::LowDisk
         )
     }
 }

@@ -56,13 +56,13 @@ record!(Run in "runs" by id: task, outcome, attempt, secret, profile, kind, need
     boot, holds_dir, claimed_at, started_at, heartbeat_at, expires_at, expires_awake, ended_at,
     extensions, pid, supervisor_pid, verdict, request, cause, exit_code, signal, cpu_seconds,
     peak_memory, note, error, summary, resumed, depth, parent_run, role, diagnostic, agent, usage,
-    limits, progress, changes, metadata, checkpoint, port, batch, holds_queue, sandbox);
+    limits, progress, changes, metadata, checkpoint, port, batch, holds_queue, sandbox, fallback_for, budget_usd);
 record!(Event in "events" by id: task, run, kind, at, payload);
 record!(Comment in "comments" by id: task, run, author, at, body);
 record!(Attachment in "attachments" by id: task, run, name, path, bytes, at);
 record!(Pause in "brakes" by scope: reason, until, strikes, last_run, failed, cause);
 record!(Cursor in "sinks" by name: sent, failures, retry_at, error);
-record!(Host in "hosts" by id: name, max_running, draining, ticked_at);
+record!(Host in "hosts" by id: name, max_running, draining, ticked_at, low_disk);
 
 impl Tx<'_> {
     /// The records that `rest`, the text after the table's name, picks.

@@ -42,6 +42,16 @@ impl Tx<'_> {
         self.select("WHERE outcome IS NULL ORDER BY task", &[])
     }
 
+    pub(crate) fn runs_with_budgets(&self) -> Result<Vec<Run>> {
+        // Its rows are only read, so it takes none of the locks that `select` does.
+        let sql = "SELECT id, profile, budget_usd, usage FROM runs WHERE outcome IS NULL AND budget_usd IS NOT NULL";
+        self.rows(sql, &[], |row| {
+            let (id, profile, budget_usd, usage) =
+                (row.get(0)?, row.get(1)?, row.get(2)?, row.get(3)?);
+            Ok(Run { id, profile, budget_usd, usage, ..Run::default() })
+        })
+    }
+
     /// How many of a host's slots are taken.
     pub fn load(&self, host: &str) -> Result<u32> {
         self.value(&format!("SELECT count(*) {OCCUPANT} AND host = ?"), &[&host])
@@ -94,15 +104,16 @@ impl Tx<'_> {
         for runs in runs.chunks_mut(500) {
             let tasks: Vec<&dyn Put> = runs.iter().map(|run| &run.task as &dyn Put).collect();
             let sql = format!(
-                "SELECT task FROM runs WHERE attempt IS NOT NULL AND task IN ({})",
+                "SELECT id, (SELECT max(attempt) FROM runs WHERE task = tasks.id) FROM tasks WHERE id IN ({})",
                 marks(tasks.len())
             );
-            let earlier: Vec<TaskId> = self.values(&sql, &tasks)?;
+            let latest: Vec<(TaskId, Attempt)> =
+                self.rows(&sql, &tasks, |row| Ok((row.get(0)?, row.get(1)?)))?;
             for (id, run) in self.db.new_ids("runs", runs.len())?.into_iter().zip(runs) {
                 run.id = RunId(id);
                 if run.is_attempt() {
-                    let count = earlier.iter().filter(|&&task| task == run.task).count();
-                    run.attempt = Attempt(count as u32 + 1);
+                    let last = latest.iter().find(|(task, _)| *task == run.task);
+                    run.attempt = Attempt(last.map_or(0, |(_, attempt)| attempt.0) + 1);
                 }
                 self.insert_keyed(run, "")?;
             }

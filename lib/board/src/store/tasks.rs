@@ -19,7 +19,7 @@ pub struct TaskFilter {
 }
 
 impl Tx<'_> {
-    fn select_tasks(&self, rest: &str, params: Params) -> Result<Vec<Task>> {
+    pub(super) fn select_tasks(&self, rest: &str, params: Params) -> Result<Vec<Task>> {
         const PARENTS: &str =
             "SELECT string_agg(CAST(parent AS TEXT), ',') FROM parents WHERE child = tasks.id";
         let sql = format!(

@@ -19,6 +19,16 @@ pub trait Site: Send {
         true
     }
 
+    /// The free bytes of the disk that workspaces are made on, if that is known.
+    fn free_space(&self) -> Option<u64> {
+        None
+    }
+
+    /// Whether a task's workspace is there already.
+    fn has_workspace(&self, _: crate::TaskId, _: &crate::Workspace) -> bool {
+        true
+    }
+
     /// A text that changes whenever one of these files does.
     fn stamp(&self, _: &[PathBuf]) -> String {
         String::new()

@@ -36,7 +36,7 @@ pub fn environment(
         ("KB_PROFILE", Some(run.profile.clone().unwrap_or_default())),
         ("KB_WORKSPACE", text(workspace)),
         ("KB_BRIEF", text(&dir.brief())),
-        ("KB_MODEL", task.model.clone().or(profile.model.clone())),
+        ("KB_MODEL", profile.model_for(Some((task, run))).cloned()),
         ("KB_SKILLS", Some(task.skills.join(",")).filter(|skills| !skills.is_empty())),
         ("KB_TENANT", task.tenant.clone()),
         ("KB_CHECKPOINT", latest.and(text(&checkpoint))),

@@ -16,8 +16,8 @@ use std::path::PathBuf;
 pub fn plan(home: &Home, config: &Config, facts: &Facts, bundles: Vec<PathBuf>) -> Result<Plan> {
     let Facts { task, run, .. } = facts;
     let name = run.profile.as_deref().unwrap_or_default();
-    let profile = config.profile(run.profile.as_deref());
-    let profile = profile.ok_or_else(|| invalid!("config.toml no longer has [profile.{name}]"))?;
+    let profile = config.profile_of(run);
+    let profile = &profile.ok_or_else(|| invalid!("config.toml no longer has [profile.{name}]"))?;
     let kind = profile.policy().workspace_for(task);
     let workspace = home.prepare(task.id, &kind)?;
     // A child is checked by its caller, and the directory that it shares is set up already.
@@ -78,7 +78,12 @@ pub fn plan(home: &Home, config: &Config, facts: &Facts, bundles: Vec<PathBuf>) 
     let stdin = (profile.stdin == Stdin::Brief).then_some(brief);
     let steps = [
         checkout.is_some().then(PlannedStep::checkout),
-        setup.map(|command| PlannedStep::setup(&command, home.setup_mark(task.id, &kind, name))),
+        setup.map(|command| {
+            PlannedStep::setup(
+                &command,
+                home.setup_mark(task.id, &kind, run.fallback_for.as_deref().unwrap_or(name)),
+            )
+        }),
         Some(if is_check {
             PlannedStep::finished_worker()
         } else {

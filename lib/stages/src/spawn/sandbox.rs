@@ -23,7 +23,7 @@ pub fn confine(home: &Home, config: &Config, facts: &Facts, mut plan: Plan) -> R
     }
     Sandbox::check_workspace(home, &plan.workspace)?;
     home.check_sandbox()?;
-    let profile = config.profile(run.profile.as_deref()).unwrap_or(&config.defaults);
+    let profile = &config.profile_of(run).unwrap_or_else(|| config.defaults.clone());
 
     let program = launch::tools_dir()?.join("kb-sandbox").display().to_string();
     let wrapper =

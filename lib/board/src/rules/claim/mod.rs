@@ -10,16 +10,17 @@ mod slots;
 
 pub use landings::batch_of;
 
-use super::skip::Skip;
+use super::skip::{Reason, Skip};
 use super::status::{self, Transition, wrong_status};
 use super::work;
+use crate::limits::Size;
 
 use crate::policy::{Policy, ProfilePolicy};
 use crate::time::{Time, Window};
 use crate::*;
 use queues::Queues;
 use serde_json::json;
-use slots::Slots;
+use slots::{Seat, Slots};
 use std::iter;
 
 /// Who claims, and which tasks they want.
@@ -31,20 +32,43 @@ pub struct Claimer<'a> {
     pub tenant: Option<&'a str>,
 }
 
+struct Choice<'t> {
+    seated: Vec<(Task, Seat<'t>)>,
+    /// The `min_free_disk` that holds a task back.
+    room_wanted: Option<Size>,
+}
+
 impl Claimer<'_> {
     /// The tasks that would be claimed now, in order.
     pub fn choose(&self, tx: &Tx, most: usize) -> Result<Vec<Task>> {
-        let mut chosen = Vec::new();
-        self.walk(tx, most.min(self.policy.max_running as usize), |task, skip| {
-            chosen.extend((skip.is_none() && chosen.len() < most).then_some(task));
-            chosen.len() < most
+        Ok(self.seat(tx, most)?.seated.into_iter().map(|(task, _)| task).collect())
+    }
+
+    /// Whether any task would be claimed now, and the `min_free_disk` that holds one back, if one does.
+    pub fn glance(&self, tx: &Tx) -> Result<(bool, Option<Size>)> {
+        self.seat(tx, 1).map(|choice| (!choice.seated.is_empty(), choice.room_wanted))
+    }
+
+    fn seat<'t>(&'t self, tx: &'t Tx, most: usize) -> Result<Choice<'t>> {
+        let mut seated = Vec::new();
+        let mut room_wanted = None;
+        self.walk(tx, most.min(self.policy.max_running as usize), |task, seat| {
+            match seat {
+                Ok(seat) if seated.len() < most => seated.push((task, seat)),
+                Err(skip) if skip.reason == Reason::LowDisk => {
+                    let profile = self.profile(&task);
+                    room_wanted = profile.limits.room_for(&profile.workspace_for(&task));
+                }
+                _ => {}
+            }
+            seated.len() < most
         })?;
-        Ok(chosen)
+        Ok(Choice { seated, room_wanted })
     }
 
     pub fn claim(&self, tx: &Tx, most: usize) -> Result<Vec<(Task, Run)>> {
-        let lease = |mut task: Task| {
-            let profile = self.profile(&task);
+        let lease = |(mut task, seat): (Task, Seat)| {
+            let profile = &*seat.profile;
             // From here on a retry finds the same place, whatever is edited.
             task.workspace = Some(profile.workspace_for(&task));
             fix_branch(&mut task);
@@ -53,13 +77,18 @@ impl Claimer<'_> {
             }
             task.stack = task.stack.or(profile.landing.stack.then_some(true));
             let mut run = self.new_run(tx, &task);
+            if let Some(fallback) = seat.fallback {
+                run.fallback_for = run.profile.replace(fallback.into());
+                run.limits = profile.limits_for(&task);
+            }
+            run.budget_usd = seat.budget;
             run.holds_dir = slots::exclusive_dir(&task, profile);
             run.sandbox = profile.sandbox_for(&task);
             run.expire_in(run.limits.pickup.0, &tx.now);
             work::make_check_if_pending(tx, &task, &mut run)?;
             Ok((task, run))
         };
-        open_all(tx, self.choose(tx, most)?.into_iter().map(lease).collect::<Result<_>>()?)
+        open_all(tx, self.seat(tx, most)?.seated.into_iter().map(lease).collect::<Result<_>>()?)
     }
 
     /// Every ready task in order, with why it would be skipped.
@@ -79,7 +108,8 @@ impl Claimer<'_> {
         };
         let mut busy = !tx.tasks(&running, TaskId(0), 1)?.is_empty() || !tx.due(1)?.is_empty();
         let mut waits = Vec::new();
-        self.walk(tx, 1, |_, skip| {
+        self.walk(tx, 1, |_, seat| {
+            let skip = seat.err();
             busy |= skip.as_ref().is_none_or(Skip::ends_by_itself);
             waits.extend(skip.and_then(|skip| skip.until));
             true
@@ -154,11 +184,11 @@ impl Claimer<'_> {
     }
 
     /// Offers tasks a slot in claiming order, for as long as `visit` returns true.
-    fn walk(
-        &self,
-        tx: &Tx,
+    fn walk<'t>(
+        &'t self,
+        tx: &'t Tx,
         first_page: usize,
-        mut visit: impl FnMut(Task, Option<Skip>) -> bool,
+        mut visit: impl FnMut(Task, std::result::Result<Seat<'t>, Skip>) -> bool,
     ) -> Result<()> {
         let profiles = self.policy.profiles.keys().map(|name| Some(name.as_str()));
         let wanted = |queue: &Option<&str>| self.assignee.is_none() || self.assignee == *queue;
@@ -175,11 +205,11 @@ impl Claimer<'_> {
                 Some(slots) => slots,
                 None => slots.insert(Slots::new(tx, self.policy, self.host)?),
             };
-            let skip = slots.admit(&task).err();
-            if skip.as_ref().is_some_and(Skip::holds_for_all) {
-                queues.close(&task);
+            let seat = slots.admit(&task);
+            if let Err(skip) = &seat {
+                queues.skip(&task, skip.reach)?;
             }
-            if !visit(task, skip) {
+            if !visit(task, seat) {
                 break;
             }
         }
@@ -224,6 +254,9 @@ fn open_all(tx: &Tx, (mut tasks, mut runs): (Vec<Task>, Vec<Run>)) -> Result<Vec
 fn emit_claim(tx: &Tx, run: &Run) -> Result<()> {
     let mut payload =
         json!({"attempt": run.attempt, "profile": run.profile, "manual": run.is_manual()});
+    if let Some(assignee) = &run.fallback_for {
+        payload["fallback_for"] = json!(assignee);
+    }
     if let Some(batch) = &run.batch {
         payload["landing"] = json!(batch.ids());
         payload["note"] =

@@ -3,12 +3,22 @@
 //! Caps count open runs, not starts. A run is open until its last process is
 //! gone, so a worker that is being stopped still has its slot.
 
+use crate::limits::Size;
 use crate::policy::{Policy, ProfilePolicy};
-use crate::rules::skip::{Reason, Skip};
+use crate::rules::skip::{Reach, Reason, Skip};
 use crate::rules::{money::Spending, pause};
 use crate::time::Time;
 use crate::*;
+use std::borrow::Cow;
 use std::collections::HashMap;
+
+/// The slot that a task gets.
+pub(super) struct Seat<'a> {
+    /// The profile that takes it in the place of its assignee.
+    pub fallback: Option<&'a str>,
+    pub profile: Cow<'a, ProfilePolicy>,
+    pub budget: Option<f64>,
+}
 
 pub(super) struct Slots<'a> {
     tx: &'a Tx<'a>,
@@ -22,6 +32,7 @@ pub(super) struct Slots<'a> {
     /// For each profile with a cap or a pause, the id and claim time of its open runs on any host.
     by_profile: HashMap<String, Vec<(RunId, Time)>>,
     dirs: HashMap<String, TaskId>,
+    free_space: std::cell::OnceCell<Option<u64>>,
 }
 
 impl<'a> Slots<'a> {
@@ -49,42 +60,41 @@ impl<'a> Slots<'a> {
             on_host: tx.load(host)?,
             by_profile,
             dirs: tx.held_dirs(host)?.into_iter().collect(),
+            free_space: Default::default(),
         })
     }
 
     /// Takes a slot for `task`, or says why it gets none.
-    pub fn admit(&mut self, task: &Task) -> std::result::Result<(), Skip> {
-        let name = task.assignee.as_deref();
-        let profile = self.profile_for(task)?;
+    pub fn admit(&mut self, task: &Task) -> std::result::Result<Seat<'a>, Skip> {
+        let own = self.profile_for(task)?;
         if self.hosts.iter().any(|host| host.id == self.host && host.draining) {
             return Err(Skip::new(
                 Reason::Draining,
                 "this host is draining; `kb drain --undo` ends that",
             ));
         }
-        let running =
-            name.and_then(|name| self.by_profile.get(name)).map_or(&[][..], Vec::as_slice);
-        let applies = |pause: &&Pause| pause.scope == Pause::BOARD || Some(&*pause.scope) == name;
-        for pause in self.pauses.iter().filter(applies) {
-            pause::allows(pause, running, self.now)?;
-        }
-        if profile.is_agent && self.spending.is_spent(name, &profile.limits) {
-            return Err(Skip {
-                until: Some(self.spending.resets_at),
-                ..Skip::new(Reason::DailyCost, "today's daily_cost is spent")
-            });
-        }
+        self.is_unpaused(Pause::BOARD)?;
+        let fallback = self.fallback_for(task, own)?;
+        let name = fallback.or(task.assignee.as_deref());
+        let seated = match fallback {
+            Some(name) => Cow::Owned(self.policy.profiles[name].in_place_of(own)),
+            None => Cow::Borrowed(own),
+        };
+        let profile = &*seated;
+        let running = self.running(name).len() as u32;
         if let Some(until) = task.retry_at.filter(|&until| until > self.now) {
             return Err(Skip {
                 until: Some(until),
                 ..Skip::new(Reason::Backoff, "it waits before its retry")
             });
         }
-        within("the profile", running.len() as u32, profile.max_running)?;
+        within("the profile", running, profile.max_running)?;
         within("this host", self.on_host, Some(self.policy.max_running))?;
         if self.tx.is_shared {
             self.suits_this_host(task, profile)?;
         }
+        self.has_room_for(task, profile)?;
+        let budget = self.budget_for(task, name, profile)?;
         if let Some(dir) = exclusive_dir(task, profile) {
             if let Some(holder) = self.dirs.get(&dir) {
                 return Err(Skip::new(
@@ -98,7 +108,107 @@ impl<'a> Slots<'a> {
         if let Some(name) = name {
             self.by_profile.entry(name.into()).or_default().push((RunId(i64::MAX), self.now));
         }
+        if let Some(dollars) = budget {
+            self.spending.set_aside(name, dollars);
+        }
+        Ok(Seat { fallback, profile: seated, budget })
+    }
+
+    fn running(&self, profile: Option<&str>) -> &[(RunId, Time)] {
+        profile.and_then(|name| self.by_profile.get(name)).map_or(&[], Vec::as_slice)
+    }
+
+    fn pause(&self, scope: &str) -> Option<&Pause> {
+        self.pauses.iter().find(|pause| pause.scope == scope)
+    }
+
+    fn is_unpaused(&self, scope: &str) -> std::result::Result<(), Skip> {
+        self.pause(scope)
+            .map_or(Ok(()), |pause| pause::allows(pause, self.running(Some(scope)), self.now))
+    }
+
+    /// Whether the profile may start anything, were a slot free.
+    fn is_available(&self, name: &str, profile: &ProfilePolicy) -> std::result::Result<(), Skip> {
+        self.is_unpaused(name)?;
+        if profile.is_agent && self.spending.is_spent(Some(name), &profile.limits) {
+            let until = Some(self.spending.resets_at);
+            return Err(Skip {
+                until,
+                ..Skip::new(Reason::DailyCost, "today's daily_cost is spent")
+            });
+        }
         Ok(())
+    }
+
+    /// `None` if the assignee is available. During its outage, the first of its chain of fallbacks that is.
+    fn fallback_for(
+        &self,
+        task: &Task,
+        own: &'a ProfilePolicy,
+    ) -> std::result::Result<Option<&'a str>, Skip> {
+        let Some(assignee) = task.assignee.as_deref() else { return Ok(None) };
+        let Err(mut skip) = self.is_available(assignee, own) else { return Ok(None) };
+        if !self.pause(assignee).is_some_and(Pause::is_for_outage) {
+            return Err(skip);
+        }
+        let next = |profile: &'a ProfilePolicy| {
+            self.policy.profiles.get_key_value(profile.fallback.as_ref()?)
+        };
+        let chain = std::iter::successors(next(own), |(_, profile)| next(profile));
+        // The chain may run in a circle.
+        for (name, profile) in chain.take(self.policy.profiles.len()) {
+            match self.is_available(name, profile) {
+                // No other profile can do what a task's own command does.
+                Ok(()) if task.command.is_some() => {
+                    return Err(Skip { reach: Reach::Lane, ..skip });
+                }
+                Ok(()) => return Ok(Some(name)),
+                Err(other) if other.ends_by_itself() && !skip.ends_by_itself() => skip = other,
+                Err(_) => {}
+            }
+        }
+        Err(skip)
+    }
+
+    fn has_room_for(&self, task: &Task, profile: &ProfilePolicy) -> std::result::Result<(), Skip> {
+        let workspace = profile.workspace_for(task);
+        let Some(least) = profile.limits.room_for(&workspace) else { return Ok(()) };
+        match *self.free_space.get_or_init(|| self.tx.site.free_space()) {
+            Some(free) if free < least.0 && !self.tx.site.has_workspace(task.id, &workspace) => {
+                let detail =
+                    format!("the disk has {} free, less than min_free_disk ({least})", Size(free));
+                // Others that have run may still have their workspaces.
+                let reach = if task.last_host.is_none() { Reach::Lane } else { Reach::None };
+                Err(Skip { reach, ..Skip::new(Reason::LowDisk, detail) })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The share of the day's budget to set aside for the task's run, if its worker needs one.
+    fn budget_for(
+        &self,
+        task: &Task,
+        name: Option<&str>,
+        profile: &ProfilePolicy,
+    ) -> std::result::Result<Option<f64>, Skip> {
+        let others =
+            self.hosts.iter().filter(|host| host.id != self.host && host.is_ticking(self.now));
+        let elsewhere = others.map(|host| host.max_running).fold(0, u32::saturating_add);
+        let free = (self.policy.max_running - self.on_host).saturating_add(elsewhere);
+        let own_free =
+            profile.max_running.map_or(free, |cap| free.min(cap - self.running(name).len() as u32));
+        let Some(share) = self.spending.share(name, &profile.limits, [own_free, free]) else {
+            return Ok(None);
+        };
+        if profile.is_agent && share <= 0.0 {
+            return Err(Skip::new(
+                Reason::Cap,
+                "what is left of today's daily_cost is set aside for running tasks",
+            ));
+        }
+        let most = profile.limits.max_cost.0.map_or(share, |most| most.0.min(share));
+        Ok((profile.takes_budget && task.command.is_none()).then_some((most * 1e6).ceil() / 1e6))
     }
 
     /// On a shared board, a task may have come from anyone and be meant for another host.

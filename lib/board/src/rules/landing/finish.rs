@@ -102,6 +102,7 @@ fn check_of(batch: &Batch, ending: &Ending) -> Check {
         {
             Check::Undecided
         }
+        _ if ending.is_disk_full => Check::Undecided,
         (_, Some(_)) => Check::Failed,
     }
 }

@@ -35,3 +35,15 @@ ALTER TABLE tasks ADD COLUMN sandbox TEXT;
 ALTER TABLE runs ADD COLUMN sandbox TEXT;
 
 ALTER TABLE brakes ADD COLUMN cause TEXT;
+ALTER TABLE runs ADD COLUMN fallback_for TEXT;
+ALTER TABLE runs ADD COLUMN budget_usd REAL;
+ALTER TABLE hosts ADD COLUMN low_disk INTEGER;
+
+-- Ready tasks by what they may all be waiting for: the end of a backoff, or one workspace.
+CREATE INDEX tasks_lanes ON tasks (
+  coalesce(assignee, ''),
+  (CASE WHEN retry_at IS NOT NULL THEN '' ELSE
+    CASE WHEN command IS NULL THEN 'p' ELSE 'c' END || CASE WHEN last_host IS NULL THEN 'n' ELSE 'r' END
+    || coalesce(workspace, '') END),
+  coalesce(retry_at, 0), priority DESC, id
+) WHERE status = 'ready' AND (assignee IS NOT NULL OR command IS NOT NULL);

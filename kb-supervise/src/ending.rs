@@ -2,10 +2,10 @@
 
 use kb_agents::Reader;
 use kb_board::{Course, Ending, Result, Salvage, Source, Step};
+use kb_host::RunDir;
 use kb_host::git::Snapshot;
 use kb_host::ledger::Ledger;
 use kb_host::plan::Plan;
-use kb_host::{RunDir, read_if_exists};
 
 /// `agent` has read a known agent's output to its end.
 pub fn read(
@@ -42,7 +42,7 @@ pub fn read(
         consumed: ledger.consumed,
         summary: summary.map(Into::into),
         usage: agent.map(|agent| agent.usage.clone()),
-        bundle: read_if_exists(&dir.bundle())?,
+
         unsent_beat: dir.unsent_beat().read()?,
         unsent_verdict: dir.unsent_verdict().read()?,
         diagnostic: diagnostic.exists().then(|| diagnostic.display().to_string()),

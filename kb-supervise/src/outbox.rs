@@ -12,7 +12,7 @@ use kb_board::{Board, Ending, Error, Result, Run, Source, Step, Tx};
 use kb_host::launch::Job;
 use kb_host::ledger::{Ledger, Phase};
 use kb_host::plan::Plan;
-use kb_host::{Home, RunDir, linux};
+use kb_host::{Home, RunDir, linux, read_if_exists};
 use kb_stages::{Ended, supervisors};
 use std::mem::discriminant;
 use std::time::Duration;
@@ -225,6 +225,24 @@ impl<'a> Outbox<'a> {
         }
     }
 
+    /// Each part renews the lease, so no other host takes the run over while its work goes up.
+    fn upload_bundle(&mut self, patience: Duration) -> Result<()> {
+        let Some(bytes) = read_if_exists(&self.dir.bundle())? else { return Ok(()) };
+        let Plan { task, lease, .. } = self.plan;
+        let renew = |tx: &Tx| {
+            if lease::run_of(tx, lease)?.is_open() {
+                lease::hold(tx, lease)?;
+            }
+            Ok(())
+        };
+        let name = Run::bundle_name(lease.run);
+        match self.with_board(patience, |board| board.upload(*task, &name, &bytes, renew)) {
+            // The board does not know this run, as after a restore.
+            Err(Error::NotYours(_)) => Ok(()),
+            result => result,
+        }
+    }
+
     /// Every supervised run ends here, whatever ended it.
     fn close(&mut self, patience: Duration, ledger: &Ledger, logs: &mut Logs) -> Result<()> {
         let plan = self.plan;
@@ -236,6 +254,7 @@ impl<'a> Outbox<'a> {
                 self.ending.insert(ending).clone()
             }
         };
+        self.upload_bundle(patience)?;
         let close = |tx: &Tx| close::close_or_add_salvage(tx, &plan.lease, ending);
         let closed = self.with_board(patience, |board| board.write(close))?;
         self.home.wake_pipe(plan.lease.run).remove();

@@ -38,7 +38,7 @@ impl Home {
         if self.has(run, &self.host_id()?)? {
             return Ok(None);
         }
-        let Some(bytes) = board.read(|tx| tx.blob(run.task, &run.bundle_name()))? else {
+        let Some(bytes) = board.read(|tx| tx.blob(run.task, &Run::bundle_name(run.id)))? else {
             return Ok(None);
         };
         let path = folder.join(format!("run-{}.bundle", run.id));

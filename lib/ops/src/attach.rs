@@ -45,7 +45,8 @@ impl Client {
         let path = copy.strip_prefix(self.home.path())?.display().to_string();
         let attachment =
             Attachment { task, name, path, bytes: content.len() as i64, ..Attachment::default() };
-        let kept = board.write(|tx| notes::attach(tx, attachment, &content, &self.actor))?;
+        board.upload(task, &attachment.path, &content, |_| Ok(()))?;
+        let kept = board.write(|tx| notes::attach(tx, attachment, &self.actor))?;
         _ = folder.keep();
         Ok(Attachment { path: copy.display().to_string(), ..kept })
     }

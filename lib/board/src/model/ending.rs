@@ -108,8 +108,6 @@ pub struct Ending {
     pub merged: Option<Merged>,
     pub diagnostic: Option<String>,
     pub consumed: Consumed,
-    /// The worktree's commits, for other hosts.
-    pub bundle: Option<Vec<u8>>,
     /// A known agent's last word, and what it used.
     pub summary: Option<String>,
     pub usage: Option<Usage>,
@@ -132,7 +130,6 @@ impl Ending {
             merged: None,
             diagnostic: None,
             consumed: Consumed::default(),
-            bundle: None,
             summary: None,
             usage: None,
             unsent_beat: None,

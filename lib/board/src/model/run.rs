@@ -157,8 +157,8 @@ impl Run {
     }
 
     /// The name under which the board keeps its commits, for other hosts.
-    pub fn bundle_name(&self) -> String {
-        format!("bundles/{}", self.id)
+    pub fn bundle_name(id: RunId) -> String {
+        format!("bundles/{id}")
     }
 
     pub fn is_open(&self) -> bool {

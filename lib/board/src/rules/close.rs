@@ -68,9 +68,7 @@ pub fn close(tx: &Tx, lease: &Lease, mut ending: Ending) -> Result<Closed> {
         landing::finish::finish(tx, &mut run, ending)?;
         return Ok(Closed { task: tx.task(task.id)?, run });
     }
-    if let Some(bundle) = &ending.bundle {
-        tx.put_blob(run.task, &run.bundle_name(), bundle)?;
-    }
+
     let review = match work::doubt(&task, &run, &ending) {
         Some(doubt) => Review::Because(doubt),
         None if work::is_accepted(&task, &ending) => Review::No,
@@ -147,9 +145,7 @@ fn add_late_salvage(tx: &Tx, mut run: Run, ending: Ending) -> Result<()> {
             unsent.over(known);
     }
     tx.put_salvage(run.id, Some(&salvage))?;
-    if let Some(bundle) = &ending.bundle {
-        tx.put_blob(run.task, &run.bundle_name(), bundle)?;
-    }
+
     tx.emit(&run, EventKind::Salvaged, json!({}))
 }
 

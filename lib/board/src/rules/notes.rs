@@ -55,13 +55,13 @@ pub fn network_refusal(tx: &Tx, host: &str, why: &str, allow_with: &str, by: &Ac
     )
 }
 
-/// The board keeps the bytes, so that backups and other hosts have them.
-pub fn attach(tx: &Tx, mut attachment: Attachment, bytes: &[u8], by: &Actor) -> Result<Attachment> {
+/// Its bytes have been uploaded, so that backups and other hosts have them.
+pub fn attach(tx: &Tx, mut attachment: Attachment, by: &Actor) -> Result<Attachment> {
     authorize(tx, by, Action::Attach, Some(&TaskRef::Id(attachment.task)))?;
     attachment.run = by.run_id();
     attachment.at = tx.now.wall;
     tx.insert_attachment(&mut attachment)?;
-    tx.put_blob(attachment.task, &attachment.path, bytes)?;
+
     let payload = json!({"name": attachment.name, "bytes": attachment.bytes});
     tx.emit(attachment.task, EventKind::Attached, payload)?;
     Ok(attachment)

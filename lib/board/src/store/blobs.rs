@@ -1,24 +1,66 @@
 //! Files that travel with a task: its attachments, and its runs' git bundles.
+//!
+//! A file goes up a part at a time, each in a transaction that no other writer waits
+//! for, so a slow link holds up nobody. The record that names it is written last.
 
-use super::Tx;
+use super::{Board, Tx};
 use crate::{Result, TaskId};
 
-/// Keeps each row, and each line of an export, small.
-const PART: usize = 1 << 20;
+/// Keeps each transaction short, and each line of an export small.
+const PART: usize = 256 << 10;
+
+/// Each with its number. An empty file has one empty part.
+fn parts(bytes: &[u8]) -> impl Iterator<Item = (i64, &[u8])> {
+    (0..).zip(bytes.chunks(PART).chain(bytes.is_empty().then_some(bytes)))
+}
+
+impl Board {
+    /// Carries on where an earlier try stopped, so a name must always stand for the same bytes.
+    /// `approve` is called in each transaction, and its error undoes that part.
+    pub fn upload(
+        &mut self,
+        task: TaskId,
+        name: &str,
+        bytes: &[u8],
+        approve: impl Fn(&Tx) -> Result<()>,
+    ) -> Result<()> {
+        let sql = "SELECT CAST(length(data) AS BIGINT) FROM blobs WHERE task = ? AND name = ?";
+        let stored: Vec<i64> = self.read(|tx| tx.values(sql, &[&task, &name]))?;
+        // An earlier release used larger parts.
+        if !stored.is_empty() && stored.iter().sum::<i64>() == bytes.len() as i64 {
+            return Ok(());
+        }
+        for (part, data) in parts(bytes).skip(stored.len()) {
+            self.write_one(|tx| {
+                tx.put_part(task, name, part, data.to_vec())?;
+                approve(tx)
+            })?;
+        }
+        Ok(())
+    }
+}
 
 impl Tx<'_> {
     /// `None` if there is none of that name.
     pub fn blob(&self, task: TaskId, name: &str) -> Result<Option<Vec<u8>>> {
-        let sql = "SELECT data FROM blobs WHERE task = ? AND name = ? ORDER BY part";
-        let parts: Vec<Vec<u8>> = self.values(sql, &[&task, &name])?;
+        let sql = "SELECT data FROM blobs WHERE task = ? AND name = ? AND part = ?";
+        let read = |part: i64| self.value::<Vec<u8>>(sql, &[&task, &name, &part]);
+        let parts: Vec<_> =
+            self.part_numbers(task, name)?.into_iter().map(read).collect::<Result<_>>()?;
         Ok((!parts.is_empty()).then(|| parts.concat()))
     }
 
+    fn part_numbers(&self, task: TaskId, name: &str) -> Result<Vec<i64>> {
+        self.values(
+            "SELECT part FROM blobs WHERE task = ? AND name = ? ORDER BY part",
+            &[&task, &name],
+        )
+    }
+
+    /// For an import, which goes in whole or not at all.
     pub(crate) fn put_blob(&self, task: TaskId, name: &str, bytes: &[u8]) -> Result<()> {
         self.execute("DELETE FROM blobs WHERE task = ? AND name = ?", &[&task, &name])?;
-        // An empty file has one empty part.
-        let parts = bytes.chunks(PART).chain(bytes.is_empty().then_some(bytes));
-        (0..).zip(parts).try_for_each(|(part, data)| self.put_part(task, name, part, data.to_vec()))
+        parts(bytes).try_for_each(|(part, data)| self.put_part(task, name, part, data.to_vec()))
     }
 
     pub(super) fn put_part(
@@ -28,6 +70,7 @@ impl Tx<'_> {
         part: i64,
         data: Vec<u8>,
     ) -> Result<()> {
-        self.execute("INSERT INTO blobs VALUES (?, ?, ?, ?)", &[&task, &name, &part, &data])
+        let sql = "INSERT INTO blobs VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING";
+        self.execute(sql, &[&task, &name, &part, &data])
     }
 }

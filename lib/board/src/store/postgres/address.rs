@@ -6,12 +6,12 @@ use crate::{Error, Result, invalid};
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
 /// Each setting that a URL may have after its `?`, and the variable that stands in for it.
-const SETTINGS: [(&str, &str); 14] = [
+const SETTINGS: [(&str, &str); 26] = [
     ("host", "PGHOST"),
     ("port", "PGPORT"),
     ("dbname", "PGDATABASE"),
@@ -26,6 +26,19 @@ const SETTINGS: [(&str, &str); 14] = [
     ("sslcert", "PGSSLCERT"),
     ("sslkey", "PGSSLKEY"),
     ("schema", ""),
+    ("options", ""),
+    ("target_session_attrs", ""),
+    ("keepalives", ""),
+    ("keepalives_idle", ""),
+    ("keepalives_interval", ""),
+    ("keepalives_count", ""),
+    ("tcp_user_timeout", ""),
+    ("gssencmode", ""),
+    // These change nothing that kb depends on, and are passed over.
+    ("client_encoding", ""),
+    ("fallback_application_name", ""),
+    ("sslcompression", ""),
+    ("sslsni", ""),
 ];
 
 /// The files that are looked for in the user's home if no setting names them.
@@ -63,7 +76,6 @@ impl Address {
         let usual = [
             ("host", "/var/run/postgresql"),
             ("port", "5432"),
-            ("sslmode", "prefer"),
             ("application_name", "kb"),
             ("schema", schema),
         ];
@@ -74,6 +86,15 @@ impl Address {
             if let Some(value) = value.filter(|value| !value.is_empty()) {
                 settings.entry(key.into()).or_insert(value);
             }
+        }
+        // Anyone can get a certificate from a public authority, so only its name proves anything.
+        let trusts_system = settings.get("sslrootcert").is_some_and(|file| file == "system");
+        let usual_mode = if trusts_system { "verify-full" } else { "prefer" };
+        let mode = settings.entry("sslmode".into()).or_insert(usual_mode.into());
+        if trusts_system && ["disable", "allow", "prefer"].contains(&mode.as_str()) {
+            return Err(invalid!(
+                "sslrootcert=system allows no plain text; use sslmode=verify-full, or leave it out"
+            ));
         }
         let address = Self(settings);
         address
@@ -114,6 +135,7 @@ impl Address {
         let (None, Some(file)) = (self.get("password"), self.get("passfile")) else {
             return Ok(self.get("password").map(Into::into));
         };
+        refuse_pipe(file)?;
         if fs::metadata(file).is_ok_and(|file| file.permissions().mode() & 0o077 != 0) {
             return Err(Error::LoginRefused(format!(
                 "others can read the password file; run chmod 600 {file}"
@@ -137,6 +159,14 @@ impl fmt::Display for Address {
         let [user, host, port] = ["user", "host", "port"].map(|key| self.text(key));
         write!(f, "postgres://{user}@{host}:{port}/{}?schema={}", self.database(), self.schema())
     }
+}
+
+/// To open one would wait for ever.
+pub(super) fn refuse_pipe(file: &str) -> Result<()> {
+    if fs::metadata(file).is_ok_and(|file| file.file_type().is_fifo()) {
+        return Err(Error::LoginRefused(format!("{file} is a pipe; it must be a plain file")));
+    }
+    Ok(())
 }
 
 const ESCAPES: &str = "in a password, write @ / ? as %40 %2F %3F";

@@ -1,13 +1,13 @@
 //! One connection, on which no call waits for ever, and what its errors mean.
 
-use super::{Address, tls};
+use super::{Address, settings, tls};
 use crate::{Error, Result, invalid};
 use std::error::Error as _;
 use std::time::{Duration, Instant};
 use tokio::runtime::Runtime;
-use tokio_postgres::config::ChannelBinding;
+
 use tokio_postgres::error::SqlState;
-use tokio_postgres::{AsyncMessage, Client, Config};
+use tokio_postgres::{AsyncMessage, Client};
 
 /// To reach the server and log in, unless `connect_timeout` says otherwise.
 const CONNECT_WITHIN: Duration = Duration::from_secs(5);
@@ -17,6 +17,7 @@ pub struct Connection {
     runtime: Runtime,
     address: Address,
     is_lost: std::cell::Cell<bool>,
+    has_lock_timeout: std::cell::Cell<bool>,
 }
 
 impl Connection {
@@ -27,18 +28,7 @@ impl Connection {
         notified: impl Fn() + Send + 'static,
     ) -> Result<Self> {
         let (mode, tls) = tls::connector(address)?;
-        let mut config = Config::new();
-        config.host(address.text("host")).port(address.port()?).ssl_mode(mode);
-        config.user(address.text("user")).dbname(address.database());
-        config.application_name(address.text("application_name"));
-        config.channel_binding(match address.text("channel_binding") {
-            "require" => ChannelBinding::Require,
-            "disable" => ChannelBinding::Disable,
-            _ => ChannelBinding::Prefer,
-        });
-        if let Some(password) = address.password()? {
-            config.password(password);
-        }
+        let config = settings::config(address, mode)?;
         let within =
             address.text("connect_timeout").parse().ok().filter(|&seconds: &u32| seconds > 0);
         let latest = latest.min(
@@ -66,7 +56,13 @@ impl Connection {
                 }
             }
         });
-        Ok(Self { client, runtime, address: address.clone(), is_lost: false.into() })
+        Ok(Self {
+            client,
+            runtime,
+            address: address.clone(),
+            is_lost: false.into(),
+            has_lock_timeout: false.into(),
+        })
     }
 
     pub fn wait<T>(
@@ -75,10 +71,19 @@ impl Connection {
         call: impl Future<Output = std::result::Result<T, tokio_postgres::Error>>,
     ) -> Result<T> {
         let mut was_refused = false;
-        let call = async { call.await.inspect_err(|error| was_refused = is_refusal(error)) };
+        let note = |error: &tokio_postgres::Error| {
+            was_refused = is_refusal(error);
+            self.has_lock_timeout.set(error.code() == Some(&SqlState::LOCK_NOT_AVAILABLE));
+        };
+        let call = async { call.await.inspect_err(note) };
         let result = until(&self.runtime, &self.address, latest, call);
         self.is_lost.set(self.is_lost() || (result.is_err() && !was_refused));
         result
+    }
+
+    /// Whether the latest error was a wait for a lock that timed out. It says so once.
+    pub fn take_lock_timeout(&self) -> bool {
+        self.has_lock_timeout.take()
     }
 
     /// Whether a call went unanswered, so that nobody knows what the server made of it.
@@ -114,6 +119,16 @@ fn explain(address: &Address, error: &tokio_postgres::Error) -> Error {
             Error::Unavailable(
                 format!("{address}: {what}: {why}").trim_end_matches([':', ' ']).into(),
             )
+        } else if why.contains("UnsupportedCertVersion") {
+            Error::LoginRefused(format!(
+                "cannot log in to {address}: its certificate is X.509 v1, which kb cannot read. Sign it \
+                 again with an extension, such as a subjectAltName, which makes it v3; or, on a \
+                 network that you trust, add sslmode=disable to the URL"
+            ))
+        } else if why.contains("database does not allow writes")
+            || why.contains("database is not read only")
+        {
+            Error::Unavailable(format!("{address}: {why}"))
         } else {
             Error::LoginRefused(format!("cannot log in to {address}: {what}: {why}"))
         };
@@ -135,6 +150,8 @@ fn explain(address: &Address, error: &tokio_postgres::Error) -> Error {
         "08" | "25" | "40" | "53" | "55" | "57" | "58" => {
             Error::Unavailable(format!("{address}: {why}"))
         }
+        // Poolers have no better code for "Max client connections reached". Damage has its own codes.
+        _ if *code == SqlState::INTERNAL_ERROR => Error::Unavailable(format!("{address}: {why}")),
         "23" => Error::Impossible(why.into()),
         _ => Error::Unusable(format!("{address} cannot be used as a board: {why}")),
     }

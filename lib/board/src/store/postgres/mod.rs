@@ -12,6 +12,7 @@ mod address;
 mod connection;
 mod dialect;
 mod schema;
+mod settings;
 mod tls;
 
 pub use address::Address;
@@ -20,7 +21,8 @@ pub use schema::create;
 pub use tls::cryptography;
 
 use super::records::{Record, marks};
-use super::{Driver, FORMAT, Mode, Params, Row, refuse_newer};
+use super::value::SqlValue;
+use super::{Driver, FORMAT, Mode, Params, Put, Row, refuse_newer};
 use crate::time::Time;
 use crate::{Error, Event, Result, invalid};
 use connection::Connection;
@@ -37,6 +39,18 @@ use tokio_postgres::{SimpleQueryMessage, Statement};
 const AT_ONCE: usize = 200;
 /// A host that froze or was cut off in a transaction loses its locks after this.
 const IDLE_LIMIT: &str = "10s";
+/// The slowest link that kb allows for, in bytes a second: 1 Mbit/s.
+const SLOWEST_LINK: f64 = 125_000.0;
+
+/// The idle limit does not hold while a statement is on its way. These make the
+/// server notice, in about the same time, that its sender has been cut off.
+const NOTICE_CUT_LINK: &str = "SET LOCAL tcp_keepalives_idle = 5; SET LOCAL tcp_keepalives_interval = 1; \
+    SET LOCAL tcp_keepalives_count = 5; SET LOCAL tcp_user_timeout = 10000";
+
+/// A sender that is frozen, or behind a proxy, still answers keepalives. Its
+/// session is ended by whoever waits for it, once its statement has taken this long to arrive.
+const STATEMENT_ARRIVES_WITHIN: &str = "15s";
+
 /// All the time that a caller with under a second of patience will give the server.
 const SHORT_CALL: Duration = Duration::from_secs(3);
 
@@ -54,6 +68,7 @@ struct Open {
     /// Its id on the server, if it writes.
     id: Option<String>,
     unsent: Vec<(String, Vec<Parameter>)>,
+    unsent_bytes: usize,
     events: Vec<Event>,
     /// Each statement that was run, prepared from its second use on.
     seen: HashMap<String, Option<Statement>>,
@@ -93,7 +108,14 @@ impl Postgres {
     }
 
     fn defer(&self, sql: &str, params: Params) {
-        self.state().unsent.push((dialect::statement(sql), dialect::values(params)));
+        let size = |param: &&dyn Put| match param.put() {
+            SqlValue::Text(text) => text.len(),
+            SqlValue::Bytes(bytes) => bytes.len(),
+            _ => 0,
+        };
+        let mut open = self.state();
+        open.unsent_bytes += params.iter().map(size).sum::<usize>();
+        open.unsent.push((dialect::statement(sql), dialect::values(params)));
     }
 
     /// Sends what was deferred, all at once, and returns the rows of the last statement.
@@ -101,6 +123,8 @@ impl Postgres {
         let connection = self.connection.borrow();
         let mut open = self.state();
         let unsent = std::mem::take(&mut open.unsent);
+        let sending =
+            Duration::from_secs_f64(std::mem::take(&mut open.unsent_bytes) as f64 / SLOWEST_LINK);
         // What is prepared must not outlast the transaction.
         let reusable = if is_last {
             open.seen.clear();
@@ -135,7 +159,20 @@ impl Postgres {
                 _ => client.query_typed(sql, &typed.collect::<Vec<_>>()).await,
             }
         });
-        Ok(connection.wait(self.latest(), try_join_all(calls))?.pop().unwrap_or_default())
+        Ok(connection.wait(self.latest() + sending, try_join_all(calls))?.pop().unwrap_or_default())
+    }
+
+    /// It touches only sessions of kb that have begun to write to this board. The
+    /// server lets a role see, and end, only those of the same role.
+    fn end_stuck_sessions(&self) {
+        _ = self.script(&format!(
+            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity \
+             WHERE state = 'active' AND wait_event = 'ClientRead' AND backend_xid IS NOT NULL \
+             AND state_change < now() - interval '{STATEMENT_ARRIVES_WITHIN}' \
+             AND datname = current_database() AND application_name = current_setting('application_name') \
+             AND pid IN (SELECT pid FROM pg_locks WHERE relation = '\"{}\".board'::regclass)",
+            self.address.schema()
+        ));
     }
 
     /// Asks the server what became of a commit whose answer was lost. After a
@@ -199,8 +236,9 @@ impl Driver for Postgres {
         let script = format!(
             "BEGIN ISOLATION LEVEL {kind}; SET LOCAL search_path TO \"{schema}\"; \
              SET LOCAL lock_timeout = {patience}; SET LOCAL idle_in_transaction_session_timeout = '{IDLE_LIMIT}'; \
-             SET LOCAL enable_seqscan = off; SET LOCAL jit = off; {}; {}; \
+             SET LOCAL enable_seqscan = off; SET LOCAL jit = off; {}; {}; {}; \
              SELECT format, (extract(epoch FROM clock_timestamp()) * 1000)::bigint, {id} FROM \"{schema}\".board",
+            if mode == Mode::Read { "" } else { NOTICE_CUT_LINK },
             if sync { "" } else { "SET LOCAL synchronous_commit = off" },
             // The first of these names a missing grant, where the second would find no table.
             if mode == Mode::Write {
@@ -273,6 +311,9 @@ impl Driver for Postgres {
     fn end(&self) {
         if self.open.take().is_some() && !self.connection.borrow().is_lost() {
             _ = self.script("ROLLBACK");
+        }
+        if self.connection.borrow().take_lock_timeout() {
+            self.end_stuck_sessions();
         }
     }
 

@@ -1,6 +1,6 @@
 //! What each `sslmode` checks, as in libpq.
 
-use super::Address;
+use super::address::{Address, refuse_pipe};
 use crate::{Error, Result, invalid};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::{self, WebPkiSupportedAlgorithms};
@@ -50,6 +50,7 @@ pub fn connector(address: &Address) -> Result<(SslMode, MakeRustlsConnect)> {
     let config = match address.get("sslcert").zip(address.get("sslkey")) {
         None => builder.with_no_client_auth(),
         Some((chain, key)) => {
+            refuse_pipe(key)?;
             let key = PrivateKeyDer::from_pem_file(key)
                 .map_err(|why| Error::LoginRefused(format!("cannot read the key {key}: {why}")))?;
             builder
@@ -61,6 +62,7 @@ pub fn connector(address: &Address) -> Result<(SslMode, MakeRustlsConnect)> {
 }
 
 fn certificates(file: &str) -> Result<Vec<CertificateDer<'static>>> {
+    refuse_pipe(file)?;
     let read = CertificateDer::pem_file_iter(file).and_then(Iterator::collect);
     read.map_err(|why| {
         Error::LoginRefused(format!("cannot read the certificates in {file}: {why}"))

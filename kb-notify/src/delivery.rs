@@ -9,7 +9,7 @@ use serde::Serialize;
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Delivery {
     Sent(Handled),
-    /// Given up, by `--skip`.
+    /// Given up: by `--skip`, or since the service will never take it.
     Skipped(Handled),
     Failed(Trouble),
     /// The sink failed earlier, and its wait is not over.
@@ -21,6 +21,9 @@ pub struct Handled {
     pub sink: String,
     pub event: EventId,
     pub task: Option<TaskId>,
+    /// Why the service will never take it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]

@@ -2,11 +2,16 @@
 
 use std::time::Duration;
 
-/// Why a delivery failed, in words that hold no secret, and how long the other side asks us to wait.
-pub struct Failure(pub String, pub Option<Duration>);
+/// Each says why, in words that hold no secret.
+pub enum Failure {
+    /// With how long the other side asks us to wait.
+    ForNow(String, Option<Duration>),
+    /// The service will never take this event, though it may take the next.
+    ForGood(String),
+}
 
 impl<E: std::fmt::Display> From<E> for Failure {
     fn from(why: E) -> Self {
-        Self(why.to_string(), None)
+        Self::ForNow(why.to_string(), None)
     }
 }

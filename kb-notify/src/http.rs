@@ -69,13 +69,20 @@ impl Post<'_> {
             let reset =
                 answer.header("x-ratelimit-requests-reset").and_then(|millis| millis.parse().ok());
             let wait = reset.map(|millis| until(UNIX_EPOCH + Duration::from_millis(millis)));
-            return Err(Failure(
+            return Err(Failure::ForNow(
                 "Linear's rate limit is reached".into(),
                 answer.retry_after().or(wait),
             ));
         }
         if let Some(why) = error["message"].as_str() {
-            return Err(format!("Linear says: {}", why.replace(&key, "…")).into());
+            // The issue has been deleted or archived, or the key's user cannot see it.
+            let is_about_issue = why.starts_with("Entity not found") || why.contains("archived");
+            let detail = error["extensions"]["userPresentableMessage"]
+                .as_str()
+                .map(|detail| format!(" ({detail})"));
+            let why =
+                format!("Linear says: {why}{}", detail.unwrap_or_default()).replace(&key, "…");
+            return Err(if is_about_issue { Failure::ForGood(why) } else { why.into() });
         }
         answer.accepted()?;
         if said["data"]["commentCreate"]["success"] == true {
@@ -149,10 +156,13 @@ impl Answer {
     }
 
     fn accepted(&self) -> Result<(), Failure> {
-        if self.status.is_success() {
-            Ok(())
-        } else {
-            Err(Failure(format!("the server answered {}", self.status), self.retry_after()))
+        let why = format!("the server answered {}", self.status);
+        match self.status {
+            status if status.is_success() => Ok(()),
+            ureq::http::StatusCode::PAYLOAD_TOO_LARGE if self.retry_after().is_none() => {
+                Err(Failure::ForGood(why))
+            }
+            _ => Err(Failure::ForNow(why, self.retry_after())),
         }
     }
 }

@@ -7,7 +7,7 @@ use crate::{exec, http};
 use anyhow::Result;
 use kb_board::rules::notify;
 use kb_board::store::EventFilter;
-use kb_board::{Board, Cursor, EventId};
+use kb_board::{Cursor, EventId};
 use kb_cli::output;
 use kb_config::{Sink, SinkKind};
 use kb_host::{Home, private_dir};
@@ -51,20 +51,32 @@ impl Sender {
                 else {
                     continue;
                 };
-                let kind = if std::mem::take(&mut skips) {
-                    Delivery::Skipped
-                } else {
-                    match self.deliver(&message) {
-                        Ok(()) => Delivery::Sent,
-                        Err(failure) => return self.fail(&mut board, id, failure),
-                    }
-                };
-                board.write_one(|tx| notify::advance(tx, &self.name, id))?;
-                output::json([kind(Handled {
+                let handled = Handled {
                     sink: self.name.clone(),
                     event: id,
                     task: message.event.task,
-                })])?;
+                    error: None,
+                };
+                let line = if std::mem::take(&mut skips) {
+                    Delivery::Skipped(handled)
+                } else {
+                    match self.deliver(&message) {
+                        Ok(()) => Delivery::Sent(handled),
+                        Err(Failure::ForGood(why)) => {
+                            output::say(format_args!("{} skips event {id}: {why}", self.name));
+                            Delivery::Skipped(Handled { error: Some(why), ..handled })
+                        }
+                        Err(Failure::ForNow(why, asked)) => {
+                            let cursor =
+                                board.write_one(|tx| notify::fail(tx, &self.name, &why, asked))?;
+                            return report_failure(Delivery::Failed(
+                                self.trouble(cursor, Some(id)),
+                            ));
+                        }
+                    }
+                };
+                board.write_one(|tx| notify::advance(tx, &self.name, id))?;
+                output::json([line])?;
             }
             board.write_one_unsynced(|tx| notify::advance(tx, &self.name, last))?;
             after = last;
@@ -80,16 +92,6 @@ impl Sender {
             SinkKind::Slack => post.slack(message),
             SinkKind::Linear => post.linear(message),
         }
-    }
-
-    fn fail(
-        &self,
-        board: &mut Board,
-        event: EventId,
-        Failure(why, asked): Failure,
-    ) -> Result<bool> {
-        let cursor = board.write_one(|tx| notify::fail(tx, &self.name, &why, asked))?;
-        report_failure(Delivery::Failed(self.trouble(cursor, Some(event))))
     }
 
     fn trouble(&self, cursor: Cursor, event: Option<EventId>) -> Trouble {

@@ -75,6 +75,11 @@ impl Board {
         self.db.back_up(file)
     }
 
+    /// Gives the disk back the room that deleted records took, if that is much.
+    pub fn compact(&mut self) -> Result<()> {
+        self.db.compact()
+    }
+
     /// How much work SQLite has done on this connection, in steps of its virtual machine.
     pub fn steps(&self) -> u64 {
         self.db.steps()

@@ -47,6 +47,11 @@ pub trait Driver: Send {
     fn set_patience(&mut self, patience: Duration) -> Result<()>;
     fn back_up(&self, file: &Path) -> Result<()>;
     fn faults(&self) -> Result<Vec<String>>;
+    /// A server does this by itself.
+    fn compact(&self) -> Result<()> {
+        Ok(())
+    }
+
     fn steps(&self) -> u64 {
         0
     }

@@ -4,6 +4,7 @@
 //! written, so a newer or a foreign file is refused untouched.
 
 mod queue;
+mod waiter;
 
 use super::value::{Kind, SqlValue};
 use super::{Driver, FORMAT, Mode, Params, Row, records, refuse_newer};
@@ -173,6 +174,20 @@ impl Driver for Sqlite {
     fn back_up(&self, file: &Path) -> Result<()> {
         self.execute("VACUUM INTO ?", &[&file.display().to_string()])?;
         Ok(Connection::open(file)?.pragma_update(None, "journal_mode", "wal")?)
+    }
+
+    fn compact(&self) -> Result<()> {
+        // To rewrite the file holds up every writer, so it must win a quarter, and 1 MiB.
+        let sql = "SELECT freelist_count * 4 > page_count AND freelist_count * page_size > 1048576 \
+                   FROM pragma_freelist_count, pragma_page_count, pragma_page_size";
+        if !self.db.query_row(sql, [], |row| row.get::<_, bool>(0))? {
+            return Ok(());
+        }
+        self.queue.join()?;
+        self.queue.announce_big_batch();
+        let rewritten = self.db.execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)");
+        self.queue.leave();
+        Ok(rewritten?)
     }
 
     fn faults(&self) -> Result<Vec<String>> {

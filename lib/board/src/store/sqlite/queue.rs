@@ -5,6 +5,7 @@
 //! on at once and in order. It is only a courtesy: SQLite's own lock is what
 //! keeps the board whole, and other programs wait on that alone.
 
+use super::waiter::Waiter;
 use crate::{Error, Result};
 use std::cell::{Cell, RefCell};
 use std::fs::{self, File, TryLockError};
@@ -75,19 +76,18 @@ impl Queue {
         Ok(())
     }
 
-    /// A wait for a file lock cannot time out, so a thread does it. If we have
-    /// given up by the time that it wins, it lets go at once.
     fn wait(&self, dir: File) -> Result<File> {
-        let (mut since, (sender, receiver)) = (Instant::now(), mpsc::channel());
-        let waiter = std::thread::Builder::new().spawn(move || {
-            _ = dir.lock();
-            _ = sender.send(dir);
-        });
+        let locked = || Error::Unavailable("database is locked".into());
+        let mut since = Instant::now();
+        let (sender, receiver) = mpsc::channel();
+        let waiter = Waiter::engage(&self.dir, dir, sender).map_err(|_| locked())?;
         loop {
-            match receiver.recv_timeout(self.patience.span / 4) {
-                Ok(dir) => return Ok(dir),
-                Err(_) if waiter.is_ok() && !self.patience.is_spent(&mut since) => {}
-                Err(_) => return Err(Error::Unavailable("database is locked".into())),
+            if let Ok(dir) = receiver.recv_timeout(self.patience.span / 4) {
+                return Ok(dir);
+            }
+            if self.patience.is_spent(&mut since) {
+                waiter.abandon();
+                return Err(locked());
             }
         }
     }
@@ -98,6 +98,12 @@ impl Queue {
         {
             _ = File::create(&self.patience.busy);
         }
+    }
+
+    /// For a single statement that takes as long as one.
+    pub fn announce_big_batch(&self) {
+        self.statements.set(BIG - 1);
+        self.note_statement();
     }
 
     pub fn leave(&self) {

@@ -153,12 +153,7 @@ impl Pages<'_> {
 
     /// Stays in the lead through attempts that never got as far as the check.
     fn failed_check(&self) -> io::Result<String> {
-        let judged =
-            |run: &Run| matches!(run.outcome, Some(Outcome::VerifyFailed | Outcome::Completed));
-        let Some((run, Some(salvage))) = self.facts.earlier.iter().rfind(|(run, _)| judged(run))
-        else {
-            return Ok(String::new());
-        };
+        let Some((run, Some(salvage))) = self.facts.judged() else { return Ok(String::new()) };
         let count = usize::from(run.outcome == Some(Outcome::VerifyFailed));
         self.section(
             "verify",
@@ -276,29 +271,30 @@ text::head(&serde_json::json!(confinement.network).to_string(), KIB)
     }
 
     fn attempts(&self) -> io::Result<String> {
-        let earlier = &self.facts.earlier;
+        /// Their logs have the rest. To repeat it in every later brief would fill the disk.
+        const ROOM_FOR_OLDER: usize = 8 * KIB;
+        let shown: Vec<_> = self.facts.shown().collect();
         // The newest attempt that got to work has most to hand over.
-        let main = earlier.iter().rposition(|(run, _)| run.pid.is_some() || run.is_manual());
-        self.section(
-            "attempts",
-            "## Earlier attempts, newest first\n\n",
-            28 * KIB,
-            earlier.len(),
-            |at, room| {
-                let at = earlier.len() - 1 - at;
-                let (run, salvage) = &earlier[at];
-                let room = if Some(at) == main { room } else { room / 4 };
-                let logs = self.home.run_dir(run.id);
-                let mut item = handover::attempt(run, salvage.as_ref(), room);
-                if run.pid.is_some() {
-                    item += &format!(
-                        "All its output is in {} and stderr.log beside that.\n\n",
-                        logs.log(Stream::Stdout).display()
-                    );
-                }
-                item
-            },
-        )
+        let main = shown.iter().position(|(run, _)| run.pid.is_some() || run.is_manual());
+        let heading = match self.facts.earlier.len() - shown.len() {
+            0 => "## Earlier attempts, newest first\n\n".into(),
+            more => {
+                format!("## Earlier attempts, newest first\n\n`kb show` lists {more} more.\n\n")
+            }
+        };
+        self.section("attempts", &heading, 28 * KIB, shown.len(), |at, room| {
+            let (run, salvage) = shown[at];
+            let room = if Some(at) == main { room } else { (room / 4).min(ROOM_FOR_OLDER) };
+            let logs = self.home.run_dir(run.id);
+            let mut item = handover::attempt(run, salvage.as_ref(), room);
+            if run.pid.is_some() {
+                item += &format!(
+                    "All its output is in {} and stderr.log beside that.\n\n",
+                    logs.log(Stream::Stdout).display()
+                );
+            }
+            item
+        })
     }
 
     fn instructions(&self, verify: Option<&Argv>) -> String {

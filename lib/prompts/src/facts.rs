@@ -4,11 +4,14 @@ use kb_board::*;
 use kb_host::Home;
 use std::path::PathBuf;
 
+/// How many earlier attempts a brief tells of.
+const ATTEMPTS_SHOWN: usize = 10;
+
 /// All that a brief is made from, read in one transaction.
 pub struct Facts {
     pub task: Task,
     pub run: Run,
-    /// Oldest first.
+    /// Oldest first. Only those that are [shown](Facts::shown), judged last or left work last have their salvage.
     pub earlier: Vec<(Run, Option<Salvage>)>,
     pub parents: Vec<Parent>,
     /// The dollars that the run may spend.
@@ -29,6 +32,18 @@ impl Facts {
     /// The latest earlier attempt that left work.
     pub fn work(&self) -> Option<&(Run, Option<Salvage>)> {
         self.earlier.iter().rfind(|(run, _)| run.changes.is_some())
+    }
+
+    /// The latest earlier attempt that got as far as the check.
+    pub fn judged(&self) -> Option<&(Run, Option<Salvage>)> {
+        let is_judged =
+            |run: &Run| matches!(run.outcome, Some(Outcome::VerifyFailed | Outcome::Completed));
+        self.earlier.iter().rfind(|(run, _)| is_judged(run))
+    }
+
+    /// The attempts that the brief tells of, newest first. An outage must not push out those that did work.
+    pub fn shown(&self) -> impl Iterator<Item = &(Run, Option<Salvage>)> {
+        self.earlier.iter().rev().filter(|(run, _)| !run.is_futile()).take(ATTEMPTS_SHOWN)
     }
 
     /// Puts the attachments in place, and returns the bundles of work that was done on other hosts.
@@ -58,16 +73,24 @@ impl Facts {
             Ok(Parent { task: tx.task(id)?, work, metadata, attachments: tx.attachments(id)? })
         };
         let earlier = tx.runs(task.id)?.into_iter().filter(|earlier| earlier.id != run.id);
-        Ok(Self {
-            earlier: earlier
-                .map(|run| Ok((run.clone(), tx.salvage(run.id)?)))
-                .collect::<Result<_>>()?,
+        let mut facts = Self {
+            earlier: earlier.map(|run| (run, None)).collect(),
             parents: task.parents.iter().map(parent).collect::<Result<_>>()?,
             budget: rules::money::budget(tx, &run)?,
             comments: tx.comments(task.id)?,
             attachments: tx.attachments(task.id)?,
             task,
             run,
-        })
+        };
+        let wanted: Vec<_> = facts
+            .shown()
+            .chain(facts.judged())
+            .chain(facts.work())
+            .map(|(run, _)| run.id)
+            .collect();
+        for (run, salvage) in facts.earlier.iter_mut().filter(|(run, _)| wanted.contains(&run.id)) {
+            *salvage = tx.salvage(run.id)?;
+        }
+        Ok(facts)
     }
 }

@@ -11,8 +11,6 @@ use kb_prompts::facts::Facts;
 use std::fs;
 use std::path::PathBuf;
 
-/// Each is a mount, which takes time. `kb log` and `kb show` reach the rest.
-const ATTEMPTS_SHOWN: usize = 10;
 const PARENTS_SHOWN: usize = 200;
 
 pub fn confine(home: &Home, config: &Config, facts: &Facts, mut plan: Plan) -> Result<Plan> {
@@ -65,7 +63,7 @@ fn named_by_brief(home: &Home, profile: &Profile, facts: &Facts) -> Result<Vec<P
             paths.push(entry.path());
         }
     }
-    for (run, _) in facts.earlier.iter().rev().take(ATTEMPTS_SHOWN) {
+    for (run, _) in facts.shown() {
         paths.extend(
             [Stream::Stdout, Stream::Stderr].map(|stream| home.run_dir(run.id).log(stream)),
         );

@@ -14,7 +14,10 @@ const DEEPEST: usize = 16;
 const MOST_CALLS: usize = 100_000;
 /// The parser backtracks and recurses. An agent would take a hook that hangs or crashes for a yes.
 const PARSER_PATIENCE: Duration = Duration::from_secs(5);
-const PARSER_STACK: usize = 1 << 30;
+/// Each byte may open another level. A short script gets a stack that fits under `ulimit -v`.
+const LEAST_STACK: usize = 8 << 20;
+const STACK_FOR_A_BYTE: usize = 8 << 10;
+const MOST_STACK: usize = 1 << 30;
 
 #[derive(Debug, PartialEq)]
 pub enum Finding {
@@ -66,7 +69,7 @@ fn guarded_calls(script: &str) -> Result<Vec<Call>> {
     ensure!(script.len() <= LONGEST_SCRIPT, "it is over 256 KiB");
     let ((sender, receiver), script) = (std::sync::mpsc::channel(), script.to_owned());
     std::thread::Builder::new()
-        .stack_size(PARSER_STACK)
+        .stack_size((LEAST_STACK + script.len() * STACK_FOR_A_BYTE).min(MOST_STACK))
         .spawn(move || sender.send(all_calls(&script, 0)))?;
     receiver.recv_timeout(PARSER_PATIENCE).unwrap_or_else(|_| bail!("it is too intricate"))
 }

@@ -6,10 +6,11 @@ mod trackers;
 use crate::context::Context;
 use anyhow::Result;
 use kb_board::rules::import::Restoration;
+use kb_board::store::Item;
 use kb_board::{Error, at_line, invalid};
 use kb_cli::{input, output};
 use serde_json::json;
-use std::io::Seek;
+use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Subcommand)]
@@ -50,8 +51,9 @@ impl Import {
 /// It goes through a file, so that a slow writer holds no transaction open.
 fn restore(cx: &Context, file: &Path) -> Result<()> {
     let mut spool = tempfile::tempfile()?;
-    std::io::copy(&mut input::open(file)?, &mut spool)
-        .map_err(|why| invalid!("cannot copy {}: {why}", file.display()))?;
+    // It is read as it is copied, so that endless input is refused at its first fault.
+    let copying = Copying { from: input::open(file)?, to: &mut spool };
+    input::each_imported(copying, |_, _: Item| Ok(()))?;
     spool.rewind()?;
     cx.make_board()?;
     let restored = cx.home.open()?.write(|tx| {
@@ -72,4 +74,16 @@ fn restore(cx: &Context, file: &Path) -> Result<()> {
         json!({"kind": "imported", "tasks": tasks, "stopped": stopped}),
         format_args!("Imported {tasks} tasks."),
     )
+}
+
+struct Copying<R, W> {
+    from: R,
+    to: W,
+}
+
+impl<R: Read, W: Write> Read for Copying<R, W> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.from.read(buffer)?;
+        self.to.write_all(&buffer[..length]).map(|()| length)
+    }
 }

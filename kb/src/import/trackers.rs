@@ -152,6 +152,11 @@ fn linear_issue(issue: &Value) -> kb_board::Result<Option<Spec>> {
     let identifier = field("identifier")?;
     let title = field("title")?;
     let url = issue["url"].as_str();
+    if !issue["state"].is_null() && !issue["state"]["type"].is_string() {
+        return Err(invalid!(
+            "{identifier} has a `state` with no `type`, so kb cannot tell if it is closed; ask Linear for state {{ type }}"
+        ));
+    }
     let is_open =
         !matches!(issue["state"]["type"].as_str(), Some("completed" | "canceled" | "duplicate"));
     Ok(is_open.then(|| Spec {

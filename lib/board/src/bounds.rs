@@ -15,9 +15,16 @@ pub const JSON_LINE: usize = 8 * MIB;
 pub const IMPORTED_LINE: usize = 256 * MIB;
 pub const ATTACHMENT: usize = 64 * MIB;
 pub const BUNDLE: usize = 32 * MIB;
+pub const CONFIG: usize = 8 * MIB;
+/// All that the stages of one tick print.
+pub const TICK_OUTPUT: usize = 256 * MIB;
+/// JSON readers stop at 128 levels, and an export puts a few of its own around a value.
+pub const NESTING: usize = 120;
 pub const BATCH: usize = 1_000_000;
 /// How much of each output stream salvage keeps.
 pub const TAIL: usize = 256 * KIB;
+/// How much of that is left after `kb gc`.
+pub const COLLECTED_TAIL: usize = 4 * KIB;
 
 pub fn check(field: &str, bytes: usize, limit: usize) -> Result<()> {
     if bytes <= limit {
@@ -35,7 +42,19 @@ pub fn check_text(field: &str, text: Option<&str>) -> Result<()> {
 }
 
 pub fn check_json(field: &str, json: Option<&Value>) -> Result<()> {
-    check(field, json.map_or(0, |json| json.to_string().len()), TEXT)
+    let Some(json) = json else { return Ok(()) };
+    if nesting(json) > NESTING {
+        return Err(invalid!("`{field}` is nested over its limit of {NESTING} levels; flatten it"));
+    }
+    check(field, json.to_string().len(), TEXT)
+}
+
+fn nesting(json: &Value) -> usize {
+    match json {
+        Value::Array(items) => 1 + items.iter().map(nesting).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(nesting).max().unwrap_or(0),
+        _ => 0,
+    }
 }
 
 /// A label ends up in arguments, the environment and table cells, so it is one

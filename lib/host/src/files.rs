@@ -1,8 +1,9 @@
 //! Small helpers for files and directories.
 
-use std::fs::DirBuilder;
-use std::io;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use crate::linux::fifo::NO_WAIT;
+use std::fs::{DirBuilder, File};
+use std::io::{self, Read};
+use std::os::unix::fs::{DirBuilderExt, FileTypeExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 /// Turns "no such file" into `None`, and leaves other errors.
@@ -28,7 +29,22 @@ pub(crate) fn is_newly_made<T>(result: io::Result<T>) -> io::Result<bool> {
 
 /// A file's bytes, or `None` if there is no such file.
 pub fn read_if_exists(path: &Path) -> kb_board::Result<Option<Vec<u8>>> {
-    if_exists(std::fs::read(path)).map_err(|why| unreadable(path, why))
+    if_exists(read_plain(path, usize::MAX)).map_err(|why| unreadable(path, why))
+}
+
+/// For a file that kb looks for by itself. A pipe in its place is refused, as to
+/// read it could wait for ever, and so is one of more than `most` bytes.
+pub fn read_plain(path: &Path, most: usize) -> io::Result<Vec<u8>> {
+    let file = File::options().read(true).custom_flags(NO_WAIT).open(path)?;
+    if file.metadata()?.file_type().is_fifo() {
+        return Err(io::Error::other("it is a pipe, and must be a plain file"));
+    }
+    let mut bytes = Vec::new();
+    if file.take((most as u64).saturating_add(1)).read_to_end(&mut bytes)? > most {
+        let limit = kb_board::limits::Size(most as u64);
+        return Err(io::Error::other(format!("it is over its limit of {limit}")));
+    }
+    Ok(bytes)
 }
 
 pub(crate) fn unreadable(path: &Path, why: impl ToString) -> kb_board::Error {

@@ -1,11 +1,11 @@
 //! A board's directory, and where each thing in it lives.
 
-use crate::files::{if_exists, is_newly_made, read_if_exists};
+use crate::files::{if_exists, is_newly_made, read_if_exists, read_plain};
 use crate::{linux, paths};
 use anyhow::Result;
 use kb_board::{Error, Host, RunId, TaskId, invalid};
 use kb_config::Config;
-use std::fs::{self, File};
+use std::fs;
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
@@ -70,8 +70,10 @@ impl Home {
     /// A missing file is an empty one.
     pub fn config_source(&self) -> kb_board::Result<String> {
         let mut source = String::new();
-        let read = |file| encoding_rs_io::DecodeReaderBytes::new(file).read_to_string(&mut source);
-        if_exists(File::open(self.config_path()).and_then(read))
+        let decode = |bytes: Vec<u8>| {
+            encoding_rs_io::DecodeReaderBytes::new(&*bytes).read_to_string(&mut source)
+        };
+        if_exists(read_plain(&self.config_path(), kb_board::bounds::CONFIG).and_then(decode))
             .map_err(|why| invalid!("{why}"))?;
         Ok(source)
     }

@@ -5,7 +5,7 @@
 
 use crate::{Line, Printed};
 use anyhow::Result;
-use kb_board::Board;
+use kb_board::{Board, bounds};
 use kb_cli::{BoardArgs, output};
 use kb_host::Home;
 use std::io::{self, IsTerminal, Read};
@@ -48,8 +48,9 @@ impl StageArgs {
 pub fn upstream() -> Result<Vec<u8>> {
     let mut report = Vec::new();
     if !io::stdin().is_terminal() {
-        io::stdin().read_to_end(&mut report)?;
+        io::stdin().take(bounds::TICK_OUTPUT as u64 + 1).read_to_end(&mut report)?;
     }
+    bounds::check("stdin", report.len(), bounds::TICK_OUTPUT)?;
     if report.last().is_some_and(|&last| last != b'\n') {
         report.push(b'\n');
     }

@@ -20,6 +20,7 @@ mod outbox;
 mod processes;
 mod scope;
 mod supervisor;
+mod truncation;
 
 use anyhow::Result;
 use clap::Parser;

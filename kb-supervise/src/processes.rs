@@ -7,7 +7,8 @@ use kb_host::ledger::{self, Ledger, Phase, State};
 use kb_host::linux::{self, Group, Handle, ProcessId, Tree};
 use kb_host::plan::{Plan, PlannedStep, Program};
 use kb_host::{Home, git, launch};
-use std::fs::File;
+use std::fs::{self, File};
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 pub struct Processes<'a> {
@@ -86,7 +87,7 @@ impl<'a> Processes<'a> {
             group.admit(&mut command).context("cannot enter the run's control group")?;
         }
         command.stdin(match &step.stdin {
-            Some(file) => File::open(file).context("cannot open the brief")?.into(),
+            Some(file) => self.open_brief(file).context("cannot open the brief")?.into(),
             None => Stdio::null(),
         });
         if let Some([stdout, stderr]) = step.logs {
@@ -101,6 +102,17 @@ impl<'a> Processes<'a> {
         let pid = child.id() as i32;
         // It is ours and unreaped, so its pid cannot be anyone else's yet.
         Ok(ProcessId { pid, started: ProcessId::of(pid).map_or(0, |id| id.started) })
+    }
+
+    fn open_brief(&self, path: &Path) -> std::io::Result<File> {
+        let Some(agent) = &self.plan.agent else { return File::open(path) };
+        let Some(escaped) = kb_agents::escaped_brief(agent.agent, &fs::read_to_string(path)?)
+        else {
+            return File::open(path);
+        };
+        let copy = path.with_extension("escaped.md");
+        fs::write(&copy, escaped)?;
+        File::open(copy)
     }
 
     fn command(&self, step: &PlannedStep) -> Result<Command> {

@@ -9,13 +9,14 @@ use crate::processes::Processes;
 use crate::{diagnostic, scope};
 use anyhow::Result;
 use kb_board::{Error, Source, Step};
+use kb_host::launch::{self, Job};
 use kb_host::ledger::Ledger;
 use kb_host::linux::{self, Handle, Signals};
 use kb_host::plan::Plan;
 use kb_host::{Home, RunDir, private_dir, wake};
 use kb_stages::{Ended, Line, Watched};
 use std::fs::File;
-use std::os::fd::AsFd;
+use std::os::{fd::AsFd, unix::process::CommandExt};
 use std::path::Path;
 use std::time::Duration;
 
@@ -64,12 +65,19 @@ pub fn run(home: &Home, entry: Entry) -> Result<()> {
         has_reported: false,
         has_left: false,
     };
+    if is_successor && supervisor.ledger.state.phase.is_live() {
+        supervisor.logs.watch(supervisor.machine.step());
+    }
     supervisor.tell(first_event);
     if is_successor {
         // The ledger must name us, even if its state has not changed.
         supervisor.write_ledger();
     }
     loop {
+        if let Some(home) = dir.new_home(&lock) {
+            // It becomes its own successor there. Its children stay its children.
+            return Err(launch::command(&home, Job::Adopt, plan.lease.run)?.exec().into());
+        }
         supervisor.look();
         supervisor.send_messages()?;
         if supervisor.has_left {
@@ -112,6 +120,7 @@ impl Supervisor<'_> {
             self.tell(Event::Output(bytes));
         }
         if self.ledger.state.exit.is_some() && self.processes.are_gone(&self.ledger) {
+            self.logs.stop_watching();
             let agent =
                 self.logs.finished_reader().map(|agent| (agent.report.clone(), agent.has_worked));
             let has_delegated = self.dir.has_delegated().exists();
@@ -183,6 +192,7 @@ impl Supervisor<'_> {
                 }
             }
             Action::Start => {
+                self.logs.watch(self.machine.step());
                 let answer = self.processes.start(self.machine.step());
                 self.tell(answer);
             }

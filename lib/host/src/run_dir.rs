@@ -1,7 +1,7 @@
 //! The files of one run. All can be read with `cat`, and none is removed when
 //! the run ends.
 
-use crate::files::{if_exists, is_newly_made, private_dir};
+use crate::files::{if_exists, is_newly_made, private_dir, unreadable};
 use crate::ledger::{self, Ledger, v1::FirstLedger};
 use crate::plan::{AgentPlan, Plan, v1::FirstPlan};
 use crate::{AgentLog, Home, JsonFile, Stream, linux};
@@ -176,8 +176,25 @@ impl RunDir {
         AgentLog::new(self.log(Stream::Stdout), self.log(Stream::Stderr), agent.reader())
     }
 
+    /// Its paths lead to where the board is now, should that have been moved or copied.
     pub fn plan(&self) -> kb_board::Result<Option<Plan>> {
-        self.plan_file().read_version::<FirstPlan>(Plan::VERSION)
+        let plan = self.plan_file().read_version::<FirstPlan>(Plan::VERSION)?;
+        let board = self.0.ancestors().nth(2).unwrap_or(&self.0);
+        let moved = plan.map(|plan| plan.moved_to(board)).transpose();
+        moved.map_err(|why| unreadable(self.plan_file().path(), why))
+    }
+
+    /// Where the board is now, if it has been moved since `open` was opened on this directory.
+    pub fn new_home(&self, open: &File) -> Option<Home> {
+        let inode = open.metadata().ok()?.ino();
+        let is_ours = |path: &Path| path.metadata().is_ok_and(|found| found.ino() == inode);
+        if is_ours(&self.0) {
+            return None;
+        }
+        let now = linux::path_of(open).ok()?;
+        let board = now.ancestors().nth(2)?;
+        let is_same_run = now.file_name() == self.0.file_name() && is_ours(&now);
+        is_same_run.then(|| Home { dir: board.into(), run: None })
     }
 
     pub fn write_plan(&self, plan: &Plan) -> Result<()> {

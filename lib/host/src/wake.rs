@@ -35,9 +35,9 @@ impl Home {
 
     /// The runs that have a wake pipe.
     pub fn live_runs(&self) -> io::Result<Vec<RunId>> {
-        let entries =
-            if_exists(fs::read_dir(self.path().join("live")))?.into_iter().flatten().flatten();
-        Ok(entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect())
+        let entries = if_exists(fs::read_dir(self.path().join("live")))?.into_iter().flatten();
+        let entries: Vec<_> = entries.collect::<io::Result<_>>()?;
+        Ok(entries.iter().filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect())
     }
 }
 

@@ -2,8 +2,9 @@
 
 use super::command::stdout;
 use super::{Branch, Git};
+use crate::read_if_exists;
 use anyhow::{Context, Result, ensure};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 impl Git {
     /// Adds a worktree with no files. `git worktree add` reads the other worktrees'
@@ -28,10 +29,16 @@ impl Git {
     }
 
     /// The worktree at `path`, unless a worker has removed or replaced its link to this repository.
+    /// A copy has none of its own: it would share the original's index and HEAD.
     pub(super) fn linked_worktree(&self, path: &Path) -> Option<Git> {
         let worktree = Git::workspace(path);
-        let is_linked =
-            path.join(".git").is_file() && worktree.common_dir().ok()? == self.common_dir().ok()?;
+        let is_linked = path.join(".git").is_file()
+            && original_of(path).is_none()
+            && worktree.common_dir().ok()? == self.common_dir().ok()?;
+        if is_linked && known_as(path).is_some_and(|known| !known.exists()) {
+            // The board has been moved, and `git worktree prune` would take it for gone.
+            _ = self.command(["worktree", "repair"]).arg(path).output();
+        }
         is_linked.then_some(worktree)
     }
 
@@ -43,4 +50,21 @@ impl Git {
         self.command(["worktree", "remove", "--force", "--force", "--"]).arg(path).output()?;
         Ok(())
     }
+}
+
+/// Where the repository has on record the worktree that `path` is linked to.
+fn known_as(path: &Path) -> Option<PathBuf> {
+    let read = |file: PathBuf| {
+        Some(String::from_utf8(read_if_exists(&file).ok()??).ok()?.trim_end().to_owned())
+    };
+    let link = Some(path.join(".git")).filter(|link| link.is_file())?;
+    let git_dir = path.join(read(link)?.strip_prefix("gitdir: ")?);
+    Some(git_dir.join(read(git_dir.join("gitdir"))?).parent()?.into())
+}
+
+/// The worktree that the one at `path` is a copy of, as after `cp -a` of a board.
+pub fn original_of(path: &Path) -> Option<PathBuf> {
+    let known = known_as(path)?.canonicalize().ok()?;
+    let is_copy = known.file_name() == path.file_name() && known != path.canonicalize().ok()?;
+    is_copy.then_some(known)
 }

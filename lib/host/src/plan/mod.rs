@@ -15,7 +15,9 @@ use kb_board::limits::{Limits, Prices};
 use kb_board::{Agent, Lease, Run, Step, TaskId};
 use kb_config::{Pattern, Rules};
 use serde::{Deserialize, Serialize};
-use std::{collections::BTreeMap, path::PathBuf};
+use serde_json::Value;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Plan {
@@ -121,7 +123,37 @@ impl Plan {
         }
     }
 
+    /// The same plan for the board at `board`. A plan is full of paths, in fields, arguments and variables.
+    pub(crate) fn moved_to(self, board: &Path) -> serde_json::Result<Self> {
+        let Some(old) = self.env.get("KB_BOARD").filter(|old| Path::new(old) != board) else {
+            return Ok(self);
+        };
+        let mut json = serde_json::to_value(&self)?;
+        replace_folder(&mut json, Path::new(old), board);
+        serde_json::from_value(json)
+    }
+
     pub fn has(&self, name: Step) -> bool {
         self.steps.iter().any(|step| step.name == name)
+    }
+}
+
+fn replace_folder(json: &mut Value, old: &Path, new: &Path) {
+    match json {
+        Value::String(text) => {
+            if let Ok(rest) = Path::new(text).strip_prefix(old) {
+                *text = new
+                    .components()
+                    .chain(rest.components())
+                    .collect::<PathBuf>()
+                    .display()
+                    .to_string();
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| replace_folder(item, old, new)),
+        Value::Object(fields) => {
+            fields.values_mut().for_each(|field| replace_folder(field, old, new))
+        }
+        _ => {}
     }
 }

@@ -33,6 +33,12 @@ impl Checkout {
     pub fn check_out(&self) -> Result<Vec<Surprise>> {
         let repo = Git::repository(&self.repo)?;
         check_branch_name(&self.branch)?;
+        if let Some(original) = super::original_of(&self.path) {
+            anyhow::bail!(
+                "this board is a copy, and the task's worktree is still {}; remove one of the two",
+                original.display()
+            );
+        }
         private_dir(self.path.parent().unwrap_or(&self.path))?;
         let recorded = record(&self.path).read()?;
         let found = self.find(&repo, recorded.as_ref());
@@ -55,6 +61,10 @@ impl Checkout {
             earlier => self.make(&repo, earlier, is_behind)?,
         };
         known.max_snapshot = self.max_snapshot;
+        if treatment == Treatment::Keep && !known.copied.is_empty() {
+            // `kb gc --ignored` may have taken them.
+            super::copied::copy_in(&self.path, &known.copied.clone(), &mut known)?;
+        }
         self.take_in(&repo, &mut known)?;
         known.resumed_at = known.git(&self.path).base(None)?;
         known.run = self.run;

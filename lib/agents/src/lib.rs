@@ -46,3 +46,12 @@ pub const ALWAYS_ALLOWED: &[&str] = &[
     "git add",
     "git commit",
 ];
+
+/// The brief as `agent` must be given it, if that is not as it stands. Gemini CLI
+/// pastes in a file for each `@word`, unless a backslash comes first.
+pub fn escaped_brief(agent: kb_board::Agent, brief: &str) -> Option<String> {
+    (agent == kb_board::Agent::Gemini && brief.contains('@')).then(|| {
+        let note = "A backslash was put before each at sign above. It is no part of the text.";
+        format!("{}\n{note}\n", brief.replace('@', "\\@"))
+    })
+}

@@ -158,7 +158,7 @@ enum Command {
     /// Hide finished tasks from `kb list`; a blocked one is cancelled first
     #[command(after_help = "Example:\n  kb list --status done | kb archive -")]
     Archive(steer::Tasks),
-    /// Delete the workspaces, logs and attachments of long-finished tasks
+    /// Delete the workspaces, logs and attachments of finished tasks
     #[command(after_help = "Example:\n  kb gc --older-than 30d --dry-run")]
     Gc(gc::Gc),
     /// Print a profile's resolved command and limits

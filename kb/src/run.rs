@@ -88,7 +88,7 @@ impl Run {
                 Ok(None) => return state.sum_up(),
                 Err(error) if self.is_fatal(cx, &error) => return Err(error),
                 Err(error) => {
-                    let message = format!("{error:#}");
+                    let message = kb_cli::explained(&error);
                     if message != complaint && !error.is::<Quiet>() {
                         output::say(&message);
                     }
@@ -156,9 +156,11 @@ impl Loop<'_> {
             // Workers may have ended while these started.
             return Ok(Some(Duration::ZERO));
         }
-        Ok(match board.read(|tx| claimer.outlook(tx))? {
+        // The board's clock may not be this host's.
+        let (outlook, now) = board.read(|tx| Ok((claimer.outlook(tx)?, tx.now.wall)))?;
+        Ok(match outlook {
             None if self.args.until_idle => None,
-            Some(Some(wake)) => Some(wake.since(linux::now().wall).min(interval)),
+            Some(Some(wake)) => Some(wake.since(now).min(interval)),
             _ => Some(interval),
         })
     }

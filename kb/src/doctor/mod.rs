@@ -1,5 +1,6 @@
 //! `kb doctor`: why is nothing happening? It changes nothing.
 
+mod files;
 mod machine;
 mod queue;
 
@@ -25,6 +26,8 @@ kb_board::names! {
 Landing = "landing",
 Sandbox = "sandbox",
         Sink = "sink",
+        Locked = "locked",
+        Copy = "copy",
     }
 }
 
@@ -64,6 +67,7 @@ fn bad_config(why: Error) -> Finding {
 pub fn run(cx: &Context) -> Result<()> {
     let home = &cx.home;
     let mut findings = machine::disk(&cx.home);
+    findings.extend(files::examine(home));
     let config = home.config().map_err(|why| findings.push(bad_config(why))).ok();
     findings.extend(config.iter().flat_map(|config| machine::programs(home, config)));
     findings.extend(config.iter().flat_map(|config| machine::sandbox(home, config)));

@@ -4,14 +4,15 @@ use super::sweep::{self, Sweep};
 use crate::context::Context;
 use crate::list;
 use anyhow::Result;
+use kb_board::limits::Size;
 use kb_board::store::TaskFilter;
-use kb_board::time::Time;
 use kb_board::{Board, Run, Status, Task};
 use kb_host::git::{self, Branch, Git};
 use kb_host::{if_exists, linux, setup_mark};
 use serde_json::json;
 use std::collections::HashSet;
 use std::fs;
+use std::time::Duration;
 
 /// The names of the branches that open tasks start from, work on or land on.
 pub struct Branches(HashSet<String>);
@@ -47,8 +48,14 @@ pub fn remove_branch(task: &Task, tip: &str) -> Result<bool> {
     Branch { repo: &Git::repository(&work.repo)?, task: task.id, name: &work.branch }.remove(tip)
 }
 
-/// Deletes those that no landing has used since `cutoff`. They hold nobody's work.
-pub fn idle_workspaces(cx: &Context, board: &mut Board, sweep: &Sweep, cutoff: Time) -> Result<()> {
+/// Deletes those that no landing has used for `age`. They hold nobody's work. Returns the bytes freed.
+pub fn idle_workspaces(
+    cx: &Context,
+    board: &mut Board,
+    sweep: &Sweep,
+    age: Duration,
+) -> Result<u64> {
+    let mut freed = 0;
     let folder = sweep.home.landing();
     let entries: Vec<_> = if_exists(fs::read_dir(&folder))?.into_iter().flatten().collect();
     for entry in entries {
@@ -58,9 +65,10 @@ pub fn idle_workspaces(cx: &Context, board: &mut Board, sweep: &Sweep, cutoff: T
         let idle = record.path().metadata()?.modified()?.elapsed().unwrap_or_default();
         let extras = [record.path().into(), setup_mark::of(&path), path.with_extension("passed")];
         let paths = sweep::existing([path.clone()].into_iter().chain(extras).collect());
-        if linux::now().wall - idle > cutoff || sweep.check(&paths).is_err() {
+        if idle < age || sweep.check(&paths).is_err() {
             continue;
         }
+        let bytes = linux::disk_usage(&path);
         // No landing can be claimed under this lock, so none can see half a workspace.
         let trash = tempfile::tempdir_in(&folder)?;
         let was_idle = board.write(|tx| {
@@ -80,14 +88,10 @@ pub fn idle_workspaces(cx: &Context, board: &mut Board, sweep: &Sweep, cutoff: T
         }
         trash.close()?;
         cx.print(
-            json!({"kind": "collected", "task": null, "paths": paths, "dry_run": sweep.dry_run}),
+            json!({"kind": "collected", "task": null, "paths": paths, "bytes": bytes, "dry_run": sweep.dry_run}),
             format_args!(
-                "landing on {}: {} {}",
-                known.branch,
-                super::verb(sweep.dry_run),
-                path.display()
-            ),
-        )?;
+                "landing on {}: {} {} ({})", known.branch, super::verb(sweep.dry_run), path.display(), Size(bytes)))?;
+        freed += bytes;
     }
-    Ok(())
+    Ok(freed)
 }

@@ -4,32 +4,42 @@
 //! anything that a user or a worker wrote. At any doubt, all of a task's files
 //! are kept and the reason is printed.
 
+mod ignored;
 mod landing;
 mod sweep;
 
 use crate::context::Context;
 use crate::list;
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use kb_board::limits::Size;
 use kb_board::rules::access::{Action, authorize};
-use kb_board::rules::archive;
+use kb_board::rules::archive::{self, Needed};
 use kb_board::store::TaskFilter;
 use kb_board::time::{Span, Time};
-use kb_board::{Board, Error, Status, Task, TaskId, Tx};
+use kb_board::{Board, Error, Status, Task, TaskId, Tx, invalid};
+use kb_cli::{Quiet, input, output};
 use kb_host::linux;
 use landing::Branches;
 use serde_json::json;
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use sweep::Sweep;
 
 #[derive(clap::Args)]
 pub struct Gc {
+    /// Only these tasks, whatever their age: ids, keys, or - for those on stdin
+    #[arg(value_name = "TASK")]
+    tasks: Vec<String>,
     /// Only tasks that last changed at least this long ago
-    #[arg(long, value_name = "DURATION", required_unless_present = "landed")]
+    #[arg(long, value_name = "DURATION", required_unless_present_any = ["landed", "ignored", "tasks", "dry_run"])]
     older_than: Option<Span>,
+    /// Only the files that git ignores, such as node_modules
+    #[arg(long, conflicts_with = "landed")]
+    ignored: bool,
     /// Only the workspaces of tasks that have landed, and the branches that kb made for them
     #[arg(long)]
     landed: bool,
-    /// Say what would be deleted, and delete nothing
+    /// Say what would be deleted and how big it is, and delete nothing
     #[arg(long)]
     dry_run: bool,
 }
@@ -50,8 +60,10 @@ impl Spoils {
 
 struct Collection<'a> {
     cx: &'a Context,
+    args: &'a Gc,
     sweep: Sweep<'a>,
     cutoff: Time,
+    needed: Needed,
     /// With `--landed`.
     branches: Option<Branches>,
 }
@@ -60,81 +72,127 @@ impl Gc {
     pub fn run(self, cx: &Context) -> Result<()> {
         let mut board = cx.home.open()?;
         board.read(|tx| authorize(tx, &cx.actor, Action::Collect, None))?;
+        let finished = self.choose(&mut board)?;
+        let now = board.read(|tx| Ok(tx.now.wall))?;
         let collection = Collection {
             cx,
+            args: &self,
             sweep: Sweep::new(&cx.home, &mut board, self.dry_run)?,
-            cutoff: self.older_than.map_or(Time(i64::MAX), |age| linux::now().wall - age.0),
+            cutoff: self.older_than.map_or(Time(i64::MAX), |age| now - age.0),
+            needed: board.read(Needed::find)?,
             branches: self.landed.then(|| Branches::in_use(&mut board)).transpose()?,
         };
+        let mut bytes = 0;
+        for id in finished {
+            bytes += collection.take(&mut board, id)?;
+        }
+        if !self.landed && !self.ignored && self.tasks.is_empty() {
+            let age = self.older_than.map(|age| age.0).unwrap_or_default();
+            bytes += landing::idle_workspaces(cx, &mut board, &collection.sweep, age)?;
+        }
+        if cx.for_person {
+            output::say(format_args!("{} {} in all", verb(self.dry_run), Size(bytes)));
+        }
+        if !self.dry_run
+            && let Err(why) = board.compact()
+        {
+            output::say(format_args!("board.db could not be made smaller: {why}"));
+        }
+        Ok(())
+    }
 
-        let statuses = vec![Status::Done, Status::Cancelled];
-        let mut finished = Vec::new();
-        list::pages(
-            &mut board,
-            &TaskFilter { statuses, with_archived: true, ..TaskFilter::default() },
-            |tasks| {
-                finished.extend(tasks.iter().map(|task| (!task.delegated, task.id)));
+    /// A delegated task comes first, since its worktree may be of its caller's clone.
+    fn choose(&self, board: &mut Board) -> Result<Vec<TaskId>> {
+        let mut chosen = BTreeSet::new();
+        for name in input::task_refs(&self.tasks)? {
+            let task = board.read(|tx| tx.named(&name))?;
+            if !task.status.is_final() {
+                let Task { id, status, .. } = task;
+                return Err(invalid!(
+                    "task {id} is {status}; finish or cancel it before its files go"
+                )
+                .into());
+            }
+            chosen.insert((!task.delegated, task.id));
+        }
+        if self.tasks.is_empty() {
+            let statuses = vec![Status::Done, Status::Cancelled];
+            let finished = TaskFilter { statuses, with_archived: true, ..TaskFilter::default() };
+            list::pages(board, &finished, |tasks| {
+                chosen.extend(tasks.iter().map(|task| (!task.delegated, task.id)));
                 Ok(())
-            },
-        )?;
-        // A delegated task comes first, since its worktree may be of its caller's clone.
-        finished.sort();
-        for (_, id) in finished {
-            collection.take(&mut board, id)?;
+            })?;
         }
-        if self.landed {
-            Ok(())
-        } else {
-            landing::idle_workspaces(cx, &mut board, &collection.sweep, collection.cutoff)
-        }
+        Ok(chosen.into_iter().map(|(_, id)| id).collect())
     }
 }
 
 impl Collection<'_> {
-    fn take(&self, board: &mut Board, id: TaskId) -> Result<()> {
+    /// Returns how many bytes that frees.
+    fn take(&self, board: &mut Board, id: TaskId) -> Result<u64> {
+        match self.try_to_take(board, id) {
+            Ok(bytes) => Ok(bytes),
+            Err(why)
+                if why.is::<Quiet>()
+                    || why
+                        .downcast_ref()
+                        .is_some_and(|error| !matches!(error, Error::Unreadable { .. })) =>
+            {
+                Err(why)
+            }
+            Err(why) => {
+                self.cx.print(
+                    json!({"kind": "kept", "task": id, "reason": format!("{why:#}")}),
+                    format_args!("task {id}: kept, because {why:#}"),
+                )?;
+                Ok(0)
+            }
+        }
+    }
+
+    fn try_to_take(&self, board: &mut Board, id: TaskId) -> Result<u64> {
         if self.survey(board, id)?.1.is_empty() {
-            return Ok(());
+            return Ok(0);
         }
         // It may have been reopened meanwhile.
         let _lock = self.cx.home.lock_for_deleting(id)?;
         let (task, mut spoils) = self.survey(board, id)?;
         if spoils.is_empty() {
-            return Ok(());
+            return Ok(0);
         }
-        match self.delete(board, &task, &mut spoils) {
-            Ok(_) if spoils.is_empty() => Ok(()),
-            Ok(commit) => self.tell(id, &spoils, commit),
-            Err(why)
-                if why
-                    .downcast_ref()
-                    .is_some_and(|error| !matches!(error, Error::Unreadable { .. })) =>
-            {
-                Err(why)
-            }
-            Err(why) => self.cx.print(
-                json!({"kind": "kept", "task": id, "reason": format!("{why:#}")}),
-                format_args!("task {id}: kept, because {why:#}"),
-            ),
+        if self.args.ignored {
+            return ignored::take(self.cx, &self.sweep, id);
         }
+        let bytes = spoils.paths.iter().map(|path| linux::disk_usage(path)).sum();
+        let commit = self.delete(board, &task, &mut spoils)?;
+        if !spoils.is_empty() {
+            self.tell(id, &spoils, commit, bytes)?;
+        }
+        Ok(bytes)
     }
 
     fn survey(&self, board: &mut Board, id: TaskId) -> Result<(Task, Spoils)> {
         let task = board.read(|tx| tx.task(id))?;
-        let spoils = match &self.branches {
-            None => Spoils { paths: board.read(|tx| self.all_files(tx, &task))?, branch: None },
-            Some(_) if task.landed.is_none() || task.updated_at > self.cutoff => Spoils::default(),
-            Some(branches) => Spoils {
-                paths: sweep::existing(self.sweep.workspace_of(id)),
-                branch: branches.spent(&task)?,
-            },
-        };
+        let mut spoils = Spoils::default();
+        if !task.status.is_final() || task.updated_at > self.cutoff {
+            return Ok((task, spoils));
+        }
+        if self.args.ignored {
+            spoils.paths = sweep::existing(vec![self.cx.home.worktree(id)]);
+        } else if let Some(branches) = &self.branches {
+            if task.landed.is_some() {
+                spoils.paths = sweep::existing(self.sweep.workspace_of(id));
+                spoils.branch = branches.spent(&task)?;
+            }
+        } else if board.read(|tx| self.needed.has(tx, id))? {
+            ensure!(self.args.tasks.is_empty(), "an open task depends on it");
+        } else {
+            spoils.paths = board.read(|tx| self.all_files(tx, &task))?;
+        }
         Ok((task, spoils))
     }
 
     fn all_files(&self, tx: &Tx, task: &Task) -> kb_board::Result<Vec<PathBuf>> {
-        if !archive::is_collectable(tx, task, self.cutoff)? {
-            return Ok(Vec::new());
-        }
         let home = &self.cx.home;
         let runs = [tx.runs(task.id)?, tx.landing_runs(task.id)?].concat();
         let mut paths = self.sweep.workspace_of(task.id);
@@ -170,7 +228,7 @@ impl Collection<'_> {
         Ok(commit)
     }
 
-    fn tell(&self, id: TaskId, spoils: &Spoils, commit: Option<String>) -> Result<()> {
+    fn tell(&self, id: TaskId, spoils: &Spoils, commit: Option<String>, bytes: u64) -> Result<()> {
         let dry_run = self.sweep.dry_run;
         let branch = spoils.branch.as_ref().map(|(name, _)| name);
         let paths = spoils.paths.iter().map(|path| path.display().to_string());
@@ -178,9 +236,9 @@ impl Collection<'_> {
         self.cx.print(
 json!({
                 "kind": "collected", "task": id, "paths": spoils.paths, "branch": branch,
-                "commit": commit, "dry_run": dry_run,
+                "commit": commit, "bytes": bytes, "dry_run": dry_run,
 }),
-format_args!("task {id}: {} {}", verb(dry_run), names.join(", ")),
+format_args!("task {id}: {} {} ({})", verb(dry_run), names.join(", "), Size(bytes)),
 )
     }
 }

@@ -4,6 +4,9 @@ use anyhow::Result;
 use kb_board::{Actor, Lease, Tx, Via, Who, invalid};
 use kb_host::{Home, linux::Mark, sandbox::door};
 
+/// The board that this process was pointed to.
+pub(crate) static IN_USE: std::sync::OnceLock<Home> = std::sync::OnceLock::new();
+
 #[derive(clap::Args, Debug)]
 pub struct BoardArgs {
     /// The board: a name, or a path with a slash in it
@@ -22,6 +25,7 @@ impl BoardArgs {
         let own = std::env::var("KB_RUN_BOARD").ok().filter(|own| !own.is_empty());
         let given = self.board.as_deref().filter(|board| !board.is_empty());
         let home = Home::locate(given.or(own.as_deref()).unwrap_or("default"))?;
+        _ = IN_USE.set(home.clone());
         match own {
             Some(own) if Home::locate(&own)?.path() != home.path() => Err(invalid!(
                 "this run belongs to the board {own} and may use no other; leave out --board"
@@ -75,8 +79,9 @@ impl LeaseArgs {
         if door::is_call() {
             return std::env::var("KB_LEASE").unwrap_or_default().parse().map(Some);
         }
-        let read = |file| {
-            std::fs::read_to_string(&file)
+        let read = |file: std::ffi::OsString| {
+            kb_host::read_plain(file.as_ref(), kb_board::bounds::TITLE)
+                .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
                 .map_err(|why| invalid!("cannot read KB_LEASE_FILE {file:?}: {why}"))
         };
         let lease = self

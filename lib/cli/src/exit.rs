@@ -2,7 +2,7 @@
 
 use crate::{Quiet, output};
 use kb_board::Error;
-use kb_host::{linux, sandbox::door};
+use kb_host::{Home, linux, sandbox::door};
 use std::process::ExitCode;
 
 pub fn code_of(error: &anyhow::Error) -> u8 {
@@ -34,7 +34,18 @@ pub fn run<Args: clap::Parser>(tool: impl FnOnce(Args) -> anyhow::Result<()>) ->
 pub fn finish(result: anyhow::Result<()>) -> ExitCode {
     let Err(error) = result else { return ExitCode::SUCCESS };
     if !error.is::<Quiet>() {
-        output::say(format_args!("{error:#}"));
+        output::say(explained(&error));
     }
     code_of(&error).into()
+}
+
+/// The error's text. The system's word for a refusal names no file, so the likely one is added.
+pub fn explained(error: &anyhow::Error) -> String {
+    let message = format!("{error:#}");
+    let refusals = ["Permission denied", "readonly database", "unable to open database"];
+    let is_refusal = refusals.iter().any(|words| message.contains(words));
+    match crate::board::IN_USE.get().filter(|_| is_refusal).and_then(Home::foreign_file) {
+        Some(foreign) => format!("{message}; {foreign}; {}", foreign.fix()),
+        None => message,
+    }
 }

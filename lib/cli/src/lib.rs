@@ -8,5 +8,5 @@ pub mod output;
 mod quiet;
 
 pub use board::{BoardArgs, LeaseArgs};
-pub use exit::{code_of, finish, run};
+pub use exit::{code_of, explained, finish, run};
 pub use quiet::Quiet;

@@ -11,6 +11,7 @@ mod json_file;
 pub mod launch;
 pub mod ledger;
 pub mod linux;
+mod ownership;
 pub mod paths;
 pub mod plan;
 mod run_dir;
@@ -22,7 +23,7 @@ mod workspace;
 
 pub use agent_log::AgentLog;
 pub use beneath::Beneath;
-pub use files::{if_exists, private_dir, read_if_exists};
+pub use files::{if_exists, private_dir, read_if_exists, read_plain};
 pub use home::Home;
 pub use json_file::JsonFile;
 pub use run_dir::RunDir;

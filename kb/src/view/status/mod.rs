@@ -1,5 +1,6 @@
 //! `kb status`: the board on one screen.
 
+mod disk;
 mod metrics;
 
 use super::card::draw_cards;
@@ -9,7 +10,7 @@ use crate::context::Context;
 use anyhow::Result;
 use kb_board::Status;
 use kb_cli::output;
-use kb_ops::view::Overview;
+use kb_ops::view::{Disk, Overview};
 
 kb_board::names! {
     pub enum Format { Text = "text", Json = "json", Prometheus = "prometheus" }
@@ -20,11 +21,16 @@ pub struct Show {
     /// text, json or prometheus [default: text on a terminal, or else json]
     #[arg(long)]
     format: Option<Format>,
+    /// Show what the disk is used for, even if it is not low
+    #[arg(long)]
+    disk: bool,
 }
 
 impl Show {
     pub fn run(self, cx: &Context) -> Result<()> {
-        let overview = cx.home.open()?.read(Overview::read)?;
+        let mut board = cx.home.open()?;
+        let mut overview = board.read(Overview::read)?;
+        overview.disk = Some(Disk::read(&cx.home, &mut board, self.disk)?);
         match self.format.unwrap_or(if cx.for_person { Format::Text } else { Format::Json }) {
             Format::Json => output::json([overview]),
             Format::Prometheus => {
@@ -83,6 +89,9 @@ fn draw(overview: &Overview, cx: &Context, most: usize) -> Screen {
             (Tone::Plain, &pause.reason),
         ]);
         screen.command("  ", &cx.home.command(pause.record.remedy()));
+    }
+    if let Some(disk) = &overview.disk {
+        disk::draw(&mut screen, disk, &cx.home);
     }
     screen
 }

@@ -67,6 +67,20 @@ impl Salvage {
         .collect()
     }
 
+    /// With only the last `bytes` of each log.
+    pub fn cut_to(mut self, bytes: usize) -> Self {
+        let logs = [
+            &mut self.stdout_tail,
+            &mut self.stderr_tail,
+            &mut self.setup_tail,
+            &mut self.verify_tail,
+        ];
+        for log in logs.into_iter().chain(&mut self.transcript_tail) {
+            *log = text::tail(log, bytes).into();
+        }
+        self
+    }
+
     /// Adds what the board knows of `run` to what its files held.
     pub fn stamped(self, run: &Run, now: Time) -> Self {
         Self {

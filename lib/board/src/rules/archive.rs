@@ -5,9 +5,10 @@
 use super::access::{Action, authorize};
 use super::status::wrong_status;
 use super::steer;
-use crate::time::Time;
+
 use crate::*;
 use serde_json::json;
+use std::collections::HashSet;
 
 /// Archiving a blocked task gives it up: it is cancelled, and keeps its reason.
 pub fn archive(tx: &Tx, name: &TaskRef, by: &Actor) -> Result<Task> {
@@ -27,26 +28,49 @@ pub fn archive(tx: &Tx, name: &TaskRef, by: &Actor) -> Result<Task> {
     Ok(task)
 }
 
-/// Whether `task` finished before `cutoff` and no open task depends on it,
-/// directly or through finished ones: a summary may point to older files.
-pub fn is_collectable(tx: &Tx, task: &Task, cutoff: Time) -> Result<bool> {
-    if !task.status.is_final() || task.updated_at > cutoff {
-        return Ok(false);
-    }
-    let mut seen = std::collections::HashSet::new();
-    let mut stack = tx.children(task.id)?;
-    while let Some(id) = stack.pop() {
-        if !tx.task(id)?.status.is_final() {
-            return Ok(false);
+/// The finished tasks that an open one depends on, directly or through finished
+/// ones: a summary may point to older files.
+pub struct Needed(HashSet<TaskId>);
+
+impl Needed {
+    pub fn find(tx: &Tx) -> Result<Self> {
+        const PAGE: u32 = 1000;
+        let statuses = Status::ALL.into_iter().filter(|status| !status.is_final()).collect();
+        let open = store::TaskFilter { statuses, ..Default::default() };
+        let mut needed = HashSet::new();
+        let mut after = TaskId(0);
+        loop {
+            let page = tx.tasks(&open, after, PAGE)?;
+            let Some(last) = page.last() else { return Ok(Self(needed)) };
+            after = last.id;
+            let mut stack: Vec<_> = page.into_iter().flat_map(|task| task.parents).collect();
+            while let Some(id) = stack.pop() {
+                if needed.insert(id) {
+                    stack.extend(tx.task(id)?.parents);
+                }
+            }
         }
-        stack.extend(tx.children(id)?.into_iter().filter(|&child| seen.insert(child)));
     }
-    Ok(true)
+
+    /// It looks at the task's children again, as one may have been added since.
+    pub fn has(&self, tx: &Tx, task: TaskId) -> Result<bool> {
+        for child in tx.children(task)? {
+            if !tx.task(child)?.status.is_final() {
+                return Ok(true);
+            }
+        }
+        Ok(self.0.contains(&task))
+    }
 }
 
-/// Records that a task's files are gone. Its runs, events and salvage stay.
+/// Records that a task's files are gone. Its runs and events stay, and the end of each salvaged log.
 pub fn note_collected(tx: &Tx, task: TaskId, saved: Option<&str>) -> Result<()> {
     tx.delete_attachments(task)?;
+    for run in [tx.runs(task)?, tx.landing_runs(task)?].concat() {
+        if let Some(salvage) = tx.salvage(run.id)? {
+            tx.put_salvage(run.id, Some(&salvage.cut_to(bounds::COLLECTED_TAIL)))?;
+        }
+    }
     tx.emit(task, EventKind::Collected, json!({"commit": saved}))
 }
 

@@ -22,7 +22,9 @@ pub fn copy_in(workspace: &Path, paths: &[PathBuf], known: &mut Record) -> Resul
         std::fs::create_dir_all(to.parent().unwrap_or(&to))?;
         copy(std::process::Command::new("cp"), &from, &to)
             .with_context(|| format!("cannot copy {}", path.display()))?;
-        known.copied.push(path.clone());
+        if !known.copied.contains(path) {
+            known.copied.push(path.clone());
+        }
     }
     if known.is_clone {
         clone::ignore_copies(&clone::git_dir(workspace)?, known)?;

@@ -13,6 +13,7 @@ mod copied;
 mod draft;
 mod files;
 mod history;
+mod ignored;
 mod landing;
 mod record;
 mod repository;
@@ -27,8 +28,10 @@ pub use checkout::{Checkout, Conflict, LastAttempt, OnTarget, ParentWork, Surpri
 pub use clone::users_identity;
 pub use command::{Git, REPOSITORY_VARIABLES};
 pub use draft::Draft;
+pub use ignored::Ignored;
 pub use landing::{Change, Landing, foresee};
 pub use record::{Record, record};
 pub use repository::{check_branch_name, directories, place_of};
 pub use snapshot::Snapshot;
 pub use work::{accepted_on_base, added_tip, with_added_commits};
+pub use worktree::original_of;

@@ -1,5 +1,8 @@
 //! File systems, and the room on them.
 
+use nix::fcntl::{FallocateFlags, fallocate};
+use std::fs::File;
+use std::os::{fd::AsRawFd, unix::fs::MetadataExt};
 use std::path::{Path, PathBuf};
 
 /// Everywhere that something is mounted.
@@ -33,4 +36,24 @@ pub fn free_space(path: &Path) -> std::io::Result<(u64, Option<u64>)> {
 /// Whether `path` is one that the kernel makes up as it is read.
 pub fn is_kernel_file(path: &Path) -> bool {
     path.starts_with("/proc")
+}
+
+/// The path that an open file has now.
+pub fn path_of(file: &File) -> std::io::Result<PathBuf> {
+    std::fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd()))
+}
+
+/// Sets blocks aside for a file, without making it longer.
+pub fn reserve(file: &File, bytes: u64) -> std::io::Result<()> {
+    Ok(fallocate(file, FallocateFlags::FALLOC_FL_KEEP_SIZE, 0, bytes as i64)?)
+}
+
+/// The room that a file, or a directory with all that is in it, takes on its disk.
+pub fn disk_usage(path: &Path) -> u64 {
+    let entries = walkdir::WalkDir::new(path).follow_root_links(false).same_file_system(true);
+    let files = entries.into_iter().flatten().filter_map(|entry| entry.metadata().ok());
+    // A file with several names is shared out among them.
+    files
+        .map(|file| file.blocks() * 512 / if file.is_file() { file.nlink().max(1) } else { 1 })
+        .sum()
 }

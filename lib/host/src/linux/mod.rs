@@ -6,6 +6,7 @@ mod disk;
 pub mod fifo;
 mod forwarding;
 mod group;
+mod locks;
 mod mark;
 mod poll;
 mod process;
@@ -17,9 +18,12 @@ mod tree;
 mod wire;
 
 pub use clock::{awake, boot_id, cpu_time, now};
-pub use disk::{file_system, free_space, is_kernel_file, mount_points};
+pub use disk::{
+    disk_usage, file_system, free_space, is_kernel_file, mount_points, path_of, reserve,
+};
 pub use forwarding::{Caught, HeldSignals, KILLED, end_as, signal_group};
 pub use group::Group;
+pub use locks::lock_holder;
 pub use mark::Mark;
 pub use poll::{Changes, is_hung_up, wait_readable};
 pub use process::{Handle, ProcessId};

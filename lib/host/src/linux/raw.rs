@@ -41,7 +41,10 @@ pub fn detach_self() -> std::io::Result<()> {
 }
 
 fn stand_apart(close_flags: u32) -> std::io::Result<()> {
-    setsid()?;
+    // A supervisor that starts itself anew leads its session already.
+    if nix::unistd::getsid(None)? != nix::unistd::getpid() {
+        setsid()?;
+    }
     // The C library refuses to touch its own two signals, so ask the kernel.
     // All zeroes is SIG_DFL with no flags, in a buffer larger than any layout.
     let default = [0u64; 8];

@@ -38,8 +38,13 @@ pub fn random_uuid() -> io::Result<String> {
     fs::read_to_string("/proc/sys/kernel/random/uuid")
 }
 
-/// The name and the id of the user that this process runs as, if that user has a name.
+/// The name and the id of the user who asked for this process, if that user has a
+/// name. Under `sudo` that is not root.
 pub fn user() -> io::Result<Option<(String, u32)>> {
-    let user = nix::unistd::User::from_uid(nix::unistd::geteuid())?;
+    use nix::unistd::{User, geteuid};
+    let user = match std::env::var("SUDO_USER") {
+        Ok(name) if geteuid().is_root() && !name.is_empty() => User::from_name(&name)?,
+        _ => User::from_uid(geteuid())?,
+    };
     Ok(user.map(|user| (user.name, user.uid.as_raw())))
 }

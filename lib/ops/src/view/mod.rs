@@ -3,6 +3,7 @@
 mod card;
 mod counts;
 mod denials;
+mod disk;
 pub mod graph;
 mod overview;
 pub mod words;
@@ -10,4 +11,5 @@ pub mod words;
 pub use card::Card;
 pub use counts::Counts;
 pub use denials::Refusal;
+pub use disk::Disk;
 pub use overview::{Overview, ShownPause};

@@ -21,6 +21,8 @@ pub struct Overview {
     pub blocked: Vec<Card>,
     pub paused: Vec<ShownPause>,
     pub cost_today_usd: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub disk: Option<super::Disk>,
     #[serde(skip)]
     pub costs: Vec<(String, f64)>,
 }
@@ -57,6 +59,7 @@ impl Overview {
             paused: tx.pauses()?.into_iter().filter_map(shown).collect(),
             cost_today_usd: costs.iter().fold(0.0, |sum, (_, cost)| sum + cost),
             costs,
+            disk: None,
             running: Vec::new(),
             review: Vec::new(),
             landing: Vec::new(),

@@ -1,0 +1,51 @@
+//! What may be wrong with the board's directory.
+
+use super::{Check, Finding, problem};
+use kb_board::text;
+use kb_host::{Home, git, linux};
+use std::time::Duration;
+
+/// SQLite's writer locks this byte of `board.db-shm`.
+const WRITER_BYTE: u64 = 120;
+
+/// A writer that is seen at each of these looks is in the way.
+const LOOKS: u32 = 20;
+const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
+
+pub fn examine(home: &Home) -> Vec<Finding> {
+    let foreign = home.foreign_file().map(|foreign| problem(Check::Board, &foreign, foreign.fix()));
+    [lock_holder(home), foreign, copied_worktrees(home)].into_iter().flatten().collect()
+}
+
+fn lock_holder(home: &Home) -> Option<Finding> {
+    let look = || linux::lock_holder(&home.path().join("board.db-shm"), WRITER_BYTE);
+    let holder = look()?;
+    for _ in 0..LOOKS {
+        std::thread::sleep(BETWEEN_LOOKS);
+        look().filter(|now| *now == holder)?;
+    }
+    let pid = holder.id.pid;
+    let who = format!("process {pid} ({})", text::inert(&holder.name));
+    Some(if holder.id.is_stopped() {
+        let finding = format!("{who} is stopped, and holds the board's lock");
+        problem(
+            Check::Locked,
+            finding,
+            format_args!("let it go on with `kill -CONT {pid}`, or end it"),
+        )
+    } else {
+        let fix = "let it finish, or end it; nothing else can write until then";
+        problem(Check::Locked, format_args!("{who} holds the board's lock"), fix)
+    })
+}
+
+fn copied_worktrees(home: &Home) -> Option<Finding> {
+    let mut entries = std::fs::read_dir(home.path().join("worktrees")).ok()?.flatten();
+    let original = entries.find_map(|entry| git::original_of(&entry.path()))?;
+    let finding = format!(
+        "this board is a copy: git knows its worktrees by others, such as {}",
+        original.display()
+    );
+    let fix = "use one of the two boards, and remove the other; until then this one leaves their branches alone";
+    Some(problem(Check::Copy, finding, fix))
+}

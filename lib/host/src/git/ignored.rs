@@ -1,0 +1,44 @@
+//! The files of a workspace that git ignores, such as `node_modules`. No commit holds them.
+
+use super::{Git, clone, record};
+use crate::setup_mark;
+use anyhow::{Context, Result};
+use std::path::{Path, PathBuf};
+
+pub struct Ignored {
+    git: Git,
+    pub paths: Vec<PathBuf>,
+}
+
+impl Ignored {
+    /// `None` if there is no git workspace there.
+    pub fn find(workspace: &Path) -> Result<Option<Self>> {
+        let Some(known) =
+            record(workspace).read()?.filter(|known| known.is_ready && workspace.exists())
+        else {
+            return Ok(None);
+        };
+        let git = if known.is_clone {
+            clone::open(workspace, &known)
+        } else {
+            Git::repository(&known.repo)?.linked_worktree(workspace)
+        };
+        let git = git.context("git cannot tell what its workspace ignores")?;
+        let listing =
+            ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
+        let mut paths: Vec<_> = git
+            .paths(listing)?
+            .iter()
+            .map(|path| workspace.join(path).components().collect::<PathBuf>())
+            .collect();
+        paths.sort();
+        paths.dedup_by(|inner, outer| inner.starts_with(outer));
+        Ok(Some(Self { git, paths }))
+    }
+
+    /// A repository among them is left. If the task is reopened, `setup` runs again.
+    pub fn remove(&self) -> Result<()> {
+        setup_mark::remove(&self.git.dir)?;
+        self.git.run(["clean", "--quiet", "--force", "-d", "-X"]).map(drop)
+    }
+}

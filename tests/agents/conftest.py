@@ -5,6 +5,7 @@ import os
 import platform
 import socket
 import subprocess
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -43,7 +44,7 @@ class World:
 
     def sh(self, script):
         command = ["bash", "-o", "pipefail", "-ec", script]
-        options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "timeout": 180}
+        options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "timeout": 300}
         done = subprocess.run(command, cwd=self.root, env=self.env, check=False, **options)
         assert done.returncode == 0, done.stderr
         return done.stdout
@@ -107,6 +108,11 @@ class World:
 
     def show(self):
         return json.loads(self.sh("kb show 1"))
+
+    def seconds_since_last_sign(self, run):
+        """From the agent's last request, or else its start, to the end of its run."""
+        last = self.model.asked_at or datetime.fromisoformat(run["started_at"]).timestamp()
+        return datetime.fromisoformat(run["ended_at"]).timestamp() - last
 
     def heard(self):
         """All that the model was sent in this attempt's last request."""

@@ -135,6 +135,7 @@ class ModelServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.script: list[Turn] = []
         self.requests: list[Json] = []
+        self.asked_at: float | None = None
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def answer(self, request: Json) -> Turn:
@@ -142,6 +143,7 @@ class ModelServer(ThreadingHTTPServer):
         if not names:
             return Say("A title")
         self.requests.append(request)
+        self.asked_at = time.time()
         turn = self.script[0] if self.script else Say("The script has ended.")
         if not isinstance(turn, Refuse):
             self.script = self.script[1:]

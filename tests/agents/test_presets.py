@@ -58,7 +58,7 @@ def test_it_edits_commits_heartbeats_and_completes(w, agent):
     assert (run["outcome"], run["summary"], run["note"]) == ("completed", "All done.", "a note on a rate limit, 429")
     assert committed(w) == "two"
     assert run["conversation_id"]
-    assert run["tokens"] == (None if agent == "hermes" else 5500)
+    assert run["tokens"] == 5500
     assert run["api_calls"] == (5 if agent in ["claude", "opencode"] else None)
     assert (run["cost_usd"] is not None) == (agent in ["claude", "opencode"])
     for part in ["The body of the task", "skills/style/SKILL.md", "Words of the skill"]:

@@ -121,6 +121,9 @@ class World:
     def record(self, case, run):
         if os.environ["KB_RECORD"]:
             logs = {name: (self.board / f"runs/{run['id']}/{name}.log").read_text() for name in ["stdout", "stderr"]}
+            if (self.agent, case) == ("hermes", "long-wait"):
+                journal = (self.root / "home/.hermes/logs/agent.log").read_text().splitlines(keepends=True)
+                logs["journal"] = "".join(line for line in journal if " agent.conversation_loop: " in line or " msg=" in line)
             logs = {name: self.scrub(text) for name, text in logs.items()}
             path = HERE.parent / f"streams/{self.agent}-{case}.json"
             path.parent.mkdir(exist_ok=True)

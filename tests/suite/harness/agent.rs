@@ -5,6 +5,8 @@ use super::{Value, World};
 pub struct Play {
     pub stdout: String,
     pub stderr: String,
+    /// What Hermes adds to its own log.
+    pub journal: String,
     /// The shell command with which it ends.
     pub end: String,
 }
@@ -12,9 +14,10 @@ pub struct Play {
 pub fn recorded(name: &str) -> Play {
     let path = format!("{}/tests/streams/{name}.json", env!("CARGO_MANIFEST_DIR"));
     let stream: Value = serde_json::from_slice(&std::fs::read(&path).expect(&path)).unwrap();
-    let text = |log: &str| stream[log].as_array().unwrap().iter().flat_map(Value::as_str).collect();
+    let text =
+        |log: &str| stream[log].as_array().into_iter().flatten().flat_map(Value::as_str).collect();
     let end = stream["exit"].as_i64().map_or("kill -9 $$".into(), |code| format!("exit {code}"));
-    Play { stdout: text("stdout"), stderr: text("stderr"), end }
+    Play { stdout: text("stdout"), stderr: text("stderr"), journal: text("journal"), end }
 }
 
 impl Play {
@@ -34,7 +37,10 @@ impl World {
 
     /// Sets what the run with this id prints.
     pub fn cue(&self, run: i64, play: Play) {
-        for (name, text) in [("stdout", play.stdout), ("stderr", play.stderr), ("end", play.end)] {
+        let Play { stdout, stderr, journal, end } = play;
+        for (name, text) in
+            [("stdout", stdout), ("stderr", stderr), ("journal", journal), ("end", end)]
+        {
             self.write(&format!("plays/{run}/{name}"), text);
         }
     }

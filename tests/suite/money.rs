@@ -42,3 +42,66 @@ fn the_boards_daily_cost_is_shared_by_its_profiles() {
     w.configure("daily_cost = -1");
     w.attempt("kb-claim").fails(2, "`daily_cost`: \"-1\" is not an amount");
 }
+
+const PRICES: &str = "prices = { input = 10, output = 100 }";
+
+#[test]
+fn prices_give_an_agent_that_reports_only_tokens_an_estimated_cost() {
+    for agent in ["codex", "gemini"] {
+        let w = World::with_agent(agent, &format!("{PRICES}\ndaily_cost = 0.1"));
+        let run = w.play(1, recorded(&format!("{agent}-completed")));
+        assert_eq!(json!([run["cost_usd"], run["cost_estimated"]]), json!([0.1, true]), "{agent}");
+        assert_has(w.sh("script -qec 'kb show 1' /dev/null"), "~$0.10");
+        w.add_for_profile();
+        assert_eq!(w.lines("kb-claim --explain")[0]["reason"], "daily_cost");
+    }
+}
+
+#[test]
+fn an_agents_own_figure_takes_the_place_of_the_estimate() {
+    let own =
+        World::with_agent("claude", "").play(1, recorded("claude-completed"))["cost_usd"].take();
+    let w = World::with_agent("claude", "prices = { input = 1000, output = 1000 }");
+    let run = w.play(1, recorded("claude-completed"));
+    assert_eq!(json!([run["cost_usd"], run["cost_estimated"]]), json!([own, false]));
+}
+
+#[test]
+fn max_tokens_stops_a_run_and_blocks_its_task() {
+    let w = World::with_agent("claude", "max_tokens = 1500");
+    w.play(1, recorded("claude-killed").then("gate never"));
+    assert_eq!(
+        (w.outcomes(1), w.status(1)),
+        (vec!["timed_out:max_tokens".into()], "blocked".into())
+    );
+}
+
+#[test]
+fn a_killed_runs_spending_counts() {
+    let w = World::with_agent("claude", &format!("{PRICES}\ndaily_cost = 0.02"));
+    let run = w.play(1, recorded("claude-killed"));
+    assert_eq!(json!([run["cost_usd"], run["cost_estimated"]]), json!([0.0202, true]));
+    assert_eq!(w.lines("kb-claim --explain")[0]["reason"], "daily_cost");
+
+    // With no prices, at the rate of the profile's last run.
+    let w = World::with_agent("claude", "");
+    let rate = w.play(1, recorded("claude-completed"))["cost_usd"].as_f64().unwrap() / 5500.0;
+    w.cue(2, recorded("claude-killed"));
+    w.launch(w.add_for_profile());
+    let run = w.await_end(2);
+    assert!((run["cost_usd"].as_f64().unwrap() - rate * 2002.0).abs() < 1e-5, "{run}");
+}
+
+#[test]
+fn runs_side_by_side_share_what_is_left_of_the_day() {
+    let w = World::with_agent("claude", "daily_cost = 12\nmax_running = 3");
+    for run in 1..=3 {
+        w.add_for_profile();
+        w.cue(run, Play { stdout: String::new(), ..recorded("claude-killed") }.then("gate"));
+    }
+    assert_eq!(w.tick().len(), 3);
+    for run in 1..=3 {
+        w.await_file(&format!("plays/{run}/env"));
+        assert_has(w.read(&format!("plays/{run}/args")), "--max-budget-usd\n4\n");
+    }
+}

@@ -161,3 +161,19 @@ fn a_bad_sink_is_named_and_a_bad_url_is_not() {
         );
     }
 }
+
+#[test]
+fn an_event_that_linear_will_never_take_is_skipped_with_its_reason() {
+    let linear = Service::start(|number| match number {
+        0 => (200, String::new(), r#"{"errors": [{"message": "Entity not found: Issue"}]}"#),
+        _ => (200, String::new(), r#"{"data": {"commentCreate": {"success": true}}}"#),
+    });
+    let w = World::new(&format!(
+        "[notify.l]\nkind = 'linear'\nurl = '{}'\nsecret = {{ env = 'KEY' }}",
+        linear.url
+    ));
+    w.sh(r#"kb-notify; for n in 1 2; do kb add t --metadata "{\"linear_issue\": \"ENG-$n\"}"; done; kb block 1 2 --reason r"#);
+    let lines = w.lines("KEY=lin_api_hush kb-notify");
+    assert_eq!(column(&lines, "kind"), json!(["skipped", "sent"]));
+    assert_has(lines[0]["error"].clone(), "Entity not found: Issue");
+}

@@ -133,3 +133,35 @@ fn idle_supervisors_hold_no_connection_and_kb_run_wakes_on_another_hosts_change(
     b.sh("kb add --workspace scratch -- true | kb wait -");
     assert_eq!(b.lines("kb list --status running").len(), 9);
 }
+
+#[test]
+fn libpqs_other_settings_are_taken_and_the_systems_roots_allow_no_plain_text() {
+    let Some(cluster) = Cluster::start() else { return };
+    let w = cluster.host("");
+    let with =
+        |settings: &str| w.attempt(&format!("KB_DATABASE=\"$KB_DATABASE&{settings}\" kb add t"));
+    with("options=-c%20work_mem%3D8MB&target_session_attrs=read-write&keepalives_idle=30").ok();
+    with("options=-c%20absent%3D1").fails(2, "absent");
+    with("keepalives_idle=soon").fails(2, "whole number");
+    with("sslrootcert=system").fails(2, "TLS");
+    with("sslrootcert=system&sslmode=prefer").fails(2, "allows no plain text");
+}
+
+#[test]
+fn an_old_kind_of_certificate_is_refused_with_the_way_out() {
+    let Some(cluster) = Cluster::lay_out() else { return };
+    cluster
+        .world
+        .sh("openssl req -newkey rsa:2048 -nodes -subj /CN=db -keyout data/server.key -out request
+        openssl x509 -req -in request -signkey data/server.key -out data/server.crt");
+    if !cluster.world.sh("openssl x509 -text -in data/server.crt").contains("Version: 1") {
+        return eprintln!("left out: this openssl makes no version 1 certificate");
+    }
+    cluster.serve("", "-h 127.0.0.1 -c ssl=on");
+    let init = |settings: &str| {
+        let url = format!("postgres://admin@127.0.0.1:{}/postgres{settings}", cluster.port);
+        World::empty_local().attempt(&format!("KB_DATABASE={url} kb init"))
+    };
+    init("").fails(2, "add sslmode=disable");
+    init("?sslmode=disable").ok();
+}

@@ -89,3 +89,33 @@ fn a_hundred_times_the_tasks_take_no_more_steps() {
         );
     }
 }
+
+/// The steps of an idle tick while `size` tasks wait for one directory, and as many for a backoff.
+fn steps_with_waiting(size: usize) -> u64 {
+    let (dir, mut board) = common::empty_board();
+    let config = Config::parse("[profile.p]\ncommand = ['p']").unwrap();
+    let claimer = Claimer { policy: &config.policy(), host: "here", assignee: None, tenant: None };
+    let in_dir = json!({"title": "t", "assignee": "p", "workspace": "dir:/one"});
+    board
+        .write_one_unsynced(|tx| {
+            add(tx, size, |_| in_dir.clone())?;
+            claimer.claim(tx, usize::MAX)?;
+            add(tx, size, |_| json!({"title": "backs off", "assignee": "p"}))
+        })
+        .unwrap();
+    let db = rusqlite::Connection::open(dir.path().join("board.db")).unwrap();
+    db.execute("UPDATE tasks SET retry_at = (1 << 41) + id WHERE title = 'backs off'", []).unwrap();
+
+    let before = board.steps();
+    let (claims, outlook) = board
+        .write_one_unsynced(|tx| Ok((claimer.claim(tx, usize::MAX)?, claimer.outlook(tx)?)))
+        .unwrap();
+    assert_eq!((claims.len(), outlook), (0, Some(Some(Time((1 << 41) + size as i64 + 1)))));
+    board.steps() - before
+}
+
+#[test]
+fn tasks_that_wait_for_a_directory_or_a_backoff_are_not_all_read() {
+    let (small, big) = (steps_with_waiting(50), steps_with_waiting(5000));
+    assert!(big <= small + small / 10, "{small} steps, and then {big}");
+}

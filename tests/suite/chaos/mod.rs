@@ -5,6 +5,7 @@
 
 mod hosts;
 mod landing;
+mod night;
 mod oracle;
 
 use crate::harness::*;

@@ -4,7 +4,8 @@ use super::{World, shared_server, wait_until};
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::time::Duration;
 
 const CLUSTER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/postgres/cluster");
 
@@ -21,6 +22,12 @@ pub struct Wire {
     pub is_cut: Arc<AtomicBool>,
     /// The next commit of a change gets through, and its answer does not.
     pub loses_answer: Arc<AtomicBool>,
+    /// In bytes a second. 0 is no limit.
+    pub speed: Arc<AtomicU64>,
+    /// The next large message stops halfway, and its connection stays open.
+    pub freezes: Arc<AtomicBool>,
+    /// New clients are turned away, in the words of a pooler that is full.
+    pub is_full: Arc<AtomicBool>,
 }
 
 impl Cluster {
@@ -90,6 +97,10 @@ impl Cluster {
         let shared = wire.clone();
         std::thread::spawn(move || {
             for near in listener.incoming().flatten() {
+                if shared.is_full.load(SeqCst) {
+                    _ = turn_away(near);
+                    continue;
+                }
                 let (far, is_deaf) = (
                     TcpStream::connect(("127.0.0.1", server)).unwrap(),
                     Arc::new(AtomicBool::new(false)),
@@ -119,10 +130,26 @@ impl Wire {
             } else if has(b"C\0\0\0\x0bCOMMIT\0") && is_deaf.load(SeqCst) {
                 break;
             }
+            if length > 1 << 14 && self.freezes.swap(false, SeqCst) {
+                _ = to.write_all(&buffer[..length / 2]);
+                return std::thread::sleep(Duration::from_secs(120));
+            }
+            if let speed @ 1.. = self.speed.load(SeqCst) {
+                std::thread::sleep(Duration::from_secs_f64(length as f64 / speed as f64));
+            }
             if !self.is_cut.load(SeqCst) && to.write_all(&buffer[..length]).is_err() {
                 break;
             }
         }
         _ = to.shutdown(Shutdown::Both);
     }
+}
+
+/// Declines TLS, and answers the login with an error.
+fn turn_away(mut client: TcpStream) -> std::io::Result<()> {
+    client.read_exact(&mut [0; 8])?;
+    client.write_all(b"N")?;
+    _ = client.read(&mut [0; 1024])?;
+    let fields = b"SFATAL\0CXX000\0MMax client connections reached\0\0";
+    client.write_all(&[&b"E"[..], &(fields.len() as u32 + 4).to_be_bytes(), fields].concat())
 }

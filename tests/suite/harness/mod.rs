@@ -12,7 +12,7 @@ mod mcp;
 mod processes;
 mod repo;
 
-pub use agent::recorded;
+pub use agent::{Play, recorded};
 pub use cluster::Cluster;
 pub use database::shared_server;
 pub use http::Service;

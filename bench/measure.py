@@ -13,6 +13,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+from growth import growth
 from landing import landing
 from repository import workspaces
 from sandbox import sandbox
@@ -227,7 +228,7 @@ def flood() -> None:
     )
 
 
-ALL = start, scale, throughput, latency, contention, idle, bulk, flood, workspaces, landing, sandbox, postgres
+ALL = start, scale, throughput, latency, contention, idle, bulk, growth, flood, workspaces, landing, sandbox, postgres
 PARTS = {part.__name__: part for part in ALL}
 
 if __name__ == "__main__":

@@ -51,7 +51,7 @@ fn prices_give_an_agent_that_reports_only_tokens_an_estimated_cost() {
         let w = World::with_agent(agent, &format!("{PRICES}\ndaily_cost = 0.1"));
         let run = w.play(1, recorded(&format!("{agent}-completed")));
         assert_eq!(json!([run["cost_usd"], run["cost_estimated"]]), json!([0.1, true]), "{agent}");
-        assert_has(w.sh("script -qec 'kb show 1' /dev/null"), "~$0.10");
+        assert_has(w.sh("script -qec 'kb show 1' /dev/null"), "$0.10 (estimated)");
         w.add_for_profile();
         assert_eq!(w.lines("kb-claim --explain")[0]["reason"], "daily_cost");
     }

@@ -44,10 +44,10 @@ COMMANDS = [
     "kb-promote",
     "kb-claim",
     "kb-claim --explain",
-    "kb-claim --limit 1 >claimed; kb-spawn <claimed",
+    "kb-claim --max 1 >claimed; kb-spawn <claimed",
     f"{CLAIM}; kb-heartbeat --note n",
     f"{CLAIM}; kb-salvage focus",
-    "kb-claim --limit 1 | kb-spawn; while [ -n \"$(ls copy/live)\" ]; do sleep 0.01; done; kb log focus",
+    "kb-claim --max 1 | kb-spawn; while [ -n \"$(ls copy/live)\" ]; do sleep 0.01; done; kb log focus",
 ]
 
 

@@ -12,7 +12,7 @@ fn meeting(agent: &str, case: &str) -> (World, Value) {
     let was_stopped = ["exit 130", "exit 143", "kill -9 $$"].contains(&play.end.as_str());
     // Codex exits with 1 on SIGTERM too.
     let sleeps = was_stopped || (agent == "codex" && ["refused", "long-wait"].contains(&case));
-    let run = w.play(1, if sleeps { play.then("gate never") } else { play });
+    let run = w.play(1, if sleeps { asleep(&w, play) } else { play });
     let task = w.show(1);
     assert_eq!(
         json!([task["status"], task["consecutive_failures"]]),
@@ -20,6 +20,15 @@ fn meeting(agent: &str, case: &str) -> (World, Value) {
         "{agent} {case}: {run}"
     );
     (w, run)
+}
+
+/// It prints what it did in answer to SIGTERM only when it is sent that.
+fn asleep(w: &World, play: Play) -> Play {
+    let (last_words, before): (Vec<_>, Vec<_>) =
+        play.stdout.split_inclusive('\n').partition(|line| line.contains("Operation cancelled"));
+    w.write("last-words", last_words.concat());
+    let end = format!("trap 'cat $W/last-words; {}' TERM; gate never & wait", play.end);
+    Play { stdout: before.concat(), end, ..play }
 }
 
 fn reason(w: &World) -> Value {

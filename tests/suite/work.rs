@@ -146,6 +146,29 @@ fn odd_files_are_saved_as_they_are() {
 }
 
 #[test]
+fn the_killing_of_kbs_own_git_job_costs_the_task_nothing() {
+    for filter in ["smudge", "clean"] {
+        let w = World::with_clone("", "echo once >>$W/workers; echo work >new; kb complete");
+        w.write("stop", "if [ ! -e $W/stopped ]; then touch $W/stopped; gate; fi; cat");
+        w.sh(&format!(
+            "cd repo; echo '{} filter=slow' >.gitattributes; git add .; git commit -qm filter
+             git config --global filter.slow.{filter} 'sh $W/stop'",
+            if filter == "smudge" { "file" } else { "new" }
+        ));
+        w.add_for_profile();
+        let supervisor = pid(&w.tick()[0]["supervisor_pid"]);
+        w.await_file("stopped");
+        let is_job = |(pid, name): &(i32, String)| name == "kb-supervise" && *pid != supervisor;
+        w.kill(w.processes().into_iter().find(is_job).unwrap().0);
+        w.drain();
+
+        assert_eq!(w.outcomes(1), ["completed"], "{filter}");
+        assert_eq!(w.read("workers"), "once\n");
+        assert_eq!(w.git(&format!("cat-file blob {}:new", w.work(1))), "work");
+    }
+}
+
+#[test]
 fn work_that_cannot_be_saved_is_not_done() {
     let w = World::with_clone("failure_limit = 1", "kb complete; cd /; rm -rf $KB_WORKSPACE");
     w.sh("kb add a --assignee p; kb add b --assignee p --parent 1; kb run --until-idle");

@@ -46,6 +46,8 @@ struct Memory {
     is_successor: bool,
     has_announced: bool,
     has_named_unkillable: bool,
+    /// How many jobs have died of a signal that it did not send.
+    killed_jobs: u32,
     is_hold_pending: bool,
     is_shutting_down: bool,
     request: Option<Request>,

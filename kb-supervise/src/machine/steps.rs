@@ -7,12 +7,14 @@ use kb_board::rules::conclude;
 use kb_board::{Cause, Course, Exit, Report, Request, Step};
 use kb_host::ledger::{Phase, State};
 use kb_host::linux::ProcessId;
-use kb_host::plan::{Condition, PlannedStep};
+use kb_host::plan::{Condition, PlannedStep, Program};
 use std::time::Duration;
 
 /// A shutdown signals the worker and its supervisor at about the same moment, in any order.
 const SHUTDOWN_SKEW: Duration = Duration::from_millis(250);
 const SIGTERM: i32 = 15;
+/// A job that keeps dying, as one that needs too much memory does, must not hold its run for ever.
+const MAX_KILLED_JOBS: u32 = 3;
 
 impl<'a> Machine<'a> {
     /// The step that the phase is of.
@@ -111,7 +113,15 @@ impl<'a> Machine<'a> {
         }
     }
 
-    pub(super) fn note_exit(&mut self, exit: Exit) {
+    pub(super) fn note_exit(&mut self, mut exit: Exit) {
+        // The death of one of kb's own jobs says nothing about the task, so the job is done again.
+        let is_job = matches!(self.step().program, Program::Job(_));
+        if is_job && matches!(exit, Exit::Signal(_)) && self.state.phase == Phase::Running {
+            self.memory.killed_jobs += 1;
+            if self.memory.killed_jobs <= MAX_KILLED_JOBS {
+                exit = Exit::Lost;
+            }
+        }
         if !self.step().is_bookkeeping() {
             self.course().exit = Some(exit.clone());
         }

@@ -187,3 +187,17 @@ fn nothing_but_its_own_timeout_stops_the_snapshot() {
     assert_eq!(machine.on(Event::Tick, second(600)), [Action::Terminate]);
     assert_eq!(halt(&machine), Some(Cause::Shutdown));
 }
+
+#[test]
+fn a_job_that_is_killed_is_done_again_but_not_for_ever() {
+    let plan = full_plan("");
+    let mut machine = running(&plan, false);
+    let mut kill = || {
+        machine.on(Event::Exited(Exit::Signal(9)), Awake(0));
+        machine.on(TREE_GONE, Awake(0));
+        machine.on(Event::Started(CHILD), Awake(0));
+        machine.state().step
+    };
+    let steps = [kill(), kill(), kill(), kill()];
+    assert_eq!(steps, [Step::Checkout, Step::Checkout, Step::Checkout, Step::Snapshot]);
+}

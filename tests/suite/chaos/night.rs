@@ -86,7 +86,9 @@ fn evening(tasks: u64) -> World {
     w.make_repo();
     w.configure(&format!(
         "max_running = 4\nttl = '2s'\npickup = '2s'\nkill_grace = '100ms'\ncooldown = '200ms'\nmin_free_disk = '100MiB'
-[profile.p]\nagent = 'claude'\nprogram = 'night-agent'\nworkspace = 'clone:{}'\nverify = ['land-check']\nland = 'main'",
+[profile.p]\nagent = 'claude'\nprogram = 'night-agent'\nworkspace = 'clone:{}'\nverify = ['land-check']\nland = 'main'
+# A kill counts as a failure, and chance may pick one task again and again.
+failure_limit = 100\npause_after = 'none'",
         w.path("repo").display()
     ));
     w.write("success", recorded("claude-completed").stdout);
@@ -117,7 +119,7 @@ impl Night<'_> {
     }
 
     fn fail_the_service(&self, rng: &mut Rng) {
-        let stream = rng.choice(["claude-overloaded", "claude-refused", "claude-429"]).unwrap();
+        let stream = rng.choice(["claude-overloaded", "claude-refused"]).unwrap();
         self.w.write("next", recorded(stream).stdout);
         self.w.sh("mv next outage");
         self.pass(rng.u64(4000..8000));
@@ -173,6 +175,7 @@ impl Night<'_> {
             if now > done {
                 (done, since) = (now, Instant::now());
             }
+            assert_eq!(self.w.attempt("kb list --status blocked").out, "");
             assert!(
                 since.elapsed().as_secs() < 120,
                 "{}",

@@ -74,17 +74,6 @@ macro_rules! define_limits {
 }
 with_limits!(define_limits);
 
-/// The default `min_free_disk` of a `clone:`.
-pub const ROOM_FOR_A_CLONE: Size = Size(2 << 30);
-
-impl Limits {
-    /// The free space below which no such workspace is made.
-    pub fn room_for(&self, workspace: &crate::Workspace) -> Option<Size> {
-        let by_default = workspace.is_clone().then_some(ROOM_FOR_A_CLONE);
-        self.min_free_disk.map_or(by_default, |given| given.0)
-    }
-}
-
 /// A limit that `"none"` lifts.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
 #[schemars(description = "")]

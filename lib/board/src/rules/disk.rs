@@ -1,13 +1,24 @@
 //! A disk that is short of room is no task's fault, and the user hears of it once.
 
 use super::conclude::Conclusion;
-use crate::limits::{ROOM_FOR_A_CLONE, Size};
+use crate::limits::{Limits, Size};
 use crate::store::Subject;
 use crate::*;
 use serde_json::json;
 
 /// With less room than this, any step may fail without a word.
 const FULL: u64 = 1 << 20;
+
+/// The default `min_free_disk` of a `clone:`.
+const ROOM_FOR_A_CLONE: Size = Size(2 << 30);
+
+impl Limits {
+    /// The free space below which no such workspace is made.
+    pub fn room_for(&self, workspace: &Workspace) -> Option<Size> {
+        let by_default = workspace.is_clone().then_some(ROOM_FOR_A_CLONE);
+        self.min_free_disk.map_or(by_default, |given| given.0)
+    }
+}
 
 /// Whether a run that has just ended, with `free` bytes left, ran out of room.
 /// A program often removes what it could not finish, and so leaves some.

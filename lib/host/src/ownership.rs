@@ -1,15 +1,13 @@
 //! Finding a file on a board that another user has made, as root does with `sudo kb run`.
 
-use crate::Home;
-use nix::unistd::{AccessFlags, Uid, User, access, geteuid};
+use crate::{Home, linux};
 use std::fmt;
-use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 pub struct ForeignFile {
     board: PathBuf,
     path: PathBuf,
-    owner: Uid,
+    owner: String,
 }
 
 impl Home {
@@ -21,9 +19,8 @@ impl Home {
             Err(refusal) => refusal.path().map(PathBuf::from),
         });
         paths.find_map(|path| {
-            let owner = Uid::from_raw(path.metadata().ok()?.uid());
-            let is_foreign = owner != geteuid() && access(&path, AccessFlags::W_OK).is_err();
-            is_foreign.then(|| ForeignFile { board: self.dir.clone(), path, owner })
+            let owner = linux::foreign_owner(&path)?;
+            Some(ForeignFile { board: self.dir.clone(), path, owner })
         })
     }
 }
@@ -34,22 +31,13 @@ impl ForeignFile {
         let board = shlex::try_quote(&board).unwrap_or_default();
         format!(
             "run kb as one user only, and if this board is yours: sudo chown -R {} {board}",
-            name(geteuid())
+            linux::effective_user()
         )
     }
 }
 
 impl fmt::Display for ForeignFile {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(
-            f,
-            "{} belongs to {}, who has run kb on this board",
-            self.path.display(),
-            name(self.owner)
-        )
+        write!(f, "{} belongs to {}, who has run kb on this board", self.path.display(), self.owner)
     }
-}
-
-fn name(user: Uid) -> String {
-    User::from_uid(user).ok().flatten().map_or(user.to_string(), |user| user.name)
 }

@@ -1,7 +1,6 @@
 //! Named pipes on which no call waits.
 
-use crate::files::is_newly_made;
-use nix::{libc::O_NONBLOCK, sys::stat::Mode};
+use nix::{errno::Errno, libc::O_NONBLOCK, sys::stat::Mode};
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::OpenOptionsExt;
@@ -9,9 +8,10 @@ use std::path::Path;
 
 /// Makes the pipe if it is not there, and opens it to read.
 pub fn listen(path: &Path) -> io::Result<File> {
-    is_newly_made(
-        nix::unistd::mkfifo(path, Mode::S_IRUSR | Mode::S_IWUSR).map_err(io::Error::from),
-    )?;
+    match nix::unistd::mkfifo(path, Mode::S_IRUSR | Mode::S_IWUSR) {
+        Ok(()) | Err(Errno::EEXIST) => {}
+        Err(why) => return Err(why.into()),
+    }
     // With a writer of our own, the pipe never reads as ended.
     File::options().read(true).write(true).custom_flags(O_NONBLOCK).open(path)
 }

@@ -15,6 +15,7 @@ mod signals;
 pub mod systemd;
 mod this_process;
 mod tree;
+mod users;
 mod wire;
 
 pub use clock::{awake, boot_id, cpu_time, now};
@@ -36,4 +37,5 @@ pub use this_process::{
     random_uuid, user,
 };
 pub use tree::{Census, Tree};
+pub use users::{effective_user, foreign_owner};
 pub use wire::{Wire, carry};

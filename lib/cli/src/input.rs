@@ -179,9 +179,8 @@ fn split(
                     _ => {}
                 }
                 escaped = in_string && byte == b'\\' && !escaped;
-                // No string holds a line end, and no JSON a zero byte, so the parser can say so right here.
-                byte == 0
-                    || (in_string && byte == b'\n')
+                // No string holds a line end, so the parser can say so right here.
+                (in_string && byte == b'\n')
                     || (!in_string && depth <= 0 && matches!(byte, b'}' | b']'))
             }
         };

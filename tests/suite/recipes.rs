@@ -72,8 +72,9 @@ fn the_quick_start_and_a_night_that_lands() {
     ];
     for (page, heading) in pages {
         let w = workshop("");
-        w.write("bin/claude", "#!/bin/sh\necho fixed >parser; cat $W/stream");
-        w.write("stream", recorded("claude-completed").stdout);
+        // In the sandbox it sees no file of the test's, so it carries its stream with it.
+        let stream = recorded("claude-completed").stdout;
+        w.write("bin/claude", format!("#!/bin/sh\necho fixed >parser; cat <<'END'\n{stream}END\n"));
         w.sh("chmod +x bin/claude");
         w.write("board/config.toml", "");
         run(&w, blocks(page, heading, "sh")[0]);

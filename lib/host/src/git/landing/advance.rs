@@ -41,6 +41,11 @@ pub fn on_remote(repo: &Git, remote: &str, branch: &str, merged: &Merged) -> Res
 pub fn here(repo: &Git, branch: &str, merged: &Merged, file: &JsonFile<Intent>) -> Result<Advance> {
     let Merged { tip: from, candidate: to, .. } = merged;
     let common_dir = repo.common_dir()?;
+    // This may be the second try at a move that was cut off.
+    recover(repo, &common_dir, file)?;
+    if repo.branch_tip(branch).as_ref() == Some(to) {
+        return Ok(Advance::Done);
+    }
     let _lock = Git::lock_at(&common_dir)?;
     refuse_rebase(&common_dir, branch)?;
     let mut checkouts = repo.checkouts_of(branch)?;
@@ -98,7 +103,7 @@ fn refuse_rebase(common_dir: &Path, branch: &str) -> Result<()> {
     Ok(())
 }
 
-/// Finishes or undoes a move that was cut off. No process of its run is left.
+/// Finishes or undoes a move that was cut off. No process of that try is left.
 pub fn recover(repo: &Git, common_dir: &Path, file: &JsonFile<Intent>) -> Result<()> {
     let Some(Intent { branch, from, to, checkouts }) = file.read()? else { return Ok(()) };
     let _lock = Git::lock_at(common_dir)?;

@@ -26,6 +26,10 @@ impl World {
             command.pre_exec(move || {
                 // So that file modes bind root as they do any user.
                 libc::prctl(libc::PR_CAPBSET_DROP, CAP_DAC_OVERRIDE);
+                // Tests that were started with `nohup` or `&` would pass these on as ignored.
+                for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT] {
+                    libc::signal(signal, libc::SIG_DFL);
+                }
                 Ok(setrlimit(Resource::RLIMIT_RTTIME, mark, libc::RLIM_INFINITY)?)
             });
         }

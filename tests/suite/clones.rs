@@ -208,3 +208,21 @@ fn a_bare_a_shallow_and_a_linked_repository_can_each_be_cloned() {
         assert_eq!(w.sh(&format!("git -C {repo} show kb/{task}-t:new")), format!("{task}\n"));
     }
 }
+
+#[test]
+fn the_lock_of_a_killed_git_does_not_keep_the_work_off_its_branch() {
+    let lock = "repo/.git/refs/heads/kb/1-a.lock";
+    let finished = |content: &str| {
+        let w = World::with_clone("", "touch new");
+        w.sh(&format!("mkdir repo/.git/refs/heads/kb; printf '{content}' >{lock}"));
+        w.sh("kb add a --assignee p; kb run --until-idle");
+        w
+    };
+    let w = finished("");
+    assert_eq!(w.status(1), "done");
+    w.git("cat-file -e kb/1-a:new");
+
+    // A move to some other commit is not kb's.
+    let w = finished(&"1".repeat(40));
+    assert_eq!((w.status(1), w.read(lock)), ("review".into(), "1".repeat(40)));
+}

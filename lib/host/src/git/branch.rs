@@ -60,10 +60,8 @@ impl Branch<'_> {
     /// Moves it from `old`, or makes it. `why` goes in its reflog.
     pub(super) fn set(&self, commit: &str, old: Option<&str>, why: &str) -> Result<()> {
         let why = if old.is_some() { why.into() } else { self.maker_mark() };
-        let flags = ["update-ref", "--no-deref", "--create-reflog", "-m", &why];
-        self.repo
-            .run(flags.into_iter().chain([&self.full_name(), commit, old.unwrap_or_default()]))
-            .map(drop)
+        let rest = [old.unwrap_or_default(), "--no-deref", "--create-reflog", "-m", &why];
+        self.repo.update_ref(&self.full_name(), commit, &rest)
     }
 
     /// Its tip, if kb made it, it has nothing beyond what has landed, and the target still has that.

@@ -38,6 +38,6 @@ impl Git {
 
     /// The caller holds the repository's lock, since other tasks may carry the same commit.
     pub(super) fn keep_carried(&self, commit: &str) -> Result<()> {
-        self.run(["update-ref", &format!("refs/kb/carried/{commit}"), commit]).map(drop)
+        self.update_ref(&format!("refs/kb/carried/{commit}"), commit, &[])
     }
 }

@@ -115,7 +115,7 @@ impl Git {
     /// Holds a commit against `git gc`, and returns the ref.
     pub(super) fn keep(&self, why: Keep, task: TaskId, commit: &str) -> Result<String> {
         let name = why.name(task, commit);
-        self.run(["update-ref", &name, commit])?;
+        self.update_ref(&name, commit, &[])?;
         Ok(name)
     }
 

@@ -20,6 +20,7 @@ mod repository;
 mod snapshot;
 mod submodules;
 mod target;
+mod update_ref;
 mod work;
 mod worktree;
 

@@ -2,16 +2,13 @@
 
 use super::follow::Follower;
 use crate::git::Git;
+use crate::git::update_ref::remove_stale_lock;
 use crate::{JsonFile, if_exists};
 use anyhow::Result;
 use kb_board::{Advance, Hindrance, Merged, Obstacle, Watch};
 use serde::{Deserialize, Serialize};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
-
-/// Git holds a ref's lock for a moment. One that lasts this long has no owner.
-const LOCK_PATIENCE: Duration = Duration::from_secs(1);
 
 /// A move that has begun. It is on disk until the checkouts have followed.
 #[derive(Serialize, Deserialize)]
@@ -109,18 +106,8 @@ pub fn recover(repo: &Git, common_dir: &Path, file: &JsonFile<Intent>) -> Result
     let _lock = Git::lock_at(common_dir)?;
     let began = file.path().metadata()?.modified()?;
     let locks = [common_dir.join(format!("refs/heads/{branch}.lock")), repo.git_path("HEAD.lock")?];
-    let locked_at = |lock: &PathBuf| {
-        let content = fs::read_to_string(lock).ok()?;
-        let time = lock.metadata().ok()?.modified().ok()?;
-        (time >= began && ["", &to].contains(&content.trim())).then_some(time)
-    };
     for lock in &locks {
-        if let Some(time) = locked_at(lock) {
-            std::thread::sleep(LOCK_PATIENCE.saturating_sub(time.elapsed().unwrap_or_default()));
-            if locked_at(lock) == Some(time) {
-                fs::remove_file(lock)?;
-            }
-        }
+        remove_stale_lock(lock, &to, began)?;
     }
 
     let has_moved = repo.branch_tip(&branch).as_ref() == Some(&to);

@@ -19,7 +19,7 @@ impl Workspace<'_> {
     /// Leaves it on the target's branch at `commit`, with no other file that git would notice.
     pub fn show(&self, commit: &str) -> Result<()> {
         let path = &self.landing.workspace;
-        self.repo.run(["update-ref", &holder(path), commit])?;
+        self.repo.update_ref(&holder(path), commit, &[])?;
         if self.landing.batch.is_second_look {
             setup_mark::remove(path)?;
         }

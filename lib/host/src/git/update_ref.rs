@@ -1,0 +1,40 @@
+//! Setting a ref in the user's repository, where a git that was killed may have left its lock.
+
+use super::Git;
+use anyhow::Result;
+use std::fs;
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+/// Git holds a ref's lock for a moment. One that lasts this long has no owner.
+const LOCK_PATIENCE: Duration = Duration::from_secs(1);
+
+impl Git {
+    /// Runs `git update-ref NAME COMMIT`, with `rest` after it.
+    pub(super) fn update_ref(&self, name: &str, commit: &str, rest: &[&str]) -> Result<()> {
+        let update = || self.run([&["update-ref", name, commit], rest].concat()).map(drop);
+        let Err(refusal) = update() else { return Ok(()) };
+        let lock = self.common_dir()?.join(format!("{name}.lock"));
+        if remove_stale_lock(&lock, commit, SystemTime::UNIX_EPOCH)? {
+            update()
+        } else {
+            Err(refusal)
+        }
+    }
+}
+
+/// Removes a lock that a move to `commit`, begun at `since`, can have left. Says whether it did.
+pub(super) fn remove_stale_lock(lock: &Path, commit: &str, since: SystemTime) -> Result<bool> {
+    let locked_at = || {
+        let content = fs::read_to_string(lock).ok()?;
+        let time = lock.metadata().ok()?.modified().ok()?;
+        (time >= since && ["", commit].contains(&content.trim())).then_some(time)
+    };
+    let Some(time) = locked_at() else { return Ok(false) };
+    std::thread::sleep(LOCK_PATIENCE.saturating_sub(time.elapsed().unwrap_or_default()));
+    let is_stale = locked_at() == Some(time);
+    if is_stale {
+        fs::remove_file(lock)?;
+    }
+    Ok(is_stale)
+}

@@ -18,6 +18,24 @@ use std::time::Duration;
 
 const HISTORIES: u64 = 12;
 const STEPS: usize = 600;
+/// Every outcome of a run, and each turn of a landing.
+const MUST_REACH: [&str; 15] = [
+    "completed",
+    "blocked",
+    "crashed",
+    "protocol_violation",
+    "timed_out",
+    "spawn_failed",
+    "verify_failed",
+    "rate_limited",
+    "reclaimed",
+    "cancelled",
+    "event landed",
+    "event sent_back",
+    "event landing_waits",
+    "event flaky",
+    "event restacked",
+];
 const CONFIG: &str = "max_running = 4\nallow_commands = true\nttl = '30s'\npickup = '10s'\nbackoff = '5s'\ncooldown = '20s'\n\
                       land_verify = ['check']\nland_batch = 3\n\
                       [profile.a]\ncommand = ['a']\nmax_running = 2\npause_after = 4\n\
@@ -170,24 +188,32 @@ impl Drop for NameOnFailure {
 #[test]
 fn every_history_keeps_every_invariant_and_can_be_finished() {
     let setting = |name| std::env::var(name).ok().map(|value| value.parse::<u64>().expect(name));
-    let only = setting("KB_SEED");
+    if let Some(seed) = setting("KB_SEED") {
+        play(seed);
+        return;
+    }
     let histories = setting("KB_HISTORIES").unwrap_or(HISTORIES);
-    let mut outcomes = BTreeSet::new();
-    let mut kinds = BTreeSet::new();
-    for seed in only.map_or(0..histories, |seed| seed..seed + 1) {
-        let _name = NameOnFailure(seed);
-        let mut model = Model::new(seed);
-        for _ in 0..STEPS {
-            model.step();
-            model.check();
+    let mut unreached = BTreeSet::from(MUST_REACH.map(String::from));
+    // One seed gives each database another history, so a rare turn may take a few more.
+    for seed in 0..histories + HISTORIES {
+        if seed >= histories && unreached.is_empty() {
+            break;
         }
-        model.finish();
-        let events = model.board.read(|tx| tx.events(&Default::default(), EventId(0), u32::MAX));
-        kinds.extend(events.unwrap().into_iter().map(|event| event.kind));
-        outcomes.extend(model.state.runs.iter().map(|run| run.outcome.unwrap().as_str()));
+        unreached = &unreached - &play(seed);
     }
-    assert!(only.is_some() || outcomes.len() == 10, "the histories reach only {outcomes:?}");
-    for kind in ["landed", "sent_back", "landing_waits", "flaky", "restacked"] {
-        assert!(only.is_some() || kinds.contains(kind), "no history has an event {kind}");
+    assert!(unreached.is_empty(), "no history reaches {unreached:?}");
+}
+
+/// Returns the outcomes and the kinds of event that the history has.
+fn play(seed: u64) -> BTreeSet<String> {
+    let _name = NameOnFailure(seed);
+    let mut model = Model::new(seed);
+    for _ in 0..STEPS {
+        model.step();
+        model.check();
     }
+    model.finish();
+    let events = model.board.read(|tx| tx.events(&Default::default(), EventId(0), u32::MAX));
+    let kinds = events.unwrap().into_iter().map(|event| format!("event {}", event.kind));
+    kinds.chain(model.state.runs.iter().map(|run| run.outcome.unwrap().as_str().into())).collect()
 }

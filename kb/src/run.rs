@@ -51,7 +51,7 @@ struct Loop<'a> {
 
 impl Run {
     pub fn run(self, cx: &Context) -> Result<()> {
-        let mut board = cx.home.open()?;
+        let mut board = self.open(cx)?;
         cx.home.config()?;
         let shown = board.read(|tx| tx.newest_event_id())?;
         // The person may have just mended what a landing waits for.
@@ -97,6 +97,24 @@ impl Run {
                     changes.wait(self.interval.0);
                 }
             }
+        }
+    }
+
+    /// One that is to stay waits for a board that is out of reach, as it will later on.
+    fn open(&self, cx: &Context) -> Result<Board> {
+        let mut has_complained = false;
+        loop {
+            let error = match cx.home.open() {
+                Ok(board) => return Ok(board),
+                Err(error) => anyhow::Error::from(error),
+            };
+            if self.until_idle || !matches!(error.downcast_ref(), Some(Error::Unavailable(_))) {
+                return Err(error);
+            }
+            if !std::mem::replace(&mut has_complained, true) {
+                output::say(kb_cli::explained(&error));
+            }
+            std::thread::sleep(self.interval.0.min(LONGEST_SWEEP_GAP));
         }
     }
 

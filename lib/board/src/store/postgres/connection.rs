@@ -6,7 +6,7 @@ use std::error::Error as _;
 use std::time::{Duration, Instant};
 use tokio::runtime::Runtime;
 
-use tokio_postgres::error::SqlState;
+use tokio_postgres::error::{Severity, SqlState};
 use tokio_postgres::{AsyncMessage, Client};
 
 /// To reach the server and log in, unless `connect_timeout` says otherwise.
@@ -143,6 +143,10 @@ fn explain(address: &Address, error: &tokio_postgres::Error) -> Error {
             "{address} lacks a grant: {why}; the board's owner can give it"
         )),
         "28" | "3D" => Error::LoginRefused(format!("cannot log in to {address}: {why}")),
+        // The URL's `options` name a setting or a value that the server does not know.
+        "22" | "42" if refusal.parsed_severity() == Some(Severity::Fatal) => {
+            Error::LoginRefused(format!("cannot log in to {address}: {why}"))
+        }
         // PgBouncer has one code for all that it refuses.
         "08" if why.contains("authentication") || why.starts_with("no such") => {
             Error::LoginRefused(format!("cannot log in to {address}: {why}"))

@@ -34,12 +34,18 @@ fn a_run_may_hand_over_a_command_only_if_its_profile_allows_it() {
 
 #[test]
 fn a_run_that_drops_its_lease_is_known_by_its_mark() {
-    for way in
-        ["kb add --lease ''", "KB_LEASE= kb add", "env -i PATH=$PATH KB_BOARD=$KB_BOARD kb add"]
-    {
+    for way in [
+        "kb add --lease ''",
+        "KB_LEASE= kb add",
+        "env -i PATH=$PATH KB_BOARD=$KB_BOARD $(cat $W/database) kb add",
+    ] {
         let w = World::with_profile(
             "allow_commands = false",
             &format!("{way} -- touch $W/ran 2>$W/said; true"),
+        );
+        w.write(
+            "database",
+            w.url.as_ref().map_or(String::new(), |url| format!("KB_DATABASE={url}")),
         );
         w.add_for_profile();
         w.drain();

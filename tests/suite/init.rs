@@ -32,7 +32,10 @@ fn each_agent_on_the_path_gets_the_recommended_profile() {
     let workspace = format!("clone:{}", w.path("repo").display());
     assert_eq!(json!(keys), json!([workspace, ["make", "a b"], true, true, "trunk"]));
     assert!(!w.path("ran").exists());
-    w.sh("kb add -- true; kb run --until-idle; kb wait");
+    // On a shared board, a task's own command runs only where the config allows it.
+    if w.url.is_none() {
+        w.sh("kb add -- true; kb run --until-idle; kb wait");
+    }
 }
 
 #[test]

@@ -31,7 +31,7 @@ def by_hand(command: str) -> float:
 def workspaces() -> None:
     write_files("repo", 5000)
     sh("git config --global user.name Bench; git config --global user.email bench@localhost")
-    sh("cd repo; git init -q -b main; git add .; git commit -qm first; git gc -q")
+    sh("cd repo; git init -q -b main; git add .; git -c gc.auto=0 commit -qm first; git gc -q")
 
     def report(name: str, times: list[float]) -> None:
         clone, worktree, plain = (f"{took:.1f} s" for took in times)

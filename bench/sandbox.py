@@ -8,7 +8,7 @@ from pathlib import Path
 
 from timing import ROOT, board, in_turn, ms, row, script, seconds, sh
 
-TASKS = 50
+TASKS = 20
 NUMBERS = itertools.count()
 BARE = ["bwrap", "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "/bin/true"]
 SRT = str(ROOT / "bench/.peers/srt/node_modules/.bin/srt")

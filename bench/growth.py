@@ -64,8 +64,8 @@ def add(tasks: Iterable[dict[str, object]]) -> None:
 
 
 def finish(count: int) -> None:
-    """Completes the first tasks, and leaves each a workspace for `kb gc`."""
-    sh(f"seq {count} | kb complete - >/dev/null; seq -f shape/workspaces/%.0f {count} | xargs mkdir -p")
+    """Completes the first tasks, and leaves a tenth of them a workspace for `kb gc`."""
+    sh(f"seq {count} | kb complete - >/dev/null; seq -f shape/workspaces/%.0f {count // 10} | xargs mkdir -p")
 
 
 def chain(size: int) -> None:

@@ -54,12 +54,8 @@ impl Needed {
 
     /// It looks at the task's children again, as one may have been added since.
     pub fn has(&self, tx: &Tx, task: TaskId) -> Result<bool> {
-        for child in tx.children(task)? {
-            if !tx.task(child)?.status.is_final() {
-                return Ok(true);
-            }
-        }
-        Ok(self.0.contains(&task))
+        Ok(self.0.contains(&task)
+            || tx.statuses_of_children(task)?.iter().any(|child| !child.is_final()))
     }
 }
 

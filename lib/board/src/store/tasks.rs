@@ -170,6 +170,12 @@ impl Tx<'_> {
         self.values("SELECT child FROM parents WHERE parent = ? ORDER BY child", &[&parent])
     }
 
+    /// It does not read the children whole, as each may have any number of parents.
+    pub fn statuses_of_children(&self, parent: TaskId) -> Result<Vec<Status>> {
+        let sql = "SELECT status FROM parents JOIN tasks ON id = child WHERE parent = ?";
+        self.values(sql, &[&parent])
+    }
+
     pub(crate) fn insert_task(&self, task: &mut Task) -> Result<()> {
         task.created_at = self.now.wall;
         task.updated_at = self.now.wall;

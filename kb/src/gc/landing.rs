@@ -21,7 +21,7 @@ impl Branches {
     pub fn in_use(board: &mut Board) -> Result<Self> {
         let statuses = Status::ALL.into_iter().filter(|status| !status.is_final()).collect();
         let mut names = HashSet::new();
-        list::pages(board, &TaskFilter { statuses, ..TaskFilter::default() }, |tasks| {
+        list::pages(board, &TaskFilter { statuses, ..TaskFilter::outlines() }, |tasks| {
             let named = tasks.iter().flat_map(|task| [&task.base, &task.branch, &task.land]);
             names.extend(named.flatten().cloned());
             Ok(())

@@ -117,7 +117,7 @@ impl Gc {
         }
         if self.tasks.is_empty() {
             let statuses = vec![Status::Done, Status::Cancelled];
-            let finished = TaskFilter { statuses, with_archived: true, ..TaskFilter::default() };
+            let finished = TaskFilter { statuses, with_archived: true, ..TaskFilter::outlines() };
             list::pages(board, &finished, |tasks| {
                 chosen.extend(tasks.iter().map(|task| (!task.delegated, task.id)));
                 Ok(())

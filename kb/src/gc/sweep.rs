@@ -29,7 +29,7 @@ impl<'a> Sweep<'a> {
         }
         list::pages(
             board,
-            &TaskFilter { with_archived: true, ..TaskFilter::default() },
+            &TaskFilter { with_archived: true, ..TaskFilter::outlines() },
             |tasks| {
                 // A child only borrows its caller's directory.
                 tasks

@@ -32,7 +32,7 @@ impl Graph {
             Some(name) => nodes = board.read(|tx| around(tx, tx.named(&name)?.id, usize::MAX))?,
             None => list::pages(
                 &mut board,
-                &TaskFilter { tenant: self.tenant, ..TaskFilter::default() },
+                &TaskFilter { tenant: self.tenant, ..TaskFilter::outlines() },
                 |tasks| {
                     nodes.extend(tasks.iter().filter(|task| !task.delegated).map(node));
                     Ok(())

@@ -119,3 +119,32 @@ fn tasks_that_wait_for_a_directory_or_a_backoff_are_not_all_read() {
     let (small, big) = (steps_with_waiting(50), steps_with_waiting(5000));
     assert!(big <= small + small / 10, "{small} steps, and then {big}");
 }
+
+#[test]
+fn asking_whether_a_parent_is_needed_does_not_read_its_childs_other_parents() {
+    let steps = |size: usize| {
+        let (_dir, mut board) = common::empty_board();
+        let parents: Vec<_> = (1..=size).collect();
+        let fill = |tx: &Tx| {
+            add(tx, size, |_| json!({"title": "parent"}))?;
+            let needed = rules::archive::Needed::find(tx)?;
+            add(tx, 1, |_| json!({"title": "child", "parents": parents}))?;
+            Ok(needed)
+        };
+        let needed = board.write_one_unsynced(fill).unwrap();
+        let before = board.steps();
+        assert!(board.read(|tx| needed.has(tx, TaskId(1))).unwrap());
+        board.steps() - before
+    };
+    assert_eq!(steps(10), steps(1000));
+}
+
+#[test]
+fn an_outline_is_the_task_without_its_body() {
+    let (_dir, mut board) = common::empty_board();
+    board.write_one(|tx| add(tx, 1, |_| json!({"title": "t", "body": "long"}))).unwrap();
+    let mut read = |filter| board.read(|tx| tx.tasks(&filter, TaskId(0), 1)).unwrap().remove(0);
+    let (whole, outline) = (read(Default::default()), read(store::TaskFilter::outlines()));
+    assert_eq!(whole.body.as_deref(), Some("long"));
+    assert_eq!(outline, Task { body: None, ..whole });
+}

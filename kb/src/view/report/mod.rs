@@ -202,7 +202,7 @@ impl Report {
             .collect();
         for status in [Status::Blocked, Status::Review] {
             for task in tx.tasks(
-                &TaskFilter { statuses: vec![status], ..TaskFilter::default() },
+                &TaskFilter { statuses: vec![status], ..TaskFilter::outlines() },
                 TaskId(0),
                 u32::MAX,
             )? {

@@ -36,7 +36,7 @@ impl Needed {
     pub fn find(tx: &Tx) -> Result<Self> {
         const PAGE: u32 = 1000;
         let statuses = Status::ALL.into_iter().filter(|status| !status.is_final()).collect();
-        let open = store::TaskFilter { statuses, ..Default::default() };
+        let open = store::TaskFilter { statuses, ..store::TaskFilter::outlines() };
         let mut needed = HashSet::new();
         let mut after = TaskId(0);
         loop {

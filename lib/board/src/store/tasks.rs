@@ -16,17 +16,27 @@ pub struct TaskFilter {
     pub newest_first: bool,
     /// With a list, no task that is not in it.
     pub only: Option<Vec<TaskId>>,
+    /// For a view that shows none. Such a task must not be saved.
+    pub without_bodies: bool,
+}
+
+impl TaskFilter {
+    /// All tasks but the archived, without their bodies.
+    pub fn outlines() -> Self {
+        Self { without_bodies: true, ..Self::default() }
+    }
 }
 
 impl Tx<'_> {
     pub(super) fn select_tasks(&self, rest: &str, params: Params) -> Result<Vec<Task>> {
+        self.select_columns(Task::COLUMNS, rest, params)
+    }
+
+    fn select_columns(&self, columns: &str, rest: &str, params: Params) -> Result<Vec<Task>> {
         const PARENTS: &str =
             "SELECT string_agg(CAST(parent AS TEXT), ',') FROM parents WHERE child = tasks.id";
-        let sql = format!(
-            "SELECT id,{},({PARENTS}) FROM tasks {rest}{}",
-            Task::COLUMNS,
-            self.row_lock::<Task>()
-        );
+        let sql =
+            format!("SELECT id,{columns},({PARENTS}) FROM tasks {rest}{}", self.row_lock::<Task>());
         let last = Task::COLUMNS.split(',').count() + 1;
         self.rows(&sql, params, |row| {
             let parents = row.get::<Option<String>>(last)?.unwrap_or_default();
@@ -88,7 +98,9 @@ impl Tx<'_> {
             rest += " AND archived_at IS NULL";
         }
         params.push(&limit);
-        self.select_tasks(&format!("{rest} ORDER BY id {order} LIMIT ?"), &params)
+        let body = if filter.without_bodies { "CAST(NULL AS TEXT)" } else { "body" };
+        let columns = Task::COLUMNS.replace("body", body);
+        self.select_columns(&columns, &format!("{rest} ORDER BY id {order} LIMIT ?"), &params)
     }
 
     /// How many tasks have each status. Those that are done, which are most, are not read.

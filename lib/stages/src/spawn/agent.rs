@@ -1,6 +1,7 @@
 //! What a known agent needs beyond a command: the conversation to resume, and
 //! its preset's files and variables.
 
+use super::sandbox::named_by_brief;
 use anyhow::Result;
 use kb_agents::{Reader, template::Values};
 use kb_board::rules::resume::{self, Occasion};
@@ -91,13 +92,20 @@ fn journal(
 pub fn equip(
     home: &Home,
     profile: &Profile,
-    run: &Run,
+    facts: &Facts,
     env: &mut BTreeMap<String, String>,
     values: &mut Values,
 ) -> Result<()> {
+    let run = &facts.run;
     let dir = home.run_dir(run.id);
-    let readable = READABLE.map(|name| home.path().join(name));
+    let mut readable = Vec::from(READABLE.map(|name| home.path().join(name)));
     readable.iter().try_for_each(|folder| private_dir(folder))?;
+    if run.sandbox.is_some() {
+        // Gemini will not start with a folder that it cannot see.
+        let mut seen = named_by_brief(home, profile, facts)?;
+        seen.push(dir.path().into());
+        readable.retain(|folder| seen.iter().any(|path| path.starts_with(folder)));
+    }
     let rules: Value =
         readable.iter().map(|folder| (format!("{}/*", folder.display()), "allow")).collect();
 

@@ -72,7 +72,7 @@ pub fn plan(home: &Home, config: &Config, facts: &Facts, bundles: Vec<PathBuf>) 
     }
     let mut env = environment(home, profile, facts, &workspace)?;
     if agent.is_some() {
-        agent::equip(home, profile, run, &mut env, &mut values)?;
+        agent::equip(home, profile, facts, &mut env, &mut values)?;
     }
     let checkout = checkout::plan(facts, profile, &workspace, bundles);
     let stdin = (profile.stdin == Stdin::Brief).then_some(brief);

@@ -51,7 +51,11 @@ pub fn confine(home: &Home, config: &Config, facts: &Facts, mut plan: Plan) -> R
     Ok(plan)
 }
 
-fn named_by_brief(home: &Home, profile: &Profile, facts: &Facts) -> Result<Vec<PathBuf>> {
+pub(super) fn named_by_brief(
+    home: &Home,
+    profile: &Profile,
+    facts: &Facts,
+) -> Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
     for entry in fs::read_dir(home.run_dir(facts.run.id).path())? {
         let entry = entry?;

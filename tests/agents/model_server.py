@@ -4,12 +4,16 @@ Each request that offers tools gets the script's next turn. Other requests, such
 as an agent's call for a title, get a fixed text and use up no turn.
 """
 
+import itertools
 import json
 import threading
 import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
+
+# A resumed Claude Code drops a call whose id it has seen before.
+NUMBERS = itertools.count(1)
 
 Json = dict[str, Any]
 INPUT_TOKENS, OUTPUT_TOKENS = 1000, 100
@@ -169,7 +173,7 @@ class Handler(BaseHTTPRequestHandler):
         if isinstance(turn, Refuse):
             body = json.dumps({"type": "error", "error": turn.error})
             return self.send(turn.status, "application/json", body, turn.headers)
-        events = api(turn, request, len(self.server.requests))
+        events = api(turn, request, next(NUMBERS))
         if not (request.get("stream") or "stream" in path):
             return self.send(200, "application/json", json.dumps(events[0]))
         body = ""

@@ -91,5 +91,5 @@ def test_a_child_gets_only_its_goal_and_its_toolsets(w, agent, toolset):
 @pytest.mark.parametrize("agent", ["claude", "opencode"])
 def test_auto_approve_lets_a_dangerous_command_through_and_logs_it(w, agent):
     w.use(agent, "auto_approve = true")
-    w.attempt(w.shell("git reset --hard && git tag reset"), Say("Done."))
-    assert (len(events(w, "approval_granted")), w.sh("git -C repo tag")) == (1, "reset\n")
+    w.attempt(w.shell("git reset --hard"), Say("Done."))
+    assert len(events(w, "approval_granted")) == 1 and "HEAD is now at" in w.heard()

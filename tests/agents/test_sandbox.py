@@ -29,7 +29,7 @@ def confine(w, agent):
 def test_it_runs_any_command_commits_and_completes(w, agent):
     confine(w, agent)
     run = w.attempt(
-        w.shell("echo two >file; mkdir junk; rm -rf junk; cat ~/secret; touch ~/planted"),
+        w.shell("echo two >file; mkdir junk; rm -r junk; cat ~/secret; touch ~/planted"),
         w.shell(TEST),
         w.shell("git commit -qam 'Make it two' && kb-heartbeat --note tested && kb complete --summary finished"),
         Say("Done."),
@@ -45,6 +45,8 @@ def test_it_resumes_after_a_kill_and_completes_over_mcp(w, agent):
     confine(w, agent)
     w.start(w.shell("echo two >file; echo first-turn-$((6 * 7))"), w.shell("kb-heartbeat --note waiting; sleep 600"))
     w.sh("until kb show 1 | grep -q '\"note\":\"waiting\"'; do sleep 0.1; done")
+    # Claude Code saves its conversation a moment after each turn.
+    w.sh('until grep -rqs --include="*.jsonl" first-turn-42 "$KB_BOARD/sandbox"; do sleep 0.1; done')
     os.kill(w.show()["runs"][-1]["pid"], signal.SIGKILL)
     first = w.finish()
     assert (first["outcome"], first["signal"]) == ("crashed", 9)

@@ -135,6 +135,8 @@ fn explain(address: &Address, error: &tokio_postgres::Error) -> Error {
     };
     let code = refusal.code();
     let why = refusal.message();
+    let login_refused = Error::LoginRefused(format!("cannot log in to {address}: {why}"));
+    let unavailable = Error::Unavailable(format!("{address}: {why}"));
     match &code.code()[..2] {
         _ if [SqlState::UNDEFINED_TABLE, SqlState::INVALID_SCHEMA_NAME].contains(code) => {
             invalid!("there is no board at {address}; `kb init` makes one")
@@ -142,20 +144,14 @@ fn explain(address: &Address, error: &tokio_postgres::Error) -> Error {
         _ if *code == SqlState::INSUFFICIENT_PRIVILEGE => Error::LoginRefused(format!(
             "{address} lacks a grant: {why}; the board's owner can give it"
         )),
-        "28" | "3D" => Error::LoginRefused(format!("cannot log in to {address}: {why}")),
+        "28" | "3D" => login_refused,
         // The URL's `options` name a setting or a value that the server does not know.
-        "22" | "42" if refusal.parsed_severity() == Some(Severity::Fatal) => {
-            Error::LoginRefused(format!("cannot log in to {address}: {why}"))
-        }
+        "22" | "42" if refusal.parsed_severity() == Some(Severity::Fatal) => login_refused,
         // PgBouncer has one code for all that it refuses.
-        "08" if why.contains("authentication") || why.starts_with("no such") => {
-            Error::LoginRefused(format!("cannot log in to {address}: {why}"))
-        }
-        "08" | "25" | "40" | "53" | "55" | "57" | "58" => {
-            Error::Unavailable(format!("{address}: {why}"))
-        }
+        "08" if why.contains("authentication") || why.starts_with("no such") => login_refused,
+        "08" | "25" | "40" | "53" | "55" | "57" | "58" => unavailable,
         // Poolers have no better code for "Max client connections reached". Damage has its own codes.
-        _ if *code == SqlState::INTERNAL_ERROR => Error::Unavailable(format!("{address}: {why}")),
+        _ if *code == SqlState::INTERNAL_ERROR => unavailable,
         "23" => Error::Impossible(why.into()),
         _ => Error::Unusable(format!("{address} cannot be used as a board: {why}")),
     }

@@ -19,6 +19,7 @@ impl Git {
             if let Some(tip) = &tip {
                 self.keep_carried(tip)?;
             }
+            // The task's last worker is gone, and may have been killed in the middle of a commit.
             _ = std::fs::remove_file(self.common_dir()?.join(format!("{name}.lock")));
             branch
                 .set(start, tip.as_deref(), "kb: start of the task")

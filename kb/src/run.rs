@@ -25,6 +25,9 @@ const SWEEP_GAP: Duration = Duration::from_millis(250);
 const SWEEP_SHARE: u32 = 150;
 const LONGEST_SWEEP_GAP: Duration = Duration::from_secs(10);
 
+/// After this, a board that has never answered is more likely a wrong address than an outage.
+const START_PATIENCE: Duration = Duration::from_secs(10);
+
 #[derive(clap::Args)]
 pub struct Run {
     /// Return once nothing runs, can start or awaits a retry
@@ -64,7 +67,6 @@ impl Run {
             host: cx.home.host_id()?,
             board: Some(board),
             next_sweep: Awake(0),
-
             progress: Progress::of(self.tenant.clone(), Vec::new()),
             shown,
         };
@@ -100,21 +102,20 @@ impl Run {
         }
     }
 
-    /// One that is to stay waits for a board that is out of reach, as it will later on.
+    /// One that is to stay gives a board that is out of reach a little time, as a full pooler needs.
     fn open(&self, cx: &Context) -> Result<Board> {
-        let mut has_complained = false;
+        let deadline = linux::awake() + START_PATIENCE;
+        let error = match cx.home.open() {
+            Err(error @ Error::Unavailable(_)) if !self.until_idle => error,
+            opened => return Ok(opened?),
+        };
+        output::say(kb_cli::explained(&error.into()));
         loop {
-            let error = match cx.home.open() {
-                Ok(board) => return Ok(board),
-                Err(error) => anyhow::Error::from(error),
-            };
-            if self.until_idle || !matches!(error.downcast_ref(), Some(Error::Unavailable(_))) {
-                return Err(error);
+            std::thread::sleep(SWEEP_GAP);
+            match cx.home.open() {
+                Err(Error::Unavailable(_)) if linux::awake() < deadline => {}
+                opened => return Ok(opened?),
             }
-            if !std::mem::replace(&mut has_complained, true) {
-                output::say(kb_cli::explained(&error));
-            }
-            std::thread::sleep(self.interval.0.min(LONGEST_SWEEP_GAP));
         }
     }
 

@@ -30,6 +30,7 @@ fn kb_run_waits_for_a_pooler_that_is_full() {
     w.add_script("touch ran");
     wire.is_full.store(true, SeqCst);
     w.attempt("kb list").fails(4, "Max client connections reached");
+    w.attempt("kb run").fails(4, "Max client connections reached");
     w.start("exec kb run --interval 200ms 2>said");
     wait_until("its complaint", || w.read("said").contains("Max client connections"));
     wire.is_full.store(false, SeqCst);

@@ -32,7 +32,7 @@ impl Events {
         let mut board = cx.home.open()?;
         let changes = self.follow.then(|| cx.home.changes());
         let task = board.read(|tx| match &self.task {
-            Some(name) => Ok(Some(cx.look_up(tx, name)?.id)),
+            Some(name) => Ok(Some(cx.look_up_id(tx, name)?)),
             // For a sandbox, "all" are those of its own task.
             None => Ok(access::sandboxed_run(tx, &cx.actor)?.map(|run| run.task)),
         })?;

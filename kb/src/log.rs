@@ -43,25 +43,29 @@ impl Log {
         let mut board = cx.home.open()?;
         let changes = cx.home.changes();
         for name in input::task_refs_or_own(self.task.as_slice())? {
-            let id = board.read(|tx| cx.look_up(tx, &name))?.id;
+            let id = board.read(|tx| cx.look_up_id(tx, &name))?;
             let mut run = match board.read(|tx| tx.chosen_run(id, self.run)) {
                 Err(kb_board::Error::Invalid(_)) if self.follow && self.run.is_none() => None,
                 run => Some(run?),
             };
             let mut cursor = Cursor::default();
+            if let (Some(run), false) = (&run, self.follow) {
+                self.print(cx, run, &mut cursor)?;
+                continue;
+            }
             let mut attempt = run.as_ref().map(|run| run.attempt).unwrap_or_default();
             loop {
                 // The board is read before the files, so a closed run's end is never missed.
                 let (task, runs) = board.read(|tx| {
                     run = run.take().map(|run| tx.run(run.id)).transpose()?.flatten();
-                    Ok((tx.task(id)?, tx.runs(id)?))
+                    Ok((tx.outline(id)?, tx.runs(id)?))
                 })?;
                 if let Some(run) = &run {
                     self.print(cx, run, &mut cursor)?;
                 }
                 let is_closed = run.as_ref().is_none_or(|run| !run.is_open());
                 match runs.into_iter().find(|next| next.attempt > attempt) {
-                    _ if !self.follow || (is_closed && self.run.is_some()) => break,
+                    _ if is_closed && self.run.is_some() => break,
                     Some(next) if is_closed => {
                         cursor = Cursor::default();
                         attempt = next.attempt;

@@ -34,7 +34,7 @@ impl Wait {
         let changes = cx.home.changes();
         let deadline = self.timeout.map(|timeout| linux::awake() + timeout.0);
         let ids: Vec<TaskId> =
-            board.read(|tx| names.iter().map(|name| Ok(cx.look_up(tx, name)?.id)).collect())?;
+            board.read(|tx| names.iter().map(|name| cx.look_up_id(tx, name)).collect())?;
         let everything = TaskFilter { tenant: self.tenant.clone(), ..TaskFilter::default() };
 
         let mut from = 0;

@@ -153,13 +153,12 @@ fn unclaimable(tx: &Tx, home: &Home, claimer: Claimer) -> Result<Vec<Finding>> {
 fn stranded(tx: &Tx, home: &Home) -> Result<Vec<Finding>> {
     let stuck = vec![Status::Blocked, Status::Cancelled];
     let mut findings = Vec::new();
-    let filter = TaskFilter { statuses: stuck, with_archived: true, ..TaskFilter::default() };
+    let filter = TaskFilter { statuses: stuck, with_archived: true, ..TaskFilter::outlines() };
     let mut after = TaskId(0);
     while let Some(parent) = tx.tasks(&filter, after, 1)?.pop() {
         after = parent.id;
-        let children: Vec<_> =
-            tx.children(parent.id)?.into_iter().map(|id| tx.task(id)).collect::<Result<_>>()?;
-        let waiting: Vec<_> = children
+        let waiting: Vec<_> = tx
+            .children_in_brief(parent.id)?
             .iter()
             .filter(|child| child.status == Status::Todo)
             .map(|child| child.id)

@@ -172,7 +172,7 @@ impl Collection<'_> {
     }
 
     fn survey(&self, board: &mut Board, id: TaskId) -> Result<(Task, Spoils)> {
-        let task = board.read(|tx| tx.task(id))?;
+        let task = board.read(|tx| tx.outline(id))?;
         let mut spoils = Spoils::default();
         if !task.status.is_final() || task.updated_at > self.cutoff {
             return Ok((task, spoils));

@@ -121,7 +121,7 @@ fn tasks_that_wait_for_a_directory_or_a_backoff_are_not_all_read() {
 }
 
 #[test]
-fn asking_whether_a_parent_is_needed_does_not_read_its_childs_other_parents() {
+fn asking_about_a_parent_does_not_read_its_childs_other_parents() {
     let steps = |size: usize| {
         let (_dir, mut board) = common::empty_board();
         let parents: Vec<_> = (1..=size).collect();
@@ -134,9 +134,23 @@ fn asking_whether_a_parent_is_needed_does_not_read_its_childs_other_parents() {
         let needed = board.write_one_unsynced(fill).unwrap();
         let before = board.steps();
         assert!(board.read(|tx| needed.has(tx, TaskId(1))).unwrap());
+        let held = board.read(|tx| rules::link::held_up_by(tx, &tx.task(TaskId(1))?, 5));
+        assert_eq!(held.unwrap(), [TaskId(size as i64 + 1)]);
         board.steps() - before
     };
     assert_eq!(steps(10), steps(1000));
+}
+
+#[test]
+fn a_claim_reads_no_body_and_loses_none() {
+    let (_dir, mut board) = common::empty_board();
+    let config = Config::parse("[profile.p]\ncommand = ['p']").unwrap();
+    let claimer = Claimer { policy: &config.policy(), host: "here", assignee: None, tenant: None };
+    let task = |_| json!({"title": "t", "assignee": "p", "body": "long"});
+    board.write_one(|tx| add(tx, 1, task)).unwrap();
+    let (claimed, _) = board.write_one(|tx| claimer.claim(tx, 1)).unwrap().remove(0);
+    assert_eq!(claimed.body, None);
+    assert_eq!(board.read(|tx| tx.task(claimed.id)).unwrap().body.as_deref(), Some("long"));
 }
 
 #[test]

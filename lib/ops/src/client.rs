@@ -18,6 +18,12 @@ impl Client {
         tx.named(name)
     }
 
+    /// As [`Client::look_up`], for one who needs only the id.
+    pub fn look_up_id(&self, tx: &Tx, name: &TaskRef) -> Result<TaskId> {
+        authorize(tx, &self.actor, Action::Read, Some(name))?;
+        tx.id_of(name)
+    }
+
     /// The tasks that the actor may see, unless that is all of them.
     pub fn visible(&self, tx: &Tx) -> Result<Option<Vec<TaskId>>> {
         let run = access::sandboxed_run(tx, &self.actor)?;

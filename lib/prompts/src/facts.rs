@@ -21,6 +21,7 @@ pub struct Facts {
 }
 
 pub struct Parent {
+    /// Without its body.
     pub task: Task,
     /// The run that left its work.
     pub work: Option<Run>,
@@ -70,7 +71,7 @@ impl Facts {
             let runs = tx.runs(id)?;
             let work = runs.iter().rfind(|run| run.changes.is_some()).cloned();
             let metadata = runs.into_iter().next_back().and_then(|run| run.metadata);
-            Ok(Parent { task: tx.task(id)?, work, metadata, attachments: tx.attachments(id)? })
+            Ok(Parent { task: tx.outline(id)?, work, metadata, attachments: tx.attachments(id)? })
         };
         let earlier = tx.runs(task.id)?.into_iter().filter(|earlier| earlier.id != run.id);
         let mut facts = Self {

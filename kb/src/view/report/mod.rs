@@ -222,7 +222,7 @@ impl Report {
         let mut landing = Vec::new();
         let mut retried = Vec::new();
         for (id, work) in works {
-            let task = tx.task(id)?;
+            let task = tx.outline(id)?;
             if task.delegated {
                 continue;
             }

@@ -108,7 +108,7 @@ fn as_run(tx: &Tx, lease: &Lease, action: Action, task: Option<&TaskRef>) -> Res
         _ => lease::held(tx, lease)?,
     };
     let target = match task {
-        Some(name) => Some(tx.named(name)?.id),
+        Some(name) => Some(tx.id_of(name)?),
         None => None,
     };
     let is_own = target == Some(run.task);

@@ -46,7 +46,7 @@ impl Needed {
             let mut stack: Vec<_> = page.into_iter().flat_map(|task| task.parents).collect();
             while let Some(id) = stack.pop() {
                 if needed.insert(id) {
-                    stack.extend(tx.task(id)?.parents);
+                    stack.extend(tx.parents(id)?);
                 }
             }
         }
@@ -55,7 +55,7 @@ impl Needed {
     /// It looks at the task's children again, as one may have been added since.
     pub fn has(&self, tx: &Tx, task: TaskId) -> Result<bool> {
         Ok(self.0.contains(&task)
-            || tx.statuses_of_children(task)?.iter().any(|child| !child.is_final()))
+            || tx.children_in_brief(task)?.iter().any(|child| !child.status.is_final()))
     }
 }
 

@@ -84,7 +84,7 @@ pub fn obstacle(tx: &Tx, task: &Task, known: &mut Obstacles) -> Result<Option<(T
         let found = match known.get(&id) {
             Some(&found) => found,
             None => {
-                let next = tx.task(id)?;
+                let next = tx.outline(id)?;
                 stack.extend(awaited(tx, &next)?.into_iter().filter(|&other| seen.insert(other)));
                 let is_stuck = match next.status {
                     Status::Landing => landing::queue::is_stuck(tx, &next),
@@ -106,7 +106,7 @@ pub fn obstacle(tx: &Tx, task: &Task, known: &mut Obstacles) -> Result<Option<(T
 pub fn awaited(tx: &Tx, task: &Task) -> Result<Vec<TaskId>> {
     let mut others = Vec::new();
     if task.status == Status::Todo {
-        others = task.parents.iter().map(|&id| tx.task(id)).collect::<Result<_>>()?;
+        others = task.parents.iter().map(|&id| tx.outline(id)).collect::<Result<_>>()?;
         others.retain(Task::holds_children);
     } else if task.status == Status::Landing {
         others = landing::queue::unlanded_ancestors(tx, task)?;
@@ -120,17 +120,16 @@ pub fn held_up_by(tx: &Tx, task: &Task, most: usize) -> Result<Vec<TaskId>> {
     let mut held = Vec::new();
     let mut open = VecDeque::from([task.clone()]);
     while let Some(parent) = open.pop_front() {
-        for id in tx.children(parent.id)? {
+        for child in tx.children_in_brief(parent.id)? {
             if held.len() == most {
                 return Ok(held);
             }
-            let child = tx.task(id)?;
             let waits = match child.status {
                 Status::Todo => parent.holds_children(),
                 status => status == Status::Landing,
             };
-            if waits && !held.contains(&id) {
-                held.push(id);
+            if waits && !held.contains(&child.id) {
+                held.push(child.id);
                 open.push_back(child);
             }
         }

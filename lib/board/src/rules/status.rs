@@ -83,16 +83,15 @@ pub(super) fn tell_children(tx: &Tx, task: &Task, held: bool) -> Result<()> {
 
 /// Each child that has finished on older work of `parent`, and has not landed, is checked again on the new.
 fn restack_children(tx: &Tx, parent: &Task) -> Result<()> {
-    for id in tx.children(parent.id)? {
-        let mut child = tx.task(id)?;
+    for child in tx.children_in_brief(parent.id)? {
         let pending = match child.status {
             Status::Review => PendingCheck::Owed,
             Status::Landing | Status::Done => PendingCheck::Restacked,
             _ => continue,
         };
         if is_behind(&child, parent) && child.landed.is_none() && child.landing_run().is_none() {
-            change(tx, &mut child, Transition::Recheck(pending))?;
-            tx.emit(id, EventKind::Restacked, json!({"parent": parent.id}))?;
+            change(tx, &mut tx.task(child.id)?, Transition::Recheck(pending))?;
+            tx.emit(child.id, EventKind::Restacked, json!({"parent": parent.id}))?;
         }
     }
     Ok(())

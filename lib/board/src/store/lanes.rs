@@ -1,6 +1,6 @@
 //! One assignee's ready tasks, divided by what they may all be waiting for.
 
-use super::Tx;
+use super::{Tx, tasks::Detail};
 use crate::{Result, Task, TaskId};
 
 /// As the index `tasks_lanes` has it. It is empty for a task that has had a backoff.
@@ -57,6 +57,7 @@ impl Tx<'_> {
         let (priority, id) = after.map_or((i64::MAX, TaskId(0)), |task| (task.priority, task.id));
         let params: super::driver::Params =
             &[&assignee.unwrap_or(""), &name, &time, &tenant, &limit, &priority, &id];
-        self.select_tasks(&rest, if let Lane::BackingOff = lane { &params[..5] } else { params })
+        let params = if let Lane::BackingOff = lane { &params[..5] } else { params };
+        self.select_tasks(Detail::NoBodyOrParents, &rest, params)
     }
 }

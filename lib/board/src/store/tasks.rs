@@ -27,16 +27,29 @@ impl TaskFilter {
     }
 }
 
-impl Tx<'_> {
-    pub(super) fn select_tasks(&self, rest: &str, params: Params) -> Result<Vec<Task>> {
-        self.select_columns(Task::COLUMNS, rest, params)
-    }
+/// How much of a task to read. Its body and its list of parents can each be long.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Detail {
+    Whole,
+    NoBody,
+    NoBodyOrParents,
+}
 
-    fn select_columns(&self, columns: &str, rest: &str, params: Params) -> Result<Vec<Task>> {
+impl Tx<'_> {
+    pub(super) fn select_tasks(
+        &self,
+        detail: Detail,
+        rest: &str,
+        params: Params,
+    ) -> Result<Vec<Task>> {
+        const NOTHING: &str = "CAST(NULL AS TEXT)";
         const PARENTS: &str =
-            "SELECT string_agg(CAST(parent AS TEXT), ',') FROM parents WHERE child = tasks.id";
+            "(SELECT string_agg(CAST(parent AS TEXT), ',') FROM parents WHERE child = tasks.id)";
+        let column = |name| if name == "body" && detail != Detail::Whole { NOTHING } else { name };
+        let columns = Task::COLUMNS.split(',').map(column).collect::<Vec<_>>().join(",");
+        let parents = if detail == Detail::NoBodyOrParents { NOTHING } else { PARENTS };
         let sql =
-            format!("SELECT id,{columns},({PARENTS}) FROM tasks {rest}{}", self.row_lock::<Task>());
+            format!("SELECT id,{columns},{parents} FROM tasks {rest}{}", self.row_lock::<Task>());
         let last = Task::COLUMNS.split(',').count() + 1;
         self.rows(&sql, params, |row| {
             let parents = row.get::<Option<String>>(last)?.unwrap_or_default();
@@ -50,17 +63,33 @@ impl Tx<'_> {
         self.named(&TaskRef::Id(id))
     }
 
+    /// A task without its body. Such a task must not be saved.
+    pub fn outline(&self, id: TaskId) -> Result<Task> {
+        self.must_find(Detail::NoBody, &TaskRef::Id(id))
+    }
+
+    pub fn id_of(&self, name: &TaskRef) -> Result<TaskId> {
+        Ok(self.must_find(Detail::NoBodyOrParents, name)?.id)
+    }
+
     pub fn named(&self, name: &TaskRef) -> Result<Task> {
-        let task = self.find(name)?;
-        task.ok_or_else(|| {
+        self.must_find(Detail::Whole, name)
+    }
+
+    pub fn find(&self, name: &TaskRef) -> Result<Option<Task>> {
+        self.find_with(Detail::Whole, name)
+    }
+
+    fn must_find(&self, detail: Detail, name: &TaskRef) -> Result<Task> {
+        self.find_with(detail, name)?.ok_or_else(|| {
             invalid!("there is no {name} on this board; `kb list` shows what there is")
         })
     }
 
-    pub fn find(&self, name: &TaskRef) -> Result<Option<Task>> {
+    fn find_with(&self, detail: Detail, name: &TaskRef) -> Result<Option<Task>> {
         let mut found = match name {
-            TaskRef::Id(id) => self.select_tasks("WHERE id = ?", &[id])?,
-            TaskRef::Key(key) => self.select_tasks("WHERE key = ?", &[key])?,
+            TaskRef::Id(id) => self.select_tasks(detail, "WHERE id = ?", &[id])?,
+            TaskRef::Key(key) => self.select_tasks(detail, "WHERE key = ?", &[key])?,
         };
         Ok(found.pop())
     }
@@ -98,9 +127,8 @@ impl Tx<'_> {
             rest += " AND archived_at IS NULL";
         }
         params.push(&limit);
-        let body = if filter.without_bodies { "CAST(NULL AS TEXT)" } else { "body" };
-        let columns = Task::COLUMNS.replace("body", body);
-        self.select_columns(&columns, &format!("{rest} ORDER BY id {order} LIMIT ?"), &params)
+        let detail = if filter.without_bodies { Detail::NoBody } else { Detail::Whole };
+        self.select_tasks(detail, &format!("{rest} ORDER BY id {order} LIMIT ?"), &params)
     }
 
     /// How many tasks have each status. Those that are done, which are most, are not read.
@@ -127,6 +155,7 @@ impl Tx<'_> {
     /// `todo` tasks whose parents are done and whose time has come.
     pub fn due(&self, limit: u32) -> Result<Vec<Task>> {
         self.select_tasks(
+            Detail::Whole,
             "INDEXED BY tasks_due WHERE status = 'todo' AND waiting_on = 0 \
              AND coalesce(not_before, 0) <= ? LIMIT ?",
             &[&self.now.wall, &limit],
@@ -135,11 +164,11 @@ impl Tx<'_> {
 
     /// The tasks that are `landing`.
     pub fn landing_tasks(&self) -> Result<Vec<Task>> {
-        self.select_tasks("WHERE status = 'landing' ORDER BY id", &[])
+        self.select_tasks(Detail::Whole, "WHERE status = 'landing' ORDER BY id", &[])
     }
 
     /// One assignee's ready tasks in claiming order, from just past `after`.
-    /// With no assignee, those that carry a command.
+    /// With no assignee, those that carry a command. They have neither bodies nor parents.
     pub fn queue(
         &self,
         assignee: Option<&str>,
@@ -149,6 +178,7 @@ impl Tx<'_> {
     ) -> Result<Vec<Task>> {
         let (priority, id) = after.map_or((i64::MAX, TaskId(0)), |task| (task.priority, task.id));
         self.select_tasks(
+            Detail::NoBodyOrParents,
             "INDEXED BY tasks_queue WHERE status = 'ready' \
              AND (assignee IS NOT NULL OR command IS NOT NULL) AND coalesce(assignee, '') = ?1 \
              AND (?2 IS NULL OR tenant = ?2) AND priority <= ?3 AND (priority < ?3 OR id > ?4) \
@@ -182,10 +212,11 @@ impl Tx<'_> {
         self.values("SELECT child FROM parents WHERE parent = ? ORDER BY child", &[&parent])
     }
 
-    /// It does not read the children whole, as each may have any number of parents.
-    pub fn statuses_of_children(&self, parent: TaskId) -> Result<Vec<Status>> {
-        let sql = "SELECT status FROM parents JOIN tasks ON id = child WHERE parent = ?";
-        self.values(sql, &[&parent])
+    /// The children without their bodies or parents, so that asking this of each of
+    /// one child's parents takes linear time. Such a task must not be saved.
+    pub fn children_in_brief(&self, parent: TaskId) -> Result<Vec<Task>> {
+        let rest = "WHERE id IN (SELECT child FROM parents WHERE parent = ?) ORDER BY id";
+        self.select_tasks(Detail::NoBodyOrParents, rest, &[&parent])
     }
 
     pub(crate) fn insert_task(&self, task: &mut Task) -> Result<()> {

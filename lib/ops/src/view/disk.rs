@@ -79,7 +79,7 @@ impl Usage {
         for path in children(folder)? {
             let bytes = disk_usage(&path);
             let id = path.file_name().and_then(|name| name.to_str()?.parse().ok());
-            let Some(task) = id.and_then(|id| board.read(|tx| tx.task(id)).ok()) else {
+            let Some(task) = id.and_then(|id| board.read(|tx| tx.outline(id)).ok()) else {
                 self.add("other", bytes);
                 continue;
             };

@@ -31,7 +31,7 @@ pub fn node(task: &Task) -> (TaskId, Node) {
 
 /// A task, and up to `most` each of its ancestors and its descendants, the nearest first.
 pub fn around(tx: &Tx, task: TaskId, most: usize) -> kb_board::Result<Nodes> {
-    let mut nodes = Nodes::from([node(&tx.task(task)?)]);
+    let mut nodes = Nodes::from([node(&tx.outline(task)?)]);
     for step in [Tx::parents, Tx::children] {
         let mut open = VecDeque::from(step(tx, task)?);
         let limit = nodes.len().saturating_add(most);
@@ -39,7 +39,7 @@ pub fn around(tx: &Tx, task: TaskId, most: usize) -> kb_board::Result<Nodes> {
             && nodes.len() < limit
         {
             if !nodes.contains_key(&id) {
-                nodes.extend([node(&tx.task(id)?)]);
+                nodes.extend([node(&tx.outline(id)?)]);
                 open.extend(step(tx, id)?);
             }
         }

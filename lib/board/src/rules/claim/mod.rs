@@ -39,7 +39,7 @@ struct Choice<'t> {
 }
 
 impl Claimer<'_> {
-    /// The tasks that would be claimed now, in order.
+    /// The tasks that would be claimed now, in order, as [`Tx::queue`] gives them.
     pub fn choose(&self, tx: &Tx, most: usize) -> Result<Vec<Task>> {
         Ok(self.seat(tx, most)?.seated.into_iter().map(|(task, _)| task).collect())
     }
@@ -95,7 +95,7 @@ impl Claimer<'_> {
     pub fn explain(&self, tx: &Tx) -> Result<Vec<(TaskId, Option<Skip>)>> {
         let mut slots = Slots::new(tx, self.policy, self.host)?;
         let ready = tx.ready(self.assignee, self.tenant)?.into_iter();
-        ready.map(|id| Ok((id, slots.admit(&tx.task(id)?).err()))).collect()
+        ready.map(|id| Ok((id, slots.admit(&tx.outline(id)?).err()))).collect()
     }
 
     /// `None` if nothing runs, can start or awaits a retry. Otherwise the next
@@ -104,7 +104,7 @@ impl Claimer<'_> {
         let running = store::TaskFilter {
             statuses: vec![Status::Running],
             tenant: self.tenant.map(Into::into),
-            ..Default::default()
+            ..store::TaskFilter::outlines()
         };
         let mut busy = !tx.tasks(&running, TaskId(0), 1)?.is_empty() || !tx.due(1)?.is_empty();
         let mut waits = Vec::new();

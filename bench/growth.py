@@ -1,8 +1,10 @@
-"""Each command's time and memory on five shapes of board, at one size and at ten times that."""
+"""Each command's time and memory on six shapes of board, at one size and at ten times that."""
 
 import json
 import os
+import sqlite3
 from collections.abc import Callable, Iterable
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -82,6 +84,15 @@ def fan_in(size: int) -> None:
     sh("kb-promote")
 
 
+def stuck_fan_in(size: int) -> None:
+    """Half are blocked, and half are put in review without the runs that would lead there."""
+    add({} for _ in range(size))
+    add([{"parents": list(range(1, size + 1))}, {"key": "focus"}])
+    sh(f"seq {size // 2} | kb block - --reason r >/dev/null")
+    with closing(sqlite3.connect("shape/board.db")) as db, db:
+        db.execute("UPDATE tasks SET status = 'review' WHERE id > ? AND id <= ?", (size // 2, size))
+
+
 def waiting(size: int) -> None:
     add({"key": f"k{n}" if n else "focus", "workspace": f"dir:{Path.home()}"} for n in range(size))
 
@@ -98,10 +109,18 @@ def large_bodies(size: int) -> None:
 SHAPES: list[tuple[str, int, Callable[[int], None]]] = [
     ("A chain of {:,}", 2000, chain),
     ("{:,} parents of one task", 2000, fan_in),
+    ("{:,} parents in review or blocked", 2000, stuck_fan_in),
     ("{:,} tasks for one `dir:`", 2000, waiting),
     ("A task with {:,} runs", 200, many_runs),
     ("100 bodies of {:,} bytes", 100_000, large_bodies),
 ]
+
+
+def written() -> int:
+    """A command's output: what it printed, and the backup, board or brief that it wrote."""
+    patterns = ["output", "copy.db", "imported/board.db", "copy/runs/*/brief*"]
+    files = [file.stat() for pattern in patterns for file in Path().glob(pattern)]
+    return sum(file.st_size for file in files if file.st_mtime >= Path("began").stat().st_mtime)
 
 
 def cost(command: str) -> Cost:
@@ -111,9 +130,9 @@ def cost(command: str) -> Cost:
     for _ in range(3):
         sh("rm -rf copy copy.db imported; cp -a shape copy; sync -f copy")
         timed = f"began=$EPOCHREALTIME; /usr/bin/time -qo kib -f %M {measured} >output 2>said || [ $? = 1 ]"
-        script(f"{before or ':'}; {timed}; echo $began $EPOCHREALTIME >times")
+        script(f"{before or ':'}; touch began; {timed}; echo $began $EPOCHREALTIME >times")
         began, ended = map(float, Path("times").read_text().split())
-        tries.append(Cost(ended - began, int(Path("kib").read_text()), Path("output").stat().st_size))
+        tries.append(Cost(ended - began, int(Path("kib").read_text()), written()))
         sh('while [ -n "$(ls copy/live 2>/dev/null)" ]; do sleep 0.01; done')
     return min(tries)
 

@@ -143,6 +143,9 @@ def growth() -> None:
         for count in (size, size * 10):
             board("shape", CONFIG)
             build(count)
+            # Or the first writer on each copy would pay for the log that the building left.
+            with closing(sqlite3.connect("shape/board.db")) as db:
+                db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
             costs.append([cost(command) for command in COMMANDS])
         for command, small, big in zip(COMMANDS, *costs, strict=True):
             row(

@@ -29,7 +29,7 @@ impl Graph {
         let mut board = cx.home.open()?;
         let mut nodes = Nodes::new();
         match self.task {
-            Some(name) => nodes = board.read(|tx| around(tx, tx.named(&name)?.id, usize::MAX))?,
+            Some(name) => nodes = board.read(|tx| around(tx, tx.id_of(&name)?, usize::MAX))?,
             None => list::pages(
                 &mut board,
                 &TaskFilter { tenant: self.tenant, ..TaskFilter::outlines() },

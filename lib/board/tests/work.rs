@@ -142,6 +142,28 @@ fn asking_about_a_parent_does_not_read_its_childs_other_parents() {
 }
 
 #[test]
+fn a_child_or_a_comment_for_a_task_does_not_read_its_parents() {
+    let steps = |size: usize| {
+        let (_dir, mut board) = common::empty_board();
+        let parents: Vec<_> = (1..=size).collect();
+        let fill = |tx: &Tx| {
+            add(tx, size, |_| json!({"title": "parent"}))?;
+            add(tx, 1, |_| json!({"title": "t", "key": "wide", "parents": parents}))
+        };
+        board.write_one_unsynced(fill).unwrap();
+        let before = board.steps();
+        let work = |tx: &Tx| {
+            add(tx, 1, |_| json!({"title": "child", "parents": ["wide"]}))?;
+            let name = TaskRef::Key("wide".into());
+            rules::notes::comment(tx, &name, "me", "hello".into(), &Actor::person("someone"))
+        };
+        board.write_one_unsynced(work).unwrap();
+        board.steps() - before
+    };
+    assert_eq!(steps(10), steps(1000));
+}
+
+#[test]
 fn a_claim_reads_no_body_and_loses_none() {
     let (_dir, mut board) = common::empty_board();
     let config = Config::parse("[profile.p]\ncommand = ['p']").unwrap();

@@ -28,12 +28,10 @@ impl Client {
         bounds::check("file", original.len() as usize, bounds::ATTACHMENT)?;
 
         let mut board = self.home.open()?;
-        let task = board
-            .read(|tx| {
-                authorize(tx, &self.actor, Action::Attach, Some(task))?;
-                tx.named(task)
-            })?
-            .id;
+        let task = board.read(|tx| {
+            authorize(tx, &self.actor, Action::Attach, Some(task))?;
+            tx.id_of(task)
+        })?;
         private_dir(&self.home.attachments(task))?;
         let folder = tempfile::Builder::new().prefix("").tempdir_in(self.home.attachments(task))?;
         let copy = folder.path().join(&name);

@@ -121,7 +121,7 @@ fn followup_depth(tx: &Tx, run: &Run) -> Result<u32> {
 fn link(tx: &Tx, child: &Child, by: &Actor) -> Result<()> {
     let mut parents = HashMap::new();
     for name in &child.parents {
-        let parent = tx.find(name)?;
+        let parent = tx.find_in_brief(name)?;
         let parent =
             parent.ok_or_else(|| invalid!("there is no {name} on the board or in this batch"))?;
         authorize(tx, by, Action::Read, Some(name))?;

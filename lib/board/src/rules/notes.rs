@@ -11,7 +11,7 @@ pub fn comment(tx: &Tx, name: &TaskRef, author: &str, body: String, by: &Actor) 
     if body.trim().is_empty() {
         return Err(invalid!("the comment is empty"));
     }
-    let comment = insert_comment(tx, tx.named(name)?.id, author, body, by)?;
+    let comment = insert_comment(tx, tx.id_of(name)?, author, body, by)?;
     let payload = json!({"author": author, "body": text::head(&comment.body, bounds::NOTE)});
     tx.emit(comment.task, EventKind::Commented, payload)?;
     Ok(comment)

@@ -80,6 +80,11 @@ impl Tx<'_> {
         self.find_with(Detail::Whole, name)
     }
 
+    /// Without its body or parents. Such a task must not be saved.
+    pub fn find_in_brief(&self, name: &TaskRef) -> Result<Option<Task>> {
+        self.find_with(Detail::NoBodyOrParents, name)
+    }
+
     fn must_find(&self, detail: Detail, name: &TaskRef) -> Result<Task> {
         self.find_with(detail, name)?.ok_or_else(|| {
             invalid!("there is no {name} on this board; `kb list` shows what there is")

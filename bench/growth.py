@@ -129,6 +129,8 @@ def cost(command: str) -> Cost:
     tries = []
     for _ in range(3):
         sh("rm -rf copy copy.db imported; cp -a shape copy; sync -f copy")
+        # The first write after a copy waits for the disk, for longer if the copy was large.
+        sh("kb comment focus first >/dev/null")
         timed = f"began=$EPOCHREALTIME; /usr/bin/time -qo kib -f %M {measured} >output 2>said || [ $? = 1 ]"
         script(f"{before or ':'}; touch began; {timed}; echo $began $EPOCHREALTIME >times")
         began, ended = map(float, Path("times").read_text().split())
@@ -143,9 +145,6 @@ def growth() -> None:
         for count in (size, size * 10):
             board("shape", CONFIG)
             build(count)
-            # Or the first writer on each copy would pay for the log that the building left.
-            with closing(sqlite3.connect("shape/board.db")) as db:
-                db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
             costs.append([cost(command) for command in COMMANDS])
         for command, small, big in zip(COMMANDS, *costs, strict=True):
             row(

@@ -58,6 +58,38 @@ fn a_worker_that_claims_success_and_leaves_the_markers_lands_nothing() {
     w.attempt("kb land 2").fails(2, "still has conflicts in file");
 }
 
+fn with_six_in_one_file(w: &World) {
+    for id in 1..=6 {
+        w.does(&id.to_string(), "touch log; sed -i '/^[<=>]\\{7\\}/d' log; echo $KB_TASK >>log");
+    }
+    w.in_queue(6);
+}
+
+#[test]
+fn tasks_that_conflict_in_one_file_go_back_in_turn_and_once_each() {
+    let w = landing("max_running = 6");
+    with_six_in_one_file(&w);
+    w.sh("kb list | kb edit - --review=false; kb run --until-idle");
+    assert_eq!(w.landed(), [1, 2, 3, 4, 5, 6]);
+    assert_eq!(w.sh("sort -u repo/log | xargs"), "1 2 3 4 5 6\n");
+    assert_eq!(column(&w.events("sent_back"), "task"), json!([2, 3, 4, 5, 6]));
+}
+
+#[test]
+fn a_turn_lasts_through_a_review_and_ends_when_the_task_is_given_up() {
+    let w = landing("");
+    with_six_in_one_file(&w);
+    w.sh("kb run --until-idle");
+    assert_eq!((w.status(2), w.status(3)), ("review".into(), "landing".into()));
+    assert_has(w.show(3)["reason"].clone(), "in log, and goes back once task 2 has landed");
+    w.attempt("kb wait 3").fails(1, "waits for task 2, which is review");
+
+    w.sh("kb cancel 2; kb run --until-idle; kb block 3 --reason no; kb run --until-idle");
+    w.sh("for id in 4 5 6; do kb accept $id; kb run --until-idle; done");
+    assert_eq!(w.landed(), [1, 4, 5, 6]);
+    assert_eq!(w.sh("sort -u repo/log | xargs"), "1 4 5 6\n");
+}
+
 #[test]
 fn after_three_rounds_it_is_blocked() {
     let w = landing("land_verify = ['sh', '-c', 'test ! -e task-1']\nfailure_limit = 1");

@@ -121,7 +121,7 @@ pub enum Advance {
     Hindered(Hindrance, Vec<TaskId>),
 }
 
-/// What the landings on one branch have learned. Losing it costs only some checks.
+/// What the landings on one branch have learned. Losing it costs only some checks and rework.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct QueueState {
@@ -133,6 +133,8 @@ pub struct QueueState {
     pub search: Option<Search>,
     /// The host that last moved the target, and where to.
     pub last_move: Option<(String, String)>,
+    /// The tasks that have gone back for a conflict, each with its files.
+    pub reworks: Vec<(TaskId, Vec<String>)>,
 }
 
 /// A check that failed.

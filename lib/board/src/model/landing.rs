@@ -1,6 +1,6 @@
 //! A task's way to the branch that it lands on.
 
-use super::RunId;
+use super::{RunId, TaskId};
 use crate::time::Time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -101,6 +101,8 @@ crate::names! {
         Checkout = "checkout",
         /// A parent is done, but its work is not on the target.
         Parent = "parent",
+        /// It has a conflict, and another task has gone back for one in the same file.
+        Turn = "turn",
         /// A remote or `gh` refused, or did not answer.
         Remote = "remote",
         /// Anything else, such as a step that was killed.
@@ -129,6 +131,8 @@ pub struct Wait {
     pub settings: String,
     /// The commit of a red target.
     pub red_commit: Option<String>,
+    /// The task whose turn it is.
+    pub behind: Option<TaskId>,
 }
 
 impl Wait {
@@ -136,7 +140,8 @@ impl Wait {
     const PATIENT_TRIES: u32 = 4;
 
     pub fn needs_person(&self) -> bool {
-        let may_pass = matches!(self.obstacle, Obstacle::Remote | Obstacle::Trouble);
+        let may_pass =
+            matches!(self.obstacle, Obstacle::Remote | Obstacle::Trouble | Obstacle::Turn);
         !may_pass || self.tries > Self::PATIENT_TRIES
     }
 }

@@ -112,7 +112,7 @@ pub fn awaited(tx: &Tx, task: &Task) -> Result<Vec<TaskId>> {
         others = landing::queue::unlanded_ancestors(tx, task)?;
         others.retain(|other| other.status != Status::Done);
     }
-    Ok(others.iter().map(|other| other.id).collect())
+    Ok(others.iter().map(|other| other.id).chain(landing::turns::ahead_of(tx, task)?).collect())
 }
 
 /// The first `most` tasks that cannot start or land until `task` moves on, the nearest first.

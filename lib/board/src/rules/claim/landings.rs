@@ -5,7 +5,7 @@
 
 use super::{Claimer, emit_claim, new_run, ports};
 use crate::policy::ProfilePolicy;
-use crate::rules::landing::{queue, search};
+use crate::rules::landing::{queue, search, turns};
 use crate::time::Time;
 use crate::*;
 use std::collections::BTreeMap;
@@ -19,7 +19,9 @@ impl Claimer<'_> {
         }
         let mut queues = BTreeMap::<_, Vec<_>>::new();
         for task in tasks {
-            queues.entry(queue::name_of(&task)).or_default().push(task);
+            if task.landing_run().is_some() || turns::ahead_of(tx, &task)?.is_none() {
+                queues.entry(queue::name_of(&task)).or_default().push(task);
+            }
         }
         let mut batches = Vec::new();
         for (name, mut tasks) in queues {

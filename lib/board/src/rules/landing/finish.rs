@@ -3,6 +3,7 @@
 //! None of it counts as a failure of any task.
 
 use super::search::{self, Finding};
+use super::turns;
 use crate::rules::conclude::{self, Conclusion};
 use crate::rules::retry;
 use crate::rules::status::{self, Transition};
@@ -55,7 +56,7 @@ pub fn finish(tx: &Tx, run: &mut Run, ending: Ending) -> Result<()> {
     let mut state = tx.queue_state(&batch.queue())?;
     if state.settings != batch.settings {
         let settings = batch.settings.clone();
-        state = QueueState { settings, last_move: state.last_move, ..QueueState::default() };
+        state = QueueState { settings, green: None, red: None, search: None, ..state };
     }
     let seen = Seen { run, batch: &batch, merged: &merged, check };
     let finding = seen.learn(&mut state, &tasks, &ending.salvage);
@@ -265,7 +266,16 @@ fn move_task(
             status::change(tx, &mut task, Transition::Cancel(None))?;
             tx.emit(task.id, EventKind::Cancelled, json!({}))
         }
-        Next::SendBack(setback) => send_back(tx, task, member, setback, about),
+        Next::SendBack(setback) if !may_go_back(&task, member) => block(tx, task, member, setback),
+        Next::SendBack(setback) => match turns::take(tx, &task, &setback.files)? {
+            None => send_back(tx, task, setback, about),
+            Some(other) => {
+                let wait = Wait { behind: Some(other), ..new_wait(run, batch, Obstacle::Turn) };
+                let reason =
+                    format!("{}, and goes back once task {other} has landed", setback.reason);
+                make_wait(tx, task, wait, reason)
+            }
+        },
         Next::Wait(hindrance, red_commit) => {
             let before = task.wait().cloned();
             let tries = before.as_ref().map_or(0, |wait| wait.tries) + 1;
@@ -273,13 +283,10 @@ fn move_task(
             let wait = Wait {
                 retry_at: pause_before_retry(run, batch, obstacle, tries)
                     .map(|pause| tx.now.wall + pause),
-                run: run.id,
-                host: run.host.clone(),
-                settings: batch.settings.clone(),
-                obstacle,
                 tries,
                 watch,
                 red_commit,
+                ..new_wait(run, batch, obstacle)
             };
             let was_told = before.is_some_and(|old| old.needs_person() && old.obstacle == obstacle);
             if wait.needs_person() && !was_told {
@@ -289,37 +296,60 @@ fn move_task(
                     json!({"reason": reason, "obstacle": obstacle}),
                 )?;
             }
-            status::apply(&mut task, Transition::Pass, tx.now.wall)?;
-            task.reason = Some(reason);
-            task.landing.get_or_insert_default().wait = Some(wait);
-            tx.save_task(&mut task)
+            make_wait(tx, task, wait, reason)
         }
         Next::TryAgain => status::change(tx, &mut task, Transition::Pass),
     }
 }
 
-fn send_back(
-    tx: &Tx,
-    mut task: Task,
-    member: &Member,
-    setback: Setback,
-    about: Subject,
-) -> Result<()> {
-    let reason = setback.reason.clone();
+fn new_wait(run: &Run, batch: &Batch, obstacle: Obstacle) -> Wait {
+    Wait {
+        obstacle,
+        tries: 0,
+        run: run.id,
+        retry_at: None,
+        watch: Watch::default(),
+        host: run.host.clone(),
+        settings: batch.settings.clone(),
+        red_commit: None,
+        behind: None,
+    }
+}
+
+fn make_wait(tx: &Tx, mut task: Task, wait: Wait, reason: String) -> Result<()> {
+    status::apply(&mut task, Transition::Pass, tx.now.wall)?;
+    task.reason = Some(reason);
+    task.landing.get_or_insert_default().wait = Some(wait);
+    tx.save_task(&mut task)
+}
+
+fn may_go_back(task: &Task, member: &Member) -> bool {
+    member.has_agent && task.landing.as_ref().is_none_or(|landing| landing.rounds < MOST_ROUNDS)
+}
+
+fn note_setback(task: &mut Task, setback: Setback) -> &mut Landing {
     let landing = task.landing.get_or_insert_default();
     landing.first_summary = landing.first_summary.take().or(task.result.clone());
     landing.setback = Some(setback);
-    if member.has_agent && landing.rounds < MOST_ROUNDS {
-        landing.rounds += 1;
-        let payload = json!({"reason": reason, "round": landing.rounds});
-        status::change(tx, &mut task, Transition::SendBack)?;
-        return tx.emit(about, EventKind::SentBack, payload);
-    }
+    landing
+}
+
+fn send_back(tx: &Tx, mut task: Task, setback: Setback, about: Subject) -> Result<()> {
+    let reason = setback.reason.clone();
+    let landing = note_setback(&mut task, setback);
+    landing.rounds += 1;
+    let payload = json!({"reason": reason, "round": landing.rounds});
+    status::change(tx, &mut task, Transition::SendBack)?;
+    tx.emit(about, EventKind::SentBack, payload)
+}
+
+fn block(tx: &Tx, mut task: Task, member: &Member, setback: Setback) -> Result<()> {
     let reason = if member.has_agent {
-        format!("after {MOST_ROUNDS} rounds of rework, {reason}")
+        format!("after {MOST_ROUNDS} rounds of rework, {}", setback.reason)
     } else {
-        format!("{reason}; mend that on its branch, then `kb land {}`", task.id)
+        format!("{}; mend that on its branch, then `kb land {}`", setback.reason, task.id)
     };
+    note_setback(&mut task, setback);
     status::change(tx, &mut task, Transition::Block(Some(reason.clone())))?;
     tx.emit(task.id, EventKind::Blocked, json!({"reason": reason}))
 }

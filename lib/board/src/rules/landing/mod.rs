@@ -9,3 +9,4 @@ pub mod ask;
 pub(super) mod finish;
 pub mod queue;
 pub(super) mod search;
+pub mod turns;

@@ -65,10 +65,12 @@ pub fn in_order(tx: &Tx, tasks: Vec<Task>) -> Result<Vec<Task>> {
     Ok(ordered)
 }
 
-/// Whether it is time for another try. The watched files mean something only on the host that saw them.
+/// Whether it is time for another try, unless a task is still ahead of it.
+/// The watched files mean something only on the host that saw them.
 pub fn is_over(tx: &Tx, wait: &Wait, is_on_its_host: bool) -> bool {
     let Watch { files, stamp } = &wait.watch;
-    wait.retry_at.is_some_and(|time| time <= tx.now.wall)
+    wait.behind.is_some()
+        || wait.retry_at.is_some_and(|time| time <= tx.now.wall)
         || (is_on_its_host && !files.is_empty() && tx.site.stamp(files) != *stamp)
 }
 

@@ -7,6 +7,7 @@
 
 pub mod ask;
 pub(super) mod finish;
+mod moves;
 pub mod queue;
 pub(super) mod search;
 pub mod turns;

@@ -97,6 +97,12 @@ impl Model {
         };
     }
 
+    /// Whether the turn that it waits out is that of a task in review.
+    pub fn is_behind_a_review(&self, task: &Task) -> bool {
+        let ahead = task.wait().and_then(|wait| wait.behind);
+        ahead.is_some_and(|other| self.state.task(other).status == Status::Review)
+    }
+
     /// Whether an ancestor, which only a person can land, is in its way.
     pub fn is_held_back(&self, task: &Task) -> bool {
         let is_away = |parent: &Task| match parent.status {

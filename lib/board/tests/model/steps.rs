@@ -70,7 +70,9 @@ impl Model {
             }
             let can_move = |task: &Task| {
                 matches!(task.status, Status::Ready | Status::Running)
-                    || (task.status == Status::Landing && !self.is_held_back(task))
+                    || (task.status == Status::Landing
+                        && !self.is_held_back(task)
+                        && !self.is_behind_a_review(task))
                     || (task.status == Status::Todo && task.waiting_on == 0)
             };
             if !self.state.tasks.iter().any(can_move) {

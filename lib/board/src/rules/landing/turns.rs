@@ -34,7 +34,7 @@ pub fn ahead_of(tx: &Tx, task: &Task) -> Result<Option<TaskId>> {
 
 /// A task that itself waits to land holds nobody back, so no two wait for each other.
 fn is_on_its_way(tx: &Tx, id: TaskId) -> Result<bool> {
-    let Some(task) = tx.find(&TaskRef::Id(id))? else { return Ok(false) };
+    let task = tx.outline(id)?;
     Ok(match task.status {
         Status::Ready | Status::Running | Status::Review => task.land.is_some(),
         Status::Landing if task.wait().is_none() => {

@@ -19,6 +19,7 @@ use clap::Parser;
 use job::Job;
 use kb_board::RunId;
 use kb_cli::BoardArgs;
+use kb_host::sandbox::series;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
@@ -49,8 +50,12 @@ pub struct Args {
 }
 
 pub fn main() -> ExitCode {
-    if std::env::args_os().nth(1).is_some_and(|first| first == messages::INSIDE) {
+    let first = std::env::args_os().nth(1).unwrap_or_default();
+    if first == messages::INSIDE {
         return kb_cli::finish(inside::run());
+    }
+    if first == series::ARGUMENT {
+        return kb_cli::finish(series::serve().map_err(Into::into));
     }
     let Args { profile, run, with_needs, command, board } = Args::parse();
     let job = board.home().and_then(|home| match run {

@@ -53,6 +53,22 @@ fn kbs_own_git_commands_run_nothing_of_the_workers_outside() {
 }
 
 #[test]
+fn what_a_filter_leaves_running_is_gone_before_kbs_next_git_command() {
+    needs_a_sandbox!();
+    let filter = r#"command=$(cksum </proc/$PPID/cmdline | cut -d' ' -f1); echo $command >>.git/commands
+        cat /proc/[0-9]*/cmdline | tr '\0' ' ' | grep -Eo 'sleep 600[.][0-9]+' | grep -v $command >>.git/others
+        sleep 600.$command </dev/null >/dev/null 2>&1 &
+        cat"#;
+    let script = "cp $W/shared/filter .git; git config filter.x.clean '. .git/filter'; echo 'file filter=x' >.gitattributes; echo new >file";
+    let w = world(true, "sandbox_read = ['$W/shared']", script);
+    w.write("shared/filter", filter);
+    w.run_one();
+    assert_eq!((w.status(1), w.work_file(1, "file")), ("done".into(), "new".into()));
+    w.sh("test $(sort -u board/worktrees/1/.git/commands | wc -l) -gt 2");
+    assert_eq!(w.read("board/worktrees/1/.git/others"), "");
+}
+
+#[test]
 fn a_later_diff_or_gc_runs_nothing_of_the_workers_either() {
     needs_a_sandbox!();
     for is_sandboxed in [false, true] {

@@ -1,12 +1,15 @@
 //! Running `git` in one place.
 
-use crate::sandbox::{self, Mounts};
+use super::confinement::Confinement;
+use crate::sandbox::Mounts;
 use anyhow::{Context, Result, bail};
-use std::ffi::OsStr;
-use std::io::{Seek, Write};
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
+use tempfile::TempDir;
 
 /// Variables that would point git at another repository, as they do when a tick
 /// is started from a hook.
@@ -36,15 +39,20 @@ pub struct Git {
     pub(super) dir: PathBuf,
     /// With one, `dir` has the files. With none, git searches from `dir`.
     git_dir: Option<PathBuf>,
-    index: Option<PathBuf>,
+    variables: Vec<(&'static str, OsString)>,
     settings: Vec<String>,
-    /// With these, it runs in a sandbox.
-    mounts: Option<Mounts>,
+    confinement: Option<Confinement>,
 }
 
 impl Git {
     pub(super) fn at(dir: &Path) -> Self {
-        Self { dir: dir.into(), git_dir: None, index: None, settings: Vec::new(), mounts: None }
+        Self {
+            dir: dir.into(),
+            git_dir: None,
+            variables: Vec::new(),
+            settings: Vec::new(),
+            confinement: None,
+        }
     }
 
     /// The top of a checkout. Git is told exactly where it is: left to search,
@@ -58,34 +66,26 @@ impl Git {
         Ok(Self { git_dir: Some(self.common_dir()?), ..Self::at(files) })
     }
 
-    /// Whatever git runs there, it can change only `dir`, read only the system and `readable`, and reach no network.
-    pub(super) fn confined(self, readable: &[PathBuf]) -> Self {
-        let mut mounts = Mounts::system();
-        // The workspace is two levels down in the board.
-        mounts.hide(self.dir.ancestors().nth(2));
-        mounts.write([&self.dir]);
-        let folders = sandbox::absolute_folders(&std::env::var_os("PATH").unwrap_or_default());
-        mounts.read(sandbox::toolchains(&folders, &[], &mounts.writable()));
-        mounts.read(readable);
-        Self { mounts: Some(mounts), ..self }
+    pub(super) fn confined(self, confinement: Option<Confinement>) -> Self {
+        Self { confinement, ..self }
     }
 
     pub(super) fn is_confined(&self) -> bool {
-        self.mounts.is_some()
+        self.confinement.is_some()
+    }
+
+    fn widened(&self, widen: impl FnOnce(&mut Mounts)) -> Self {
+        self.clone().confined(self.confinement.as_ref().map(|own| own.widened(widen)))
     }
 
     /// The same, and if it is confined, able to read `paths` too.
     pub(super) fn reading(&self, paths: impl IntoIterator<Item: AsRef<Path>>) -> Self {
-        let mut git = self.clone();
-        if let Some(mounts) = &mut git.mounts {
-            mounts.read(paths);
-        }
-        git
+        self.widened(|mounts| mounts.read(paths))
     }
 
     /// The checkout at `path`, which is inside this one and confined alike.
     pub(super) fn inner(&self, path: &Path) -> Self {
-        Self { mounts: self.mounts.clone(), ..Self::workspace(path) }
+        Self::workspace(path).confined(self.confinement.clone())
     }
 
     /// For `git submodule` and `git init`, which must find the git directory by themselves.
@@ -95,25 +95,34 @@ impl Git {
 
     /// This checkout's repository, with another's files and confined as that is.
     pub(super) fn lent_to(&self, other: &Self) -> Self {
-        let mut git = Self { git_dir: Some(self.dir.join(".git")), ..other.clone() };
-        git.mounts.iter_mut().for_each(|mounts| mounts.write([&self.dir]));
-        git
+        Self {
+            git_dir: Some(self.dir.join(".git")),
+            ..other.widened(|mounts| mounts.write([&self.dir]))
+        }
     }
 
-    /// The index must be in a folder of its own if this is confined.
     pub(super) fn with_index(&self, index: PathBuf) -> Self {
-        let mut git = self.clone();
-        git.mounts.iter_mut().for_each(|mounts| mounts.write(index.parent()));
-        Self { index: Some(index), ..git }
+        self.with_variables([("GIT_INDEX_FILE", index)])
     }
 
-    /// Any program, confined as git is here.
-    pub(super) fn program(&self, name: &str) -> Command {
-        let Some(mounts) = &self.mounts else { return Command::new(name) };
-        let mut command = sandbox::command(mounts, false);
-        command.envs(sandbox::variables(sandbox::HARMLESS.iter().copied()));
-        command.args(["--die-with-parent", "--chdir"]).arg(&self.dir).args(["--", name]);
-        command
+    /// With an empty index, in a folder that is removed when it is dropped.
+    pub(super) fn with_new_index(&self) -> Result<(Self, TempDir)> {
+        let folder = match &self.confinement {
+            Some(own) => tempfile::tempdir_in(
+                own.scratch.as_deref().context("cannot make a temporary folder")?,
+            )?,
+            None => tempfile::tempdir()?,
+        };
+        Ok((self.with_index(folder.path().join("index")), folder))
+    }
+
+    pub(super) fn with_variables(
+        &self,
+        variables: impl IntoIterator<Item = (&'static str, impl Into<OsString>)>,
+    ) -> Self {
+        let mut git = self.clone();
+        git.variables.extend(variables.into_iter().map(|(name, value)| (name, value.into())));
+        git
     }
 
     /// Each setting is `NAME=VALUE`.
@@ -123,8 +132,8 @@ impl Git {
         git
     }
 
-    pub fn command(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Command {
-        let mut command = self.program("git");
+    fn unconfined(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Command {
+        let mut command = Command::new("git");
         for name in REPOSITORY_VARIABLES {
             command.env_remove(name);
         }
@@ -132,7 +141,7 @@ impl Git {
         if let Some(git_dir) = &self.git_dir {
             command.arg("--git-dir").arg(git_dir).arg("--work-tree=.");
         }
-        command.envs(self.index.iter().map(|index| ("GIT_INDEX_FILE", index)));
+        command.envs(self.variables.iter().cloned());
         for setting in SETTINGS.into_iter().chain(self.settings.iter().map(String::as_str)) {
             command.args(["-c", setting]);
         }
@@ -140,8 +149,47 @@ impl Git {
         command
     }
 
+    /// If this is confined, the command makes a sandbox of its own, so [`Git::output`] is quicker.
+    pub fn command(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Command {
+        let command = self.unconfined(args);
+        match &self.confinement {
+            Some(own) => own.series.alone(&command),
+            None => command,
+        }
+    }
+
+    /// Runs any program to its end, confined as git is here. Its stdout is left in a file.
+    fn to_file(&self, mut command: Command, input: Option<File>) -> io::Result<(File, Output)> {
+        let input = input.map_or_else(|| File::open("/dev/null"), Ok)?;
+        let (mut stdout, mut stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+        let status = match &self.confinement {
+            Some(own) => own.series.run(&command, [&input, &stdout, &stderr])?,
+            None => command
+                .stdin(input)
+                .stdout(stdout.try_clone()?)
+                .stderr(stderr.try_clone()?)
+                .status()?,
+        };
+        stdout.rewind()?;
+        stderr.rewind()?;
+        Ok((stdout, Output { status, stdout: Vec::new(), stderr: read_all(stderr)? }))
+    }
+
+    /// The output of any program, confined as git is here.
+    pub(super) fn output_of(
+        &self,
+        mut command: Command,
+        input: Option<File>,
+    ) -> io::Result<Output> {
+        if !self.is_confined() {
+            return command.stdin(input.map_or(Stdio::null(), Into::into)).output();
+        }
+        let (stdout, output) = self.to_file(command, input)?;
+        Ok(Output { stdout: read_all(stdout)?, ..output })
+    }
+
     pub(super) fn output(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Result<Output> {
-        self.command(args).output().context("cannot run git; is it installed?")
+        self.output_of(self.unconfined(args), None).context("cannot run git; is it installed?")
     }
 
     /// Its stdout, or its complaint on one line.
@@ -159,10 +207,22 @@ impl Git {
         args: impl IntoIterator<Item: AsRef<OsStr>>,
         input: impl AsRef<[u8]>,
     ) -> Result<String> {
-        let mut file = tempfile::tempfile()?;
-        file.write_all(input.as_ref())?;
-        file.rewind()?;
-        stdout(self.command(args).stdin(file).output()?)
+        self.feed_file(args, file_with(input.as_ref())?)
+    }
+
+    pub(super) fn feed_file(
+        &self,
+        args: impl IntoIterator<Item: AsRef<OsStr>>,
+        input: File,
+    ) -> Result<String> {
+        stdout(self.output_of(self.unconfined(args), Some(input))?)
+    }
+
+    /// As [`Git::feed`], for output that may not fit in memory.
+    pub(super) fn feed_to_file(&self, args: &[&str], input: &str) -> Result<File> {
+        let (file, output) =
+            self.to_file(self.unconfined(args), Some(file_with(input.as_bytes())?))?;
+        checked(output).map(|_| file)
     }
 
     /// As [`Git::feed`], for a command that reads paths with `-z`. With no paths it is not run.
@@ -181,6 +241,19 @@ impl Git {
     ) -> Result<Vec<PathBuf>> {
         Ok(paths_in(&checked(self.output(args)?)?.stdout))
     }
+}
+
+fn file_with(content: &[u8]) -> io::Result<File> {
+    let mut file = tempfile::tempfile()?;
+    file.write_all(content)?;
+    file.rewind()?;
+    Ok(file)
+}
+
+fn read_all(mut file: File) -> io::Result<Vec<u8>> {
+    let mut content = Vec::new();
+    file.read_to_end(&mut content)?;
+    Ok(content)
 }
 
 pub(super) fn paths_in(listing: &[u8]) -> Vec<PathBuf> {
@@ -204,10 +277,12 @@ pub(super) fn stdout(output: Output) -> Result<String> {
     Ok(String::from_utf8_lossy(&checked(output)?.stdout).trim_end_matches('\n').to_owned())
 }
 
-/// Copies a file or a directory as it is, sharing its blocks where the disk can.
-pub(super) fn copy(mut cp: Command, from: &Path, to: &Path) -> Result<()> {
+/// Copies a file or a directory as it is, sharing its blocks where the disk can. It is confined as `git` is.
+pub(super) fn copy(git: &Git, from: &Path, to: &Path) -> Result<()> {
     let flags = ["-a", "--reflink=auto", "--update", "--no-target-directory", "--"];
-    let output = cp.args(flags).args([from, to]).output()?;
+    let mut cp = Command::new("cp");
+    cp.args(flags).args([from, to]);
+    let output = git.output_of(cp, None)?;
     if !output.status.success() {
         bail!("{}", complaint(&output));
     }

@@ -1,7 +1,7 @@
 //! A profile's `copy`: ignored files of the user's checkout that a new workspace needs.
 
 use super::command::copy;
-use super::{Record, clone};
+use super::{Git, Record, clone};
 use anyhow::{Context, Result, ensure};
 use std::path::{Path, PathBuf};
 
@@ -20,7 +20,7 @@ pub fn copy_in(workspace: &Path, paths: &[PathBuf], known: &mut Record) -> Resul
         // A link would lead the worker to the user's own files, or to nothing.
         let from = from.canonicalize().unwrap_or(from);
         std::fs::create_dir_all(to.parent().unwrap_or(&to))?;
-        copy(std::process::Command::new("cp"), &from, &to)
+        copy(&Git::at(workspace), &from, &to)
             .with_context(|| format!("cannot copy {}", path.display()))?;
         if !known.copied.contains(path) {
             known.copied.push(path.clone());

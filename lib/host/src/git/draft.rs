@@ -1,7 +1,7 @@
 //! What is in a git workspace now, whatever a worker has done to git there.
 
 use super::command::stdout;
-use super::files::{self, Files, Reading};
+use super::files::{self, Files, Reading, SubmoduleCommit};
 use super::history::Keep;
 use super::submodules::Submodule;
 use super::{Git, Record, clone, record};
@@ -34,6 +34,7 @@ impl Draft {
     }
 
     pub(super) fn read(path: &Path, record: Record) -> Result<Self> {
+        record.prepare(path);
         let repo = Git::repository(&record.repo)?;
         let own =
             if record.is_clone { clone::open(path, &record) } else { repo.linked_worktree(path) };
@@ -158,8 +159,10 @@ impl Draft {
 
     /// Puts a commit of this workspace in the repository, with all that it needs. Returns its ref.
     pub(super) fn keep(&self, why: Keep, task: TaskId, commit: &str) -> Result<String> {
-        for needed in &self.files.submodule_commits {
-            needed.to.fetch(&needed.from, Keep::Work, task, &needed.commit)?;
+        for SubmoduleCommit { from, to, commit, base } in &self.files.submodule_commits {
+            let is_shared = |base: &&str| [from, to].iter().all(|git| git.commit(base).is_some());
+            to.take_from(from, commit, base.as_deref().filter(is_shared))?;
+            to.keep(Keep::Work, task, commit)?;
         }
         let holder = match (&self.own, &self.spare) {
             (Some(own), _) if self.record.is_clone => own.clone(),
@@ -167,7 +170,8 @@ impl Draft {
             _ => return self.repo.keep(why, task, commit),
         };
         clone::return_large_files(&self.repo, &holder.dir)?;
-        self.repo.fetch(&holder, why, task, commit)
+        self.repo.take_from(&holder, commit, Some(&self.record.base))?;
+        self.repo.keep(why, task, commit)
     }
 
     /// Keeps what a clone has on its other branches and in its stash.
@@ -175,7 +179,8 @@ impl Draft {
         let Some(own) = self.own.as_ref().filter(|_| self.record.is_clone) else { return Ok(()) };
         for commit in clone::own_commits(own)? {
             if self.repo.commit(&commit).is_none() {
-                self.repo.fetch(own, Keep::Salvage, task, &commit)?;
+                self.repo.take_from(own, &commit, Some(&self.record.base))?;
+                self.repo.keep(Keep::Salvage, task, &commit)?;
             }
         }
         Ok(())
@@ -201,9 +206,10 @@ const SPARE: &str = "spare/clone";
 
 fn spare_git(repo: &Git, workspace: &Path, record: &Record) -> Result<(Git, TempDir)> {
     let folder = tempfile::tempdir()?;
+    let own = record.git(workspace);
     let spare = clone::init(repo, &folder.path().join(SPARE), record)?;
     clone::share(repo, &spare, record)?;
-    Ok((spare.lent_to(&record.git(workspace)), folder))
+    Ok((spare.lent_to(&own), folder))
 }
 
 /// Whether a worker has committed something from `copy`. Its history is then left behind, and only its files are taken.

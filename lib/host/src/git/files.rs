@@ -51,6 +51,8 @@ pub struct SubmoduleCommit {
     pub from: Git,
     pub to: Git,
     pub commit: String,
+    /// Where the task started in it.
+    pub base: Option<String>,
 }
 
 struct Reader<'a> {
@@ -64,8 +66,7 @@ struct Reader<'a> {
 }
 
 pub fn read(reading: Reading) -> Result<Files> {
-    let spare = tempfile::tempdir()?;
-    let staging = reading.git.with_index(spare.path().join("index")).with(DISTRUST);
+    let (staging, spare) = reading.git.with(DISTRUST).with_new_index()?;
     let required =
         staging.run(["config", "--name-only", "--get-regexp", r"^filter\..*\.required$"]);
     let comparing =
@@ -195,6 +196,7 @@ impl Reader<'_> {
                 from: inner,
                 to,
                 commit: commit.clone(),
+                base,
             });
         } else if inner.run(on_a_remote)?.is_empty() {
             let why = "the repository has no copy of this submodule to take its new commits";

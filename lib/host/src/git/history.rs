@@ -4,8 +4,6 @@ use super::Git;
 use super::command::{complaint, stdout};
 use anyhow::{Result, bail};
 use kb_board::TaskId;
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::process::Command;
 
 kb_board::names! {
@@ -58,13 +56,9 @@ impl Git {
         self.run(["rev-parse", &format!("{commit}^{{tree}}")])
     }
 
-    /// A command that commits as the user, or as kb if they have not said who they are.
-    pub(super) fn committing(&self, args: &[&str]) -> Result<Command> {
-        let mut command = self.command(args);
-        if !self.has_identity()? {
-            command.envs(KB_IDENTITY);
-        }
-        Ok(command)
+    /// It commits as the user, or as kb if they have not said who they are.
+    pub(super) fn committing(&self) -> Result<Self> {
+        Ok(if self.has_identity()? { self.clone() } else { self.with_variables(KB_IDENTITY) })
     }
 
     pub(super) fn has_identity(&self) -> Result<bool> {
@@ -79,9 +73,9 @@ impl Git {
         message: &str,
     ) -> Result<String> {
         let message = message.replace('\0', "");
-        let mut command =
-            self.committing(&["commit-tree", "--no-gpg-sign", "-m", &message, tree])?;
-        stdout(command.args(parents.iter().flat_map(|parent| ["-p", parent])).output()?)
+        let mut args = vec!["commit-tree", "--no-gpg-sign", "-m", &message, tree];
+        args.extend(parents.iter().flat_map(|parent| ["-p", parent]));
+        self.committing()?.run(args)
     }
 
     /// Makes a commit only if neither holds the other.
@@ -117,37 +111,6 @@ impl Git {
         let name = why.name(task, commit);
         self.update_ref(&name, commit, &[])?;
         Ok(name)
-    }
-
-    /// As [`Git::keep`], for a commit that so far only `other` may have.
-    pub(super) fn fetch(
-        &self,
-        other: &Git,
-        why: Keep,
-        task: TaskId,
-        commit: &str,
-    ) -> Result<String> {
-        let name = why.name(task, commit);
-        let distrust = other.is_confined().then_some("fetch.fsckObjects=true");
-        let git = self.with(["protocol.version=2", "protocol.file.allow=always"]).with(distrust);
-        let mut fetch = git.command(["fetch", "--quiet", "--no-tags", "--no-prune"]);
-        fetch.args(["--no-write-fetch-head", "--no-auto-maintenance", "--no-recurse-submodules"]);
-        if other.is_confined() {
-            // Git takes this only as a line of shell, to which it adds the directory.
-            let serve = other.searching().command(["upload-pack"]);
-            let words = std::iter::once(serve.get_program()).chain(serve.get_args());
-            let line = shlex::bytes::try_join(words.map(OsStr::as_bytes))?;
-            let clean = "env -i PATH=\"$PATH\" GIT_PROTOCOL=version=2 ".as_bytes();
-            fetch
-                .arg("--upload-pack")
-                .arg(OsStr::from_bytes(&[clean, &line].concat()))
-                .arg(&other.dir);
-        } else {
-            fetch.arg(other.common_dir()?);
-        }
-        stdout(fetch.arg(format!("{commit}:{name}")).output()?)?;
-        // A fetch passes over a ref that it cannot take, such as a shallow one, with a warning.
-        self.keep(why, task, commit)
     }
 
     /// A diff that `git apply` takes, whatever the user's settings are.

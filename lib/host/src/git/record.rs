@@ -1,10 +1,12 @@
 //! What kb remembers of a git workspace that it made, in a file beside it.
 
 use super::Git;
+use super::confinement::Confinement;
 use crate::JsonFile;
 use kb_board::RunId;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Record {
@@ -37,8 +39,11 @@ pub struct Record {
     #[serde(default)]
     pub borrowed: Vec<String>,
     /// Set if a sandboxed worker may have been in it: the repository's stores of
-    /// objects, which are all that it, and kb's own git commands there, may read.
+    /// objects and its hooks, which are all that it, and kb's own git commands there, may read.
     pub confined_to: Option<Vec<PathBuf>>,
+    /// The first workspace that [`Record::git`] was asked for, and the sandbox of its commands.
+    #[serde(skip)]
+    pub(super) sandbox: Arc<OnceLock<(PathBuf, Confinement)>>,
 }
 
 pub fn record(workspace: &Path) -> JsonFile<Record> {
@@ -48,10 +53,19 @@ pub fn record(workspace: &Path) -> JsonFile<Record> {
 impl Record {
     /// For every git command in the workspace, since a worker can write the settings and hooks that git runs.
     pub(super) fn git(&self, workspace: &Path) -> Git {
-        match &self.confined_to {
-            Some(stores) => Git::workspace(workspace).confined(stores),
-            None => Git::workspace(workspace),
-        }
+        Git::workspace(workspace).confined(self.confinement(workspace))
+    }
+
+    /// Begins to make the sandbox that [`Record::git`] will need, if any, and does not wait for it.
+    pub(super) fn prepare(&self, workspace: &Path) {
+        self.confinement(workspace).inspect(|own| own.series.prepare());
+    }
+
+    fn confinement(&self, workspace: &Path) -> Option<Confinement> {
+        let stores = self.confined_to.as_ref()?;
+        let new = || Confinement::new(workspace, stores);
+        let (first, shared) = self.sandbox.get_or_init(|| (workspace.into(), new()));
+        Some(if first == workspace { shared.clone() } else { new() })
     }
 
     /// Takes out of the repository what it holds only for a workspace that is now gone.

@@ -77,7 +77,7 @@ impl Git {
         Ok(self.run(["rev-parse", "--path-format=absolute", "--git-path", name])?.into())
     }
 
-    /// Its folders of objects and of large files, and those that it borrows from.
+    /// Its folders of objects, of large files and of hooks, and those that it borrows objects from.
     pub(super) fn stores(&self) -> Result<Vec<PathBuf>> {
         let mut stores = vec![self.git_path("objects")?];
         let mut at = 0;
@@ -92,6 +92,7 @@ impl Git {
             at += 1;
         }
         stores.push(stores[0].with_file_name("lfs/objects"));
+        stores.extend(stores[0].with_file_name("hooks").canonicalize());
         Ok(stores)
     }
 

@@ -165,9 +165,10 @@ impl Checkout {
 
     /// Leaves a clone on its branch at `commit`, with nothing uncommitted, for the check.
     pub fn commit_leftovers(&self, commit: &str) -> Result<()> {
-        let repo = Git::repository(&self.repo)?;
         let file = record(&self.path);
         let mut record = file.read()?.context("the workspace has no record")?;
+        record.prepare(&self.path);
+        let repo = Git::repository(&self.repo)?;
         let own = match clone::open(&self.path, &record) {
             Some(own) => own,
             None => clone::create(&repo, &self.path, self.task, &mut record, commit)?,

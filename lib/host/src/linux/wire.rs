@@ -16,6 +16,7 @@ const LONGEST: usize = 16 << 20;
 const MOST_FDS: usize = 253;
 
 /// Each message is its length and its JSON.
+#[derive(Debug)]
 pub struct Wire(pub UnixStream);
 
 impl Wire {

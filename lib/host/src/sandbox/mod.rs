@@ -6,6 +6,7 @@
 pub mod door;
 mod mounts;
 mod order;
+pub mod series;
 mod toolchains;
 
 pub use mounts::{Mount, Mounts};

@@ -82,6 +82,10 @@ impl Mounts {
         }
     }
 
+    pub fn has_all(&self, other: &Self) -> bool {
+        other.0.iter().all(|mount| self.0.contains(mount))
+    }
+
     /// The paths of the machine that can be changed from inside.
     pub fn writable(&self) -> Vec<PathBuf> {
         let source = |(_, mount): &(PathBuf, Mount)| match mount {

@@ -33,11 +33,14 @@ impl Checkout {
             merging: None,
             copied: Vec::new(),
             confined_to: self.confinement(repo)?,
+            sandbox: Default::default(),
             ..earlier.unwrap_or_default()
         };
         record(&self.path).write_synced(&known)?;
 
         if self.is_clone {
+            std::fs::create_dir_all(&self.path)?;
+            known.prepare(&self.path);
             if last.is_none() {
                 let _lock = repo.lock()?;
                 branch.check_free()?;
@@ -108,7 +111,7 @@ impl Checkout {
             return Ok(());
         }
         // Through a shell's `exec`, which also runs a script that has no `#!` line.
-        let mut command = own.program("sh");
+        let mut command = std::process::Command::new("sh");
         command.args(["-c", r#"exec "$@""#, "sh"]).arg(hook).args([
             &"0".repeat(head.len()),
             head,
@@ -117,7 +120,8 @@ impl Checkout {
         for name in REPOSITORY_VARIABLES {
             command.env_remove(name);
         }
-        let output = command.current_dir(&self.path).output()?;
+        command.current_dir(&self.path);
+        let output = own.output_of(command, None)?;
         ensure!(output.status.success(), "the post-checkout hook failed: {}", complaint(&output));
         Ok(())
     }

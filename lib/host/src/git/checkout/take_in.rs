@@ -188,7 +188,7 @@ impl Checkout {
             known.git(&self.path).with(["rerere.enabled=false", "merge.verifySignatures=false"]);
         own.run(["update-index", "-q", "--refresh"])?;
         let flags = ["--no-commit", "--no-ff", "--no-autostash", "--allow-unrelated-histories"];
-        let mut merge = own.committing(&["merge", "--quiet", "-m", &self.message(one)])?;
+        let mut merge = own.committing()?.command(["merge", "--quiet", "-m", &self.message(one)]);
         let output = merge.args(flags).arg(&one.commit).output()?;
         ensure!(
             own.commit("MERGE_HEAD").is_some(),

@@ -5,7 +5,7 @@ mod large_files;
 mod refs;
 mod settings;
 
-use super::command::{copy, stdout};
+use super::command::copy;
 use super::{Git, Record};
 use crate::Beneath;
 use anyhow::Result;
@@ -52,9 +52,8 @@ pub fn init(repo: &Git, path: &Path, record: &Record) -> Result<Git> {
     fs::create_dir_all(path)?;
     let clone = record.git(path);
     let format = format!("--object-format={}", repo.run(["rev-parse", "--show-object-format"])?);
-    let mut init = clone.searching().command(["init", "--quiet", "--template=", &format]);
-    init.env("GIT_DEFAULT_REF_FORMAT", "files").arg("--initial-branch").arg(&record.branch);
-    stdout(init.output()?)?;
+    let git = clone.searching().with_variables([("GIT_DEFAULT_REF_FORMAT", "files")]);
+    git.run(["init", "--quiet", "--template=", &format, "--initial-branch", &record.branch])?;
     clone.run(["config", "include.path", settings::FILE])?;
     Ok(clone)
 }
@@ -78,7 +77,7 @@ pub fn share(repo: &Git, clone: &Git, record: &Record) -> Result<()> {
         }
     }
     if let Ok(hooks) = theirs.join("hooks").canonicalize() {
-        copy(clone.reading([&hooks]).program("cp"), &hooks, &clone.dir.join(".git/hooks"))?;
+        copy(&clone.reading([&hooks]), &hooks, &clone.dir.join(".git/hooks"))?;
     }
     ours.make_folder("hooks")?;
     if clone.is_confined() {

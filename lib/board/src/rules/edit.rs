@@ -62,6 +62,9 @@ pub fn edit(tx: &Tx, name: &TaskRef, spec: Spec, unset: &[Field], by: &Actor) ->
     for field in changed.iter().filter(|field| **field != "status") {
         authorize(tx, by, Action::EditField(field), Some(name))?;
     }
+    if task.body != before.body {
+        tx.save_body(&task)?;
+    }
     if !changed.is_empty() {
         tx.save_task(&mut task)?;
         status::tell_children(tx, &task, before.holds_children())?;

@@ -123,7 +123,9 @@ impl Tx<'_> {
     pub(crate) fn restore(&self, item: Item) -> Result<()> {
         match item {
             Item::Board { .. } => Ok(()),
-            Item::Task(task) => self.insert_keyed(&*task, ""),
+            Item::Task(task) => {
+                self.insert_keyed(&*task, "").and_then(|()| self.insert_body(&task))
+            }
             Item::Link { parent, child } => self.insert_link(parent, child),
             Item::Run(run) => self.insert_keyed(&*run, ""),
             Item::Salvage { run, data } => self.put_salvage(run, Some(&data)),

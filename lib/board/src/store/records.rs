@@ -18,7 +18,7 @@ pub trait Record: Sized {
 /// Maps a struct to a table. It does not compile unless it names every field,
 /// as a column or after `apart:`, for one that is kept in another table.
 macro_rules! record {
-    ($type:ident in $table:literal by $key:ident: $first:ident $(, $column:ident)* $(; apart: $apart:ident)?) => {
+    ($type:ident in $table:literal by $key:ident: $first:ident $(, $column:ident)* $(; apart: $($apart:ident),*)?) => {
         impl Record for $type {
             const TABLE: &str = $table;
             const KEY: &str = stringify!($key);
@@ -31,7 +31,7 @@ macro_rules! record {
                     $key: row.get(next())?,
                     $first: row.get(next())?,
                     $($column: row.get(next())?,)*
-                    $($apart: Default::default(),)?
+                    $($($apart: Default::default(),)*)?
                 })
             }
 
@@ -43,12 +43,12 @@ macro_rules! record {
 }
 
 macro_rules! task_record {
-    ($($(#[$doc:meta])* $name:ident: $type:ty,)*) => {
+    ($(#[$_doc:meta])* body: $_type:ty, $($(#[$doc:meta])* $name:ident: $type:ty,)*) => {
         record!(Task in "tasks" by id: status, run, priority, waiting_on, not_before, retry_at, key,
             title, consecutive_failures, free_retries, added_by, followup_depth, delegated,
             created_at, updated_at, archived_at, last_host, reason, result, skills, queued_on, work,
             pending_check, accepted, landing, landed, sandbox $(, $name)*;
-            apart: parents);
+            apart: parents, body);
     };
 }
 with_task_fields!(task_record);

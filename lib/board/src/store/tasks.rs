@@ -16,7 +16,7 @@ pub struct TaskFilter {
     pub newest_first: bool,
     /// With a list, no task that is not in it.
     pub only: Option<Vec<TaskId>>,
-    /// For a view that shows none. Such a task must not be saved.
+    /// For a view that shows none.
     pub without_bodies: bool,
 }
 
@@ -45,17 +45,20 @@ impl Tx<'_> {
         const NOTHING: &str = "CAST(NULL AS TEXT)";
         const PARENTS: &str =
             "(SELECT string_agg(CAST(parent AS TEXT), ',') FROM parents WHERE child = tasks.id)";
-        let column = |name| if name == "body" && detail != Detail::Whole { NOTHING } else { name };
-        let columns = Task::COLUMNS.split(',').map(column).collect::<Vec<_>>().join(",");
+        const BODY: &str = "(SELECT body FROM bodies WHERE task = tasks.id)";
+        let body = if detail == Detail::Whole { BODY } else { NOTHING };
         let parents = if detail == Detail::NoBodyOrParents { NOTHING } else { PARENTS };
-        let sql =
-            format!("SELECT id,{columns},{parents} FROM tasks {rest}{}", self.row_lock::<Task>());
+        let sql = format!(
+            "SELECT id,{},{parents},{body} FROM tasks {rest}{}",
+            Task::COLUMNS,
+            self.row_lock::<Task>()
+        );
         let last = Task::COLUMNS.split(',').count() + 1;
         self.rows(&sql, params, |row| {
             let parents = row.get::<Option<String>>(last)?.unwrap_or_default();
             let mut parents: Vec<TaskId> = parents.split(',').flat_map(str::parse).collect();
             parents.sort();
-            Ok(Task { parents, ..Task::from_row(row)? })
+            Ok(Task { parents, body: row.get(last + 1)?, ..Task::from_row(row)? })
         })
     }
 
@@ -63,7 +66,7 @@ impl Tx<'_> {
         self.named(&TaskRef::Id(id))
     }
 
-    /// A task without its body. Such a task must not be saved.
+    /// A task without its body.
     pub fn outline(&self, id: TaskId) -> Result<Task> {
         self.must_find(Detail::NoBody, &TaskRef::Id(id))
     }
@@ -80,7 +83,7 @@ impl Tx<'_> {
         self.find_with(Detail::Whole, name)
     }
 
-    /// Without its body or parents. Such a task must not be saved.
+    /// Without its body or parents.
     pub fn find_in_brief(&self, name: &TaskRef) -> Result<Option<Task>> {
         self.find_with(Detail::NoBodyOrParents, name)
     }
@@ -218,7 +221,7 @@ impl Tx<'_> {
     }
 
     /// The children without their bodies or parents, so that asking this of each of
-    /// one child's parents takes linear time. Such a task must not be saved.
+    /// one child's parents takes linear time.
     pub fn children_in_brief(&self, parent: TaskId) -> Result<Vec<Task>> {
         let rest = "WHERE id IN (SELECT child FROM parents WHERE parent = ?) ORDER BY id";
         self.select_tasks(Detail::NoBodyOrParents, rest, &[&parent])
@@ -228,9 +231,20 @@ impl Tx<'_> {
         task.created_at = self.now.wall;
         task.updated_at = self.now.wall;
         task.id = TaskId(self.insert(task)?);
-        Ok(())
+        self.insert_body(task)
     }
 
+    pub(super) fn insert_body(&self, task: &Task) -> Result<()> {
+        let Some(body) = &task.body else { return Ok(()) };
+        self.execute("INSERT INTO bodies (task, body) VALUES (?, ?)", &[&task.id, body])
+    }
+
+    pub(crate) fn save_body(&self, task: &Task) -> Result<()> {
+        self.execute("DELETE FROM bodies WHERE task = ?", &[&task.id])?;
+        self.insert_body(task)
+    }
+
+    /// Saves all but its body and its parents.
     pub(crate) fn save_task(&self, task: &mut Task) -> Result<()> {
         task.updated_at = self.now.wall;
         self.update(task)

@@ -45,3 +45,7 @@ CREATE INDEX tasks_lanes ON tasks (
     || coalesce(workspace, '') END),
   coalesce(retry_at, 0), priority DESC, id
 ) WHERE status = 'ready' AND (assignee IS NOT NULL OR command IS NOT NULL);
+
+CREATE TABLE bodies (task BIGINT PRIMARY KEY REFERENCES tasks (id), body TEXT NOT NULL);
+INSERT INTO bodies SELECT id, body FROM tasks WHERE body IS NOT NULL;
+ALTER TABLE tasks DROP COLUMN body;

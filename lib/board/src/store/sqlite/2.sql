@@ -47,3 +47,8 @@ CREATE INDEX tasks_lanes ON tasks (
     || coalesce(workspace, '') END),
   coalesce(retry_at, 0), priority DESC, id
 ) WHERE status = 'ready' AND (assignee IS NOT NULL OR command IS NOT NULL);
+
+-- SQLite writes a whole row again for any change to it, and a body can be long.
+CREATE TABLE bodies (task INTEGER PRIMARY KEY REFERENCES tasks (id), body TEXT NOT NULL) STRICT;
+INSERT INTO bodies SELECT id, body FROM tasks WHERE body IS NOT NULL;
+ALTER TABLE tasks DROP COLUMN body;

@@ -276,7 +276,7 @@ text::head(&serde_json::json!(confinement.network).to_string(), KIB)
         let shown: Vec<_> = self.facts.shown().collect();
         // The newest attempt that got to work has most to hand over.
         let main = shown.iter().position(|(run, _)| run.pid.is_some() || run.is_manual());
-        let heading = match self.facts.earlier.len() - shown.len() {
+        let heading = match (self.facts.run.attempt.0 as usize).saturating_sub(shown.len() + 1) {
             0 => "## Earlier attempts, newest first\n\n".into(),
             more => {
                 format!("## Earlier attempts, newest first\n\n`kb show` lists {more} more.\n\n")

@@ -6,12 +6,14 @@ use std::path::PathBuf;
 
 /// How many earlier attempts a brief tells of.
 const ATTEMPTS_SHOWN: usize = 10;
+/// How many of the latest are always read.
+const ATTEMPTS_READ: u32 = 100;
 
 /// All that a brief is made from, read in one transaction.
 pub struct Facts {
     pub task: Task,
     pub run: Run,
-    /// Oldest first. Only those that are [shown](Facts::shown), judged last or left work last have their salvage.
+    /// Oldest first, and of very many only those that matter. Only those that are [shown](Facts::shown), judged last or left work last have their salvage.
     pub earlier: Vec<(Run, Option<Salvage>)>,
     pub parents: Vec<Parent>,
     /// The dollars that the run may spend.
@@ -73,7 +75,7 @@ impl Facts {
             let metadata = runs.into_iter().next_back().and_then(|run| run.metadata);
             Ok(Parent { task: tx.outline(id)?, work, metadata, attachments: tx.attachments(id)? })
         };
-        let earlier = tx.runs(task.id)?.into_iter().filter(|earlier| earlier.id != run.id);
+        let earlier = attempts(tx, task.id)?.into_iter().filter(|earlier| earlier.id != run.id);
         let mut facts = Self {
             earlier: earlier.map(|run| (run, None)).collect(),
             parents: task.parents.iter().map(parent).collect::<Result<_>>()?,
@@ -93,5 +95,20 @@ impl Facts {
             *salvage = tx.salvage(run.id)?;
         }
         Ok(facts)
+    }
+}
+
+/// All are read if the latest are not enough to fill a brief, or begin in the middle of a conversation.
+fn attempts(tx: &Tx, task: TaskId) -> Result<Vec<Run>> {
+    let latest = tx.last_runs(task, ATTEMPTS_READ)?;
+    let Some(first) = latest.first().filter(|first| first.attempt.0 > 1) else { return Ok(latest) };
+    let fills_a_brief = latest.iter().filter(|run| !run.is_futile()).count() > ATTEMPTS_SHOWN;
+    let talk = latest.iter().rev().find_map(|run| run.usage.conversation_id.as_ref());
+    let opening =
+        latest.iter().find(|run| talk.is_some() && run.usage.conversation_id.as_ref() == talk);
+    if fills_a_brief && opening.is_none_or(|run| !run.resumed) {
+        Ok([tx.landmarks(first)?, latest].concat())
+    } else {
+        tx.runs(task)
     }
 }

@@ -17,6 +17,25 @@ impl Tx<'_> {
         self.select("WHERE task = ? AND attempt IS NOT NULL ORDER BY attempt", &[&task])
     }
 
+    /// A task's last `count` attempts, oldest first.
+    pub fn last_runs(&self, task: TaskId, count: u32) -> Result<Vec<Run>> {
+        let rest = "WHERE task = ? AND attempt IS NOT NULL ORDER BY attempt DESC LIMIT ?";
+        Ok(self.select(rest, &[&task, &count])?.into_iter().rev().collect())
+    }
+
+    /// Of a task's attempts before `first`: the last with changes, the last with a checkpoint,
+    /// and the last that was judged. They are oldest first.
+    pub fn landmarks(&self, first: &Run) -> Result<Vec<Run>> {
+        let sql = "SELECT max(CASE WHEN changes IS NOT NULL THEN id END), \
+            max(CASE WHEN checkpoint IS NOT NULL THEN id END), \
+            max(CASE WHEN outcome IN ('completed', 'verify_failed') THEN id END) \
+            FROM runs WHERE task = ? AND attempt < ?";
+        let read = |row: &dyn super::Row| (0..3).map(|at| row.get(at)).collect();
+        let ids: Vec<Vec<Option<RunId>>> = self.rows(sql, &[&first.task, &first.attempt], read)?;
+        let ids: std::collections::BTreeSet<_> = ids.into_iter().flatten().flatten().collect();
+        ids.into_iter().filter_map(|id| self.run(id).transpose()).collect()
+    }
+
     /// The landing runs that are filed under a task, oldest first.
     pub fn landing_runs(&self, task: TaskId) -> Result<Vec<Run>> {
         self.select("WHERE task = ? AND attempt IS NULL ORDER BY id", &[&task])

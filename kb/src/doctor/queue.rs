@@ -113,6 +113,9 @@ fn pauses(tx: &Tx, home: &Home) -> Result<Vec<Finding>> {
 
 /// On a shared board another host may take what this one cannot.
 fn unclaimable(tx: &Tx, home: &Home, claimer: Claimer) -> Result<Vec<Finding>> {
+    if !claimer.may_need_a_person(tx)? {
+        return Ok(Vec::new());
+    }
     let is_paused = tx.pauses()?.iter().any(|pause| pause.reason.is_some());
     let mut groups = BTreeMap::<_, (Reason, Vec<_>)>::new();
     for (task, skip) in claimer.explain(tx)? {

@@ -44,6 +44,9 @@ fn steps(size: usize) -> Vec<(&'static str, u64)> {
         counts.push((name, board.steps() - before));
     };
     let held = |tx: &Tx| tx.open_runs().map(|runs| runs[0].lease());
+    count("a look for what needs a person", &|tx| {
+        claimer.may_need_a_person(tx).map(|needs| assert!(needs))
+    });
     count("an idle tick", &|tx| {
         _ = (tx.open_runs()?, reclaim::expired(tx)?, promote::promote(tx)?, claimer.outlook(tx)?);
         claimer.claim(tx, usize::MAX).map(|claims| assert!(claims.is_empty()))

@@ -20,6 +20,22 @@ pub enum Lane {
 }
 
 impl Tx<'_> {
+    /// Whom ready tasks are for, from one row of an index each. `None` stands for tasks with no assignee and no command.
+    pub(crate) fn awaited_assignees(&self) -> Result<Vec<Option<String>>> {
+        let unassigned = "SELECT assignee FROM tasks INDEXED BY tasks_unassigned \
+            WHERE status = 'ready' AND assignee IS NULL AND command IS NULL LIMIT 1";
+        let next = "SELECT coalesce(assignee, '') FROM tasks INDEXED BY tasks_queue WHERE status = 'ready' \
+            AND (assignee IS NOT NULL OR command IS NOT NULL) AND coalesce(assignee, '') > ? \
+            ORDER BY coalesce(assignee, '') LIMIT 1";
+        let mut names = self.values(unassigned, &[])?;
+        let mut last = String::new();
+        while let Some(name) = self.values::<String>(next, &[&last])?.pop() {
+            last.clone_from(&name);
+            names.push(Some(name));
+        }
+        Ok(names)
+    }
+
     /// It reads one row of the index for each.
     pub(crate) fn lanes(&self, assignee: Option<&str>) -> Result<Vec<Lane>> {
         let sql =

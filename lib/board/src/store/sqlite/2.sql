@@ -52,3 +52,5 @@ CREATE INDEX tasks_lanes ON tasks (
 CREATE TABLE bodies (task INTEGER PRIMARY KEY REFERENCES tasks (id), body TEXT NOT NULL) STRICT;
 INSERT INTO bodies SELECT id, body FROM tasks WHERE body IS NOT NULL;
 ALTER TABLE tasks DROP COLUMN body;
+
+CREATE INDEX tasks_unassigned ON tasks (id) WHERE status = 'ready' AND assignee IS NULL AND command IS NULL;

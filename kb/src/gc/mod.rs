@@ -16,7 +16,7 @@ use kb_board::rules::access::{Action, authorize};
 use kb_board::rules::archive::{self, Needed};
 use kb_board::store::TaskFilter;
 use kb_board::time::{Span, Time};
-use kb_board::{Board, Error, Status, Task, TaskId, Tx, invalid};
+use kb_board::{Board, Error, Status, Task, TaskId, TaskRef, Tx, invalid};
 use kb_cli::{Quiet, input, output};
 use kb_host::linux;
 use landing::Branches;
@@ -72,14 +72,18 @@ impl Gc {
     pub fn run(self, cx: &Context) -> Result<()> {
         let mut board = cx.home.open()?;
         board.read(|tx| authorize(tx, &cx.actor, Action::Collect, None))?;
-        let finished = self.choose(&mut board)?;
+        let finished = self.choose(cx, &mut board)?;
         let now = board.read(|tx| Ok(tx.now.wall))?;
         let collection = Collection {
             cx,
             args: &self,
             sweep: Sweep::new(&cx.home, &mut board, self.dry_run)?,
             cutoff: self.older_than.map_or(Time(i64::MAX), |age| now - age.0),
-            needed: board.read(Needed::find)?,
+            needed: if finished.is_empty() {
+                Needed::default()
+            } else {
+                board.read(Needed::find)?
+            },
             branches: self.landed.then(|| Branches::in_use(&mut board)).transpose()?,
         };
         let mut bytes = 0;
@@ -102,7 +106,7 @@ impl Gc {
     }
 
     /// A delegated task comes first, since its worktree may be of its caller's clone.
-    fn choose(&self, board: &mut Board) -> Result<Vec<TaskId>> {
+    fn choose(&self, cx: &Context, board: &mut Board) -> Result<Vec<TaskId>> {
         let mut chosen = BTreeSet::new();
         for name in input::task_refs(&self.tasks)? {
             let task = board.read(|tx| tx.named(&name))?;
@@ -115,7 +119,15 @@ impl Gc {
             }
             chosen.insert((!task.delegated, task.id));
         }
-        if self.tasks.is_empty() {
+        if self.tasks.is_empty() && !self.landed {
+            for id in sweep::owners(&cx.home, board)? {
+                let task = board.read(|tx| tx.find_in_brief(&TaskRef::Id(id)))?;
+                chosen.extend(
+                    task.filter(|task| task.status.is_final()).map(|task| (!task.delegated, id)),
+                );
+            }
+        } else if self.tasks.is_empty() {
+            // A branch can outlast all of its task's files.
             let statuses = vec![Status::Done, Status::Cancelled];
             let finished = TaskFilter { statuses, with_archived: true, ..TaskFilter::outlines() };
             list::pages(board, &finished, |tasks| {

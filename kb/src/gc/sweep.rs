@@ -1,14 +1,13 @@
 //! Deleting files from a board's directory, once all work in them is saved.
 
-use crate::list;
 use anyhow::{Result, bail, ensure};
-use kb_board::store::TaskFilter;
-use kb_board::{Board, Task, TaskId, Workspace};
+
+use kb_board::{Board, RunId, Task, TaskId, Workspace};
 use kb_host::git::{self, Draft};
-use kb_host::{Home, linux, setup_mark};
+use kb_host::{Home, if_exists, linux, setup_mark};
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub struct Sweep<'a> {
     pub home: &'a Home,
@@ -19,29 +18,13 @@ pub struct Sweep<'a> {
 
 impl<'a> Sweep<'a> {
     pub fn new(home: &'a Home, board: &mut Board, dry_run: bool) -> Result<Self> {
-        let mut named = BTreeSet::new();
-        let mut protect = |workspace: &Option<Workspace>| {
-            named.extend(workspace.as_ref().and_then(Workspace::path).map(PathBuf::from));
-        };
         let config = home.config()?;
-        for profile in config.profiles.values().chain([&config.defaults]) {
-            protect(&profile.workspace);
-        }
-        list::pages(
-            board,
-            &TaskFilter { with_archived: true, ..TaskFilter::outlines() },
-            |tasks| {
-                // A child only borrows its caller's directory.
-                tasks
-                    .iter()
-                    .filter(|task| !task.delegated)
-                    .for_each(|task| protect(&task.workspace));
-                Ok(())
-            },
-        )?;
+        let profiles = config.profiles.values().chain([&config.defaults]);
+        let mut workspaces = board.read(|tx| tx.named_workspaces())?;
+        workspaces.extend(profiles.filter_map(|profile| profile.workspace.clone()));
+        let named = workspaces.iter().filter_map(Workspace::path).map(PathBuf::from);
         // A link may have been made since the path was given.
-        let mut protected: Vec<_> =
-            named.into_iter().map(|path| path.canonicalize().unwrap_or(path)).collect();
+        let mut protected: Vec<_> = named.map(|path| path.canonicalize().unwrap_or(path)).collect();
         protected.extend(linux::mount_points()?);
         protected.retain(|path| path.starts_with(home.path()));
         Ok(Self { home, protected, dry_run })
@@ -107,6 +90,32 @@ impl<'a> Sweep<'a> {
         }
         Ok(commit)
     }
+}
+
+/// The ids of the tasks that have any file in the board's directory.
+pub fn owners(home: &Home, board: &mut Board) -> Result<BTreeSet<TaskId>> {
+    let any = TaskId(0);
+    let mut tasks = BTreeSet::new();
+    for example in
+        [home.scratch(any), home.worktree(any), home.agent_state(any), home.attachments(any)]
+    {
+        tasks.extend(numbers_beside(&example)?.into_iter().map(TaskId));
+    }
+    for id in numbers_beside(home.run_dir(RunId(0)).path())? {
+        tasks.extend(board.read(|tx| tx.task_of(RunId(id)))?);
+    }
+    Ok(tasks)
+}
+
+/// The first number in each name of the folder that `example` would be in.
+fn numbers_beside(example: &Path) -> Result<Vec<i64>> {
+    let mut numbers = Vec::new();
+    for entry in if_exists(fs::read_dir(example.parent().unwrap_or(example)))?.into_iter().flatten()
+    {
+        let name = entry?.file_name().to_string_lossy().into_owned();
+        numbers.extend(name.split(['-', '.']).find_map(|part| part.parse::<i64>().ok()));
+    }
+    Ok(numbers)
 }
 
 pub fn existing(mut paths: Vec<PathBuf>) -> Vec<PathBuf> {

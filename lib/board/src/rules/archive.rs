@@ -30,6 +30,7 @@ pub fn archive(tx: &Tx, name: &TaskRef, by: &Actor) -> Result<Task> {
 
 /// The finished tasks that an open one depends on, directly or through finished
 /// ones: a summary may point to older files.
+#[derive(Default)]
 pub struct Needed(HashSet<TaskId>);
 
 impl Needed {

@@ -12,6 +12,10 @@ impl Tx<'_> {
         Ok(self.select("WHERE id = ?", &[&id])?.pop())
     }
 
+    pub fn task_of(&self, run: RunId) -> Result<Option<TaskId>> {
+        Ok(self.values("SELECT task FROM runs WHERE id = ?", &[&run])?.pop())
+    }
+
     /// A task's attempts, oldest first.
     pub fn runs(&self, task: TaskId) -> Result<Vec<Run>> {
         self.select("WHERE task = ? AND attempt IS NOT NULL ORDER BY attempt", &[&task])

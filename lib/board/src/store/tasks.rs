@@ -204,6 +204,14 @@ impl Tx<'_> {
         )
     }
 
+    /// Each that a task names. A delegated one only borrows its caller's directory.
+    pub fn named_workspaces(&self) -> Result<Vec<crate::Workspace>> {
+        self.values(
+            "SELECT DISTINCT workspace FROM tasks WHERE workspace IS NOT NULL AND delegated = 0",
+            &[],
+        )
+    }
+
     pub fn count_added_by(&self, run: RunId) -> Result<u32> {
         self.value("SELECT count(*) FROM tasks WHERE added_by = ?", &[&run])
     }

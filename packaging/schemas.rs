@@ -10,7 +10,7 @@ const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../schemas");
 fn all() -> Vec<(&'static str, String)> {
     vec![
         ("attachment", output::<kb_board::Attachment>("What `kb attach` prints.")),
-        ("comment", output::<kb_board::Comment>("What `kb comment` prints.")),
+        ("comment", output::<kb_board::rules::notes::Sent>("What `kb comment` prints.")),
         ("delegate-call", input::<kb_delegate::Request>("What `kb-delegate -` reads.")),
         ("delegate-results", output::<kb_delegate::Results>("What `kb-delegate` prints.")),
         ("delivery", output::<kb_notify::Delivery>("A line of `kb-notify`.")),
@@ -23,6 +23,7 @@ fn all() -> Vec<(&'static str, String)> {
             ),
         ),
         ("host", output::<kb::HostLine>("A line of `kb hosts` or `kb drain`.")),
+        ("inbox", output::<kb_board::Comment>("A line of `kb inbox`.")),
         (
             "new-task",
             input::<kb_board::Spec>(

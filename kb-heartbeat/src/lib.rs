@@ -48,7 +48,12 @@ pub fn main() -> ExitCode {
             progress: args.progress,
             checkpoint: input::json_or_stdin(args.checkpoint, "checkpoint")?,
         };
-        let run = Client { home: args.board.home()?, actor: Actor::run(lease) }.heartbeat(beat)?;
+        let client = Client { home: args.board.home()?, actor: Actor::run(lease) };
+        let run = client.heartbeat(beat)?;
+        let comments = client.news_for(&run);
+        if !comments.is_empty() {
+            output::say(kb_prompts::news::tell(&comments).trim_end());
+        }
         if output::is_in_run() {
             return Ok(());
         }

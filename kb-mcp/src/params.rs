@@ -80,6 +80,9 @@ pub struct Comment {
     /// By default your own.
     pub task: Option<Name>,
     pub text: String,
+    /// Stop its worker now, and resume that with the comment.
+    #[serde(default)]
+    pub interrupt: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -3,11 +3,11 @@
 use crate::delegate;
 use crate::params::{self, Name};
 use anyhow::Result;
-use kb_board::rules::lease;
+use kb_board::rules::{lease, notes::Sent};
 use kb_board::store::TaskFilter;
 use kb_board::*;
 use kb_cli::input;
-use kb_ops::{Change, Client};
+use kb_ops::{Change, Client, Remark};
 use kb_prompts::handover;
 use rmcp::handler::server::{router::tool::ToolRouter, wrapper::Parameters};
 use rmcp::model::{Implementation, ServerCapabilities, ServerConfig};
@@ -142,14 +142,20 @@ impl Server {
         .await
     }
 
-    #[tool(description = "Leave a comment on a task, which its later attempts read.")]
+    #[tool(description = "Leave a comment on a task, for its worker and its later attempts.")]
     async fn comment(&self, Parameters(params): Parameters<params::Comment>) -> Answer {
         self.call(move |client| {
             let name = named(client, params.task)?;
-            let comment = client.comment(&[name], &params.text, None)?.remove(0);
-            Ok(json!({"task": comment.task, "comment": comment.id}))
+            let remark = Remark { body: params.text, author: None, interrupts: params.interrupt };
+            let Sent { comment, delivery } = client.comment(&[name], remark)?.remove(0);
+            Ok(json!({"task": comment.task, "comment": comment.id, "delivery": delivery}))
         })
         .await
+    }
+
+    #[tool(description = "Read the comments that have come since you began your task.")]
+    async fn inbox(&self) -> Answer {
+        self.call(|client| Ok(json!({"comments": client.inbox()?}))).await
     }
 
     #[tool(description = "Report progress on your task. Call it after each real step.")]
@@ -165,7 +171,7 @@ impl Server {
                 progress,
                 checkpoint: params.checkpoint.map(Value::Object),
             })?;
-            Ok(json!({"task": run.task, "run": run.id, "expires_at": run.expires_at}))
+            Ok(json!({"task": run.task, "run": run.id, "expires_at": run.expires_at, "comments": client.news_for(&run)}))
         })
         .await
     }

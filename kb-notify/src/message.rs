@@ -42,6 +42,10 @@ impl Message {
         let runs = event.task.map(|id| tx.runs(id)).transpose()?.unwrap_or_default();
         let so_far = runs.iter().filter(|run| run.claimed_at <= event.at);
         let note = so_far.filter_map(|run| short(run.note.as_deref()?)).next_back();
+        let unread = task
+            .as_ref()
+            .filter(|_| ["completed", "blocked", "review"].contains(&&*event.kind))
+            .and_then(kb_ops::view::words::unread);
         let title = task.and_then(|task| short(&task.title));
         let reason = short(event.gist());
         let id = event.task.unwrap_or_default();
@@ -75,6 +79,7 @@ impl Message {
             (label, &reason),
             ("Until", &until),
             ("Last note", &note),
+            ("Note", &unread),
             ("Next", &Some(next.clone())),
         ];
         let lines = parts

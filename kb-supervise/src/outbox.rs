@@ -158,6 +158,7 @@ impl<'a> Outbox<'a> {
                 let start = lease::Start {
                     supervisor_pid,
                     needs_verify: plan.has(Step::Verify),
+                    last_comment: plan.last_comment,
                     agent: plan.agent.as_ref().map(|agent| agent.agent),
                     resumed: plan.agent.as_ref().is_some_and(|agent| agent.resumes.is_some()),
                 };

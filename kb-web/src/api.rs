@@ -5,8 +5,8 @@ use anyhow::Result;
 use kb_board::store::TaskFilter;
 use kb_board::*;
 use kb_cli::input;
-use kb_ops::view::{Card, Overview, graph};
-use kb_ops::{Change, Diff, Extent};
+use kb_ops::view::{Card, Overview, graph, words};
+use kb_ops::{Change, Client, Diff, Extent, Remark};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::collections::HashMap;
@@ -31,17 +31,26 @@ enum Action {
     Accept(Option<String>),
     Reject(String),
     Comment(String),
+    Interrupt(String),
 }
 
-impl From<Action> for Change {
-    fn from(action: Action) -> Self {
-        match action {
-            Action::Unblock => Self::Unblock,
-            Action::Cancel => Self::Cancel,
-            Action::Accept(commit) => Self::Accept(commit),
-            Action::Reject(reason) => Self::Reject(reason),
-            Action::Comment(body) => Self::Comment(body),
-        }
+impl Action {
+    /// Returns what to tell the person, if the task's new status does not say it all.
+    fn take(self, client: &Client, task: TaskRef) -> Result<Option<String>> {
+        let comment = |body, interrupts| {
+            let sent = client
+                .comment(std::slice::from_ref(&task), Remark { body, author: None, interrupts })?;
+            Ok(sent.first().map(words::delivery))
+        };
+        let change = match self {
+            Self::Comment(body) => return comment(body, false),
+            Self::Interrupt(body) => return comment(body, true),
+            Self::Unblock => Change::Unblock,
+            Self::Cancel => Change::Cancel,
+            Self::Accept(commit) => Change::Accept(commit),
+            Self::Reject(reason) => Change::Reject(reason),
+        };
+        client.change_one(task, change).map(|_| None)
     }
 }
 
@@ -97,8 +106,9 @@ pub fn post(site: &Site, path: &str, body: &[u8]) -> Result<Option<Value>> {
             json!({"task": site.client.add(vec![spec])?.tasks[0].id})
         }
         ["api", "task", id] => {
-            let change = input::parse::<Action>(1, body)?.into();
-            json!({"status": site.client.change_one(TaskRef::Id(number(id)?), change)?.status})
+            let task = TaskRef::Id(number(id)?);
+            let told = input::parse::<Action>(1, body)?.take(&site.client, task.clone())?;
+            json!({"status": site.client.home.open()?.read(|tx| tx.in_brief(&task))?.status, "told": told})
         }
         _ => return Ok(None),
     }))

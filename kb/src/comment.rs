@@ -3,8 +3,8 @@
 use crate::context::Context;
 use anyhow::Result;
 use kb_board::invalid;
-
 use kb_cli::input;
+use kb_ops::{Remark, view::words};
 
 #[derive(clap::Args)]
 pub struct Comment {
@@ -16,6 +16,9 @@ pub struct Comment {
     /// [default: your user name, or the run]
     #[arg(long)]
     author: Option<String>,
+    /// Stop its worker now, and resume that with the comment, as no failure
+    #[arg(long)]
+    interrupt: bool,
 }
 
 impl Comment {
@@ -25,9 +28,9 @@ impl Comment {
         }
         let names = input::task_refs(&[self.task])?;
         let body = input::text_or_stdin(Some(self.text), "comment")?.unwrap_or_default();
-        let comments = cx.comment(&names, &body, self.author)?;
-        comments.iter().try_for_each(|comment| {
-            cx.print(comment, format_args!("Commented on task {}.", comment.task))
-        })
+        let remark = Remark { body, author: self.author, interrupts: self.interrupt };
+        cx.comment(&names, remark)?
+            .iter()
+            .try_for_each(|sent| cx.print(sent, words::delivery(sent)))
     }
 }

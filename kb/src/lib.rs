@@ -13,6 +13,7 @@ mod fields;
 mod gc;
 mod hosts;
 mod import;
+mod inbox;
 mod init;
 mod land;
 mod list;
@@ -119,9 +120,12 @@ enum Command {
     /// Give tasks up, stopping their workers
     #[command(after_help = "Example:\n  kb cancel 7 8")]
     Cancel(steer::Tasks),
-    /// Leave a comment, which later attempts read
+    /// Leave a comment, for the worker and for later attempts
     #[command(after_help = "Example:\n  kb comment 7 \"Use version 2 of the API\"")]
     Comment(comment::Comment),
+    /// Inside a run: print its unread comments
+    #[command(after_help = "Example:\n  kb inbox | jq -r .body")]
+    Inbox(inbox::Inbox),
     /// Keep a copy of a file with a task
     #[command(after_help = "Example:\n  kb attach 7 report.pdf")]
     Attach(attach::Attach),
@@ -209,6 +213,7 @@ impl Command {
                 | Complete(_)
                 | Block(_)
                 | Comment(_)
+                | Inbox(_)
                 | Attach(_)
                 | Edit(_)
                 | Link(_)
@@ -257,6 +262,7 @@ pub fn main() -> ExitCode {
             Command::Release(tasks) => tasks.apply(cx, Change::Release),
             Command::Cancel(tasks) => tasks.apply(cx, Change::Cancel),
             Command::Comment(comment) => comment.run(cx),
+            Command::Inbox(inbox) => inbox.run(cx),
             Command::Attach(attach) => attach.run(cx),
             Command::Edit(edit) => edit.run(cx),
             Command::Link(pair) => pair.apply(cx, Change::Link),

@@ -71,7 +71,17 @@ fn write_task(f: &mut fmt::Formatter, shown: &Shown) -> fmt::Result {
         write_landing_run(f, task.id, run)?;
     }
     for comment in &shown.comments {
-        writeln!(f, "\nComment by {} at {}", comment.author, comment.at)?;
+        let is_unread = comment.read_at.is_none()
+            && shown.runs.iter().any(|attempt| {
+                attempt.run.unread_comments > 0 && attempt.run.claimed_at <= comment.at
+            });
+        writeln!(
+            f,
+            "\nComment by {} at {}{}",
+            comment.author,
+            comment.at,
+            if is_unread { " (unread)" } else { "" }
+        )?;
         field(f, "", Some(&comment.body))?;
     }
     Ok(())

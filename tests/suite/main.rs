@@ -56,6 +56,7 @@ mod slow_links;
 mod stuck_board;
 mod supervisor_loss;
 mod systemd;
+mod talking;
 mod unreadable;
 mod unusual_input;
 mod upgrade;

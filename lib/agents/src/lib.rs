@@ -38,6 +38,7 @@ pub const ALWAYS_ALLOWED: &[&str] = &[
     "kb add",
     "kb link",
     "kb comment",
+    "kb inbox",
     "kb attach",
     "kb show",
     "kb list",

@@ -7,7 +7,7 @@ use kb_board::rules::access::{Action, authorize};
 use kb_board::rules::reopen::{self, Reopened};
 use kb_board::rules::review::{self, Acceptance};
 use kb_board::rules::{archive, edit, link, notes, steer};
-use kb_board::{Board, Comment, Field, Spec, Task, TaskRef, Tx, Work};
+use kb_board::{Board, Field, Spec, Task, TaskRef, Tx, Work};
 use kb_host::sandbox::door;
 
 #[derive(Debug, Clone)]
@@ -112,13 +112,13 @@ impl Client {
             }
             Change::Reject(reason) => review::reject(tx, name, reason, by),
             Change::Archive => archive::archive(tx, name, by),
-            Change::Link(parent) => link::link(tx, parent, name, by),
-            Change::Unlink(parent) => link::unlink(tx, parent, name, by),
-            Change::Edit { spec, unset } => edit::edit(tx, name, Spec::clone(spec), unset, by),
             Change::Comment(body) => {
                 notes::comment(tx, name, &by.name(), body.clone(), by)?;
                 tx.named(name)
             }
+            Change::Link(parent) => link::link(tx, parent, name, by),
+            Change::Unlink(parent) => link::unlink(tx, parent, name, by),
+            Change::Edit { spec, unset } => edit::edit(tx, name, Spec::clone(spec), unset, by),
         }
     }
 
@@ -126,17 +126,5 @@ impl Client {
     pub fn reopen(&self, names: &[TaskRef], reason: Option<&str>) -> Result<Vec<Reopened>> {
         let reopen = |tx: &Tx, name| reopen::reopen(tx, name, reason, &self.actor);
         Ok(self.home.open()?.write(|tx| names.iter().map(|name| reopen(tx, name)).collect())?)
-    }
-
-    /// As [`Change::Comment`], for a caller that names the author or wants the comments back.
-    pub fn comment(
-        &self,
-        names: &[TaskRef],
-        body: &str,
-        author: Option<String>,
-    ) -> Result<Vec<Comment>> {
-        let author = author.unwrap_or_else(|| self.actor.name());
-        let comment = |tx: &Tx, name| notes::comment(tx, name, &author, body.into(), &self.actor);
-        Ok(self.home.open()?.write(|tx| names.iter().map(|name| comment(tx, name)).collect())?)
     }
 }

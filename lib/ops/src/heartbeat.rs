@@ -11,7 +11,7 @@ use kb_board::{Beat, Error, Run, invalid};
 use std::time::Duration;
 
 /// Short, because the worker is waiting.
-const PATIENCE: Duration = Duration::from_secs(3);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(3);
 
 impl Client {
     pub fn heartbeat(&self, beat: Beat) -> Result<Run> {

@@ -3,5 +3,6 @@
 pub mod brief;
 pub mod facts;
 pub mod handover;
+pub mod news;
 mod preface;
 pub mod surprises;

@@ -2,6 +2,7 @@
 
 use crate::facts::Facts;
 use crate::handover::quoted;
+use crate::news;
 use kb_board::rules::resume::Occasion;
 use kb_board::{Comment, Run, text};
 
@@ -11,18 +12,17 @@ const NO_VERDICT: &str = "You ended your turn without a verdict. If the task is 
 
 /// `last` is the run whose conversation goes on.
 pub fn preface(facts: &Facts, last: &Run, occasion: Occasion) -> String {
+    let comments = since(facts, last);
     let opening = match occasion {
         Occasion::CutOff => format!(
-            "Your last turn on this task was cut off, and whatever you had running was stopped.\n\n{}\
+            "Your last turn on this task was cut off, and whatever you had running was stopped.\n\n{}{}\
              Check what state your work is in, then carry on from there.",
-            quoted("Why", last.error.as_deref().unwrap_or_default(), KIB, text::head)
+            quoted("Why", last.error.as_deref().unwrap_or_default(), KIB, text::head),
+            news::tell(&comments)
         ),
         Occasion::NoVerdict => NO_VERDICT.into(),
         Occasion::Feedback => {
-            let is_new =
-                |comment: &&Comment| comment.run.is_none() && Some(comment.at) >= last.ended_at;
-            let said: Vec<_> =
-                facts.comments.iter().filter(is_new).map(|comment| &*comment.body).collect();
+            let said: Vec<_> = comments.iter().map(|comment| &*comment.body).collect();
             let failure = facts.earlier.last().and_then(|(run, _)| run.error.as_deref());
             format!(
                 "You reported this task done, and it has been sent back to you.\n\n{}{}\
@@ -33,4 +33,17 @@ pub fn preface(facts: &Facts, last: &Run, occasion: Occasion) -> String {
         }
     };
     opening + " Here is the task as it stands now.\n\n"
+}
+
+/// The comments that the conversation of `last` has not had.
+fn since(facts: &Facts, last: &Run) -> Vec<Comment> {
+    let is_own = |comment: &Comment| {
+        facts.earlier.iter().any(|(run, _)| Some(run.id) == comment.run && run.agent.is_some())
+    };
+    let is_new = |comment: &&Comment| {
+        let was_missed = comment.at >= last.claimed_at
+            && comment.read_at.is_none_or(|at| Some(at) > last.ended_at);
+        was_missed && !is_own(comment)
+    };
+    facts.comments.iter().filter(is_new).cloned().collect()
 }

@@ -14,6 +14,13 @@ crate::names! {
     }
 }
 
+impl Agent {
+    /// Whether its preset has a way to give it a comment after each tool call.
+    pub fn hears_comments(self) -> bool {
+        !matches!(self, Self::Gemini | Self::Hermes)
+    }
+}
+
 /// What the agent has reported of this run. A field that it does not report stays null.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]

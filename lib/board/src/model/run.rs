@@ -111,6 +111,8 @@ pub struct Run {
     pub verdict: Option<VerdictKind>,
     /// What a person asked for meanwhile; likewise.
     pub request: Option<Request>,
+    /// How many comments have come since its claim, and have not reached it.
+    pub unread_comments: u32,
     /// For people to read. No signal is ever sent on the strength of these.
     pub pid: Option<i32>,
     pub supervisor_pid: Option<i32>,
@@ -167,6 +169,11 @@ impl Run {
 
     pub fn is_manual(&self) -> bool {
         self.kind == RunKind::Manual
+    }
+
+    /// Whether anyone works in it who can read a comment.
+    pub fn has_worker(&self) -> bool {
+        !matches!(self.kind, RunKind::Check | RunKind::Landing)
     }
 
     pub fn is_delegated(&self) -> bool {

@@ -81,6 +81,8 @@ macro_rules! define_task {
             pub landed: Option<Landed>,
             /// That of the run which added it. Its own runs are confined at least as tightly.
             pub sandbox: Option<super::Confinement>,
+/// How many comments came while its last worker ran, and never reached that.
+pub unread_comments: u32,
         }
     };
 }
@@ -176,6 +178,8 @@ pub struct Comment {
     pub author: String,
     pub body: String,
     pub at: Time,
+    /// When a worker of the task first got it, in its brief or as it ran.
+    pub read_at: Option<Time>,
 }
 
 /// A file kept with a task. `path` is relative to the board's directory.

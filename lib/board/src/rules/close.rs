@@ -80,6 +80,9 @@ pub fn close(tx: &Tx, lease: &Lease, mut ending: Ending) -> Result<Closed> {
         None => Review::No,
     };
     work::absorb(&mut task, &run, &ending);
+    if run.has_worker() {
+        task.unread_comments = run.unread_comments;
+    }
     if (outcome == Outcome::Completed || task.pending_check.is_some()) && run.summary.is_none() {
         let last_lines =
             || text::last_lines(&ending.salvage.stdout_tail, SUMMARY_LINES, SUMMARY_BYTES);
@@ -164,6 +167,9 @@ fn move_task(tx: &Tx, task: &mut Task, run: &Run, outcome: Outcome, review: Revi
         |text: &Option<String>| text.as_deref().map(|text| text::head(text, EVENT_TEXT).to_owned());
     let why = run.error.clone().or(run.summary.clone());
     let mut payload = json!({"cause": run.cause, "error": run.error, "exit_code": run.exit_code, "signal": run.signal});
+    if run.unread_comments > 0 {
+        payload["unread_comments"] = run.unread_comments.into();
+    }
     let mut next_event = None;
     let is_held_back = match &run.profile {
         Some(profile) if run.met_outage() => tx.pause(profile)?.is_on(),

@@ -35,12 +35,14 @@ pub struct Start {
     pub needs_verify: bool,
     pub agent: Option<Agent>,
     pub resumed: bool,
+    /// The newest comment that its brief has.
+    pub last_comment: Option<i64>,
 }
 
 /// Turns a claim into a supervised run. It succeeds once for each claim, and
 /// must be on disk before any process starts.
 pub fn start(tx: &Tx, lease: &Lease, start: Start) -> Result<Run> {
-    let Start { supervisor_pid, needs_verify, agent, resumed } = start;
+    let Start { supervisor_pid, needs_verify, agent, resumed, last_comment } = start;
     let mut run = held(tx, lease)?;
     if run.started_at.is_some() {
         return Err(Error::NotYours(format!("run {} has already been started", run.id)));
@@ -50,6 +52,9 @@ pub fn start(tx: &Tx, lease: &Lease, start: Start) -> Result<Run> {
     run.needs_verify = needs_verify;
     run.agent = agent;
     run.resumed = resumed;
+    if let Some(last) = last_comment.filter(|_| run.has_worker()) {
+        super::inbox::mark_read(tx, &mut run, last)?;
+    }
     run.expire_in(run.limits.ttl.0, &tx.now);
     tx.save_run(&run)?;
     tx.emit(&run, EventKind::Spawned, json!({"supervisor_pid": supervisor_pid}))?;

@@ -16,6 +16,7 @@ pub mod disk;
 pub mod edit;
 pub mod hosts;
 pub mod import;
+pub mod inbox;
 pub mod landing;
 pub mod lease;
 pub mod link;

@@ -1,34 +1,49 @@
 //! What people and workers leave with a task for whoever comes next.
 
 use super::access::{Action, authorize};
+use super::inbox::{self, Delivery};
 use crate::store::Subject;
 use crate::*;
 use serde_json::json;
 
-pub fn comment(tx: &Tx, name: &TaskRef, author: &str, body: String, by: &Actor) -> Result<Comment> {
+#[derive(Debug, serde::Serialize, schemars::JsonSchema)]
+pub struct Sent {
+    #[serde(flatten)]
+    pub comment: Comment,
+    pub delivery: Delivery,
+}
+
+pub fn comment(tx: &Tx, name: &TaskRef, author: &str, body: String, by: &Actor) -> Result<Sent> {
     authorize(tx, by, Action::Comment, Some(name))?;
     bounds::check_text("comment", Some(&body))?;
     if body.trim().is_empty() {
         return Err(invalid!("the comment is empty"));
     }
-    let comment = insert_comment(tx, tx.id_of(name)?, author, body, by)?;
-    let payload = json!({"author": author, "body": text::head(&comment.body, bounds::NOTE)});
-    tx.emit(comment.task, EventKind::Commented, payload)?;
-    Ok(comment)
+    let sent = insert_comment(tx, &tx.in_brief(name)?, author, body, by)?;
+    let payload = json!({"author": author, "body": text::head(&sent.comment.body, bounds::NOTE)});
+    tx.emit(sent.comment.task, EventKind::Commented, payload)?;
+    Ok(sent)
 }
 
 pub(super) fn insert_comment(
     tx: &Tx,
-    task: TaskId,
+    task: &Task,
     author: &str,
     body: String,
     by: &Actor,
-) -> Result<Comment> {
+) -> Result<Sent> {
     bounds::check_label("author", author)?;
-    let run = by.run_id();
-    let mut comment = Comment { id: 0, task, run, author: author.into(), body, at: tx.now.wall };
+    let mut comment = Comment {
+        task: task.id,
+        run: by.run_id(),
+        author: author.into(),
+        body,
+        at: tx.now.wall,
+        ..Comment::default()
+    };
+    let delivery = inbox::post(tx, task, &mut comment)?;
     tx.insert_comment(&mut comment)?;
-    Ok(comment)
+    Ok(Sent { comment, delivery })
 }
 
 /// Records what `kb-approve` made of a dangerous command.

@@ -40,7 +40,7 @@ pub fn reopen(tx: &Tx, name: &TaskRef, reason: Option<&str>, by: &Actor) -> Resu
     status::change(tx, &mut task, Transition::Reopen)?;
     let reason = reason.filter(|reason| !reason.trim().is_empty());
     if let Some(reason) = reason {
-        notes::insert_comment(tx, task.id, &by.name(), format!("Reopened: {reason}"), by)?;
+        notes::insert_comment(tx, &task, &by.name(), format!("Reopened: {reason}"), by)?;
     }
     let reason = reason.map(|reason| text::head(reason, bounds::NOTE));
     tx.emit(

@@ -98,7 +98,7 @@ pub fn reject(tx: &Tx, name: &TaskRef, reason: &str, by: &Actor) -> Result<Task>
     }
     status::refuse_while_landing(&task)?;
     status::change(tx, &mut task, Transition::Reset)?;
-    notes::insert_comment(tx, task.id, &by.name(), format!("Rejected in review: {reason}"), by)?;
+    notes::insert_comment(tx, &task, &by.name(), format!("Rejected in review: {reason}"), by)?;
     tx.emit(task.id, EventKind::Rejected, json!({"reason": text::head(reason, bounds::NOTE)}))?;
     Ok(task)
 }

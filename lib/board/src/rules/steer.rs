@@ -58,7 +58,7 @@ pub fn cancel(tx: &Tx, name: &TaskRef, by: &Actor) -> Result<Task> {
     }
 }
 
-fn open_run(tx: &Tx, task: &Task) -> Result<Option<Run>> {
+pub(super) fn open_run(tx: &Tx, task: &Task) -> Result<Option<Run>> {
     task.run.or(task.landing_run()).map_or(Ok(None), |id| tx.run(id))
 }
 

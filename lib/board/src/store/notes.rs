@@ -8,6 +8,15 @@ impl Tx<'_> {
         self.select("WHERE task = ? ORDER BY id", &[&task])
     }
 
+    pub(crate) fn unread_comments(&self, task: TaskId) -> Result<Vec<Comment>> {
+        self.select("WHERE task = ? AND read_at IS NULL ORDER BY id", &[&task])
+    }
+
+    pub(crate) fn mark_read(&self, task: TaskId, up_to: i64) -> Result<()> {
+        let sql = "UPDATE comments SET read_at = ? WHERE task = ? AND id <= ? AND read_at IS NULL";
+        self.execute(sql, &[&self.now.wall, &task, &up_to])
+    }
+
     pub(crate) fn insert_comment(&self, comment: &mut Comment) -> Result<()> {
         comment.id = self.insert(comment)?;
         Ok(())

@@ -72,7 +72,12 @@ impl Tx<'_> {
     }
 
     pub fn id_of(&self, name: &TaskRef) -> Result<TaskId> {
-        Ok(self.must_find(Detail::NoBodyOrParents, name)?.id)
+        Ok(self.in_brief(name)?.id)
+    }
+
+    /// Without its body or parents.
+    pub fn in_brief(&self, name: &TaskRef) -> Result<Task> {
+        self.must_find(Detail::NoBodyOrParents, name)
     }
 
     pub fn named(&self, name: &TaskRef) -> Result<Task> {

@@ -40,6 +40,8 @@ pub struct Plan {
     pub rules: Rules,
     /// For a delegated run, the process that waits for it. The run ends when that does.
     pub caller: Option<ProcessId>,
+    /// The newest comment that the brief has.
+    pub last_comment: Option<i64>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -120,6 +122,7 @@ impl Plan {
             rate_limit_pattern: None,
             rules: Rules::default(),
             caller: None,
+            last_comment: None,
         }
     }
 

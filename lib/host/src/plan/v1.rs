@@ -56,6 +56,7 @@ impl From<FirstPlan> for Plan {
             steps: steps.into_iter().flatten().collect(),
             checkout: old.worktree,
             landing: None,
+            last_comment: None,
             sandbox: None,
             agent: old.agent,
             rate_limit_pattern: old.rate_limit_pattern,

@@ -1,6 +1,7 @@
 //! Short phrases that every view uses.
 
 use kb_board::rules::link;
+use kb_board::rules::{inbox::Delivery, notes::Sent};
 use kb_board::{Result, Status, Task, TaskId, Tx, text};
 
 /// How many of the tasks that one holds up are looked for.
@@ -96,12 +97,39 @@ pub fn landing(task: &Task) -> Option<String> {
     }
 }
 
-/// What to know of the work of a task that has succeeded, beyond what its `reason` says.
+/// What to know of a task that has stopped, and of its work, beyond what its `reason` says.
 pub fn caveats(task: &Task) -> Vec<String> {
-    let (Some(work), Status::Review | Status::Landing | Status::Done) = (&task.work, task.status)
-    else {
-        return Vec::new();
-    };
+    let has_succeeded = matches!(task.status, Status::Review | Status::Landing | Status::Done);
     let reason = task.reason.as_deref().unwrap_or_default();
-    work.caveats().into_iter().filter(|caveat| !reason.contains(caveat)).collect()
+    let mut caveats = match &task.work {
+        Some(work) if has_succeeded => work.caveats(),
+        _ => Vec::new(),
+    };
+    caveats.retain(|caveat| !reason.contains(caveat));
+    if has_succeeded || task.status == Status::Blocked {
+        caveats.extend(unread(task));
+    }
+    caveats
+}
+
+pub fn unread(task: &Task) -> Option<String> {
+    match task.unread_comments {
+        0 => None,
+        1 => Some("its worker ended with 1 comment unread".into()),
+        count => Some(format!("its worker ended with {count} comments unread")),
+    }
+}
+
+/// When a worker will get a comment, as a sentence.
+pub fn delivery(sent: &Sent) -> String {
+    let when = match sent.delivery {
+        Delivery::AfterToolCall => " Its agent gets it after its next tool call.",
+        Delivery::Heartbeat => " Its worker gets it at its next kb-heartbeat or kb inbox.",
+        Delivery::Interrupt => {
+            " Its worker is being stopped, and the next tick resumes it with this."
+        }
+        Delivery::NextAttempt => " Its next attempt reads it, if it has one.",
+        Delivery::None => "",
+    };
+    format!("Commented on task {}.{when}", sent.comment.task)
 }

@@ -85,6 +85,7 @@ pub fn plan(
         sandbox: None,
         agent: None,
         caller: None,
+        last_comment: None,
         workspace,
         env,
     })

@@ -104,6 +104,7 @@ pub fn plan(home: &Home, config: &Config, facts: &Facts, bundles: Vec<PathBuf>) 
         rate_limit_pattern: profile.rate_limit_pattern.clone(),
         rules: profile.rules.clone(),
         caller: None,
+        last_comment: facts.comments.last().map(|comment| comment.id),
         landing: None,
         sandbox: None,
         workspace,

@@ -54,3 +54,7 @@ INSERT INTO bodies SELECT id, body FROM tasks WHERE body IS NOT NULL;
 ALTER TABLE tasks DROP COLUMN body;
 
 CREATE INDEX tasks_unassigned ON tasks (id) WHERE status = 'ready' AND assignee IS NULL AND command IS NULL;
+
+ALTER TABLE comments ADD COLUMN read_at INTEGER;
+ALTER TABLE runs ADD COLUMN unread_comments INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE tasks ADD COLUMN unread_comments INTEGER NOT NULL DEFAULT 0;

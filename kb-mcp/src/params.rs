@@ -114,6 +114,17 @@ pub struct Block {
     pub task: Option<Name>,
     /// What you need from a person.
     pub reason: String,
+    /// Answers to choose from.
+    #[serde(default)]
+    pub options: Vec<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Answer {
+    pub task: Name,
+    /// The answer, or the number of an option.
+    pub text: String,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -38,6 +38,13 @@ impl Server {
         Self { client: Arc::new(client), tool_router }
     }
 
+    async fn change(&self, task: Option<Name>, change: Change) -> Answer {
+        self.call(|client| {
+            Ok(briefly(&[client.change_one(named(client, task)?, change)?]).remove(0))
+        })
+        .await
+    }
+
     /// Off the protocol's thread, since the board may keep a call waiting.
     async fn call(&self, work: impl FnOnce(&Client) -> Result<Value> + Send + 'static) -> Answer {
         let client = self.client.clone();
@@ -182,6 +189,7 @@ impl Server {
             kind: VerdictKind::Completed,
             text: params.summary,
             metadata: params.metadata.map(Value::Object),
+            options: Vec::new(),
         };
         self.call(|client| give(client, params.task, verdict)).await
     }
@@ -190,9 +198,16 @@ impl Server {
         description = "Report that a task needs a person. If it is your own, end your turn afterwards."
     )]
     async fn block(&self, Parameters(params): Parameters<params::Block>) -> Answer {
-        let verdict =
-            Verdict { kind: VerdictKind::Blocked, text: Some(params.reason), metadata: None };
+        let verdict = Verdict {
+            options: params.options,
+            ..Verdict::new(VerdictKind::Blocked, Some(params.reason))
+        };
         self.call(|client| give(client, params.task, verdict)).await
+    }
+
+    #[tool(description = "Reply to a blocked task's question. That unblocks it.")]
+    async fn answer(&self, Parameters(params): Parameters<params::Answer>) -> Answer {
+        self.change(Some(params.task), Change::Answer(params.text)).await
     }
 
     #[tool(
@@ -265,7 +280,7 @@ fn briefly(tasks: &[Task]) -> Vec<Value> {
         json!({
             "id": task.id, "key": task.key, "title": task.title, "status": task.status, "assignee": task.assignee,
             "parents": task.parents, "reason": short(&task.reason), "result": short(&task.result),
-            "landed": task.landed.as_ref().map(|landed| &landed.target.branch),
+            "question": task.question, "landed": task.landed.as_ref().map(|landed| &landed.target.branch),
         })
     };
     tasks.iter().map(record).collect()

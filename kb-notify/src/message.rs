@@ -3,6 +3,7 @@
 use kb_board::{Event, EventKind, Pause, Result, Tx, text};
 use kb_config::{Sink, SinkKind};
 use kb_host::Home;
+use kb_ops::view::words;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -16,6 +17,8 @@ pub struct Message {
     title: Option<String>,
     reason: Option<String>,
     note: Option<String>,
+    /// The answers that its question offers.
+    options: Vec<String>,
     /// The command to type.
     next: String,
     /// All of the above, for a person.
@@ -45,10 +48,12 @@ impl Message {
         let unread = task
             .as_ref()
             .filter(|_| ["completed", "blocked", "review"].contains(&&*event.kind))
-            .and_then(kb_ops::view::words::unread);
+            .and_then(words::unread);
         let title = task.and_then(|task| short(&task.title));
         let reason = short(event.gist());
         let id = event.task.unwrap_or_default();
+        let options: Vec<String> =
+            serde_json::from_value(event.payload["options"].clone()).unwrap_or_default();
         let (headline, next) = match (event.kind.parse(), event.payload["profile"].as_str()) {
             (Ok(EventKind::Paused), profile) => {
                 let pause =
@@ -56,6 +61,9 @@ impl Message {
                 (format!("Paused: {}", pause.who()), pause.remedy())
             }
             (Ok(EventKind::GaveUp), _) => (format!("Task {id} gave up"), format!("unblock {id}")),
+            (Ok(EventKind::Blocked), _) if !options.is_empty() => {
+                (format!("Task {id} is blocked"), format!("answer {id} NUMBER"))
+            }
             (Ok(EventKind::Blocked), _) => {
                 (format!("Task {id} is blocked"), format!("unblock {id}"))
             }
@@ -77,6 +85,7 @@ impl Message {
         let parts = [
             ("Task", &title),
             (label, &reason),
+            ("Options", &words::options(&options)),
             ("Until", &until),
             ("Last note", &note),
             ("Note", &unread),
@@ -86,6 +95,6 @@ impl Message {
             .into_iter()
             .filter_map(|(label, part)| Some(format!("\n{label}: {}", part.as_ref()?)));
         let text = headline + &lines.collect::<String>();
-        Ok(Some(Self { event, title, reason, note, next, text, linear_issue }))
+        Ok(Some(Self { event, title, reason, note, options, next, text, linear_issue }))
     }
 }

@@ -26,6 +26,7 @@ type Query = HashMap<String, String>;
 #[serde(tag = "action", content = "text", rename_all = "snake_case", deny_unknown_fields)]
 enum Action {
     Unblock,
+    Answer(String),
     Cancel,
     /// With the commit that the page was showing.
     Accept(Option<String>),
@@ -46,6 +47,7 @@ impl Action {
             Self::Comment(body) => return comment(body, false),
             Self::Interrupt(body) => return comment(body, true),
             Self::Unblock => Change::Unblock,
+            Self::Answer(text) => Change::Answer(text),
             Self::Cancel => Change::Cancel,
             Self::Accept(commit) => Change::Accept(commit),
             Self::Reject(reason) => Change::Reject(reason),

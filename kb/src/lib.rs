@@ -1,6 +1,7 @@
 //! The command that people and workers type. Each subcommand has a file.
 
 mod add;
+mod answer;
 mod attach;
 mod boards;
 mod comment;
@@ -109,8 +110,13 @@ enum Command {
     #[command(after_help = "Example:\n  kb complete --summary \"Fixed the parser; tests pass\"")]
     Complete(verdict::Complete),
     /// Report that a task needs a person
-    #[command(after_help = "Example:\n  kb block --reason \"Which API version?\"")]
+    #[command(
+        after_help = "Example:\n  kb block --reason \"Which API version?\" --option v1 --option v2"
+    )]
     Block(verdict::Block),
+    /// Reply to a blocked task's question, and resume its conversation
+    #[command(after_help = "Example:\n  kb answer 7 \"Version 2\"")]
+    Answer(answer::Answer),
     /// Put blocked tasks back in the queue, with their counts reset
     #[command(after_help = "Example:\n  kb unblock 7")]
     Unblock(steer::Tasks),
@@ -258,6 +264,7 @@ pub fn main() -> ExitCode {
             Command::Wait(wait) => wait.run(cx),
             Command::Complete(complete) => complete.run(cx),
             Command::Block(block) => block.run(cx),
+            Command::Answer(answer) => answer.run(cx),
             Command::Unblock(tasks) => tasks.apply(cx, Change::Unblock),
             Command::Release(tasks) => tasks.apply(cx, Change::Release),
             Command::Cancel(tasks) => tasks.apply(cx, Change::Cancel),

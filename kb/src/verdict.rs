@@ -24,6 +24,7 @@ impl Complete {
             kind: VerdictKind::Completed,
             text,
             metadata: input::json_or_stdin(self.metadata, "metadata")?,
+            options: Vec::new(),
         };
         run(cx, &self.tasks, verdict)
     }
@@ -36,12 +37,19 @@ pub struct Block {
     /// What the task needs, or - for stdin
     #[arg(long, allow_hyphen_values = true, value_parser = input::lossy())]
     reason: String,
+    /// An answer to choose from; may be repeated
+    #[arg(long = "option", allow_hyphen_values = true, value_name = "TEXT", value_parser = input::lossy())]
+    options: Vec<String>,
 }
 
 impl Block {
     pub fn run(self, cx: &Context) -> Result<()> {
         let text = input::text_or_stdin(Some(self.reason), "reason")?;
-        run(cx, &self.tasks, Verdict { kind: VerdictKind::Blocked, text, metadata: None })
+        run(
+            cx,
+            &self.tasks,
+            Verdict { options: self.options, ..Verdict::new(VerdictKind::Blocked, text) },
+        )
     }
 }
 

@@ -45,6 +45,7 @@ mod pipeline;
 mod postgres;
 mod presets;
 mod process_trees;
+mod questions;
 mod random_git;
 mod recipes;
 mod reopening;

@@ -21,6 +21,8 @@ pub const TICK_OUTPUT: usize = 256 * MIB;
 /// JSON readers stop at 128 levels, and an export puts a few of its own around a value.
 pub const NESTING: usize = 120;
 pub const BATCH: usize = 1_000_000;
+/// The answers that a question may offer.
+pub const OPTIONS: usize = 20;
 /// How much of each output stream salvage keeps.
 pub const TAIL: usize = 256 * KIB;
 /// How much of that is left after `kb gc`.

@@ -23,7 +23,7 @@ fn steps(size: usize) -> Vec<(&'static str, u64)> {
     let (_dir, mut board) = common::empty_board();
     let config = Config::parse("[profile.p]\ncommand = ['p']\nmax_running = 2\n[profile.full]\ncommand = ['p']\nmax_running = 0").unwrap();
     let claimer = Claimer { policy: &config.policy(), host: "here", assignee: None, tenant: None };
-    let done = || Verdict { kind: VerdictKind::Completed, text: None, metadata: None };
+    let done = || Verdict::new(VerdictKind::Completed, None);
     board
         .write_one_unsynced(|tx| {
             for added in add(tx, size, |_| json!({"title": "finished"}))? {

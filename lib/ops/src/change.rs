@@ -6,13 +6,14 @@ use anyhow::Result;
 use kb_board::rules::access::{Action, authorize};
 use kb_board::rules::reopen::{self, Reopened};
 use kb_board::rules::review::{self, Acceptance};
-use kb_board::rules::{archive, edit, link, notes, steer};
+use kb_board::rules::{answer, archive, edit, link, notes, steer};
 use kb_board::{Board, Field, Spec, Task, TaskRef, Tx, Work};
 use kb_host::sandbox::door;
 
 #[derive(Debug, Clone)]
 pub enum Change {
     Unblock,
+    Answer(String),
     Release,
     Cancel,
     /// With the commit that the work must still be.
@@ -105,6 +106,7 @@ impl Client {
         let by = &self.actor;
         match change {
             Change::Unblock => steer::unblock(tx, name, by),
+            Change::Answer(text) => answer::answer(tx, name, text, by),
             Change::Release => steer::release(tx, name, by),
             Change::Cancel => steer::cancel(tx, name, by),
             Change::Accept(commit) => {

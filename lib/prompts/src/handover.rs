@@ -15,9 +15,11 @@ pub fn attempt(run: &Run, salvage: Option<&Salvage>, room: usize) -> String {
     page += "What follows is an unreviewed draft: check it before you rely on it.\n\n";
     let checkpoint = run.checkpoint.as_ref().map(ToString::to_string);
     let progress = run.progress.map(|progress| progress.to_string());
+    let options = Some(run.options.join("\n"));
     for (label, part) in [
         ("Error", &run.error),
         ("Its own account", &run.summary),
+        ("The options that it offered", &options),
         ("Last note", &run.note),
         ("Progress", &progress),
         ("Checkpoint", &checkpoint),

@@ -13,6 +13,7 @@ const NO_VERDICT: &str = "You ended your turn without a verdict. If the task is 
 /// `last` is the run whose conversation goes on.
 pub fn preface(facts: &Facts, last: &Run, occasion: Occasion) -> String {
     let comments = since(facts, last);
+    let said: Vec<_> = comments.iter().map(|comment| &*comment.body).collect();
     let opening = match occasion {
         Occasion::CutOff => format!(
             "Your last turn on this task was cut off, and whatever you had running was stopped.\n\n{}{}\
@@ -21,8 +22,11 @@ pub fn preface(facts: &Facts, last: &Run, occasion: Occasion) -> String {
             news::tell(&comments)
         ),
         Occasion::NoVerdict => NO_VERDICT.into(),
+        Occasion::Answer => format!(
+            "You blocked this task with a question, and it has been answered.\n\n{}Carry on from where you stopped.",
+            quoted("The reply", &said.join("\n\n"), 8 * KIB, text::head)
+        ),
         Occasion::Feedback => {
-            let said: Vec<_> = comments.iter().map(|comment| &*comment.body).collect();
             let failure = facts.earlier.last().and_then(|(run, _)| run.error.as_deref());
             format!(
                 "You reported this task done, and it has been sent back to you.\n\n{}{}\

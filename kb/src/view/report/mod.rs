@@ -53,6 +53,8 @@ pub struct Need {
     task: Option<TaskId>,
     title: String,
     reason: Option<String>,
+    /// The answers that its question offers.
+    options: Vec<String>,
     branch: Option<String>,
     diffstat: Option<String>,
     #[serde(flatten)]
@@ -156,6 +158,7 @@ impl Need {
             commands,
             task: None,
             reason: None,
+            options: Vec::new(),
             branch: None,
             diffstat: None,
             warnings: Warnings::default(),
@@ -171,13 +174,18 @@ impl Need {
             Status::Landing => ["show", "land"],
             _ => ["show", "unblock"],
         };
-        let commands = verbs.map(|verb| home.command(format_args!("{verb} {}", task.id))).into();
+        let mut commands =
+            Vec::from(verbs.map(|verb| home.command(format_args!("{verb} {}", task.id))));
+        if task.question.is_some() {
+            commands.push(home.command(format_args!("answer {} ANSWER", task.id)));
+        }
         let (branch, diffstat) = changes.map(|changes| (changes.branch, changes.diffstat)).unzip();
         Ok(Self {
             task: Some(task.id),
             warnings: Warnings::of(tx, &task)?,
             holds_up: words::holds_up(tx, &task)?,
             landing: words::landing(&task),
+            options: task.options().into(),
             reason: short(task.reason.or(task.result)),
             branch,
             diffstat: task.work.map(|work| work.diffstat).or(diffstat),

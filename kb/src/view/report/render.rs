@@ -3,7 +3,7 @@
 use super::{Flaky, Need, Report, Warnings, Work};
 use crate::view::screen::{Screen, Tone};
 use kb_board::{Status, text};
-use kb_ops::view::words::{one_line, span};
+use kb_ops::view::words::{one_line, options, span};
 use std::time::Duration;
 
 /// Of a summary or a reason.
@@ -114,7 +114,7 @@ impl Report {
             title: &need.title,
             facts: need.facts(),
             text: need.reason.as_deref(),
-            warnings: need.warnings.lines(),
+            warnings: options(&need.options).into_iter().chain(need.warnings.lines()).collect(),
             commands: &need.commands,
         });
 

@@ -109,6 +109,9 @@ pub struct Run {
     pub checkpoint: Option<Value>,
     /// What the worker said of the task; it counts when the run closes.
     pub verdict: Option<VerdictKind>,
+    /// The answers that it offered with its question, and whether it has had one.
+    pub options: Vec<String>,
+    pub answered: bool,
     /// What a person asked for meanwhile; likewise.
     pub request: Option<Request>,
     /// How many comments have come since its claim, and have not reached it.
@@ -284,6 +287,15 @@ pub struct Verdict {
     /// The summary, or the reason for blocking.
     pub text: Option<String>,
     pub metadata: Option<Value>,
+    /// Answers to choose from, for one that blocks.
+    #[serde(default)]
+    pub options: Vec<String>,
+}
+
+impl Verdict {
+    pub fn new(kind: VerdictKind, text: Option<String>) -> Self {
+        Self { kind, text, metadata: None, options: Vec::new() }
+    }
 }
 
 crate::names! {

@@ -51,6 +51,8 @@ macro_rules! define_task {
             pub skills: Vec<String>,
             pub result: Option<String>,
             pub reason: Option<String>,
+/// Set while it is blocked on a question, which is its `reason`.
+pub question: Option<Question>,
             pub consecutive_failures: u32,
             pub free_retries: u32,
             /// The end of its backoff.
@@ -103,6 +105,11 @@ impl Task {
         self.land.as_deref().filter(|branch| *branch != NO_TARGET)
     }
 
+    /// The answers that its question offers.
+    pub fn options(&self) -> &[String] {
+        self.question.as_ref().map_or(&[], |question| &question.options)
+    }
+
     /// Whether it has a finished change that kb has not landed.
     pub fn has_work_to_land(&self) -> bool {
         let is_whole = |work: &Work| !work.is_empty() && work.conflicts.is_empty();
@@ -137,6 +144,12 @@ impl Task {
             Status::Todo
         }
     }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Question {
+    /// Answers to choose from. Any other will do too.
+    pub options: Vec<String>,
 }
 
 /// How a user names a task.

@@ -198,7 +198,12 @@ fn move_task(tx: &Tx, task: &mut Task, run: &Run, outcome: Outcome, review: Revi
         }
         Next::Block => {
             payload["reason"] = json!(short(&why));
-            Transition::Block(why)
+            if run.verdict == Some(VerdictKind::Blocked) {
+                payload["options"] = json!(run.options);
+                Transition::Ask(why, Question { options: run.options.clone() })
+            } else {
+                Transition::Block(why)
+            }
         }
         Next::GiveUp(reason) => {
             let details = json!({"reason": reason, "failures": task.consecutive_failures});

@@ -114,6 +114,7 @@ pub(super) fn absorb_verdict(tx: &Tx, run: &mut Run, verdict: Verdict) -> Result
     run.verdict = Some(verdict.kind);
     run.summary = verdict.text;
     run.metadata = verdict.metadata;
+    run.options = verdict.options;
     tx.emit(&*run, EventKind::Verdict, json!({"verdict": verdict.kind}))
 }
 

@@ -7,6 +7,7 @@
 
 pub mod access;
 pub mod add;
+pub mod answer;
 pub mod archive;
 pub mod claim;
 pub mod close;

@@ -1,7 +1,7 @@
 //! Whether an agent's retry carries on its last conversation.
 //!
-//! It does when that was cut off, and when there is feedback on its work, so
-//! that it need not read the code again.
+//! It does when that was cut off, and when there is an answer or feedback on its
+//! work, so that it need not read the code again.
 
 use super::conclude::Conclusion;
 use crate::limits::Finish;
@@ -15,6 +15,7 @@ const MOST_RUNS: usize = 6;
 pub enum Occasion {
     CutOff,
     NoVerdict,
+    Answer,
     /// A failed check, a rejection or a reopening.
     Feedback,
 }
@@ -38,6 +39,7 @@ pub fn resumable<'a>(run: &Run, agent: Agent, earlier: &[&'a Run]) -> Option<(&'
     let occasion = match (last.outcome?, last.cause) {
         (_, Some(Cause::ResumeFailed)) => return None,
         (_, Some(Cause::NoVerdict)) => Occasion::NoVerdict,
+        (Blocked, _) if last.answered => Occasion::Answer,
         (Completed | VerifyFailed, _) | (Crashed, Some(Cause::MergeConflict)) => Occasion::Feedback,
         _ if was_checked_since => Occasion::Feedback,
         (TimedOut | Crashed | RateLimited | Reclaimed, _) if last.verdict.is_none() => {

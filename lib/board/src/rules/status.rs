@@ -4,7 +4,9 @@
 //! and keeps the fields that depend on the status in step with it.
 
 use crate::time::Time;
-use crate::{Error, EventKind, Landing, PendingCheck, Result, RunId, Status, Task, Tx, invalid};
+use crate::{
+    Error, EventKind, Landing, PendingCheck, Question, Result, RunId, Status, Task, Tx, invalid,
+};
 use serde_json::json;
 
 #[derive(Debug, Clone)]
@@ -28,6 +30,8 @@ pub enum Transition {
     Finish,
     /// With the reason.
     Block(Option<String>),
+    /// As `Block`, with a question as the reason.
+    Ask(Option<String>, Question),
     Cancel(Option<String>),
 }
 
@@ -45,7 +49,7 @@ impl Transition {
                 matches!(status, Running | Review | Landing | Blocked | Done)
             }
             Self::Finish => status == Landing,
-            Self::Block(_) | Self::Cancel(_) => !status.is_final(),
+            Self::Block(_) | Self::Ask(..) | Self::Cancel(_) => !status.is_final(),
         }
     }
 }
@@ -113,6 +117,7 @@ pub(super) fn apply(task: &mut Task, transition: Transition, now: Time) -> Resul
         return Err(Error::Impossible(why));
     }
     task.run = None;
+    task.question = None;
     forget_landing(task, &transition);
     task.status = match transition {
         Transition::Queue => task.queued_status(now),
@@ -153,6 +158,12 @@ pub(super) fn apply(task: &mut Task, transition: Transition, now: Time) -> Resul
         }
         Transition::Block(reason) => {
             task.reason = reason;
+            task.retry_at = None;
+            Status::Blocked
+        }
+        Transition::Ask(reason, question) => {
+            task.reason = reason;
+            task.question = Some(question);
             task.retry_at = None;
             Status::Blocked
         }

@@ -24,6 +24,13 @@ impl Verdict {
             }
         };
         bounds::check_text(field, self.text.as_deref())?;
+        if self.options.len() > bounds::OPTIONS {
+            return Err(invalid!(
+                "a question can have {} options at most; name fewer",
+                bounds::OPTIONS
+            ));
+        }
+        self.options.iter().try_for_each(|option| bounds::check_label("option", option))?;
         bounds::check_json("metadata", self.metadata.as_ref())
     }
 }
@@ -86,10 +93,19 @@ fn overrule(tx: &Tx, name: &TaskRef, verdict: Verdict, by: &Actor) -> Result<Tas
             let (_, run) = claim::open(tx, task, run)?;
             record(tx, &run, verdict)
         }
-        (Status::Blocked, VerdictKind::Blocked) if task.reason == verdict.text => Ok(task),
+        (Status::Blocked, VerdictKind::Blocked)
+            if task.reason == verdict.text && task.options() == verdict.options =>
+        {
+            Ok(task)
+        }
         (_, VerdictKind::Blocked) => {
-            status::change(tx, &mut task, Transition::Block(verdict.text))?;
-            tx.emit(task.id, EventKind::Blocked, json!({"reason": task.reason}))?;
+            let question = Question { options: verdict.options };
+            status::change(tx, &mut task, Transition::Ask(verdict.text, question))?;
+            tx.emit(
+                task.id,
+                EventKind::Blocked,
+                json!({"reason": task.reason, "options": task.options()}),
+            )?;
             Ok(task)
         }
     }

@@ -47,7 +47,7 @@ macro_rules! task_record {
         record!(Task in "tasks" by id: status, run, priority, waiting_on, not_before, retry_at, key,
             title, consecutive_failures, free_retries, added_by, followup_depth, delegated,
             created_at, updated_at, archived_at, last_host, reason, result, skills, queued_on, work,
-            pending_check, accepted, landing, landed, sandbox, unread_comments $(, $name)*;
+            pending_check, accepted, landing, landed, sandbox, unread_comments, question $(, $name)*;
             apart: parents, body);
     };
 }
@@ -56,7 +56,7 @@ record!(Run in "runs" by id: task, outcome, attempt, secret, profile, kind, need
     boot, holds_dir, claimed_at, started_at, heartbeat_at, expires_at, expires_awake, ended_at,
     extensions, pid, supervisor_pid, verdict, request, cause, exit_code, signal, cpu_seconds,
     peak_memory, note, error, summary, resumed, depth, parent_run, role, diagnostic, agent, usage,
-    limits, progress, changes, metadata, checkpoint, port, batch, holds_queue, sandbox, fallback_for, budget_usd, unread_comments);
+    limits, progress, changes, metadata, checkpoint, port, batch, holds_queue, sandbox, fallback_for, budget_usd, unread_comments, options, answered);
 record!(Event in "events" by id: task, run, kind, at, payload);
 record!(Comment in "comments" by id: task, run, author, at, body, read_at);
 record!(Attachment in "attachments" by id: task, run, name, path, bytes, at);

@@ -249,12 +249,7 @@ impl Model {
     fn verdict_of(&mut self, at: usize, kind: VerdictKind) {
         let lease = self.workers[at].lease.clone();
         let result = self.write(|tx| {
-            verdict::give(
-                tx,
-                None,
-                Verdict { kind, text: Some("so".into()), metadata: None },
-                &Actor::run(lease),
-            )
+            verdict::give(tx, None, Verdict::new(kind, Some("so".into())), &Actor::run(lease))
         });
         let worker = &mut self.workers[at];
         let is_first =
@@ -351,7 +346,7 @@ impl Model {
         let other = TaskRef::Id(self.some_task());
         let name = &TaskRef::Id(id);
         let choice = self.rng.u32(0..15);
-        let by_hand = |kind| Verdict { kind, text: Some("by hand".into()), metadata: None };
+        let by_hand = |kind| Verdict::new(kind, Some("by hand".into()));
         let result = self.write(|tx| match choice {
             0 => steer::cancel(tx, name, &Actor::person("someone")),
             1 | 2 => steer::release(tx, name, &Actor::person("someone")),

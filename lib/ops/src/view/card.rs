@@ -17,6 +17,7 @@ pub struct Card {
     pub detail: String,
     /// The tasks that cannot start or land until it has been reviewed.
     pub holds_up: Vec<TaskId>,
+    pub question: Option<Question>,
     /// These are of its open run.
     pub run: Option<RunId>,
     pub age_seconds: Option<u64>,
@@ -39,6 +40,7 @@ impl Card {
             progress: run.as_ref().and_then(|run| run.progress),
             cost_usd: run.and_then(|run| run.usage.cost_usd),
             task: task.id,
+            question: task.question,
             title: task.title,
             status: task.status,
             assignee: task.assignee,

@@ -41,9 +41,16 @@ pub fn detail(task: &Task) -> String {
         _ => {
             let notes = landing(task).into_iter().chain(caveats(task));
             let notes = notes.map(|note| format!("[{note}]"));
-            notes.chain(task.reason.clone().or(task.result.clone())).collect::<Vec<_>>().join(" ")
+            let said = task.reason.clone().or(task.result.clone());
+            notes.chain(said).chain(options(task.options())).collect::<Vec<_>>().join(" ")
         }
     }
+}
+
+/// A question's options, with the numbers that `kb answer` takes for them.
+pub fn options(options: &[String]) -> Option<String> {
+    let numbered = (1..).zip(options).map(|(number, option)| format!("({number}) {option}"));
+    (!options.is_empty()).then(|| numbered.collect::<Vec<_>>().join(" "))
 }
 
 /// As [`detail`], with what the task waits for in order to land, or what waits for its review.

@@ -58,3 +58,10 @@ CREATE INDEX tasks_unassigned ON tasks (id) WHERE status = 'ready' AND assignee 
 ALTER TABLE comments ADD COLUMN read_at INTEGER;
 ALTER TABLE runs ADD COLUMN unread_comments INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE tasks ADD COLUMN unread_comments INTEGER NOT NULL DEFAULT 0;
+
+-- A task that its worker has blocked asks a question.
+ALTER TABLE runs ADD COLUMN options TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE runs ADD COLUMN answered INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE tasks ADD COLUMN question TEXT;
+UPDATE tasks SET question = '{"options":[]}' WHERE status = 'blocked'
+  AND reason IN (SELECT summary FROM runs WHERE task = tasks.id AND verdict = 'blocked');

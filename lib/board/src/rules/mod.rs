@@ -9,6 +9,7 @@ pub mod access;
 pub mod add;
 pub mod answer;
 pub mod archive;
+mod attempt;
 pub mod claim;
 pub mod close;
 pub mod conclude;

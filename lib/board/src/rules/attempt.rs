@@ -1,0 +1,144 @@
+//! What the end of an attempt does to its task.
+
+use super::retry::{self, Next};
+use super::status::{self, Transition};
+use super::work;
+use crate::*;
+use serde_json::json;
+
+/// How much of stdout stands in for a summary that was not given.
+const SUMMARY_LINES: usize = 10;
+const SUMMARY_BYTES: usize = 2000;
+/// Events stay small; the whole text is on the run.
+const EVENT_TEXT: usize = 1000;
+
+/// Whether a success stops in `review`.
+enum Review {
+    No,
+    AsAsked,
+    Because(String),
+}
+
+/// Saves the run, its salvage and its work, and moves the task.
+pub(super) fn finish(
+    tx: &Tx,
+    task: &mut Task,
+    run: &mut Run,
+    outcome: Outcome,
+    mut ending: Ending,
+) -> Result<()> {
+    let review = match work::doubt(task, run, &ending) {
+        Some(doubt) => Review::Because(doubt),
+        None if work::is_accepted(task, &ending) => Review::No,
+        None if run.limits.review
+            || (run.is_supervised() && task.pending_check == Some(PendingCheck::Accepted)) =>
+        {
+            Review::AsAsked
+        }
+        None => Review::No,
+    };
+    work::absorb(task, run, &ending);
+    if run.has_worker() {
+        task.unread_comments = run.unread_comments;
+    }
+    if (outcome == Outcome::Completed || task.pending_check.is_some()) && run.summary.is_none() {
+        let last_lines =
+            || text::last_lines(&ending.salvage.stdout_tail, SUMMARY_LINES, SUMMARY_BYTES);
+        run.summary = if run.agent.is_some() { ending.summary.take() } else { last_lines() };
+    }
+    tx.save_run(run)?;
+
+    // A completed run needs no salvage, unless it left work off its branch.
+    let is_off_branch = ending.salvage.commit.is_some()
+        && ending.work.as_ref().is_none_or(|work| !work.is_on_branch());
+    let needed =
+        outcome != Outcome::Completed || is_off_branch || ending.salvage.commit_error.is_some();
+    tx.put_salvage(run.id, needed.then(|| ending.salvage.stamped(run, tx.now.wall)).as_ref())?;
+
+    if run.is_supervised() {
+        task.last_host = (run.cause != Some(Cause::LeaseExpired)).then(|| run.host.clone());
+    }
+    move_task(tx, task, run, outcome, review)
+}
+
+/// Moves the task as the run's outcome asks, and emits that outcome.
+fn move_task(tx: &Tx, task: &mut Task, run: &Run, outcome: Outcome, review: Review) -> Result<()> {
+    let short =
+        |text: &Option<String>| text.as_deref().map(|text| text::head(text, EVENT_TEXT).to_owned());
+    let why = run.error.clone().or(run.summary.clone());
+    let mut payload = json!({"cause": run.cause, "error": run.error, "exit_code": run.exit_code, "signal": run.signal});
+    if run.unread_comments > 0 {
+        payload["unread_comments"] = run.unread_comments.into();
+    }
+    let mut next_event = None;
+    let is_held_back = match &run.profile {
+        Some(profile) if run.met_outage() => tx.pause(profile)?.is_on(),
+        _ => false,
+    };
+    let transition = match retry::next(task, run, outcome, is_held_back, tx.now.wall) {
+        Next::Succeed => {
+            task.result = run.summary.clone();
+            task.reason =
+                if let Review::Because(doubt) = &review { Some(doubt.clone()) } else { None };
+            payload["summary"] = json!(short(&run.summary));
+            if let Some(parent) = reworked_parent(tx, task, run)? {
+                next_event = Some((EventKind::Restacked, json!({"parent": parent})));
+                Transition::Recheck(match review {
+                    Review::No => PendingCheck::Restacked,
+                    Review::AsAsked | Review::Because(_) => PendingCheck::Owed,
+                })
+            } else if let Review::No = review {
+                Transition::Pass
+            } else {
+                let details =
+                    json!({"summary": short(&run.summary), "reason": short(&task.reason)});
+                next_event = Some((EventKind::Review, details));
+                Transition::Review
+            }
+        }
+        Next::Block => {
+            payload["reason"] = json!(short(&why));
+            if run.verdict == Some(VerdictKind::Blocked) {
+                payload["options"] = json!(run.options);
+                Transition::Ask(why, Question { options: run.options.clone() })
+            } else {
+                Transition::Block(why)
+            }
+        }
+        Next::GiveUp(reason) => {
+            let details = json!({"reason": reason, "failures": task.consecutive_failures});
+            next_event = Some((EventKind::GaveUp, details));
+            Transition::Block(Some(reason))
+        }
+        Next::Retry(at) => {
+            payload["retry_at"] = json!(at);
+            Transition::Retry(at)
+        }
+        Next::Cancel if run.is_delegated() => Transition::Cancel(why),
+        Next::Cancel => Transition::Cancel(None),
+    };
+    status::change(tx, task, transition)?;
+    if outcome == Outcome::Blocked
+        && run.request == Some(Request::Unblock)
+        && task.status == Status::Blocked
+    {
+        status::change(tx, task, Transition::Reset)?;
+        next_event = Some((EventKind::Unblocked, json!({})));
+    }
+    tx.emit(run, outcome, payload)?;
+    match next_event {
+        Some((kind, payload)) => tx.emit(run, kind, payload),
+        None => Ok(()),
+    }
+}
+
+/// A parent whose stacked work was replaced while the run built on it.
+fn reworked_parent(tx: &Tx, task: &Task, run: &Run) -> Result<Option<TaskId>> {
+    let built_on = task.work.iter().flat_map(|work| &work.built_on);
+    for old in built_on.filter(|old| run.is_supervised() && task.parents.contains(&old.task)) {
+        if status::is_behind(task, &tx.task(old.task)?) {
+            return Ok(Some(old.task));
+        }
+    }
+    Ok(None)
+}

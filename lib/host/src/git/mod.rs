@@ -11,6 +11,7 @@ mod clone;
 mod command;
 mod confinement;
 mod copied;
+mod disposable;
 mod draft;
 mod files;
 mod history;

@@ -9,10 +9,10 @@ mod commits;
 mod follow;
 mod merge;
 mod pull_request;
-mod workspace;
 
 pub use change::Change;
 
+use super::disposable::Disposable;
 use super::{Git, target};
 use crate::{JsonFile, private_dir};
 use anyhow::Result;
@@ -20,7 +20,6 @@ use commits::Committer;
 use kb_board::{Advance, Batch, Fate, Hindrance, Merged, Obstacle, Target, text};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
-use workspace::Workspace;
 
 /// A part of a landing run's plan.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -70,7 +69,16 @@ impl Landing {
                 return Ok((Merged { fates, ..Merged::default() }, false));
             }
         };
-        let workspace = Workspace { landing: self, repo: &repo };
+        let workspace = Disposable {
+            repo: &repo,
+            path: &self.workspace,
+            branch: &self.batch.target.branch,
+            copy: &self.copy,
+            is_sandboxed: self.is_sandboxed,
+        };
+        if self.batch.is_second_look {
+            crate::setup_mark::remove(&self.workspace)?;
+        }
         if let Some(commit) = baseline {
             workspace.show(commit)?;
             return Ok((Merged { tip, watch, ..Merged::default() }, false));

@@ -129,6 +129,24 @@ pub struct Answer {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+pub struct Accept {
+    /// By default the one that you are reviewing.
+    pub task: Option<Name>,
+    /// What you checked, and what you found.
+    pub summary: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Reject {
+    /// By default the one that you are reviewing.
+    pub task: Option<Name>,
+    /// Each fault, and what would put it right.
+    pub reason: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub struct Attach {
     /// By default your own.
     pub task: Option<Name>,

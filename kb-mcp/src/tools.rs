@@ -69,12 +69,17 @@ impl Server {
         self.call(|client| {
             let name = named(client, params.task)?;
             let mut shown = json!(client.show(&mut client.home.open()?, &name)?);
-            for run in
-                shown["runs"].as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut)
-            {
-                run.retain(|field, value| {
-                    !value.is_null() && field != "salvage" && field != "limits"
-                });
+            for list in ["runs", "reviews"] {
+                for run in shown[list]
+                    .as_array_mut()
+                    .into_iter()
+                    .flatten()
+                    .filter_map(Value::as_object_mut)
+                {
+                    run.retain(|field, value| {
+                        !value.is_null() && field != "salvage" && field != "limits"
+                    });
+                }
             }
             Ok(shown)
         })
@@ -211,6 +216,20 @@ impl Server {
     }
 
     #[tool(
+        description = "Accept work or a plan that is in review. If you are its reviewer, end your turn afterwards."
+    )]
+    async fn accept(&self, Parameters(params): Parameters<params::Accept>) -> Answer {
+        self.change(params.task, Change::Accept { commit: None, summary: params.summary }).await
+    }
+
+    #[tool(
+        description = "Send back work or a plan that is in review. If you are its reviewer, end your turn afterwards."
+    )]
+    async fn reject(&self, Parameters(params): Parameters<params::Reject>) -> Answer {
+        self.change(params.task, Change::Reject(params.reason)).await
+    }
+
+    #[tool(
         description = "Keep a copy of a file with a task, for people and for the tasks after it."
     )]
     async fn attach(&self, Parameters(params): Parameters<params::Attach>) -> Answer {
@@ -243,7 +262,7 @@ impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         let instructions = match self.client.actor.lease() {
             Some(_) => {
-                "You are working on one task of a kb board. Call heartbeat as you go, and end with complete or block."
+                "You are working on one task of a kb board. Call heartbeat as you go, and end as your brief says."
             }
             None => {
                 "A kb board of tasks that workers run unattended. \

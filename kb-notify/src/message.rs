@@ -49,6 +49,11 @@ impl Message {
             .as_ref()
             .filter(|_| ["completed", "blocked", "review"].contains(&&*event.kind))
             .and_then(words::unread);
+        let findings = task
+            .as_ref()
+            .filter(|_| event.kind == "review")
+            .and_then(words::findings)
+            .and_then(|text| short(&text));
         let title = task.and_then(|task| short(&task.title));
         let reason = short(event.gist());
         let id = event.task.unwrap_or_default();
@@ -89,6 +94,7 @@ impl Message {
             ("Until", &until),
             ("Last note", &note),
             ("Note", &unread),
+            ("Review", &findings),
             ("Next", &Some(next.clone())),
         ];
         let lines = parts

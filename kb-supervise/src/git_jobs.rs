@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use kb_board::{EXIT_CONFLICT, EXIT_NOTHING_TO_LAND, text};
 use kb_cli::Quiet;
 use kb_host::RunDir;
-use kb_host::git::{Checkout, Conflict, Landing, Snapshot};
+use kb_host::git::{Checkout, Conflict, Landing, Snapshot, ThrowawayCopy};
 use std::fs::File;
 
 fn checkout(dir: &RunDir) -> Result<Checkout> {
@@ -50,6 +50,19 @@ pub fn publish(dir: &RunDir) -> Result<()> {
     let Some(mut snapshot) = dir.snapshot().read()? else { return Ok(()) };
     checkout(dir)?.publish(&mut snapshot)?;
     dir.snapshot().write(&snapshot)
+}
+
+fn throwaway(dir: &RunDir) -> Result<ThrowawayCopy> {
+    dir.plan()?.and_then(|plan| plan.copy).context("the run's plan has nothing to copy")
+}
+
+pub fn copy(dir: &RunDir) -> Result<()> {
+    throwaway(dir)?.make().map_err(explained)?;
+    Ok(kb_prompts::brief::append_change(dir)?)
+}
+
+pub fn discard(dir: &RunDir) -> Result<()> {
+    ThrowawayCopy::discard(&throwaway(dir)?.path)
 }
 
 pub fn merge(dir: &RunDir) -> Result<()> {

@@ -38,7 +38,7 @@ use std::process::ExitCode;
     after_help = "Example, as `ps` shows it:\n  kb-supervise start 12 /srv/board"
 )]
 pub struct Args {
-    /// start, adopt, checkout, snapshot, commit, publish, merge or land
+    /// start, adopt, checkout, snapshot, commit, publish, merge, land, copy or discard
     job: Job,
     /// The run's id
     run: RunId,
@@ -60,6 +60,8 @@ pub fn main() -> ExitCode {
             Job::Publish => return git_jobs::publish(&dir),
             Job::Merge => return git_jobs::merge(&dir),
             Job::Land => return git_jobs::land(&dir),
+            Job::Copy => return git_jobs::copy(&dir),
+            Job::Discard => return git_jobs::discard(&dir),
             Job::Start => entry::start(&home, args.run).map(Some),
             Job::Adopt => entry::adopt(&home, args.run),
         };

@@ -49,7 +49,7 @@ impl Action {
             Self::Unblock => Change::Unblock,
             Self::Answer(text) => Change::Answer(text),
             Self::Cancel => Change::Cancel,
-            Self::Accept(commit) => Change::Accept(commit),
+            Self::Accept(commit) => Change::Accept { commit, summary: None },
             Self::Reject(reason) => Change::Reject(reason),
         };
         client.change_one(task, change).map(|_| None)
@@ -155,7 +155,7 @@ fn timeline(tx: &Tx, since: &str) -> kb_board::Result<Value> {
         let host = hosts.iter().find(|host| host.id == run.host).map_or("", |host| &host.name);
         let group = if run.is_manual() {
             "by hand"
-        } else if !run.is_attempt() {
+        } else if run.is_landing() {
             "landing"
         } else if run.is_delegated() {
             "delegated"

@@ -55,6 +55,9 @@ pub struct Fields {
     /// Stop in review on success, until `kb accept` or `kb reject`
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
     review: Option<bool>,
+    /// The profile whose agent reviews its work, or none
+    #[arg(long, value_name = "PROFILE")]
+    reviewer: Option<String>,
     /// Stop in review if a success changes nothing [default: true for a profile's task in a clone]
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
     require_change: Option<bool>,
@@ -92,6 +95,7 @@ impl Fields {
             assignee: self.assignee,
             verify: self.verify,
             review: self.review,
+            reviewer: self.reviewer,
             require_change: self.require_change,
             land: self.land,
             stack: self.stack,

@@ -218,6 +218,8 @@ impl Command {
                 | Diff(_)
                 | Complete(_)
                 | Block(_)
+                | Accept(_)
+                | Reject(_)
                 | Comment(_)
                 | Inbox(_)
                 | Attach(_)

@@ -14,6 +14,9 @@ pub struct Accept {
     /// Refuse unless the task's work is still this commit
     #[arg(long, value_name = "ID", value_parser = commit_id)]
     commit: Option<String>,
+    /// What you found, or - for stdin
+    #[arg(long, allow_hyphen_values = true, value_parser = input::lossy())]
+    summary: Option<String>,
 }
 
 fn commit_id(text: &str) -> std::result::Result<String, &'static str> {
@@ -26,7 +29,9 @@ fn commit_id(text: &str) -> std::result::Result<String, &'static str> {
 
 impl Accept {
     pub fn run(self, cx: &Context) -> Result<()> {
-        let tasks = cx.change(&self.tasks.names()?, Change::Accept(self.commit))?;
+        let summary = input::text_or_stdin(self.summary, "summary")?;
+        let tasks =
+            cx.change(&self.tasks.names()?, Change::Accept { commit: self.commit, summary })?;
         cx.print_tasks(&tasks)?;
         for task in tasks.iter().filter(|task| task.pending_check.is_some()) {
             output::say(format_args!(

@@ -2,7 +2,7 @@
 
 use crate::context::Context;
 use anyhow::Result;
-use kb_board::{Landed, Outcome, Run, TaskId, TaskRef, Work, text};
+use kb_board::{Landed, Outcome, Run, TaskId, TaskRef, VerdictKind, Work, text};
 use kb_ops::show::{Attempt, Delegate, Note, Shown};
 use kb_ops::view::words::{self, one_line};
 use std::fmt;
@@ -42,6 +42,9 @@ fn write_task(f: &mut fmt::Formatter, shown: &Shown) -> fmt::Result {
     field(f, "assignee", task.assignee.as_ref())?;
     field(f, "command", task.command.as_ref())?;
     field(f, "verify", task.verify.as_ref())?;
+    let cost = shown.review_cost_usd.map(|cost| format!(", ${cost:.2} so far")).unwrap_or_default();
+    field(f, "reviewer", task.reviewer().map(|name| format!("{name}{cost}")))?;
+    field(f, "findings", words::findings(task))?;
     field(f, "priority", Some(task.priority).filter(|&priority| priority != 0))?;
     field(f, "tenant", task.tenant.as_ref())?;
     field(f, "model", task.model.as_ref())?;
@@ -65,6 +68,10 @@ fn write_task(f: &mut fmt::Formatter, shown: &Shown) -> fmt::Result {
     for attempt in &shown.runs {
         writeln!(f)?;
         write_attempt(f, attempt)?;
+    }
+    for run in &shown.reviews {
+        writeln!(f)?;
+        write_review(f, run)?;
     }
     for run in &shown.landing_runs {
         writeln!(f)?;
@@ -97,6 +104,24 @@ fn work(work: &Work) -> String {
     lines.extend(work.uncommitted.then(|| "kb committed some of it".into()));
 
     lines.join("\n")
+}
+
+fn write_review(f: &mut fmt::Formatter, run: &Run) -> fmt::Result {
+    let ending = run
+        .verdict
+        .map(VerdictKind::as_str)
+        .or(run.outcome.map(Outcome::as_str))
+        .unwrap_or("running");
+    writeln!(
+        f,
+        "Review (run {}) by {}: {ending}",
+        run.id,
+        run.profile.as_deref().unwrap_or_default()
+    )?;
+    field(f, "findings", run.summary.as_ref())?;
+    field(f, "error", run.error.as_ref())?;
+    field(f, "cost", run.usage.cost_usd.map(|cost| format!("${cost:.2}")))?;
+    field(f, "log", Some(format!("kb log {} --run {}", run.task, run.id)))
 }
 
 fn write_landing_run(f: &mut fmt::Formatter, task: TaskId, run: &Run) -> fmt::Result {

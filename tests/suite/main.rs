@@ -50,6 +50,7 @@ mod random_git;
 mod recipes;
 mod reopening;
 mod restarts;
+mod reviewers;
 mod salvage;
 mod sandbox;
 mod schemas;

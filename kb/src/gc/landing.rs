@@ -72,7 +72,7 @@ pub fn idle_workspaces(
         // No landing can be claimed under this lock, so none can see half a workspace.
         let trash = tempfile::tempdir_in(&folder)?;
         let was_idle = board.write(|tx| {
-            let is_idle = tx.open_runs()?.iter().all(Run::is_attempt);
+            let is_idle = !tx.open_runs()?.iter().any(Run::is_landing);
             if is_idle && !sweep.dry_run {
                 let moved =
                     |(at, path): (usize, _)| fs::rename(path, trash.path().join(at.to_string()));

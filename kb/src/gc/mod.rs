@@ -206,7 +206,7 @@ impl Collection<'_> {
 
     fn all_files(&self, tx: &Tx, task: &Task) -> kb_board::Result<Vec<PathBuf>> {
         let home = &self.cx.home;
-        let runs = [tx.runs(task.id)?, tx.landing_runs(task.id)?].concat();
+        let runs = tx.all_runs(task.id)?;
         let mut paths = self.sweep.workspace_of(task.id);
         paths.push(home.attachments(task.id));
         paths.extend(runs.iter().map(|run| home.run_dir(run.id).path().to_owned()));

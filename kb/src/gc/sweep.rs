@@ -3,7 +3,7 @@
 use anyhow::{Result, bail, ensure};
 
 use kb_board::{Board, RunId, Task, TaskId, Workspace};
-use kb_host::git::{self, Draft};
+use kb_host::git::{self, Draft, ThrowawayCopy};
 use kb_host::{Home, if_exists, linux, setup_mark};
 use std::collections::BTreeSet;
 use std::fs;
@@ -39,7 +39,10 @@ impl<'a> Sweep<'a> {
             setup_mark::of(&worktree),
             git::record(&worktree).path().into(),
         ];
-        [scratch, worktree, self.home.agent_state(task)].into_iter().chain(marks).collect()
+        [scratch, worktree, self.home.agent_state(task), self.home.copy(task)]
+            .into_iter()
+            .chain(marks)
+            .collect()
     }
 
     /// Refuses a path that leads to, or holds, something that is not kb's.
@@ -84,7 +87,9 @@ impl<'a> Sweep<'a> {
         }
         let known = task.work.as_ref().map(|work| &*work.commit);
         let commit = draft.map(|draft| draft.salvage(task.id, known)).transpose()?.flatten();
+
         remove(paths)?;
+        ThrowawayCopy::discard(&self.home.copy(task.id))?;
         if let Some(record) = record {
             record.release(&worktree)?;
         }

@@ -75,7 +75,9 @@ fn press(cx: &Context, state: &mut State, key: KeyEvent) -> bool {
         (None, KeyCode::Up | KeyCode::Char('k'), _) => state.step(0, -1),
         (None, KeyCode::Down | KeyCode::Char('j'), _) => state.step(0, 1),
         (None, KeyCode::Char('u'), Some(task)) => act = Some((task, Change::Unblock)),
-        (None, KeyCode::Char('a'), Some(task)) => act = Some((task, Change::Accept(None))),
+        (None, KeyCode::Char('a'), Some(task)) => {
+            act = Some((task, Change::Accept { commit: None, summary: None }))
+        }
         (None, KeyCode::Char('x'), Some(task)) => {
             state.prompt = Some((task, Prompt::Cancel, String::new()))
         }

@@ -38,6 +38,7 @@ macro_rules! with_limits {
             prices: OrNone<$crate::limits::Prices> = OrNone(None),
             finish: Finish = Finish::Exit,
             review: bool = false,
+            max_review_rounds: NonZeroU32 = NonZeroU32::new(3).unwrap(),
             require_change: Option<bool> = None,
             max_snapshot: OrNone<Size> = OrNone(Some(Size(100 << 20))),
             max_resume_tokens: OrNone<u64> = OrNone(Some(150_000)),

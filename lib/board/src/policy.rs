@@ -38,6 +38,7 @@ pub struct ProfilePolicy {
     pub takes_budget: bool,
     /// The profile that takes its tasks during an outage.
     pub fallback: Option<String>,
+    pub reviewer: Option<String>,
     pub landing: LandingPolicy,
     pub verify: Option<Argv>,
     /// A digest of what goes into a workspace: `setup`, `copy` and `env`.
@@ -65,10 +66,13 @@ impl ProfilePolicy {
     /// This profile, as it runs a task in the place of `own`. It brings its worker and that
     /// worker's limits. Where the work is done, and what it must pass, stay as they were.
     pub fn in_place_of(&self, own: &Self) -> Self {
-        let Limits { review, require_change, max_snapshot, min_free_disk, .. } = own.limits;
+        let Limits {
+            review, max_review_rounds, require_change, max_snapshot, min_free_disk, ..
+        } = own.limits;
         Self {
             limits: Limits {
                 review,
+                max_review_rounds,
                 require_change,
                 max_snapshot,
                 min_free_disk,

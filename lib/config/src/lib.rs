@@ -59,8 +59,8 @@ impl Config {
             return Err((span.start, format!("`{key}` belongs under a [profile.NAME]")));
         }
         let sections = top.profile.take().unwrap_or_default();
-        let fallbacks = sections.values().map(toml::Spanned::get_ref).chain([&top]);
-        let fallbacks: Vec<_> = fallbacks.filter_map(|section| section.fallback.clone()).collect();
+        let all = sections.values().map(toml::Spanned::get_ref).chain([&top]);
+        let named: Vec<_> = all.flat_map(Section::named_profiles).collect();
         let mut sinks = BTreeMap::new();
         for (name, sink) in top.notify.take().unwrap_or_default() {
             let at = sink.span().start;
@@ -90,7 +90,7 @@ impl Config {
         }
         let can_work =
             |name: &String| profiles.get(name).is_some_and(|profile| profile.command.is_some());
-        if let Some(name) = fallbacks.iter().find(|name| !can_work(name.get_ref())) {
+        if let Some(name) = named.iter().find(|name| !can_work(name.get_ref())) {
             let why =
                 format!("there is no [profile.{}] with an `agent` or a `command`", name.get_ref());
             return Err((name.span().start, why));
@@ -134,9 +134,15 @@ impl Config {
         }
     }
 
-    /// The profile that a run has. A fallback prepares and checks the work as the assignee would.
-    pub fn profile_of(&self, run: &kb_board::Run) -> Option<Profile> {
+    /// The profile that a run has. A fallback prepares and checks the work as the assignee would,
+    /// and a reviewer prepares its copy as `author` did.
+    pub fn profile_of(&self, run: &kb_board::Run, author: Option<&str>) -> Option<Profile> {
         let profile = self.profile(run.profile.as_deref())?.clone();
+        if let Some(Profile { copy, setup, .. }) =
+            author.and_then(|name| self.profiles.get(name)).cloned()
+        {
+            return Some(Profile { copy, setup, ..profile });
+        }
         let Some(assignee) = &run.fallback_for else { return Some(profile) };
         let Profile { workspace, copy, setup, verify, .. } = self.profiles.get(assignee)?.clone();
         Some(Profile { workspace, copy, setup, verify, ..profile })

@@ -33,6 +33,7 @@ pub struct Profile {
     pub stdin: Stdin,
     pub model: Option<String>,
     pub fallback: Option<String>,
+    pub reviewer: Option<String>,
     pub max_iterations: Option<NonZeroU32>,
     pub workspace: Option<Workspace>,
     /// Paths in the repository's checkout that a new git workspace gets a copy of.
@@ -147,9 +148,12 @@ impl Profile {
             "max_iterations",
             task.and_then(|task| task.max_iterations).or(self.max_iterations),
         );
+        let verdicts: &[&str] =
+            if run.is_some_and(Run::is_review) { &["kb accept", "kb reject"] } else { &[] };
         let allowed: Vec<_> = kb_agents::ALWAYS_ALLOWED
             .iter()
             .copied()
+            .chain(verdicts.iter().copied())
             .chain(self.allow.iter().map(String::as_str))
             .collect();
         values.set_inner("json_allow", [serde_json::json!(allowed)]);
@@ -180,6 +184,7 @@ impl Profile {
                 .worker(self.sandbox)
                 .is_some_and(|command| command.mentions("{budget}")),
             fallback: self.fallback.clone(),
+            reviewer: self.reviewer.clone(),
             landing: self.landing.clone(),
             verify: self.verify.clone(),
             sandbox: self.sandbox.then(|| self.confinement.clone()),

@@ -38,6 +38,7 @@ macro_rules! define_section {
             stdin: Option<Stdin>,
             model: Option<String>,
             pub fallback: Option<toml::Spanned<String>>,
+            pub reviewer: Option<toml::Spanned<String>>,
             workspace: Option<Workspace>,
             copy: Option<toml::Spanned<Vec<String>>>,
             setup: Option<Argv>,
@@ -71,6 +72,12 @@ kb_board::with_limits!(define_section);
 pub type Fault = (usize, String);
 
 impl Section {
+    /// The other profiles that it hands work to.
+    pub fn named_profiles(&self) -> impl Iterator<Item = toml::Spanned<String>> {
+        let reviewer = self.reviewer.clone().filter(|name| name.get_ref() != kb_board::NO_REVIEWER);
+        self.fallback.clone().into_iter().chain(reviewer)
+    }
+
     /// One of its keys that has a meaning only at the top level.
     pub fn host_key(&self) -> Option<&'static str> {
         let keys = [
@@ -143,6 +150,11 @@ impl Section {
             stdin: self.stdin.unwrap_or(base.stdin),
             model: self.model.or(base.model),
             fallback: self.fallback.map(toml::Spanned::into_inner).or(base.fallback),
+            reviewer: self
+                .reviewer
+                .map(toml::Spanned::into_inner)
+                .or(base.reviewer)
+                .filter(|name| name != kb_board::NO_REVIEWER),
             workspace: self.workspace.or(base.workspace),
             copy: self.copy.map_or(Ok(base.copy), inner_paths)?,
             setup: self.setup.or(base.setup),

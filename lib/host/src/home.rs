@@ -6,7 +6,7 @@ use anyhow::Result;
 use kb_board::{Error, Host, RunId, TaskId, invalid};
 use kb_config::Config;
 use std::fs;
-use std::io::{Read, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 pub(crate) const CONFIG: &str = "config.toml";
@@ -69,13 +69,7 @@ impl Home {
 
     /// A missing file is an empty one.
     pub fn config_source(&self) -> kb_board::Result<String> {
-        let mut source = String::new();
-        let decode = |bytes: Vec<u8>| {
-            encoding_rs_io::DecodeReaderBytes::new(&*bytes).read_to_string(&mut source)
-        };
-        if_exists(read_plain(&self.config_path(), kb_board::bounds::CONFIG).and_then(decode))
-            .map_err(|why| invalid!("{why}"))?;
-        Ok(source)
+        Ok(read_text(&self.config_path()).map_err(|why| invalid!("{why}"))?.unwrap_or_default())
     }
 
     pub fn config(&self) -> kb_board::Result<Config> {
@@ -130,6 +124,11 @@ impl Home {
         self.dir.join(format!("worktrees/{task}"))
     }
 
+    /// Where a task's reviewer or planner works.
+    pub fn copy(&self, task: TaskId) -> PathBuf {
+        self.dir.join(format!("copies/{task}"))
+    }
+
     /// Where merge queues keep their workspaces.
     pub fn landing(&self) -> PathBuf {
         self.dir.join("landing")
@@ -140,7 +139,20 @@ impl Home {
         self.dir.join(format!("skills/{name}/SKILL.md"))
     }
 
+    pub fn read_skill(&self, name: &str) -> io::Result<Option<String>> {
+        let path = self.skill(name);
+        read_text(&path).map_err(|why| io::Error::other(format!("{}: {why}", path.display())))
+    }
+
     pub fn attachments(&self, task: TaskId) -> PathBuf {
         self.dir.join(format!("attachments/{task}"))
     }
+}
+
+/// A file that a person has written, with or without a byte order mark.
+fn read_text(path: &Path) -> io::Result<Option<String>> {
+    let bytes = if_exists(read_plain(path, kb_board::bounds::CONFIG))?;
+    bytes
+        .map(|bytes| io::read_to_string(encoding_rs_io::DecodeReaderBytes::new(&*bytes)))
+        .transpose()
 }

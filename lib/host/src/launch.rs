@@ -49,6 +49,8 @@ kb_board::names! {
         Publish = "publish",
         Merge = "merge",
         Land = "land",
+        Copy = "copy",
+        Discard = "discard",
     }
 }
 

@@ -63,6 +63,11 @@ impl RunDir {
         self.0.join("brief.md")
     }
 
+    /// The change that a reviewer is to judge.
+    pub fn patch(&self) -> PathBuf {
+        self.0.join("brief-change.patch")
+    }
+
     pub fn diagnostic(&self) -> PathBuf {
         self.0.join("diagnostic.txt")
     }

@@ -33,6 +33,7 @@ impl Client {
             let by_default = profile.and_then(|profile| profile.workspace.as_ref());
             workspaces.note_branch(spec, by_default);
             workspaces.check_target(spec, profile).map_err(at_line(spec.line))?;
+            self.check_reviewer(config.as_ref(), spec).map_err(at_line(spec.line))?;
             let is_sandboxed = profile.is_some_and(|profile| profile.sandbox);
             if is_sandboxed
                 && matches!(spec.workspace.as_ref().or(by_default), Some(Workspace::Worktree(_)))

@@ -16,8 +16,12 @@ pub enum Change {
     Answer(String),
     Release,
     Cancel,
-    /// With the commit that the work must still be.
-    Accept(Option<String>),
+    Accept {
+        /// The commit that the work must still be.
+        commit: Option<String>,
+        /// What was found.
+        summary: Option<String>,
+    },
     /// With the reason.
     Reject(String),
     Archive,
@@ -44,6 +48,7 @@ impl Client {
             let mut workspaces = WorkspaceCheck::default();
             workspaces.check(spec)?;
             workspaces.note_branch(spec, None);
+            self.check_reviewer(self.home.config().ok().as_ref(), spec)?;
         }
         let mut board = self.home.open()?;
         // Git is asked before the board is locked.
@@ -51,7 +56,7 @@ impl Client {
             self.check_edited_targets(&mut board, names, spec)?;
         }
         let mut news = vec![None; names.len()];
-        if let Change::Accept(_) = change {
+        if let Change::Accept { .. } = change {
             news = names
                 .iter()
                 .map(|name| self.work_to_accept(&mut board, name))
@@ -109,9 +114,12 @@ impl Client {
             Change::Answer(text) => answer::answer(tx, name, text, by),
             Change::Release => steer::release(tx, name, by),
             Change::Cancel => steer::cancel(tx, name, by),
-            Change::Accept(commit) => {
-                review::accept(tx, name, Acceptance { commit: commit.clone(), work }, by)
-            }
+            Change::Accept { commit, summary } => review::accept(
+                tx,
+                name,
+                Acceptance { commit: commit.clone(), summary: summary.clone(), work },
+                by,
+            ),
             Change::Reject(reason) => review::reject(tx, name, reason, by),
             Change::Archive => archive::archive(tx, name, by),
             Change::Comment(body) => {

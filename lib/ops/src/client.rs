@@ -2,7 +2,8 @@
 
 use kb_board::rules::access::{self, Action, authorize};
 use kb_board::rules::sandbox;
-use kb_board::{Actor, Result, Task, TaskId, TaskRef, Tx};
+use kb_board::{Actor, NO_REVIEWER, Place, Result, Spec, Task, TaskId, TaskRef, Tx, invalid, text};
+use kb_config::Config;
 use kb_host::Home;
 
 #[derive(Debug, Clone)]
@@ -22,6 +23,36 @@ impl Client {
     pub fn look_up_id(&self, tx: &Tx, name: &TaskRef) -> Result<TaskId> {
         authorize(tx, &self.actor, Action::Read, Some(name))?;
         tx.id_of(name)
+    }
+
+    /// Refuses a name that no profile here can work under. On a shared board another host may have it.
+    pub(crate) fn check_profile(
+        &self,
+        config: Option<&Config>,
+        role: &str,
+        name: &str,
+    ) -> Result<()> {
+        let Some(config) = config else { return Ok(()) };
+        let workers = config.profiles.iter().filter(|(_, profile)| profile.command.is_some());
+        let names: Vec<_> = workers.map(|(name, _)| name).collect();
+        if names.iter().any(|known| *known == name)
+            || matches!(self.home.place(), Ok(Place::Postgres(_)))
+        {
+            return Ok(());
+        }
+        let others = if names.is_empty() {
+            "add one".into()
+        } else {
+            format!("it has {}", text::listed(&names, 10))
+        };
+        Err(invalid!(
+            "the {role} has no profile: config.toml has no [profile.{name}] with an `agent` or a `command`; {others}"
+        ))
+    }
+
+    pub(crate) fn check_reviewer(&self, config: Option<&Config>, spec: &Spec) -> Result<()> {
+        let name = spec.reviewer.as_deref().filter(|name| *name != NO_REVIEWER);
+        name.map_or(Ok(()), |name| self.check_profile(config, "reviewer", name))
     }
 
     /// The tasks that the actor may see, unless that is all of them.

@@ -46,7 +46,7 @@ impl Client {
         let is_here = |run: Option<&Run>| run.map_or(Ok(false), |run| self.home.has(run, &host));
         // A task that ran under format 1 has no work on record.
         let is_live = match task.status {
-            Status::Running => is_here(runs.last())?,
+            Status::Running if task.pending_review.is_none() => is_here(runs.last())?,
             _ => task.work.is_none() && is_here(last)?,
         };
         if is_live && let Some(draft) = Draft::of(&self.home.worktree(task.id))? {

@@ -25,6 +25,9 @@ pub struct Shown {
     pub landing_note: Option<String>,
     /// The landing runs that began with it, or that have decided something of it.
     pub landing_runs: Vec<Run>,
+    /// The runs in which an agent has reviewed it, and what they have cost together.
+    pub reviews: Vec<Run>,
+    pub review_cost_usd: Option<f64>,
     /// Why it waits, or its result.
     #[serde(skip)]
     pub detail: String,
@@ -115,6 +118,7 @@ impl Shown {
                 run,
             })
         };
+        let reviews = tx.review_runs(task.id)?;
         Ok(Self {
             workspace_path: task
                 .workspace
@@ -124,6 +128,11 @@ impl Shown {
             children: tx.children(task.id)?,
             holds_up: words::holds_up(tx, &task)?,
             landing_note: words::landing(&task),
+            review_cost_usd: reviews
+                .iter()
+                .filter_map(|run| run.usage.cost_usd)
+                .reduce(|sum, cost| sum + cost),
+            reviews,
             landing_runs: landing_runs(tx, &task, &events)?,
             detail: words::detail_with_relatives(tx, &task)?,
             relatives,

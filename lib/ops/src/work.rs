@@ -14,8 +14,8 @@ impl Client {
             authorize(tx, &self.actor, Action::Review, Some(name))?;
             tx.named(name)
         })?;
-        match (task.status, &task.work) {
-            (Status::Review, Some(work)) => self.beside_branch(board, &task, work.clone()),
+        match &task.work {
+            Some(work) if task.awaits_review() => self.beside_branch(board, &task, work.clone()),
             _ => Ok(None),
         }
     }

@@ -32,6 +32,12 @@ pub struct Parent {
 }
 
 impl Facts {
+    /// For a reviewer, the profile whose work it judges.
+    pub fn author(&self) -> Option<&str> {
+        let (last, _) = self.earlier.last().filter(|_| self.run.is_review())?;
+        last.assignee()
+    }
+
     /// The latest earlier attempt that left work.
     pub fn work(&self) -> Option<&(Run, Option<Salvage>)> {
         self.earlier.iter().rfind(|(run, _)| run.changes.is_some())
@@ -68,7 +74,7 @@ impl Facts {
     }
 
     pub fn read(tx: &Tx, run: Run) -> Result<Self> {
-        let task = tx.task(run.task)?;
+        let task = tx.task(run.task)?.for_next_run().into_owned();
         let parent = |&id: &TaskId| {
             let runs = tx.runs(id)?;
             let work = runs.iter().rfind(|run| run.changes.is_some()).cloned();

@@ -55,6 +55,8 @@ pub struct Need {
     reason: Option<String>,
     /// The answers that its question offers.
     options: Vec<String>,
+    /// What an agent's review has found.
+    findings: Option<String>,
     branch: Option<String>,
     diffstat: Option<String>,
     #[serde(flatten)]
@@ -159,6 +161,7 @@ impl Need {
             task: None,
             reason: None,
             options: Vec::new(),
+            findings: None,
             branch: None,
             diffstat: None,
             warnings: Warnings::default(),
@@ -186,6 +189,7 @@ impl Need {
             holds_up: words::holds_up(tx, &task)?,
             landing: words::landing(&task),
             options: task.options().into(),
+            findings: words::findings(&task),
             reason: short(task.reason.or(task.result)),
             branch,
             diffstat: task.work.map(|work| work.diffstat).or(diffstat),
@@ -302,6 +306,7 @@ fn tally(tx: &Tx, home: &Home, since: Time) -> kb_board::Result<Tally> {
             if run.usage.cost_estimated {
                 totals.estimated_usd += cost;
             }
+            let is_review = run.is_review();
             if let Some(batch) = run.batch {
                 batch.ids().into_iter().for_each(|task| _ = works.entry(task).or_default());
                 if let Some(failed) = batch.flaky.map(|id| tx.run(id)).transpose()?.flatten() {
@@ -317,7 +322,7 @@ fn tally(tx: &Tx, home: &Home, since: Time) -> kb_board::Result<Tally> {
                 continue;
             }
             let work = works.entry(run.task).or_default();
-            work.outcomes.extend(run.outcome);
+            work.outcomes.extend(run.outcome.filter(|_| !is_review));
             work.seconds += seconds;
             work.cost_usd += cost;
             if let Some(changes) = run.changes {

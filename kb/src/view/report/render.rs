@@ -114,7 +114,11 @@ impl Report {
             title: &need.title,
             facts: need.facts(),
             text: need.reason.as_deref(),
-            warnings: options(&need.options).into_iter().chain(need.warnings.lines()).collect(),
+            warnings: options(&need.options)
+                .into_iter()
+                .chain(need.warnings.lines())
+                .chain(need.findings.clone())
+                .collect(),
             commands: &need.commands,
         });
 

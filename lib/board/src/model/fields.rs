@@ -19,6 +19,8 @@ macro_rules! with_task_fields {
             verify: $crate::Argv,
             /// Whether a success stops in `review`.
             review: bool,
+            /// The profile whose agent reviews its work, or `none`.
+            reviewer: String,
             /// Whether a success that changes nothing stops in `review`.
             require_change: bool,
             /// The branch that its work lands on, or `none`.

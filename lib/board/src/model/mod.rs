@@ -15,6 +15,7 @@ mod names;
 mod network;
 mod outcome;
 mod pause;
+mod review;
 mod run;
 mod salvage;
 mod sandbox;
@@ -25,6 +26,6 @@ mod workspace;
 
 pub use {
     actor::*, agent::*, argv::*, batch::*, ending::*, event::*, host::*, landing::*, names::*,
-    network::*, outcome::*, pause::*, run::*, salvage::*, sandbox::*, spec::*, task::*, work::*,
-    workspace::*,
+    network::*, outcome::*, pause::*, review::*, run::*, salvage::*, sandbox::*, spec::*, task::*,
+    work::*, workspace::*,
 };

@@ -24,6 +24,8 @@ crate::names! {
         Check = "check",
         /// A tick claimed it to land a batch of tasks. It is no attempt of theirs.
         Landing = "landing",
+        /// A tick claimed it for the task's reviewer. It is no attempt either.
+        Review = "review",
     }
 }
 
@@ -194,7 +196,20 @@ impl Run {
     }
 
     pub fn is_attempt(&self) -> bool {
-        self.kind != RunKind::Landing
+        !matches!(self.kind, RunKind::Landing | RunKind::Review)
+    }
+
+    pub fn is_landing(&self) -> bool {
+        self.kind == RunKind::Landing
+    }
+
+    pub fn is_review(&self) -> bool {
+        self.kind == RunKind::Review
+    }
+
+    /// The profile that it was claimed for, which a fallback may have stood in for.
+    pub fn assignee(&self) -> Option<&str> {
+        self.fallback_for.as_deref().or(self.profile.as_deref())
     }
 
     /// Whether it is one of the task's attempts, or has the task in its batch.
@@ -277,7 +292,8 @@ impl From<Lease> for String {
 }
 
 crate::names! {
-    pub enum VerdictKind { Completed = "completed", Blocked = "blocked" }
+    /// A reviewer accepts or rejects where a worker completes.
+    pub enum VerdictKind { Completed = "completed", Blocked = "blocked", Accepted = "accepted", Rejected = "rejected" }
 }
 
 /// What `kb complete` or `kb block` says.

@@ -115,6 +115,7 @@ impl Spec {
         for (field, label) in [
             ("key", &self.key),
             ("assignee", &self.assignee),
+            ("reviewer", &self.reviewer),
             ("tenant", &self.tenant),
             ("model", &self.model),
             ("branch", &self.branch),

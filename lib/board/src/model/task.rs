@@ -77,6 +77,9 @@ pub question: Option<Question>,
             /// What its latest attempt in a git workspace left.
             pub work: Option<Work>,
             pub pending_check: Option<PendingCheck>,
+/// The profile whose review it waits for, or is in.
+pub pending_review: Option<String>,
+pub reviewed: Option<super::Reviewed>,
             /// Its work as a person last accepted it.
             pub accepted: Option<Accepted>,
             pub landing: Option<Landing>,
@@ -132,7 +135,7 @@ impl Task {
             Status::Done => false,
             Status::Landing => self.stack != Some(true),
             Status::Review => self.stack != Some(true) || self.reason.is_some(),
-            _ => true,
+            _ => self.stack != Some(true) || self.pending_review.is_none(),
         }
     }
 

@@ -2,7 +2,7 @@
 //!
 //! A person may do anything but finish a task that a run holds. A run may act
 //! while its lease is good, but may not judge its own work or leave its limits.
-//! A sandboxed run may do only what `in_sandbox` lists.
+//! A reviewer may do only what `as_reviewer` lists, and a sandboxed run what `in_sandbox` does.
 
 use super::{lease, sandbox};
 use crate::{Actor, Error, Lease, Result, Role, Run, Spec, Status, TaskId, TaskRef, Tx, Via, Who};
@@ -19,7 +19,7 @@ pub enum Action<'a> {
     EditField(&'a str),
     /// Set this field of a task to an argv, which would run outside any agent's own guards.
     GiveCommand(&'static str),
-    /// Change a task's `verify`, `review`, `require_change`, `land` or `stack`.
+    /// Change a task's `verify`, `review`, `reviewer`, `require_change`, `land` or `stack`.
     ChangeCheck,
     Link,
     Comment,
@@ -112,22 +112,26 @@ fn as_run(tx: &Tx, lease: &Lease, action: Action, task: Option<&TaskRef>) -> Res
         None => None,
     };
     let is_own = target == Some(run.task);
-    if run.sandbox.is_some() {
+    if run.is_review() && action != Action::Read {
+        as_reviewer(action, is_own)?;
+    } else if run.sandbox.is_some() {
         in_sandbox(tx, &run, action, target)?;
     }
     match (action, target) {
-        (Action::GiveVerdict, _) if !run.is_attempt() => {
+        (Action::GiveVerdict, _) if run.is_landing() => {
             refuse("a landing check gives its verdict by its exit code")
         }
         (Action::GiveVerdict, Some(other)) if !is_own => Err(Error::NotYours(format!(
             "this lease is for task {}, not for task {other}",
             run.task
         ))),
-        (Action::Review, _) if is_own => refuse("a run cannot review its own task"),
+        (Action::Review, _) if is_own && !run.is_review() => {
+            refuse("a run cannot review its own task")
+        }
         (Action::Unblock, _) if is_own => refuse("a run cannot unblock its own task"),
         (Action::ChangeCheck, _) if is_own => refuse(
             "a run cannot change the `verify` or `review` of its own task, \
-             nor its `require_change`, `land` or `stack`",
+             nor its `reviewer`, `require_change`, `land` or `stack`",
         ),
         (Action::GiveCommand(field), _) if !run.limits.allow_commands => refuse(format!(
             "`{field}` may not be given from inside a run; name an `assignee`, \
@@ -141,11 +145,22 @@ fn as_run(tx: &Tx, lease: &Lease, action: Action, task: Option<&TaskRef>) -> Res
     }
 }
 
+fn as_reviewer(action: Action, is_own: bool) -> Result<()> {
+    use Action::*;
+    match action {
+        GiveVerdict | RecordApproval => Ok(()),
+        Review | Comment | Attach if is_own => Ok(()),
+        _ => refuse(
+            "a reviewer can only judge the task that it was given; put the rest in your findings",
+        ),
+    }
+}
+
 fn in_sandbox(tx: &Tx, run: &Run, action: Action, target: Option<TaskId>) -> Result<()> {
     use Action::*;
     match (action, target) {
         (RecordApproval | GiveVerdict, _) => Ok(()),
-        _ if !run.is_attempt() => refuse("a sandboxed landing check cannot use the board"),
+        _ if run.is_landing() => refuse("a sandboxed landing check cannot use the board"),
         (Add | GiveCommand(_) | Delegate, _) => Ok(()),
         (AddTask(spec), _) => match sandbox::objection(&tx.task(run.task)?, run, spec) {
             Some(what) => refuse(format!("a sandboxed run cannot give a task {what}")),

@@ -63,7 +63,7 @@ impl Needed {
 /// Records that a task's files are gone. Its runs and events stay, and the end of each salvaged log.
 pub fn note_collected(tx: &Tx, task: TaskId, saved: Option<&str>) -> Result<()> {
     tx.delete_attachments(task)?;
-    for run in [tx.runs(task)?, tx.landing_runs(task)?].concat() {
+    for run in tx.all_runs(task)? {
         if let Some(salvage) = tx.salvage(run.id)? {
             tx.put_salvage(run.id, Some(&salvage.cut_to(bounds::COLLECTED_TAIL)))?;
         }

@@ -17,6 +17,8 @@ enum Review {
     No,
     AsAsked,
     Because(String),
+    /// Not yet: it goes to this profile first.
+    ByAgent(String),
 }
 
 /// Saves the run, its salvage and its work, and moves the task.
@@ -27,16 +29,7 @@ pub(super) fn finish(
     outcome: Outcome,
     mut ending: Ending,
 ) -> Result<()> {
-    let review = match work::doubt(task, run, &ending) {
-        Some(doubt) => Review::Because(doubt),
-        None if work::is_accepted(task, &ending) => Review::No,
-        None if run.limits.review
-            || (run.is_supervised() && task.pending_check == Some(PendingCheck::Accepted)) =>
-        {
-            Review::AsAsked
-        }
-        None => Review::No,
-    };
+    let review = review_for(task, run, &ending);
     work::absorb(task, run, &ending);
     if run.has_worker() {
         task.unread_comments = run.unread_comments;
@@ -61,6 +54,22 @@ pub(super) fn finish(
     move_task(tx, task, run, outcome, review)
 }
 
+fn review_for(task: &Task, run: &Run, ending: &Ending) -> Review {
+    if let Some(doubt) = work::doubt(task, run, ending) {
+        return Review::Because(doubt);
+    }
+    match task.reviewer() {
+        _ if work::is_accepted(task, ending) => Review::No,
+        // It has changed since a person accepted it.
+        _ if run.is_supervised() && task.pending_check == Some(PendingCheck::Accepted) => {
+            Review::AsAsked
+        }
+        Some(profile) if run.is_supervised() => Review::ByAgent(profile.into()),
+        _ if run.limits.review => Review::AsAsked,
+        _ => Review::No,
+    }
+}
+
 /// Moves the task as the run's outcome asks, and emits that outcome.
 fn move_task(tx: &Tx, task: &mut Task, run: &Run, outcome: Outcome, review: Review) -> Result<()> {
     let short =
@@ -71,25 +80,28 @@ fn move_task(tx: &Tx, task: &mut Task, run: &Run, outcome: Outcome, review: Revi
         payload["unread_comments"] = run.unread_comments.into();
     }
     let mut next_event = None;
-    let is_held_back = match &run.profile {
-        Some(profile) if run.met_outage() => tx.pause(profile)?.is_on(),
-        _ => false,
-    };
-    let transition = match retry::next(task, run, outcome, is_held_back, tx.now.wall) {
+
+    let transition = match retry::next(tx, task, run, outcome)? {
         Next::Succeed => {
             task.result = run.summary.clone();
             task.reason =
                 if let Review::Because(doubt) = &review { Some(doubt.clone()) } else { None };
             payload["summary"] = json!(short(&run.summary));
-            if let Some(parent) = reworked_parent(tx, task, run)? {
+            if run.is_supervised()
+                && let Some(parent) = status::reworked_parent(tx, task)?
+            {
                 next_event = Some((EventKind::Restacked, json!({"parent": parent})));
                 Transition::Recheck(match review {
                     Review::No => PendingCheck::Restacked,
-                    Review::AsAsked | Review::Because(_) => PendingCheck::Owed,
+                    _ => PendingCheck::Owed,
                 })
             } else if let Review::No = review {
                 Transition::Pass
+            } else if let Review::ByAgent(profile) = review {
+                Transition::Submit(profile)
             } else {
+                // What an agent found is of older work.
+                task.reviewed = None;
                 let details =
                     json!({"summary": short(&run.summary), "reason": short(&task.reason)});
                 next_event = Some((EventKind::Review, details));
@@ -130,15 +142,4 @@ fn move_task(tx: &Tx, task: &mut Task, run: &Run, outcome: Outcome, review: Revi
         Some((kind, payload)) => tx.emit(run, kind, payload),
         None => Ok(()),
     }
-}
-
-/// A parent whose stacked work was replaced while the run built on it.
-fn reworked_parent(tx: &Tx, task: &Task, run: &Run) -> Result<Option<TaskId>> {
-    let built_on = task.work.iter().flat_map(|work| &work.built_on);
-    for old in built_on.filter(|old| run.is_supervised() && task.parents.contains(&old.task)) {
-        if status::is_behind(task, &tx.task(old.task)?) {
-            return Ok(Some(old.task));
-        }
-    }
-    Ok(None)
 }

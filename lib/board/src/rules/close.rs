@@ -4,7 +4,7 @@
 //! records the outcome, keeps the salvage and moves the task.
 
 use super::conclude::{Conclusion, conclude};
-use super::{attempt, disk, landing, lease, money, pause, resume, work};
+use super::{attempt, disk, landing, lease, money, pause, resume, reviewer, work};
 
 use crate::time::Time;
 use crate::*;
@@ -31,7 +31,9 @@ pub fn close(tx: &Tx, lease: &Lease, mut ending: Ending) -> Result<Closed> {
     money::estimate_missing_cost(tx, &mut run)?;
 
     let mut task = tx.task(run.task)?;
-    let Conclusion { outcome, cause, error } = if run.is_attempt() {
+    let Conclusion { outcome, cause, error } = if run.is_review() {
+        disk::excuse(&ending, conclude(&run, &ending))
+    } else if run.is_attempt() {
         let conclusion = work::examine(&task, &run, &ending, conclude(&run, &ending));
         let conclusion = disk::excuse(&ending, conclusion);
         resume::ask_for_verdict(tx, &run, &ending, conclusion)?
@@ -49,7 +51,7 @@ pub fn close(tx: &Tx, lease: &Lease, mut ending: Ending) -> Result<Closed> {
     run.diagnostic = ending.diagnostic.take();
     run.cpu_seconds = ending.consumed.cpu_seconds;
     run.peak_memory = ending.consumed.peak_memory;
-    if !run.is_attempt() {
+    if run.is_landing() {
         landing::finish::finish(tx, &mut run, ending)?;
         return Ok(Closed { task: tx.task(task.id)?, run });
     }
@@ -59,7 +61,11 @@ pub fn close(tx: &Tx, lease: &Lease, mut ending: Ending) -> Result<Closed> {
     } else {
         None
     };
-    attempt::finish(tx, &mut task, &mut run, outcome, ending)?;
+    if run.is_review() {
+        reviewer::finish(tx, &mut task, &mut run, outcome, ending)?;
+    } else {
+        attempt::finish(tx, &mut task, &mut run, outcome, ending)?;
+    }
     pause::learn_from(tx, &run, outcome, reset.map(Time))?;
     if run.met_outage() {
         pause::make_way(tx, &mut task, &run)?;
@@ -89,6 +95,7 @@ fn add_late_salvage(tx: &Tx, mut run: Run, ending: Ending) -> Result<()> {
     tx.save_run(&run)?;
     let mut task = tx.task(run.task)?;
     if task.status != Status::Done
+        && task.pending_review.is_none()
         && tx.latest_run(task.id)?.is_some_and(|latest| latest.id == run.id)
     {
         work::absorb(&mut task, &run, &ending);
@@ -104,6 +111,23 @@ fn add_late_salvage(tx: &Tx, mut run: Run, ending: Ending) -> Result<()> {
     tx.put_salvage(run.id, Some(&salvage))?;
 
     tx.emit(&run, EventKind::Salvaged, json!({}))
+}
+
+/// The first verdict stands, and to repeat it is harmless.
+pub(super) fn record_verdict(tx: &Tx, run: &Run, verdict: Verdict) -> Result<Task> {
+    if run.verdict == Some(verdict.kind) {
+        return tx.task(run.task);
+    }
+    let mut run = lease::held(tx, &run.lease())?;
+    if run.request == Some(Request::Cancel) {
+        return Err(Error::NotYours(format!("task {} has been cancelled; stop working", run.task)));
+    }
+    if let Some(first) = run.verdict {
+        return Err(invalid!("this run has already reported its task {first}, and that stands"));
+    }
+    lease::absorb_verdict(tx, &mut run, verdict)?;
+    tx.save_run(&run)?;
+    unless_supervised(tx, &run)
 }
 
 /// Acts on a verdict or a request at once if the run can have no process.

@@ -15,7 +15,7 @@ pub struct Conclusion {
 pub fn worker_succeeded(verdict: Option<VerdictKind>, finish: Finish, course: &Course) -> bool {
     let exited_well = course.went_well();
     match (verdict, course.step, &course.report) {
-        (Some(verdict), ..) => verdict == VerdictKind::Completed,
+        (Some(verdict), ..) => verdict != VerdictKind::Blocked,
         (None, Step::Verify, _) => true,
         (None, Step::Checkout | Step::Setup | Step::Snapshot | Step::Commit | Step::Publish, _) => {
             false

@@ -27,6 +27,7 @@ pub fn edit(tx: &Tx, name: &TaskRef, spec: Spec, unset: &[Field], by: &Actor) ->
 
     if task.verify != before.verify
         || task.review != before.review
+        || task.reviewer != before.reviewer
         || task.require_change != before.require_change
         || task.land != before.land
         || task.stack != before.stack
@@ -48,7 +49,12 @@ pub fn edit(tx: &Tx, name: &TaskRef, spec: Spec, unset: &[Field], by: &Actor) ->
     {
         return Err(invalid!("`key` already names task {}", other.id));
     }
-    if task.status == Status::Ready {
+    if task.reviewer != before.reviewer && task.awaits_review() && task.status != Status::Review {
+        task.pending_review = task.reviewer().map(Into::into);
+        let next =
+            if task.pending_review.is_some() { Transition::Queue } else { Transition::Review };
+        status::apply(&mut task, next, tx.now.wall)?;
+    } else if task.status == Status::Ready {
         status::apply(&mut task, Transition::Queue, tx.now.wall)?;
     } else if task.status == Status::Landing && task.land != before.land {
         status::apply(&mut task, Transition::Pass, tx.now.wall)?;
@@ -76,7 +82,7 @@ pub fn edit(tx: &Tx, name: &TaskRef, spec: Spec, unset: &[Field], by: &Actor) ->
 /// A task in another place starts again. One that stays cannot have its start changed.
 fn settle_work(tx: &Tx, before: &Task, task: &mut Task) -> Result<()> {
     let has_moved = (&task.workspace, &task.branch) != (&before.workspace, &before.branch);
-    let is_judged = matches!(task.status, Status::Review | Status::Landing) && task.work.is_some();
+    let is_judged = (task.awaits_review() || task.status == Status::Landing) && task.work.is_some();
     if has_moved && !is_judged {
         task.work = None;
         task.pending_check = None;

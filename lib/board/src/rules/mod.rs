@@ -32,6 +32,7 @@ pub mod reopen;
 pub mod resume;
 mod retry;
 pub mod review;
+mod reviewer;
 pub mod sandbox;
 pub mod skip;
 mod status;

@@ -32,7 +32,7 @@ pub fn resumable<'a>(run: &Run, agent: Agent, earlier: &[&'a Run]) -> Option<(&'
     let at = earlier.iter().rposition(|earlier| is_telling(earlier))?;
     let last = earlier[at];
     let conversation = last.usage.conversation_id.as_ref()?;
-    if last.agent != Some(agent) || last.profile != run.profile {
+    if run.is_review() || last.agent != Some(agent) || last.profile != run.profile {
         return None;
     }
     let was_checked_since = earlier[at..].iter().any(|later| later.kind == RunKind::Check);

@@ -1,7 +1,7 @@
 //! Whether a task gets another attempt, and when.
 
 use crate::time::Time;
-use crate::{Cause, Outcome, Run, Task};
+use crate::{Cause, Outcome, Result, Run, Task, Tx};
 use std::time::Duration;
 
 /// Free retries cost the task nothing, so something else must bound them.
@@ -17,9 +17,17 @@ pub enum Next {
     GiveUp(String),
 }
 
-/// Counts the outcome against `task`, and says what becomes of it. `is_held_back`
-/// says that the run's profile was cooling down or paused already.
-pub fn next(task: &mut Task, run: &Run, outcome: Outcome, is_held_back: bool, now: Time) -> Next {
+/// Counts the outcome against `task`, and says what becomes of it.
+pub fn next(tx: &Tx, task: &mut Task, run: &Run, outcome: Outcome) -> Result<Next> {
+    let is_held_back = match &run.profile {
+        Some(profile) if run.met_outage() => tx.pause(profile)?.is_on(),
+        _ => false,
+    };
+    Ok(decide(task, run, outcome, is_held_back, tx.now.wall))
+}
+
+/// `is_held_back` says that the run's profile was cooling down or paused already.
+fn decide(task: &mut Task, run: &Run, outcome: Outcome, is_held_back: bool, now: Time) -> Next {
     let error = run.error.clone().unwrap_or_default();
     match outcome {
         Outcome::Completed => {

@@ -1,8 +1,8 @@
-//! A person's word on a task that waits in `review`.
+//! `kb accept` and `kb reject`. A person's word counts at once, and a reviewer's when its run closes.
 
 use super::access::{Action, authorize};
-use super::notes;
 use super::status::{self, Transition, wrong_status};
+use super::{close, notes};
 
 use crate::*;
 use serde_json::json;
@@ -14,12 +14,19 @@ pub struct Acceptance {
     pub commit: Option<String>,
     /// That work as the repository has it now, if that is not as the board has it.
     pub work: Option<Work>,
+    /// What was found. A person's becomes a comment.
+    pub summary: Option<String>,
 }
 
 /// Work that a person has added to is checked before the task is done, if it is a clone's.
 pub fn accept(tx: &Tx, name: &TaskRef, acceptance: Acceptance, by: &Actor) -> Result<Task> {
-    authorize(tx, by, Action::Review, Some(name))?;
+    let verdict = Verdict::new(VerdictKind::Accepted, acceptance.summary);
+    verdict.check()?;
+    if let Some(reviewer) = authorize(tx, by, Action::Review, Some(name))?.filter(Run::is_review) {
+        return close::record_verdict(tx, &reviewer, verdict);
+    }
     let mut task = tx.named(name)?;
+    pass_over_reviewer(tx, &mut task)?;
     if !matches!(task.status, Status::Review | Status::Landing | Status::Done) {
         return Err(wrong_status(&task, "only a task in review can be accepted"));
     }
@@ -38,8 +45,25 @@ pub fn accept(tx: &Tx, name: &TaskRef, acceptance: Acceptance, by: &Actor) -> Re
     }
     if is_in_review {
         approve(tx, &mut task, news, by)?;
+        if let Some(summary) = verdict.text {
+            notes::insert_comment(
+                tx,
+                &task,
+                &by.name(),
+                format!("Accepted in review: {summary}"),
+                by,
+            )?;
+        }
     }
     Ok(task)
+}
+
+/// A person need not wait for an agent that has not begun its review.
+fn pass_over_reviewer(tx: &Tx, task: &mut Task) -> Result<()> {
+    if task.awaits_review() && task.status != Status::Review {
+        status::change(tx, task, Transition::Review)?;
+    }
+    Ok(())
 }
 
 /// Takes the task past its review. `news` is its work as the repository has that now.
@@ -84,12 +108,13 @@ pub fn replace_work(tx: &Tx, id: TaskId, work: Work, by: &Actor) -> Result<()> {
 
 /// Sends the task back, as no failure. The reason is a comment, so every later brief has it.
 pub fn reject(tx: &Tx, name: &TaskRef, reason: &str, by: &Actor) -> Result<Task> {
-    bounds::check_text("reason", Some(reason))?;
-    if reason.trim().is_empty() {
-        return Err(invalid!("`reason` is empty; say what the next attempt should change"));
+    let verdict = Verdict::new(VerdictKind::Rejected, Some(reason.into()));
+    verdict.check()?;
+    if let Some(reviewer) = authorize(tx, by, Action::Review, Some(name))?.filter(Run::is_review) {
+        return close::record_verdict(tx, &reviewer, verdict);
     }
-    authorize(tx, by, Action::Review, Some(name))?;
     let mut task = tx.named(name)?;
+    pass_over_reviewer(tx, &mut task)?;
     if !matches!(task.status, Status::Review | Status::Landing) {
         return Err(wrong_status(
             &task,

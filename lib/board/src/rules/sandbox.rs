@@ -42,6 +42,10 @@ pub(super) fn objection(own: &Task, run: &Run, spec: &Spec) -> Option<String> {
         "a `land` other than its own, or that with a `verify` or `command`".into()
     } else if spec.review == Some(false) && run.limits.review {
         "no `review`, since its own task has one".into()
+    } else if own.reviewer().is_some()
+        && spec.reviewer.as_ref().is_some_and(|name| own.reviewer() != Some(name))
+    {
+        "another `reviewer` than its own task has".into()
     } else if spec.tenant.is_some() && spec.tenant != own.tenant {
         "another `tenant`".into()
     } else {
@@ -63,5 +67,6 @@ pub(super) fn bequeath(own: &Task, run: &Run, spec: &mut Spec) {
     if run.limits.review {
         spec.review = Some(true);
     }
+    spec.reviewer = spec.reviewer.take().or(own.reviewer().map(Into::into));
     spec.tenant.clone_from(&own.tenant);
 }

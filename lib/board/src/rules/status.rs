@@ -20,10 +20,12 @@ pub enum Transition {
     Reset,
     /// As `Reset`, from `done` or `cancelled`.
     Reopen,
-    /// As `Reset`, from `landing`, and with its rounds of that still counted.
+    /// As `Reset`, from `landing` or a reviewer's run, and with its rounds of those still counted.
     SendBack,
     /// Back to the queue, for its check alone.
     Recheck(PendingCheck),
+    /// Back to the queue, for a review by this profile.
+    Submit(String),
     Review,
     /// It is past its check and review: to `landing` if it has a target and a change, or else to `done`.
     Pass,
@@ -41,10 +43,11 @@ impl Transition {
         match self {
             Self::Queue => matches!(status, Todo | Ready),
             Self::Start(_) => matches!(status, Todo | Ready | Review | Blocked),
-            Self::Retry(_) | Self::Review => status == Running,
+            Self::Retry(_) | Self::Submit(_) => status == Running,
+            Self::Review => matches!(status, Todo | Ready | Running),
             Self::Reset => matches!(status, Review | Landing | Blocked),
             Self::Reopen => status.is_final(),
-            Self::SendBack => status == Landing,
+            Self::SendBack => matches!(status, Running | Landing),
             Self::Recheck(_) | Self::Pass => {
                 matches!(status, Running | Review | Landing | Blocked | Done)
             }
@@ -119,6 +122,7 @@ pub(super) fn apply(task: &mut Task, transition: Transition, now: Time) -> Resul
     task.run = None;
     task.question = None;
     forget_landing(task, &transition);
+    forget_review(task, &transition);
     task.status = match transition {
         Transition::Queue => task.queued_status(now),
         Transition::Start(run) => {
@@ -136,6 +140,10 @@ pub(super) fn apply(task: &mut Task, transition: Transition, now: Time) -> Resul
             task.pending_check = Some(pending);
             task.queued_status(now)
         }
+        Transition::Submit(reviewer) => {
+            task.pending_review = Some(reviewer);
+            task.queued_status(now)
+        }
         Transition::Reset | Transition::Reopen | Transition::SendBack => {
             task.pending_check = None;
             task.archived_at = None;
@@ -146,7 +154,10 @@ pub(super) fn apply(task: &mut Task, transition: Transition, now: Time) -> Resul
             task.free_retries = 0;
             task.queued_status(now)
         }
-        Transition::Review => Status::Review,
+        Transition::Review => {
+            task.retry_at = None;
+            Status::Review
+        }
         Transition::Pass if task.target().is_some() && task.has_work_to_land() => {
             task.reason = None;
             task.archived_at = None;
@@ -176,6 +187,15 @@ pub(super) fn apply(task: &mut Task, transition: Transition, now: Time) -> Resul
     Ok(())
 }
 
+fn forget_review(task: &mut Task, transition: &Transition) {
+    if !matches!(transition, Transition::Queue | Transition::Start(_) | Transition::Retry(_)) {
+        task.pending_review = None;
+    }
+    if matches!(transition, Transition::Reset | Transition::Reopen) {
+        task.reviewed = None;
+    }
+}
+
 /// Drops what the merge queue knew of the task and no longer holds after `transition`.
 fn forget_landing(task: &mut Task, transition: &Transition) {
     let mut landing = task.landing.take().unwrap_or_default();
@@ -183,7 +203,9 @@ fn forget_landing(task: &mut Task, transition: &Transition) {
     landing.is_cancelled = false;
     landing.wait = None;
     match transition {
-        Transition::Review | Transition::Pass | Transition::Finish => landing.setback = None,
+        Transition::Submit(_) | Transition::Review | Transition::Pass | Transition::Finish => {
+            landing.setback = None
+        }
         Transition::Reset => landing.rounds = 0,
         Transition::Reopen => {
             let earlier = task.landed.take().or(landing.earlier);
@@ -209,4 +231,15 @@ pub(super) fn refuse_while_landing(task: &Task) -> Result<()> {
 /// The error for a request that the task's status rules out.
 pub(super) fn wrong_status(task: &Task, advice: &str) -> Error {
     invalid!("task {} is {}; {advice}", task.id, task.status)
+}
+
+/// A parent whose stacked work was replaced since the task built on it.
+pub(super) fn reworked_parent(tx: &Tx, task: &Task) -> Result<Option<crate::TaskId>> {
+    let built_on = task.work.iter().flat_map(|work| &work.built_on);
+    for old in built_on.filter(|old| task.parents.contains(&old.task)) {
+        if is_behind(task, &tx.task(old.task)?) {
+            return Ok(Some(old.task));
+        }
+    }
+    Ok(None)
 }

@@ -5,7 +5,7 @@
 
 use super::access::{Action, authorize};
 use super::status::{self, Transition, wrong_status};
-use super::{claim, close, lease, review};
+use super::{claim, close, review};
 
 use crate::*;
 use serde_json::json;
@@ -13,14 +13,17 @@ use serde_json::json;
 impl Verdict {
     pub fn check(&self) -> Result<()> {
         let field = match self.kind {
-            VerdictKind::Completed => "summary",
-            VerdictKind::Blocked
+            VerdictKind::Completed | VerdictKind::Accepted => "summary",
+            VerdictKind::Blocked | VerdictKind::Rejected
                 if self.text.as_ref().is_some_and(|text| !text.trim().is_empty()) =>
             {
                 "reason"
             }
             VerdictKind::Blocked => {
                 return Err(invalid!("`reason` is empty; say what the task needs"));
+            }
+            VerdictKind::Rejected => {
+                return Err(invalid!("`reason` is empty; say what the next attempt should change"));
             }
         };
         bounds::check_text(field, self.text.as_deref())?;
@@ -40,26 +43,13 @@ impl Verdict {
 pub fn give(tx: &Tx, name: Option<&TaskRef>, verdict: Verdict, by: &Actor) -> Result<Task> {
     verdict.check()?;
     match (authorize(tx, by, Action::GiveVerdict, name)?, name) {
-        (Some(run), _) => record(tx, &run, verdict),
+        (Some(run), _) if run.is_review() && verdict.kind == VerdictKind::Completed => {
+            Err(invalid!("a review ends with `kb accept` or `kb reject`"))
+        }
+        (Some(run), _) => close::record_verdict(tx, &run, verdict),
         (None, Some(name)) => overrule(tx, name, verdict, by),
         (None, None) => Err(invalid!("name a task, or give its lease with --lease or KB_LEASE")),
     }
-}
-
-fn record(tx: &Tx, run: &Run, verdict: Verdict) -> Result<Task> {
-    if run.verdict == Some(verdict.kind) {
-        return tx.task(run.task);
-    }
-    let mut run = lease::held(tx, &run.lease())?;
-    if run.request == Some(Request::Cancel) {
-        return Err(Error::NotYours(format!("task {} has been cancelled; stop working", run.task)));
-    }
-    if let Some(first) = run.verdict {
-        return Err(invalid!("this run has already reported its task {first}, and that stands"));
-    }
-    lease::absorb_verdict(tx, &mut run, verdict)?;
-    tx.save_run(&run)?;
-    close::unless_supervised(tx, &run)
 }
 
 fn overrule(tx: &Tx, name: &TaskRef, verdict: Verdict, by: &Actor) -> Result<Task> {
@@ -91,12 +81,15 @@ fn overrule(tx: &Tx, name: &TaskRef, verdict: Verdict, by: &Actor) -> Result<Tas
                 ..claim::new_run(tx, &task)
             };
             let (_, run) = claim::open(tx, task, run)?;
-            record(tx, &run, verdict)
+            close::record_verdict(tx, &run, verdict)
         }
         (Status::Blocked, VerdictKind::Blocked)
             if task.reason == verdict.text && task.options() == verdict.options =>
         {
             Ok(task)
+        }
+        (_, VerdictKind::Accepted | VerdictKind::Rejected) => {
+            Err(invalid!("only a reviewer gives that verdict"))
         }
         (_, VerdictKind::Blocked) => {
             let question = Question { options: verdict.options };

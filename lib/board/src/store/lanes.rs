@@ -5,10 +5,12 @@ use crate::{Result, Task, TaskId};
 
 /// As the index `tasks_lanes` has it. It is empty for a task that has had a backoff.
 const LANE: &str = "(CASE WHEN retry_at IS NOT NULL THEN '' ELSE \
-    CASE WHEN command IS NULL THEN 'p' ELSE 'c' END || CASE WHEN last_host IS NULL THEN 'n' ELSE 'r' END \
+    CASE WHEN command IS NULL OR pending_review IS NOT NULL THEN 'p' ELSE 'c' END \
+    || CASE WHEN last_host IS NULL THEN 'n' ELSE 'r' END \
     || coalesce(workspace, '') END)";
 const READY: &str = "INDEXED BY tasks_lanes WHERE status = 'ready' \
-    AND (assignee IS NOT NULL OR command IS NOT NULL) AND coalesce(assignee, '') = ?1";
+    AND coalesce(pending_review, assignee, command) IS NOT NULL \
+             AND coalesce(pending_review, assignee, '') = ?1";
 
 pub enum Lane {
     /// Tasks with one workspace, which are alike in having a command and in having run.
@@ -23,10 +25,11 @@ impl Tx<'_> {
     /// Whom ready tasks are for, from one row of an index each. `None` stands for tasks with no assignee and no command.
     pub(crate) fn awaited_assignees(&self) -> Result<Vec<Option<String>>> {
         let unassigned = "SELECT assignee FROM tasks INDEXED BY tasks_unassigned \
-            WHERE status = 'ready' AND assignee IS NULL AND command IS NULL LIMIT 1";
-        let next = "SELECT coalesce(assignee, '') FROM tasks INDEXED BY tasks_queue WHERE status = 'ready' \
-            AND (assignee IS NOT NULL OR command IS NOT NULL) AND coalesce(assignee, '') > ? \
-            ORDER BY coalesce(assignee, '') LIMIT 1";
+            WHERE status = 'ready' AND coalesce(pending_review, assignee, command) IS NULL LIMIT 1";
+        let next = "SELECT coalesce(pending_review, assignee, '') FROM tasks INDEXED BY tasks_queue WHERE status = 'ready' \
+            AND coalesce(pending_review, assignee, command) IS NOT NULL \
+             AND coalesce(pending_review, assignee, '') > ? \
+            ORDER BY coalesce(pending_review, assignee, '') LIMIT 1";
         let mut names = self.values(unassigned, &[])?;
         let mut last = String::new();
         while let Some(name) = self.values::<String>(next, &[&last])?.pop() {

@@ -5,7 +5,7 @@ use crate::time::Time;
 use crate::{Attempt, Pause, QueueState, Result, Run, RunId, Salvage, TaskId, invalid};
 
 /// A run that holds a slot.
-const OCCUPANT: &str = "FROM runs WHERE outcome IS NULL AND kind IN ('worker', 'check')";
+const OCCUPANT: &str = "FROM runs WHERE outcome IS NULL AND kind IN ('worker', 'check', 'review')";
 
 impl Tx<'_> {
     pub fn run(&self, id: RunId) -> Result<Option<Run>> {
@@ -42,7 +42,17 @@ impl Tx<'_> {
 
     /// The landing runs that are filed under a task, oldest first.
     pub fn landing_runs(&self, task: TaskId) -> Result<Vec<Run>> {
-        self.select("WHERE task = ? AND attempt IS NULL ORDER BY id", &[&task])
+        self.select("WHERE task = ? AND attempt IS NULL AND kind = 'landing' ORDER BY id", &[&task])
+    }
+
+    /// The runs in which an agent has reviewed a task, oldest first.
+    pub fn review_runs(&self, task: TaskId) -> Result<Vec<Run>> {
+        self.select("WHERE task = ? AND attempt IS NULL AND kind = 'review' ORDER BY id", &[&task])
+    }
+
+    /// Every run that is filed under a task, oldest first.
+    pub fn all_runs(&self, task: TaskId) -> Result<Vec<Run>> {
+        self.select("WHERE task = ? ORDER BY id", &[&task])
     }
 
     pub fn latest_run(&self, task: TaskId) -> Result<Option<Run>> {

@@ -193,7 +193,8 @@ impl Tx<'_> {
         self.select_tasks(
             Detail::NoBodyOrParents,
             "INDEXED BY tasks_queue WHERE status = 'ready' \
-             AND (assignee IS NOT NULL OR command IS NOT NULL) AND coalesce(assignee, '') = ?1 \
+             AND coalesce(pending_review, assignee, command) IS NOT NULL \
+             AND coalesce(pending_review, assignee, '') = ?1 \
              AND (?2 IS NULL OR tenant = ?2) AND priority <= ?3 AND (priority < ?3 OR id > ?4) \
              ORDER BY priority DESC, id LIMIT ?5",
             &[&assignee.unwrap_or(""), &tenant, &priority, &id, &limit],
@@ -203,7 +204,7 @@ impl Tx<'_> {
     /// The ids of ready tasks in claiming order, whoever may take them.
     pub fn ready(&self, assignee: Option<&str>, tenant: Option<&str>) -> Result<Vec<TaskId>> {
         self.values(
-            "SELECT id FROM tasks WHERE status = 'ready' AND (?1 IS NULL OR assignee = ?1) \
+            "SELECT id FROM tasks WHERE status = 'ready' AND (?1 IS NULL OR coalesce(pending_review, assignee) = ?1) \
              AND (?2 IS NULL OR tenant = ?2) ORDER BY priority DESC, id",
             &[&assignee, &tenant],
         )
@@ -267,8 +268,19 @@ impl Tx<'_> {
     pub(crate) fn save_claimed_task(&self, task: &mut Task) -> Result<()> {
         task.updated_at = self.now.wall;
         self.update_columns(task, |column| {
-            ["status", "run", "retry_at", "workspace", "branch", "land", "stack", "updated_at"]
-                .contains(&column)
+            [
+                "status",
+                "run",
+                "retry_at",
+                "workspace",
+                "branch",
+                "land",
+                "stack",
+                "reviewer",
+                "pending_review",
+                "updated_at",
+            ]
+            .contains(&column)
         })
     }
 

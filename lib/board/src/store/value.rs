@@ -4,8 +4,8 @@ use crate::limits::Limits;
 use crate::time::{Awake, Span, Time, Window};
 use crate::{
     Accepted, Agent, Argv, Attempt, Batch, Cause, Changes, Confinement, EventId, Landed, Landing,
-    Outcome, PendingCheck, Progress, Question, QueueState, Request, Role, RunId, RunKind, Salvage,
-    Status, TaskId, Usage, VerdictKind, Work, Workspace,
+    Outcome, PendingCheck, Progress, Question, QueueState, Request, Reviewed, Role, RunId, RunKind,
+    Salvage, Status, TaskId, Usage, VerdictKind, Work, Workspace,
 };
 use std::{borrow::Cow, num::NonZeroU32, time::Duration};
 
@@ -149,5 +149,5 @@ macro_rules! json_columns {
 }
 
 json_columns!(Agent, Argv, Changes, Limits, Progress, Salvage, Usage, Work);
-json_columns!(Accepted, Batch, Confinement, Landed, Landing, Question, QueueState);
+json_columns!(Accepted, Batch, Confinement, Landed, Landing, Question, QueueState, Reviewed);
 json_columns!(serde_json::Value, Vec<String>, Vec<TaskId>);

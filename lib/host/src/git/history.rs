@@ -118,6 +118,11 @@ impl Git {
         self.diff(&["-p", "--binary", "-M", "--no-ext-diff"], from, to)
     }
 
+    /// As [`Git::patch`], with no bytes of binary files.
+    pub(super) fn readable_patch(&self, from: &str, to: &str) -> Command {
+        self.diff(&["-p", "-M", "--no-ext-diff"], from, to)
+    }
+
     pub fn stat(&self, from: &str, to: &str) -> Command {
         self.diff(&["-M", "--stat=100,70,200"], from, to)
     }

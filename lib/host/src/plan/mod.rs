@@ -8,7 +8,7 @@ pub(crate) mod v1;
 
 pub use step::{Condition, PlannedStep, Program};
 
-use crate::git::{Checkout, Landing};
+use crate::git::{Checkout, Landing, ThrowawayCopy};
 use crate::linux::ProcessId;
 use kb_agents::{Known, Reader};
 use kb_board::limits::{Limits, Prices};
@@ -34,6 +34,7 @@ pub struct Plan {
     pub steps: Vec<PlannedStep>,
     pub checkout: Option<Checkout>,
     pub landing: Option<Landing>,
+    pub copy: Option<ThrowawayCopy>,
     pub sandbox: Option<crate::sandbox::Sandbox>,
     pub agent: Option<AgentPlan>,
     pub rate_limit_pattern: Option<Pattern>,
@@ -123,6 +124,7 @@ impl Plan {
             rules: Rules::default(),
             caller: None,
             last_comment: None,
+            copy: None,
         }
     }
 

@@ -95,6 +95,15 @@ impl PlannedStep {
         Self::bookkeeping(Step::Publish, Job::Publish, condition)
     }
 
+    /// In place of a checkout, for a run whose changes are thrown away.
+    pub fn copy() -> Self {
+        Self { program: Program::Job(Job::Copy), ..Self::checkout() }
+    }
+
+    pub fn discard() -> Self {
+        Self::bookkeeping(Step::Publish, Job::Discard, Condition::Always)
+    }
+
     /// In place of a landing run's checkout.
     pub fn merge() -> Self {
         Self { program: Program::Job(Job::Merge), ..Self::checkout() }

@@ -57,6 +57,7 @@ impl From<FirstPlan> for Plan {
             checkout: old.worktree,
             landing: None,
             last_comment: None,
+            copy: None,
             sandbox: None,
             agent: old.agent,
             rate_limit_pattern: old.rate_limit_pattern,

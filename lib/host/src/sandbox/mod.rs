@@ -129,6 +129,12 @@ impl Home {
         self.sandboxes().join(format!("task-{task}"))
     }
 
+    /// An author and its reviewer cannot see or change what the other keeps.
+    pub fn agent_state_of(&self, run: &kb_board::Run) -> PathBuf {
+        let own = self.agent_state(run.task);
+        if run.is_review() { own.join("reviewer") } else { own }
+    }
+
     /// As [`probe`], once for each boot and each `bwrap`. If it stops working later, `kb-sandbox` says so.
     pub fn check_sandbox(&self) -> anyhow::Result<()> {
         let mark = self.sandboxes().join("works");

@@ -2,7 +2,7 @@
 
 use kb_board::rules::link;
 use kb_board::rules::{inbox::Delivery, notes::Sent};
-use kb_board::{Result, Status, Task, TaskId, Tx, text};
+use kb_board::{Result, Reviewed, Status, Task, TaskId, Tx, text};
 
 /// How many of the tasks that one holds up are looked for.
 const MOST_HELD: usize = 100;
@@ -31,6 +31,10 @@ pub fn detail(task: &Task) -> String {
         }
         (Status::Todo, Some(time), _) => format!("not before {time}"),
         (Status::Ready, _, Some(time)) => format!("retry at {time}"),
+        (Status::Todo | Status::Ready | Status::Running, ..) if task.pending_review.is_some() => {
+            let verb = if task.run.is_some() { "is in" } else { "waits for" };
+            format!("{verb} a review by {}", task.pending_review.as_deref().unwrap_or_default())
+        }
         (Status::Ready, ..) if task.assignee.is_none() && task.command.is_none() => {
             "needs an assignee".into()
         }
@@ -39,7 +43,7 @@ pub fn detail(task: &Task) -> String {
         }
         (Status::Landing, ..) => task.reason.clone().or(landing(task)).unwrap_or_default(),
         _ => {
-            let notes = landing(task).into_iter().chain(caveats(task));
+            let notes = landing(task).into_iter().chain(review(task)).chain(caveats(task));
             let notes = notes.map(|note| format!("[{note}]"));
             let said = task.reason.clone().or(task.result.clone());
             notes.chain(said).chain(options(task.options())).collect::<Vec<_>>().join(" ")
@@ -75,6 +79,22 @@ pub fn holds_up(tx: &Tx, task: &Task) -> Result<Vec<TaskId>> {
     } else {
         Ok(Vec::new())
     }
+}
+
+/// What its reviewer made of it last.
+pub fn review(task: &Task) -> Option<String> {
+    let Reviewed { profile, round, verdict, .. } = task.reviewed.as_ref()?;
+    Some(format!("{} by {profile} in round {round}", verdict.as_ref()?))
+}
+
+/// The reviewer's findings, for the person who decides after it.
+pub fn findings(task: &Task) -> Option<String> {
+    let reviewed = task.reviewed.as_ref().filter(|_| task.status == Status::Review)?;
+    Some(format!(
+        "{}: {}",
+        review(task).unwrap_or(reviewed.profile.clone()),
+        reviewed.findings.as_ref()?
+    ))
 }
 
 /// How far the task's work has got towards a branch.

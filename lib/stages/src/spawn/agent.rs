@@ -66,7 +66,7 @@ fn journal(
         profile.env.get(name).map(PathBuf::from).or_else(|| Some(env::var_os(name)?.into()))
     };
     let folder = match profile.needs.moved_by.get(kept).and_then(|name| variable(name)) {
-        _ if run.sandbox.is_some() => home.agent_state(task.id).join(text::digest(kept)),
+        _ if run.sandbox.is_some() => home.agent_state_of(run).join(text::digest(kept)),
         Some(moved) => moved,
         None => variable("HOME")?.join(kept.strip_prefix("~").ok()?),
     };

@@ -1,8 +1,9 @@
 //! The git workspace that a run needs, and the work that it starts from.
 
-use kb_board::{Landing, Outcome, RunKind};
+use kb_board::{Landing, Outcome, RunKind, Workspace};
 use kb_config::Profile;
-use kb_host::git::{Checkout, LastAttempt, OnTarget, ParentWork};
+use kb_host::Home;
+use kb_host::git::{Checkout, LastAttempt, OnTarget, Original, ParentWork, ThrowawayCopy};
 use kb_prompts::facts::{Facts, Parent};
 use std::path::{Path, PathBuf};
 
@@ -32,6 +33,31 @@ pub fn plan(
         target: task.landing.as_ref().and_then(target_to_merge),
         is_sandboxed: run.sandbox.is_some(),
     })
+}
+
+/// The workspace of a run that must not change the task's own.
+pub fn copy(
+    home: &Home,
+    facts: &Facts,
+    profile: &Profile,
+    kind: &Workspace,
+    bundles: &[PathBuf],
+) -> Option<ThrowawayCopy> {
+    let Facts { task, run, .. } = facts;
+    if !run.is_review() {
+        return None;
+    }
+    let path = home.copy(task.id);
+    let of = match plan(facts, profile, &path, bundles.into()).zip(task.work.clone()) {
+        Some((checkout, work)) => Original::Work {
+            checkout,
+            base: work.base,
+            commit: work.commit,
+            patch: home.run_dir(run.id).patch(),
+        },
+        None => Original::Folder(home.workspace(task.id, kind)),
+    };
+    Some(ThrowawayCopy { path, of })
 }
 
 fn target_to_merge(landing: &Landing) -> Option<OnTarget> {

@@ -86,6 +86,7 @@ pub fn plan(
         agent: None,
         caller: None,
         last_comment: None,
+        copy: None,
         workspace,
         env,
     })

@@ -8,21 +8,34 @@ use kb_agents::template::{Template, Values};
 use kb_board::{RunKind, invalid};
 use kb_config::{Config, Stdin};
 
-use kb_host::Home;
 use kb_host::plan::{Plan, PlannedStep};
+use kb_host::{Home, setup_mark};
 use kb_prompts::{brief, facts::Facts};
 use std::path::PathBuf;
 
 pub fn plan(home: &Home, config: &Config, facts: &Facts, bundles: Vec<PathBuf>) -> Result<Plan> {
     let Facts { task, run, .. } = facts;
     let name = run.profile.as_deref().unwrap_or_default();
-    let profile = config.profile_of(run);
+    let profile = config.profile_of(run, facts.author());
     let profile = &profile.ok_or_else(|| invalid!("config.toml no longer has [profile.{name}]"))?;
     let kind = profile.policy().workspace_for(task);
-    let workspace = home.prepare(task.id, &kind)?;
-    // A child is checked by its caller, and the directory that it shares is set up already.
-    let verify = if task.delegated { None } else { task.verify.clone().or(profile.verify.clone()) };
-    let setup = if task.delegated && task.branch.is_none() { None } else { profile.setup.clone() };
+    let copy = checkout::copy(home, facts, profile, &kind, &bundles);
+    let workspace = match &copy {
+        Some(copy) => copy.path.clone(),
+        None => home.prepare(task.id, &kind)?,
+    };
+    let verify = match run.kind {
+        // A child is checked by its caller.
+        RunKind::Delegated | RunKind::Review => None,
+        _ => task.verify.clone().or(profile.verify.clone()),
+    };
+    // A directory that a child shares, or a reviewer has a copy of, is set up already.
+    let is_set_up = (task.delegated || run.is_review()) && task.branch.is_none();
+    let setup = profile.setup.clone().filter(|_| !is_set_up);
+    let setup_mark = match &copy {
+        Some(copy) => setup_mark::of(&copy.path),
+        None => home.setup_mark(task.id, &kind, run.assignee().unwrap_or_default()),
+    };
 
     if let Some(skill) = task.skills.iter().find(|skill| !home.skill(skill).is_file()) {
         return Err(invalid!(
@@ -74,25 +87,23 @@ pub fn plan(home: &Home, config: &Config, facts: &Facts, bundles: Vec<PathBuf>) 
     if agent.is_some() {
         agent::equip(home, profile, facts, &mut env, &mut values)?;
     }
-    let checkout = checkout::plan(facts, profile, &workspace, bundles);
+    let checkout = checkout::plan(facts, profile, &workspace, bundles).filter(|_| copy.is_none());
+    let has_clone = checkout.is_some() && task.has_clone();
     let stdin = (profile.stdin == Stdin::Brief).then_some(brief);
     let steps = [
         checkout.is_some().then(PlannedStep::checkout),
-        setup.map(|command| {
-            PlannedStep::setup(
-                &command,
-                home.setup_mark(task.id, &kind, run.fallback_for.as_deref().unwrap_or(name)),
-            )
-        }),
+        copy.is_some().then(PlannedStep::copy),
+        setup.map(|command| PlannedStep::setup(&command, setup_mark)),
         Some(if is_check {
             PlannedStep::finished_worker()
         } else {
             PlannedStep::worker(worker, values, stdin)
         }),
         checkout.is_some().then(PlannedStep::snapshot),
-        task.has_clone().then(PlannedStep::commit),
+        has_clone.then(PlannedStep::commit),
         verify.as_ref().map(PlannedStep::verify),
-        task.has_clone().then(|| PlannedStep::publish(verify.is_some())),
+        has_clone.then(|| PlannedStep::publish(verify.is_some())),
+        copy.is_some().then(PlannedStep::discard),
     ];
     Ok(Plan {
         version: Plan::VERSION,
@@ -110,6 +121,7 @@ pub fn plan(home: &Home, config: &Config, facts: &Facts, bundles: Vec<PathBuf>) 
         workspace,
         env,
         checkout,
+        copy,
         agent,
     })
 }

@@ -21,7 +21,8 @@ pub fn confine(home: &Home, config: &Config, facts: &Facts, mut plan: Plan) -> R
     }
     Sandbox::check_workspace(home, &plan.workspace)?;
     home.check_sandbox()?;
-    let profile = &config.profile_of(run).unwrap_or_else(|| config.defaults.clone());
+    let profile =
+        &config.profile_of(run, facts.author()).unwrap_or_else(|| config.defaults.clone());
 
     let program = launch::tools_dir()?.join("kb-sandbox").display().to_string();
     let wrapper =
@@ -35,14 +36,14 @@ pub fn confine(home: &Home, config: &Config, facts: &Facts, mut plan: Plan) -> R
     }
 
     // A check that could change the settings there would decide those that follow.
-    let readable = if run.is_attempt() {
-        named_by_brief(home, profile, facts)?
-    } else {
+    let readable = if run.is_landing() {
         vec![plan.workspace.join(".git")]
+    } else {
+        named_by_brief(home, profile, facts)?
     };
     plan.sandbox = Some(Sandbox {
         caches: Some(Sandbox::caches_of(home, run.profile.as_deref(), &confinement)),
-        state: Some(home.agent_state(task.id)),
+        state: Some(home.agent_state_of(run)),
         needs: profile.needs.clone(),
         programs: programs(profile, facts),
         confinement,

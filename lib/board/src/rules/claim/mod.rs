@@ -56,7 +56,7 @@ impl Claimer<'_> {
             match seat {
                 Ok(seat) if seated.len() < most => seated.push((task, seat)),
                 Err(skip) if skip.reason == Reason::LowDisk => {
-                    let profile = self.profile(&task);
+                    let profile = self.profile(&task.for_next_run());
                     room_wanted = profile.limits.room_for(&profile.workspace_for(&task));
                 }
                 _ => {}
@@ -68,27 +68,31 @@ impl Claimer<'_> {
 
     pub fn claim(&self, tx: &Tx, most: usize) -> Result<Vec<(Task, Run)>> {
         let lease = |(mut task, seat): (Task, Seat)| {
-            let profile = &*seat.profile;
-            // From here on a retry finds the same place, whatever is edited.
-            task.workspace = Some(profile.workspace_for(&task));
-            fix_branch(&mut task);
-            if task.repo().is_some() && task.land.is_none() {
-                task.land.clone_from(&profile.landing.land);
+            if task.pending_review.is_none() {
+                settle(&mut task, &seat.profile);
             }
-            task.stack = task.stack.or(profile.landing.stack.then_some(true));
-            let mut run = self.new_run(tx, &task);
-            if let Some(fallback) = seat.fallback {
-                run.fallback_for = run.profile.replace(fallback.into());
-                run.limits = profile.limits_for(&task);
-            }
-            run.budget_usd = seat.budget;
-            run.holds_dir = slots::exclusive_dir(&task, profile);
-            run.sandbox = profile.sandbox_for(&task);
-            run.expire_in(run.limits.pickup.0, &tx.now);
-            work::make_check_if_pending(tx, &task, &mut run)?;
-            Ok((task, run))
+            self.seated_run(tx, &task.for_next_run(), &seat).map(|run| (task, run))
         };
         open_all(tx, self.seat(tx, most)?.seated.into_iter().map(lease).collect::<Result<_>>()?)
+    }
+
+    fn seated_run(&self, tx: &Tx, task: &Task, seat: &Seat) -> Result<Run> {
+        let profile = &*seat.profile;
+        let mut run = self.new_run(tx, task);
+        if let Some(fallback) = seat.fallback {
+            run.fallback_for = run.profile.replace(fallback.into());
+            run.limits = profile.limits_for(task);
+        }
+        run.budget_usd = seat.budget;
+        run.holds_dir = slots::exclusive_dir(task, profile);
+        run.sandbox = profile.sandbox_for(task);
+        run.expire_in(run.limits.pickup.0, &tx.now);
+        if task.pending_review.is_some() {
+            make_review(tx, &mut run)?;
+        } else {
+            work::make_check_if_pending(tx, task, &mut run)?;
+        }
+        Ok(run)
     }
 
     /// Every ready task in order, with why it would be skipped.
@@ -142,6 +146,7 @@ impl Claimer<'_> {
                 let task = tx.task(id)?;
                 // A claimer on another host may have won it since the list was read.
                 if task.status == Status::Ready
+                    && task.pending_review.is_none()
                     && task.retry_at.is_none_or(|time| time <= tx.now.wall)
                 {
                     return Ok(Some(task));
@@ -231,6 +236,30 @@ impl Claimer<'_> {
     }
 }
 
+/// From here on a retry finds the same place, and the work meets the same gates, whatever the config then says.
+fn settle(task: &mut Task, profile: &ProfilePolicy) {
+    task.workspace = Some(profile.workspace_for(task));
+    fix_branch(task);
+    if task.repo().is_some() && task.land.is_none() {
+        task.land.clone_from(&profile.landing.land);
+    }
+    task.stack = task.stack.or(profile.landing.stack.then_some(true));
+    if task.command.is_none() && task.reviewer.is_none() {
+        task.reviewer.clone_from(&profile.reviewer);
+    }
+}
+
+fn make_review(tx: &Tx, run: &mut Run) -> Result<()> {
+    run.kind = RunKind::Review;
+    run.role = Role::Leaf;
+    run.limits.finish = crate::limits::Finish::Call;
+    // It runs the author's code, so it is confined if the author was.
+    if run.sandbox.is_none() {
+        run.sandbox = tx.chosen_run(run.task, None)?.sandbox;
+    }
+    Ok(())
+}
+
 pub(super) fn new_run(tx: &Tx, task: &Task) -> Run {
     Run {
         task: task.id,
@@ -257,6 +286,9 @@ fn open_all(tx: &Tx, (mut tasks, mut runs): (Vec<Task>, Vec<Run>)) -> Result<Vec
     tx.insert_runs(&mut runs)?;
     for (task, run) in tasks.iter_mut().zip(&runs) {
         let held = task.holds_children();
+        if !run.is_review() {
+            task.pending_review = None;
+        }
         status::apply(task, Transition::Start(run.id), tx.now.wall)?;
         tx.save_claimed_task(task)?;
         status::tell_children(tx, task, held)?;

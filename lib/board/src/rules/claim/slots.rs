@@ -66,6 +66,7 @@ impl<'a> Slots<'a> {
 
     /// Takes a slot for `task`, or says why it gets none.
     pub fn admit(&mut self, task: &Task) -> std::result::Result<Seat<'a>, Skip> {
+        let task = &*task.for_next_run();
         let own = self.profile_for(task)?;
         if self.hosts.iter().any(|host| host.id == self.host && host.draining) {
             return Err(Skip::new(

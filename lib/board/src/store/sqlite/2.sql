@@ -39,21 +39,11 @@ ALTER TABLE runs ADD COLUMN fallback_for TEXT;
 ALTER TABLE runs ADD COLUMN budget_usd REAL;
 ALTER TABLE hosts ADD COLUMN low_disk INTEGER;
 
--- Ready tasks by what they may all be waiting for: the end of a backoff, or one workspace.
-CREATE INDEX tasks_lanes ON tasks (
-  coalesce(assignee, ''),
-  (CASE WHEN retry_at IS NOT NULL THEN '' ELSE
-    CASE WHEN command IS NULL THEN 'p' ELSE 'c' END || CASE WHEN last_host IS NULL THEN 'n' ELSE 'r' END
-    || coalesce(workspace, '') END),
-  coalesce(retry_at, 0), priority DESC, id
-) WHERE status = 'ready' AND (assignee IS NOT NULL OR command IS NOT NULL);
 
 -- SQLite writes a whole row again for any change to it, and a body can be long.
 CREATE TABLE bodies (task INTEGER PRIMARY KEY REFERENCES tasks (id), body TEXT NOT NULL) STRICT;
 INSERT INTO bodies SELECT id, body FROM tasks WHERE body IS NOT NULL;
 ALTER TABLE tasks DROP COLUMN body;
-
-CREATE INDEX tasks_unassigned ON tasks (id) WHERE status = 'ready' AND assignee IS NULL AND command IS NULL;
 
 ALTER TABLE comments ADD COLUMN read_at INTEGER;
 ALTER TABLE runs ADD COLUMN unread_comments INTEGER NOT NULL DEFAULT 0;
@@ -65,3 +55,22 @@ ALTER TABLE runs ADD COLUMN answered INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE tasks ADD COLUMN question TEXT;
 UPDATE tasks SET question = '{"options":[]}' WHERE status = 'blocked'
   AND reason IN (SELECT summary FROM runs WHERE task = tasks.id AND verdict = 'blocked');
+
+-- A task that awaits an agent's review is in the queue of that profile.
+ALTER TABLE tasks ADD COLUMN reviewer TEXT;
+ALTER TABLE tasks ADD COLUMN pending_review TEXT;
+ALTER TABLE tasks ADD COLUMN reviewed TEXT;
+DROP INDEX tasks_queue;
+CREATE INDEX tasks_queue ON tasks (coalesce(pending_review, assignee, ''), priority DESC, id)
+  WHERE status = 'ready' AND coalesce(pending_review, assignee, command) IS NOT NULL;
+CREATE INDEX tasks_unassigned ON tasks (id)
+  WHERE status = 'ready' AND coalesce(pending_review, assignee, command) IS NULL;
+
+-- Ready tasks by what they may all be waiting for: the end of a backoff, or one workspace.
+CREATE INDEX tasks_lanes ON tasks (
+  coalesce(pending_review, assignee, ''),
+  (CASE WHEN retry_at IS NOT NULL THEN '' ELSE
+    CASE WHEN command IS NULL OR pending_review IS NOT NULL THEN 'p' ELSE 'c' END
+    || CASE WHEN last_host IS NULL THEN 'n' ELSE 'r' END || coalesce(workspace, '') END),
+  coalesce(retry_at, 0), priority DESC, id
+) WHERE status = 'ready' AND coalesce(pending_review, assignee, command) IS NOT NULL;

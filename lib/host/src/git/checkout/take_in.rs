@@ -34,7 +34,7 @@ impl Checkout {
 
     /// The base, if the task names one, merged with its parents' work. A parent
     /// that conflicts is left for the clone's worker.
-    pub(super) fn first_commit(&self, repo: &Git) -> Result<String> {
+    pub(in crate::git) fn first_commit(&self, repo: &Git) -> Result<String> {
         let mut start = self.base.as_deref().map(|base| repo.base(Some(base))).transpose()?;
         for parent in self.parents_work(repo, &|_| false)? {
             if let Source::LandedParent(tip) = &parent.source

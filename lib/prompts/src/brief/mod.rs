@@ -4,6 +4,10 @@
 //! own room, and the task's body gets all that they leave. A section that is
 //! cut is written whole beside the brief, and the brief names that file.
 
+mod review;
+
+pub use review::append_change;
+
 use crate::facts::{Facts, Parent};
 use crate::handover::{self, quoted};
 use crate::preface::preface;
@@ -17,7 +21,7 @@ use std::{fs, io};
 
 const KIB: usize = 1024;
 const MOST: usize = 96 * KIB - 1;
-const SKILL: &str = include_str!("../../../skills/kb-worker/SKILL.md");
+const SKILL: &str = include_str!("../../../../skills/kb-worker/SKILL.md");
 
 /// Writes the brief. `resumed` is the run whose conversation this one resumes.
 pub fn write(
@@ -31,6 +35,8 @@ pub fn write(
     let pages = Pages { home, facts, dir: dir.path().into() };
     let (head, rest) = if facts.task.delegated {
         (String::new(), for_a_child(facts))
+    } else if facts.run.is_review() {
+        pages.for_a_reviewer(workspace)?
     } else {
         let head =
             resumed.map(|(last, occasion)| preface(facts, last, occasion)).unwrap_or_default()
@@ -45,7 +51,11 @@ pub fn write(
         ];
         (head, rest.concat())
     };
-    let reserved = if facts.task.repo().is_some() { surprises::ROOM } else { 0 };
+    let reserved = match facts.task.repo() {
+        Some(_) if facts.run.is_review() => review::ROOM_FOR_CHANGE,
+        Some(_) => surprises::ROOM,
+        None => 0,
+    };
     let body = facts.task.body.as_deref().unwrap_or_default().trim_end();
     let body = pages.section(
         "body",
@@ -77,6 +87,11 @@ fn for_a_child(Facts { task, run, .. }: &Facts) -> String {
                  or `kb-delegate --goal GOAL --context CONTEXT`.\n";
     }
     page
+}
+
+fn without_header(skill: &str) -> &str {
+    let rest = skill.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---\n"));
+    rest.map_or(skill, |(_, rest)| rest).trim()
 }
 
 struct Pages<'a> {
@@ -119,6 +134,15 @@ impl Pages<'_> {
             used <= room
         });
         Ok(heading.to_owned() + &fitting.collect::<String>() + &pointer)
+    }
+
+    /// The board's own file for the skill `name` if it has one, or else `ours`.
+    fn skill(&self, name: &str, ours: &str) -> io::Result<String> {
+        let own = self.home.read_skill(name)?.map(|text| text::inert(&text));
+        let skill = without_header(own.as_deref().unwrap_or(ours));
+        self.section("instructions", "## What to do\n\n", 16 * KIB, 1, |_, room| {
+            format!("{}\n\n", text::head(skill, room))
+        })
     }
 
     fn title(&self) -> String {
@@ -298,7 +322,7 @@ text::head(&serde_json::json!(confinement.network).to_string(), KIB)
     }
 
     fn instructions(&self, verify: Option<&Argv>) -> String {
-        let skill = SKILL.splitn(3, "---\n").last().unwrap_or_default().trim();
+        let skill = without_header(SKILL);
         let finish = match self.facts.run.limits.finish {
             Finish::Exit => {
                 "If you call neither, exit code 0 completes the task, and any other fails this attempt."

@@ -1,0 +1,66 @@
+//! The workspace of a run whose changes are thrown away: a reviewer's, a planner's or a goal's check.
+
+use super::command::{checked, copy};
+use super::disposable::Disposable;
+use super::{Checkout, Git, record};
+use crate::{if_exists, private_dir, setup_mark};
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+/// A part of the run's plan.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ThrowawayCopy {
+    pub path: PathBuf,
+    pub of: Original,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Original {
+    Folder(PathBuf),
+    /// A task's work, whose change from `base` is written to the file `patch`.
+    Work {
+        checkout: Checkout,
+        base: String,
+        commit: String,
+        patch: PathBuf,
+    },
+    /// What a task would start from: its base, merged with its parents' work.
+    Start(Checkout),
+}
+
+impl ThrowawayCopy {
+    /// Whatever was in its place goes.
+    pub fn make(&self) -> Result<()> {
+        Self::discard(&self.path)?;
+        private_dir(self.path.parent().unwrap_or(&self.path))?;
+        let checkout = match &self.of {
+            Original::Folder(folder) => return copy(&Git::at(folder), folder, &self.path),
+            Original::Work { checkout, .. } | Original::Start(checkout) => checkout,
+        };
+        let repo = Git::repository(&checkout.repo)?;
+        checkout.bundles.iter().try_for_each(|bundle| repo.unbundle(bundle))?;
+        let commit = match &self.of {
+            Original::Work { base, commit, patch, .. } => {
+                checked(repo.readable_patch(base, commit).stdout(File::create(patch)?).output()?)?;
+                commit.clone()
+            }
+            _ => checkout.first_commit(&repo)?,
+        };
+        let Checkout { branch, copy, is_sandboxed, .. } = checkout;
+        Disposable { repo: &repo, path: &self.path, branch, copy, is_sandboxed: *is_sandboxed }
+            .show(&commit)
+    }
+
+    pub fn discard(path: &Path) -> Result<()> {
+        setup_mark::remove(path)?;
+        if_exists(fs::remove_dir_all(path))?;
+        if let Some(known) = record(path).read()? {
+            known.release(path)?;
+            record(path).remove()?;
+        }
+        Ok(())
+    }
+}

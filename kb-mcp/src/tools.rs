@@ -144,6 +144,11 @@ impl Server {
             .map_err(|error| format!("{error:#}"))
     }
 
+    #[tool(description = "Set a goal. A planner turns it into tasks, which wait for `accept`.")]
+    async fn plan(&self, Parameters(goal): Parameters<kb_ops::Goal>) -> Answer {
+        self.call(|client| Ok(json!({"task": client.plan_from(goal)?}))).await
+    }
+
     #[tool(description = "Make one task wait until another is done.")]
     async fn link(&self, Parameters(params): Parameters<params::Link>) -> Answer {
         self.call(|client| {

@@ -107,6 +107,7 @@ pub fn post(site: &Site, path: &str, body: &[u8]) -> Result<Option<Value>> {
             let spec: Spec = input::parse(1, body)?;
             json!({"task": site.client.add(vec![spec])?.tasks[0].id})
         }
+        ["api", "goals"] => json!({"task": site.client.plan_from(input::parse(1, body)?)?}),
         ["api", "task", id] => {
             let task = TaskRef::Id(number(id)?);
             let told = input::parse::<Action>(1, body)?.take(&site.client, task.clone())?;

@@ -113,6 +113,7 @@ impl Fields {
             max_iterations: self.max_iterations,
             parents: None,
             queued_on: None,
+            plan: None,
             line: None,
         })
     }

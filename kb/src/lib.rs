@@ -20,6 +20,7 @@ mod land;
 mod list;
 mod log;
 mod pause;
+mod plan;
 mod profile;
 mod review;
 mod run;
@@ -76,6 +77,9 @@ enum Command {
     /// Add a task, or a batch of them
     #[command(after_help = add::EXAMPLES)]
     Add(Box<add::Add>),
+    /// Set a goal, which an agent turns into tasks
+    #[command(after_help = plan::EXAMPLES)]
+    Plan(Box<plan::Plan>),
     /// Show the board on one screen; so does a bare `kb`
     #[command(after_help = "Example:\n  kb status --format prometheus")]
     Status(view::status::Show),
@@ -258,6 +262,7 @@ pub fn main() -> ExitCode {
             Command::Watch => watch::run(cx),
             Command::Init(init) => init.run(cx),
             Command::Add(add) => add.run(cx),
+            Command::Plan(plan) => plan.run(cx),
             Command::List(list) => list.run(cx),
             Command::Show(tasks) => show::run(cx, &tasks.names()?),
             Command::Events(events) => events.run(cx),

@@ -3,7 +3,7 @@
 use crate::context::{Context, PAGE};
 use anyhow::Result;
 use kb_board::store::TaskFilter;
-use kb_board::{Board, Status, Task, TaskId};
+use kb_board::{Board, Status, Task, TaskId, TaskRef};
 use kb_cli::output;
 
 #[derive(clap::Args)]
@@ -17,6 +17,9 @@ pub struct List {
     /// Only this tenant's tasks
     #[arg(long)]
     tenant: Option<String>,
+    /// Only this goal's tasks
+    #[arg(long, value_name = "TASK")]
+    goal: Option<TaskRef>,
     /// Include archived tasks
     #[arg(long)]
     all: bool,
@@ -30,6 +33,7 @@ impl List {
             statuses: self.status,
             assignee: self.assignee,
             tenant: self.tenant,
+            goal: self.goal.map(|name| board.read(|tx| cx.look_up_id(tx, &name))).transpose()?,
             with_archived: self.all,
             ..TaskFilter::default()
         };

@@ -4,6 +4,7 @@ use crate::context::Context;
 use anyhow::Result;
 use kb_board::{Landed, Outcome, Run, TaskId, TaskRef, VerdictKind, Work, text};
 use kb_ops::show::{Attempt, Delegate, Note, Shown};
+use kb_ops::view::graph::Node;
 use kb_ops::view::words::{self, one_line};
 use std::fmt;
 
@@ -62,6 +63,8 @@ fn write_task(f: &mut fmt::Formatter, shown: &Shown) -> fmt::Result {
     };
     field(f, "parents", Some(task.parents.iter().map(relative).collect::<String>()))?;
     field(f, "children", Some(shown.children.iter().map(relative).collect::<String>()))?;
+    field(f, "goal", task.goal)?;
+    field(f, "tasks", Some(shown.tasks.iter().map(part_of_goal).collect::<String>()))?;
     field(f, "metadata", task.metadata.as_ref())?;
     field(f, "body", task.body.as_ref())?;
     shown.attachments.iter().try_for_each(|kept| field(f, "attached", Some(&kept.path)))?;
@@ -92,6 +95,15 @@ fn write_task(f: &mut fmt::Formatter, shown: &Shown) -> fmt::Result {
         field(f, "", Some(&comment.body))?;
     }
     Ok(())
+}
+
+fn part_of_goal(node: &Node) -> String {
+    let after = if node.parents.is_empty() {
+        String::new()
+    } else {
+        format!(" (after {})", text::listed(&node.parents, 5))
+    };
+    format!("{} {}: {}{after}\n", node.task, node.stage, one_line(&node.title))
 }
 
 fn work(work: &Work) -> String {

@@ -11,6 +11,8 @@ use std::{collections::BTreeMap, num::NonZeroU32};
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Profile {
     pub agent: Option<Agent>,
+    /// What it is good for, as a planner is told.
+    pub description: Option<String>,
     /// These six are the parts of [`Profile::worker`].
     #[serde(skip)]
     pub command: Option<Template>,

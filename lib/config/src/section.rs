@@ -23,6 +23,7 @@ macro_rules! define_section {
             pub agent: Option<toml::Spanned<Agent>>,
             pub command: Option<toml::Spanned<Template>>,
             program: Option<String>,
+            description: Option<String>,
             args: Option<Template>,
             permissions: Option<Template>,
             unrestricted_permissions: Option<Template>,
@@ -127,6 +128,7 @@ impl Section {
             agent: self.agent.map(toml::Spanned::into_inner),
             command: self.command.map(toml::Spanned::into_inner).or(base.command),
             program: self.program.or(base.program),
+            description: self.description,
             args: self.args.unwrap_or(base.args),
             permissions: self.permissions.unwrap_or(base.permissions),
             unrestricted_permissions: self

@@ -65,9 +65,13 @@ impl Client {
         let tasks: Vec<Task> = board.write(|tx| {
             names.iter().zip(news).map(|(name, work)| self.apply(tx, name, &change, work)).collect()
         })?;
-        for run in tasks.iter().filter_map(|task| task.run.or(task.landing_run())) {
-            self.home.wake_pipe(run).wake();
+        let mut runs: Vec<_> =
+            tasks.iter().filter_map(|task| task.run.or(task.landing_run())).collect();
+        // A goal's tasks may have been stopped with it.
+        if tasks.iter().any(Task::is_goal) {
+            runs.extend(self.home.live_runs().unwrap_or_default());
         }
+        runs.into_iter().for_each(|run| self.home.wake_pipe(run).wake());
         Ok(tasks)
     }
 

@@ -3,6 +3,7 @@
 use crate::Client;
 use crate::view::{Refusal, graph, words};
 use anyhow::Result;
+use kb_board::rules::goal;
 use kb_board::{
     Attachment, Board, Comment, Event, EventKind, Outcome, Role, Run, RunId, Salvage, Task, TaskId,
     TaskRef, Tx,
@@ -28,6 +29,9 @@ pub struct Shown {
     /// The runs in which an agent has reviewed it, and what they have cost together.
     pub reviews: Vec<Run>,
     pub review_cost_usd: Option<f64>,
+    /// For a goal: how far it has got, and its tasks, drafts included.
+    pub standing: Option<goal::Standing>,
+    pub tasks: Vec<graph::Node>,
     /// Why it waits, or its result.
     #[serde(skip)]
     pub detail: String,
@@ -128,6 +132,8 @@ impl Shown {
             children: tx.children(task.id)?,
             holds_up: words::holds_up(tx, &task)?,
             landing_note: words::landing(&task),
+            standing: goal::standing(tx, &task)?,
+            tasks: tx.tasks_of(task.id)?.iter().map(|part| graph::node(part).1).collect(),
             review_cost_usd: reviews
                 .iter()
                 .filter_map(|run| run.usage.cost_usd)

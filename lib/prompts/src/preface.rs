@@ -26,6 +26,10 @@ pub fn preface(facts: &Facts, last: &Run, occasion: Occasion) -> String {
             "You blocked this task with a question, and it has been answered.\n\n{}Carry on from where you stopped.",
             quoted("The reply", &said.join("\n\n"), 8 * KIB, text::head)
         ),
+        Occasion::Feedback if facts.task.is_goal() => format!(
+            "This goal is not reached, and is back with you.\n\n{}Plan what is missing.",
+            quoted("The feedback", &said.join("\n\n"), 3 * KIB, text::head)
+        ),
         Occasion::Feedback => {
             let failure = facts.earlier.last().and_then(|(run, _)| run.error.as_deref());
             format!(

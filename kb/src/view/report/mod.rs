@@ -39,6 +39,8 @@ pub struct Report {
     done: Vec<Work>,
     /// The tasks that are in a merge queue now.
     landing: Vec<Work>,
+    /// The goals whose tasks are under way.
+    goals: Vec<Work>,
     /// The landing checks that failed, and then passed on the same code.
     flaky: Vec<Flaky>,
     /// The tasks that had a run which neither completed nor blocked them.
@@ -57,6 +59,8 @@ pub struct Need {
     options: Vec<String>,
     /// What an agent's review has found.
     findings: Option<String>,
+    /// How far it has got, if it is a goal.
+    goal: Option<String>,
     branch: Option<String>,
     diffstat: Option<String>,
     #[serde(flatten)]
@@ -113,6 +117,8 @@ pub struct Work {
     /// How far its work has got towards a branch.
     landing: Option<String>,
     landed: Option<Landed>,
+    /// How far it has got, if it is a goal.
+    goal: Option<String>,
     outcomes: Vec<Outcome>,
     seconds: f64,
     cost_usd: f64,
@@ -162,6 +168,7 @@ impl Need {
             reason: None,
             options: Vec::new(),
             findings: None,
+            goal: None,
             branch: None,
             diffstat: None,
             warnings: Warnings::default(),
@@ -190,6 +197,7 @@ impl Need {
             landing: words::landing(&task),
             options: task.options().into(),
             findings: words::findings(&task),
+            goal: words::goal(tx, &task)?,
             reason: short(task.reason.or(task.result)),
             branch,
             diffstat: task.work.map(|work| work.diffstat).or(diffstat),
@@ -230,6 +238,10 @@ impl Report {
         for task in tx.landing_tasks()? {
             works.entry(task.id).or_default();
         }
+        for goal in tx.waiting_goals()? {
+            works.entry(goal).or_default();
+        }
+        let mut goals = Vec::new();
         let mut done = Vec::new();
         let mut landing = Vec::new();
         let mut retried = Vec::new();
@@ -247,6 +259,7 @@ impl Report {
                     Status::Landing => Some(words::detail_with_relatives(tx, &task)?),
                     _ => words::landing(&task),
                 },
+                goal: words::goal(tx, &task)?,
                 landed: task.landed,
                 title: task.title,
                 summary: short(task.result),
@@ -261,6 +274,7 @@ impl Report {
             match status {
                 Status::Done => done.push(work),
                 Status::Landing => landing.push(work),
+                Status::Todo if work.goal.is_some() => goals.push(work),
                 _ => {}
             }
         }
@@ -270,6 +284,7 @@ impl Report {
             needs_you,
             done,
             landing,
+            goals,
             flaky,
             retried,
             totals,

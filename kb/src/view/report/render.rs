@@ -41,6 +41,7 @@ impl Warnings {
 impl Need {
     fn facts(&self) -> Vec<String> {
         let mut facts = change(&self.branch, &self.diffstat);
+        facts.extend(self.goal.clone());
         facts.extend(self.landing.clone());
         if !self.holds_up.is_empty() {
             facts.push(format!("holds up {}", text::tasks(&self.holds_up)));
@@ -69,6 +70,7 @@ impl Work {
     }
 
     fn entry(&self, mut facts: Vec<String>, with_summary: bool) -> Entry<'_> {
+        facts.extend(self.goal.clone());
         facts.extend(self.landing.clone().filter(|_| with_summary));
         if !self.outcomes.is_empty() {
             facts.extend(effort(self.seconds, self.cost_usd));
@@ -126,8 +128,9 @@ impl Report {
             work.outcomes.iter().map(|outcome| outcome.as_str()).collect::<Vec<_>>().join(", then ")
         };
         let retried = self.retried.iter().map(|work| work.entry(vec![story(work)], false));
-        let sections: [(_, Vec<_>); 5] = [
+        let sections: [(_, Vec<_>); 6] = [
             ("Needs you", needs.collect()),
+            ("Goals", self.goals.iter().map(Work::with_change).collect()),
             ("Landing", self.landing.iter().map(Work::with_change).collect()),
             ("Done", self.done.iter().map(Work::with_change).collect()),
             ("Flaky checks", self.flaky.iter().map(Flaky::entry).collect()),

@@ -9,6 +9,7 @@ mod batch;
 mod ending;
 mod event;
 pub(crate) mod fields;
+mod goal;
 mod host;
 mod landing;
 mod names;
@@ -25,7 +26,7 @@ mod work;
 mod workspace;
 
 pub use {
-    actor::*, agent::*, argv::*, batch::*, ending::*, event::*, host::*, landing::*, names::*,
-    network::*, outcome::*, pause::*, review::*, run::*, salvage::*, sandbox::*, spec::*, task::*,
-    work::*, workspace::*,
+    actor::*, agent::*, argv::*, batch::*, ending::*, event::*, goal::*, host::*, landing::*,
+    names::*, network::*, outcome::*, pause::*, review::*, run::*, salvage::*, sandbox::*, spec::*,
+    task::*, work::*, workspace::*,
 };

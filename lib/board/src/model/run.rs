@@ -26,6 +26,8 @@ crate::names! {
         Landing = "landing",
         /// A tick claimed it for the task's reviewer. It is no attempt either.
         Review = "review",
+        /// A tick claimed it for a goal's planner.
+        Plan = "plan",
     }
 }
 

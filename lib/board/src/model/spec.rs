@@ -25,7 +25,10 @@ macro_rules! define_spec {
             /// The branch that its repository is on now.
             #[serde(skip)]
             pub queued_on: Option<String>,
-            /// The line of input on which it starts, for errors.
+            /// It makes the task a goal.
+            #[serde(skip)]
+            pub plan: Option<super::Plan>,
+/// The line of input on which it starts, for errors.
             #[serde(skip)]
             pub line: Option<usize>,
         }
@@ -42,6 +45,7 @@ macro_rules! define_spec {
                     not_before: self.not_before.or(defaults.not_before),
                     skills: self.skills.or_else(|| defaults.skills.clone()),
                     queued_on: self.queued_on,
+                    plan: self.plan,
                     line: self.line,
                 }
             }
@@ -51,6 +55,7 @@ macro_rules! define_spec {
                 $(task.$name = self.$name.or(task.$name.take());)*
                 task.key = self.key.or(task.key.take());
                 task.queued_on = self.queued_on.or(task.queued_on.take());
+                task.plan = self.plan.or(task.plan.take());
                 task.priority = self.priority.unwrap_or(task.priority);
                 task.not_before = self.not_before.map(|when| when.resolve(now)).or(task.not_before);
                 if let Some(skills) = self.skills {

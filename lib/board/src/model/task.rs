@@ -65,7 +65,12 @@ pub question: Option<Question>,
             /// The run that added it, and how many such additions lie behind it.
             pub added_by: Option<RunId>,
             pub followup_depth: u32,
-            /// It is a piece of a `kb-delegate` call: it has one run, and is never queued.
+            /// Set if it is a goal.
+pub plan: Option<super::Plan>,
+/// The goal that it is a task of.
+pub goal: Option<TaskId>,
+pub held: Option<super::Hold>,
+/// It is a piece of a `kb-delegate` call: it has one run, and is never queued.
             pub delegated: bool,
             pub created_at: Time,
             pub updated_at: Time,
@@ -97,6 +102,14 @@ impl Task {
     /// The repository that its work is a commit of.
     pub fn repo(&self) -> Option<&std::path::Path> {
         self.workspace.as_ref()?.repo()
+    }
+
+    pub fn is_goal(&self) -> bool {
+        self.plan.is_some()
+    }
+
+    pub fn is_draft(&self) -> bool {
+        self.held == Some(super::Hold::Draft)
     }
 
     pub fn has_clone(&self) -> bool {
@@ -141,7 +154,10 @@ impl Task {
 
     /// The status of this task if it joined the queue at `now`.
     pub fn queued_status(&self, now: Time) -> Status {
-        if self.waiting_on == 0 && self.not_before.is_none_or(|time| time <= now) {
+        if self.waiting_on == 0
+            && self.held.is_none()
+            && self.not_before.is_none_or(|time| time <= now)
+        {
             Status::Ready
         } else {
             Status::Todo

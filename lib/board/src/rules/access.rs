@@ -14,6 +14,8 @@ pub enum Action<'a> {
     Add,
     /// Add a task with these fields.
     AddTask(&'a Spec),
+    /// `kb plan`.
+    SetGoal,
     Edit,
     /// Change the field of this name.
     EditField(&'a str),
@@ -102,6 +104,7 @@ fn as_run(tx: &Tx, lease: &Lease, action: Action, task: Option<&TaskRef>) -> Res
         // A child that reopened its parent would be run again, for ever.
         Action::Reopen => return refuse("a run cannot reopen a task; add a new one"),
         Action::Land => return refuse("a run cannot land a task; a person does, or its `land`"),
+        Action::SetGoal => return refuse("a run cannot set a goal; add the tasks yourself"),
         Action::ImportBoard => return refuse("a whole board cannot be imported from inside a run"),
         // A run may repeat its verdict after it has closed, since it may have missed the answer.
         Action::GiveVerdict | Action::Read => lease::run_of(tx, lease)?,

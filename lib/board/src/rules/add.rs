@@ -63,10 +63,18 @@ fn insert(
         return Ok(Added { id: first.id, is_new: false });
     }
     authorize_commands(tx, by, &spec)?;
+    if spec.plan.is_some() {
+        authorize(tx, by, Action::SetGoal, None)?;
+    }
     let mut task = Task::default();
     if let Some(run) = adder {
         task.added_by = Some(run.id);
         task.followup_depth = followup_depth(tx, run)?;
+        task.goal = tx.in_brief(&TaskRef::Id(run.task))?.goal;
+        if run.kind == RunKind::Plan {
+            task.goal = Some(run.task);
+            task.held = Some(Hold::Draft);
+        }
         if run.sandbox.is_some() {
             confine(tx, run, &mut spec, by)?;
             task.sandbox.clone_from(&run.sandbox);
@@ -82,6 +90,38 @@ fn insert(
     tx.insert_task(&mut task)?;
     tx.emit(task.id, EventKind::Added, json!({"title": task.title, "added_by": task.added_by}))?;
     Ok(Added { id: task.id, is_new: true })
+}
+
+/// What a planner or the worker of a clone leaves open, it means to be as in its own task.
+pub fn inherit(tx: &Tx, run: &Run, spec: &mut Spec) -> Result<()> {
+    let own = tx.outline(run.task)?;
+    let is_planner = run.kind == RunKind::Plan;
+    if !is_planner && !(own.has_clone() && run.is_attempt()) {
+        return Ok(());
+    }
+    if is_planner {
+        if spec.command.is_none() {
+            spec.assignee = spec.assignee.take().or(own.assignee.clone());
+        }
+        spec.review = spec.review.or(own.review);
+        spec.reviewer = spec.reviewer.take().or(own.reviewer.clone());
+        spec.stack = spec.stack.or(own.stack);
+        if spec.parents.iter().all(Vec::is_empty) {
+            spec.parents = Some(own.parents.iter().copied().map(TaskRef::Id).collect());
+        }
+    }
+    spec.tenant = spec.tenant.take().or(own.tenant.clone());
+    // A worker's command runs where it was typed.
+    if spec.workspace.is_none() && (is_planner || spec.command.is_none()) {
+        spec.workspace = own.workspace.clone().filter(|place| *place != Workspace::Scratch);
+    }
+    if own.repo().is_some() && spec.workspace == own.workspace {
+        spec.land = spec.land.take().or(own.land);
+        if spec.parents.iter().all(Vec::is_empty) {
+            spec.base = spec.base.take().or(own.base).or(own.queued_on);
+        }
+    }
+    Ok(())
 }
 
 /// Refuses what a sandboxed run may not add, and settles the rest.
@@ -133,6 +173,7 @@ fn link(tx: &Tx, child: &Child, by: &Actor) -> Result<()> {
         }
     }
     let mut task = tx.task(child.id)?;
+    parents.keys().try_for_each(|&parent| super::link::refuse_own_goal(tx, parent, &task))?;
     task.waiting_on = parents.values().filter(|&&holds| holds).count() as u32;
     status::change(tx, &mut task, Transition::Queue)
 }

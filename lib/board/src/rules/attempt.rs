@@ -2,7 +2,7 @@
 
 use super::retry::{self, Next};
 use super::status::{self, Transition};
-use super::work;
+use super::{goal, work};
 use crate::*;
 use serde_json::json;
 
@@ -50,6 +50,9 @@ pub(super) fn finish(
 
     if run.is_supervised() {
         task.last_host = (run.cause != Some(Cause::LeaseExpired)).then(|| run.host.clone());
+    }
+    if goal::is_decided_by(task, run, outcome) {
+        return goal::finish(tx, task, run, outcome);
     }
     move_task(tx, task, run, outcome, review)
 }

@@ -49,6 +49,7 @@ pub fn start(
         }
         let above = tx.task(parent.task)?;
         task.tenant = above.tenant;
+        task.goal = above.goal;
         task.sandbox.clone_from(&parent.sandbox);
         if parent.profile.as_deref() == name && parent.fallback_for.is_none() {
             task.model = task.model.or(above.model);

@@ -20,6 +20,7 @@ pub fn link(tx: &Tx, parent: &TaskRef, child: &TaskRef, by: &Actor) -> Result<Ta
     if child.status.is_final() {
         return Err(wrong_status(&child, "it is too late for it to wait"));
     }
+    refuse_own_goal(tx, parent.id, &child)?;
     insert(tx, &parent, &mut child)?;
     if child.status == Status::Ready {
         status::apply(&mut child, Transition::Queue, tx.now.wall)?;
@@ -52,9 +53,24 @@ pub fn unlink(tx: &Tx, parent: &TaskRef, child: &TaskRef, by: &Actor) -> Result<
             child.id
         ));
     }
-    tx.delete_link(parent.id, child.id)?;
-    child.waiting_on -= u32::from(parent.holds_children());
+    remove(tx, &parent, &mut child)?;
     relinked(tx, child, &parent, EventKind::Unlinked)
+}
+
+/// The caller saves `child`.
+pub(super) fn remove(tx: &Tx, parent: &Task, child: &mut Task) -> Result<()> {
+    child.waiting_on -= u32::from(parent.holds_children());
+    tx.delete_link(parent.id, child.id)
+}
+
+/// A goal waits for its tasks, though it has no link to them yet.
+pub(super) fn refuse_own_goal(tx: &Tx, parent: TaskId, child: &Task) -> Result<()> {
+    match child.goal {
+        Some(goal) if descends_from(tx, parent, goal)? => {
+            Err(invalid!("a task cannot wait for its own goal, task {goal}; that is a cycle"))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn relinked(tx: &Tx, mut child: Task, parent: &Task, kind: EventKind) -> Result<Task> {
@@ -64,7 +80,7 @@ fn relinked(tx: &Tx, mut child: Task, parent: &Task, kind: EventKind) -> Result<
     Ok(child)
 }
 
-fn descends_from(tx: &Tx, task: TaskId, ancestor: TaskId) -> Result<bool> {
+pub(super) fn descends_from(tx: &Tx, task: TaskId, ancestor: TaskId) -> Result<bool> {
     let mut seen = HashSet::from([task]);
     let mut stack = vec![task];
     while let Some(next) = stack.pop() {
@@ -108,6 +124,12 @@ pub fn awaited(tx: &Tx, task: &Task) -> Result<Vec<TaskId>> {
     if task.status == Status::Todo {
         others = task.parents.iter().map(|&id| tx.outline(id)).collect::<Result<_>>()?;
         others.retain(Task::holds_children);
+        match task.held {
+            Some(Hold::Draft) => others.extend(task.goal.map(|goal| tx.outline(goal)).transpose()?),
+            Some(Hold::Tasks) => others
+                .extend(tx.tasks_of(task.id)?.into_iter().filter(|task| !task.status.is_final())),
+            None => {}
+        }
     } else if task.status == Status::Landing {
         others = landing::queue::unlanded_ancestors(tx, task)?;
         others.retain(|other| other.status != Status::Done);

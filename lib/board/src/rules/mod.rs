@@ -16,6 +16,7 @@ pub mod conclude;
 pub mod delegate;
 pub mod disk;
 pub mod edit;
+pub mod goal;
 pub mod hosts;
 pub mod import;
 pub mod inbox;

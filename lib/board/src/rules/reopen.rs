@@ -38,6 +38,7 @@ pub fn reopen(tx: &Tx, name: &TaskRef, reason: Option<&str>, by: &Actor) -> Resu
         }
     }
     status::change(tx, &mut task, Transition::Reopen)?;
+    super::goal::await_again(tx, &task)?;
     let reason = reason.filter(|reason| !reason.trim().is_empty());
     if let Some(reason) = reason {
         notes::insert_comment(tx, &task, &by.name(), format!("Reopened: {reason}"), by)?;

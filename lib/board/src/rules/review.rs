@@ -2,7 +2,7 @@
 
 use super::access::{Action, authorize};
 use super::status::{self, Transition, wrong_status};
-use super::{close, notes};
+use super::{close, goal, notes};
 
 use crate::*;
 use serde_json::json;
@@ -44,7 +44,12 @@ pub fn accept(tx: &Tx, name: &TaskRef, acceptance: Acceptance, by: &Actor) -> Re
         _ => {}
     }
     if is_in_review {
-        approve(tx, &mut task, news, by)?;
+        if task.is_goal() {
+            goal::accept(tx, &mut task)?;
+            tx.emit(task.id, EventKind::Accepted, json!({"by": by.run_id(), "commit": null}))?;
+        } else {
+            approve(tx, &mut task, news, by)?;
+        }
         if let Some(summary) = verdict.text {
             notes::insert_comment(
                 tx,

@@ -5,7 +5,8 @@
 
 use crate::time::Time;
 use crate::{
-    Error, EventKind, Landing, PendingCheck, Question, Result, RunId, Status, Task, Tx, invalid,
+    Error, EventKind, Hold, Landing, PendingCheck, Question, Result, RunId, Status, Task, Tx,
+    invalid,
 };
 use serde_json::json;
 
@@ -29,6 +30,8 @@ pub enum Transition {
     Review,
     /// It is past its check and review: to `landing` if it has a target and a change, or else to `done`.
     Pass,
+    /// A goal goes to `todo`, until its tasks are finished.
+    AwaitTasks,
     Finish,
     /// With the reason.
     Block(Option<String>),
@@ -48,10 +51,10 @@ impl Transition {
             Self::Reset => matches!(status, Review | Landing | Blocked),
             Self::Reopen => status.is_final(),
             Self::SendBack => matches!(status, Running | Landing),
-            Self::Recheck(_) | Self::Pass => {
-                matches!(status, Running | Review | Landing | Blocked | Done)
-            }
-            Self::Finish => status == Landing,
+            Self::Recheck(_) => !matches!(status, Ready | Cancelled),
+            Self::Pass => matches!(status, Running | Review | Landing | Blocked | Done),
+            Self::AwaitTasks => matches!(status, Running | Review | Blocked | Done),
+            Self::Finish => matches!(status, Todo | Landing),
             Self::Block(_) | Self::Ask(..) | Self::Cancel(_) => !status.is_final(),
         }
     }
@@ -62,7 +65,31 @@ pub(super) fn change(tx: &Tx, task: &mut Task, transition: Transition) -> Result
     let held = task.holds_children();
     apply(task, transition, tx.now.wall)?;
     tx.save_task(task)?;
+    if task.is_goal() && !matches!(task.status, Status::Running | Status::Review) {
+        drop_drafts(tx, task)?;
+    }
     tell_children(tx, task, held)
+}
+
+/// A draft lasts only while its planner runs or its plan is in review. Its key is free for the next plan.
+fn drop_drafts(tx: &Tx, goal: &Task) -> Result<()> {
+    for id in tx.tasks_of(goal.id)?.iter().filter(|task| task.is_draft()).map(|task| task.id) {
+        let mut draft = Task {
+            goal: None,
+            held: None,
+            key: None,
+            archived_at: Some(tx.now.wall),
+            ..tx.task(id)?
+        };
+        if draft.status.is_final() {
+            tx.save_task(&mut draft)?;
+        } else {
+            let reason = format!("it was part of a plan for task {} that was dropped", goal.id);
+            change(tx, &mut draft, Transition::Cancel(Some(reason)))?;
+        }
+        tx.emit(id, EventKind::Archived, json!({"reason": draft.reason}))?;
+    }
+    Ok(())
 }
 
 /// Keeps the children of a changed task in step with it. `held` is what
@@ -123,6 +150,7 @@ pub(super) fn apply(task: &mut Task, transition: Transition, now: Time) -> Resul
     task.question = None;
     forget_landing(task, &transition);
     forget_review(task, &transition);
+    forget_goal(task, &transition);
     task.status = match transition {
         Transition::Queue => task.queued_status(now),
         Transition::Start(run) => {
@@ -139,6 +167,12 @@ pub(super) fn apply(task: &mut Task, transition: Transition, now: Time) -> Resul
             task.archived_at = None;
             task.pending_check = Some(pending);
             task.queued_status(now)
+        }
+        Transition::AwaitTasks => {
+            task.held = Some(Hold::Tasks);
+            task.reason = None;
+            task.archived_at = None;
+            Status::Todo
         }
         Transition::Submit(reviewer) => {
             task.pending_review = Some(reviewer);
@@ -185,6 +219,15 @@ pub(super) fn apply(task: &mut Task, transition: Transition, now: Time) -> Resul
         }
     };
     Ok(())
+}
+
+fn forget_goal(task: &mut Task, transition: &Transition) {
+    let Some(plan) = &mut task.plan else { return };
+    match transition {
+        Transition::Reset | Transition::Reopen => plan.rounds = 0,
+        Transition::Recheck(_) | Transition::Pass | Transition::Finish => task.held = None,
+        _ => {}
+    }
 }
 
 fn forget_review(task: &mut Task, transition: &Transition) {

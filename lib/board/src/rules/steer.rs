@@ -4,8 +4,8 @@
 //! a request on the run, which counts when the supervisor closes it.
 
 use super::access::{Action, authorize};
-use super::close;
 use super::status::{self, Transition, wrong_status};
+use super::{close, goal};
 
 use crate::*;
 use serde_json::json;
@@ -18,6 +18,9 @@ pub fn unblock(tx: &Tx, name: &TaskRef, by: &Actor) -> Result<Task> {
             request(tx, run, Request::Unblock)
         }
         _ if task.status == Status::Blocked => {
+            if task.is_goal() {
+                goal::do_without_cancelled(tx, &mut task)?;
+            }
             status::change(tx, &mut task, Transition::Reset)?;
             tx.emit(task.id, EventKind::Unblocked, json!({}))?;
             Ok(task)
@@ -36,8 +39,12 @@ pub fn release(tx: &Tx, name: &TaskRef, by: &Actor) -> Result<Task> {
     }
 }
 
+/// A goal's open tasks go with it.
 pub fn cancel(tx: &Tx, name: &TaskRef, by: &Actor) -> Result<Task> {
     authorize(tx, by, Action::Cancel, Some(name))?;
+    for id in goal::open_tasks(tx, &tx.in_brief(name)?)? {
+        cancel(tx, &TaskRef::Id(id), by)?;
+    }
     let mut task = tx.named(name)?;
     match (open_run(tx, &task)?, task.status) {
         // The rest of its batch lands in a later run. If it is too late to stop, the task is done.

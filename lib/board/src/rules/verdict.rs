@@ -73,6 +73,7 @@ fn overrule(tx: &Tx, name: &TaskRef, verdict: Verdict, by: &Actor) -> Result<Tas
             review::accept(tx, name, review::Acceptance::default(), by)
         }
         (_, VerdictKind::Completed) => {
+            super::goal::refuse_while_tasks_are_open(tx, &task)?;
             // Summary and metadata live on a run, where children's briefs look.
             let run = Run {
                 kind: RunKind::Manual,

@@ -7,7 +7,8 @@ use crate::*;
 /// Turns a claim into a run of the check alone, if that is all that the task needs.
 pub fn make_check_if_pending(tx: &Tx, task: &Task, run: &mut Run) -> Result<()> {
     // A commit can be checked on any host, and other files only where they are.
-    let has_files = task.repo().is_some() || task.last_host.as_ref() == Some(&run.host);
+    let has_files =
+        task.repo().is_some() || task.is_goal() || task.last_host.as_ref() == Some(&run.host);
     if task.pending_check.is_none() || !has_files {
         return Ok(());
     }
@@ -23,7 +24,7 @@ pub fn make_check_if_pending(tx: &Tx, task: &Task, run: &mut Run) -> Result<()> 
 /// A success in a git workspace stands only if its work is saved and merged.
 pub fn examine(task: &Task, run: &Run, ending: &Ending, conclusion: Conclusion) -> Conclusion {
     let is_judged = matches!(conclusion.outcome, Outcome::Completed | Outcome::VerifyFailed);
-    if !is_judged || !run.is_supervised() || task.repo().is_none() {
+    if !is_judged || !run.is_supervised() || task.repo().is_none() || task.is_goal() {
         return conclusion;
     }
     let other = |outcome, cause, error: String| Conclusion {
@@ -108,7 +109,10 @@ pub fn absorb(task: &mut Task, run: &Run, ending: &Ending) {
 fn pending_check(task: &Task, run: &Run, ending: &Ending) -> Option<PendingCheck> {
     let was_not_judged = matches!(run.outcome, Some(Outcome::Reclaimed | Outcome::SpawnFailed));
     let needs_worker = run.cause == Some(Cause::MergeConflict);
-    if !was_not_judged || needs_worker || run.is_delegated() || run.is_manual() {
+    if !was_not_judged
+        || needs_worker
+        || matches!(run.kind, RunKind::Delegated | RunKind::Manual | RunKind::Plan)
+    {
         return None;
     }
     let has_same_work = ending.work.is_none() || is_accepted(task, ending);

@@ -47,7 +47,7 @@ macro_rules! task_record {
         record!(Task in "tasks" by id: status, run, priority, waiting_on, not_before, retry_at, key,
             title, consecutive_failures, free_retries, added_by, followup_depth, delegated,
             created_at, updated_at, archived_at, last_host, reason, result, skills, queued_on, work,
-            pending_check, accepted, landing, landed, sandbox, unread_comments, question, pending_review, reviewed $(, $name)*;
+            pending_check, accepted, landing, landed, sandbox, unread_comments, question, pending_review, reviewed, plan, goal, held $(, $name)*;
             apart: parents, body);
     };
 }

@@ -5,7 +5,8 @@ use crate::time::Time;
 use crate::{Attempt, Pause, QueueState, Result, Run, RunId, Salvage, TaskId, invalid};
 
 /// A run that holds a slot.
-const OCCUPANT: &str = "FROM runs WHERE outcome IS NULL AND kind IN ('worker', 'check', 'review')";
+const OCCUPANT: &str =
+    "FROM runs WHERE outcome IS NULL AND kind IN ('worker', 'check', 'review', 'plan')";
 
 impl Tx<'_> {
     pub fn run(&self, id: RunId) -> Result<Option<Run>> {
@@ -173,6 +174,13 @@ impl Tx<'_> {
             Some(salvage) => self.execute("INSERT INTO salvage VALUES (?, ?)", &[&run, salvage]),
             None => Ok(()),
         }
+    }
+
+    /// What the runs of a goal and of its tasks have cost, with reviews and delegated work.
+    pub fn cost_of(&self, goal: TaskId) -> Result<f64> {
+        let sql = "SELECT usage FROM runs WHERE task IN (SELECT id FROM tasks WHERE goal = ?1 OR id = ?1)";
+        let all: Vec<crate::Usage> = self.values(sql, &[&goal])?;
+        Ok(all.iter().filter_map(|usage| usage.cost_usd).fold(0.0, |sum, cost| sum + cost))
     }
 
     /// Each profile's cost on a day.

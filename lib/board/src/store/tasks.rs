@@ -10,6 +10,7 @@ pub struct TaskFilter {
     pub statuses: Vec<Status>,
     pub assignee: Option<String>,
     pub tenant: Option<String>,
+    pub goal: Option<TaskId>,
     pub with_archived: bool,
     /// A part of the title or the key, in any case.
     pub text: Option<String>,
@@ -132,6 +133,10 @@ impl Tx<'_> {
                 params.push(value);
             }
         }
+        if let Some(goal) = &filter.goal {
+            rest += " AND goal = ?";
+            params.push(goal);
+        }
         if let Some(ids) = &filter.only {
             rest += &format!(" AND id IN ({})", marks(ids.len()));
             params.extend(ids.iter().map(|id| id as &dyn Put));
@@ -165,14 +170,26 @@ impl Tx<'_> {
         Ok(counts)
     }
 
-    /// `todo` tasks whose parents are done and whose time has come.
+    /// `todo` tasks whose parents are done and whose time has come, and goals with no open task.
     pub fn due(&self, limit: u32) -> Result<Vec<Task>> {
         self.select_tasks(
             Detail::Whole,
             "INDEXED BY tasks_due WHERE status = 'todo' AND waiting_on = 0 \
-             AND coalesce(not_before, 0) <= ? LIMIT ?",
+             AND coalesce(held, '') <> 'draft' AND coalesce(not_before, 0) <= ? \
+             AND (held IS NULL OR NOT EXISTS (SELECT 1 FROM tasks AS part WHERE part.goal = tasks.id \
+             AND part.status IN ('todo', 'ready', 'running', 'review', 'landing', 'blocked'))) LIMIT ?",
             &[&self.now.wall, &limit],
         )
+    }
+
+    /// A goal's tasks, drafts included, without their bodies.
+    pub fn tasks_of(&self, goal: TaskId) -> Result<Vec<Task>> {
+        self.select_tasks(Detail::NoBody, "WHERE goal = ? AND delegated = 0 ORDER BY id", &[&goal])
+    }
+
+    /// The goals that wait for their tasks.
+    pub fn waiting_goals(&self) -> Result<Vec<TaskId>> {
+        self.values("SELECT id FROM tasks INDEXED BY tasks_goals WHERE status = 'todo' AND held = 'tasks' ORDER BY id", &[])
     }
 
     /// The tasks that are `landing`.

@@ -3,9 +3,9 @@
 use crate::limits::Limits;
 use crate::time::{Awake, Span, Time, Window};
 use crate::{
-    Accepted, Agent, Argv, Attempt, Batch, Cause, Changes, Confinement, EventId, Landed, Landing,
-    Outcome, PendingCheck, Progress, Question, QueueState, Request, Reviewed, Role, RunId, RunKind,
-    Salvage, Status, TaskId, Usage, VerdictKind, Work, Workspace,
+    Accepted, Agent, Argv, Attempt, Batch, Cause, Changes, Confinement, EventId, Hold, Landed,
+    Landing, Outcome, PendingCheck, Plan, Progress, Question, QueueState, Request, Reviewed, Role,
+    RunId, RunKind, Salvage, Status, TaskId, Usage, VerdictKind, Work, Workspace,
 };
 use std::{borrow::Cow, num::NonZeroU32, time::Duration};
 
@@ -71,7 +71,7 @@ columns!(Window as Int: |span| span.0.as_millis() as i64,
     |millis| Ok(Span(Duration::from_millis(millis as u64))));
 columns!(f64 as Real: |value| *value, |number| Ok(number));
 columns!(String as Text: |text| text.into(), |text| Ok(text.into_owned()));
-columns!(Status, Outcome, Cause, VerdictKind, Request, Role, RunKind, PendingCheck as Text:
+columns!(Status, Outcome, Cause, VerdictKind, Request, Role, RunKind, PendingCheck, Hold as Text:
     |name| name.as_str().into(), |text| text.parse());
 columns!(Workspace as Text: |place| place.to_string().into(), |text| text.parse());
 columns!(Vec<u8> as Bytes: |bytes| bytes.into(), |bytes| Ok(bytes.into_owned()));
@@ -149,5 +149,5 @@ macro_rules! json_columns {
 }
 
 json_columns!(Agent, Argv, Changes, Limits, Progress, Salvage, Usage, Work);
-json_columns!(Accepted, Batch, Confinement, Landed, Landing, Question, QueueState, Reviewed);
+json_columns!(Accepted, Batch, Confinement, Landed, Landing, Plan, Question, QueueState, Reviewed);
 json_columns!(serde_json::Value, Vec<String>, Vec<TaskId>);

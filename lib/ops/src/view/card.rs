@@ -30,8 +30,8 @@ impl Card {
         let run = task.run.or(task.landing_run()).map(|id| tx.run(id)).transpose()?.flatten();
         let news = run.as_ref().and_then(|run| run.note.clone().or(run.usage.activity.clone()));
         let detail = match news {
-            Some(news) => news,
-            None => words::detail_with_relatives(tx, &task)?,
+            Some(news) if !task.is_goal() => news,
+            _ => words::detail_with_relatives(tx, &task)?,
         };
         Ok(Self {
             detail: text::head(&detail, 400).into(),

@@ -4,12 +4,12 @@ use kb_board::{Status, Task, TaskId, Tx};
 use serde::Serialize;
 use std::collections::{BTreeMap, VecDeque};
 
-#[derive(Serialize)]
+#[derive(Serialize, schemars::JsonSchema)]
 pub struct Node {
     pub task: TaskId,
     pub title: String,
     pub status: Status,
-    /// Its status, or `landed` for a task that is.
+    /// Its status, or `landed` or `draft` for a task that is.
     pub stage: &'static str,
     pub parents: Vec<TaskId>,
 }
@@ -23,7 +23,13 @@ pub fn node(task: &Task) -> (TaskId, Node) {
             task: task.id,
             title: task.title.clone(),
             status: task.status,
-            stage: if task.landed.is_some() { "landed" } else { task.status.as_str() },
+            stage: if task.landed.is_some() {
+                "landed"
+            } else if task.is_draft() && task.status == Status::Todo {
+                "draft"
+            } else {
+                task.status.as_str()
+            },
             parents: task.parents.clone(),
         },
     )

@@ -1,6 +1,6 @@
 //! Short phrases that every view uses.
 
-use kb_board::rules::link;
+use kb_board::rules::{goal, link};
 use kb_board::rules::{inbox::Delivery, notes::Sent};
 use kb_board::{Result, Reviewed, Status, Task, TaskId, Tx, text};
 
@@ -26,6 +26,9 @@ pub fn one_line(cell: &str) -> String {
 /// The one thing that a person would ask next about a task in this status.
 pub fn detail(task: &Task) -> String {
     match (task.status, task.not_before, task.retry_at) {
+        (Status::Todo, ..) if task.is_draft() => {
+            format!("a draft, for goal {}", task.goal.unwrap_or_default())
+        }
         (Status::Todo, ..) if task.waiting_on > 0 => {
             format!("waits for {} of its parents", task.waiting_on)
         }
@@ -59,6 +62,14 @@ pub fn options(options: &[String]) -> Option<String> {
 
 /// As [`detail`], with what the task waits for in order to land, or what waits for its review.
 pub fn detail_with_relatives(tx: &Tx, task: &Task) -> Result<String> {
+    if let Some(goal) = goal(tx, task)? {
+        let rest = if task.held.is_some() && task.status == Status::Todo {
+            String::new()
+        } else {
+            detail(task)
+        };
+        return Ok(format!("[{goal}] {rest}").trim_end().into());
+    }
     let held = holds_up(tx, task)?;
     if !held.is_empty() {
         return Ok(format!("[holds up {}] {}", text::tasks(&held), detail(task)));
@@ -70,6 +81,19 @@ pub fn detail_with_relatives(tx: &Tx, task: &Task) -> Result<String> {
         }
     }
     Ok(detail(task))
+}
+
+/// How far a goal has got, and what it has cost.
+pub fn goal(tx: &Tx, task: &Task) -> Result<Option<String>> {
+    Ok(goal::standing(tx, task)?.map(|goal::Standing { done, tasks, drafts, cost_usd }| {
+        let facts = [
+            Some("goal".into()),
+            (tasks > 0).then(|| format!("{done} of {tasks} done")),
+            (drafts > 0).then(|| format!("{drafts} planned")),
+            (cost_usd > 0.0).then(|| format!("${cost_usd:.2}")),
+        ];
+        facts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+    }))
 }
 
 /// The tasks that cannot start or land until `task` has been reviewed.

@@ -4,6 +4,7 @@
 //! own room, and the task's body gets all that they leave. A section that is
 //! cut is written whole beside the brief, and the brief names that file.
 
+mod plan;
 mod review;
 
 pub use review::append_change;
@@ -33,15 +34,16 @@ pub fn write(
 ) -> io::Result<()> {
     let dir = home.run_dir(facts.run.id);
     let pages = Pages { home, facts, dir: dir.path().into() };
+    let opening =
+        resumed.map(|(last, occasion)| preface(facts, last, occasion)).unwrap_or_default();
     let (head, rest) = if facts.task.delegated {
         (String::new(), for_a_child(facts))
     } else if facts.run.is_review() {
         pages.for_a_reviewer(workspace)?
+    } else if facts.task.is_goal() {
+        pages.for_a_planner(workspace, opening)?
     } else {
-        let head =
-            resumed.map(|(last, occasion)| preface(facts, last, occasion)).unwrap_or_default()
-                + &pages.title()
-                + &pages.to_fix_first()?;
+        let head = opening + &pages.title() + &pages.to_fix_first()?;
         let rest = [
             pages.details(workspace)?,
             pages.parents()?,
@@ -140,7 +142,7 @@ impl Pages<'_> {
     fn skill(&self, name: &str, ours: &str) -> io::Result<String> {
         let own = self.home.read_skill(name)?.map(|text| text::inert(&text));
         let skill = without_header(own.as_deref().unwrap_or(ours));
-        self.section("instructions", "## What to do\n\n", 16 * KIB, 1, |_, room| {
+        self.section("instructions", "## What to do\n\n", 12 * KIB, 1, |_, room| {
             format!("{}\n\n", text::head(skill, room))
         })
     }

@@ -1,6 +1,6 @@
 //! The git workspace that a run needs, and the work that it starts from.
 
-use kb_board::{Landing, Outcome, RunKind, Workspace};
+use kb_board::{Landing, Outcome, RunKind, Work, Workspace};
 use kb_config::Profile;
 use kb_host::Home;
 use kb_host::git::{Checkout, LastAttempt, OnTarget, Original, ParentWork, ThrowawayCopy};
@@ -21,7 +21,7 @@ pub fn plan(
         repo: task.repo()?.into(),
         is_clone: task.has_clone(),
         path: path.into(),
-        branch: task.branch.clone()?,
+        branch: task.branch.clone().or(task.is_goal().then(|| format!("kb/goal-{}", task.id)))?,
         base: task.base.clone(),
         queued_on: task.queued_on.clone(),
         parents: facts.parents.iter().filter_map(|parent| work_of(parent, &run.host)).collect(),
@@ -44,18 +44,22 @@ pub fn copy(
     bundles: &[PathBuf],
 ) -> Option<ThrowawayCopy> {
     let Facts { task, run, .. } = facts;
-    if !run.is_review() {
-        return None;
-    }
     let path = home.copy(task.id);
-    let of = match plan(facts, profile, &path, bundles.into()).zip(task.work.clone()) {
-        Some((checkout, work)) => Original::Work {
-            checkout,
-            base: work.base,
-            commit: work.commit,
-            patch: home.run_dir(run.id).patch(),
-        },
-        None => Original::Folder(home.workspace(task.id, kind)),
+    let checkout = plan(facts, profile, &path, bundles.into());
+    let of = match (checkout, task.work.clone()) {
+        (Some(mut checkout), _) if task.is_goal() => {
+            // A later task may have resolved what conflicts between earlier ones.
+            checkout.parents.reverse();
+            // A planner does without the work that conflicts, and the check fails on it.
+            checkout.is_clone = run.kind == RunKind::Plan;
+            checkout.base = checkout.base.or(checkout.queued_on.clone());
+            Original::Start(checkout)
+        }
+        _ if !run.is_review() => return None,
+        (Some(checkout), Some(Work { base, commit, .. })) => {
+            Original::Work { checkout, base, commit, patch: home.run_dir(run.id).patch() }
+        }
+        _ => Original::Folder(home.workspace(task.id, kind)),
     };
     Some(ThrowawayCopy { path, of })
 }

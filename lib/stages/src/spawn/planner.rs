@@ -26,7 +26,8 @@ pub fn plan(home: &Home, config: &Config, facts: &Facts, bundles: Vec<PathBuf>) 
     };
     let verify = match run.kind {
         // A child is checked by its caller.
-        RunKind::Delegated | RunKind::Review => None,
+        RunKind::Delegated | RunKind::Review | RunKind::Plan => None,
+        _ if task.is_goal() => task.verify.clone(),
         _ => task.verify.clone().or(profile.verify.clone()),
     };
     // A directory that a child shares, or a reviewer has a copy of, is set up already.

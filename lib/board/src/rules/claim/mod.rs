@@ -89,6 +89,9 @@ impl Claimer<'_> {
         run.expire_in(run.limits.pickup.0, &tx.now);
         if task.pending_review.is_some() {
             make_review(tx, &mut run)?;
+        } else if task.is_goal() && task.pending_check.is_none() {
+            run.kind = RunKind::Plan;
+            run.role = Role::Leaf;
         } else {
             work::make_check_if_pending(tx, task, &mut run)?;
         }
@@ -239,10 +242,14 @@ impl Claimer<'_> {
 /// From here on a retry finds the same place, and the work meets the same gates, whatever the config then says.
 fn settle(task: &mut Task, profile: &ProfilePolicy) {
     task.workspace = Some(profile.workspace_for(task));
-    fix_branch(task);
     if task.repo().is_some() && task.land.is_none() {
         task.land.clone_from(&profile.landing.land);
     }
+    // A goal has no work of its own, and its tasks have profiles of theirs.
+    if task.is_goal() {
+        return;
+    }
+    fix_branch(task);
     task.stack = task.stack.or(profile.landing.stack.then_some(true));
     if task.command.is_none() && task.reviewer.is_none() {
         task.reviewer.clone_from(&profile.reviewer);

@@ -71,3 +71,14 @@ CREATE INDEX tasks_lanes ON tasks (
     || CASE WHEN last_host IS NULL THEN 'n' ELSE 'r' END || coalesce(workspace, '') END),
   coalesce(retry_at, 0), priority DESC, id
 ) WHERE status = 'ready' AND coalesce(pending_review, assignee, command) IS NOT NULL;
+
+-- A goal has a `plan`. Its tasks name it, and a draft is held until the plan is accepted.
+ALTER TABLE tasks ADD COLUMN plan TEXT;
+ALTER TABLE tasks ADD COLUMN goal BIGINT;
+ALTER TABLE tasks ADD COLUMN held TEXT;
+CREATE INDEX tasks_goal ON tasks (goal, status) WHERE goal IS NOT NULL;
+DROP INDEX tasks_due;
+CREATE INDEX tasks_due ON tasks (coalesce(not_before, 0))
+  WHERE status = 'todo' AND waiting_on = 0 AND coalesce(held, '') <> 'draft';
+
+CREATE INDEX tasks_goals ON tasks (id) WHERE status = 'todo' AND held = 'tasks';

@@ -197,7 +197,7 @@ impl<'a> Batch<'a> {
                 let watched = Watched::new(self.parents_reads.iter().chain(&child.read_files));
                 self.waiting.pop_front();
                 self.running.push((index, run.clone(), watched));
-                spawn::spawn_child(self.home, &mut self.board, &run, &self.call)?;
+                spawn::spawn_one(self.home, &mut self.board, &run, Some(&self.call))?;
             }
             Err(Error::Invalid(why) | Error::Forbidden(why)) => {
                 self.drop_next(ChildStatus::Error, &why)

@@ -33,6 +33,12 @@ pub struct Show {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+pub struct Other {
+    pub task: Name,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub struct List {
     /// todo, ready, running, review, landing, blocked, done or cancelled.
     pub status: Option<String>,

@@ -235,6 +235,24 @@ impl Server {
     }
 
     #[tool(
+        description = "Stop a task's worker, and hold the task so that you can work in its workspace. End with complete, block or release."
+    )]
+    async fn take(&self, Parameters(params): Parameters<params::Other>) -> Answer {
+        self.call(|client| {
+        let takeover = kb_stages::take::take(&client.home, &params.task.into(), &client.actor, None)?;
+        let directions = takeover.directions(&client.home);
+        Ok(json!({"task": takeover.run.task, "workspace": takeover.plan.workspace, "directions": directions}))
+    }).await
+    }
+
+    #[tool(
+        description = "Hand back a task that you have taken, or stop a worker. The task is queued again, as no failure."
+    )]
+    async fn release(&self, Parameters(params): Parameters<params::Other>) -> Answer {
+        self.change(Some(params.task), Change::Release).await
+    }
+
+    #[tool(
         description = "Keep a copy of a file with a task, for people and for the tasks after it."
     )]
     async fn attach(&self, Parameters(params): Parameters<params::Attach>) -> Answer {

@@ -38,7 +38,7 @@ use std::process::ExitCode;
     after_help = "Example, as `ps` shows it:\n  kb-supervise start 12 /srv/board"
 )]
 pub struct Args {
-    /// start, adopt, checkout, snapshot, commit, publish, merge, land, copy or discard
+    /// start, adopt, checkout, snapshot, commit, publish, merge, land, copy, discard or stand-in
     job: Job,
     /// The run's id
     run: RunId,
@@ -62,6 +62,7 @@ pub fn main() -> ExitCode {
             Job::Land => return git_jobs::land(&dir),
             Job::Copy => return git_jobs::copy(&dir),
             Job::Discard => return git_jobs::discard(&dir),
+            Job::StandIn => return Ok(dir.stand_in()?),
             Job::Start => entry::start(&home, args.run).map(Some),
             Job::Adopt => entry::adopt(&home, args.run),
         };

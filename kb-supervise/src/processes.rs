@@ -18,7 +18,7 @@ pub struct Processes<'a> {
     group: Result<Option<Group>>,
     /// Made at a step's first census. It remembers whom it has seen.
     tree: Option<Tree>,
-    /// Whether a lost supervisor may have started the step. Its processes are then
+    /// Whether a lost supervisor, or a person, may have started processes of the step. Those are
     /// not our children, so only `/proc` and the handle below tell of them.
     are_inherited: bool,
     inherited: Option<Handle>,
@@ -61,7 +61,7 @@ impl<'a> Processes<'a> {
     }
 
     pub fn start(&mut self, step: &PlannedStep) -> Event {
-        self.are_inherited = false;
+        self.are_inherited = step.has_guests();
         self.tree = None;
         let has_run = step.done_mark.as_ref().is_some_and(|mark| mark.exists());
         if has_run || matches!(step.program, Program::Nothing) {

@@ -7,6 +7,7 @@ use kb_board::*;
 use kb_cli::input;
 use kb_ops::view::{Card, Overview, graph, words};
 use kb_ops::{Change, Client, Diff, Extent, Remark};
+use kb_stages::take::take;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::collections::HashMap;
@@ -33,19 +34,35 @@ enum Action {
     Reject(String),
     Comment(String),
     Interrupt(String),
+    Take,
+    /// These three end a takeover.
+    Release,
+    Complete(Option<String>),
+    Block(String),
 }
 
 impl Action {
     /// Returns what to tell the person, if the task's new status does not say it all.
-    fn take(self, client: &Client, task: TaskRef) -> Result<Option<String>> {
+    fn apply(self, client: &Client, task: TaskRef) -> Result<Option<String>> {
         let comment = |body, interrupts| {
             let sent = client
                 .comment(std::slice::from_ref(&task), Remark { body, author: None, interrupts })?;
             Ok(sent.first().map(words::delivery))
         };
+        let give = |kind, text| {
+            client.give_verdict(Some(vec![task.clone()]), Verdict::new(kind, text)).map(|_| None)
+        };
         let change = match self {
             Self::Comment(body) => return comment(body, false),
             Self::Interrupt(body) => return comment(body, true),
+            Self::Take => {
+                return Ok(Some(
+                    take(&client.home, &task, &client.actor, None)?.directions(&client.home),
+                ));
+            }
+            Self::Complete(summary) => return give(VerdictKind::Completed, summary),
+            Self::Block(reason) => return give(VerdictKind::Blocked, Some(reason)),
+            Self::Release => Change::Release,
             Self::Unblock => Change::Unblock,
             Self::Answer(text) => Change::Answer(text),
             Self::Cancel => Change::Cancel,
@@ -110,7 +127,7 @@ pub fn post(site: &Site, path: &str, body: &[u8]) -> Result<Option<Value>> {
         ["api", "goals"] => json!({"task": site.client.plan_from(input::parse(1, body)?)?}),
         ["api", "task", id] => {
             let task = TaskRef::Id(number(id)?);
-            let told = input::parse::<Action>(1, body)?.take(&site.client, task.clone())?;
+            let told = input::parse::<Action>(1, body)?.apply(&site.client, task.clone())?;
             json!({"status": site.client.home.open()?.read(|tx| tx.in_brief(&task))?.status, "told": told})
         }
         _ => return Ok(None),
@@ -154,7 +171,7 @@ fn timeline(tx: &Tx, since: &str) -> kb_board::Result<Value> {
     let mut rows = Vec::<(&str, time::Time, Vec<Value>)>::new();
     for run in &runs {
         let host = hosts.iter().find(|host| host.id == run.host).map_or("", |host| &host.name);
-        let group = if run.is_manual() {
+        let group = if run.is_manual() || run.is_takeover() {
             "by hand"
         } else if run.is_landing() {
             "landing"

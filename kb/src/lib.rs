@@ -28,6 +28,7 @@ mod show;
 mod steer;
 mod systemd;
 mod table;
+mod take;
 mod verdict;
 mod view;
 mod wait;
@@ -127,6 +128,9 @@ enum Command {
     /// Stop running tasks and queue them again, as no failure
     #[command(after_help = "Example:\n  kb release 7")]
     Release(steer::Tasks),
+    /// Stop a task's worker, and work in its place
+    #[command(after_help = take::EXAMPLES)]
+    Take(take::Take),
     /// Give tasks up, stopping their workers
     #[command(after_help = "Example:\n  kb cancel 7 8")]
     Cancel(steer::Tasks),
@@ -272,6 +276,7 @@ pub fn main() -> ExitCode {
             Command::Complete(complete) => complete.run(cx),
             Command::Block(block) => block.run(cx),
             Command::Answer(answer) => answer.run(cx),
+            Command::Take(take) => take.run(cx),
             Command::Unblock(tasks) => tasks.apply(cx, Change::Unblock),
             Command::Release(tasks) => tasks.apply(cx, Change::Release),
             Command::Cancel(tasks) => tasks.apply(cx, Change::Cancel),

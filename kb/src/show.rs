@@ -154,6 +154,7 @@ fn write_attempt(f: &mut fmt::Formatter, attempt: &Attempt) -> fmt::Result {
     let cause = run.cause.map(|cause| format!(" ({cause})")).unwrap_or_default();
     writeln!(f, "Attempt {} (run {}): {outcome}{cause}", run.attempt, run.id)?;
     field(f, "started", run.started_at)?;
+    field(f, "by hand", run.taken_by.as_ref())?;
     let took = run
         .started_at
         .zip(run.ended_at)

@@ -59,6 +59,7 @@ mod slow_links;
 mod stuck_board;
 mod supervisor_loss;
 mod systemd;
+mod takeover;
 mod talking;
 mod unreadable;
 mod unusual_input;

@@ -192,7 +192,7 @@ impl<'a> Machine<'a> {
 
     fn note_news(&mut self, verdict: Option<VerdictKind>, request: Option<Request>) {
         self.memory.request = request;
-        if matches!(request, Some(Request::Cancel | Request::Release)) {
+        if matches!(request, Some(Request::Cancel | Request::Release | Request::Take)) {
             self.stop(Cause::Released);
         }
         self.note_verdict(verdict.or(self.memory.verdict));

@@ -63,7 +63,7 @@ impl<'a> Machine<'a> {
         // A release lets a verdict stand, so the work behind that is still put in place.
         let is_wanted = match self.memory.request {
             Some(Request::Cancel) => false,
-            Some(Request::Release) => self.step().is_bookkeeping(),
+            Some(Request::Release | Request::Take) => self.step().is_bookkeeping(),
             Some(Request::Unblock) | None => true,
         };
         if is_wanted && conclude::worker_succeeded(verdict, finish, self.course()) {

@@ -25,6 +25,8 @@ pub struct Profile {
     #[serde(skip)]
     pub(super) unrestricted_permissions: Template,
     pub unrestricted: bool,
+    #[serde(skip)]
+    pub(super) interactive: Option<Template>,
     pub allow: Vec<String>,
     #[serde(flatten)]
     pub rules: Rules,
@@ -129,6 +131,17 @@ impl Profile {
             command.0.push(Part::Word("{args}".into()));
         }
         Some(command.splice("{permissions}", permissions).splice("{args}", &self.args))
+    }
+
+    /// The command that opens a conversation in the agent's own interface.
+    pub fn interactive(&self, conversation: &str) -> Option<Vec<String>> {
+        let mut values = self.values(None);
+        values.set("conversation", [conversation]);
+        let mut words = self.interactive.as_ref()?.fill(&values);
+        if let (Some(first), Some(program)) = (words.first_mut(), &self.program) {
+            first.clone_from(program);
+        }
+        (!words.is_empty()).then_some(words)
     }
 
     /// A task's own model is one of its assignee's agent, and would mean nothing to a fallback.

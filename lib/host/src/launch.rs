@@ -51,6 +51,7 @@ kb_board::names! {
         Land = "land",
         Copy = "copy",
         Discard = "discard",
+        StandIn = "stand-in",
     }
 }
 

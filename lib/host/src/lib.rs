@@ -17,6 +17,7 @@ pub mod plan;
 mod run_dir;
 pub mod sandbox;
 pub mod setup_mark;
+mod stand_in;
 mod stream;
 pub mod wake;
 mod workspace;

@@ -22,7 +22,15 @@ impl Client {
             names.iter().map(one).collect()
         };
         let result = self.home.open().and_then(|mut board| board.write(give));
-        let Some(lease) = self.actor.lease() else { return Ok(result?) };
+        let Some(lease) = self.actor.lease() else {
+            let tasks: Vec<Task> = result?;
+            // Only a task that was taken over is still running.
+            for run in tasks.iter().filter_map(|task| task.run) {
+                self.home.wake_pipe(run).wake();
+                self.home.run_dir(run).dismiss_stand_in();
+            }
+            return Ok(tasks);
+        };
         let is_kept = result.as_ref().is_err_and(|error| !error.is_about_request())
             && self.keep_verdict(lease, &names, &verdict);
         self.home.wake_pipe(lease.run).wake();

@@ -12,7 +12,10 @@ pub fn attempt(run: &Run, salvage: Option<&Salvage>, room: usize) -> String {
         (None, _) => "still running".into(),
     };
     let mut page = format!("### Attempt {} (run {}): {ending}\n\n", run.attempt, run.id);
-    page += "What follows is an unreviewed draft: check it before you rely on it.\n\n";
+    page += &match &run.taken_by {
+        Some(person) => format!("A person, {person}, did this by hand.\n\n"),
+        None => "What follows is an unreviewed draft: check it before you rely on it.\n\n".into(),
+    };
     let checkpoint = run.checkpoint.as_ref().map(ToString::to_string);
     let progress = run.progress.map(|progress| progress.to_string());
     let options = Some(run.options.join("\n"));

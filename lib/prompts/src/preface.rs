@@ -22,6 +22,10 @@ pub fn preface(facts: &Facts, last: &Run, occasion: Occasion) -> String {
             news::tell(&comments)
         ),
         Occasion::NoVerdict => NO_VERDICT.into(),
+        Occasion::HandedBack => format!(
+            "A person took this task over, and has handed it back to you. Your workspace has their work now, so look at it again before you go on.\n\n{}",
+            news::tell(&comments)
+        ),
         Occasion::Answer => format!(
             "You blocked this task with a question, and it has been answered.\n\n{}Carry on from where you stopped.",
             quoted("The reply", &said.join("\n\n"), 8 * KIB, text::head)

@@ -11,5 +11,6 @@ pub mod reap;
 pub mod reclaim;
 pub mod spawn;
 pub mod supervisors;
+pub mod take;
 
 pub use line::{Claim, Closed, Ended, Line, Printed, Processes, Watched};

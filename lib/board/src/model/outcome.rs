@@ -43,6 +43,7 @@ crate::names! {
         NeverPickedUp = "never_picked_up",
         NeverStarted = "never_started",
         Released = "released",
+        HandedBack = "handed_back",
         LeaseExpired = "lease_expired",
         HostRestarted = "host_restarted",
         Shutdown = "shutdown",

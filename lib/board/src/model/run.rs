@@ -28,6 +28,8 @@ crate::names! {
         Review = "review",
         /// A tick claimed it for a goal's planner.
         Plan = "plan",
+        /// `kb take` started it. A person is its worker, and the rest is as in any attempt.
+        Takeover = "takeover",
     }
 }
 
@@ -90,6 +92,8 @@ pub struct Run {
     #[serde(flatten, serialize_with = "KindFields::write", deserialize_with = "KindFields::read")]
     #[schemars(with = "KindFields")]
     pub kind: RunKind,
+    /// The person who has taken the task over.
+    pub taken_by: Option<String>,
     /// Whether success must pass a `verify` step.
     pub needs_verify: bool,
     /// How many delegations lie above it, and the run that made the last, if a run did.
@@ -203,6 +207,10 @@ impl Run {
 
     pub fn is_landing(&self) -> bool {
         self.kind == RunKind::Landing
+    }
+
+    pub fn is_takeover(&self) -> bool {
+        self.kind == RunKind::Takeover
     }
 
     pub fn is_review(&self) -> bool {
@@ -319,7 +327,7 @@ impl Verdict {
 crate::names! {
     /// What a person asked of a task while a worker had it, weakest first.
     #[derive(PartialOrd, Ord)]
-    pub enum Request { Release = "release", Unblock = "unblock", Cancel = "cancel" }
+    pub enum Request { Release = "release", Unblock = "unblock", Take = "take", Cancel = "cancel" }
 }
 
 /// What one `kb-heartbeat` says.

@@ -35,6 +35,7 @@ pub enum Action<'a> {
     Unblock,
     Reopen,
     Release,
+    Take,
     Cancel,
     Archive,
     Delegate,
@@ -49,7 +50,7 @@ pub enum Action<'a> {
 }
 
 /// Refuses what `actor` may not do, to `task` if the action has one. If the
-/// actor is a run, returns its record.
+/// actor is a run, or a person who finishes a task that is taken over, returns that run's record.
 pub fn authorize(
     tx: &Tx,
     actor: &Actor,
@@ -62,7 +63,7 @@ pub fn authorize(
         );
     }
     match &actor.who {
-        Who::Person(_) => as_person(tx, actor.via, action, task).map(|()| None),
+        Who::Person(_) => as_person(tx, actor.via, action, task),
         Who::Run(_) if action == Action::Read && sandboxed_run(tx, actor)?.is_none() => Ok(None),
         Who::Run(lease) => as_run(tx, lease, action, task).map(Some),
     }
@@ -76,7 +77,7 @@ pub fn sandboxed_run(tx: &Tx, actor: &Actor) -> Result<Option<Run>> {
     }
 }
 
-fn as_person(tx: &Tx, via: Via, action: Action, task: Option<&TaskRef>) -> Result<()> {
+fn as_person(tx: &Tx, via: Via, action: Action, task: Option<&TaskRef>) -> Result<Option<Run>> {
     match (action, task) {
         // The person is not there: it is their agent that asks.
         (Action::GiveCommand(_), _) if via == (Via::Mcp { allow_commands: false }) => refuse(
@@ -85,16 +86,17 @@ fn as_person(tx: &Tx, via: Via, action: Action, task: Option<&TaskRef>) -> Resul
         ),
         (Action::GiveVerdict, Some(name)) => {
             let task = tx.named(name)?;
-            if task.status == Status::Running {
+            let run = task.run.map(|id| tx.run(id)).transpose()?.flatten().filter(Run::is_takeover);
+            if task.status == Status::Running && run.is_none() {
                 return Err(Error::NotYours(format!(
                     "task {} is running, and only its lease can finish it; \
                      `kb release` or `kb cancel` stops it",
                     task.id
                 )));
             }
-            Ok(())
+            Ok(run)
         }
-        _ => Ok(()),
+        _ => Ok(None),
     }
 }
 
@@ -105,6 +107,7 @@ fn as_run(tx: &Tx, lease: &Lease, action: Action, task: Option<&TaskRef>) -> Res
         Action::Reopen => return refuse("a run cannot reopen a task; add a new one"),
         Action::Land => return refuse("a run cannot land a task; a person does, or its `land`"),
         Action::SetGoal => return refuse("a run cannot set a goal; add the tasks yourself"),
+        Action::Take => return refuse("only a person can take a task over"),
         Action::ImportBoard => return refuse("a whole board cannot be imported from inside a run"),
         // A run may repeat its verdict after it has closed, since it may have missed the answer.
         Action::GiveVerdict | Action::Read => lease::run_of(tx, lease)?,

@@ -62,6 +62,8 @@ fn review_for(task: &Task, run: &Run, ending: &Ending) -> Review {
         return Review::Because(doubt);
     }
     match task.reviewer() {
+        // It must not land before the person who asked for it can have it.
+        _ if run.request == Some(Request::Take) => Review::AsAsked,
         _ if work::is_accepted(task, ending) => Review::No,
         // It has changed since a person accepted it.
         _ if run.is_supervised() && task.pending_check == Some(PendingCheck::Accepted) => {

@@ -70,6 +70,11 @@ pub fn close(tx: &Tx, lease: &Lease, mut ending: Ending) -> Result<Closed> {
     if run.met_outage() {
         pause::make_way(tx, &mut task, &run)?;
     }
+    // No tick claims it in the moment before the person who asked for it does.
+    if run.request == Some(Request::Take) && matches!(task.status, Status::Todo | Status::Ready) {
+        task.retry_at = Some(tx.now.wall + run.limits.pickup.0);
+        tx.save_task(&mut task)?;
+    }
     Ok(Closed { task, run })
 }
 

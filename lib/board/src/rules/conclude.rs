@@ -50,7 +50,7 @@ pub fn conclude(run: &Run, ending: &Ending) -> Conclusion {
         return plain(Outcome::Completed, lingered);
     }
     let (outcome, cause, error) = match (run.request, halt) {
-        (Some(Request::Release), _) => halted(run, Cause::Released),
+        (Some(Request::Release | Request::Take), _) => halted(run, Cause::Released),
         (_, Some(cause)) if lingered.is_none() => halted(run, *cause),
         _ => reported(run, &ending.course).unwrap_or_else(|| {
             exited(*step, exit.as_ref().unwrap_or(&Exit::Lost), &ending.salvage)
@@ -144,6 +144,10 @@ pub(super) fn halted(run: &Run, cause: Cause) -> Finding {
         Cause::Shutdown | Cause::Released if run.is_delegated() => {
             return halted(run, Cause::CallEnded);
         }
+        Cause::CallEnded | Cause::Released if run.is_takeover() => {
+            return halted(run, Cause::HandedBack);
+        }
+        Cause::HandedBack => (Outcome::Reclaimed, "handed back".into()),
         Cause::CallEnded => (Outcome::Cancelled, "its call was interrupted".into()),
         Cause::MaxRuntime => {
             (Outcome::TimedOut, format!("ran past max_runtime ({})", show(limits.max_runtime.0)))
@@ -182,6 +186,9 @@ pub(super) fn halted(run: &Run, cause: Cause) -> Finding {
         ),
         Cause::NeverStarted => {
             (Outcome::Reclaimed, "its supervisor was lost before the worker started".into())
+        }
+        Cause::Released if run.request == Some(Request::Take) => {
+            (Outcome::Reclaimed, "a person took the task over".into())
         }
         Cause::Released => (Outcome::Reclaimed, "released".into()),
         Cause::LeaseExpired => {

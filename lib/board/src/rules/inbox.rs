@@ -51,7 +51,9 @@ pub fn interrupt(tx: &Tx, name: &TaskRef, by: &Actor) -> Result<bool> {
     let task = tx.named(name)?;
     let Some(run) = steer::open_run(tx, &task)?.filter(is_listening) else { return Ok(false) };
     let obstacle = match run.kind {
-        RunKind::Manual => "is held by hand, and kb has no worker there to resume",
+        RunKind::Manual | RunKind::Takeover => {
+            "is held by hand, and kb has no worker there to resume"
+        }
         RunKind::Delegated => "is part of a delegated call, which has only one attempt",
         _ => return steer::request(tx, run, Request::Release).map(|_| true),
     };

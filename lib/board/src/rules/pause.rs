@@ -48,8 +48,8 @@ pub(super) fn allows(
 /// `reset` is when the agent said that its rate limit ends.
 pub(super) fn learn_from(tx: &Tx, run: &Run, outcome: Outcome, reset: Option<Time>) -> Result<()> {
     let Some(profile) = &run.profile else { return Ok(()) };
-    // Neither says anything of the profile's agent.
-    if run.is_manual() || run.kind == RunKind::Check {
+    // None of these says anything of the profile's agent.
+    if matches!(run.kind, RunKind::Manual | RunKind::Check | RunKind::Takeover) {
         return Ok(());
     }
     let before = tx.pause(profile)?;

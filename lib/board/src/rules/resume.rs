@@ -16,6 +16,7 @@ pub enum Occasion {
     CutOff,
     NoVerdict,
     Answer,
+    HandedBack,
     /// A failed check, a rejection or a reopening.
     Feedback,
 }
@@ -27,7 +28,7 @@ pub fn resumable<'a>(run: &Run, agent: Agent, earlier: &[&'a Run]) -> Option<(&'
         let is_others_probe = earlier.is_futile() && earlier.profile != run.profile;
         (earlier.usage.conversation_id.is_some() && !is_others_probe)
             || earlier.cause == Some(Cause::ResumeFailed)
-            || earlier.verdict.is_some()
+            || (earlier.verdict.is_some() && !earlier.is_takeover())
     };
     let at = earlier.iter().rposition(|earlier| is_telling(earlier))?;
     let last = earlier[at];
@@ -38,6 +39,7 @@ pub fn resumable<'a>(run: &Run, agent: Agent, earlier: &[&'a Run]) -> Option<(&'
     let was_checked_since = earlier[at..].iter().any(|later| later.kind == RunKind::Check);
     let occasion = match (last.outcome?, last.cause) {
         (_, Some(Cause::ResumeFailed)) => return None,
+        _ if earlier[at..].iter().any(|later| later.is_takeover()) => Occasion::HandedBack,
         (_, Some(Cause::NoVerdict)) => Occasion::NoVerdict,
         (Blocked, _) if last.answered => Occasion::Answer,
         (Completed | VerifyFailed, _) | (Crashed, Some(Cause::MergeConflict)) => Occasion::Feedback,

@@ -1,7 +1,7 @@
 //! Whether a task gets another attempt, and when.
 
 use crate::time::Time;
-use crate::{Cause, Outcome, Result, Run, Task, Tx};
+use crate::{Cause, Outcome, Request, Result, Run, Task, Tx};
 use std::time::Duration;
 
 /// Free retries cost the task nothing, so something else must bound them.
@@ -50,6 +50,10 @@ fn decide(task: &mut Task, run: &Run, outcome: Outcome, is_held_back: bool, now:
         // The profile's pause paces these retries, so an outage of any length blocks no task.
         // Only a task that begins one outage after another, and does no work, is given up.
         _ if run.met_outage() && (is_held_back || run.usage.activity.is_some()) => {
+            Next::Retry(None)
+        }
+        // Each of these takes an act of a person.
+        _ if run.cause == Some(Cause::HandedBack) || run.request == Some(Request::Take) => {
             Next::Retry(None)
         }
         // The day's budget bounds these.

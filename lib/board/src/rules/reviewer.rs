@@ -46,7 +46,10 @@ pub(super) fn finish(
 
     let limits = tx.chosen_run(task.id, None)?.limits;
     match reviewed.verdict {
-        Some(VerdictKind::Accepted) => pass(tx, task, run, task.review.unwrap_or(limits.review)),
+        Some(VerdictKind::Accepted) => {
+            let is_wanted = run.request == Some(Request::Take);
+            pass(tx, task, run, is_wanted || task.review.unwrap_or(limits.review))
+        }
         Some(_) if reviewed.round < limits.max_review_rounds.get() => send_back(tx, task, run),
         Some(_) => {
             let why = format!("the reviewer has rejected it, in round {0} of {0}", reviewed.round);

@@ -56,7 +56,7 @@ record!(Run in "runs" by id: task, outcome, attempt, secret, profile, kind, need
     boot, holds_dir, claimed_at, started_at, heartbeat_at, expires_at, expires_awake, ended_at,
     extensions, pid, supervisor_pid, verdict, request, cause, exit_code, signal, cpu_seconds,
     peak_memory, note, error, summary, resumed, depth, parent_run, role, diagnostic, agent, usage,
-    limits, progress, changes, metadata, checkpoint, port, batch, holds_queue, sandbox, fallback_for, budget_usd, unread_comments, options, answered);
+    limits, progress, changes, metadata, checkpoint, port, batch, holds_queue, sandbox, fallback_for, budget_usd, unread_comments, options, answered, taken_by);
 record!(Event in "events" by id: task, run, kind, at, payload);
 record!(Comment in "comments" by id: task, run, author, at, body, read_at);
 record!(Attachment in "attachments" by id: task, run, name, path, bytes, at);

@@ -93,9 +93,8 @@ impl Tx<'_> {
 
     /// The `dir:` workspaces that are held on a host, each with its task.
     pub(crate) fn held_dirs(&self, host: &str) -> Result<Vec<(String, TaskId)>> {
-        let sql =
-            format!("SELECT holds_dir, task {OCCUPANT} AND holds_dir IS NOT NULL AND host = ?");
-        self.rows(&sql, &[&host], |row| Ok((row.get(0)?, row.get(1)?)))
+        let sql = "SELECT holds_dir, task FROM runs WHERE outcome IS NULL AND holds_dir IS NOT NULL AND host = ?";
+        self.rows(sql, &[&host], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
     /// The first port of each open run on a host.

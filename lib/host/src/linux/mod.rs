@@ -29,9 +29,9 @@ pub use mark::Mark;
 pub use poll::{Changes, is_hung_up, wait_readable};
 pub use process::{Handle, ProcessId};
 pub use raw::{
-    NO_CHILDREN, detach, detach_self, give_socket, reap_child, start_afresh, take_socket,
+    NO_CHILDREN, detach, detach_self, give_socket, reap_child, start_afresh, take_socket, with_mark,
 };
-pub use signals::Signals;
+pub use signals::{Signals, despite_the_keyboard};
 pub use this_process::{
     become_subreaper, become_untraceable, consumed_by_children, host_name, pid_namespace,
     random_uuid, user,

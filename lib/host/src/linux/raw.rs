@@ -19,15 +19,20 @@ use std::{mem, ptr};
 /// Makes `command` start in a new session, with default signal handling, no
 /// descriptors but its three streams, and `mark`.
 pub fn detach(command: &mut Command, mark: Mark) -> &mut Command {
+    // SAFETY: the closure makes system calls only; it neither allocates nor locks.
+    with_mark(unsafe { command.pre_exec(|| stand_apart(libc::CLOSE_RANGE_CLOEXEC)) }, mark)
+}
+
+/// Makes `command` start as one of the processes of the run that has `mark`.
+pub fn with_mark(command: &mut Command, mark: Mark) -> &mut Command {
     let prepare = move || {
-        stand_apart(libc::CLOSE_RANGE_CLOEXEC)?;
         let (_, hard) = getrlimit(Resource::RLIMIT_LOCKS)?;
         if mark.0 <= hard {
             setrlimit(Resource::RLIMIT_LOCKS, mark.0, hard)?;
         }
         Ok(())
     };
-    // SAFETY: `prepare` makes system calls only; it neither allocates nor locks.
+    // SAFETY: as above.
     unsafe { command.pre_exec(prepare) }
 }
 

@@ -1,12 +1,14 @@
 //! The signals that a resident tool catches, as something to poll.
 
 use super::raw;
-use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGIO, SIGTERM, SIGXFSZ};
+use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGIO, SIGQUIT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::{backend::SignalDelivery, exfiltrator::SignalOnly};
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 pub struct Signals {
     delivery: SignalDelivery<UnixStream, SignalOnly>,
@@ -51,4 +53,15 @@ impl AsFd for Signals {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.delivery.get_read().as_fd()
     }
+}
+
+/// Does `work`, in which Ctrl-C and Ctrl-\ are meant for a child and do not end this process.
+pub fn despite_the_keyboard<T>(work: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+    let is_over = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGQUIT] {
+        signal_hook::flag::register_conditional_default(signal, is_over.clone())?;
+    }
+    let result = work();
+    is_over.store(true, Ordering::SeqCst);
+    result
 }

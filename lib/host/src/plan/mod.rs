@@ -39,7 +39,7 @@ pub struct Plan {
     pub agent: Option<AgentPlan>,
     pub rate_limit_pattern: Option<Pattern>,
     pub rules: Rules,
-    /// For a delegated run, the process that waits for it. The run ends when that does.
+    /// For a delegated run or a takeover, the process that waits for it. The run ends when that does.
     pub caller: Option<ProcessId>,
     /// The newest comment that the brief has.
     pub last_comment: Option<i64>,

@@ -82,6 +82,11 @@ impl PlannedStep {
         Self::new(Step::Worker, Program::Nothing, [Stream::Stdout, Stream::Stderr])
     }
 
+    /// In place of a worker, while a person has the task. It waits until it is dismissed.
+    pub fn stand_in() -> Self {
+        Self::new(Step::Worker, Program::Job(Job::StandIn), [Stream::Stdout, Stream::Stderr])
+    }
+
     pub fn snapshot() -> Self {
         Self::bookkeeping(Step::Snapshot, Job::Snapshot, Condition::Always)
     }
@@ -163,6 +168,11 @@ impl PlannedStep {
             template.0.splice(..0, Template::of(wrapper).0);
             self.is_wrapped = true;
         }
+    }
+
+    /// Whether the step has processes that no supervisor started: a person's shell, with the run's mark.
+    pub fn has_guests(&self) -> bool {
+        matches!(self.program, Program::Job(Job::StandIn))
     }
 
     pub fn is_bookkeeping(&self) -> bool {

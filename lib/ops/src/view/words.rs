@@ -70,6 +70,11 @@ pub fn detail_with_relatives(tx: &Tx, task: &Task) -> Result<String> {
         };
         return Ok(format!("[{goal}] {rest}").trim_end().into());
     }
+    if let Some(person) =
+        task.run.map(|id| tx.run(id)).transpose()?.flatten().and_then(|run| run.taken_by)
+    {
+        return Ok(format!("taken over by {person}"));
+    }
     let held = holds_up(tx, task)?;
     if !held.is_empty() {
         return Ok(format!("[holds up {}] {}", text::tasks(&held), detail(task)));

@@ -153,8 +153,20 @@ impl Pages<'_> {
     }
 
     fn to_fix_first(&self) -> io::Result<String> {
-        let lead = self.setback() + &self.failed_check()?;
+        let lead = self.persons_work() + &self.setback() + &self.failed_check()?;
         Ok(if lead.is_empty() { lead } else { lead + "## The task\n\n" })
+    }
+
+    fn persons_work(&self) -> String {
+        let last = self.facts.shown().find(|(run, _)| run.pid.is_some());
+        let Some(person) = last.and_then(|(run, _)| run.taken_by.as_deref()) else {
+            return String::new();
+        };
+        format!(
+            "## A person has worked on this\n\n{} took this task over, and what is in your workspace now is as they left it. \
+             Build on their changes, and undo none of them unless the task or a comment says so.\n\n",
+            text::inert(text::head(person, 80))
+        )
     }
 
     fn setback(&self) -> String {

@@ -9,7 +9,7 @@ mod checkout;
 mod environment;
 mod landing;
 mod planner;
-mod sandbox;
+pub(crate) mod sandbox;
 
 use crate::supervisors::{self, AT_ONCE, Environment, Launched, REPORT_PATIENCE, Report};
 use crate::{Ended, Line, Watched};
@@ -32,7 +32,7 @@ pub struct Order {
     pub lease: Lease,
 }
 
-/// What a delegated run has from its call.
+/// What a run has from the process that waits for it.
 pub struct Call {
     pub caller: ProcessId,
     pub env: Option<Environment>,
@@ -86,11 +86,11 @@ pub fn spawn_claimed(
     result
 }
 
-/// Starts a child. However that goes, its run comes to an end that says how.
-pub fn spawn_child(home: &Home, board: &mut Board, run: &Run, call: &Call) -> Result<()> {
+/// Starts a run that no tick has claimed. However that goes, it comes to an end that says how.
+pub fn spawn_one(home: &Home, board: &mut Board, run: &Run, call: Option<&Call>) -> Result<()> {
     let order = Order { task: Some(run.task), lease: run.lease() };
     let deadline = linux::awake() + REPORT_PATIENCE;
-    let started = start(home, board, &order, Some(call));
+    let started = start(home, board, &order, call);
     if let Err(why) = started.and_then(|started| answer(&order, started, deadline))
         && !board.read(|tx| lease::run_of(tx, &order.lease))?.is_supervised()
     {

@@ -50,12 +50,14 @@ pub fn plan(home: &Home, config: &Config, facts: &Facts, bundles: Vec<PathBuf>) 
         .as_ref()
         .map(|own| Template::of(own.words()))
         .or_else(|| profile.worker(run.sandbox.is_some()));
-    let worker = worker.ok_or_else(|| {
+    let worker = worker.or(run.is_takeover().then(Template::default)).ok_or_else(|| {
         invalid!("neither the task nor [profile.{name}] has a `command` any more")
     })?;
     let is_check = run.kind == RunKind::Check;
     let (agent, resumed) = match (profile.agent, &task.command) {
-        (Some(agent), None) if !is_check => Some(agent::plan(home, agent, profile, facts)),
+        (Some(agent), None) if !is_check && !run.is_takeover() => {
+            Some(agent::plan(home, agent, profile, facts))
+        }
         _ => None,
     }
     .unzip();
@@ -67,7 +69,7 @@ pub fn plan(home: &Home, config: &Config, facts: &Facts, bundles: Vec<PathBuf>) 
     let mut values = Values::default();
     if task.command.is_none() {
         values = profile.values(Some((task, run)));
-        if worker.needs("{model}") && values.whole["model"].is_empty() {
+        if !run.is_takeover() && worker.needs("{model}") && values.whole["model"].is_empty() {
             return Err(invalid!(
                 "the command uses {{model}}; set `model` on the task or in [profile.{name}]"
             )
@@ -85,7 +87,8 @@ pub fn plan(home: &Home, config: &Config, facts: &Facts, bundles: Vec<PathBuf>) 
         }
     }
     let mut env = environment(home, profile, facts, &workspace)?;
-    if agent.is_some() {
+    // A person may open the agent.
+    if agent.is_some() || (run.is_takeover() && profile.agent.is_some() && task.command.is_none()) {
         agent::equip(home, profile, facts, &mut env, &mut values)?;
     }
     let checkout = checkout::plan(facts, profile, &workspace, bundles).filter(|_| copy.is_none());
@@ -95,10 +98,10 @@ pub fn plan(home: &Home, config: &Config, facts: &Facts, bundles: Vec<PathBuf>) 
         checkout.is_some().then(PlannedStep::checkout),
         copy.is_some().then(PlannedStep::copy),
         setup.map(|command| PlannedStep::setup(&command, setup_mark)),
-        Some(if is_check {
-            PlannedStep::finished_worker()
-        } else {
-            PlannedStep::worker(worker, values, stdin)
+        Some(match run.kind {
+            RunKind::Check => PlannedStep::finished_worker(),
+            RunKind::Takeover => PlannedStep::stand_in(),
+            _ => PlannedStep::worker(worker, values, stdin),
         }),
         checkout.is_some().then(PlannedStep::snapshot),
         has_clone.then(PlannedStep::commit),

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use kb_agents::template::Part;
-use kb_board::{Step, Workspace, invalid};
+use kb_board::{RunId, Step, Workspace, invalid};
 use kb_config::{Config, Profile};
 use kb_host::plan::Plan;
 use kb_host::sandbox::Sandbox;
@@ -24,15 +24,9 @@ pub fn confine(home: &Home, config: &Config, facts: &Facts, mut plan: Plan) -> R
     let profile =
         &config.profile_of(run, facts.author()).unwrap_or_else(|| config.defaults.clone());
 
-    let program = launch::tools_dir()?.join("kb-sandbox").display().to_string();
-    let wrapper =
-        [program, format!("--board={}", home.path().display()), format!("--run={}", run.id)];
     for step in &mut plan.steps {
         let is_profiles_worker = step.name == Step::Worker && task.command.is_none();
-        let last = if is_profiles_worker { &["--with-needs", "--"][..] } else { &["--"] };
-        step.wrap(
-            &[&wrapper[..], &last.iter().map(|&word| word.into()).collect::<Vec<_>>()].concat(),
-        );
+        step.wrap(&wrapper(home, run.id, is_profiles_worker)?);
     }
 
     // A check that could change the settings there would decide those that follow.
@@ -50,6 +44,16 @@ pub fn confine(home: &Home, config: &Config, facts: &Facts, mut plan: Plan) -> R
         readable,
     });
     Ok(plan)
+}
+
+/// The words that confine a command as a step of the run.
+pub fn wrapper(home: &Home, run: RunId, with_needs: bool) -> Result<Vec<String>> {
+    let program = launch::tools_dir()?.join("kb-sandbox").display().to_string();
+    let mut words =
+        vec![program, format!("--board={}", home.path().display()), format!("--run={run}")];
+    words.extend(with_needs.then(|| "--with-needs".into()));
+    words.push("--".into());
+    Ok(words)
 }
 
 pub(super) fn named_by_brief(

@@ -7,8 +7,10 @@ mod landings;
 mod ports;
 mod queues;
 mod slots;
+mod takeover;
 
 pub use landings::batch_of;
+pub use takeover::Taken;
 
 use super::skip::{Reason, Skip};
 use super::status::{self, Transition, wrong_status};

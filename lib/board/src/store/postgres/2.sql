@@ -82,3 +82,5 @@ CREATE INDEX tasks_due ON tasks (coalesce(not_before, 0))
   WHERE status = 'todo' AND waiting_on = 0 AND coalesce(held, '') <> 'draft';
 
 CREATE INDEX tasks_goals ON tasks (id) WHERE status = 'todo' AND held = 'tasks';
+
+ALTER TABLE runs ADD COLUMN taken_by TEXT;

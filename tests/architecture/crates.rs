@@ -11,7 +11,7 @@ const LIBRARIES: [(&str, &[&str]); 8] = [
     ("kb-config", &["kb-board", "kb-agents"]),
     ("kb-host", &["kb-board", "kb-agents", "kb-config"]),
     ("kb-cli", &["kb-board", "kb-host"]),
-    ("kb-prompts", &["kb-board", "kb-host"]),
+    ("kb-prompts", &["kb-board", "kb-config", "kb-host"]),
     ("kb-ops", &["kb-board", "kb-config", "kb-host"]),
     ("kb-stages", &["kb-board", "kb-agents", "kb-config", "kb-host", "kb-cli", "kb-prompts"]),
 ];

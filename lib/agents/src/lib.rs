@@ -1,12 +1,14 @@
 //! The agents that kb knows. Each is a preset, which is a profile written as
 //! data in `presets/`, and a reader for what it prints.
 
+mod event;
 mod outage;
 mod readers;
 mod reads;
 mod reset;
 pub mod template;
 
+pub use event::{Event, Tokens};
 pub use readers::{Known, Reader};
 
 use kb_board::Agent;

@@ -2,6 +2,7 @@
 
 use super::trouble::LONG_WAIT_MILLIS;
 use super::{Reader, Report, Tokens, denial, list, sum, text};
+use crate::Event;
 use crate::outage;
 use kb_board::Outage;
 use serde_json::Value;
@@ -72,11 +73,12 @@ fn answer(reader: &mut Reader, message: &Value, is_main: bool) {
     if reader.is_new(&message["id"]) {
         reader.count_call();
         if is_main {
-            reader.usage.context_tokens = Some(sum(&message["usage"], INPUT));
+            let tokens = sum(&message["usage"], INPUT);
+            reader.take(Event::Context { tokens });
         }
         reader.add_tokens(tokens_of(&message["usage"]));
     }
-    reader.worked("");
+    reader.take(Event::Working);
     for block in list(&message["content"]) {
         match text(&block["type"]) {
             "text" => reader.said(text(&block["text"])),
@@ -111,7 +113,7 @@ fn result(reader: &mut Reader, event: &Value) {
         reader.estimate_context();
     }
     for refused in list(&event["permission_denials"]) {
-        reader.was_denied(denial(text(&refused["tool_name"]), &refused["tool_input"]));
+        reader.take(Event::Denied(denial(text(&refused["tool_name"]), &refused["tool_input"])));
     }
     // If the job ends in time, it takes another turn and gives another result.
     reader.gave_up = reader.open_calls.values().next().map(|job| {
@@ -121,7 +123,7 @@ fn result(reader: &mut Reader, event: &Value) {
     let said =
         event["result"].as_str().or(event["errors"][0].as_str()).unwrap_or(text(&event["subtype"]));
     match reader.report {
-        _ if event["subtype"] == "error_max_budget_usd" => reader.finish(Report::OverBudget),
+        _ if event["subtype"] == "error_max_budget_usd" => reader.take(Event::OverBudget),
         _ if event["is_error"] != true && event["subtype"] == "success" => {
             if said != reader.summary {
                 reader.said(said);

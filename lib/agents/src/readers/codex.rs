@@ -1,6 +1,7 @@
 //! `codex exec --json`.
 
 use super::{Reader, Tokens, denial, list, text};
+use crate::Event;
 use crate::outage;
 use kb_board::Outage;
 use serde_json::{Value, json};
@@ -57,7 +58,7 @@ fn item(reader: &mut Reader, item: &Value, is_complete: bool) {
     match text(&item["type"]) {
         "agent_message" if is_complete => reader.said(text(&item["text"])),
         "error" => reader.warned(text(&item["message"])),
-        "reasoning" => reader.worked(""),
+        "reasoning" => reader.take(Event::Working),
         "command_execution" if is_new => reader.did("shell", &item["command"]),
         "mcp_tool_call" if is_new => reader.did(text(&item["tool"]), &item["arguments"]),
         "web_search" if is_new => reader.did("search", &item["query"]),
@@ -67,7 +68,7 @@ fn item(reader: &mut Reader, item: &Value, is_complete: bool) {
         _ => {}
     }
     if item["status"] == "declined" {
-        reader.was_denied(denial("shell", &json!({"command": item["command"]})));
+        reader.take(Event::Denied(denial("shell", &json!({"command": item["command"]}))));
     }
     if is_complete {
         let outputs =

@@ -2,6 +2,7 @@
 
 use super::trouble::LONG_WAIT_MILLIS;
 use super::{Reader, Tokens, text};
+use crate::Event;
 use crate::outage;
 use serde_json::Value;
 
@@ -11,7 +12,9 @@ const REFUSALS: [&str; 2] = ["policy_violation", "tool_not_registered"];
 pub fn read(reader: &mut Reader, event: &Value) {
     match text(&event["type"]) {
         "init" => reader.conversation(text(&event["session_id"])),
-        "message" if event["role"] == "assistant" => reader.said_more(text(&event["content"])),
+        "message" if event["role"] == "assistant" => {
+            reader.take(Event::Said { text: text(&event["content"]).into(), is_piece: true })
+        }
         "tool_use" => {
             reader.called(&event["tool_id"], text(&event["tool_name"]), &event["parameters"]);
             reader.did(text(&event["tool_name"]), &event["parameters"]);
@@ -20,7 +23,7 @@ pub fn read(reader: &mut Reader, event: &Value) {
             if let Some(call) = reader.open_calls.remove(text(&event["tool_id"]))
                 && REFUSALS.contains(&text(&event["error"]["type"]))
             {
-                reader.was_denied(call);
+                reader.take(Event::Denied(call));
             }
             reader.got(&event["output"]);
         }

@@ -3,6 +3,7 @@
 
 use super::trouble::LONG_WAIT_MILLIS;
 use super::{Reader, Report, Tokens};
+use crate::Event;
 use crate::outage;
 use kb_board::Outage;
 
@@ -36,7 +37,7 @@ pub fn stdout(reader: &mut Reader, line: &str) {
     } else if is_first && line.starts_with("Billing or credits exhausted") {
         reader.fail(line.trim(), Some(Outage::Credit), None);
     } else if !(is_first && line.trim().is_empty()) {
-        reader.said_more(line);
+        reader.take(Event::Said { text: line.into(), is_piece: true });
         settle(reader);
     }
 }

@@ -1,29 +1,25 @@
 //! Reading an agent's output, a line at a time and in bounded memory.
 //!
-//! A reader takes what it knows from a line and ignores the rest. It looks for
+//! A reader turns what it knows of a line into [`Event`]s, and ignores the rest. It looks for
 //! failures only where the agent reports its own, never in what a tool printed
 //! or the model said.
 
 mod claude;
 mod codex;
+mod effects;
 mod gemini;
 mod hermes;
 mod opencode;
 mod tokens;
 mod trouble;
 
-use crate::reads;
+use crate::{Event, Tokens};
 use kb_board::limits::Prices;
 use kb_board::{Agent, Denial, Report, Usage};
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
-use tokens::Tokens;
 
-const SUMMARY_BYTES: usize = 1 << 20;
 const MESSAGE_BYTES: usize = 400;
-/// How much of a tool's input or output the transcript shows.
-const TOOL_BYTES: usize = 2000;
-const MOST_DENIALS: usize = 20;
 
 /// What is known of a run before its agent prints anything.
 #[derive(Default)]
@@ -162,14 +158,6 @@ impl Reader {
         }
     }
 
-    /// The id is later given back to the agent as an argument.
-    fn conversation(&mut self, id: &str) {
-        let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
-        if (1..200).contains(&id.len()) && !id.starts_with('-') && id.chars().all(is_plain) {
-            self.usage.conversation_id = Some(id.into());
-        }
-    }
-
     fn is_new(&mut self, id: &Value) -> bool {
         let id = id.to_string();
         let is_new = id != self.last_id;
@@ -177,69 +165,28 @@ impl Reader {
         is_new
     }
 
-    /// The model is at work, so whatever was reported before is not the end.
-    fn worked(&mut self, activity: &str) {
-        self.has_worked = true;
-        self.is_final = false;
-        self.is_asleep = false;
-        self.failed_tries = 0;
-        self.last_status = None;
-        self.report = Report::Unfinished;
-        let words: Vec<_> = head(activity, 200).split_whitespace().collect();
-        if !words.is_empty() {
-            self.usage.activity = Some(words.join(" "));
-        }
+    fn conversation(&mut self, id: &str) {
+        self.take(Event::Conversation { id: id.into() });
     }
 
     fn said(&mut self, text: &str) {
-        self.stop_speaking();
-        self.said_more(text);
-        self.stop_speaking();
-    }
-
-    fn said_more(&mut self, text: &str) {
-        if !self.is_speaking {
-            self.is_speaking = true;
-            self.summary.clear();
-        }
-        self.summary += head(text, SUMMARY_BYTES - self.summary.len());
-        self.transcript += text;
-        self.has_last_word = true;
-        let start = head(self.summary.trim_start(), 200).to_owned();
-        self.worked(&start);
+        self.take(Event::Said { text: text.into(), is_piece: false });
     }
 
     fn did(&mut self, tool: &str, input: &Value) {
-        if let Some(paths) = &mut self.reads {
-            paths.extend(reads::of_call(tool, input));
-        }
-        let telling = ["command", "file_path", "filePath", "path", "pattern"];
-        let input = telling
-            .iter()
-            .find_map(|field| input[field].as_str())
-            .or(input.as_str())
-            .map_or_else(|| input.to_string(), Into::into);
-        let act = format!("{tool}: {}", shortened(&input));
-        if !self.is_calling {
-            self.is_calling = true;
-            self.rounds += 1;
-        }
-        self.has_last_word = false;
-        self.worked(&act);
-        self.write("> ", &act);
+        self.take(Event::Called { tool: tool.into(), input: input.clone() });
     }
 
     /// A tool's output: a string, or a list of blocks with text.
     fn got(&mut self, output: &Value) {
-        self.is_calling = false;
         let blocks = list(output).iter().map(|block| text(&block["text"]));
         let output =
             output.as_str().map_or_else(|| blocks.collect::<Vec<_>>().join("\n"), Into::into);
-        self.write("  | ", &shortened(output.trim_end()));
+        self.take(Event::Got { output });
     }
 
     fn warned(&mut self, message: &str) {
-        self.write("! ", &shortened(message));
+        self.take(Event::Warned { text: message.into() });
     }
 
     fn called(&mut self, id: &Value, tool: &str, input: &Value) {
@@ -248,35 +195,11 @@ impl Reader {
         }
     }
 
-    fn was_denied(&mut self, denial: Denial) {
-        let denials = &mut self.usage.denials;
-        if denials.len() < MOST_DENIALS && !denials.contains(&denial) {
-            denials.push(denial);
-        }
-    }
-
     /// Its claim of success, which stands unless it has given up.
     fn succeed(&mut self) {
         match self.gave_up.take() {
             Some(why) => self.fail(&why, None, None),
-            None => self.finish(Report::Success),
-        }
-    }
-
-    fn finish(&mut self, report: Report) {
-        self.stop_speaking();
-        self.report = report;
-        self.is_final = true;
-    }
-
-    fn write(&mut self, mark: &str, text: &str) {
-        self.stop_speaking();
-        self.transcript.extend(text.lines().flat_map(|line| [mark, line, "\n"]));
-    }
-
-    fn stop_speaking(&mut self) {
-        if std::mem::take(&mut self.is_speaking) && !self.summary.ends_with('\n') {
-            self.transcript.push('\n');
+            None => self.take(Event::Succeeded),
         }
     }
 }
@@ -295,13 +218,6 @@ fn sum(object: &Value, fields: &[&str]) -> u64 {
 
 fn head(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
-}
-
-fn shortened(text: &str) -> String {
-    match head(text, TOOL_BYTES) {
-        start if start.len() == text.len() => text.into(),
-        start => format!("{start} [… {} more bytes]", text.len() - start.len()),
-    }
 }
 
 /// Keeps the first few fields of the input, and the start of each.

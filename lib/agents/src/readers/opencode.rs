@@ -3,6 +3,7 @@
 
 use super::trouble::LONG_WAIT_MILLIS;
 use super::{Reader, Tokens, denial, sum, text};
+use crate::Event;
 use crate::outage;
 use kb_board::Outage;
 use serde_json::Value;
@@ -13,20 +14,21 @@ pub fn read(reader: &mut Reader, event: &Value) {
     reader.conversation(text(&event["sessionID"]));
     let part = &event["part"];
     match text(&event["type"]) {
-        "step_start" => reader.worked(""),
+        "step_start" => reader.take(Event::Working),
         "text" => reader.said(text(&part["text"])),
         "tool_use" => {
             reader.did(text(&part["tool"]), &part["state"]["input"]);
             let error = text(&part["state"]["error"]);
             if REFUSALS.iter().any(|start| error.starts_with(start)) {
-                reader.was_denied(denial(text(&part["tool"]), &part["state"]["input"]));
+                reader.take(Event::Denied(denial(text(&part["tool"]), &part["state"]["input"])));
             }
             reader.got(&part["state"]["output"]);
             reader.got(&part["state"]["error"]);
         }
         "step_finish" => {
             reader.count_call();
-            reader.usage.context_tokens = Some(add_step(reader, part).input);
+            let tokens = add_step(reader, part).input;
+            reader.take(Event::Context { tokens });
             if part["reason"] == "stop" {
                 // On its last step it is told to stop and sum up, done or not.
                 if reader

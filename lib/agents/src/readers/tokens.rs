@@ -1,19 +1,12 @@
 //! Counting an agent's tokens, and what they cost.
 
 use super::{Reader, sum, text};
+use crate::{Event, Tokens};
 use serde_json::Value;
-
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Tokens {
-    pub input: u64,
-    /// The part of the input that came from a cache.
-    pub cached: u64,
-    pub output: u64,
-}
 
 impl Tokens {
     /// Each is the sum of some fields of `counts`.
-    pub fn of(counts: &Value, input: &[&str], cached: &[&str], output: &[&str]) -> Self {
+    pub(super) fn of(counts: &Value, input: &[&str], cached: &[&str], output: &[&str]) -> Self {
         Self { input: sum(counts, input), cached: sum(counts, cached), output: sum(counts, output) }
     }
 
@@ -21,7 +14,7 @@ impl Tokens {
         self.with(other, u64::saturating_add)
     }
 
-    pub fn less(self, other: Self) -> Self {
+    pub(super) fn less(self, other: Self) -> Self {
         self.with(other, u64::saturating_sub)
     }
 
@@ -40,6 +33,10 @@ impl Reader {
     }
 
     pub(super) fn set_tokens(&mut self, tokens: Tokens) {
+        self.take(Event::Counted(tokens));
+    }
+
+    pub(super) fn on_tokens(&mut self, tokens: Tokens) {
         self.tokens = tokens;
         self.usage.input_tokens = Some(tokens.input);
         self.usage.cached_tokens = Some(tokens.cached);
@@ -60,9 +57,14 @@ impl Reader {
 
     /// What the agent says that the tokens counted since its last bill have cost.
     pub(super) fn add_cost(&mut self, cost: &Value) {
-        let Some(cost) = cost.as_f64().filter(|cost| (0.0..1e9).contains(cost)) else { return };
+        if let Some(usd) = cost.as_f64() {
+            self.take(Event::Billed { usd });
+        }
+    }
+
+    pub(super) fn on_bill(&mut self, cost: f64) {
         // An agent that does not know a model's prices says that it is free.
-        if cost > 0.0 || self.known.prices.is_none() {
+        if (0.0..1e9).contains(&cost) && (cost > 0.0 || self.known.prices.is_none()) {
             self.billed = Some((self.billed.unwrap_or_default().0 + cost, self.tokens));
             self.price();
         }
@@ -90,6 +92,6 @@ impl Reader {
     pub(super) fn estimate_context(&mut self) {
         let total = self.tokens.input;
         let mean = total / (u64::from(self.rounds) + 1);
-        self.usage.context_tokens = Some(total.min(mean.saturating_mul(2)));
+        self.take(Event::Context { tokens: total.min(mean.saturating_mul(2)) });
     }
 }

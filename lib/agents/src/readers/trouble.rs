@@ -1,7 +1,7 @@
 //! An agent's own errors: those that it ends with, and those that it tries to wait out.
 
 use super::{MESSAGE_BYTES, Reader, head};
-use crate::{outage, reset};
+use crate::{Event, outage, reset};
 use kb_board::{Outage, Report};
 
 /// An agent may wait out a hiccup. From this long a wait on, its slot is better given up.
@@ -10,6 +10,10 @@ pub const LONG_WAIT_MILLIS: u64 = 30_000;
 impl Reader {
     /// Ends with the agent's own error. `until` is when it says that the outage ends.
     pub(super) fn fail(&mut self, message: &str, outage: Option<Outage>, until: Option<i64>) {
+        self.take(Event::Failed { message: message.into(), outage, until });
+    }
+
+    pub(super) fn on_failure(&mut self, message: &str, outage: Option<Outage>, until: Option<i64>) {
         self.warned(message);
         // An agent that is stopped in its sleep says only that it was interrupted.
         let is_known = self.is_asleep && outage.is_none();
@@ -25,6 +29,16 @@ impl Reader {
 
     /// A request has failed, and the agent means to try again. If it gets no further, this is its report.
     pub(super) fn retries(
+        &mut self,
+        message: &str,
+        outage: Outage,
+        is_long: bool,
+        until: Option<i64>,
+    ) {
+        self.take(Event::Retrying { message: message.into(), outage, is_long, until });
+    }
+
+    pub(super) fn on_retry(
         &mut self,
         message: &str,
         outage: Outage,

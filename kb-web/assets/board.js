@@ -1,18 +1,19 @@
 // The columns. Each holds one page of cards.
 
-import { actions, api, dollars, dotted, field, h, region, span } from "./parts.js";
+import { actions } from "./actions.js";
+import { api, dollars, dotted, field, h, region, span } from "./parts.js";
 
 // What needs a person comes first, which on a phone is at the top.
 const COLUMNS = { blocked: "Blocked", review: "To review", running: "Running", landing: "Landing", ready: "Ready", todo: "Waiting", done: "Done", cancelled: "Cancelled" };
 
-function card({ task, title, status, assignee, detail, age_seconds, progress, cost_usd }) {
+function card({ task, title, status, assignee, detail, age_seconds, progress, cost_usd, question }) {
   const pace = dotted(age_seconds !== null && span(age_seconds), progress && `${progress.done}/${progress.total}`, dollars(cost_usd));
   return h("li", { class: "card" },
     h("a", { href: `#/task/${task}`, "data-key": `card ${task}` }, title),
     h("p", { class: "faint" }, dotted(`#${task}`, assignee, pace)),
     progress?.total > 0 && h("progress", { value: progress.done, max: progress.total, "aria-label": "Progress" }),
     detail && h("p", { class: "detail" }, detail),
-    actions(task, status, true));
+    actions({ id: task, status, question }, true));
 }
 
 export function board(query) {

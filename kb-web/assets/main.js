@@ -1,5 +1,6 @@
 // Chooses the view from the address, and keeps it fresh.
 
+import { tell } from "./actions.js";
 import { board } from "./board.js";
 import { about, api, ask, complain, field, h } from "./parts.js";
 import { task } from "./task.js";
@@ -29,6 +30,7 @@ function route() {
   const [name, id] = path.split("/");
   view = name === "task" ? task(Number(id)) : name === "timeline" ? timeline() : board(new URLSearchParams(query));
   for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#/${name}` ? "page" : null;
+  tell(null);
   main.replaceChildren(...view.nodes);
   main.focus({ preventScroll: true });
   scrollTo(0, 0);
@@ -58,10 +60,23 @@ function add() {
   }));
 }
 
+function plan() {
+  const fields = [
+    field("What is to be reached", "textarea", { name: "goal", required: "", rows: 5 }),
+    h("div", { class: "pair" },
+      field("Planner", "select", { name: "assignee", required: "" }, about.profiles.map((name) => h("option", {}, name))),
+      field("Workspace", "input", { name: "workspace", placeholder: "clone:/path/to/repo" })),
+    h("label", { class: "check" }, h("input", { type: "checkbox", name: "yes" }), "Start its tasks without asking me"),
+  ];
+  ask("Plan a goal", "Plan", fields, ({ goal, assignee, workspace, yes }) =>
+    api("goals", { goal, assignee, workspace: workspace.trim() || null, yes: Boolean(yes) }));
+}
+
 Object.assign(about, await api("about").catch(complain));
 document.getElementById("name").textContent = about.name;
 document.title = `kb: ${about.name}`;
 Object.assign(document.getElementById("add"), { hidden: about.read_only, onclick: add });
+Object.assign(document.getElementById("plan"), { hidden: about.read_only || about.profiles.length === 0, onclick: plan });
 addEventListener("hashchange", route);
 addEventListener("stale", () => refresh(true));
 route();

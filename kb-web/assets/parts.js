@@ -72,32 +72,10 @@ export function ask(title, verb, fields, submit) {
   dialog.showModal();
 }
 
-export const field = (label, tag, attributes) => h("label", {}, label, h(tag, attributes));
+export const field = (label, tag, attributes, ...children) => h("label", {}, label, h(tag, attributes, children));
 
 export function complain(why) {
   Object.assign(document.getElementById("trouble"), { textContent: why?.message ?? "", hidden: !why });
-}
-
-/** The buttons for what can be done to a task; on a card, only those that it waits for. */
-export function actions(id, status, isCard, commit) {
-  if (about.read_only) return null;
-  const post = (body) => api(`task/${id}`, body);
-  const button = (label, click, kind) =>
-    h("button", { click, class: kind, "data-key": `${label} ${id}`, "aria-label": `${label} task ${id}` }, label);
-  const direct = (action, text) => () =>
-    post({ action, text }).catch((why) => ask(`Task ${id}`, "Try again", h("p", {}, why.message), () => post({ action, text })));
-  const withText = (action, title, verb, label) => () =>
-    ask(title, verb, field(label, "textarea", { name: "text", required: "", rows: 4 }), ({ text }) => post({ action, text }));
-  const cancel = () =>
-    ask(`Cancel task ${id}?`, "Cancel it", h("p", {}, "This stops its worker, and gives the task up."), () => post({ action: "cancel" }));
-  const buttons = [
-    status === "blocked" && button("Unblock", direct("unblock"), !isCard && "primary"),
-    status === "review" && button("Accept", direct("accept", commit), !isCard && "primary"),
-    status === "review" && button("Reject", withText("reject", `Reject task ${id}`, "Send it back", "What should change?")),
-    !isCard && button("Comment", withText("comment", `Comment on task ${id}`, "Send", "Later attempts read this")),
-    !isCard && !["done", "cancelled"].includes(status) && button("Cancel", cancel),
-  ];
-  return buttons.some(Boolean) && h("div", { class: "actions" }, buttons);
 }
 
 /** The status whose colour a run's outcome has. */

@@ -1,17 +1,20 @@
 // One task's story.
 
-import { actions, api, badge, clock, dollars, dotted, h, region, span, tone } from "./parts.js";
+import { actions } from "./actions.js";
+import { api, badge, clock, dollars, dotted, h, region, span, tone } from "./parts.js";
 
 const NODE = { width: 190, height: 34, across: 230, down: 46 };
 
 const block = (text) => text && h("pre", { tabindex: 0 }, text);
 const fold = (key, label, ...content) => h("details", {}, h("summary", { "data-key": key }, label), content);
+const link = (task, text) => h("a", { href: `#/task/${task}` }, text);
+const standing = ({ done, tasks, drafts, cost_usd }) => dotted(tasks > 0 && `${done} of ${tasks} done`, drafts > 0 && `${drafts} planned`, dollars(cost_usd));
 const facts = (pairs) =>
   h("dl", {}, Object.entries(pairs).map(([name, value]) => value && [h("dt", {}, name), h("dd", {}, value)]));
 
 function delegates(nodes) {
   return nodes.length > 0 && h("ul", { class: "tree" }, nodes.map((node) =>
-    h("li", {}, badge(node.outcome ?? "running", tone(node.outcome)), " ", h("a", { href: `#/task/${node.task}` }, node.title), delegates(node.delegated))));
+    h("li", {}, badge(node.outcome ?? "running", tone(node.outcome)), " ", link(node.task, node.title), delegates(node.delegated))));
 }
 
 function attempt(run) {
@@ -19,7 +22,7 @@ function attempt(run) {
   const notes = run.notes.length > 0 ? run.notes.map(({ note }) => note).join("\n") : run.note;
   return h("li", { class: "card" },
     h("h3", {}, `Attempt ${run.attempt} `, badge(run.outcome ?? "running", tone(run.outcome))),
-    h("p", { class: "faint" }, dotted(clock(run.claimed_at), took, run.cause, dollars(run.cost_usd), run.cost_estimated && "estimated", run.fallback_for && `${run.profile} for ${run.fallback_for}`, run.tokens && `${run.tokens.toLocaleString()} tokens`)),
+    h("p", { class: "faint" }, dotted(clock(run.claimed_at), took, run.taken_by && `by ${run.taken_by}`, run.cause, dollars(run.cost_usd), run.cost_estimated && "estimated", run.fallback_for && `${run.profile} for ${run.fallback_for}`, run.tokens && `${run.tokens.toLocaleString()} tokens`)),
     facts({
       Error: run.error,
       Summary: run.summary,
@@ -33,6 +36,14 @@ function attempt(run) {
     }),
     run.salvage && fold(`salvage ${run.id}`, "Salvage (an unreviewed draft)",
       block(run.salvage.diffstat), block(run.salvage.logs) || h("p", { class: "faint" }, "It printed nothing.")));
+}
+
+function review(run) {
+  const tones = { accepted: "done", rejected: "blocked" };
+  return h("li", { class: "card" },
+    h("h3", {}, `By ${run.profile} `, badge(run.verdict ?? run.outcome ?? "running", tones[run.verdict] ?? tone(run.outcome))),
+    h("p", { class: "faint" }, dotted(clock(run.claimed_at), dollars(run.cost_usd))),
+    facts({ Findings: run.summary, Error: run.error }));
 }
 
 /** Each task stands one step to the right of its furthest parent. */
@@ -71,13 +82,16 @@ function patch({ patch, caveat, is_cut }) {
 }
 
 export function task(id) {
-  const head = region("div", { class: "top" }, ({ title, status, commit }) => [
-    h("h1", {}, h("span", { class: "faint" }, `#${id} `), title, " ", badge(status)),
-    actions(id, status, false, commit),
+  const head = region("div", { class: "top" }, (task) => [
+    h("h1", {}, h("span", { class: "faint" }, `#${id} `), task.title, " ", badge(task.status)),
+    actions(task, false),
   ]);
   const story = region("div", {}, (task) => [
     [task.reason, ...task.caveats].map((text) => text && h("p", { class: "notice" }, text)),
+    task.question?.options.length > 0 && h("ol", { class: "options" }, task.question.options.map((option) => h("li", {}, option))),
     facts({
+      Goal: task.goal && link(task.goal, `#${task.goal}`), Progress: task.standing && standing(task.standing),
+      Reviewer: dotted(task.reviewer, task.pending_review && "its turn", dollars(task.review_cost_usd)),
       Result: task.result, Key: task.key, Assignee: task.assignee, Tenant: task.tenant, Command: task.command?.join(" "),
       Check: task.verify?.join(" "), Branch: task.branch, Base: task.base,
       Work: task.work && dotted(task.work.commit.slice(0, 12), task.work.verified ? "checked" : "not checked"), Workspace: task.workspace_path,
@@ -85,9 +99,12 @@ export function task(id) {
       "Not before": task.not_before && clock(task.not_before), Attached: task.attachments.map(({ path }) => path).join("\n"),
     }),
     task.body && [h("h2", {}, "The task"), block(task.body)],
+    task.tasks.length > 0 && [h("h2", {}, "Its tasks"), h("ul", { class: "tree" }, task.tasks.map((part) =>
+      h("li", {}, badge(part.stage, part.status), " ", link(part.task, part.title))))],
+    task.reviews.length > 0 && [h("h2", {}, "Reviews"), h("ul", {}, task.reviews.toReversed().map(review))],
     task.graph.length > 1 && [h("h2", {}, "Dependencies"), graph(task.graph, id)],
-    task.comments.length > 0 && [h("h2", {}, "Comments"), h("ul", {}, task.comments.map(({ author, at, body }) =>
-      h("li", { class: "card" }, h("p", { class: "faint" }, dotted(author, clock(at))), h("p", { class: "text" }, body))))],
+    task.comments.length > 0 && [h("h2", {}, "Comments"), h("ul", {}, task.comments.map(({ author, at, body, read_at }) =>
+      h("li", { class: "card" }, h("p", { class: "faint" }, dotted(author, clock(at), read_at && "read")), h("p", { class: "text" }, body))))],
     h("h2", {}, "Attempts"),
     task.runs.length > 0 ? h("ul", {}, task.runs.toReversed().map(attempt)) : h("p", { class: "faint" }, "It has not run yet."),
   ]);
@@ -101,7 +118,9 @@ export function task(id) {
     async load() {
       const task = await api(`task/${id}`);
       this.isLive = task.status === "running";
-      head.show({ title: task.title, status: task.status, commit: task.work?.commit });
+      const { title, status, question } = task;
+      const isTaken = task.runs.some((run) => run.id === task.run && run.taken_by);
+      head.show({ id, title, status, question, commit: task.work?.commit, isGoal: Boolean(task.plan), isTaken });
       story.show(task);
       const run = task.runs.at(-1);
       if (!run) return;

@@ -11,11 +11,12 @@ use serde_json::json;
 use std::sync::Arc;
 use std::time::Duration;
 
-const ASSETS: [(&str, &str, &str); 7] = [
+const ASSETS: [(&str, &str, &str); 8] = [
     ("", "text/html", include_str!("../assets/index.html")),
     ("style.css", "text/css", include_str!("../assets/style.css")),
     ("main.js", "text/javascript", include_str!("../assets/main.js")),
     ("parts.js", "text/javascript", include_str!("../assets/parts.js")),
+    ("actions.js", "text/javascript", include_str!("../assets/actions.js")),
     ("board.js", "text/javascript", include_str!("../assets/board.js")),
     ("task.js", "text/javascript", include_str!("../assets/task.js")),
     ("timeline.js", "text/javascript", include_str!("../assets/timeline.js")),

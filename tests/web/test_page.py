@@ -104,7 +104,7 @@ def test_each_action(board, page):
     column(page, "Waiting").get_by_role("link", name="New").click()
     expect(page.get_by_role("group", name="Dependencies")).to_contain_text("3 stuck")
     press(page, "Comment task 4")
-    page.get_by_label("Later attempts read this").fill("A thought")
+    page.get_by_label("Its worker and later attempts read this").fill("A thought")
     press(page, "Send")
     expect(page.get_by_role("main")).to_contain_text("A thought")
     press(page, "Cancel task 4")
@@ -189,3 +189,58 @@ def test_every_view_fits_its_screen(board, page, scheme, width):
     look("task", "#/task/2", "+++ b/")
     look("timeline", "#/timeline", "slot 1")
     look("board", "#/", "need you")
+
+
+def test_talking_answering_and_taking_over(board, page):
+    ask = "kb block --reason Which? --option Red --option Blue"
+    board.sh(f"kb add Paint -- sh -c '[ $KB_ATTEMPT = 1 ] && {ask} || gate'; kb run --until-idle")
+    page.goto(board.serve() + "#/task/1")
+    expect(page.get_by_role("main")).to_contain_text("Blue")
+    press(page, "Answer task 1")
+    page.get_by_label("Blue").check()
+    page.screenshot(path=ROOT / "target/web/answer.png")
+    press(page, "Send")
+    expect(page.get_by_role("main")).to_contain_text("Answer: Blue")
+
+    board.sh("tick")
+    expect(page.get_by_role("heading", level=1)).to_contain_text("running")
+    press(page, "Comment task 1")
+    page.get_by_label("Its worker and later attempts read this").fill("Darker")
+    page.get_by_label("Stop its worker").check()
+    press(page, "Send")
+    expect(page.get_by_role("status")).to_contain_text("being stopped")
+    expect(page.get_by_role("heading", level=1)).to_contain_text("ready")
+
+    board.sh("tick")
+    press(page, "Take over task 1")
+    press(page, "Take it")
+    expect(page.get_by_role("status")).to_contain_text("Task 1 is yours")
+    press(page, "Complete task 1")
+    page.get_by_label("What was done?").fill("Painted by hand")
+    press(page, "Complete it")
+    expect(page.get_by_role("heading", level=1)).to_contain_text("done")
+    assert board.show(1)["result"] == "Painted by hand"
+
+
+def test_a_goal_its_plan_and_a_review(board, page):
+    (board.folder / "night/config.toml").write_text(
+        "[profile.planner]\ncommand = ['kb', 'add', 'Paint the door', '--assignee', 'worker']\n"
+        "[profile.worker]\ncommand = ['true']\nreviewer = 'critic'\n"
+        "[profile.critic]\ncommand = ['kb', 'accept', '--summary', 'Even coat']\n"
+    )
+    page.goto(board.serve())
+    press(page, "Plan a goal")
+    page.get_by_label("What is to be reached").fill("A red house")
+    page.get_by_label("Planner").select_option("planner")
+    press(page, "Plan")
+    column(page, "Ready").get_by_role("link", name="A red house").click()
+    board.sh("kb run --until-idle")
+    expect(page.get_by_role("main")).to_contain_text("draft Paint the door")
+    page.screenshot(path=ROOT / "target/web/plan.png")
+    press(page, "Accept task 1")
+    expect(page.get_by_role("main")).to_contain_text("0 of 1 done")
+    board.sh("kb run --until-idle")
+    expect(page.get_by_role("main")).to_contain_text("1 of 1 done")
+    page.get_by_role("link", name="Paint the door", exact=True).click()
+    expect(page.get_by_role("main")).to_contain_text("Even coat")
+    page.screenshot(path=ROOT / "target/web/review.png")

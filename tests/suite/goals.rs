@@ -184,3 +184,43 @@ fn what_cannot_be_planned_is_named() {
     w.attempt("kb plan goal").fails(2, "a goal needs an `assignee`");
     w.attempt("kb plan ' ' --assignee p").fails(2, "the goal is empty");
 }
+
+#[test]
+fn killing_the_supervisor_of_every_run_changes_nothing() {
+    let w = world("");
+    let command = |script: &str| {
+        json!(["sh", "-ec", format!("! mkdir $W/killed-$KB_RUN || kill -9 $PPID; {script}")])
+    };
+    w.configure(&format!(
+        "verify = {check}\n[profile.planner]\ncommand = {planner}\n[profile.r]\ncommand = {reviewer}\n[profile.p]\nreviewer = 'r'\ncommand = {worker}",
+        check = command("true"),
+        planner = command(&format!("{TWO}; kb complete")),
+        reviewer = command("! mkdir $W/rejected || exec kb reject --reason again; kb accept"),
+        worker = command(&format!("{WORKER}; kb complete")),
+    ));
+    plan(&w, &format!("--yes --land main --until '{}'", command("cat a b")));
+    assert_eq!(
+        (statuses(&w), w.git("ls-tree --name-only main")),
+        (json!(["done", "done", "done"]), ".gitignore\na\nb\nfile".into())
+    );
+    assert_eq!(
+        column(w.show(2)["reviews"].as_array().unwrap(), "verdict"),
+        json!(["rejected", "accepted"])
+    );
+    assert_eq!(
+        [1, 2, 3].map(|task| w.outcomes(task).join(" ")),
+        ["completed completed", "completed completed", "completed"]
+    );
+    assert_eq!(w.sh("ls -d killed-* | wc -l").trim(), w.events("claimed").len().to_string());
+    assert_eq!(w.sh("ls board/copies"), "");
+}
+
+#[test]
+fn a_goal_in_mid_course_survives_an_export() {
+    let w = world(TWO);
+    plan(&w, "--land main");
+    w.sh("kb export >all");
+    let other = "env -u KB_DATABASE KB_BOARD=$W/other";
+    w.sh(&format!("{other} kb import kb all; cp board/config.toml other; {other} kb accept 1; {other} kb run --until-idle; {other} kb wait"));
+    assert_eq!(w.git("ls-tree --name-only main"), ".gitignore\na\nb\nfile");
+}

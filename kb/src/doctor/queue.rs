@@ -131,6 +131,15 @@ fn unclaimable(tx: &Tx, home: &Home, claimer: Claimer) -> Result<Vec<Finding>> {
         let edit = |flags| home.command(format_args!("edit {} {flags}", tasks[0]));
         let fix = match reason {
             Reason::Unassigned => edit("--assignee NAME"),
+            Reason::NoProfile | Reason::NoCommand
+                if tx.outline(tasks[0]).is_ok_and(|task| task.pending_review.is_some()) =>
+            {
+                format!(
+                    "add it to {}, or `{}`",
+                    home.config_path().display(),
+                    edit("--reviewer NAME")
+                )
+            }
             Reason::NoProfile | Reason::NoCommand => format!(
                 "add it to {}, or `{}`; a person takes a task with kb-claim --manual",
                 home.config_path().display(),

@@ -10,6 +10,7 @@ mod network;
 mod processes;
 mod projects;
 mod refusals;
+mod together;
 
 use crate::harness::*;
 

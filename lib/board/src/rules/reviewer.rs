@@ -16,6 +16,7 @@ pub(super) fn finish(
     ending: Ending,
 ) -> Result<()> {
     run.summary = run.summary.take().or(ending.summary);
+    task.unread_comments += run.unread_comments;
     tx.save_run(run)?;
     let salvage = (outcome != Outcome::Completed).then(|| ending.salvage.stamped(run, tx.now.wall));
     tx.put_salvage(run.id, salvage.as_ref())?;

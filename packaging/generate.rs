@@ -6,9 +6,10 @@ use clap::{Command, CommandFactory};
 use clap_complete::Shell;
 use std::{fs, path::PathBuf};
 
-fn tools() -> [Command; 15] {
+fn tools() -> [Command; 16] {
     [
         kb::Args::command(),
+        kb_acp::Args::command(),
         kb_approve::Args::command(),
         kb_claim::Args::command(),
         kb_delegate::Args::command(),

@@ -54,7 +54,9 @@ pub fn answer(agent: Agent, decision: Decision) -> Option<Value> {
     };
     Some(match agent {
         Agent::Claude | Agent::Codex => permission("deny", reason),
-        Agent::Gemini | Agent::Opencode => json!({"decision": "deny", "reason": reason}),
+        Agent::Gemini | Agent::Opencode | Agent::Acp => {
+            json!({"decision": "deny", "reason": reason})
+        }
         Agent::Hermes => json!({"decision": "block", "reason": reason}),
     })
 }

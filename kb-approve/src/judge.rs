@@ -65,6 +65,27 @@ pub fn script(script: &str, rules: &Rules) -> Finding {
     }
 }
 
+/// Why the script is more than commands that begin with one of `starts`, if it is.
+pub fn unlisted(script: &str, starts: &[String], rules: &Rules) -> Option<String> {
+    const IDLE: [&str; 3] = ["cd", "echo", "true"];
+    let Ok(calls) = guarded_calls(script) else { return Some("it cannot be read".into()) };
+    let is_listed = |call: &Call| {
+        let mut starts = starts.iter().map(String::as_str).chain(IDLE).filter_map(shlex::split);
+        starts.any(|start| call.words.starts_with(&start))
+            || rules.allow_dangerous.iter().any(|rule| allows(rule, call))
+    };
+    if let Some(call) = calls.iter().find(|call| !is_listed(call)) {
+        return Some(format!("the profile's `allow` does not list {:?}", call.program()));
+    }
+    let has_moved = calls.iter().any(|call| call.program() == "cd");
+    let is_file = |target: &&String| *target != "/dev/null" && target.parse::<u8>().is_err();
+    let may_leave = |file: &&String| {
+        has_moved || file.starts_with(['/', '~']) || file.contains('$') || file.contains("..")
+    };
+    let file = calls.iter().flat_map(|call| &call.writes).filter(is_file).find(may_leave)?;
+    Some(format!("it may write outside the workspace, to {file}"))
+}
+
 fn guarded_calls(script: &str) -> Result<Vec<Call>> {
     ensure!(script.len() <= LONGEST_SCRIPT, "it is over 256 KiB");
     let ((sender, receiver), script) = (std::sync::mpsc::channel(), script.to_owned());

@@ -34,9 +34,12 @@ It exits with 0 to allow and 1 to deny. As a hook it answers in the agent's own 
 #[derive(Parser)]
 #[command(name = "kb-approve", version, after_help = EXAMPLES)]
 pub struct Args {
-    /// Be this agent's pre-tool hook: claude, codex, gemini, opencode or hermes
+    /// Be this agent's pre-tool hook: claude, codex, gemini, opencode, hermes or acp
     #[arg(long, value_name = "AGENT", value_parser = hook::agent, conflicts_with = "argv")]
     hook: Option<Agent>,
+    /// Also deny every command that starts with none of these, for an agent with no such list of its own
+    #[arg(long, value_name = "WORDS", allow_hyphen_values = true)]
+    only: Vec<String>,
     /// The command to judge
     #[arg(last = true, required_unless_present = "hook", value_parser = kb_cli::input::lossy())]
     argv: Vec<String>,
@@ -97,7 +100,7 @@ fn decide(args: &Args, script: &str) -> Result<Decision> {
         return Ok(Decision::NoObjection);
     }
     let (is_granted, reason, is_vouched_for) = match finding {
-        Finding::Harmless => return Ok(Decision::NoObjection),
+        Finding::Harmless => return Ok(unless_unlisted(args, script, &policy.rules)),
         Finding::Allowed { danger, is_all } => {
             (true, format!("{danger}, which `allow_dangerous` lists"), is_all)
         }
@@ -112,6 +115,13 @@ fn decide(args: &Args, script: &str) -> Result<Decision> {
         Err(why) if is_granted => Decision::Denied(format!("a grant must be recorded, but {why}")),
         _ if !is_granted => Decision::Denied(reason),
         _ if is_vouched_for => Decision::Granted(reason),
-        _ => Decision::NoObjection,
+        _ => unless_unlisted(args, script, &policy.rules),
     })
+}
+
+fn unless_unlisted(args: &Args, script: &str, rules: &Rules) -> Decision {
+    if args.only.is_empty() {
+        return Decision::NoObjection;
+    }
+    judge::unlisted(script, &args.only, rules).map_or(Decision::NoObjection, Decision::Denied)
 }

@@ -45,6 +45,7 @@ fn resolved(cx: &Context, name: &str, profile: &Profile) -> Value {
     values.set("board", [cx.home.path().display()]);
     values.set("budget", profile.limits.max_cost.0.map(|most| most.0));
     values.set("conversation", None::<&str>);
+    values.set("spent", None::<&str>);
     let mut record = json!({"name": name, "command": profile.worker(profile.sandbox).map(|command| command.fill(&values))});
     for (key, value) in json!(profile).as_object().into_iter().flatten() {
         record[key] = value.clone();

@@ -21,6 +21,11 @@ PROGRAMS = {
     "opencode": HERE / f"node_modules/opencode-linux-{CPU}/bin/opencode",
     "hermes": HERE / ".venv/bin/hermes",
 }
+ACP = {
+    "claude": [HERE / "node_modules/.bin/claude-agent-acp"],
+    "gemini": [PROGRAMS["gemini"], "--acp", "--skip-trust"],
+    "opencode": [PROGRAMS["opencode"], "acp"],
+}
 SHELLS = {"claude": "Bash", "codex": "exec_command", "gemini": "run_shell_command", "opencode": "bash"}
 
 
@@ -49,13 +54,21 @@ class World:
         assert done.returncode == 0, done.stderr
         return done.stdout
 
-    def use(self, agent, keys="", workspace="worktree"):
+    def use(self, agent, keys="", workspace="worktree", over_acp=False):
         """Logs the agent in to the scripted model, as a user would to a real one, and adds a task for it."""
         self.agent = agent
         getattr(self, f"log_in_{agent}")(self.model.url)
         profile = f"[profile.p]\nagent = '{agent}'\nprogram = '{PROGRAMS[agent]}'\n{keys}"
+        if over_acp:
+            profile = f"[profile.p]\nagent = 'acp'\ncommand = {json.dumps(list(map(str, ACP[agent])))}\n{keys}"
         self.write("the board/config.toml", f"backoff = 0\n{profile}")
         self.sh(f"kb add 'Change the file' --body 'The body of the task' --assignee p --workspace {workspace}:repo")
+
+    def sandbox(self):
+        """The keys that confine a profile, and still let it reach the scripted model."""
+        host = self.model.url.removeprefix("http://")
+        keys = f"sandbox = true\nnetwork = ['{host}']\npass_env = ['DUMMY_KEY', 'npm_config_offline']"
+        return f"{keys}\nsandbox_read = ['{self.root}/gate']"
 
     def log_in_claude(self, url):
         self.env |= {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "dummy", "CLAUDE_CODE_MAX_RETRIES": "1"}
@@ -101,6 +114,13 @@ class World:
         run = self.show()["runs"][-1]
         print(self.sh("kb log 1 2>&1"), {key: value for key, value in run.items() if key not in ("salvage", "limits")})
         return run
+
+    def comment_during_a_tool_call(self, text, *rest):
+        """Starts an attempt whose first command waits until the comment is there."""
+        self.write("gate", f"#!/bin/sh\nkb-heartbeat --note waiting\nuntil kb show | grep -q '{text}'; do sleep 0.1; done >/dev/null\n")
+        self.start(self.shell(f"sh {self.root}/gate"), *rest)
+        self.sh("until kb show 1 | grep -q '\"note\":\"waiting\"'; do sleep 0.1; done")
+        return json.loads(self.sh(f"kb comment 1 '{text}'"))["delivery"]
 
     def attempt(self, *script):
         self.start(*script)

@@ -8,6 +8,7 @@ import itertools
 import json
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
@@ -26,7 +27,7 @@ class Say:
 
 @dataclass
 class Call:
-    """A call of the first offered tool whose name ends with `name`."""
+    """A call of the offered tool that has `name`, or else of the first whose name ends with it."""
 
     name: str
     arguments: Json
@@ -140,6 +141,8 @@ class ModelServer(ThreadingHTTPServer):
         self.script: list[Turn] = []
         self.requests: list[Json] = []
         self.asked_at: float | None = None
+        # For a test with many conversations: it gives the script that a request belongs to.
+        self.script_for: Callable[[Json], list[Turn]] = lambda _: self.script
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def answer(self, request: Json) -> Turn:
@@ -148,12 +151,13 @@ class ModelServer(ThreadingHTTPServer):
             return Say("A title")
         self.requests.append(request)
         self.asked_at = time.time()
-        turn = self.script[0] if self.script else Say("The script has ended.")
+        script = self.script_for(request)
+        turn = script[0] if script else Say("The script has ended.")
         if not isinstance(turn, Refuse):
-            self.script = self.script[1:]
+            del script[:1]
         if isinstance(turn, Call):
-            offered = (name for name in names if name.endswith(turn.name))
-            return Call(next(offered, turn.name), turn.arguments)
+            offered = sorted((name for name in names if name.endswith(turn.name)), key=lambda name: name != turn.name)
+            return Call(next(iter(offered), turn.name), turn.arguments)
         return turn
 
 

@@ -29,7 +29,8 @@ def test_a_persons_agent_plans_and_watches_a_board(w):
     async def story(session, call):
         names = {tool.name for tool in (await session.list_tools()).tools}
         assert "delegate" in names
-        assert names - {"delegate"} == {"show", "list", "add", "link", "comment", "heartbeat", "complete", "block", "attach", "salvage"}
+        assert names >= {"show", "list", "add", "link", "comment", "heartbeat", "complete", "block", "attach", "salvage"}
+        assert names >= {"inbox", "answer", "take", "release", "accept", "reject", "plan"}
         added = await call("add", tasks=[{"title": "b", "parents": ["a"]}, {"title": "a", "key": "a"}, {"title": "c"}])
         assert [task["status"] for task in added["tasks"]] == ["todo", "ready", "ready"]
         assert (await call("link", parent=1, child="3"))["parents"] == [1]

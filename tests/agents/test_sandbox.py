@@ -16,13 +16,7 @@ def confine(w, agent):
     w.write("repo/test.sh", "grep -qx two file && echo tests-pass-$((6 * 7))\n")
     w.write("home/secret", "the-users-secret\n")
     w.sh("cd repo; git add .; git commit -qm test")
-    keys = [
-        "sandbox = true",
-        f"network = ['{w.model.url.removeprefix('http://')}']",
-        "pass_env = ['DUMMY_KEY', 'npm_config_offline']",
-        "verify = ['sh', 'test.sh']",
-    ]
-    w.use(agent, "\n".join(keys), workspace="clone")
+    w.use(agent, f"{w.sandbox()}\nverify = ['sh', 'test.sh']", workspace="clone")
 
 
 @pytest.mark.parametrize("agent", PROGRAMS)

@@ -3,6 +3,7 @@
 // `World` kills whatever a test has left running.
 #![allow(clippy::zombie_processes)]
 
+mod acp;
 mod goals;
 mod harness;
 

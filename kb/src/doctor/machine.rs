@@ -1,7 +1,6 @@
 //! What may be wrong with this machine.
 
 use super::{Check, Finding, problem};
-use kb_agents::template::Part;
 use kb_board::limits::Size;
 use kb_board::{Place, Workspace};
 use kb_config::Config;
@@ -93,12 +92,7 @@ pub fn is_missing(program: &str, path: Option<&String>) -> bool {
 pub fn programs(home: &Home, config: &Config) -> Vec<Finding> {
     let mut uses = Vec::new();
     for (name, profile) in &config.profiles {
-        let worker = profile.worker(profile.sandbox).and_then(|command| {
-            match command.0.into_iter().next() {
-                Some(Part::Word(program)) => Some(program),
-                _ => None,
-            }
-        });
+        let worker = profile.program().map(String::from);
         let others = [&profile.setup, &profile.verify, &profile.landing.land_verify]
             .into_iter()
             .flatten()

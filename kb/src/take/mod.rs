@@ -33,12 +33,7 @@ pub struct Take {
 impl Take {
     pub fn run(self, cx: &Context) -> Result<()> {
         let argv = self.argv(cx)?;
-        let takeover = take::take(
-            &cx.home,
-            &self.task,
-            &cx.actor,
-            Some(ProcessId::of(std::process::id() as i32)?),
-        )?;
+        let takeover = take::take(&cx.home, &self.task, &cx.actor, Some(ProcessId::own()?))?;
         let Takeover { run, plan } = &takeover;
         let asks = self.command.is_empty() && stdin().is_terminal();
         if asks {

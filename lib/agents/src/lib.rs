@@ -9,13 +9,14 @@ mod reset;
 pub mod template;
 
 pub use event::{Event, Tokens};
+pub use outage::of as outage_of;
 pub use readers::{Known, Reader};
 
 use kb_board::Agent;
 
 /// Whether the agent can be told `max_iterations`. For the others, kb counts.
 pub fn limits_its_turns(agent: Agent) -> bool {
-    !matches!(agent, Agent::Codex | Agent::Gemini)
+    !matches!(agent, Agent::Codex | Agent::Gemini | Agent::Acp)
 }
 
 /// Profiles in TOML, each laid over the one before.
@@ -26,6 +27,7 @@ pub fn preset(agent: Agent) -> [&'static str; 2] {
         Agent::Gemini => include_str!("../presets/gemini.toml"),
         Agent::Opencode => include_str!("../presets/opencode.toml"),
         Agent::Hermes => include_str!("../presets/hermes.toml"),
+        Agent::Acp => include_str!("../presets/acp.toml"),
     };
     [include_str!("../presets/common.toml"), own]
 }

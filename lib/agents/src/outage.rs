@@ -44,6 +44,7 @@ pub fn how_to_log_in(agent: Agent) -> &'static str {
         Agent::Gemini => "run `gemini` and type /auth, or renew GEMINI_API_KEY",
         Agent::Opencode => "run `opencode auth login`",
         Agent::Hermes => "run `hermes model`",
+        Agent::Acp => "start the agent by itself",
     }
 }
 

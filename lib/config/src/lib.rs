@@ -79,6 +79,9 @@ impl Config {
                 return Err((at, format!("`{key}` belongs at the top level, not in a profile")));
             }
             let agent = section.get_ref().agent.as_ref().map(|agent| *agent.get_ref());
+            if agent == Some(kb_board::Agent::Acp) && section.get_ref().command.is_none() {
+                return Err((at, "agent = \"acp\" needs the `command` that starts the agent, such as [\"opencode\", \"acp\"]".into()));
+            }
             let presets = agent.into_iter().flat_map(kb_agents::preset);
             let presets =
                 presets.map(|preset| toml::from_str(preset).expect("a preset is a valid profile"));

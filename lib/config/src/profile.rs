@@ -13,13 +13,15 @@ pub struct Profile {
     pub agent: Option<Agent>,
     /// What it is good for, as a planner is told.
     pub description: Option<String>,
-    /// These six are the parts of [`Profile::worker`].
+    /// These seven are the parts of [`Profile::worker`].
     #[serde(skip)]
     pub command: Option<Template>,
     #[serde(skip)]
     pub(super) program: Option<String>,
     #[serde(skip)]
     pub(super) args: Template,
+    #[serde(skip)]
+    pub(super) wrapper: Template,
     #[serde(skip)]
     pub(super) permissions: Template,
     #[serde(skip)]
@@ -130,7 +132,14 @@ impl Profile {
         if !command.needs("{args}") {
             command.0.push(Part::Word("{args}".into()));
         }
+        command.0.splice(..0, self.wrapper.0.clone());
         Some(command.splice("{permissions}", permissions).splice("{args}", &self.args))
+    }
+
+    /// What its `command` runs.
+    pub fn program(&self) -> Option<&str> {
+        let Some(Part::Word(first)) = self.command.as_ref()?.0.first() else { return None };
+        Some(self.program.as_ref().unwrap_or(first))
     }
 
     /// The command that opens a conversation in the agent's own interface.

@@ -25,6 +25,7 @@ macro_rules! define_section {
             program: Option<String>,
             description: Option<String>,
             args: Option<Template>,
+            wrapper: Option<Template>,
             interactive: Option<Template>,
             permissions: Option<Template>,
             unrestricted_permissions: Option<Template>,
@@ -131,6 +132,7 @@ impl Section {
             program: self.program.or(base.program),
             description: self.description,
             args: self.args.unwrap_or(base.args),
+            wrapper: self.wrapper.unwrap_or(base.wrapper),
             interactive: self.interactive.or(base.interactive),
             permissions: self.permissions.unwrap_or(base.permissions),
             unrestricted_permissions: self

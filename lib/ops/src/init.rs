@@ -57,7 +57,12 @@ fn settings(config: &str) -> impl Iterator<Item = &str> {
 
 /// None of them is run to find that out.
 fn agents_on_path() -> Vec<&'static str> {
-    Agent::ALL.into_iter().map(Agent::as_str).filter(|name| which::which(name).is_ok()).collect()
+    Agent::ALL
+        .into_iter()
+        .filter(|agent| *agent != Agent::Acp)
+        .map(Agent::as_str)
+        .filter(|name| which::which(name).is_ok())
+        .collect()
 }
 
 fn first_config() -> String {

@@ -118,6 +118,10 @@ impl Reader {
             Agent::Gemini => gemini::read,
             Agent::Opencode => opencode::read,
             Agent::Hermes => return hermes::stdout(self, &line),
+            // `kb-acp` prints the events themselves.
+            Agent::Acp => {
+                return serde_json::from_str(&line).into_iter().for_each(|event| self.take(event));
+            }
         };
         match serde_json::from_str(&line) {
             Ok(event @ Value::Object(_)) => read(self, &event),
@@ -131,7 +135,7 @@ impl Reader {
         match self.agent {
             Agent::Hermes => hermes::stderr(self, &line),
             Agent::Gemini => gemini::stderr(self, &line),
-            Agent::Claude | Agent::Codex | Agent::Opencode => {}
+            Agent::Claude | Agent::Codex | Agent::Opencode | Agent::Acp => {}
         }
     }
 
@@ -143,7 +147,7 @@ impl Reader {
             Agent::Codex => Some(format!("sessions/*/*/*/*-{}.jsonl", id?)),
             Agent::Gemini => Some(format!("tmp/*/chats/*-{}.jsonl", head(id?, 8))),
             Agent::Hermes => Some("logs/agent.log".into()),
-            Agent::Claude | Agent::Opencode => None,
+            Agent::Claude | Agent::Opencode | Agent::Acp => None,
         }
     }
 
@@ -154,7 +158,7 @@ impl Reader {
             Agent::Codex => codex::journal(self, &record()),
             Agent::Gemini => gemini::journal(self, &record()),
             Agent::Hermes => hermes::journal(self, &line),
-            Agent::Claude | Agent::Opencode => {}
+            Agent::Claude | Agent::Opencode | Agent::Acp => {}
         }
     }
 

@@ -11,6 +11,8 @@ crate::names! {
         Gemini = "gemini",
         Opencode = "opencode",
         Hermes = "hermes",
+        /// Any agent that speaks the Agent Client Protocol, through `kb-acp`.
+        Acp = "acp",
     }
 }
 

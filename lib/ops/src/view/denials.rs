@@ -30,7 +30,7 @@ impl Refusal {
             (_, Some(command)) if is_dangerous(command) => {
                 format!("allow_dangerous = {}", json!([command]))
             }
-            (Some(Agent::Claude | Agent::Gemini), Some(command)) => {
+            (Some(Agent::Claude | Agent::Gemini | Agent::Acp), Some(command)) => {
                 format!("allow = {}", json!(prefixes(command)))
             }
             (Some(Agent::Claude), None) => {

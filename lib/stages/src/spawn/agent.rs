@@ -54,6 +54,17 @@ pub fn plan<'a>(
     )
 }
 
+/// What the agent has billed for the conversation that it resumes.
+pub fn spent_before(agent: &AgentPlan, facts: &Facts) -> Option<f64> {
+    let usages = facts.earlier.iter().map(|(run, _)| &run.usage);
+    let shared =
+        usages.filter(|usage| agent.resumes.is_some() && usage.conversation_id == agent.resumes);
+    shared
+        .filter(|usage| !usage.cost_estimated)
+        .filter_map(|usage| usage.cost_usd)
+        .reduce(|sum, cost| sum + cost)
+}
+
 /// It is in the first folder that the preset keeps.
 fn journal(
     home: &Home,

@@ -79,6 +79,9 @@ pub fn plan(home: &Home, config: &Config, facts: &Facts, bundles: Vec<PathBuf>) 
         values.set("board", [home.path().display()]);
         values.set("budget", facts.budget.map(|dollars| dollars.max(1e-6)));
         values.set("conversation", agent.as_ref().and_then(|agent| agent.resumes.as_ref()));
+        if profile.agent == Some(kb_board::Agent::Acp) {
+            values.set("spent", agent.as_ref().and_then(|agent| agent::spent_before(agent, facts)));
+        }
         // The supervisor fills these in, once the checkout is made.
         for name in ["prompt", "git_dir"] {
             if worker.mentions(&format!("{{{name}}}")) {

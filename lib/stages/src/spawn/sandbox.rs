@@ -1,7 +1,6 @@
 //! Putting `kb-sandbox` before each step of a sandboxed run that runs the workspace's code.
 
 use anyhow::Result;
-use kb_agents::template::Part;
 use kb_board::{RunId, Step, Workspace, invalid};
 use kb_config::{Config, Profile};
 use kb_host::plan::Plan;
@@ -96,10 +95,6 @@ fn programs(profile: &Profile, Facts { task, .. }: &Facts) -> Vec<PathBuf> {
     }
     let mut programs: Vec<PathBuf> =
         commands.into_iter().flatten().map(|argv| (&argv.words()[0]).into()).collect();
-    if let Some(Part::Word(worker)) =
-        profile.worker(true).and_then(|command| command.0.into_iter().next())
-    {
-        programs.push(worker.into());
-    }
+    programs.extend(profile.program().map(Into::into));
     programs
 }

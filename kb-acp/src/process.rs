@@ -1,0 +1,151 @@
+//! The agent's process and its two pipes, and the signals that reach this one.
+
+use crate::session::{Ending, Input};
+use agent_client_protocol::Lines;
+use anyhow::{Context, Result};
+use futures::channel::mpsc::{self, UnboundedSender};
+use futures::{Sink, Stream};
+use kb_board::text;
+use kb_host::linux::{self, HeldSignals, ProcessId};
+use serde_json::Value;
+use std::ffi::OsString;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::os::fd::AsFd;
+use std::process::{Child, ChildStdout, Command, Stdio};
+use std::sync::{Arc, OnceLock};
+use std::thread;
+use std::time::Duration;
+
+/// A message may hold a whole file, twice.
+const LONGEST_LINE: u64 = 64 << 20;
+/// A first start may have to fetch the agent.
+const START_PATIENCE: Duration = Duration::from_secs(300);
+/// For it to end its turn when that is cancelled, and to exit when its stdin closes.
+const GRACE: Duration = Duration::from_secs(3);
+
+pub struct AgentProcess {
+    child: Child,
+    news: Arc<News>,
+}
+
+/// What the threads have seen, and what explains a failure better than the connection can.
+#[derive(Default)]
+struct News {
+    signal: OnceLock<i32>,
+    bad_line: OnceLock<String>,
+    has_closed: OnceLock<()>,
+}
+
+impl AgentProcess {
+    pub fn start(
+        argv: &[OsString],
+        inputs: UnboundedSender<Input>,
+    ) -> Result<(
+        Self,
+        Lines<
+            impl Sink<String, Error = io::Error> + use<>,
+            impl Stream<Item = io::Result<String>> + use<>,
+        >,
+    )> {
+        let signals = HeldSignals::hold()?;
+        let mut command = Command::new(&argv[0]);
+        command.args(&argv[1..]).stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut child = linux::start_afresh(&mut command)
+            .spawn()
+            .with_context(|| format!("cannot run {:?}", argv[0]))?;
+        let (stdin, stdout) =
+            child.stdin.take().zip(child.stdout.take()).context("no pipes to the agent")?;
+
+        let news = Arc::new(News::default());
+        let (lines, incoming) = mpsc::unbounded();
+        let (of_lines, of_signals) = (news.clone(), news.clone());
+        thread::spawn(move || read_lines(stdout, &lines, &of_lines));
+        thread::spawn(move || watch_signals(&signals, &inputs, &of_signals));
+        let outgoing = futures::sink::unfold(stdin, async |mut stdin, line: String| {
+            stdin.write_all((line + "\n").as_bytes()).map(|()| stdin)
+        });
+        Ok((Self { child, news }, Lines::new(outgoing, incoming)))
+    }
+
+    /// Its stdin is closed by now. Returns how the work ended, with all that is known.
+    pub fn finish(mut self, ending: Ending) -> Ending {
+        let has_closed = self.news.has_closed.get().is_some();
+        // It is our child and is not reaped, so its pid is still its own.
+        if let Ok(Some(agent)) = ProcessId::of(self.child.id() as i32).and_then(ProcessId::open) {
+            if !agent.ends_within(GRACE) {
+                agent.terminate();
+            }
+            if !agent.ends_within(GRACE) {
+                agent.kill();
+            }
+        }
+        let status = self.child.wait().map_or(String::new(), |status| status.to_string());
+        match (ending, self.news.signal.get(), self.news.bad_line.get()) {
+            (Ending::Done, ..) => Ending::Done,
+            (_, Some(&signal), _) => Ending::Stopped(signal),
+            (_, _, Some(line)) => {
+                Ending::Failed(format!("the agent does not speak JSON-RPC on its stdout: {line}"))
+            }
+            (Ending::Refused(error), ..) if has_closed && is_about_the_pipe(&error) => {
+                Ending::Failed(format!("the agent went before it had answered ({status})"))
+            }
+            (ending, ..) => ending,
+        }
+    }
+}
+
+fn is_about_the_pipe(error: &agent_client_protocol::Error) -> bool {
+    agent_client_protocol::is_incoming_transport_closed(error)
+        || format!("{error:?}").contains("Broken pipe")
+}
+
+/// The connection would answer a bad line with an error and wait on, perhaps for ever. So it ends at one.
+fn read_lines(stdout: ChildStdout, lines: &UnboundedSender<io::Result<String>>, news: &News) {
+    let mut stdout = BufReader::new(stdout);
+    loop {
+        let mut line = Vec::new();
+        if !matches!((&mut stdout).take(LONGEST_LINE).read_until(b'\n', &mut line), Ok(1..)) {
+            _ = news.has_closed.set(());
+            return;
+        }
+        let line = String::from_utf8_lossy(&line).trim().to_owned();
+        if let Some(fault) = fault_of(&line) {
+            _ = news.bad_line.set(format!("{:?} {fault}", text::head(&line, 200)));
+            return;
+        }
+        if !line.is_empty() {
+            _ = lines.unbounded_send(Ok(line));
+        }
+    }
+}
+
+fn fault_of(line: &str) -> Option<&'static str> {
+    match serde_json::from_str::<Value>(line) {
+        _ if line.is_empty() => None,
+        Err(_) => Some("is not JSON"),
+        Ok(message) if message["jsonrpc"] != "2.0" => Some("lacks \"jsonrpc\": \"2.0\""),
+        Ok(message) if message["method"].is_string() => None,
+        Ok(message) if message["id"].is_null() => Some("has neither a method nor an id"),
+        Ok(message) if message.get("result").is_some() == message.get("error").is_some() => {
+            Some("must have a result or an error")
+        }
+        Ok(_) => None,
+    }
+}
+
+fn watch_signals(signals: &HeldSignals, inputs: &UnboundedSender<Input>, news: &News) {
+    let late_at = linux::awake() + START_PATIENCE;
+    let signal = loop {
+        let left = Some(late_at.since(linux::awake())).filter(|left| !left.is_zero());
+        if !linux::wait_readable(&[signals.as_fd()], left) {
+            _ = inputs.unbounded_send(Input::Late);
+        }
+        if let Some(caught) = signals.pending().find(|caught| caught.is_deadly()) {
+            break caught.number;
+        }
+    };
+    _ = news.signal.set(signal);
+    _ = inputs.unbounded_send(Input::Stop);
+    thread::sleep(GRACE);
+    _ = inputs.unbounded_send(Input::Late);
+}

@@ -1,0 +1,1 @@
+use kb_acp::main;

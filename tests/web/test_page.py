@@ -119,7 +119,7 @@ def test_the_keyboard_is_enough_and_keeps_its_place_through_updates(board, page)
     page.goto(board.serve())
     button = page.get_by_role("button", name="Unblock task 1")
     expect(button).to_be_visible()
-    for _ in range(5):
+    for _ in range(6):
         page.keyboard.press("Tab")
     board.sh("kb add other; kb block 2 --reason r")
     expect(column(page, "Blocked")).to_contain_text("other")

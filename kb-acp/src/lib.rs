@@ -4,6 +4,7 @@
 //! takes nothing from either. It reads the brief on stdin, and prints the events that
 //! kb's readers make of the other agents' output.
 
+mod args;
 mod calls;
 mod permission;
 mod process;
@@ -13,6 +14,7 @@ mod tools;
 use agent_client_protocol::v1::schema::{RequestPermissionRequest, SessionNotification};
 use agent_client_protocol::{Client, on_receive_notification, on_receive_request};
 use anyhow::Result;
+pub use args::Args;
 use clap::Parser;
 use futures::channel::mpsc;
 use kb_agents::Event;
@@ -21,41 +23,7 @@ use kb_cli::{Quiet, input, output};
 use kb_host::linux;
 use process::AgentProcess;
 use session::{Ending, Input, Session};
-use std::ffi::OsString;
-use std::path::PathBuf;
 use std::process::ExitCode;
-
-const EXAMPLE: &str = "Example:
-  echo 'Fix the typos' | kb-acp --allow 'git commit' -- opencode acp
-
-In a profile, agent = \"acp\" puts it before the `command`.";
-
-/// Have an Agent Client Protocol agent do the prompt on stdin, and print what it does as JSON Lines.
-#[derive(Parser)]
-#[command(name = "kb-acp", version, after_help = EXAMPLE)]
-pub struct Args {
-    /// Let it run the commands that start with these words; may be repeated
-    #[arg(long, value_name = "WORDS", allow_hyphen_values = true)]
-    allow: Vec<String>,
-    /// Grant all that it asks for, but what kb-approve denies
-    #[arg(long)]
-    unrestricted: bool,
-    /// Let it read this folder, beside the current one; may be repeated
-    #[arg(long, value_name = "DIR")]
-    readable: Vec<PathBuf>,
-    /// One of the models that it offers
-    #[arg(long, allow_hyphen_values = true)]
-    model: Option<String>,
-    /// Carry on this conversation, if it can
-    #[arg(long, value_name = "ID")]
-    resume: Option<String>,
-    /// What that conversation has cost so far
-    #[arg(long, value_name = "DOLLARS", default_value = "0")]
-    spent: f64,
-    /// The command that starts the agent
-    #[arg(last = true, required = true)]
-    command: Vec<OsString>,
-}
 
 /// It stays inside a sandbox, with its agent, so it does not go through the door.
 pub fn main() -> ExitCode {

@@ -1,7 +1,8 @@
 //! What an agent that asks may do. It is what the other presets allow: the workspace's
 //! files, kb's own tools, and the commands that `allow` lists.
 
-use crate::{Args, calls, tools};
+use crate::args::Args;
+use crate::{calls, tools};
 use agent_client_protocol::v1::schema::*;
 use kb_board::Toolset;
 use std::path::{Component, Path, PathBuf};

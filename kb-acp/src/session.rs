@@ -1,7 +1,8 @@
 //! One conversation with the agent: opening it, its turns, and all that comes in between.
 
+use crate::args::Args;
 use crate::calls::Calls;
-use crate::{Args, permission, tools};
+use crate::{permission, tools};
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::ConnectionTo;
 use agent_client_protocol::v1::schema::*;

@@ -5,7 +5,7 @@ use crate::context::{Context, PAGE};
 use crate::view::{progress::Progress, screen};
 use crate::{events::LOOK_AGAIN, list};
 use anyhow::{Result, bail};
-use kb_board::rules::link::{self, Obstacles};
+use kb_board::rules::waiting::{self, Obstacles};
 use kb_board::store::TaskFilter;
 use kb_board::time::Span;
 use kb_board::{Status, Task, TaskId, Tx};
@@ -85,7 +85,7 @@ impl Wait {
             )?;
         }
         let Some(first) = first else { return Ok(()) };
-        let why = match board.read(|tx| link::obstacle(tx, &first, &mut Obstacles::new()))? {
+        let why = match board.read(|tx| waiting::obstacle(tx, &first, &mut Obstacles::new()))? {
             Some((other, status)) if other != first.id => {
                 format!("waits for task {other}, which is {status}")
             }
@@ -103,7 +103,7 @@ impl Wait {
 }
 
 fn moves(tx: &Tx, task: &Task, known: &mut Obstacles) -> kb_board::Result<bool> {
-    Ok(!task.status.is_settled() && link::obstacle(tx, task, known)?.is_none())
+    Ok(!task.status.is_settled() && waiting::obstacle(tx, task, known)?.is_none())
 }
 
 /// Starts at `from`, the one that moved last time, so that a long list is not reread at each change.

@@ -137,7 +137,7 @@ fn asking_about_a_parent_does_not_read_its_childs_other_parents() {
         let needed = board.write_one_unsynced(fill).unwrap();
         let before = board.steps();
         assert!(board.read(|tx| needed.has(tx, TaskId(1))).unwrap());
-        let held = board.read(|tx| rules::link::held_up_by(tx, &tx.task(TaskId(1))?, 5));
+        let held = board.read(|tx| rules::waiting::held_up_by(tx, &tx.task(TaskId(1))?, 5));
         assert_eq!(held.unwrap(), [TaskId(size as i64 + 1)]);
         board.steps() - before
     };

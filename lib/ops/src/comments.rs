@@ -6,6 +6,7 @@ use anyhow::Result;
 use kb_board::rules::inbox::{self, Delivery};
 use kb_board::rules::lease;
 use kb_board::rules::notes::{self, Sent};
+use kb_board::rules::steer;
 use kb_board::{Comment, Lease, Run, Step, TaskRef, Tx, invalid};
 
 /// A comment to leave.
@@ -24,7 +25,7 @@ impl Client {
         let author = remark.author.unwrap_or_else(|| by.name());
         let send = |tx: &Tx, name| {
             let mut sent = notes::comment(tx, name, &author, remark.body.clone(), by)?;
-            if remark.interrupts && inbox::interrupt(tx, name, by)? {
+            if remark.interrupts && steer::interrupt(tx, name, by)? {
                 sent.delivery = Delivery::Interrupt;
                 return Ok((sent, tx.in_brief(name)?.run));
             }

@@ -6,7 +6,7 @@ use kb_board::rules::access::{Action, authorize};
 use kb_board::rules::claim::batch_of;
 use kb_board::rules::landing::ask::{self, Ask};
 use kb_board::rules::landing::queue;
-use kb_board::rules::link;
+use kb_board::rules::waiting;
 use kb_board::store::TaskFilter;
 use kb_board::*;
 use kb_config::Config;
@@ -219,7 +219,7 @@ fn warnings(tx: &Tx, tasks: &[Task], config: &Config) -> kb_board::Result<Vec<St
         if batch.check.is_none() && !batch.is_pull_request() {
             unchecked.push(task.id);
         }
-        let mut awaited = link::awaited(tx, task)?;
+        let mut awaited = waiting::awaited(tx, task)?;
         awaited.retain(|id| tasks.iter().all(|other| other.id != *id));
         if !awaited.is_empty() {
             warnings.push(format!("task {} lands only after {}", task.id, text::tasks(&awaited)));

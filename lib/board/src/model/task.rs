@@ -5,6 +5,7 @@ use super::{Accepted, Landed, Landing, NO_TARGET, PendingCheck, RunId, TaskId, W
 use crate::time::Time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 
 use std::{fmt, str::FromStr};
 
@@ -99,6 +100,31 @@ pub unread_comments: u32,
 with_task_fields!(define_task);
 
 impl Task {
+    pub fn reviewer(&self) -> Option<&str> {
+        self.reviewer.as_deref().filter(|name| *name != super::NO_REVIEWER)
+    }
+
+    /// Whether a person can accept or reject it: it is in `review`, or its reviewer has not begun.
+    pub fn awaits_review(&self) -> bool {
+        self.status == Status::Review || (self.pending_review.is_some() && self.run.is_none())
+    }
+
+    /// The task as its next run has it. To a reviewer it is an ordinary task of its own
+    /// profile, with none of what was chosen for the author.
+    pub fn for_next_run(&self) -> Cow<'_, Self> {
+        let Some(reviewer) = &self.pending_review else { return Cow::Borrowed(self) };
+        Cow::Owned(Self {
+            assignee: Some(reviewer.clone()),
+            command: None,
+            verify: None,
+            model: None,
+            max_runtime: None,
+            max_iterations: None,
+            skills: Vec::new(),
+            ..self.clone()
+        })
+    }
+
     /// The repository that its work is a commit of.
     pub fn repo(&self) -> Option<&std::path::Path> {
         self.workspace.as_ref()?.repo()

@@ -3,8 +3,7 @@
 //! The run counts those that wait for it, so a heartbeat looks for them only when there are some.
 //! Read or not, every comment is in each later brief.
 
-use super::access::{Action, authorize};
-use super::{lease, steer};
+use super::lease;
 use crate::*;
 
 crate::names! {
@@ -25,7 +24,7 @@ pub(super) fn post(tx: &Tx, task: &Task, comment: &mut Comment) -> Result<Delive
         comment.read_at = Some(tx.now.wall);
         return Ok(Delivery::None);
     }
-    let Some(mut run) = steer::open_run(tx, task)?.filter(Run::has_worker) else {
+    let Some(mut run) = lease::open_run(tx, task)?.filter(Run::has_worker) else {
         return Ok(if task.status.is_final() { Delivery::None } else { Delivery::NextAttempt });
     };
     run.unread_comments += 1;
@@ -44,37 +43,14 @@ pub fn is_listening(run: &Run) -> bool {
     run.has_worker() && run.verdict.is_none() && run.request.is_none()
 }
 
-/// Stops the task's worker as no failure, so that its next attempt begins with the new comments.
-/// False if no worker is at work on it.
-pub fn interrupt(tx: &Tx, name: &TaskRef, by: &Actor) -> Result<bool> {
-    authorize(tx, by, Action::Release, Some(name))?;
-    let task = tx.named(name)?;
-    let Some(run) = steer::open_run(tx, &task)?.filter(is_listening) else { return Ok(false) };
-    let obstacle = match run.kind {
-        RunKind::Manual | RunKind::Takeover => {
-            "is held by hand, and kb has no worker there to resume"
-        }
-        RunKind::Delegated => "is part of a delegated call, which has only one attempt",
-        _ => return steer::request(tx, run, Request::Release).map(|_| true),
-    };
-    Err(invalid!("task {} {obstacle}; comment without interrupting", task.id))
-}
-
 /// The comments that the run has not had, oldest first. They now count as read.
 pub fn take(tx: &Tx, lease: &Lease) -> Result<Vec<Comment>> {
     let mut run = lease::held(tx, lease)?;
     let mut unread = if run.has_worker() { tx.unread_comments(run.task)? } else { Vec::new() };
     if let Some(last) = unread.last() {
-        mark_read(tx, &mut run, last.id)?;
+        lease::mark_read(tx, &mut run, last.id)?;
         tx.save_run(&run)?;
     }
     unread.iter_mut().for_each(|comment| comment.read_at = Some(tx.now.wall));
     Ok(unread)
-}
-
-/// The caller saves `run`.
-pub(super) fn mark_read(tx: &Tx, run: &mut Run, up_to: i64) -> Result<()> {
-    tx.mark_read(run.task, up_to)?;
-    run.unread_comments = tx.unread_comments(run.task)?.len() as u32;
-    Ok(())
 }

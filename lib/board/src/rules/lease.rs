@@ -5,7 +5,7 @@
 //! being late.
 
 use crate::{
-    Agent, Beat, Error, EventKind, Lease, Result, Run, Salvage, Tx, Verdict, bounds, text,
+    Agent, Beat, Error, EventKind, Lease, Result, Run, Salvage, Task, Tx, Verdict, bounds, text,
 };
 use serde_json::json;
 use std::time::Duration;
@@ -53,7 +53,7 @@ pub fn start(tx: &Tx, lease: &Lease, start: Start) -> Result<Run> {
     run.agent = agent;
     run.resumed = resumed;
     if let Some(last) = last_comment.filter(|_| run.has_worker()) {
-        super::inbox::mark_read(tx, &mut run, last)?;
+        mark_read(tx, &mut run, last)?;
     }
     run.expire_in(run.limits.ttl.0, &tx.now);
     tx.save_run(&run)?;
@@ -147,4 +147,15 @@ pub fn save_draft(tx: &Tx, run: &Run, salvage: Salvage) -> Result<Salvage> {
         tx.put_salvage(run.id, Some(&salvage))?;
     }
     Ok(salvage)
+}
+
+pub(super) fn open_run(tx: &Tx, task: &Task) -> Result<Option<Run>> {
+    task.run.or(task.landing_run()).map_or(Ok(None), |id| tx.run(id))
+}
+
+/// The run has had the comments up to this one. The caller saves `run`.
+pub(super) fn mark_read(tx: &Tx, run: &mut Run, up_to: i64) -> Result<()> {
+    tx.mark_read(run.task, up_to)?;
+    run.unread_comments = tx.unread_comments(run.task)?.len() as u32;
+    Ok(())
 }

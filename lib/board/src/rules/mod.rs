@@ -8,6 +8,7 @@
 pub mod access;
 pub mod add;
 pub mod answer;
+mod approve;
 pub mod archive;
 mod attempt;
 pub mod claim;
@@ -39,4 +40,5 @@ pub mod skip;
 mod status;
 pub mod steer;
 pub mod verdict;
+pub mod waiting;
 mod work;

@@ -1,6 +1,7 @@
 //! `kb accept` and `kb reject`. A person's word counts at once, and a reviewer's when its run closes.
 
 use super::access::{Action, authorize};
+use super::approve::approve;
 use super::status::{self, Transition, wrong_status};
 use super::{close, goal, notes};
 
@@ -69,31 +70,6 @@ fn pass_over_reviewer(tx: &Tx, task: &mut Task) -> Result<()> {
         status::change(tx, task, Transition::Review)?;
     }
     Ok(())
-}
-
-/// Takes the task past its review. `news` is its work as the repository has that now.
-pub(super) fn approve(tx: &Tx, task: &mut Task, news: Option<Work>, by: &Actor) -> Result<()> {
-    let checked = task.work.clone();
-    if let Some(work) = news {
-        if checked.as_ref().is_none_or(|checked| checked.run != work.run) {
-            return Err(wrong_status(task, "it has run again meanwhile, so look at it again"));
-        }
-        task.work = Some(work);
-    }
-    let work = task.work.as_ref();
-    task.accepted =
-        work.map(|work| Accepted { base: work.base.clone(), commit: work.commit.clone() });
-    let commit = work.map(|work| work.commit.clone());
-    // On a shared board it also takes a run to put the commits there.
-    let needs_run = |checked: &Work| {
-        Some(&checked.commit) != commit.as_ref()
-            && (checked.verified || task.verify.is_some() || tx.is_shared)
-    };
-    let is_rechecked = task.has_clone() && checked.as_ref().is_some_and(needs_run);
-    let next =
-        if is_rechecked { Transition::Recheck(PendingCheck::Accepted) } else { Transition::Pass };
-    status::change(tx, task, next)?;
-    tx.emit(task.id, EventKind::Accepted, json!({"by": by.run_id(), "commit": commit}))
 }
 
 /// For whoever is about to complete the task by hand. It does nothing if the task has moved on.

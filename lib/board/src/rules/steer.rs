@@ -4,8 +4,9 @@
 //! a request on the run, which counts when the supervisor closes it.
 
 use super::access::{Action, authorize};
+use super::lease::open_run;
 use super::status::{self, Transition, wrong_status};
-use super::{close, goal};
+use super::{close, goal, inbox};
 
 use crate::*;
 use serde_json::json;
@@ -65,8 +66,20 @@ pub fn cancel(tx: &Tx, name: &TaskRef, by: &Actor) -> Result<Task> {
     }
 }
 
-pub(super) fn open_run(tx: &Tx, task: &Task) -> Result<Option<Run>> {
-    task.run.or(task.landing_run()).map_or(Ok(None), |id| tx.run(id))
+/// Stops the task's worker as no failure, so that its next attempt begins with the new comments.
+/// False if no worker is at work on it.
+pub fn interrupt(tx: &Tx, name: &TaskRef, by: &Actor) -> Result<bool> {
+    authorize(tx, by, Action::Release, Some(name))?;
+    let task = tx.named(name)?;
+    let Some(run) = open_run(tx, &task)?.filter(inbox::is_listening) else { return Ok(false) };
+    let obstacle = match run.kind {
+        RunKind::Manual | RunKind::Takeover => {
+            "is held by hand, and kb has no worker there to resume"
+        }
+        RunKind::Delegated => "is part of a delegated call, which has only one attempt",
+        _ => return request(tx, run, Request::Release).map(|_| true),
+    };
+    Err(invalid!("task {} {obstacle}; comment without interrupting", task.id))
 }
 
 /// A request replaces only a weaker one.

@@ -1,6 +1,6 @@
 //! Short phrases that every view uses.
 
-use kb_board::rules::{goal, link};
+use kb_board::rules::{goal, waiting};
 use kb_board::rules::{inbox::Delivery, notes::Sent};
 use kb_board::{Result, Reviewed, Status, Task, TaskId, Tx, text};
 
@@ -80,7 +80,7 @@ pub fn detail_with_relatives(tx: &Tx, task: &Task) -> Result<String> {
         return Ok(format!("[holds up {}] {}", text::tasks(&held), detail(task)));
     }
     if task.status == Status::Landing && task.landing_run().is_none() {
-        let awaited = link::awaited(tx, task)?;
+        let awaited = waiting::awaited(tx, task)?;
         if !awaited.is_empty() {
             return Ok(format!("lands after {}", text::tasks(&awaited)));
         }
@@ -104,7 +104,7 @@ pub fn goal(tx: &Tx, task: &Task) -> Result<Option<String>> {
 /// The tasks that cannot start or land until `task` has been reviewed.
 pub fn holds_up(tx: &Tx, task: &Task) -> Result<Vec<TaskId>> {
     if task.status == Status::Review {
-        link::held_up_by(tx, task, MOST_HELD)
+        waiting::held_up_by(tx, task, MOST_HELD)
     } else {
         Ok(Vec::new())
     }

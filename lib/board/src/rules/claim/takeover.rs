@@ -6,7 +6,7 @@ use super::{Claimer, open, settle, slots};
 use crate::limits::{Finish, OrNone};
 use crate::rules::access::{Action, authorize};
 use crate::rules::status::{self, Transition, wrong_status};
-use crate::rules::steer;
+use crate::rules::{lease, steer};
 use crate::*;
 
 pub enum Taken {
@@ -27,7 +27,7 @@ impl Claimer<'_> {
                 task.id
             ));
         }
-        if let Some(run) = steer::open_run(tx, &task)? {
+        if let Some(run) = lease::open_run(tx, &task)? {
             if let Some(person) = &run.taken_by {
                 return Err(invalid!(
                     "{person} has taken task {id} over already; `kb release {id}` ends that",

@@ -2,7 +2,7 @@
 
 use super::queue;
 use crate::rules::access::{Action, authorize};
-use crate::rules::review;
+use crate::rules::approve;
 use crate::rules::status::{self, Transition, wrong_status};
 use crate::*;
 use serde_json::json;
@@ -72,7 +72,7 @@ pub fn land(tx: &Tx, name: &TaskRef, ask: Ask, by: &Actor) -> Result<Task> {
     refuse_circle(tx, &task)?;
     forget_red_target(tx, &task)?;
     if is_judged {
-        review::approve(tx, &mut task, ask.work, by)?;
+        approve::approve(tx, &mut task, ask.work, by)?;
     } else {
         status::change(tx, &mut task, Transition::Pass)?;
     }

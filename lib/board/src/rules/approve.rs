@@ -1,0 +1,30 @@
+//! What acceptance does to a task, whether it is said with `kb accept` or with `kb land`.
+
+use super::status::{self, Transition, wrong_status};
+use crate::*;
+use serde_json::json;
+
+/// Takes the task past its review. `news` is its work as the repository has that now.
+pub(super) fn approve(tx: &Tx, task: &mut Task, news: Option<Work>, by: &Actor) -> Result<()> {
+    let checked = task.work.clone();
+    if let Some(work) = news {
+        if checked.as_ref().is_none_or(|checked| checked.run != work.run) {
+            return Err(wrong_status(task, "it has run again meanwhile, so look at it again"));
+        }
+        task.work = Some(work);
+    }
+    let work = task.work.as_ref();
+    task.accepted =
+        work.map(|work| Accepted { base: work.base.clone(), commit: work.commit.clone() });
+    let commit = work.map(|work| work.commit.clone());
+    // On a shared board it also takes a run to put the commits there.
+    let needs_run = |checked: &Work| {
+        Some(&checked.commit) != commit.as_ref()
+            && (checked.verified || task.verify.is_some() || tx.is_shared)
+    };
+    let is_rechecked = task.has_clone() && checked.as_ref().is_some_and(needs_run);
+    let next =
+        if is_rechecked { Transition::Recheck(PendingCheck::Accepted) } else { Transition::Pass };
+    status::change(tx, task, next)?;
+    tx.emit(task.id, EventKind::Accepted, json!({"by": by.run_id(), "commit": commit}))
+}

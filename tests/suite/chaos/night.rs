@@ -123,6 +123,8 @@ impl Night<'_> {
         self.w.write("next", recorded(stream).stdout);
         self.w.sh("mv next outage");
         self.pass(rng.u64(4000..8000));
+        // The other troubles may have kept every agent from starting so far.
+        while self.w.events("rate_limited").is_empty() && self.pass(200) {}
         self.w.sh("rm outage");
     }
 

@@ -77,6 +77,7 @@ fn the_report_leads_with_what_needs_a_person_and_its_commands_work() {
         w.sh("kb report --format markdown"),
         r#"**2 blocked** `` <img src=x> [a](b) "] --> x\ `c` \u{1b}[2J ``"#,
     );
+    assert_has(needs[1]["answer"].as_str().unwrap(), "kb answer 2");
     for command in needs.iter().flat_map(|need| need["commands"].as_array().unwrap()) {
         w.sh(command.as_str().unwrap());
     }

@@ -70,6 +70,8 @@ pub struct Need {
     /// How far its work has got towards a branch.
     landing: Option<String>,
     commands: Vec<String>,
+    /// The command that answers its question, but for the answer at its end.
+    answer: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -164,6 +166,7 @@ impl Need {
             kind,
             title,
             commands,
+            answer: None,
             task: None,
             reason: None,
             options: Vec::new(),
@@ -184,15 +187,15 @@ impl Need {
             Status::Landing => ["show", "land"],
             _ => ["show", "unblock"],
         };
-        let mut commands =
+        let commands =
             Vec::from(verbs.map(|verb| home.command(format_args!("{verb} {}", task.id))));
-        if task.question.is_some() {
-            commands.push(home.command(format_args!("answer {} ANSWER", task.id)));
-        }
+        let answer =
+            task.question.as_ref().map(|_| home.command(format_args!("answer {}", task.id)));
         let (branch, diffstat) = changes.map(|changes| (changes.branch, changes.diffstat)).unzip();
         Ok(Self {
             task: Some(task.id),
             warnings: Warnings::of(tx, &task)?,
+            answer,
             holds_up: words::holds_up(tx, &task)?,
             landing: words::landing(&task),
             options: task.options().into(),

@@ -17,7 +17,7 @@ struct Entry<'a> {
     facts: Vec<String>,
     text: Option<&'a str>,
     warnings: Vec<String>,
-    commands: &'a [String],
+    commands: Vec<String>,
 }
 
 fn change(branch: &Option<String>, diffstat: &Option<String>) -> Vec<String> {
@@ -59,7 +59,7 @@ impl Flaky {
             facts: vec![format!("its check failed, and passed in run {}", self.passed_run)],
             text: None,
             warnings: Vec::new(),
-            commands: std::slice::from_ref(&self.command),
+            commands: vec![self.command.clone()],
         }
     }
 }
@@ -87,7 +87,7 @@ impl Work {
             } else {
                 Vec::new()
             },
-            commands: &[],
+            commands: Vec::new(),
         }
     }
 }
@@ -121,7 +121,12 @@ impl Report {
                 .chain(need.warnings.lines())
                 .chain(need.findings.clone())
                 .collect(),
-            commands: &need.commands,
+            commands: need
+                .commands
+                .iter()
+                .cloned()
+                .chain(need.answer.iter().map(|command| format!("{command} ANSWER")))
+                .collect(),
         });
 
         let story = |work: &Work| {

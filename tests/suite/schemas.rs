@@ -41,6 +41,10 @@ fn samples() -> Vec<(&'static str, Vec<Value>)> {
             "tick",
             "kb add -- absent >&2; kb add nobodys >&2; kb-claim --explain; tick; kb-claim --manual 9",
         ),
+        (
+            "inbox",
+            r#"kb add mine --key mine >&2; kb comment mine hello >&2; kb inbox --lease $(kb-claim --manual mine | sed 's/.*"lease":"\([^"]*\).*/\1/')"#,
+        ),
         ("show", "kb list | kb show -"),
         ("run", r#"kb export | sed -n 's/^{"run":\(.*\)}$/\1/p'"#),
         ("salvage", "kb-salvage 1 --run 1; kb-salvage 5"),
@@ -85,7 +89,7 @@ fn every_schema_fits_real_output_and_names_each_of_its_fields() {
 #[ignore = "needs the released schemas: tests/compat/run"]
 fn the_released_schemas_fit_todays_output() {
     let folder = std::env::var("KB_RELEASED_SCHEMAS").expect("tests/compat/run sets this");
-    for (name, records) in samples() {
+    for (name, records) in samples().into_iter().filter(|(name, _)| *name != "inbox") {
         records
             .iter()
             .for_each(|record| assert_eq!(check(&folder, name, record), Ok(()), "{record}"));

@@ -1,10 +1,9 @@
 //! The agent's process and its two pipes, and the signals that reach this one.
 
 use crate::session::{Ending, Input};
-use agent_client_protocol::Lines;
+use agent_client_protocol::{Client, ConnectTo, Lines};
 use anyhow::{Context, Result};
 use futures::channel::mpsc::{self, UnboundedSender};
-use futures::{Sink, Stream};
 use kb_board::text;
 use kb_host::linux::{self, HeldSignals, ProcessId};
 use serde_json::Value;
@@ -40,13 +39,7 @@ impl AgentProcess {
     pub fn start(
         argv: &[OsString],
         inputs: UnboundedSender<Input>,
-    ) -> Result<(
-        Self,
-        Lines<
-            impl Sink<String, Error = io::Error> + use<>,
-            impl Stream<Item = io::Result<String>> + use<>,
-        >,
-    )> {
+    ) -> Result<(Self, impl ConnectTo<Client> + use<>)> {
         let signals = HeldSignals::hold()?;
         let mut command = Command::new(&argv[0]);
         command.args(&argv[1..]).stdin(Stdio::piped()).stdout(Stdio::piped());

@@ -96,7 +96,8 @@ fn insert(
 pub fn inherit(tx: &Tx, run: &Run, spec: &mut Spec) -> Result<()> {
     let own = tx.outline(run.task)?;
     let is_planner = run.kind == RunKind::Plan;
-    if !is_planner && !(own.has_clone() && run.is_attempt()) {
+    let is_follow_up = own.has_clone() && run.is_attempt();
+    if !is_planner && !is_follow_up {
         return Ok(());
     }
     if is_planner {

@@ -2,7 +2,7 @@
 
 use crate::site::Site;
 use anyhow::Result;
-use kb_board::store::TaskFilter;
+use kb_board::store::{Search, TaskFilter};
 use kb_board::*;
 use kb_cli::input;
 use kb_ops::view::{Card, Overview, graph, words};
@@ -140,22 +140,37 @@ fn number<T: std::str::FromStr>(text: &str) -> kb_board::Result<T> {
 
 /// A column's status, as a parameter, gives the task that its page follows.
 fn columns(tx: &Tx, query: &Query) -> kb_board::Result<Value> {
-    let given = |name: &str| {
-        query.get(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
-    };
-    let filter = TaskFilter {
-        text: given("text"),
+    let given = |name: &str| query.get(name).cloned().unwrap_or_default();
+    let search = Search {
+        words: given("text"),
         assignee: given("assignee"),
         tenant: given("tenant"),
-        ..TaskFilter::default()
+        with_archived: false,
     };
-    let mut page = json!(Overview::figures(tx)?);
+    let found = (!search.is_blank()).then(|| tx.search(&search)).transpose()?;
+    let overview = Overview::figures(tx)?;
+    let mut page = json!(overview);
     for status in Status::ALL {
-        let after = given(status.as_str()).map_or(Ok(TaskId(0)), |id| number(&id))?;
+        let after = query.get(status.as_str()).map_or(Ok(TaskId(0)), |id| number(id))?;
+        let mut filter = TaskFilter::outlines();
+        let mut count = overview.counts.of(status);
+        if let Some(found) = &found {
+            let mut ids: Vec<_> =
+                found.iter().filter(|task| task.1 == status).map(|task| task.0).collect();
+            count = ids.len() as i64;
+            if status.is_final() {
+                ids.reverse();
+            }
+            let is_past = |id: &TaskId| {
+                after == TaskId(0) || if status.is_final() { *id < after } else { *id > after }
+            };
+            filter.only = Some(ids.into_iter().filter(is_past).take(CARDS as usize + 1).collect());
+        }
         let mut cards = Card::column(tx, status, &filter, after, CARDS + 1)?;
         let has_more = cards.len() > CARDS as usize;
         cards.truncate(CARDS as usize);
-        page["columns"][status.as_str()] = json!({"cards": cards, "has_more": has_more});
+        page["columns"][status.as_str()] =
+            json!({"cards": cards, "has_more": has_more, "count": count});
     }
     Ok(page)
 }

@@ -28,7 +28,7 @@ pub struct Fields {
     /// A label to filter by
     #[arg(long)]
     tenant: Option<String>,
-    /// Start no sooner than this: 2030-01-31T22:00:00Z, or a delay such as 2h
+    /// Start no sooner than this: 22:00, "2030-01-31 22:00", 2030-01-31T22:00:00Z or 2h
     #[arg(long, value_name = "TIME")]
     not_before: Option<When>,
     /// The model that an agent should use

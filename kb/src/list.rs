@@ -2,7 +2,7 @@
 
 use crate::context::{Context, PAGE};
 use anyhow::Result;
-use kb_board::store::TaskFilter;
+use kb_board::store::{Search, TaskFilter};
 use kb_board::{Board, Status, Task, TaskId, TaskRef};
 use kb_cli::output;
 
@@ -20,6 +20,9 @@ pub struct List {
     /// Only this goal's tasks
     #[arg(long, value_name = "TASK")]
     goal: Option<TaskRef>,
+    /// Only those with all these words in their title, key, assignee, tenant or body, in any case
+    #[arg(long, value_name = "WORDS", allow_hyphen_values = true)]
+    search: Option<String>,
     /// Include archived tasks
     #[arg(long)]
     all: bool,
@@ -38,10 +41,21 @@ impl List {
             ..TaskFilter::default()
         };
         let mut is_empty = true;
-        pages(&mut board, &filter, |tasks| {
+        let mut print = |tasks: &[Task]| {
             is_empty = false;
             cx.print_tasks(tasks)
-        })?;
+        };
+        if let Some(words) = self.search {
+            let search = Search { words, with_archived: self.all, ..Search::default() };
+            let mut found = board.read(|tx| tx.search(&search))?;
+            found.retain(|(id, _)| filter.only.as_ref().is_none_or(|only| only.contains(id)));
+            for page in found.chunks(PAGE as usize) {
+                let only = Some(page.iter().map(|(id, _)| *id).collect());
+                pages(&mut board, &TaskFilter { only, ..filter.clone() }, &mut print)?;
+            }
+        } else {
+            pages(&mut board, &filter, print)?;
+        }
         if is_empty && cx.for_person {
             output::say("no tasks");
         }

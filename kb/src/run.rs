@@ -15,6 +15,7 @@ use kb_cli::{Quiet, output};
 use kb_host::linux;
 use kb_ops::view::Counts;
 use kb_stages::{Line, claim, promote, reap, reclaim, spawn};
+use std::num::NonZeroU32;
 use std::time::Duration;
 
 /// A change to the board cannot orphan a run or expire a lease, so a burst of
@@ -36,6 +37,9 @@ pub struct Run {
     /// Start only this tenant's tasks
     #[arg(long)]
     tenant: Option<String>,
+    /// Have this many workers at once on this host, in place of max_running
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZeroU32>,
     /// The longest time between two ticks
     #[arg(long, value_name = "DURATION", default_value = "1s")]
     interval: Window,
@@ -154,7 +158,8 @@ impl Loop<'_> {
         };
         promote::promote(board, false, lines)?;
 
-        let config = home.config()?;
+        let mut config = home.config()?;
+        config.max_running = self.args.jobs.map_or(config.max_running, NonZeroU32::get);
         let claimer = Claimer {
             policy: &config.policy(),
             host: &self.host,

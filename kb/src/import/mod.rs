@@ -1,6 +1,7 @@
 //! `kb import`. Each source goes in whole or not at all, and a second import adds only what is new.
 
 mod hermes;
+mod mentions;
 mod trackers;
 
 use crate::context::Context;

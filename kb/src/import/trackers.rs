@@ -1,10 +1,12 @@
 //! Tasks from GitHub's and Linear's listings.
 
+use super::mentions::Mentions;
 use crate::{context::Context, fields::Fields};
 use anyhow::Result;
-use kb_board::{Spec, at_line, bounds, invalid, text};
+use kb_board::{Spec, TaskRef, at_line, bounds, invalid, text};
 use kb_cli::{input, output};
 use serde_json::{Value, json};
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -14,6 +16,9 @@ pub struct Listing {
     /// Put this before each key, to make a second task of the same issue
     #[arg(long, default_value = "", hide_default_value = true)]
     key_prefix: String,
+    /// Make a parent of each issue named after "Depends on" or "Blocked by"
+    #[arg(long)]
+    link: bool,
     #[command(flatten)]
     fields: Box<Fields>,
 }
@@ -45,6 +50,9 @@ impl Listing {
             }
             Ok(())
         })?;
+        if self.link {
+            link(cx, &mut specs, &self.key_prefix)?;
+        }
         let mut added = cx.add_tasks(specs)?;
         let known = added.extract_if(.., |added| !added.is_new).count();
         cx.print_ids(added.iter().map(|added| added.id))?;
@@ -54,6 +62,30 @@ impl Listing {
         ));
         Ok(())
     }
+}
+
+/// An issue that is neither listed nor on the board is most likely closed, so it holds nothing up.
+fn link(cx: &Context, specs: &mut [Spec], key_prefix: &str) -> Result<()> {
+    let listed: HashSet<_> = specs.iter().filter_map(|spec| spec.key.clone()).collect();
+    let mut board = cx.home.exists().then(|| cx.home.open()).transpose()?;
+    let mentions = Mentions::new();
+    for spec in specs {
+        let own = &spec.key.as_deref().unwrap_or_default()[key_prefix.len()..];
+        for other in mentions.keys(own, spec.body.as_deref().unwrap_or_default()) {
+            let key = format!("{key_prefix}{other}");
+            let name = TaskRef::Key(key.clone());
+            let mut on_board =
+                || board.as_mut().map_or(Ok(None), |board| board.read(|tx| tx.find(&name)));
+            if listed.contains(&key) || on_board()?.is_some() {
+                spec.parents.get_or_insert_default().push(name);
+            } else {
+                output::say(format_args!(
+                    "{own} depends on {other}, which is neither in this listing nor on the board; it will not wait for that"
+                ));
+            }
+        }
+    }
+    Ok(())
 }
 
 fn merge(mut spec: Spec, flags: &Spec, key_prefix: &str) -> Spec {

@@ -4,6 +4,7 @@
 //! the time that one boot of one machine was running; no clock step or sleep
 //! moves it, so leases and limits use it wherever it is valid.
 
+use jiff::{civil, tz::TimeZone};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use std::{fmt, ops, str::FromStr, time::Duration};
 
@@ -83,6 +84,8 @@ impl<'de> Deserialize<'de> for Time {
 pub enum When {
     At(Time),
     After(Duration),
+    /// The next time that the local clock shows this.
+    Clock(civil::Time),
 }
 
 impl When {
@@ -99,6 +102,7 @@ impl When {
         match self {
             Self::At(time) => time,
             Self::After(age) => now - age,
+            Self::Clock(_) => self.resolve(now - Duration::from_secs(86_400)),
         }
     }
 
@@ -106,6 +110,7 @@ impl When {
         match self {
             Self::At(time) => time,
             Self::After(delay) => now + delay,
+            Self::Clock(time) => next_showing(time, now).unwrap_or(now),
         }
     }
 }
@@ -117,9 +122,40 @@ impl FromStr for When {
         match (humantime::parse_duration(text), text.parse()) {
             (Ok(delay), _) if delay <= LONGEST => Ok(Self::After(delay)),
             (_, Ok(time)) => Ok(Self::At(time)),
-            (_, Err(why)) => Err(format!("{why}, or as a delay like 2h")),
+            (_, Err(why)) => local(text).ok_or_else(|| {
+                format!(
+                    "{why}, as a local time like 22:00 or 2030-01-31 22:00, or as a delay like 2h"
+                )
+            }),
         }
     }
+}
+
+/// A date and a time with a space between, or a time of day alone, in this machine's zone.
+fn local(text: &str) -> Option<When> {
+    let (date, time) = text.trim().split_once(' ').unwrap_or(("", text.trim()));
+    // Or bare digits would pass for a time of day, and a zone after it would be ignored.
+    if !time.contains(':') || !time.chars().all(|c| c.is_ascii_digit() || c == ':') {
+        return None;
+    }
+    let zero = if time.find(':') == Some(1) { "0" } else { "" };
+    let time: civil::Time = format!("{zero}{time}").parse().ok()?;
+    if date.is_empty() {
+        return Some(When::Clock(time));
+    }
+    in_zone(date.parse::<civil::Date>().ok()?.to_datetime(time), &TimeZone::system()).map(When::At)
+}
+
+fn in_zone(time: civil::DateTime, zone: &TimeZone) -> Option<Time> {
+    Some(Time(zone.to_timestamp(time).ok()?.as_millisecond()))
+}
+
+/// When the local clock next shows `time`.
+fn next_showing(time: civil::Time, now: Time) -> Option<Time> {
+    let zone = TimeZone::system();
+    let today = zone.to_datetime(jiff::Timestamp::from_millisecond(now.0).ok()?).date();
+    let days = [today, today.tomorrow().ok()?].into_iter();
+    days.filter_map(|day| in_zone(day.to_datetime(time), &zone)).find(|&time| time > now)
 }
 
 impl TryFrom<String> for When {

@@ -205,6 +205,14 @@ pub enum TaskRef {
     Key(String),
 }
 
+impl TaskRef {
+    /// The id in a name like `#7`.
+    pub fn hashed_id(&self) -> Option<TaskId> {
+        let Self::Key(key) = self else { return None };
+        key.strip_prefix('#')?.parse().ok()
+    }
+}
+
 /// On a command line digits are an id, and `key:` marks a key that looks like one.
 impl FromStr for TaskRef {
     type Err = String;

@@ -17,6 +17,7 @@ mod notes;
 mod postgres;
 mod records;
 mod runs;
+mod search;
 mod sqlite;
 mod tasks;
 mod tx;
@@ -29,6 +30,7 @@ pub use export::Item;
 pub use format::FORMAT;
 pub(crate) use lanes::Lane;
 pub use postgres::{Address, cryptography, listen};
+pub use search::Search;
 pub use tasks::TaskFilter;
 pub use tx::{Site, Tx};
 

@@ -12,8 +12,7 @@ pub struct TaskFilter {
     pub tenant: Option<String>,
     pub goal: Option<TaskId>,
     pub with_archived: bool,
-    /// A part of the title or the key, in any case.
-    pub text: Option<String>,
+
     pub newest_first: bool,
     /// With a list, no task that is not in it.
     pub only: Option<Vec<TaskId>>,
@@ -85,8 +84,9 @@ impl Tx<'_> {
         self.must_find(Detail::Whole, name)
     }
 
+    /// A key is taken as it is spelled.
     pub fn find(&self, name: &TaskRef) -> Result<Option<Task>> {
-        self.find_with(Detail::Whole, name)
+        self.find_exactly(Detail::Whole, name)
     }
 
     /// Without its body or parents.
@@ -100,7 +100,15 @@ impl Tx<'_> {
         })
     }
 
+    /// `#7` is task 7, unless a key is spelled so.
     fn find_with(&self, detail: Detail, name: &TaskRef) -> Result<Option<Task>> {
+        match (self.find_exactly(detail, name)?, name.hashed_id()) {
+            (None, Some(id)) => self.find_exactly(detail, &TaskRef::Id(id)),
+            (found, _) => Ok(found),
+        }
+    }
+
+    fn find_exactly(&self, detail: Detail, name: &TaskRef) -> Result<Option<Task>> {
         let mut found = match name {
             TaskRef::Id(id) => self.select_tasks(detail, "WHERE id = ?", &[id])?,
             TaskRef::Key(key) => self.select_tasks(detail, "WHERE key = ?", &[key])?,
@@ -110,6 +118,9 @@ impl Tx<'_> {
 
     /// A page of tasks in id order, from just past `after`, or from the start for id 0.
     pub fn tasks(&self, filter: &TaskFilter, after: TaskId, limit: u32) -> Result<Vec<Task>> {
+        if filter.only.as_ref().is_some_and(Vec::is_empty) {
+            return Ok(Vec::new());
+        }
         let (past, order, after) = match (filter.newest_first, after) {
             (false, _) => (">", "", after),
             (true, TaskId(0)) => ("<", "DESC", TaskId(i64::MAX)),
@@ -120,12 +131,6 @@ impl Tx<'_> {
         if !filter.statuses.is_empty() {
             rest += &format!(" AND status IN ({})", marks(filter.statuses.len()));
             params.extend(filter.statuses.iter().map(|status| status as &dyn Put));
-        }
-        let escaped = |text: &String| text.replace('!', "!!").replace('%', "!%").replace('_', "!_");
-        let pattern = filter.text.as_ref().map(|text| format!("%{}%", escaped(text)));
-        if let Some(pattern) = &pattern {
-            rest += " AND lower(title || ' ' || coalesce(key, '')) LIKE lower(?) ESCAPE '!'";
-            params.push(pattern);
         }
         for (column, value) in [("assignee", &filter.assignee), ("tenant", &filter.tenant)] {
             if let Some(value) = value {

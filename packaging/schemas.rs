@@ -37,6 +37,7 @@ fn all() -> Vec<(&'static str, String)> {
         ("report", output::<kb::Report>("What `kb report` prints.")),
         ("run", output::<kb_board::Run>("One attempt at a task.")),
         ("salvage", output::<kb_salvage::Record>("What `kb-salvage` prints.")),
+        ("schedule", output::<kb_board::Schedule>("A line of `kb schedules` or `kb add --every`.")),
         ("show", output::<kb_ops::show::Shown>("What `kb show` prints.")),
         ("status", output::<kb_ops::view::Overview>("What `kb status` prints.")),
         (

@@ -5,6 +5,7 @@ use anyhow::Result;
 use kb_board::rules::add::Added;
 use kb_board::{Spec, Task, TaskId, Tx};
 use kb_cli::output;
+use kb_host::Variables;
 use kb_ops::Client;
 use kb_ops::view::words;
 
@@ -31,8 +32,9 @@ impl Context {
     }
 
     /// Adds a batch, making the board if this is its first.
-    pub fn add_tasks(&self, specs: Vec<Spec>) -> Result<Vec<Added>> {
-        let batch = self.add(specs)?;
+    pub fn add_tasks(&self, specs: Vec<Spec>, variables: &Variables) -> Result<Vec<Added>> {
+        let batch = self.add_with(specs, variables)?;
+        batch.warnings.iter().for_each(output::say);
         self.mention_board(batch.made_board);
         Ok(batch.tasks)
     }

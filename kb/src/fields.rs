@@ -76,6 +76,9 @@ pub struct Fields {
     /// How many turns an agent may take in one attempt
     #[arg(long, value_name = "N")]
     max_iterations: Option<NonZeroU32>,
+    /// A line for `sh -c` to run; with --lines and no value, each of those
+    #[arg(long, value_name = "LINE", num_args = 0..=1, conflicts_with = "command")]
+    pub shell: Option<Option<String>>,
     /// A command to run in place of a profile's
     #[arg(last = true)]
     command: Option<Vec<String>>,
@@ -84,13 +87,20 @@ pub struct Fields {
 impl Fields {
     /// It names every field of a `Spec`, so that a new one cannot lack a flag.
     pub fn into_spec(self) -> Result<Spec> {
+        let needs_line = || Error::Invalid("--shell needs a line to run, or --lines".into());
+        let shell = self.shell.map(|line| line.ok_or_else(needs_line)).transpose()?;
         Ok(Spec {
             body: match self.body_file {
                 Some(file) => Some(input::text_from(&file, "body")?),
                 None => input::text_or_stdin(self.body, "body")?,
             },
             metadata: input::json_or_stdin(self.metadata, "metadata")?,
-            command: self.command.map(Argv::new).transpose().map_err(Error::Invalid)?,
+            command: shell
+                .map(|line| shell_words(&line))
+                .or(self.command)
+                .map(Argv::new)
+                .transpose()
+                .map_err(Error::Invalid)?,
             title: self.title,
             assignee: self.assignee,
             verify: self.verify,
@@ -112,11 +122,17 @@ impl Fields {
             failure_limit: self.failure_limit,
             max_iterations: self.max_iterations,
             parents: None,
+            after: None,
+            kept_env: None,
             queued_on: None,
             plan: None,
             line: None,
         })
     }
+}
+
+pub fn shell_words(line: &str) -> Vec<String> {
+    ["sh", "-c", line].map(Into::into).into()
 }
 
 /// Splits as a shell would, but runs none, so an operator would be a silent mistake.

@@ -8,6 +8,7 @@ mod comment;
 mod context;
 mod diff;
 mod doctor;
+mod edit;
 mod events;
 mod export;
 mod fields;
@@ -24,6 +25,7 @@ mod plan;
 mod profile;
 mod review;
 mod run;
+mod schedules;
 mod show;
 mod steer;
 mod systemd;
@@ -78,6 +80,9 @@ enum Command {
     /// Add a task, or a batch of them
     #[command(after_help = add::EXAMPLES)]
     Add(Box<add::Add>),
+    /// List, pause or remove recurring tasks
+    #[command(after_help = "Example:\n  kb schedules pause weekly")]
+    Schedules(schedules::Schedules),
     /// Set a goal, which an agent turns into tasks
     #[command(after_help = plan::EXAMPLES)]
     Plan(Box<plan::Plan>),
@@ -145,7 +150,7 @@ enum Command {
     Attach(attach::Attach),
     /// Change tasks' fields, from their next attempt on
     #[command(after_help = "Example:\n  kb edit 7 --priority 10 --unset not_before")]
-    Edit(Box<add::Edit>),
+    Edit(Box<edit::Edit>),
     /// Make a task wait for another
     #[command(after_help = "Example, so that 8 waits for 7:\n  kb link 7 8")]
     Link(steer::Pair),
@@ -266,6 +271,7 @@ pub fn main() -> ExitCode {
             Command::Watch => watch::run(cx),
             Command::Init(init) => init.run(cx),
             Command::Add(add) => add.run(cx),
+            Command::Schedules(schedules) => schedules.run(cx),
             Command::Plan(plan) => plan.run(cx),
             Command::List(list) => list.run(cx),
             Command::Show(tasks) => show::run(cx, &tasks.names()?),

@@ -45,6 +45,7 @@ fn samples() -> Vec<(&'static str, Vec<Value>)> {
             "inbox",
             r#"kb add mine --key mine >&2; kb comment mine hello >&2; kb inbox --lease $(kb-claim --manual mine | sed 's/.*"lease":"\([^"]*\).*/\1/')"#,
         ),
+        ("schedule", "kb add --every @daily --key daily -- true; kb schedules"),
         ("show", "kb list | kb show -"),
         ("run", r#"kb export | sed -n 's/^{"run":\(.*\)}$/\1/p'"#),
         ("salvage", "kb-salvage 1 --run 1; kb-salvage 5"),

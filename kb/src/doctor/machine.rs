@@ -6,7 +6,6 @@ use kb_board::{Place, Workspace};
 use kb_config::Config;
 use kb_host::sandbox::{self, Sandbox};
 use kb_host::{Home, linux};
-use std::path::Path;
 
 /// SQLite's locks and its shared memory do not work over these.
 const NETWORK: [&str; 12] = [
@@ -80,15 +79,6 @@ pub fn sandbox(home: &Home, config: &Config) -> Vec<Finding> {
     findings
 }
 
-/// A relative path with a slash is in the workspace, and cannot be judged here.
-pub fn is_missing(program: &str, path: Option<&String>) -> bool {
-    let path = path.map(Into::into).or_else(|| std::env::var_os("PATH"));
-    let is_ours = kb_host::launch::tools_dir().is_ok_and(|tools| tools.join(program).is_file());
-    (!program.contains('/') || Path::new(program).is_absolute())
-        && !is_ours
-        && which::which_in(program, path, "/").is_err()
-}
-
 pub fn programs(home: &Home, config: &Config) -> Vec<Finding> {
     let mut uses = Vec::new();
     for (name, profile) in &config.profiles {
@@ -111,7 +101,7 @@ pub fn programs(home: &Home, config: &Config) -> Vec<Finding> {
                 .map(|argv| (format!("notify.{name}"), argv.words()[0].clone(), None)),
         );
     }
-    uses.retain(|(_, program, path)| is_missing(program, *path));
+    uses.retain(|(_, program, path)| kb_ops::is_missing(program, path.cloned()));
     let fix = format!("install it, or give its full path in {}", home.config_path().display());
     uses.into_iter()
         .map(|(table, program, _)| {

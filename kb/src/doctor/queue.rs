@@ -1,6 +1,6 @@
 //! What on the board keeps tasks, or news of them, from moving.
 
-use super::{Check, Finding, machine, problem};
+use super::{Check, Finding, problem};
 use kb_board::rules::{claim::Claimer, landing::queue, skip::Reason};
 use kb_board::store::TaskFilter;
 use kb_board::time::Time;
@@ -74,7 +74,7 @@ fn ticks(tx: &Tx, home: &Home, config: &Config, claimer: Claimer) -> Result<Vec<
             .as_ref()
             .filter(|_| task.status != Status::Landing)
             .map(|argv| &argv.words()[0])
-            .filter(|program| machine::is_missing(program, path))
+            .filter(|program| kb_ops::is_missing(program, path.cloned()))
         {
             let fix = format!(
                 "install it, or `{} -- COMMAND`",

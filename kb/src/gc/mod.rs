@@ -7,6 +7,7 @@
 mod ignored;
 mod landing;
 mod sweep;
+mod variables;
 
 use crate::context::Context;
 use crate::list;
@@ -93,6 +94,9 @@ impl Gc {
         if !self.landed && !self.ignored && self.tasks.is_empty() {
             let age = self.older_than.map(|age| age.0).unwrap_or_default();
             bytes += landing::idle_workspaces(cx, &mut board, &collection.sweep, age)?;
+            if !self.dry_run {
+                variables::remove_unused(cx, &mut board, collection.cutoff)?;
+            }
         }
         if cx.for_person {
             output::say(format_args!("{} {} in all", verb(self.dry_run), Size(bytes)));

@@ -49,6 +49,14 @@ macro_rules! arithmetic {
 }
 arithmetic!(Time, Awake);
 
+impl Time {
+    /// In this machine's zone, to the minute.
+    pub fn local(self) -> String {
+        let stamp = jiff::Timestamp::from_millisecond(self.0).unwrap_or(jiff::Timestamp::MAX);
+        jiff::ZonedDateTime::new(stamp, TimeZone::system()).strftime("%F %R %Z").to_string()
+    }
+}
+
 impl fmt::Display for Time {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let stamp = jiff::Timestamp::from_millisecond(self.0).unwrap_or(jiff::Timestamp::MAX);

@@ -19,6 +19,7 @@ pub mod sandbox;
 pub mod setup_mark;
 mod stand_in;
 mod stream;
+mod variables;
 pub mod wake;
 mod workspace;
 
@@ -29,3 +30,4 @@ pub use home::Home;
 pub use json_file::JsonFile;
 pub use run_dir::RunDir;
 pub use stream::Stream;
+pub use variables::Variables;

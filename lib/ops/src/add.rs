@@ -3,25 +3,77 @@
 use crate::Client;
 use crate::workspaces::WorkspaceCheck;
 use anyhow::Result;
+use kb_board::rules::access::{Action, authorize};
 use kb_board::rules::add::{self, Added};
-use kb_board::rules::lease;
-use kb_board::{RunKind, Spec, Workspace, at_line, invalid};
-use kb_host::paths;
+use kb_board::rules::{lease, schedule};
+use kb_board::{RunKind, Schedule, Spec, Workspace, at_line, invalid};
 use kb_host::sandbox::{Sandbox, door};
+use kb_host::{Variables, linux, paths};
 
 pub struct Batch {
     pub tasks: Vec<Added>,
     /// These were the first, so the board was made for them.
     pub made_board: bool,
+    pub warnings: Vec<String>,
 }
 
 impl Client {
-    pub fn add(&self, mut specs: Vec<Spec>) -> Result<Batch> {
-        let is_planner = self.settle_for_run(&mut specs)?;
+    pub fn add(&self, specs: Vec<Spec>) -> Result<Batch> {
+        self.add_with(specs, &Variables::default())
+    }
+
+    /// Each task gets `variables`, but a `path` alone is only for those with a command.
+    pub fn add_with(&self, mut specs: Vec<Spec>, variables: &Variables) -> Result<Batch> {
+        let warnings = self.prepare(&mut specs, variables)?;
+        let made_board = self.init_if_first()?;
+        self.keep(&mut specs, variables)?;
+        let tasks = self.home.open()?.write(|tx| add::add(tx, specs, &self.actor))?;
+        Ok(Batch { tasks, made_board, warnings })
+    }
+
+    /// Makes a recurring task. Returns it, and any warnings.
+    pub fn schedule(
+        &self,
+        spec: Spec,
+        every: &str,
+        variables: &Variables,
+    ) -> Result<(Schedule, Vec<String>)> {
+        let mut specs = [spec];
+        let warnings = self.prepare(&mut specs, variables)?;
+        schedule::check(&specs[0], every, linux::now().wall)?;
+        self.init_if_first()?;
+        self.keep(&mut specs, variables)?;
+        Ok((
+            self.home.open()?.write(|tx| schedule::add(tx, &specs[0], every, &self.actor))?,
+            warnings,
+        ))
+    }
+
+    fn keep(&self, specs: &mut [Spec], variables: &Variables) -> Result<()> {
+        let wants = |spec: &Spec| {
+            variables.are_required() || (variables.path.is_some() && spec.command.is_some())
+        };
+        if !specs.iter().any(wants) {
+            return Ok(());
+        }
+        if self.actor.lease().is_some() {
+            self.home.open()?.read(|tx| authorize(tx, &self.actor, Action::GiveVariables, None))?;
+        }
+        let kept = self.home.keep(variables)?;
+        specs
+            .iter_mut()
+            .filter(|spec| wants(spec))
+            .for_each(|spec| spec.kept_env = Some(kept.clone().into()));
+        Ok(())
+    }
+
+    /// Checks the tasks, settles their defaults, and returns what looks like a mistake in them.
+    fn prepare(&self, specs: &mut [Spec], variables: &Variables) -> Result<Vec<String>> {
+        let is_planner = self.settle_for_run(specs)?;
         let mut workspaces = WorkspaceCheck::default();
         // A config that cannot be read is reported by the tick, and must not cost a task.
         let config = self.home.config().ok();
-        for spec in &mut specs {
+        for spec in &mut *specs {
             if spec.command.is_some() && spec.branch.is_none() && spec.base.is_none() {
                 spec.workspace.get_or_insert_with(|| Workspace::Dir(".".into()));
             }
@@ -53,9 +105,7 @@ impl Client {
                 spec.base = spec.base.take().or(spec.queued_on.clone());
             }
         }
-        let made_board = self.init_if_first()?;
-        let tasks = self.home.open()?.write(|tx| add::add(tx, specs, &self.actor))?;
-        Ok(Batch { tasks, made_board })
+        Ok(self.doubts(config.as_ref(), specs, variables))
     }
 
     /// Gives tasks what they inherit from the run that adds them, and says whether that is a planner.

@@ -1,9 +1,10 @@
-//! Promotes due tasks in bounded batches, and takes no lock when there are none.
+//! Makes the recurring tasks that are due, and promotes due tasks in bounded batches.
+//! It takes no lock when there are none.
 
 use crate::Line;
 use anyhow::Result;
 use kb_board::Board;
-use kb_board::rules::promote;
+use kb_board::rules::{promote, schedule};
 
 pub fn promote(board: &mut Board, dry_run: bool, lines: &mut Vec<Line>) -> Result<()> {
     let line = |task| Line::Promoted { task };
@@ -11,8 +12,14 @@ pub fn promote(board: &mut Board, dry_run: bool, lines: &mut Vec<Line>) -> Resul
         lines.extend(board.read(|tx| tx.due(u32::MAX))?.iter().map(|task| line(task.id)));
         return Ok(());
     }
-    while !board.read(|tx| tx.due(1))?.is_empty() {
+    let (has_schedule, mut has_task) =
+        board.read(|tx| Ok((!tx.due_schedules()?.is_empty(), !tx.due(1)?.is_empty())))?;
+    if has_schedule {
+        lines.extend(board.write(schedule::recur)?.into_iter().map(line));
+    }
+    while has_task {
         lines.extend(board.write(promote::promote)?.into_iter().map(line));
+        has_task = !board.read(|tx| tx.due(1))?.is_empty();
     }
     Ok(())
 }

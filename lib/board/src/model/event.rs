@@ -41,11 +41,11 @@ crate::names! {
         Blocked = "blocked",
         Unblocked = "unblocked",
         Answered = "answered",
-Cancelled = "cancelled",
+        Cancelled = "cancelled",
         Review = "review",
         Planned = "planned",
-Reviewed = "reviewed",
-Accepted = "accepted",
+        Reviewed = "reviewed",
+        Accepted = "accepted",
         Rejected = "rejected",
         Reopened = "reopened",
         Restacked = "restacked",
@@ -64,6 +64,9 @@ Accepted = "accepted",
         Undrained = "undrained",
         Imported = "imported",
         Salvaged = "salvaged",
+        Scheduled = "scheduled",
+        Skipped = "skipped",
+        Stuck = "stuck",
     }
 }
 
@@ -100,4 +103,13 @@ pub struct Cursor {
     pub failures: u32,
     pub retry_at: Option<Time>,
     pub error: Option<String>,
+}
+
+/// Something that needs a person and has no event of its own.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Trouble {
+    pub id: String,
+    /// When it was first seen.
+    pub since: Time,
+    pub is_told: bool,
 }

@@ -5,6 +5,7 @@ mod actor;
 mod agent;
 mod argv;
 mod batch;
+mod schedule;
 
 mod ending;
 mod event;
@@ -27,6 +28,6 @@ mod workspace;
 
 pub use {
     actor::*, agent::*, argv::*, batch::*, ending::*, event::*, goal::*, host::*, landing::*,
-    names::*, network::*, outcome::*, pause::*, review::*, run::*, salvage::*, sandbox::*, spec::*,
-    task::*, work::*, workspace::*,
+    names::*, network::*, outcome::*, pause::*, review::*, run::*, salvage::*, sandbox::*,
+    schedule::*, spec::*, task::*, work::*, workspace::*,
 };

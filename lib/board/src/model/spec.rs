@@ -18,6 +18,8 @@ macro_rules! define_spec {
             pub key: Option<String>,
             $($(#[$doc])* pub $name: Option<$type>,)*
             pub parents: Option<Vec<TaskRef>>,
+            /// Start once each of these is done, blocked or cancelled, with none of its work.
+            pub after: Option<Vec<TaskRef>>,
             /// Higher starts first.
             pub priority: Option<i64>,
             pub not_before: Option<When>,
@@ -28,7 +30,9 @@ macro_rules! define_spec {
             /// It makes the task a goal.
             #[serde(skip)]
             pub plan: Option<super::Plan>,
-/// The line of input on which it starts, for errors.
+            #[serde(skip)]
+            pub kept_env: Option<Box<super::KeptEnv>>,
+            /// The line of input on which it starts, for errors.
             #[serde(skip)]
             pub line: Option<usize>,
         }
@@ -41,21 +45,24 @@ macro_rules! define_spec {
                     key: self.key,
                     $($name: self.$name.or_else(|| defaults.$name.clone()),)*
                     parents: self.parents.or_else(|| defaults.parents.clone()),
+                    after: self.after.or_else(|| defaults.after.clone()),
                     priority: self.priority.or(defaults.priority),
                     not_before: self.not_before.or(defaults.not_before),
                     skills: self.skills.or_else(|| defaults.skills.clone()),
                     queued_on: self.queued_on,
                     plan: self.plan,
+                    kept_env: self.kept_env,
                     line: self.line,
                 }
             }
 
-            /// Copies the given fields to `task`, but for its parents.
+            /// Copies the given fields to `task`, but for `parents` and `after`.
             pub fn apply(self, task: &mut Task, now: Time) {
                 $(task.$name = self.$name.or(task.$name.take());)*
                 task.key = self.key.or(task.key.take());
                 task.queued_on = self.queued_on.or(task.queued_on.take());
                 task.plan = self.plan.or(task.plan.take());
+                task.kept_env = self.kept_env.map(|kept| *kept).or(task.kept_env.take());
                 task.priority = self.priority.unwrap_or(task.priority);
                 task.not_before = self.not_before.map(|when| when.resolve(now)).or(task.not_before);
                 if let Some(skills) = self.skills {

@@ -30,6 +30,11 @@ impl Status {
         matches!(self, Self::Done | Self::Cancelled)
     }
 
+    /// What `after` waits for.
+    pub fn has_ended(self) -> bool {
+        self.is_final() || self == Self::Blocked
+    }
+
     /// No tick moves a task out of these.
     pub fn is_settled(self) -> bool {
         !matches!(self, Self::Todo | Self::Ready | Self::Running | Self::Landing)
@@ -46,19 +51,21 @@ macro_rules! define_task {
             pub title: String,
             pub status: Status,
             pub parents: Vec<TaskId>,
+            /// It starts once each of these has been done, blocked or cancelled.
+            pub after: Vec<TaskId>,
             pub priority: i64,
             $($(#[$doc])* pub $name: Option<$type>,)*
             pub not_before: Option<Time>,
             pub skills: Vec<String>,
             pub result: Option<String>,
             pub reason: Option<String>,
-/// Set while it is blocked on a question, which is its `reason`.
-pub question: Option<Question>,
+            /// Set while it is blocked on a question, which is its `reason`.
+            pub question: Option<Question>,
             pub consecutive_failures: u32,
             pub free_retries: u32,
             /// The end of its backoff.
             pub retry_at: Option<Time>,
-            /// How many parents hold it back. Kept, not counted, so that a tick never
+            /// How many parents, and tasks in `after`, hold it back. Kept, not counted, so that a tick never
             /// looks at a task that cannot move.
             pub waiting_on: u32,
             /// Its open run.
@@ -67,11 +74,11 @@ pub question: Option<Question>,
             pub added_by: Option<RunId>,
             pub followup_depth: u32,
             /// Set if it is a goal.
-pub plan: Option<super::Plan>,
-/// The goal that it is a task of.
-pub goal: Option<TaskId>,
-pub held: Option<super::Hold>,
-/// It is a piece of a `kb-delegate` call: it has one run, and is never queued.
+            pub plan: Option<super::Plan>,
+            /// The goal that it is a task of.
+            pub goal: Option<TaskId>,
+            pub held: Option<super::Hold>,
+            /// It is a piece of a `kb-delegate` call: it has one run, and is never queued.
             pub delegated: bool,
             pub created_at: Time,
             pub updated_at: Time,
@@ -83,17 +90,18 @@ pub held: Option<super::Hold>,
             /// What its latest attempt in a git workspace left.
             pub work: Option<Work>,
             pub pending_check: Option<PendingCheck>,
-/// The profile whose review it waits for, or is in.
-pub pending_review: Option<String>,
-pub reviewed: Option<super::Reviewed>,
+            /// The profile whose review it waits for, or is in.
+            pub pending_review: Option<String>,
+            pub reviewed: Option<super::Reviewed>,
             /// Its work as a person last accepted it.
             pub accepted: Option<Accepted>,
             pub landing: Option<Landing>,
             pub landed: Option<Landed>,
             /// That of the run which added it. Its own runs are confined at least as tightly.
             pub sandbox: Option<super::Confinement>,
-/// How many comments came while its last worker ran, and never reached that.
-pub unread_comments: u32,
+            pub kept_env: Option<KeptEnv>,
+            /// How many comments came while its last worker ran, and never reached that.
+            pub unread_comments: u32,
         }
     };
 }
@@ -117,6 +125,7 @@ impl Task {
             assignee: Some(reviewer.clone()),
             command: None,
             verify: None,
+            kept_env: None,
             model: None,
             max_runtime: None,
             max_iterations: None,
@@ -195,6 +204,15 @@ impl Task {
 pub struct Question {
     /// Answers to choose from. Any other will do too.
     pub options: Vec<String>,
+}
+
+/// Where a task's own variables are. The board has neither their names nor their values.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct KeptEnv {
+    /// A file in the folder `env` of the host that added the task.
+    pub file: String,
+    /// Set if the task cannot do without them, and so runs only there.
+    pub host: Option<String>,
 }
 
 /// How a user names a task.

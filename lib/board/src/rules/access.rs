@@ -14,6 +14,10 @@ pub enum Action<'a> {
     Add,
     /// Add a task with these fields.
     AddTask(&'a Spec),
+    /// Make or change a recurring task.
+    Schedule,
+    /// Give a task variables of its own.
+    GiveVariables,
     /// `kb plan`.
     SetGoal,
     Edit,
@@ -107,6 +111,8 @@ fn as_run(tx: &Tx, lease: &Lease, action: Action, task: Option<&TaskRef>) -> Res
         Action::Reopen => return refuse("a run cannot reopen a task; add a new one"),
         Action::Land => return refuse("a run cannot land a task; a person does, or its `land`"),
         Action::SetGoal => return refuse("a run cannot set a goal; add the tasks yourself"),
+        Action::Schedule => return refuse("a run cannot make or change a recurring task"),
+        Action::GiveVariables => return refuse("a run cannot give a task variables"),
         Action::Take => return refuse("only a person can take a task over"),
         Action::ImportBoard => return refuse("a whole board cannot be imported from inside a run"),
         // A run may repeat its verdict after it has closed, since it may have missed the answer.

@@ -10,7 +10,7 @@ use super::status::{self, Transition};
 
 use crate::*;
 use serde_json::json;
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Added {
@@ -19,10 +19,11 @@ pub struct Added {
     pub is_new: bool,
 }
 
-/// A new task whose parents are still to be looked up.
+/// A new task whose `parents` and `after` are still to be looked up.
 struct Child {
     id: TaskId,
     parents: Vec<TaskRef>,
+    after: Vec<TaskRef>,
     line: Option<usize>,
 }
 
@@ -33,27 +34,22 @@ pub fn add(tx: &Tx, specs: Vec<Spec>, by: &Actor) -> Result<Vec<Added>> {
     for mut spec in specs {
         let line = spec.line;
         let parents = spec.parents.take().unwrap_or_default();
-        let task =
-            insert(tx, spec, !parents.is_empty(), by, adder.as_ref()).map_err(at_line(line))?;
-        if task.is_new && !parents.is_empty() {
-            children.push(Child { id: task.id, parents, line });
+        let after = spec.after.take().unwrap_or_default();
+        let waits = !parents.is_empty() || !after.is_empty();
+        let task = insert(tx, spec, waits, by, adder.as_ref()).map_err(at_line(line))?;
+        if task.is_new && waits {
+            children.push(Child { id: task.id, parents, after, line });
         }
         added.push(task);
     }
     for child in &children {
-        link(tx, child, by).map_err(|error| at_line(child.line)(error.at("`parents`")))?;
+        link(tx, child, by).map_err(at_line(child.line))?;
     }
     refuse_cycles(tx, &children)?;
     Ok(added)
 }
 
-fn insert(
-    tx: &Tx,
-    mut spec: Spec,
-    has_parents: bool,
-    by: &Actor,
-    adder: Option<&Run>,
-) -> Result<Added> {
+fn insert(tx: &Tx, mut spec: Spec, waits: bool, by: &Actor, adder: Option<&Run>) -> Result<Added> {
     spec.check_new()?;
     if let Some(key) = &spec.key
         && let Some(first) = tx.find(&TaskRef::Key(key.clone()))?
@@ -84,7 +80,7 @@ fn insert(
     if task.branch.is_some() && task.branch.as_deref() == task.target() {
         return Err(invalid!("`land` names the task's own `branch`; that is a cycle"));
     }
-    if !has_parents {
+    if !waits {
         status::apply(&mut task, Transition::Queue, tx.now.wall)?;
     }
     tx.insert_task(&mut task)?;
@@ -160,23 +156,46 @@ fn followup_depth(tx: &Tx, run: &Run) -> Result<u32> {
 }
 
 fn link(tx: &Tx, child: &Child, by: &Actor) -> Result<()> {
-    let mut parents = HashMap::new();
-    for name in &child.parents {
-        let parent = tx.find_in_brief(name)?;
-        let parent =
-            parent.ok_or_else(|| invalid!("there is no {name} on the board or in this batch"))?;
-        authorize(tx, by, Action::Read, Some(name))?;
-        if parent.id == child.id {
-            return Err(invalid!("a task cannot be its own parent; that is a cycle"));
-        }
-        if parents.insert(parent.id, parent.holds_children()).is_none() {
-            tx.insert_link(parent.id, child.id)?;
+    let mut task = tx.task(child.id)?;
+    let look_up = |field: &str, names: &[TaskRef]| {
+        let found = names.iter().map(|name| forerunner(tx, name, &task, by));
+        found.collect::<Result<BTreeMap<_, _>>>().map_err(|error| error.at(field))
+    };
+    let (parents, after) =
+        (look_up("`parents`", &child.parents)?, look_up("`after`", &child.after)?);
+    for (parent, Holds { its_children, .. }) in parents {
+        tx.insert_link(parent, child.id)?;
+        task.waiting_on += u32::from(its_children);
+    }
+    for (earlier, Holds { those_after, .. }) in after {
+        task.after.push(earlier);
+        if those_after {
+            tx.insert_after(child.id, earlier)?;
+            task.waiting_on += 1;
         }
     }
-    let mut task = tx.task(child.id)?;
-    parents.keys().try_for_each(|&parent| super::link::refuse_own_goal(tx, parent, &task))?;
-    task.waiting_on = parents.values().filter(|&&holds| holds).count() as u32;
     status::change(tx, &mut task, Transition::Queue)
+}
+
+/// Whom a task holds back for now.
+struct Holds {
+    its_children: bool,
+    those_after: bool,
+}
+
+fn forerunner(tx: &Tx, name: &TaskRef, task: &Task, by: &Actor) -> Result<(TaskId, Holds)> {
+    let other = tx.find_in_brief(name)?;
+    let other =
+        other.ok_or_else(|| invalid!("there is no {name} on the board or in this batch"))?;
+    authorize(tx, by, Action::Read, Some(name))?;
+    if other.id == task.id {
+        return Err(invalid!("a task cannot be its own parent; that is a cycle"));
+    }
+    super::link::refuse_own_goal(tx, other.id, task)?;
+    Ok((
+        other.id,
+        Holds { its_children: other.holds_children(), those_after: !other.status.has_ended() },
+    ))
 }
 
 /// A depth-first walk with its own stack, since a chain may be a million long.
@@ -196,7 +215,7 @@ fn refuse_cycles(tx: &Tx, children: &[Child]) -> Result<()> {
             match next.map(|at| (at, marks[at])) {
                 Some((at, Mark::Unseen)) => {
                     marks[at] = Mark::OnPath;
-                    path.push((at, tx.parents(children[at].id)?));
+                    path.push((at, tx.forerunners(children[at].id)?));
                 }
                 Some((at, Mark::OnPath)) => {
                     let ring = path.iter().map(|step| step.0).skip_while(|&step| step != at);

@@ -198,6 +198,7 @@ impl<'a> Restoration<'a> {
             super::notify::advance(self.tx, &sink.name, self.tx.newest_event_id()?)?;
         }
         self.stopped.iter().try_for_each(|&task| {
+            self.tx.release_afters(task)?;
             self.tx.emit(task, EventKind::Blocked, json!({"reason": WAS_RUNNING}))
         })
     }

@@ -83,7 +83,7 @@ pub(super) fn descends_from(tx: &Tx, task: TaskId, ancestor: TaskId) -> Result<b
     let mut seen = HashSet::from([task]);
     let mut stack = vec![task];
     while let Some(next) = stack.pop() {
-        stack.extend(tx.parents(next)?.into_iter().filter(|&parent| seen.insert(parent)));
+        stack.extend(tx.forerunners(next)?.into_iter().filter(|&parent| seen.insert(parent)));
     }
     Ok(seen.contains(&ancestor))
 }

@@ -9,6 +9,7 @@ crate::names! {
         NoCommand = "no_command",
         NotAllowed = "not_allowed",
         NoPath = "no_path",
+        NoVariables = "no_variables",
         Draining = "draining",
         Elsewhere = "elsewhere",
         Paused = "paused",
@@ -46,7 +47,9 @@ impl Skip {
     pub(super) fn new(reason: Reason, detail: impl Into<String>) -> Self {
         let reach = match reason {
             Reason::NoCommand | Reason::DirBusy | Reason::NoPath | Reason::LowDisk => Reach::Lane,
-            Reason::Backoff | Reason::NotAllowed | Reason::Elsewhere => Reach::None,
+            Reason::Backoff | Reason::NotAllowed | Reason::NoVariables | Reason::Elsewhere => {
+                Reach::None
+            }
             _ => Reach::All,
         };
         Self { reason, detail: detail.into(), until: None, reach }
@@ -63,6 +66,7 @@ impl Skip {
                 | Reason::DailyCost
                 | Reason::NotAllowed
                 | Reason::NoPath
+                | Reason::NoVariables
                 | Reason::Draining
                 | Reason::LowDisk
         )

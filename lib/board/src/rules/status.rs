@@ -95,6 +95,9 @@ fn drop_drafts(tx: &Tx, goal: &Task) -> Result<()> {
 /// Keeps the children of a changed task in step with it. `held` is what
 /// [`Task::holds_children`] said before the change.
 pub(super) fn tell_children(tx: &Tx, task: &Task, held: bool) -> Result<()> {
+    if task.status.has_ended() {
+        tx.release_afters(task.id)?;
+    }
     match (held, task.holds_children()) {
         (true, false) => tx.stop_waiting_on(task.id)?,
         (false, true) => {

@@ -39,6 +39,14 @@ pub fn awaited(tx: &Tx, task: &Task) -> Result<Vec<TaskId>> {
     if task.status == Status::Todo {
         others = task.parents.iter().map(|&id| tx.outline(id)).collect::<Result<_>>()?;
         others.retain(Task::holds_children);
+        if !task.after.is_empty() {
+            others.extend(
+                tx.unended(task.id)?
+                    .into_iter()
+                    .map(|id| tx.outline(id))
+                    .collect::<Result<Vec<_>>>()?,
+            );
+        }
         match task.held {
             Some(Hold::Draft) => others.extend(task.goal.map(|goal| tx.outline(goal)).transpose()?),
             Some(Hold::Tasks) => others

@@ -22,6 +22,12 @@ pub enum Item {
         parent: TaskId,
         child: TaskId,
     },
+    /// A task still waits for the end of an earlier one.
+    After {
+        task: TaskId,
+        earlier: TaskId,
+    },
+    Schedule(Box<Schedule>),
     Run(Box<Run>),
     Salvage {
         run: RunId,
@@ -63,6 +69,12 @@ impl Tx<'_> {
             page.into_iter().try_for_each(|task| visit(Item::Task(task.into())))?;
         }
         self.each_link(visit)?;
+        self.rows("SELECT task, earlier FROM afters ORDER BY task, earlier", &[], |row| {
+            visit(Item::After { task: row.get(0)?, earlier: row.get(1)? })
+        })?;
+        self.schedules()?
+            .into_iter()
+            .try_for_each(|schedule| visit(Item::Schedule(schedule.into())))?;
         self.each(visit, |run: Run| (run.id.0, Item::Run(run.into())))?;
         let mut after = RunId(0);
         let next = "SELECT run FROM salvage WHERE run > ? ORDER BY run LIMIT 1";
@@ -127,6 +139,8 @@ impl Tx<'_> {
                 self.insert_keyed(&*task, "").and_then(|()| self.insert_body(&task))
             }
             Item::Link { parent, child } => self.insert_link(parent, child),
+            Item::After { task, earlier } => self.insert_after(task, earlier),
+            Item::Schedule(schedule) => self.save_schedule(&schedule),
             Item::Run(run) => self.insert_keyed(&*run, ""),
             Item::Salvage { run, data } => self.put_salvage(run, Some(&data)),
             Item::Comment(comment) => self.insert_keyed(&comment, ""),

@@ -1,7 +1,7 @@
 //! Who serves the board: its hosts, and its notification sinks.
 
 use super::Tx;
-use crate::{Cursor, Host, Result};
+use crate::{Cursor, Host, Result, Trouble};
 
 impl Tx<'_> {
     pub fn hosts(&self) -> Result<Vec<Host>> {
@@ -14,6 +14,18 @@ impl Tx<'_> {
 
     pub(crate) fn save_host(&self, host: &Host) -> Result<()> {
         self.put(host)
+    }
+
+    pub fn troubles(&self) -> Result<Vec<Trouble>> {
+        self.select("ORDER BY id", &[])
+    }
+
+    pub(crate) fn save_trouble(&self, trouble: &Trouble) -> Result<()> {
+        self.put(trouble)
+    }
+
+    pub(crate) fn delete_trouble(&self, id: &str) -> Result<()> {
+        self.execute("DELETE FROM troubles WHERE id = ?", &[&id])
     }
 
     pub fn cursors(&self) -> Result<Vec<Cursor>> {

@@ -5,6 +5,7 @@
 //! ends, so a rule that reads and then writes is a compare-and-swap. The SQL is
 //! what both databases understand; the rest is in `sqlite` and `postgres`.
 
+mod afters;
 mod blobs;
 mod board;
 mod driver;
@@ -17,6 +18,7 @@ mod notes;
 mod postgres;
 mod records;
 mod runs;
+mod schedules;
 mod search;
 mod sqlite;
 mod tasks;

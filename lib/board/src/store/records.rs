@@ -47,7 +47,8 @@ macro_rules! task_record {
         record!(Task in "tasks" by id: status, run, priority, waiting_on, not_before, retry_at, key,
             title, consecutive_failures, free_retries, added_by, followup_depth, delegated,
             created_at, updated_at, archived_at, last_host, reason, result, skills, queued_on, work,
-            pending_check, accepted, landing, landed, sandbox, unread_comments, question, pending_review, reviewed, plan, goal, held $(, $name)*;
+            pending_check, accepted, landing, landed, sandbox, unread_comments, question, pending_review, reviewed, plan,
+            goal, held, after, kept_env $(, $name)*;
             apart: parents, body);
     };
 }
@@ -61,6 +62,8 @@ record!(Event in "events" by id: task, run, kind, at, payload);
 record!(Comment in "comments" by id: task, run, author, at, body, read_at);
 record!(Attachment in "attachments" by id: task, run, name, path, bytes, at);
 record!(Pause in "brakes" by scope: reason, until, strikes, last_run, failed, cause);
+record!(Schedule in "schedules" by key: every, zone, next_at, last_task, task);
+record!(Trouble in "troubles" by id: since, is_told);
 record!(Cursor in "sinks" by name: sent, failures, retry_at, error);
 record!(Host in "hosts" by id: name, max_running, draining, ticked_at, low_disk);
 

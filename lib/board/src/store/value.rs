@@ -3,9 +3,10 @@
 use crate::limits::Limits;
 use crate::time::{Awake, Span, Time, Window};
 use crate::{
-    Accepted, Agent, Argv, Attempt, Batch, Cause, Changes, Confinement, EventId, Hold, Landed,
-    Landing, Outcome, PendingCheck, Plan, Progress, Question, QueueState, Request, Reviewed, Role,
-    RunId, RunKind, Salvage, Status, TaskId, Usage, VerdictKind, Work, Workspace,
+    Accepted, Agent, Argv, Attempt, Batch, Cause, Changes, Confinement, EventId, Hold, KeptEnv,
+    Landed, Landing, Outcome, PendingCheck, Plan, Progress, Question, QueueState, Request,
+    Reviewed, Role, RunId, RunKind, Salvage, Status, Task, TaskId, Usage, VerdictKind, Work,
+    Workspace,
 };
 use std::{borrow::Cow, num::NonZeroU32, time::Duration};
 
@@ -150,4 +151,5 @@ macro_rules! json_columns {
 
 json_columns!(Agent, Argv, Changes, Limits, Progress, Salvage, Usage, Work);
 json_columns!(Accepted, Batch, Confinement, Landed, Landing, Plan, Question, QueueState, Reviewed);
+json_columns!(KeptEnv, Task);
 json_columns!(serde_json::Value, Vec<String>, Vec<TaskId>);

@@ -29,11 +29,15 @@ pub fn detail(task: &Task) -> String {
         (Status::Todo, ..) if task.is_draft() => {
             format!("a draft, for goal {}", task.goal.unwrap_or_default())
         }
+        (Status::Todo, ..) if task.waiting_on > 0 && !task.after.is_empty() => {
+            let parents = if task.parents.is_empty() { "" } else { "its parents and " };
+            format!("starts after {parents}{}", text::tasks(&task.after))
+        }
         (Status::Todo, ..) if task.waiting_on > 0 => {
             format!("waits for {} of its parents", task.waiting_on)
         }
-        (Status::Todo, Some(time), _) => format!("not before {time}"),
-        (Status::Ready, _, Some(time)) => format!("retry at {time}"),
+        (Status::Todo, Some(time), _) => format!("not before {}", time.local()),
+        (Status::Ready, _, Some(time)) => format!("retry at {}", time.local()),
         (Status::Todo | Status::Ready | Status::Running, ..) if task.pending_review.is_some() => {
             let verb = if task.run.is_some() { "is in" } else { "waits for" };
             format!("{verb} a review by {}", task.pending_review.as_deref().unwrap_or_default())

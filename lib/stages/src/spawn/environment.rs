@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use kb_config::Profile;
-use kb_host::{Home, launch};
+use kb_host::{Home, Variables, launch};
 use kb_prompts::facts::Facts;
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -25,7 +25,15 @@ pub fn environment(
         fs::write(&checkpoint, format!("{json}\n"))?;
     }
 
-    let mut variables = profile.env.clone();
+    // A landing checks the work of many tasks, and a sandbox is given only what was named.
+    let mut kept = if run.is_landing() { Variables::default() } else { home.variables_of(task)? };
+    if run.sandbox.is_some() {
+        kept.shell.clear();
+    }
+    let path = search_path(profile, &kept)?;
+    let mut variables = kept.shell;
+    variables.extend(profile.env.clone());
+    variables.extend(kept.given);
     let own = [
         ("KB_BOARD", text(home.path())),
         ("KB_RUN_BOARD", text(home.path())),
@@ -52,20 +60,16 @@ pub fn environment(
         ("KB_TOOLSETS", Some(run.limits.toolsets.to_string())),
         ("KB_TOOLS", text(&launch::tools_dir()?)),
         ("PWD", text(workspace)),
-        ("PATH", Some(search_path(profile)?)),
+        ("PATH", Some(path)),
     ];
     variables.extend(own.into_iter().filter_map(|(name, value)| Some((name.into(), value?))));
     Ok(variables)
 }
 
 /// The user's order is kept if the tools are on it already.
-fn search_path(profile: &Profile) -> Result<String> {
-    let given = profile
-        .env
-        .get("PATH")
-        .cloned()
-        .or_else(|| Some(env::var_os("PATH")?.to_string_lossy().into()));
-    let given = given
+fn search_path(profile: &Profile, kept: &Variables) -> Result<String> {
+    let usual = env::var_os("PATH").unwrap_or_default().to_string_lossy().into_owned();
+    let given = Some(kept.search_path(&profile.env, &usual).unwrap_or(usual))
         .filter(|path| !path.is_empty())
         .unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".into());
     let tools = launch::tools_dir()?;

@@ -218,6 +218,17 @@ impl<'a> Slots<'a> {
         task: &Task,
         profile: &ProfilePolicy,
     ) -> std::result::Result<(), Skip> {
+        if task
+            .kept_env
+            .as_ref()
+            .and_then(|kept| kept.host.as_deref())
+            .is_some_and(|host| host != self.host)
+        {
+            return Err(Skip::new(
+                Reason::NoVariables,
+                "its variables are on the host that added it",
+            ));
+        }
         let is_allowed = self.policy.allows_commands(profile);
         if (task.command.is_some() || task.verify.is_some()) && !is_allowed {
             return Err(Skip::new(

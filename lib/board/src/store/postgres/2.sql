@@ -84,3 +84,28 @@ CREATE INDEX tasks_due ON tasks (coalesce(not_before, 0))
 CREATE INDEX tasks_goals ON tasks (id) WHERE status = 'todo' AND held = 'tasks';
 
 ALTER TABLE runs ADD COLUMN taken_by TEXT;
+
+ALTER TABLE tasks ADD COLUMN after TEXT NOT NULL DEFAULT '[]';
+CREATE TABLE afters (
+  task BIGINT NOT NULL REFERENCES tasks (id),
+  earlier BIGINT NOT NULL REFERENCES tasks (id),
+  PRIMARY KEY (task, earlier)
+);
+CREATE INDEX afters_earlier ON afters (earlier);
+
+ALTER TABLE tasks ADD COLUMN kept_env TEXT;
+
+CREATE TABLE schedules (
+  key TEXT PRIMARY KEY,
+  every TEXT NOT NULL,
+  zone TEXT,
+  next_at BIGINT,
+  last_task BIGINT,
+  task TEXT NOT NULL
+);
+
+CREATE TABLE troubles (
+  id TEXT PRIMARY KEY,
+  since BIGINT NOT NULL,
+  is_told BIGINT NOT NULL
+);

@@ -87,3 +87,30 @@ CREATE INDEX tasks_due ON tasks (coalesce(not_before, 0))
 CREATE INDEX tasks_goals ON tasks (id) WHERE status = 'todo' AND held = 'tasks';
 
 ALTER TABLE runs ADD COLUMN taken_by TEXT;
+
+-- A row of `afters` lasts until its earlier task has ended, and counts in `waiting_on`.
+ALTER TABLE tasks ADD COLUMN after TEXT NOT NULL DEFAULT '[]';
+CREATE TABLE afters (
+  task INTEGER NOT NULL REFERENCES tasks (id),
+  earlier INTEGER NOT NULL REFERENCES tasks (id),
+  PRIMARY KEY (task, earlier)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX afters_earlier ON afters (earlier);
+
+ALTER TABLE tasks ADD COLUMN kept_env TEXT;
+
+CREATE TABLE schedules (
+  key TEXT PRIMARY KEY,
+  every TEXT NOT NULL,
+  zone TEXT,
+  next_at INTEGER,
+  last_task INTEGER,
+  task TEXT NOT NULL
+) STRICT, WITHOUT ROWID;
+
+-- What needs a person and has no event of its own.
+CREATE TABLE troubles (
+  id TEXT PRIMARY KEY,
+  since INTEGER NOT NULL,
+  is_told INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;

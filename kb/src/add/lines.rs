@@ -1,0 +1,54 @@
+//! `--lines`: a task for each line of a text.
+
+use crate::fields::shell_words;
+use kb_board::{Argv, Error, Result, Spec, at_line, bounds, invalid};
+use kb_cli::input;
+use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
+
+/// What a line is to its task.
+#[derive(Clone, Copy)]
+pub enum Part {
+    Title,
+    /// A line of shell.
+    Script,
+    /// The command's last argument.
+    Argument,
+    /// `$1` of the command, which is a line of shell.
+    Parameter,
+}
+
+/// Blank lines are passed over.
+pub fn read(file: &Path, part: Part, flags: &Spec) -> Result<Vec<Spec>> {
+    let mut reader = BufReader::new(input::open(file)?);
+    let mut specs = Vec::new();
+    for number in 1..=bounds::BATCH + 1 {
+        let mut line = String::new();
+        match (&mut reader).take(bounds::TEXT as u64 + 1).read_line(&mut line) {
+            Ok(0) => return Ok(specs),
+            Err(why) => return Err(invalid!("line {number}: cannot read it as UTF-8 text: {why}")),
+            Ok(_) if line.trim().is_empty() => {}
+            Ok(_) => {
+                let spec = task(line.trim_end_matches(['\r', '\n']), part, flags)
+                    .map_err(at_line(Some(number)))?;
+                specs.push(Spec { line: Some(number), ..spec });
+            }
+        }
+    }
+    Err(invalid!("a batch is limited to 1,000,000 lines; split it"))
+}
+
+fn task(line: &str, part: Part, flags: &Spec) -> Result<Spec> {
+    bounds::check("the line", line.len(), bounds::TEXT)?;
+    let command = flags.command.as_ref().map_or(&[][..], Argv::words);
+    let words = match part {
+        Part::Title => None,
+        Part::Script => Some(shell_words(line)),
+        Part::Argument => Some([command, &[line.into()]].concat()),
+        Part::Parameter => Some([command, &["sh".into(), line.into()]].concat()),
+    };
+    let command = words.map(Argv::new).transpose().map_err(Error::Invalid)?;
+    let title = command.is_none().then(|| line.trim().into());
+    let spec = Spec { title, command, ..Spec::default() }.or(flags);
+    spec.check_new().map(|()| spec)
+}

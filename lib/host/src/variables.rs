@@ -1,0 +1,74 @@
+//! A task's own variables. They may hold secrets, so they are kept in a file that only
+//! the user can read, on the host that added the task, and never on the board.
+
+use crate::{Home, JsonFile, linux, private_dir};
+use anyhow::Result;
+use kb_board::{KeptEnv, Task, invalid, text};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Variables {
+    /// Those that were named one by one.
+    pub given: BTreeMap<String, String>,
+    /// All that the shell had, if that was asked for.
+    pub shell: BTreeMap<String, String>,
+    /// Where that shell looked for programs.
+    pub path: Option<String>,
+}
+
+impl Variables {
+    /// Whether a task cannot do without them. It can without `path`.
+    pub fn are_required(&self) -> bool {
+        !self.given.is_empty() || !self.shell.is_empty()
+    }
+
+    /// The `PATH` that a task with these has, if they or its profile's `env` have a say.
+    /// `usual` is the one that it would have otherwise.
+    pub fn search_path(&self, profile: &BTreeMap<String, String>, usual: &str) -> Option<String> {
+        let asked = [&self.given, &self.shell, profile].into_iter().find_map(|set| set.get("PATH"));
+        asked.cloned().or_else(|| {
+            let own = self.path.as_ref()?;
+            let more = usual.split(':').filter(|dir| !own.split(':').any(|known| known == *dir));
+            Some([&**own].into_iter().chain(more).collect::<Vec<_>>().join(":"))
+        })
+    }
+}
+
+impl Home {
+    pub fn variables_folder(&self) -> PathBuf {
+        self.dir.join("env")
+    }
+
+    fn variables_file(&self, name: &str) -> JsonFile<Variables> {
+        JsonFile::at(self.variables_folder().join(name))
+    }
+
+    /// A `path` alone is named by its digest, so that one file serves all that a shell adds.
+    pub fn keep(&self, variables: &Variables) -> Result<KeptEnv> {
+        let kept = if variables.are_required() {
+            KeptEnv { file: linux::random_uuid()?, host: Some(self.host_id()?) }
+        } else {
+            KeptEnv { file: text::digest(variables), host: None }
+        };
+        let file = self.variables_file(&kept.file);
+        if !file.path().exists() {
+            private_dir(&self.variables_folder())?;
+            file.write_synced(variables)?;
+        }
+        Ok(kept)
+    }
+
+    pub fn variables_of(&self, task: &Task) -> kb_board::Result<Variables> {
+        let Some(KeptEnv { file, host }) = &task.kept_env else { return Ok(Variables::default()) };
+        // Another host, or an export, may have given the name.
+        let is_plain = file.chars().all(|c| c.is_ascii_hexdigit() || c == '-');
+        match is_plain.then(|| self.variables_file(file).read()).transpose()?.flatten() {
+            None if host.is_some() => Err(invalid!(
+                "the variables that it was added with are on another host, or `kb gc` has removed them; add the task again"
+            )),
+            found => Ok(found.unwrap_or_default()),
+        }
+    }
+}

@@ -10,6 +10,7 @@ mod failure;
 mod http;
 mod message;
 mod sender;
+mod stuck;
 
 pub use {delivery::Delivery, message::Message};
 
@@ -23,7 +24,9 @@ use kb_host::Home;
 use std::collections::BTreeMap;
 use std::process::ExitCode;
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::time::{Duration, Instant};
+
+const LOOK_FOR_TROUBLE: Duration = Duration::from_secs(5);
 
 const EXAMPLE: &str = r#"Example, in config.toml:
   [notify.team]
@@ -61,6 +64,9 @@ pub fn main() -> ExitCode {
         }
         if args.follow {
             return follow(&args, &home, &mut board);
+        }
+        if !sinks.is_empty() {
+            stuck::announce(&home, &mut board)?;
         }
         let senders: Vec<_> =
             sinks.into_iter().map(|(name, sink)| args.start(&home, name, sink)).collect();
@@ -103,18 +109,26 @@ fn finish(sender: JoinHandle<Result<bool>>) -> Result<bool> {
 fn follow(args: &Args, home: &Home, board: &mut Board) -> Result<()> {
     let changes = home.changes();
     let mut complaint = String::new();
+    let mut sinks = BTreeMap::new();
+    let mut looked_at: Option<Instant> = None;
     let mut senders = BTreeMap::<String, JoinHandle<_>>::new();
     loop {
         let mut round = || -> Result<()> {
             for (_, sender) in senders.extract_if(.., |_, sender| sender.is_finished()) {
                 finish(sender)?;
             }
-            for (name, sink) in args.sinks(home)? {
+            // The sinks as they last were can still be told that the config is broken.
+            let read = args.sinks(home).map(|now| sinks = now);
+            if !sinks.is_empty() && looked_at.is_none_or(|at| at.elapsed() >= LOOK_FOR_TROUBLE) {
+                looked_at = Some(Instant::now());
+                stuck::announce(home, board)?;
+            }
+            for (name, sink) in sinks.clone() {
                 if !senders.contains_key(&name) && board.read(|tx| notify::is_due(tx, &name))? {
                     senders.insert(name.clone(), args.start(home, name, sink));
                 }
             }
-            Ok(())
+            read
         };
         match round() {
             Ok(()) => complaint.clear(),

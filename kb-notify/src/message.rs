@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 /// Of each text that a task or a worker wrote.
-const ROOM: usize = 1000;
+const ROOM: usize = kb_board::bounds::NOTE;
 
 #[derive(Serialize, JsonSchema)]
 pub struct Message {
@@ -78,6 +78,7 @@ impl Message {
             (Ok(EventKind::LandingWaits), _) => {
                 (format!("Task {id} cannot land"), format!("show {id}"))
             }
+            (Ok(EventKind::Stuck), _) => ("Something is stuck".into(), "review".into()),
             (Ok(EventKind::LowDisk), _) => ("The disk is nearly full".into(), "status".into()),
             _ if event.task.is_some() => {
                 (format!("Task {id}: {}", event.kind), format!("show {id}"))
@@ -91,6 +92,7 @@ impl Message {
             ("Task", &title),
             (label, &reason),
             ("Options", &words::options(&options)),
+            ("Fix", &event.payload["fix"].as_str().and_then(short)),
             ("Until", &until),
             ("Last note", &note),
             ("Note", &unread),

@@ -1,76 +1,71 @@
-// The columns. Each holds one page of cards.
+// The columns. Each holds one page of cards, and the address says which.
 
-import { actions } from "./actions.js";
-import { api, dollars, dotted, field, h, region, span } from "./parts.js";
+import { field } from "./forms.js";
+import { needCount } from "./needs.js";
+import { api, button, dollars, dotted, faint, h, here, link, notice, page, reload, span, title } from "./parts.js";
 
 // What needs a person comes first, which on a phone is at the top.
 const COLUMNS = { blocked: "Blocked", review: "To review", running: "Running", landing: "Landing", ready: "Ready", todo: "Waiting", done: "Done", cancelled: "Cancelled" };
+const FILTERS = { text: "Search", assignee: "Assignee", tenant: "Tenant" };
 
-function card({ task, title, status, assignee, detail, age_seconds, progress, cost_usd, question }) {
+export function card({ task, title: text, assignee, detail, age_seconds, progress, cost_usd }) {
   const pace = dotted(age_seconds !== null && span(age_seconds), progress && `${progress.done}/${progress.total}`, dollars(cost_usd));
-  return h("li", { class: "card" },
-    h("a", { href: `#/task/${task}`, "data-key": `card ${task}` }, title),
-    h("p", { class: "faint" }, dotted(`#${task}`, assignee, pace)),
+  return h("li", { key: task, class: "card" },
+    link(task, title(text)),
+    faint(`#${task}`, assignee && [" · ", title(assignee)], pace && ` · ${pace}`),
     progress?.total > 0 && h("progress", { value: progress.done, max: progress.total, "aria-label": "Progress" }),
-    detail && h("p", { class: "detail" }, detail),
-    actions({ id: task, status, question }, true));
+    detail && h("p", { class: "detail" }, detail));
 }
 
+/** A column's parameter lists the task that each page turned so far followed. */
 export function board(query) {
-  // For each column, the task that each page turned so far followed.
-  let pages = {};
-  const reload = () => dispatchEvent(new Event("stale"));
-  const filter = (event) => {
-    query.set(event.target.name, event.target.value);
-    pages = {};
-    history.replaceState(null, "", `#/?${query}`);
+  let data;
+  const turned = (status) => query().get(status)?.split(",") ?? [];
+  const go = (changes) => {
+    history.replaceState(history.state, "", here(changes));
     reload();
   };
-  const filters = h("form", { class: "filters", role: "search", input: filter, submit: (event) => event.preventDefault() },
-    [["text", "Title or key"], ["assignee", "Assignee"], ["tenant", "Tenant"]].map(([name, label]) =>
-      field(label, "input", { name, type: "search", value: query.get(name) })));
+  const firstPages = Object.fromEntries(Object.keys(COLUMNS).map((status) => [status, null]));
+  const filter = ({ target }) => go({ ...firstPages, [target.name]: target.value });
 
-  const summary = region("div", { class: "summary" }, ({ counts, paused, cost }) => {
-    const needs = counts.blocked + counts.review;
+  function column([status, label]) {
+    const { cards, has_more, count } = data.columns[status];
+    const turn = (text, pages) => button(text, () => go({ [status]: pages.join(",") }));
+    if (["landing", "cancelled"].includes(status) && !data.counts[status]) return null;
+    return h("section", { key: status, class: `column ${status}`, "aria-label": label },
+      h("h2", {}, label, " ", h("span", { class: "faint" }, count.toLocaleString())),
+      cards.length > 0 && h("ul", {}, cards.map(card)),
+      h("div", { class: "actions" },
+        turned(status).length > 0 && turn("Back", turned(status).slice(0, -1)),
+        has_more && turn("More", [...turned(status), cards.at(-1).task])));
+  }
+
+  function summary() {
+    const { counts, cost_today_usd: cost } = data;
+    const { count, needs } = page.needs;
     const isEmpty = Object.values(counts).every((count) => count === 0);
-    const figures = dotted(`${needs} ${needs === 1 ? "needs" : "need"} you`, `${counts.running} running`, `${counts.done.toLocaleString()} done`, cost > 0 && `${dollars(cost)} today`);
-    return [
-      h("h1", {}, isEmpty ? "No tasks yet" : figures),
-      isEmpty && h("p", { class: "faint" }, "Add one with ", h("code", {}, "kb add"), ", and start it with ", h("code", {}, "kb run"), "."),
-      paused.map(({ profile, reason }) => h("p", { class: "notice" }, `${profile ?? "The board"} is paused: ${reason}`)),
-    ];
-  });
-
-  const columns = Object.entries(COLUMNS).map(([status, label]) =>
-    region("section", { class: `column ${status}`, "aria-label": label }, ({ cards, has_more, count, depth }) => {
-      const turn = (text, change) =>
-        h("button", { "data-key": `${text} ${status}`, click: () => { change((pages[status] ??= [])); reload(); } }, text);
-      return [
-        h("h2", {}, label, " ", h("span", { class: "faint" }, count)),
-        cards.length > 0 && h("ul", {}, cards.map(card)),
-        (depth > 0 || has_more) && h("div", { class: "actions" },
-          depth > 0 && turn("Back", (stack) => stack.pop()),
-          has_more && turn("More", (stack) => stack.push(cards.at(-1).task))),
-      ];
-    }));
+    const rest = dotted(`${counts.running} running`, `${counts.done.toLocaleString()} done`, cost > 0 && `${dollars(cost)} today`);
+    return h("div", {},
+      h("h1", {}, isEmpty ? "No tasks yet" : [count > 0 ? h("a", { href: "#/needs" }, needCount(count)) : needCount(0), ` · ${rest}`]),
+      isEmpty && faint("Add one with ", h("code", {}, "kb add"), ", and start it with ", h("code", {}, "kb run"), "."),
+      // These have no card.
+      needs.filter(({ task }) => !task).slice(0, 5).map((need) =>
+        notice(h("a", { href: "#/needs" }, need.kind === "paused" ? `${need.title} is paused: ${need.reason}` : need.title))));
+  }
 
   return {
-    nodes: [h("div", { class: "top" }, summary, filters), h("div", { class: "columns" }, columns)],
     async load() {
-      const asked = new URLSearchParams(query);
-      const isFiltered = [...asked.values()].some(Boolean);
-      for (const [status, stack] of Object.entries(pages)) asked.set(status, stack.at(-1) ?? "");
-      const data = await api(`board?${asked}`);
+      const asked = query();
+      for (const status of Object.keys(COLUMNS)) if (asked.has(status)) asked.set(status, turned(status).at(-1));
+      data = await api(`board?${asked}`);
       // Ages and an agent's activity move on with no event.
-      data.counts.landing ??= 0;
-      this.isLive = data.counts.running + data.counts.landing > 0 && !isFiltered;
-      summary.show({ counts: data.counts, paused: data.paused, cost: data.cost_today_usd });
-      Object.keys(COLUMNS).forEach((status, at) => {
-        const column = data.columns[status];
-        const count = isFiltered ? `${column.cards.length}${column.has_more ? "+" : ""}` : data.counts[status].toLocaleString();
-        columns[at].show({ ...column, count, depth: pages[status]?.length ?? 0 });
-        columns[at].hidden = ["landing", "cancelled"].includes(status) && data.counts[status] === 0;
-      });
+      this.isLive = data.counts.running + (data.counts.landing ?? 0) > 0 && !Object.keys(FILTERS).some((name) => asked.has(name));
     },
+    draw: () => data && [
+      h("div", { class: "top" }, summary(),
+        h("form", { class: "filters", role: "search", onInput: filter, onSubmit: (event) => event.preventDefault() },
+          Object.entries(FILTERS).map(([name, label]) => field(label, "input", { name, type: "search", value: query().get(name) ?? "" })))),
+      h("div", { class: "columns" }, Object.entries(COLUMNS).map(column)),
+    ],
   };
 }

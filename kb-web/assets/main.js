@@ -1,84 +1,89 @@
-// Chooses the view from the address, and keeps it fresh.
+// Chooses the view from the address, and keeps it fresh. A drawing changes only what differs,
+// so focus, selection, scrolling and what has been typed all stay as they are.
 
-import { tell } from "./actions.js";
 import { board } from "./board.js";
-import { about, api, ask, complain, field, h } from "./parts.js";
+import { add, plan } from "./forms.js";
+import { needs } from "./needs.js";
+import { api, button, h, page } from "./parts.js";
+import { plans } from "./plans.js";
 import { task } from "./task.js";
 import { timeline } from "./timeline.js";
+import { render } from "./vendor/preact.js";
 
-const main = document.querySelector("main");
-let view;
-let seen;
+const VIEWS = { needs: ["Needs you", needs], "": ["Board", board], plans: ["Under way", plans], timeline: ["Timeline", timeline] };
+/** Some things come to need a person with no event. */
+const LOOK_FOR_NEEDS_MS = 5000;
+
+const query = () => new URLSearchParams(location.hash.split("?")[1]);
+let path, view, trouble, seen;
+let lookedAt = 0;
+let isPlaced = false;
 let turn = Promise.resolve();
+
+function draw() {
+  const { about, needs, told } = page;
+  const tab = ([name, [label]]) => h("a", { href: `#/${name}`, "aria-current": name === path ? "page" : null },
+    label, name === "needs" && needs?.count > 0 && h("span", { class: "count" }, needs.count));
+  render([
+    h("header", {},
+      h("a", { class: "brand", href: "#/" }, "kb ", h("span", {}, about.name)),
+      h("nav", { "aria-label": "Views" }, Object.entries(VIEWS).map(tab)),
+      !about.read_only && about.profiles.length > 0 && button("Plan a goal", plan),
+      !about.read_only && button("Add a task", add, { class: "primary" })),
+    h("main", { key: path, tabindex: -1, class: trouble ? "stale" : null }, view.draw()),
+    h("div", { class: "messages" },
+      h("p", { id: "trouble", role: "alert", hidden: !trouble }, trouble),
+      h("p", { id: "told", role: "status", hidden: !told }, told, " ", button("×", () => { page.told = null; draw(); }, { "aria-label": "Dismiss" }))),
+  ], document.getElementById("page"));
+}
+
+async function load(force) {
+  const [pulse, shown] = [await api("pulse"), view];
+  const isNews = force || pulse !== seen;
+  if (isNews || Date.now() - lookedAt > LOOK_FOR_NEEDS_MS) {
+    [page.about, page.needs] = await Promise.all([api("about"), api("needs")]);
+    document.title = `kb: ${page.about.name}`;
+    lookedAt = Date.now();
+  }
+  if (isNews || shown.isLive) await shown.load();
+  [seen, trouble] = [pulse, null];
+  draw();
+  if (!isPlaced && shown === view) {
+    scrollTo(0, history.state?.top ?? 0);
+    isPlaced = true;
+  }
+}
 
 /** One load at a time, so that an old answer never lands on a newer one. */
 function refresh(force) {
-  turn = turn.then(async () => {
-    const pulse = await api("pulse");
-    if (force || pulse !== seen || view.isLive) await view.load();
-    seen = pulse;
-    complain(null);
-  }).catch((why) => {
-    seen = null;
-    complain(why);
+  turn = turn.then(() => load(force)).catch((why) => {
+    [seen, trouble] = [null, why.message];
+    draw();
   });
   return turn;
 }
 
+/** A change of parameters alone keeps the view, and the place in it. */
 function route() {
-  const [path, query] = location.hash.slice(2).split("?");
-  const [name, id] = path.split("/");
-  view = name === "task" ? task(Number(id)) : name === "timeline" ? timeline() : board(new URLSearchParams(query));
-  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#/${name}` ? "page" : null;
-  tell(null);
-  main.replaceChildren(...view.nodes);
-  main.focus({ preventScroll: true });
-  scrollTo(0, 0);
+  const next = location.hash.slice(2).split("?")[0];
+  if (next !== path) {
+    const [name, id] = next.split("/");
+    [path, isPlaced, page.told] = [next, false, null];
+    view = name === "task" ? task(Number(id), query) : (VIEWS[name] ?? VIEWS[""])[1](query);
+    draw();
+    document.querySelector("main").focus({ preventScroll: true });
+  }
   refresh(true);
 }
 
-function add() {
-  const fields = [
-    field("Title", "input", { name: "title", required: "" }),
-    field("What to do", "textarea", { name: "body", rows: 5 }),
-    h("div", { class: "pair" },
-      field("Assignee", "input", { name: "assignee", list: "profiles" }),
-      field("Priority", "input", { name: "priority", type: "number" }),
-      field("Waits for", "input", { name: "parents", placeholder: "ids or keys: 7, parser" }),
-      field("Workspace", "input", { name: "workspace", placeholder: "worktree:/path/to/repo" })),
-    h("datalist", { id: "profiles" }, about.profiles.map((name) => h("option", { value: name }))),
-    h("label", { class: "check" }, h("input", { type: "checkbox", name: "review" }), "Stop for my review"),
-  ];
-  ask("Add a task", "Add", fields, (form) => api("tasks", {
-    title: form.title,
-    body: form.body || null,
-    assignee: form.assignee.trim() || null,
-    workspace: form.workspace.trim() || null,
-    priority: form.priority ? Number(form.priority) : null,
-    parents: form.parents.split(",").map((name) => name.trim()).filter(Boolean).map((name) => (/^\d+$/.test(name) ? Number(name) : name)),
-    review: form.review ? true : null,
-  }));
-}
-
-function plan() {
-  const fields = [
-    field("What is to be reached", "textarea", { name: "goal", required: "", rows: 5 }),
-    h("div", { class: "pair" },
-      field("Planner", "select", { name: "assignee", required: "" }, about.profiles.map((name) => h("option", {}, name))),
-      field("Workspace", "input", { name: "workspace", placeholder: "clone:/path/to/repo" })),
-    h("label", { class: "check" }, h("input", { type: "checkbox", name: "yes" }), "Start its tasks without asking me"),
-  ];
-  ask("Plan a goal", "Plan", fields, ({ goal, assignee, workspace, yes }) =>
-    api("goals", { goal, assignee, workspace: workspace.trim() || null, yes: Boolean(yes) }));
-}
-
-Object.assign(about, await api("about").catch(complain));
-document.getElementById("name").textContent = about.name;
-document.title = `kb: ${about.name}`;
-Object.assign(document.getElementById("add"), { hidden: about.read_only, onclick: add });
-Object.assign(document.getElementById("plan"), { hidden: about.read_only || about.profiles.length === 0, onclick: plan });
+// The browser would restore the place before the view has its content.
+history.scrollRestoration = "manual";
+const keepPlace = () => isPlaced && history.replaceState({ top: scrollY }, "");
+addEventListener("scrollend", keepPlace);
+addEventListener("click", keepPlace, true);
 addEventListener("hashchange", route);
 addEventListener("stale", () => refresh(true));
+addEventListener("redraw", draw);
 route();
 for (;;) {
   await new Promise((resolve) => setTimeout(resolve, 1000));

@@ -1,82 +1,63 @@
 // What the views share. Text reaches the page only as text nodes and attribute values.
 
-const SVG = new Set(["svg", "g", "rect", "path", "text", "title"]);
+import { h as element } from "./vendor/preact.js";
 
-export const about = { read_only: true, profiles: [] };
+const PATIENCE_MS = { read: 8000, change: 60000 };
 
-/** An element. A function among the attributes is a listener; null and false are left out. */
-export function h(tag, attributes = {}, ...children) {
-  const isSvg = SVG.has(tag) || tag.startsWith("svg:");
-  const node = isSvg
-    ? document.createElementNS("http://www.w3.org/2000/svg", tag.replace("svg:", ""))
-    : document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) {
-    if (typeof value === "function") node.addEventListener(name, value);
-    else if (name === "style") Object.assign(node.style, value);
-    else if (value !== null && value !== undefined && value !== false) node.setAttribute(name, value);
-  }
-  node.append(...children.flat(Infinity).filter((child) => child || child === 0));
-  return node;
+/** What holds across views. */
+export const page = { about: { read_only: true, profiles: [] }, needs: null, told: null };
+
+/** As Preact's, but an empty string, like null and false, draws nothing. */
+export const h = (tag, attributes, ...children) => element(tag, attributes, ...children.map((child) => (child === "" ? null : child)));
+
+export const redraw = () => dispatchEvent(new Event("redraw"));
+export const reload = () => dispatchEvent(new Event("stale"));
+
+/** Says what came of an action, until the next one or a change of view. */
+export function tell(...parts) {
+  page.told = parts.some(Boolean) ? parts : null;
+  redraw();
 }
 
 export async function api(path, body) {
   const request = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(`api/${path}`, request).catch(() => {
-    throw new Error("kb-web does not answer. If it was restarted, open its new address.");
-  });
-  const answer = await response.json();
-  if (!response.ok) throw new Error(answer.error);
-  if (body) dispatchEvent(new Event("stale"));
+  const signal = AbortSignal.timeout(body || path.includes("diff") ? PATIENCE_MS.change : PATIENCE_MS.read);
+  const silence = () => {
+    throw new Error("kb-web does not answer, so this page may be out of date. If it was restarted, open its new address.");
+  };
+  const response = await fetch(`api/${path}`, { ...request, signal }).catch(silence);
+  const answer = await response.json().catch(silence);
+  if (!response.ok) throw new Error(sentence(answer.error));
+  if (body) reload();
   return answer;
 }
 
-/** A part of the page that is drawn again only when its data changes, and keeps its focus and open folds. */
-export function region(tag, attributes, draw) {
-  const node = h(tag, attributes);
-  let shown;
-  node.show = (data) => {
-    const text = JSON.stringify(data);
-    if (text === shown) return;
-    shown = text;
-    const focused = node.contains(document.activeElement) && document.activeElement.dataset.key;
-    const open = [...node.querySelectorAll("details[open] > summary")].map((summary) => summary.dataset.key);
-    node.replaceChildren(...h("div", {}, draw(data)).childNodes);
-    for (const part of node.querySelectorAll("[data-key]")) {
-      if (open.includes(part.dataset.key)) part.parentNode.open = true;
-      if (part.dataset.key === focused) part.focus({ preventScroll: true });
-    }
-  };
-  return node;
+/** An error is worded for a line of JSON, and a form has neither lines nor those names. */
+function sentence(error) {
+  const labels = { parents: "Waits for", body: "What to do" };
+  const text = error.replace(/^line 1: /, "").replace(/^`(\w+)`/, (_, name) => labels[name] ?? name).replace(" on the board or in this batch", "");
+  return text[0].toUpperCase() + text.slice(1);
 }
 
-/** Shows a form in a dialog, which stays open with the error if `submit` fails. */
-export function ask(title, verb, fields, submit) {
-  const error = h("p", { class: "error", role: "alert" });
-  const send = async (event) => {
-    event.preventDefault();
-    event.submitter.disabled = true;
-    try {
-      await submit(Object.fromEntries(new FormData(event.target)));
-      dialog.close();
-    } catch (why) {
-      error.textContent = why.message;
-      event.submitter.disabled = false;
-    }
-  };
-  const buttons = h("div", { class: "actions" },
-    h("button", { type: "button", click: () => dialog.close() }, "Close"),
-    h("button", { class: "primary" }, verb));
-  const dialog = h("dialog", { "aria-label": title, close: () => dialog.remove() },
-    h("form", { submit: send }, h("h2", {}, title), fields, error, buttons));
-  document.body.append(dialog);
-  dialog.showModal();
+/** The address of this view, with some of its parameters changed. Null takes one out. */
+export function here(changes) {
+  const [path, query] = (location.hash || "#/").split("?");
+  const all = Object.entries({ ...Object.fromEntries(new URLSearchParams(query)), ...changes });
+  return `${path}?${new URLSearchParams(all.filter(([, value]) => value))}`.replace(/\?$/, "");
 }
 
-export const field = (label, tag, attributes, ...children) => h("label", {}, label, h(tag, attributes, children));
+/** The second click of a double click is dropped: by then another task's button may be under it. */
+export const button = (label, click, attributes) =>
+  h("button", { type: "button", key: label, onClick: (event) => event.detail < 2 && click(event), ...attributes }, label);
 
-export function complain(why) {
-  Object.assign(document.getElementById("trouble"), { textContent: why?.message ?? "", hidden: !why });
-}
+/** Draws a tree that the server has made of Markdown. */
+export const markdown = (node) => (Array.isArray(node) ? h(node[0], node[1], node.slice(2).map(markdown)) : node);
+
+/** A title keeps its own direction, and leaves the rest of its line in order. */
+export const title = (text) => h("bdi", {}, text);
+export const link = (task, text, query = "") => h("a", { href: `#/task/${task}${query}` }, text);
+export const faint = (...text) => h("p", { class: "faint" }, ...text);
+export const notice = (...text) => h("p", { class: "notice" }, ...text);
 
 /** The status whose colour a run's outcome has. */
 export function tone(outcome) {

@@ -39,6 +39,8 @@ pub fn admit(request: &Parts, token: &str) -> Result<String, &'static str> {
     if given.len() == token.len() && difference == 0 {
         Ok(rest.into())
     } else {
-        Err("the token is missing or wrong; open the address that kb-web printed")
+        Err(
+            "the token is missing or wrong; each start of kb-web has a new one, so open the address that it printed",
+        )
     }
 }

@@ -11,16 +11,39 @@ use serde_json::json;
 use std::sync::Arc;
 use std::time::Duration;
 
-const ASSETS: [(&str, &str, &str); 8] = [
-    ("", "text/html", include_str!("../assets/index.html")),
-    ("style.css", "text/css", include_str!("../assets/style.css")),
-    ("main.js", "text/javascript", include_str!("../assets/main.js")),
-    ("parts.js", "text/javascript", include_str!("../assets/parts.js")),
-    ("actions.js", "text/javascript", include_str!("../assets/actions.js")),
-    ("board.js", "text/javascript", include_str!("../assets/board.js")),
-    ("task.js", "text/javascript", include_str!("../assets/task.js")),
-    ("timeline.js", "text/javascript", include_str!("../assets/timeline.js")),
-];
+macro_rules! scripts {
+    ($($name:literal),*) => { &[$(($name, include_str!(concat!("../assets/", $name)))),*] };
+}
+
+const SCRIPTS: &[(&str, &str)] = scripts!(
+    "actions.js",
+    "board.js",
+    "change.js",
+    "forms.js",
+    "graph.js",
+    "log.js",
+    "main.js",
+    "needs.js",
+    "parts.js",
+    "patch.js",
+    "plans.js",
+    "story.js",
+    "task.js",
+    "timeline.js",
+    "vendor/preact.js"
+);
+
+/// Its media type and its content.
+fn asset(path: &str) -> Option<(&'static str, &'static str)> {
+    match path {
+        "" => Some(("text/html", include_str!("../assets/index.html"))),
+        "style.css" => Some(("text/css", include_str!("../assets/style.css"))),
+        _ => SCRIPTS
+            .iter()
+            .find(|script| script.0 == path)
+            .map(|script| ("text/javascript", script.1)),
+    }
+}
 
 const JSON: &str = "application/json";
 
@@ -52,8 +75,13 @@ async fn respond(
     site: Arc<Site>,
     request: Request<Incoming>,
 ) -> hyper::http::Result<Response<Full<Bytes>>> {
+    let accepted = request.headers().get("Accept").and_then(|kinds| kinds.to_str().ok());
+    let is_read_by_a_person = accepted.is_some_and(|kinds| kinds.contains("text/html"));
     let (status, kind, body) = match answer(site, request).await {
         Ok((kind, body)) => (StatusCode::OK, kind, body),
+        Err((status, why)) if is_read_by_a_person => {
+            (status, "text/plain", format!("kb-web: {why}.\n"))
+        }
         Err((status, why)) => (status, JSON, json!({"error": why}).to_string()),
     };
     let mut response =
@@ -70,7 +98,7 @@ async fn answer(site: Arc<Site>, request: Request<Incoming>) -> Answer {
     let path =
         guard::admit(&head, &site.token).map_err(|why| (StatusCode::FORBIDDEN, why.into()))?;
     if head.method == Method::GET {
-        if let Some((_, kind, content)) = ASSETS.iter().find(|(name, ..)| *name == path) {
+        if let Some((kind, content)) = asset(&path) {
             return Ok((kind, content.to_string()));
         }
         let query = head.uri.query().unwrap_or_default();

@@ -1,9 +1,15 @@
 //! `kb diff`.
 
 use crate::context::Context;
+use crate::view::{
+    patch,
+    screen::{Screen, Tone},
+};
 use anyhow::Result;
 use kb_cli::{input, output};
 use kb_ops::Extent;
+use kb_ops::view::words::one_line;
+use std::io::IsTerminal;
 
 #[derive(clap::Args)]
 pub struct Diff {
@@ -18,6 +24,9 @@ pub struct Diff {
     /// Of a task that is in review again, show all and not only what is new
     #[arg(long, conflicts_with = "committed")]
     whole: bool,
+    /// Show only what has changed since a person last accepted or rejected it
+    #[arg(long, conflicts_with_all = ["committed", "whole"])]
+    since_review: bool,
 }
 
 impl Diff {
@@ -26,16 +35,31 @@ impl Diff {
         let extent = match (self.committed, self.whole) {
             (true, _) => Extent::Committed,
             (_, true) => Extent::Whole,
+            _ if self.since_review => Extent::SinceReview,
             _ => Extent::ToReview,
         };
-        for name in input::task_refs_or_own(&self.tasks)? {
-            let kb_ops::Diff { git, from, to, caveat } = cx.diff(&mut board, &name, extent)?;
-            caveat.into_iter().for_each(output::say);
-            output::of_command(if self.stat {
-                git.stat(&from, &to)
+        let names = input::task_refs_or_own(&self.tasks)?;
+        let is_terminal = std::io::stdout().is_terminal();
+        for name in &names {
+            let diff = cx.diff(&mut board, name, extent)?;
+            // `git apply` passes over a heading.
+            if is_terminal || names.len() > 1 {
+                let task = board.read(|tx| tx.in_brief(name))?;
+                let mut heading = Screen::default();
+                heading.line(&[
+                    (Tone::Of(task.status), &format!("Task {}: ", task.id)),
+                    (Tone::Strong, &one_line(&task.title)),
+                ]);
+                heading.print()?;
+            }
+            diff.caveat.iter().for_each(output::say);
+            if self.stat {
+                output::of_command(diff.git.stat(&diff.from, &diff.to))?;
+            } else if is_terminal {
+                output::bytes(patch::painted(&diff.text(u64::MAX)?.0).as_bytes())?;
             } else {
-                git.patch(&from, &to)
-            })?;
+                output::of_command(diff.git.patch(&diff.from, &diff.to))?;
+            }
         }
         Ok(())
     }

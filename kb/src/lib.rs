@@ -17,6 +17,7 @@ mod hosts;
 mod import;
 mod inbox;
 mod init;
+mod judge;
 mod land;
 mod list;
 mod log;
@@ -36,7 +37,7 @@ mod view;
 mod wait;
 mod watch;
 
-pub use {doctor::Finding, hosts::HostLine, view::report::Report};
+pub use {hosts::HostLine, view::report::Report};
 
 use clap::{Parser, Subcommand};
 use context::Context;
@@ -92,9 +93,12 @@ enum Command {
     /// Say what needs you, what is done and what it took
     #[command(after_help = "Example:\n  kb report --since 12h --format markdown")]
     Report(view::report::Show),
+    /// Go through what needs you, one key for each
+    #[command(after_help = "Example:\n  kb review")]
+    Review(review::Review),
     /// Watch the board live, and act on it
     #[command(after_help = "Example:\n  kb watch")]
-    Watch,
+    Watch(watch::Watch),
     /// Print the dependencies as Mermaid or DOT
     #[command(after_help = "Example:\n  kb graph --format dot | dot -Tsvg >board.svg")]
     Graph(view::graph::Graph),
@@ -162,16 +166,16 @@ enum Command {
     Diff(diff::Diff),
     /// Take tasks past their review: to landing, or to done
     #[command(after_help = "Example:\n  kb accept 7")]
-    Accept(review::Accept),
+    Accept(judge::Accept),
     /// Send tasks in review back for another attempt
     #[command(after_help = "Example:\n  kb reject 7 --reason \"Add a test\"")]
-    Reject(review::Reject),
+    Reject(judge::Reject),
     /// Put finished tasks' work on a branch, through the merge queue
     #[command(after_help = land::EXAMPLES)]
     Land(land::Land),
     /// Queue done or cancelled tasks again, with their history and work
     #[command(after_help = "Example:\n  kb reopen 7 --reason \"It breaks on empty input\"")]
-    Reopen(review::Reopen),
+    Reopen(judge::Reopen),
     /// Start nothing more, for one profile or the whole board
     #[command(after_help = "Example:\n  kb pause coder --reason \"Login expired\"")]
     Pause(pause::PauseArgs),
@@ -252,7 +256,7 @@ pub fn main() -> ExitCode {
             )
             .into());
         }
-        let home = args.board.home()?;
+        let home = args.board.home()?.seen_from_this_shell();
         let client = Client { actor: args.lease.actor(&home, Via::CommandLine)?, home };
         let cx = &Context::new(client, args.json);
         let Some(command) = args.command else {
@@ -268,7 +272,8 @@ pub fn main() -> ExitCode {
             Command::Status(status) => status.run(cx),
             Command::Report(report) => report.run(cx),
             Command::Graph(graph) => graph.run(cx),
-            Command::Watch => watch::run(cx),
+            Command::Review(review) => review.run(cx),
+            Command::Watch(watch) => watch.run(cx),
             Command::Init(init) => init.run(cx),
             Command::Add(add) => add.run(cx),
             Command::Schedules(schedules) => schedules.run(cx),

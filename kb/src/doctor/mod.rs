@@ -2,67 +2,12 @@
 
 mod files;
 mod machine;
-mod queue;
 
 use crate::context::Context;
 use anyhow::Result;
 use kb_board::Error;
 use kb_cli::{Quiet, output};
-use schemars::JsonSchema;
-use serde::Serialize;
-
-kb_board::names! {
-    pub enum Check {
-        Integrity = "integrity",
-        Board = "board",
-        Config = "config",
-        Command = "command",
-        NetworkFileSystem = "network_file_system",
-        LowDisk = "low_disk",
-        NoTick = "no_tick",
-        Paused = "paused",
-        Unclaimable = "unclaimable",
-        Stranded = "stranded",
-Landing = "landing",
-Sandbox = "sandbox",
-        Sink = "sink",
-        Locked = "locked",
-        Copy = "copy",
-    }
-}
-
-#[derive(Serialize, JsonSchema)]
-pub struct Finding {
-    pub check: Check,
-    /// False for what is worth knowing but needs nobody.
-    problem: bool,
-    pub finding: String,
-    pub fix: String,
-}
-
-fn problem(check: Check, finding: impl ToString, fix: impl ToString) -> Finding {
-    Finding { check, problem: true, finding: finding.to_string(), fix: fix.to_string() }
-}
-
-impl Finding {
-    fn harmless(self) -> Self {
-        Self { problem: false, ..self }
-    }
-}
-
-/// The part that is quick, for the morning report.
-pub fn queue_problems(home: &kb_host::Home) -> Result<Vec<Finding>> {
-    let (config, host) = match home.config() {
-        Ok(config) => (config, home.host_id()?),
-        Err(why) => return Ok(vec![bad_config(why)]),
-    };
-    let findings = home.open()?.read(|tx| queue::examine(tx, home, &config, &host))?;
-    Ok(findings.into_iter().filter(|found| found.problem).collect())
-}
-
-fn bad_config(why: Error) -> Finding {
-    problem(Check::Config, why, "correct that line; until then nothing is claimed")
-}
+use kb_ops::needs::{Check, Finding, bad_config, problem, queue};
 
 pub fn run(cx: &Context) -> Result<()> {
     let home = &cx.home;
@@ -79,7 +24,7 @@ pub fn run(cx: &Context) -> Result<()> {
         );
         if let Some(config) = &config {
             let host = home.host_id()?;
-            findings.extend(board.read(|tx| queue::examine(tx, home, config, &host))?);
+            findings.extend(board.read(|tx| queue::examine(tx, home, config, &host, None))?);
         }
         Ok(())
     };

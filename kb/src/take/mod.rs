@@ -31,6 +31,11 @@ pub struct Take {
 }
 
 impl Take {
+    /// With a shell.
+    pub fn of(task: TaskRef) -> Self {
+        Self { task, agent: false, command: Vec::new() }
+    }
+
     pub fn run(self, cx: &Context) -> Result<()> {
         let argv = self.argv(cx)?;
         let takeover = take::take(&cx.home, &self.task, &cx.actor, Some(ProcessId::own()?))?;

@@ -3,6 +3,8 @@
 mod card;
 mod counts;
 pub mod graph;
+pub mod need;
+pub mod patch;
 pub mod progress;
 pub mod report;
 pub mod screen;

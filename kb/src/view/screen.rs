@@ -3,7 +3,7 @@
 use anyhow::Result;
 use kb_board::Status;
 use kb_cli::output;
-use kb_ops::view::words::one_line;
+use kb_ops::view::words::{in_order, one_line};
 use ratatui::crossterm::terminal;
 use ratatui::style::Color;
 use std::io::IsTerminal;
@@ -15,6 +15,18 @@ pub enum Tone {
     Strong,
     Faint,
     Of(Status),
+}
+
+impl Tone {
+    pub fn paint(self, text: &str) -> String {
+        match self {
+            _ if text.is_empty() => String::new(),
+            Self::Plain => text.into(),
+            Self::Strong => format!("\x1b[1m{text}\x1b[0m"),
+            Self::Faint => format!("\x1b[2m{text}\x1b[0m"),
+            Self::Of(status) => format!("\x1b[{}m{text}\x1b[0m", colour(status).1),
+        }
+    }
 }
 
 pub struct Screen {
@@ -67,6 +79,18 @@ pub fn cut(text: &str, width: usize) -> String {
     fit(&one_line(text), width)
 }
 
+/// Any text as harmless lines of at most `width` cells.
+pub fn wrap(text: &str, width: usize) -> Vec<String> {
+    let text = in_order(text).replace('\t', "    ");
+    let options =
+        textwrap::Options::new(width.max(2)).word_splitter(textwrap::WordSplitter::NoHyphenation);
+    if text.trim().is_empty() {
+        Vec::new()
+    } else {
+        textwrap::wrap(text.trim_end(), options).into_iter().map(Into::into).collect()
+    }
+}
+
 /// As [`cut`], filled up with spaces.
 pub fn cell(text: &str, width: usize) -> String {
     let text = cut(text, width);
@@ -80,8 +104,20 @@ impl Default for Screen {
 }
 
 impl Screen {
+    /// For a caller that draws the lines itself.
+    pub fn plain(width: usize) -> Self {
+        Self { width, has_colour: false, lines: Vec::new() }
+    }
+
     pub fn line(&mut self, parts: &[(Tone, &str)]) {
         self.line_within(self.width, parts);
+    }
+
+    /// All of `text`, with its own line ends, and more where a line is too long.
+    pub fn paragraph(&mut self, indent: &str, tone: Tone, text: &str) {
+        for line in wrap(text, self.width.saturating_sub(indent.len())) {
+            self.line(&[(Tone::Plain, indent), (tone, &line)]);
+        }
     }
 
     /// A command is never cut, so that it can be copied.
@@ -97,13 +133,7 @@ impl Screen {
         for (tone, text) in parts {
             let text = fit(&kb_board::text::inert(text).replace(['\n', '\t'], " "), room);
             room = room.saturating_sub(text.width());
-            line += &match tone {
-                _ if !self.has_colour || text.is_empty() => text,
-                Tone::Plain => text,
-                Tone::Strong => format!("\x1b[1m{text}\x1b[0m"),
-                Tone::Faint => format!("\x1b[2m{text}\x1b[0m"),
-                Tone::Of(status) => format!("\x1b[{}m{text}\x1b[0m", colour(*status).1),
-            };
+            line += &if self.has_colour { tone.paint(&text) } else { text };
         }
         self.lines.push(line.trim_end().into());
     }
@@ -117,11 +147,13 @@ impl Screen {
         self.lines.len()
     }
 
+    pub fn text(&self) -> String {
+        self.lines.iter().map(|line| format!("{line}\n")).collect()
+    }
+
     /// Returns how many lines it has.
     pub fn print(self) -> Result<usize> {
-        output::bytes(
-            self.lines.iter().map(|line| format!("{line}\n")).collect::<String>().as_bytes(),
-        )?;
+        output::bytes(self.text().as_bytes())?;
         Ok(self.lines.len())
     }
 }

@@ -1,8 +1,10 @@
 //! Laying out `kb watch`.
 
-use super::state::{COLUMNS, Prompt, State};
-use crate::view::screen::{self, cut};
+use super::state::{COLUMNS, Pane, Prompt, State};
+use crate::view::screen::{self, Screen, Tone, cut};
+use crate::view::{need, patch};
 use kb_board::Status;
+use kb_ops::view::words::in_order;
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::{Style, Stylize};
@@ -10,15 +12,20 @@ use ratatui::text::{Line, Span, Text};
 use ratatui::widgets::{Block, BorderType, List, ListState, Paragraph, Wrap};
 
 const NARROWEST_COLUMN: usize = 19;
-const KEYS: &str = "q quit  ←↓↑→ move  u unblock  a accept  r reject  x cancel  c comment";
+const KEYS: &str = "q quit  ←↓↑→ move  ! needs you  d diff  a accept  r reject  n answer  u unblock  x cancel  c comment";
 
 fn style(status: Status) -> Style {
     if screen::wants_colour() { Style::new().fg(screen::colour(status).0) } else { Style::new() }
 }
 
 pub fn all(frame: &mut Frame, state: &State) {
-    let rows =
-        [Constraint::Length(1), Constraint::Fill(1), Constraint::Fill(1), Constraint::Length(1)];
+    let lower = if state.pane == Pane::Log { 1 } else { 3 };
+    let rows = [
+        Constraint::Length(1),
+        Constraint::Fill(1),
+        Constraint::Fill(lower),
+        Constraint::Length(1),
+    ];
     let [top, middle, bottom, foot] = Layout::vertical(rows).areas(frame.area());
     let width = usize::from(top.width);
     if let Some(overview) = &state.overview {
@@ -28,16 +35,55 @@ pub fn all(frame: &mut Frame, state: &State) {
             .map(|pause| format!("{} is paused: {}", pause.record.who(), pause.reason));
         let cost = (overview.cost_today_usd > 0.0)
             .then(|| format!("${:.2} today", overview.cost_today_usd));
-        let parts: Vec<_> =
-            [format!("kb {}", overview.counts)].into_iter().chain(cost).chain(pauses).collect();
+        let needs = Some(overview.need_count())
+            .filter(|&count| count > 0)
+            .map(|count| format!("{count} for you (!)"));
+        let parts: Vec<_> = [format!("kb {}", overview.counts)]
+            .into_iter()
+            .chain(needs)
+            .chain(cost)
+            .chain(pauses)
+            .collect();
         frame.render_widget(cut(&parts.join(" · "), width).bold(), top);
     }
     columns(frame, middle, state);
-    detail(frame, bottom, state);
+    match state.pane {
+        Pane::Log => detail(frame, bottom, state),
+        Pane::Diff => {
+            let text = state.patch.as_ref().map_or("", |patch| &patch.text);
+            let title = state
+                .selected
+                .as_ref()
+                .map(|card| format!("Change of task {}: {}", card.task, card.title));
+            scrolled(
+                frame,
+                bottom,
+                state,
+                &title.unwrap_or_default(),
+                patch::lines(text).collect(),
+            );
+        }
+        Pane::Needs => {
+            let mut list = Screen::plain(width.saturating_sub(2));
+            let needs = state.overview.iter().flat_map(|overview| &overview.needs_you);
+            needs.for_each(|need| need::draw_need(&mut list, need));
+            scrolled(
+                frame,
+                bottom,
+                state,
+                "Needs you",
+                list.text().lines().map(|line| (Tone::Plain, line)).collect(),
+            );
+        }
+    }
     let line = match (&state.prompt, &state.trouble) {
         (Some((task, Prompt::Cancel, _)), _) => format!("Cancel task {task} for good? y/n").bold(),
         (Some((task, prompt, text)), _) => {
-            let label = if let Prompt::Reject = prompt { "Reject task" } else { "Comment on task" };
+            let label = match prompt {
+                Prompt::Reject => "Reject task",
+                Prompt::Answer => "Answer task",
+                _ => "Comment on task",
+            };
             let typed = Span::raw(kb_board::text::inert(&format!("{label} {task}: {text}█")));
             let hidden = typed.width().saturating_sub(width) as u16;
             return frame.render_widget(Paragraph::new(typed).scroll((0, hidden)), foot);
@@ -47,6 +93,25 @@ pub fn all(frame: &mut Frame, state: &State) {
         _ => cut(&state.message, width).bold(),
     };
     frame.render_widget(line, foot);
+}
+
+fn scrolled(frame: &mut Frame, area: Rect, state: &State, title: &str, lines: Vec<(Tone, &str)>) {
+    let title = format!(" {} ", cut(title, usize::from(area.width).saturating_sub(4)));
+    let block = Block::bordered()
+        .border_type(BorderType::Rounded)
+        .title(title.bold())
+        .title_bottom(" space down, b up ".dim());
+    let height = usize::from(block.inner(area).height);
+    state.scroll.set(state.scroll.get().min(lines.len().saturating_sub(height)));
+    let shown = lines.into_iter().skip(state.scroll.get()).take(height).map(|(tone, line)| {
+        let style = match tone {
+            Tone::Of(status) => style(status),
+            Tone::Strong => Style::new().bold(),
+            Tone::Plain | Tone::Faint => Style::new(),
+        };
+        Line::styled(in_order(line).replace('\t', "    "), style)
+    });
+    frame.render_widget(Paragraph::new(Text::from_iter(shown)).block(block), area);
 }
 
 /// Empty columns are narrow. If the rest do not fit, those around the selection are shown.
@@ -110,8 +175,15 @@ fn detail(frame: &mut Frame, area: Rect, state: &State) {
     let width = usize::from(area.width.saturating_sub(2));
     let title = cut(&format!("Task {}: {}", card.task, card.title), width.saturating_sub(2));
     let block = block.title(format!(" {title} ").bold());
-    let [facts, log] =
-        Layout::vertical([Constraint::Length(2), Constraint::Fill(1)]).areas(block.inner(area));
+    let needs = state.overview.iter().flat_map(|overview| &overview.needs_you);
+    let asked: Vec<_> = needs
+        .filter(|need| need.task == Some(card.task))
+        .flat_map(|need| screen::wrap(&need::text(need), width))
+        .collect();
+    let rows =
+        [Constraint::Length(2), Constraint::Max(asked.len().min(50) as u16), Constraint::Fill(1)];
+    let [facts, question, log] = Layout::vertical(rows).areas(block.inner(area));
+    frame.render_widget(Text::from_iter(asked).bold(), question);
     frame.render_widget(block, area);
     let parts = [card.assignee.clone().unwrap_or_default(), card.pace(), card.detail.clone()];
     let about = cut(

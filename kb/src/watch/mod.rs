@@ -9,36 +9,46 @@ use anyhow::Result;
 use kb_board::{TaskRef, invalid};
 use kb_ops::Change;
 use ratatui::crossterm::event::{self, Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
-use state::{Prompt, State};
+use state::{Pane, Prompt, State};
 use std::io::IsTerminal;
 use std::time::Duration;
 
+const PAGE_LINES: usize = 10;
 const LOOK_AGAIN: Duration = Duration::from_millis(400);
 
-pub fn run(cx: &Context) -> Result<()> {
-    let mut board = cx.home.open()?;
-    if !screen::is_capable() || !std::io::stdin().is_terminal() {
-        return Err(invalid!(
-            "kb watch needs a terminal; elsewhere use `kb status` or `kb events --follow`"
-        )
-        .into());
-    }
-    let mut state = State::default();
-    ratatui::run(|terminal| {
-        loop {
-            state.trouble = state.refresh(&cx.home, &mut board).err().map(|why| format!("{why:#}"));
-            terminal.draw(|frame| draw::all(frame, &state))?;
-            let mut patience = LOOK_AGAIN;
-            while event::poll(std::mem::take(&mut patience))? {
-                if let Event::Key(key) = event::read()?
-                    && key.kind == KeyEventKind::Press
-                    && !press(cx, &mut state, key)
-                {
-                    return Ok(());
+#[derive(clap::Args)]
+pub struct Watch {
+    /// Only this tenant's tasks
+    #[arg(long)]
+    tenant: Option<String>,
+}
+
+impl Watch {
+    pub fn run(self, cx: &Context) -> Result<()> {
+        let mut board = cx.home.open()?;
+        if !screen::is_capable() || !std::io::stdin().is_terminal() {
+            return Err(invalid!(
+                "kb watch needs a terminal; elsewhere use `kb status` or `kb events --follow`"
+            )
+            .into());
+        }
+        let mut state = State { tenant: self.tenant, ..State::default() };
+        ratatui::run(|terminal| {
+            loop {
+                state.trouble = state.refresh(cx, &mut board).err().map(|why| format!("{why:#}"));
+                terminal.draw(|frame| draw::all(frame, &state))?;
+                let mut patience = LOOK_AGAIN;
+                while event::poll(std::mem::take(&mut patience))? {
+                    if let Event::Key(key) = event::read()?
+                        && key.kind == KeyEventKind::Press
+                        && !press(cx, &mut state, key)
+                    {
+                        return Ok(());
+                    }
                 }
             }
-        }
-    })
+        })
+    }
 }
 
 /// False to quit. A prompt keeps the task that it was opened on, wherever that goes meanwhile.
@@ -58,6 +68,9 @@ fn press(cx: &Context, state: &mut State, key: KeyEvent) -> bool {
         (Some((task, Prompt::Reject, text)), KeyCode::Enter, _) => {
             act = Some((task, Change::Reject(text)))
         }
+        (Some((task, Prompt::Answer, text)), KeyCode::Enter, _) => {
+            act = Some((task, Change::Answer(text)))
+        }
         (Some((task, Prompt::Comment, text)), KeyCode::Enter, _) => {
             act = Some((task, Change::Comment(text)))
         }
@@ -76,13 +89,24 @@ fn press(cx: &Context, state: &mut State, key: KeyEvent) -> bool {
         (None, KeyCode::Down | KeyCode::Char('j'), _) => state.step(0, 1),
         (None, KeyCode::Char('u'), Some(task)) => act = Some((task, Change::Unblock)),
         (None, KeyCode::Char('a'), Some(task)) => {
-            act = Some((task, Change::Accept { commit: None, summary: None }))
+            act = Some((task, Change::Accept { commit: state.commit_shown(), summary: None }))
         }
         (None, KeyCode::Char('x'), Some(task)) => {
             state.prompt = Some((task, Prompt::Cancel, String::new()))
         }
         (None, KeyCode::Char('r'), Some(task)) => {
             state.prompt = Some((task, Prompt::Reject, String::new()))
+        }
+        (None, KeyCode::Char('n'), Some(task)) => {
+            state.prompt = Some((task, Prompt::Answer, String::new()))
+        }
+        (None, KeyCode::Char('d'), _) => state.toggle(Pane::Diff),
+        (None, KeyCode::Char('!'), _) => state.toggle(Pane::Needs),
+        (None, KeyCode::PageDown | KeyCode::Char(' '), _) => {
+            state.scroll.set(state.scroll.get() + PAGE_LINES)
+        }
+        (None, KeyCode::PageUp | KeyCode::Char('b'), _) => {
+            state.scroll.set(state.scroll.get().saturating_sub(PAGE_LINES))
         }
         (None, KeyCode::Char('c'), Some(task)) => {
             state.prompt = Some((task, Prompt::Comment, String::new()))

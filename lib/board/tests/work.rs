@@ -45,7 +45,7 @@ fn steps(size: usize) -> Vec<(&'static str, u64)> {
     };
     let held = |tx: &Tx| tx.open_runs().map(|runs| runs[0].lease());
     count("a look for what needs a person", &|tx| {
-        claimer.may_need_a_person(tx).map(|needs| assert!(needs))
+        claimer.sample_of_the_stuck(tx, 5).map(|sample| assert!(!sample.skips.is_empty()))
     });
     count("an idle tick", &|tx| {
         _ = (tx.open_runs()?, reclaim::expired(tx)?, promote::promote(tx)?, claimer.outlook(tx)?);

@@ -57,13 +57,14 @@ impl std::fmt::Debug for Secret {
 }
 
 /// What needs a person.
-const USUAL: [EventKind; 6] = [
+const USUAL: [EventKind; 7] = [
     EventKind::GaveUp,
     EventKind::Blocked,
     EventKind::Review,
     EventKind::Paused,
     EventKind::LandingWaits,
     EventKind::LowDisk,
+    EventKind::Stuck,
 ];
 
 impl Sink {

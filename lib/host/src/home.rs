@@ -16,6 +16,8 @@ pub struct Home {
     pub(crate) dir: PathBuf,
     /// The run that this process is in, whose own files say where its board is.
     pub(crate) run: Option<RunId>,
+    /// What a `kb` with no `--board` would use where our hints are read, if that is known.
+    pub(crate) implied: Option<PathBuf>,
 }
 
 impl Home {
@@ -33,11 +35,17 @@ impl Home {
         } else {
             Self::named_root()?.join(board)
         };
-        Ok(Self { dir: paths::absolute(&path)?, run: None })
+        Ok(Self { dir: paths::absolute(&path)?, run: None, implied: None })
     }
 
     pub fn in_run(self, run: Option<RunId>) -> Self {
         Self { run, ..self }
+    }
+
+    /// For a program whose hints are read in the shell that started it, where `KB_BOARD` holds.
+    pub fn seen_from_this_shell(self) -> Self {
+        let named = std::env::var("KB_BOARD").ok().filter(|board| !board.is_empty());
+        Self { implied: named.and_then(|board| Some(Self::locate(&board).ok()?.dir)), ..self }
     }
 
     pub fn path(&self) -> &Path {
@@ -56,7 +64,8 @@ impl Home {
     /// `kb ARGUMENTS` as someone would type it to reach this board.
     pub fn command(&self, arguments: impl std::fmt::Display) -> String {
         match self.name().unwrap_or_else(|| self.dir.display().to_string()) {
-            board if board == "default" => format!("kb {arguments}"),
+            _ if self.implied.as_ref() == Some(&self.dir) => format!("kb {arguments}"),
+            board if board == "default" && self.implied.is_none() => format!("kb {arguments}"),
             board => {
                 format!("kb {arguments} --board {}", shlex::try_quote(&board).unwrap_or_default())
             }

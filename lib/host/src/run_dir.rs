@@ -199,7 +199,7 @@ impl RunDir {
         let now = linux::path_of(open).ok()?;
         let board = now.ancestors().nth(2)?;
         let is_same_run = now.file_name() == self.0.file_name() && is_ours(&now);
-        is_same_run.then(|| Home { dir: board.into(), run: None })
+        is_same_run.then(|| Home { dir: board.into(), run: None, implied: None })
     }
 
     pub fn write_plan(&self, plan: &Plan) -> Result<()> {

@@ -48,7 +48,7 @@ impl Home {
     /// A `path` alone is named by its digest, so that one file serves all that a shell adds.
     pub fn keep(&self, variables: &Variables) -> Result<KeptEnv> {
         let kept = if variables.are_required() {
-            KeptEnv { file: linux::random_uuid()?, host: Some(self.host_id()?) }
+            KeptEnv { file: linux::random_uuid()?.trim().into(), host: Some(self.host_id()?) }
         } else {
             KeptEnv { file: text::digest(variables), host: None }
         };

@@ -2,8 +2,10 @@
 
 use crate::Client;
 use anyhow::Result;
-use kb_board::{Board, Run, Status, Task, TaskRef, Work, invalid};
+use kb_board::{Accepted, Board, Run, RunId, Status, Task, TaskRef, Work, invalid};
 use kb_host::git::{self, Draft, Git};
+use std::io::Read;
+use std::process::Stdio;
 
 /// The two ends of a change, and the repository that has them.
 pub struct Diff {
@@ -14,22 +16,83 @@ pub struct Diff {
     pub caveat: Option<String>,
 }
 
+impl Diff {
+    /// The patch as harmless text, with no bytes of binary files, and whether it is cut at `most` bytes.
+    pub fn text(&self, most: u64) -> Result<(String, bool)> {
+        let mut command = self.git.readable_patch(&self.from, &self.to);
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let mut patch = Vec::new();
+        child.stdout.take().map(|stdout| stdout.take(most).read_to_end(&mut patch)).transpose()?;
+        let output = child.wait_with_output()?;
+        let is_cut = patch.len() as u64 == most;
+        let why = String::from_utf8_lossy(&output.stderr);
+        anyhow::ensure!(
+            output.status.success() || is_cut,
+            "git cannot show this change: {}",
+            why.trim()
+        );
+        Ok((kb_board::text::inert(&String::from_utf8_lossy(&patch)), is_cut))
+    }
+}
+
 /// How much of a task's change is wanted.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Extent {
     /// All of it; or, of a task that is in review again, what has changed since it was accepted.
     ToReview,
     Whole,
+    /// What has changed since a person last accepted or rejected it.
+    SinceReview,
     /// Only what is on the task's branch.
     Committed,
 }
 
 const SINCE_ACCEPTED: &str =
     "this is only what has changed since the task was accepted; `kb diff --whole` shows all";
+const SINCE_REVIEW: &str = "this is only what has changed since the last review";
+const ADDED_TO: &str = "this includes commits that were added to its branch";
 const BEYOND_BRANCH: &str =
     "this includes work that is not on the task's branch; `kb diff --committed` leaves it out";
 
 impl Client {
+    /// As [`Client::diff`], for someone who is about to accept the task: it ends at the commit that they would accept.
+    pub fn diff_to_judge(&self, board: &mut Board, name: &TaskRef, extent: Extent) -> Result<Diff> {
+        let diff = self.diff(board, name, extent)?;
+        let task = board.read(|tx| tx.in_brief(name))?;
+        let Some(work) = task.work.as_ref().filter(|_| task.awaits_review()) else {
+            return Ok(diff);
+        };
+        let (run, host) =
+            (board.read(|tx| tx.chosen_run(task.id, Some(work.run)))?, self.home.host_id()?);
+        if !task.has_clone() && !self.home.has(&run, &host)? {
+            return Ok(diff);
+        }
+        Ok(match git::with_added_commits(&diff.git, &task, work)? {
+            Some(added) if added.commit != diff.to => {
+                Diff { to: added.commit, caveat: Some(ADDED_TO.into()), ..diff }
+            }
+            _ => diff,
+        })
+    }
+
+    /// The task's change as one attempt left it, committed or not.
+    pub fn diff_of_run(&self, board: &mut Board, run: RunId) -> Result<Diff> {
+        let (task, run, salvage) = board.read(|tx| {
+            let run = tx.run(run)?.ok_or_else(|| invalid!("there is no run {run}"))?;
+            let salvage = tx.salvage(run.id)?;
+            Ok((self.look_up(tx, &TaskRef::Id(run.task))?, run, salvage))
+        })?;
+        let (Some(repo), Some(changes)) = (task.repo(), &run.changes) else {
+            return Err(invalid!("run {} left no change in a worktree or a clone", run.id).into());
+        };
+        let git = Git::repository(repo)?;
+        self.home.fetch_commits(board, &run, &git)?;
+        let own_work = task.work.clone().filter(|work| work.run == run.id).map(|work| work.commit);
+        let to =
+            own_work.or(salvage.and_then(|salvage| salvage.commit)).unwrap_or(changes.head.clone());
+        Ok(Diff { git, from: changes.base.clone(), to, caveat: None })
+    }
+
     pub fn diff(&self, board: &mut Board, name: &TaskRef, extent: Extent) -> Result<Diff> {
         let committed = extent == Extent::Committed;
         let (task, runs) = board.read(|tx| {
@@ -54,10 +117,12 @@ impl Client {
         }
         if let Some(work) = &task.work {
             let diff = of_work(repo, &task, work, committed, is_here(last)?)?;
-            return if extent == Extent::ToReview {
-                since_accepted(diff, &task, work)
-            } else {
-                Ok(diff)
+            return match extent {
+                Extent::ToReview if task.status == Status::Review => {
+                    since(diff, task.accepted.as_ref(), work, SINCE_ACCEPTED)
+                }
+                Extent::SinceReview => since(diff, task.last_reviewed.as_ref(), work, SINCE_REVIEW),
+                _ => Ok(diff),
             };
         }
         let changes = last.and_then(|run| run.changes.clone()).ok_or_else(no_diff)?;
@@ -66,13 +131,12 @@ impl Client {
     }
 }
 
-fn since_accepted(whole: Diff, task: &Task, work: &Work) -> Result<Diff> {
-    let Some(accepted) = &task.accepted else { return Ok(whole) };
-    if task.status != Status::Review || whole.git.commit(&accepted.commit).is_none() {
+fn since(whole: Diff, seen: Option<&Accepted>, work: &Work, caveat: &str) -> Result<Diff> {
+    let Some(seen) = seen.filter(|seen| whole.git.commit(&seen.commit).is_some()) else {
         return Ok(whole);
-    }
-    let caveats: Vec<_> = whole.caveat.iter().map(String::as_str).chain([SINCE_ACCEPTED]).collect();
-    let from = git::accepted_on_base(&whole.git, accepted, work)?;
+    };
+    let caveats: Vec<_> = whole.caveat.iter().map(String::as_str).chain([caveat]).collect();
+    let from = git::accepted_on_base(&whole.git, seen, work)?;
     Ok(Diff { from, caveat: Some(caveats.join("; ")), ..whole })
 }
 

@@ -5,7 +5,6 @@ use crate::Client;
 use anyhow::Result;
 use kb_board::rules::lease;
 use kb_board::{Board, Run, RunId, Salvage, Source, Task, TaskRef};
-use kb_host::Home;
 
 /// Of the run with this id, or else of the task's latest. That of a live run is saved too.
 pub fn salvage(
@@ -37,15 +36,4 @@ pub fn salvage(
     let salvage =
         board.write(|tx| lease::save_draft(tx, &lease::run_of(tx, &run.lease())?, so_far))?;
     Ok((task, run, salvage))
-}
-
-/// The last `bytes` of each of a run's logs: from its files if they are here, or else from the board.
-pub fn log_tail(home: &Home, board: &mut Board, run: RunId, bytes: usize) -> Result<String> {
-    let dir = home.run_dir(run);
-    let logs = if dir.path().exists() {
-        dir.salvage(Source::Request)
-    } else {
-        board.read(|tx| tx.salvage(run))?.unwrap_or_default()
-    };
-    Ok(logs.logs(bytes))
 }

@@ -3,15 +3,15 @@
 mod render;
 
 use crate::context::{Context, PAGE};
-use crate::doctor;
+
 use anyhow::Result;
-use kb_board::rules::landing::queue;
-use kb_board::store::TaskFilter;
+
 use kb_board::time::{Time, When};
 use kb_board::*;
 use kb_cli::output;
 use kb_host::Home;
-use kb_ops::view::{Counts, Overview, Refusal, words};
+use kb_ops::needs::{self, Need};
+use kb_ops::view::{Counts, Warnings, words};
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -28,6 +28,9 @@ pub struct Show {
     /// text, markdown or json [default: text on a terminal, or else json]
     #[arg(long)]
     format: Option<Format>,
+    /// Only this tenant's tasks
+    #[arg(long)]
+    tenant: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -50,31 +53,6 @@ pub struct Report {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Need {
-    kind: &'static str,
-    task: Option<TaskId>,
-    title: String,
-    reason: Option<String>,
-    /// The answers that its question offers.
-    options: Vec<String>,
-    /// What an agent's review has found.
-    findings: Option<String>,
-    /// How far it has got, if it is a goal.
-    goal: Option<String>,
-    branch: Option<String>,
-    diffstat: Option<String>,
-    #[serde(flatten)]
-    warnings: Warnings,
-    /// The tasks that cannot start or land until this is seen to.
-    holds_up: Vec<TaskId>,
-    /// How far its work has got towards a branch.
-    landing: Option<String>,
-    commands: Vec<String>,
-    /// The command that answers its question, but for the answer at its end.
-    answer: Option<String>,
-}
-
-#[derive(Serialize, JsonSchema)]
 pub struct Flaky {
     #[serde(flatten)]
     target: Target,
@@ -82,27 +60,6 @@ pub struct Flaky {
     passed_run: RunId,
     /// It prints the failure.
     command: String,
-}
-
-/// What a task's own account may not say.
-#[derive(Clone, Default, Serialize, JsonSchema)]
-pub struct Warnings {
-    /// That its work is empty, not whole, or not all on its branch.
-    caveats: Vec<String>,
-    /// What its agent was refused.
-    denials: Vec<Refusal>,
-}
-
-impl Warnings {
-    fn of(tx: &Tx, task: &Task) -> kb_board::Result<Self> {
-        let mut denials: Vec<Refusal> = Vec::new();
-        for run in tx.runs(task.id)? {
-            let mut new = Refusal::all(tx, &run)?;
-            new.retain(|new| !denials.iter().any(|known| known.denial == new.denial));
-            denials.extend(new);
-        }
-        Ok(Self { caveats: words::caveats(task), denials })
-    }
 }
 
 /// A task, and its runs that ended in the period.
@@ -140,18 +97,12 @@ pub struct Totals {
 
 impl Show {
     pub fn run(self, cx: &Context) -> Result<()> {
-        let mut report = cx
-            .home
-            .open()?
-            .read(|tx| Report::read(tx, &cx.home, self.since.back_from(tx.now.wall)))?;
-        let others = doctor::queue_problems(&cx.home)?.into_iter().filter(|found| {
-            ![doctor::Check::Paused, doctor::Check::Stranded, doctor::Check::Landing]
-                .contains(&found.check)
-        });
-        report.needs_you.extend(others.map(|found| Need {
-            reason: Some(found.fix),
-            ..Need::of(found.check.as_str(), found.finding, vec![cx.home.command("doctor")])
-        }));
+        let mut board = cx.home.open()?;
+        let tenant = self.tenant.as_deref();
+        let needs_you = needs::list(&cx.home, &mut board, tenant, u32::MAX)?;
+        let past = board
+            .read(|tx| Report::read(tx, &cx.home, self.since.back_from(tx.now.wall), tenant))?;
+        let report = Report { needs_you, ..past };
         match self.format.unwrap_or(if cx.for_person { Format::Text } else { Format::Json }) {
             Format::Json => output::json([report]),
             Format::Markdown => output::prose(&report.markdown()),
@@ -160,84 +111,14 @@ impl Show {
     }
 }
 
-impl Need {
-    fn of(kind: &'static str, title: String, commands: Vec<String>) -> Self {
-        Self {
-            kind,
-            title,
-            commands,
-            answer: None,
-            task: None,
-            reason: None,
-            options: Vec::new(),
-            findings: None,
-            goal: None,
-            branch: None,
-            diffstat: None,
-            warnings: Warnings::default(),
-            holds_up: Vec::new(),
-            landing: None,
-        }
-    }
-
-    fn for_task(tx: &Tx, home: &Home, task: Task) -> kb_board::Result<Self> {
-        let changes = tx.runs(task.id)?.into_iter().rev().find_map(|run| run.changes);
-        let verbs = match task.status {
-            Status::Review => [if changes.is_some() { "diff" } else { "show" }, "accept"],
-            Status::Landing => ["show", "land"],
-            _ => ["show", "unblock"],
-        };
-        let commands =
-            Vec::from(verbs.map(|verb| home.command(format_args!("{verb} {}", task.id))));
-        let answer =
-            task.question.as_ref().map(|_| home.command(format_args!("answer {}", task.id)));
-        let (branch, diffstat) = changes.map(|changes| (changes.branch, changes.diffstat)).unzip();
-        Ok(Self {
-            task: Some(task.id),
-            warnings: Warnings::of(tx, &task)?,
-            answer,
-            holds_up: words::holds_up(tx, &task)?,
-            landing: words::landing(&task),
-            options: task.options().into(),
-            findings: words::findings(&task),
-            goal: words::goal(tx, &task)?,
-            reason: short(task.reason.or(task.result)),
-            branch,
-            diffstat: task.work.map(|work| work.diffstat).or(diffstat),
-            ..Self::of(task.status.as_str(), task.title, commands)
-        })
-    }
-}
-
 fn short(whole: Option<String>) -> Option<String> {
     whole.map(|whole| text::head(&whole, bounds::NOTE).into())
 }
 
 impl Report {
-    fn read(tx: &Tx, home: &Home, since: Time) -> kb_board::Result<Self> {
-        let overview = Overview::figures(tx)?;
-        let pauses = overview.paused.iter().filter(|pause| pause.record.reason.is_some());
-        let mut needs_you: Vec<_> = pauses
-            .map(|pause| Need {
-                reason: Some(pause.reason.clone()),
-                ..Need::of("paused", pause.record.who(), vec![home.command(pause.record.remedy())])
-            })
-            .collect();
-        for status in [Status::Blocked, Status::Review] {
-            for task in tx.tasks(
-                &TaskFilter { statuses: vec![status], ..TaskFilter::outlines() },
-                TaskId(0),
-                u32::MAX,
-            )? {
-                needs_you.push(Need::for_task(tx, home, task)?);
-            }
-        }
-        for mut tasks in queue::stuck(tx)?.into_values() {
-            let holds_up = tasks.split_off(1).iter().map(|task| task.id).collect();
-            needs_you.push(Need { holds_up, ..Need::for_task(tx, home, tasks.remove(0))? });
-        }
-
-        let Tally { mut works, totals, flaky } = tally(tx, home, since)?;
+    /// All but `needs_you`.
+    fn read(tx: &Tx, home: &Home, since: Time, tenant: Option<&str>) -> kb_board::Result<Self> {
+        let Tally { mut works, totals, flaky } = tally(tx, home, since, tenant)?;
         for task in tx.landing_tasks()? {
             works.entry(task.id).or_default();
         }
@@ -250,7 +131,7 @@ impl Report {
         let mut retried = Vec::new();
         for (id, work) in works {
             let task = tx.outline(id)?;
-            if task.delegated {
+            if task.delegated || (tenant.is_some() && task.tenant.as_deref() != tenant) {
                 continue;
             }
             let status = task.status;
@@ -284,14 +165,14 @@ impl Report {
         Ok(Self {
             since,
             until: tx.now.wall,
-            needs_you,
+            needs_you: Vec::new(),
             done,
             landing,
             goals,
             flaky,
             retried,
             totals,
-            counts: overview.counts,
+            counts: Counts(tx.counts(tenant)?),
         })
     }
 }
@@ -303,7 +184,7 @@ struct Tally {
 }
 
 /// The totals include what the runs that are still open have spent.
-fn tally(tx: &Tx, home: &Home, since: Time) -> kb_board::Result<Tally> {
+fn tally(tx: &Tx, home: &Home, since: Time, tenant: Option<&str>) -> kb_board::Result<Tally> {
     let mut flaky = Vec::new();
     let mut works = BTreeMap::<_, Work>::new();
     let mut totals = Totals::default();
@@ -311,6 +192,10 @@ fn tally(tx: &Tx, home: &Home, since: Time) -> kb_board::Result<Tally> {
     let mut after = (since, RunId(0));
     loop {
         for run in page {
+            if tenant.is_some() && tx.in_brief(&TaskRef::Id(run.task))?.tenant.as_deref() != tenant
+            {
+                continue;
+            }
             let end = run.ended_at.unwrap_or(tx.now.wall);
             let cost = run.usage.cost_usd.unwrap_or(0.0);
             let seconds = end.since(run.started_at.unwrap_or(end)).as_secs_f64();

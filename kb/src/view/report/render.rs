@@ -1,12 +1,14 @@
 //! The report for a terminal and as Markdown, from one outline.
 
-use super::{Flaky, Need, Report, Warnings, Work};
+use super::{Flaky, Report, Work};
+use crate::view::need::{self, draw_need};
 use crate::view::screen::{Screen, Tone};
 use kb_board::{Status, text};
-use kb_ops::view::words::{one_line, options, span};
+use kb_ops::needs::Need;
+use kb_ops::view::words::{one_line, span};
 use std::time::Duration;
 
-/// Of a summary or a reason.
+/// Of the summary of a task that needs nobody.
 const MOST_LINES: usize = 4;
 
 struct Entry<'a> {
@@ -31,22 +33,15 @@ fn effort(seconds: f64, cost: f64) -> Vec<String> {
         .collect()
 }
 
-impl Warnings {
-    fn lines(&self) -> Vec<String> {
-        let denials = self.denials.iter().take(MOST_LINES).map(ToString::to_string);
-        self.caveats.iter().cloned().chain(denials).collect()
-    }
-}
-
-impl Need {
-    fn facts(&self) -> Vec<String> {
-        let mut facts = change(&self.branch, &self.diffstat);
-        facts.extend(self.goal.clone());
-        facts.extend(self.landing.clone());
-        if !self.holds_up.is_empty() {
-            facts.push(format!("holds up {}", text::tasks(&self.holds_up)));
-        }
-        facts
+fn entry_for<'a>(need: &'a Need, text: &'a str) -> Entry<'a> {
+    Entry {
+        label: need.label(),
+        tone: Tone::Plain,
+        title: &need.title,
+        facts: need.facts(),
+        text: Some(text),
+        warnings: need.warnings.lines().into_iter().chain(need.findings.clone()).collect(),
+        commands: need::commands(need),
     }
 }
 
@@ -108,33 +103,11 @@ impl Report {
     }
 
     fn sections(&self) -> impl Iterator<Item = (&'static str, Vec<Entry<'_>>)> {
-        let needs = self.needs_you.iter().map(|need| Entry {
-            label: need
-                .task
-                .map_or(need.kind.replace('_', " "), |task| format!("{task} {}", need.kind)),
-            tone: Tone::Of(need.kind.parse().unwrap_or(Status::Blocked)),
-            title: &need.title,
-            facts: need.facts(),
-            text: need.reason.as_deref(),
-            warnings: options(&need.options)
-                .into_iter()
-                .chain(need.warnings.lines())
-                .chain(need.findings.clone())
-                .collect(),
-            commands: need
-                .commands
-                .iter()
-                .cloned()
-                .chain(need.answer.iter().map(|command| format!("{command} ANSWER")))
-                .collect(),
-        });
-
         let story = |work: &Work| {
             work.outcomes.iter().map(|outcome| outcome.as_str()).collect::<Vec<_>>().join(", then ")
         };
         let retried = self.retried.iter().map(|work| work.entry(vec![story(work)], false));
-        let sections: [(_, Vec<_>); 6] = [
-            ("Needs you", needs.collect()),
+        let sections: [(_, Vec<_>); 5] = [
             ("Goals", self.goals.iter().map(Work::with_change).collect()),
             ("Landing", self.landing.iter().map(Work::with_change).collect()),
             ("Done", self.done.iter().map(Work::with_change).collect()),
@@ -172,6 +145,10 @@ impl Report {
     pub fn draw(&self) -> Screen {
         let mut screen = Screen::default();
         screen.line(&[(Tone::Strong, &self.headline())]);
+        if !self.needs_you.is_empty() {
+            screen.heading("Needs you");
+        }
+        self.needs_you.iter().for_each(|need| draw_need(&mut screen, need));
         for (heading, entries) in self.sections() {
             screen.heading(heading);
             for entry in entries {
@@ -206,7 +183,11 @@ impl Report {
 
     pub fn markdown(&self) -> String {
         let mut page = format!("# {}\n", self.headline());
-        for (heading, entries) in self.sections() {
+        let texts: Vec<_> = self.needs_you.iter().map(need::text).collect();
+        let needs: Vec<_> =
+            self.needs_you.iter().zip(&texts).map(|(need, text)| entry_for(need, text)).collect();
+        let needs = (!needs.is_empty()).then_some(("Needs you", needs));
+        for (heading, entries) in needs.into_iter().chain(self.sections()) {
             page += &format!("\n## {heading}\n");
             for entry in entries {
                 page += &format!("\n**{}** {}\n", entry.label, code(entry.title));

@@ -5,6 +5,7 @@ mod metrics;
 
 use super::card::draw_cards;
 use super::counts::draw_counts;
+use super::need::draw_need;
 use super::screen::{self, Screen, Tone};
 use crate::context::Context;
 use anyhow::Result;
@@ -16,11 +17,17 @@ kb_board::names! {
     pub enum Format { Text = "text", Json = "json", Prometheus = "prometheus" }
 }
 
+/// So many are shown even if the screen is too small for them.
+const FEWEST_NEEDS: usize = 3;
+
 #[derive(clap::Args, Default)]
 pub struct Show {
     /// text, json or prometheus [default: text on a terminal, or else json]
     #[arg(long)]
     format: Option<Format>,
+    /// Only this tenant's tasks
+    #[arg(long)]
+    tenant: Option<String>,
     /// Show what the disk is used for, even if it is not low
     #[arg(long)]
     disk: bool,
@@ -29,7 +36,7 @@ pub struct Show {
 impl Show {
     pub fn run(self, cx: &Context) -> Result<()> {
         let mut board = cx.home.open()?;
-        let mut overview = board.read(Overview::read)?;
+        let mut overview = Overview::read(&cx.home, &mut board, self.tenant.as_deref())?;
         overview.disk = Some(Disk::read(&cx.home, &mut board, self.disk)?);
         match self.format.unwrap_or(if cx.for_person { Format::Text } else { Format::Json }) {
             Format::Json => output::json([overview]),
@@ -62,9 +69,7 @@ fn draw(overview: &Overview, cx: &Context, most: usize) -> Screen {
     }
     let lists = [
         (Status::Running, "Running", &overview.running),
-        (Status::Review, "To review", &overview.review),
         (Status::Landing, "Landing", &overview.landing),
-        (Status::Blocked, "Blocked", &overview.blocked),
     ];
     for (status, heading, cards) in lists.into_iter().filter(|(_, _, cards)| !cards.is_empty()) {
         screen.heading(heading);
@@ -80,15 +85,14 @@ fn draw(overview: &Overview, cx: &Context, most: usize) -> Screen {
             )]);
         }
     }
-    if !overview.paused.is_empty() {
-        screen.heading("Paused");
+    if !overview.needs_you.is_empty() {
+        screen.heading("Needs you");
     }
-    for pause in &overview.paused {
-        screen.line(&[
-            (Tone::Of(Status::Blocked), &format!("  {}: ", pause.record.who())),
-            (Tone::Plain, &pause.reason),
-        ]);
-        screen.command("  ", &cx.home.command(pause.record.remedy()));
+    let shown = &overview.needs_you[..overview.needs_you.len().min(most.max(FEWEST_NEEDS))];
+    shown.iter().for_each(|need| draw_need(&mut screen, need));
+    if let more @ 1.. = overview.need_count() - shown.len() {
+        screen.line(&[(Tone::Faint, &format!("  and {more} more"))]);
+        screen.command("  ", &cx.home.command("review"));
     }
     if let Some(disk) = &overview.disk {
         disk::draw(&mut screen, disk, &cx.home);

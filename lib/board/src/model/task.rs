@@ -95,6 +95,8 @@ macro_rules! define_task {
             pub reviewed: Option<super::Reviewed>,
             /// Its work as a person last accepted it.
             pub accepted: Option<Accepted>,
+            /// Its work as a person last accepted or rejected it.
+            pub last_reviewed: Option<Accepted>,
             pub landing: Option<Landing>,
             pub landed: Option<Landed>,
             /// That of the run which added it. Its own runs are confined at least as tightly.

@@ -16,6 +16,7 @@ pub(super) fn approve(tx: &Tx, task: &mut Task, news: Option<Work>, by: &Actor) 
     let work = task.work.as_ref();
     task.accepted =
         work.map(|work| Accepted { base: work.base.clone(), commit: work.commit.clone() });
+    task.last_reviewed.clone_from(&task.accepted);
     let commit = work.map(|work| work.commit.clone());
     // On a shared board it also takes a run to put the commits there.
     let needs_run = |checked: &Work| {

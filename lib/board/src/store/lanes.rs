@@ -39,6 +39,13 @@ impl Tx<'_> {
         Ok(names)
     }
 
+    /// The first ready tasks with no assignee and no command, without their bodies or parents.
+    pub(crate) fn unassigned(&self, tenant: Option<&str>, limit: u32) -> Result<Vec<Task>> {
+        let rest = "INDEXED BY tasks_unassigned WHERE status = 'ready' \
+            AND coalesce(pending_review, assignee, command) IS NULL AND (?1 IS NULL OR tenant = ?1) ORDER BY id LIMIT ?2";
+        self.select_tasks(Detail::NoBodyOrParents, rest, &[&tenant, &limit])
+    }
+
     /// It reads one row of the index for each.
     pub(crate) fn lanes(&self, assignee: Option<&str>) -> Result<Vec<Lane>> {
         let sql =

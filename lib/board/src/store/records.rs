@@ -48,7 +48,7 @@ macro_rules! task_record {
             title, consecutive_failures, free_retries, added_by, followup_depth, delegated,
             created_at, updated_at, archived_at, last_host, reason, result, skills, queued_on, work,
             pending_check, accepted, landing, landed, sandbox, unread_comments, question, pending_review, reviewed, plan,
-            goal, held, after, kept_env $(, $name)*;
+            goal, held, after, kept_env, last_reviewed $(, $name)*;
             apart: parents, body);
     };
 }

@@ -249,6 +249,18 @@ impl Tx<'_> {
         Ok(kept.into_iter().map(|kept| kept.file).collect())
     }
 
+    /// Each parent with this status and each child of it in `todo`, in that order.
+    pub fn waiting_under(
+        &self,
+        status: Status,
+        tenant: Option<&str>,
+    ) -> Result<Vec<(TaskId, TaskId)>> {
+        let sql = "SELECT parent, child FROM tasks AS above CROSS JOIN parents CROSS JOIN tasks AS below \
+            WHERE above.status = ?1 AND parent = above.id AND below.id = child AND below.status = 'todo' \
+            AND (?2 IS NULL OR below.tenant = ?2) ORDER BY parent, child";
+        self.rows(sql, &[&status, &tenant], |row| Ok((row.get(0)?, row.get(1)?)))
+    }
+
     pub fn count_added_by(&self, run: RunId) -> Result<u32> {
         self.value("SELECT count(*) FROM tasks WHERE added_by = ?", &[&run])
     }

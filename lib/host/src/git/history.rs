@@ -119,7 +119,7 @@ impl Git {
     }
 
     /// As [`Git::patch`], with no bytes of binary files.
-    pub(super) fn readable_patch(&self, from: &str, to: &str) -> Command {
+    pub fn readable_patch(&self, from: &str, to: &str) -> Command {
         self.diff(&["-p", "-M", "--no-ext-diff"], from, to)
     }
 

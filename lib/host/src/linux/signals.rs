@@ -7,8 +7,8 @@ use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 pub struct Signals {
     delivery: SignalDelivery<UnixStream, SignalOnly>,
@@ -57,8 +57,12 @@ impl AsFd for Signals {
 
 /// Does `work`, in which Ctrl-C and Ctrl-\ are meant for a child and do not end this process.
 pub fn despite_the_keyboard<T>(work: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
-    let is_over = Arc::new(AtomicBool::new(false));
-    for signal in [SIGINT, SIGQUIT] {
+    // A handler cannot be taken back, so every call has the same one.
+    static IS_OVER: OnceLock<Arc<AtomicBool>> = OnceLock::new();
+    let is_first = IS_OVER.get().is_none();
+    let is_over = IS_OVER.get_or_init(Arc::default);
+    is_over.store(false, Ordering::SeqCst);
+    for signal in [SIGINT, SIGQUIT].into_iter().filter(|_| is_first) {
         signal_hook::flag::register_conditional_default(signal, is_over.clone())?;
     }
     let result = work();

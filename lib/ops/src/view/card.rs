@@ -29,7 +29,9 @@ impl Card {
     pub fn of(tx: &Tx, task: Task) -> kb_board::Result<Self> {
         let run = task.run.or(task.landing_run()).map(|id| tx.run(id)).transpose()?.flatten();
         let news = run.as_ref().and_then(|run| run.note.clone().or(run.usage.activity.clone()));
+        let is_stopping = run.as_ref().is_some_and(|run| run.request.is_some());
         let detail = match news {
+            _ if is_stopping => "stopping".into(),
             Some(news) if !task.is_goal() => news,
             _ => words::detail_with_relatives(tx, &task)?,
         };

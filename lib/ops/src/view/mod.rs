@@ -6,6 +6,7 @@ mod denials;
 mod disk;
 pub mod graph;
 mod overview;
+mod warnings;
 pub mod words;
 
 pub use card::Card;
@@ -13,3 +14,4 @@ pub use counts::Counts;
 pub use denials::Refusal;
 pub use disk::Disk;
 pub use overview::{Overview, ShownPause};
+pub use warnings::Warnings;

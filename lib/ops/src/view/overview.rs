@@ -1,20 +1,21 @@
 //! The whole board in figures and short lists.
 
 use super::{Card, Counts, words};
+use crate::needs::{self, LISTED, Need};
 use kb_board::rules::money::Spending;
 use kb_board::store::TaskFilter;
 use kb_board::time::Time;
-use kb_board::{Pause, Status, TaskId, Tx};
+use kb_board::{Board, Pause, Status, TaskId, Tx};
+use kb_host::Home;
 use schemars::JsonSchema;
 use serde::Serialize;
-
-/// Of each list but that of the running tasks. The counts say how many there are.
-const LISTED: u32 = 100;
 
 #[derive(Serialize, JsonSchema)]
 pub struct Overview {
     pub at: Time,
     pub counts: Counts,
+    /// Of blocked tasks and of those in review, here and below, only the first 100. The counts say how many there are.
+    pub needs_you: Vec<Need>,
     pub running: Vec<Card>,
     pub review: Vec<Card>,
     pub landing: Vec<Card>,
@@ -39,7 +40,7 @@ pub struct ShownPause {
 
 impl Overview {
     /// With no lists of tasks.
-    pub fn figures(tx: &Tx) -> kb_board::Result<Self> {
+    pub fn figures(tx: &Tx, tenant: Option<&str>) -> kb_board::Result<Self> {
         let shown = |pause: Pause| {
             let until = pause.until.filter(|&until| until > tx.now.wall && pause.reason.is_none());
             let reason = pause.reason.clone().or(until.map(|until| {
@@ -55,11 +56,12 @@ impl Overview {
         let costs = Spending::today(tx)?.by_profile;
         Ok(Self {
             at: tx.now.wall,
-            counts: Counts(tx.counts(None)?),
+            counts: Counts(tx.counts(tenant)?),
             paused: tx.pauses()?.into_iter().filter_map(shown).collect(),
             cost_today_usd: costs.iter().fold(0.0, |sum, (_, cost)| sum + cost),
             costs,
             disk: None,
+            needs_you: Vec::new(),
             running: Vec::new(),
             review: Vec::new(),
             landing: Vec::new(),
@@ -67,15 +69,34 @@ impl Overview {
         })
     }
 
-    pub fn read(tx: &Tx) -> kb_board::Result<Self> {
-        let column =
-            |status, limit| Card::column(tx, status, &TaskFilter::default(), TaskId(0), limit);
-        Ok(Self {
-            running: column(Status::Running, u32::MAX)?,
-            review: column(Status::Review, LISTED)?,
-            landing: column(Status::Landing, LISTED)?,
-            blocked: column(Status::Blocked, LISTED)?,
-            ..Self::figures(tx)?
-        })
+    /// With no lists but `needs_you`.
+    pub fn with_needs(
+        home: &Home,
+        board: &mut Board,
+        tenant: Option<&str>,
+    ) -> anyhow::Result<Self> {
+        let needs_you = needs::list(home, board, tenant, LISTED)?;
+        Ok(Self { needs_you, ..board.read(|tx| Self::figures(tx, tenant))? })
+    }
+
+    pub fn read(home: &Home, board: &mut Board, tenant: Option<&str>) -> anyhow::Result<Self> {
+        let figures = Self::with_needs(home, board, tenant)?;
+        let filter = TaskFilter { tenant: tenant.map(Into::into), ..TaskFilter::outlines() };
+        Ok(board.read(|tx| {
+            let column = |status, limit| Card::column(tx, status, &filter, TaskId(0), limit);
+            Ok(Self {
+                running: column(Status::Running, u32::MAX)?,
+                review: column(Status::Review, LISTED)?,
+                landing: column(Status::Landing, LISTED)?,
+                blocked: column(Status::Blocked, LISTED)?,
+                ..figures
+            })
+        })?)
+    }
+
+    /// How many things need a person, those left out of `needs_you` included.
+    pub fn need_count(&self) -> usize {
+        let beyond = |status| (self.counts.of(status) as usize).saturating_sub(LISTED as usize);
+        self.needs_you.len() + beyond(Status::Blocked) + beyond(Status::Review)
     }
 }

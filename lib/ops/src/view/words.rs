@@ -13,14 +13,14 @@ pub fn span(span: std::time::Duration) -> String {
     whole.split(' ').take(2).collect::<Vec<_>>().join(" ")
 }
 
+/// Harmless, and without the marks that would reorder the rest of a line, which is not theirs.
+pub fn in_order(text: &str) -> String {
+    text::inert(text)
+        .replace(|c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'), "")
+}
+
 pub fn one_line(cell: &str) -> String {
-    // These would reorder the rest of the line, which is not theirs.
-    let is_bidi = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text::inert(text::head(cell, 400))
-        .replace(is_bidi, "")
-        .split_whitespace()
-        .collect::<Vec<_>>()
-        .join(" ")
+    in_order(text::head(cell, 400)).split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// The one thing that a person would ask next about a task in this status.

@@ -7,9 +7,11 @@ mod landings;
 mod ports;
 mod queues;
 mod slots;
+mod stuck;
 mod takeover;
 
 pub use landings::batch_of;
+pub use stuck::Sample;
 pub use takeover::Taken;
 
 use super::skip::{Reason, Skip};
@@ -105,20 +107,6 @@ impl Claimer<'_> {
         let mut slots = Slots::new(tx, self.policy, self.host)?;
         let ready = tx.ready(self.assignee, self.tenant)?.into_iter();
         ready.map(|id| Ok((id, slots.admit(&tx.outline(id)?).err()))).collect()
-    }
-
-    /// False only if [`Claimer::explain`] would give no skip that needs a person. It reads few tasks.
-    pub fn may_need_a_person(&self, tx: &Tx) -> Result<bool> {
-        let can_work = |name: &Option<String>| {
-            name.is_some()
-                && self.policy.profile(name.as_deref()).is_some_and(|profile| profile.has_command)
-        };
-        let mut is_needed = !tx.awaited_assignees()?.iter().all(can_work);
-        self.walk(tx, 1, |_, seat| {
-            is_needed |= seat.is_err_and(|skip| !skip.ends_by_itself());
-            !is_needed
-        })?;
-        Ok(is_needed)
     }
 
     /// `None` if nothing runs, can start or awaits a retry. Otherwise the next

@@ -109,3 +109,5 @@ CREATE TABLE troubles (
   since BIGINT NOT NULL,
   is_told BIGINT NOT NULL
 );
+
+ALTER TABLE tasks ADD COLUMN last_reviewed TEXT;

@@ -114,3 +114,5 @@ CREATE TABLE troubles (
   since INTEGER NOT NULL,
   is_told INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
+
+ALTER TABLE tasks ADD COLUMN last_reviewed TEXT;

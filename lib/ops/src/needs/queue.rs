@@ -1,8 +1,13 @@
 //! What on the board keeps tasks, or news of them, from moving.
 
-use super::{Check, Finding, problem};
-use kb_board::rules::{claim::Claimer, landing::queue, skip::Reason};
-use kb_board::store::TaskFilter;
+use super::{Check, Finding, Remedy, problem};
+use crate::doubts::{is_missing, own_path};
+use kb_board::rules::{
+    claim::{Claimer, Sample},
+    landing::queue,
+    skip::Reason,
+};
+
 use kb_board::time::Time;
 use kb_board::*;
 use kb_config::Config;
@@ -12,20 +17,33 @@ use std::time::Duration;
 
 /// Longer than any timer of a minute takes to come round.
 const OVERDUE: Duration = Duration::from_secs(90);
+/// Of each assignee's ready tasks, so many are looked at. Live views ask every second.
+const SAMPLE: u32 = 200;
 
-pub fn examine(tx: &Tx, home: &Home, config: &Config, host: &str) -> Result<Vec<Finding>> {
-    let claimer = Claimer { policy: &config.policy(), host, assignee: None, tenant: None };
+pub fn examine(
+    tx: &Tx,
+    home: &Home,
+    config: &Config,
+    host: &str,
+    tenant: Option<&str>,
+) -> Result<Vec<Finding>> {
+    let claimer = Claimer { policy: &config.policy(), host, assignee: None, tenant };
     Ok([
         ticks(tx, home, config, claimer)?,
         pauses(tx, home)?,
         unclaimable(tx, home, claimer)?,
-        stranded(tx, home)?,
+        stranded(tx, home, tenant)?,
         landings(tx, home)?,
         sinks(tx, home, config)?,
     ]
     .into_iter()
     .flatten()
     .collect())
+}
+
+/// The part of that which can be told while the config is broken.
+pub(super) fn without_config(tx: &Tx, home: &Home, tenant: Option<&str>) -> Result<Vec<Finding>> {
+    Ok(pauses(tx, home)?.into_iter().chain(stranded(tx, home, tenant)?).collect())
 }
 
 /// An idle tick leaves no trace, so one is missed only when it has had work to do for a while.
@@ -41,6 +59,7 @@ fn ticks(tx: &Tx, home: &Home, config: &Config, claimer: Claimer) -> Result<Vec<
     for batch in claimer.choose_landings(tx)? {
         waiting.push(tx.task(batch.tasks[0].task)?);
     }
+    waiting.retain(|task| claimer.tenant.is_none() || task.tenant.as_deref() == claimer.tenant);
     let is_late = |time: Time| tx.now.wall.since(time) > OVERDUE;
     let mut late: Vec<_> = waiting
         .iter()
@@ -65,26 +84,30 @@ fn ticks(tx: &Tx, home: &Home, config: &Config, claimer: Claimer) -> Result<Vec<
             format_args!("no recent tick has seen to {}", text::tasks(&late)),
             fix,
         )
+        .about("", late, &[])
     }));
     for task in &waiting {
-        let path =
-            config.profile(task.assignee.as_deref()).and_then(|profile| profile.env.get("PATH"));
+        let profile = config.profile(task.assignee.as_deref()).unwrap_or(&config.defaults);
+        let path = || home.variables_of(task).ok()?.search_path(&profile.env, &own_path());
         if let Some(program) = task
             .command
             .as_ref()
             .filter(|_| task.status != Status::Landing)
             .map(|argv| &argv.words()[0])
-            .filter(|program| kb_ops::is_missing(program, path.cloned()))
+            .filter(|program| is_missing(program, path()))
         {
             let fix = format!(
                 "install it, or `{} -- COMMAND`",
                 home.command(format_args!("edit {}", task.id))
             );
-            findings.push(problem(
-                Check::Command,
-                format_args!("task {} runs {program:?}, which is not on PATH", task.id),
-                fix,
-            ));
+            findings.push(
+                problem(
+                    Check::Command,
+                    format_args!("task {} runs {program:?}, which is not on PATH", task.id),
+                    fix,
+                )
+                .about(task.id, vec![task.id], &[Remedy::Cancel]),
+            );
         }
     }
     Ok(findings)
@@ -92,36 +115,28 @@ fn ticks(tx: &Tx, home: &Home, config: &Config, claimer: Claimer) -> Result<Vec<
 
 fn pauses(tx: &Tx, home: &Home) -> Result<Vec<Finding>> {
     let finding = |pause: Pause| {
-        let who = pause.who();
-        let fix = home.command(pause.remedy());
-        match (pause.reason, pause.until.filter(|&until| until > tx.now.wall)) {
+        let (who, fix) = (pause.who(), home.command(pause.remedy()));
+        let found = match (&pause.reason, pause.until.filter(|&until| until > tx.now.wall)) {
             (Some(reason), _) => {
-                Some(problem(Check::Paused, format_args!("{who} is paused: {reason}"), fix))
+                problem(Check::Paused, format_args!("{who} is paused: {reason}"), fix)
             }
-            (_, until) => Some(
-                problem(
-                    Check::Paused,
-                    format_args!("{who} is rate limited until {}", until?),
-                    format_args!("wait, or {fix}"),
-                )
-                .harmless(),
-            ),
-        }
+            (_, until) => {
+                let finding = format!("{who} is {} until {}", pause.trouble(), until?.local());
+                problem(Check::Paused, finding, format_args!("wait, or {fix}")).harmless()
+            }
+        };
+        Some(found.about(pause.scope, Vec::new(), &[Remedy::Resume]).announced())
     };
     Ok(tx.pauses()?.into_iter().filter_map(finding).collect())
 }
 
 /// On a shared board another host may take what this one cannot.
 fn unclaimable(tx: &Tx, home: &Home, claimer: Claimer) -> Result<Vec<Finding>> {
-    if !claimer.may_need_a_person(tx)? {
-        return Ok(Vec::new());
-    }
+    let Sample { skips, is_cut } = claimer.sample_of_the_stuck(tx, SAMPLE)?;
     let is_paused = tx.pauses()?.iter().any(|pause| pause.reason.is_some());
     let mut groups = BTreeMap::<_, (Reason, Vec<_>)>::new();
-    for (task, skip) in claimer.explain(tx)? {
-        if let Some(skip) = skip
-            .filter(|skip| !(skip.ends_by_itself() || is_paused && skip.reason == Reason::Paused))
-        {
+    for (task, skip) in skips {
+        if !(is_paused && skip.reason == Reason::Paused) {
             groups.entry(skip.detail).or_insert((skip.reason, Vec::new())).1.push(task);
         }
     }
@@ -149,46 +164,52 @@ fn unclaimable(tx: &Tx, home: &Home, claimer: Claimer) -> Result<Vec<Finding>> {
             Reason::LowDisk => {
                 format!("free some; `{}` shows what it is used for", home.command("status"))
             }
+            Reason::NoVariables => "run a tick on that host, or add the task again here".into(),
             Reason::Draining => home.command("drain --undo"),
             _ => format!("change that in {}", home.config_path().display()),
         };
-        let found = problem(
+        let named = if is_cut && tasks.len() > 5 {
+            format!("{} and more", text::tasks(&tasks[..5]))
+        } else {
+            text::tasks(&tasks)
+        };
+        let lacks_worker =
+            matches!(reason, Reason::Unassigned | Reason::NoProfile | Reason::NoCommand);
+        let remedies: &[_] = if lacks_worker { &[Remedy::Assign, Remedy::Cancel] } else { &[] };
+        let mut found = problem(
             Check::Unclaimable,
-            format_args!("{} cannot be claimed here: {detail}", text::tasks(&tasks)),
+            format_args!("{named} cannot be claimed here: {detail}"),
             fix,
-        );
+        )
+        .about(detail, tasks, remedies);
+        if reason == Reason::LowDisk {
+            found = found.announced();
+        }
         if has_company && reason != Reason::Unassigned { found.harmless() } else { found }
     };
     Ok(groups.into_iter().map(finding).collect())
 }
 
-fn stranded(tx: &Tx, home: &Home) -> Result<Vec<Finding>> {
-    let stuck = vec![Status::Blocked, Status::Cancelled];
+/// The tasks that wait for a blocked or a cancelled parent.
+fn stranded(tx: &Tx, home: &Home, tenant: Option<&str>) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
-    let filter = TaskFilter { statuses: stuck, with_archived: true, ..TaskFilter::outlines() };
-    let mut after = TaskId(0);
-    while let Some(parent) = tx.tasks(&filter, after, 1)?.pop() {
-        after = parent.id;
-        let waiting: Vec<_> = tx
-            .children_in_brief(parent.id)?
-            .iter()
-            .filter(|child| child.status == Status::Todo)
-            .map(|child| child.id)
-            .collect();
-        if let Some(first) = waiting.first() {
-            let fix = match parent.status {
-                Status::Blocked => home.command(format_args!("unblock {after}")),
-                _ => home.command(format_args!("unlink {after} {first}")),
-            };
-            findings.push(problem(
-                Check::Stranded,
-                format_args!(
-                    "task {after} is {}, and holds up {}",
-                    parent.status,
-                    text::tasks(&waiting)
+    for status in [Status::Blocked, Status::Cancelled] {
+        for links in tx.waiting_under(status, tenant)?.chunk_by(|a, b| a.0 == b.0) {
+            let (parent, first) = links[0];
+            let waiting: Vec<_> = links.iter().map(|link| link.1).collect();
+            let (fix, remedies): (_, &[_]) = match status {
+                Status::Blocked => (format!("unblock {parent}"), &[]),
+                _ => (
+                    format!("unlink {parent} {first}"),
+                    &[Remedy::Reopen, Remedy::Unlink, Remedy::Cancel],
                 ),
-                fix,
-            ));
+            };
+            let finding =
+                format!("task {parent} is {status}, and holds up {}", text::tasks(&waiting));
+            findings.push(
+                problem(Check::Stranded, finding, home.command(fix))
+                    .about(parent, waiting, remedies),
+            );
         }
     }
     Ok(findings)
@@ -221,19 +242,27 @@ fn sinks(tx: &Tx, home: &Home, config: &Config) -> Result<Vec<Finding>> {
                 "mend that, then `{}`; --skip gives up the one event",
                 notify(format!("{name} --now"))
             );
-            findings.push(problem(
-                Check::Sink,
-                format_args!("[notify.{name}] has failed {failures} times: {why}"),
-                fix,
-            ));
+            findings.push(
+                problem(
+                    Check::Sink,
+                    format_args!("[notify.{name}] has failed {failures} times: {why}"),
+                    fix,
+                )
+                .about(name, Vec::new(), &[])
+                .announced(),
+            );
         } else if next
             .is_none_or(|next| next.iter().any(|event| tx.now.wall.since(event.at) > OVERDUE))
         {
-            findings.push(problem(
-                Check::Sink,
-                format_args!("nothing is serving [notify.{name}]"),
-                notify("--follow".into()),
-            ));
+            findings.push(
+                problem(
+                    Check::Sink,
+                    format_args!("nothing is serving [notify.{name}]"),
+                    notify("--follow".into()),
+                )
+                .about(name, Vec::new(), &[])
+                .announced(),
+            );
         }
     }
     Ok(findings)

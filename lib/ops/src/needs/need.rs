@@ -1,0 +1,168 @@
+//! One thing that needs a person, with all that they need in order to decide.
+
+use super::finding::Matter;
+use super::{Check, Finding, Remedy};
+use crate::view::{Warnings, words};
+use kb_board::*;
+use kb_config::Config;
+use kb_host::Home;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+#[derive(Clone, Default, Serialize, JsonSchema)]
+pub struct Need {
+    /// The same for as long as it lasts.
+    pub id: String,
+    /// A task's status, `cooldown`, or a check of `kb doctor`.
+    pub kind: &'static str,
+    pub task: Option<TaskId>,
+    pub title: String,
+    pub reason: Option<String>,
+    /// Its worker's summary, where that is not its `reason`.
+    pub summary: Option<String>,
+    /// The answers that its question offers.
+    pub options: Vec<String>,
+    /// How its check went.
+    pub check: Option<String>,
+    /// What an agent's review has found.
+    pub findings: Option<String>,
+    /// How far it has got, if it is a goal, and the tasks that are planned for it.
+    pub goal: Option<String>,
+    pub drafts: Vec<String>,
+    pub branch: Option<String>,
+    pub diffstat: Option<String>,
+    /// Its work.
+    pub commit: Option<String>,
+    #[serde(flatten)]
+    pub warnings: Warnings,
+    /// The tasks that cannot start or land until this is seen to.
+    pub holds_up: Vec<TaskId>,
+    /// How far its work has got towards a branch.
+    pub landing: Option<String>,
+    pub commands: Vec<String>,
+    /// The command that answers its question, but for the answer at its end.
+    pub answer: Option<String>,
+    /// What `kb review` and the page offer for it, the likeliest first.
+    pub remedies: Vec<Remedy>,
+    /// For a finding, the profile or the parent that it is about.
+    #[serde(skip)]
+    pub(super) subject: String,
+    /// Whether no event tells of it.
+    #[serde(skip)]
+    pub is_silent: bool,
+}
+
+impl Need {
+    pub(super) fn of_finding(tx: &Tx, home: &Home, found: Finding) -> Result<Self> {
+        let Matter { subject, tasks, remedies, is_announced } = found.matter;
+        let (mut kind, mut title, mut reason) =
+            (found.check.as_str(), found.finding, Some(found.fix));
+        let mut commands = vec![home.command("doctor")];
+        if found.check == Check::Stranded {
+            commands = reason.take().into_iter().collect();
+        }
+        let pauses = if found.check == Check::Paused { tx.pauses()? } else { Vec::new() };
+        if let Some(pause) = pauses.into_iter().find(|pause| pause.scope == subject) {
+            commands = vec![home.command(pause.remedy())];
+            if pause.reason.is_some() {
+                (title, reason) = (pause.who(), pause.reason);
+            } else {
+                (kind, reason) = ("cooldown", Some("it goes on by itself then".into()));
+            }
+        }
+        let id = format!("{kind}:{}", text::digest(&subject));
+        Ok(Self {
+            id,
+            kind,
+            title,
+            reason,
+            commands,
+            remedies,
+            subject,
+            holds_up: tasks,
+            is_silent: !is_announced,
+            ..Self::default()
+        })
+    }
+
+    pub(super) fn of_task(
+        tx: &Tx,
+        home: &Home,
+        config: Option<&Config>,
+        task: Task,
+    ) -> Result<Self> {
+        use Remedy::*;
+        let runs = tx.runs(task.id)?;
+        let check = runs.last().and_then(|run| check(&task, run, config));
+        let changes = runs.into_iter().rev().find_map(|run| run.changes);
+        let (verbs, mut remedies) = match task.status {
+            Status::Review => (
+                [if changes.is_some() { "diff" } else { "show" }, "accept"],
+                vec![Accept, Reject, Take, Cancel],
+            ),
+            Status::Landing => (["show", "land"], vec![Land, Reject, Cancel]),
+            _ => (["show", "unblock"], vec![Answer, Unblock, Take, Cancel]),
+        };
+        remedies.retain(|remedy| match remedy {
+            Answer => task.question.is_some(),
+            Take => !task.is_goal() && !task.delegated,
+            _ => true,
+        });
+        let command = |verb: &str| home.command(format_args!("{verb} {}", task.id));
+        let (branch, diffstat) = changes.map(|changes| (changes.branch, changes.diffstat)).unzip();
+        let parts = if task.is_goal() { tx.tasks_of(task.id)? } else { Vec::new() };
+        let drafts = parts.iter().filter(|part| part.is_draft() && !part.status.is_final());
+        Ok(Self {
+            id: format!("{}:{}", task.status, task.id),
+            kind: task.status.as_str(),
+            task: Some(task.id),
+            commands: verbs.map(command).into(),
+            answer: task.question.as_ref().map(|_| command("answer")),
+            warnings: Warnings::of(tx, &task)?,
+            holds_up: words::holds_up(tx, &task)?,
+            landing: words::landing(&task),
+            options: task.options().into(),
+            findings: words::findings(&task),
+            goal: words::goal(tx, &task)?,
+            drafts: drafts.map(|draft| format!("{} {}", draft.id, draft.title)).collect(),
+            commit: task.work.as_ref().map(|work| work.commit.clone()),
+            diffstat: task.work.map(|work| work.diffstat).or(diffstat),
+            summary: task.result.clone().filter(|_| task.reason.is_some()),
+            reason: task.reason.or(task.result),
+            title: task.title,
+            branch,
+            check,
+            remedies,
+            ..Self::default()
+        })
+    }
+
+    /// The task and its status, or else the kind.
+    pub fn label(&self) -> String {
+        self.task.map_or(self.kind.replace('_', " "), |task| format!("{task} {}", self.kind))
+    }
+
+    /// Its branch, check and so on, in a few words each.
+    pub fn facts(&self) -> Vec<String> {
+        let held = self
+            .task
+            .filter(|_| !self.holds_up.is_empty())
+            .map(|_| format!("holds up {}", text::tasks(&self.holds_up)));
+        let facts = [&self.branch, &self.diffstat, &self.check, &self.goal, &self.landing, &held];
+        facts.into_iter().flatten().filter(|fact| !fact.is_empty()).cloned().collect()
+    }
+}
+
+fn check(task: &Task, last: &Run, config: Option<&Config>) -> Option<String> {
+    let profile = config.and_then(|config| config.profile(last.profile.as_deref()));
+    let argv = task.verify.as_ref().or(profile.and_then(|profile| profile.verify.as_ref()));
+    let named =
+        argv.map(|argv| format!(": {}", text::head(&argv.to_string(), 200))).unwrap_or_default();
+    let has_passed = task.work.as_ref().map_or(last.needs_verify, |work| work.verified);
+    match task.status {
+        _ if last.outcome == Some(Outcome::VerifyFailed) => Some(format!("check failed{named}")),
+        Status::Blocked => None,
+        _ if has_passed => Some(format!("check passed{named}")),
+        _ => (!task.is_goal()).then(|| "not checked".into()),
+    }
+}

@@ -1,0 +1,69 @@
+//! Applying a remedy.
+
+use super::{Need, Remedy};
+use crate::land::Choice;
+use crate::{Change, Client};
+use anyhow::Result;
+use kb_board::rules::pause;
+use kb_board::{Pause, Spec, TaskRef, invalid, text};
+
+impl Client {
+    /// `said` is the reason, the answer or the assignee, for a remedy that takes one. Work is accepted
+    /// only if it is still `need.commit`. Returns what to tell the person. Taking over is for the caller.
+    pub fn see_to(&self, need: &Need, remedy: Remedy, said: &str) -> Result<String> {
+        let unfit = || invalid!("{remedy} is nothing that can be done about this");
+        if !need.remedies.contains(&remedy) {
+            return Err(unfit().into());
+        }
+        let ids = match need.task {
+            Some(task) if remedy != Remedy::Land => vec![task],
+            first => first.into_iter().chain(need.holds_up.iter().copied()).collect(),
+        };
+        let names: Vec<_> = ids.iter().copied().map(TaskRef::Id).collect();
+        let parent = || need.subject.parse::<TaskRef>().map_err(kb_board::Error::Invalid);
+        let change = |change| self.change(&names, change);
+        let tasks = match remedy {
+            Remedy::Accept => {
+                change(Change::Accept { commit: need.commit.clone(), summary: None })?
+            }
+            Remedy::Reject => change(Change::Reject(said.into()))?,
+            Remedy::Answer => change(Change::Answer(said.into()))?,
+            Remedy::Take => return Err(unfit().into()),
+            Remedy::Unblock => change(Change::Unblock)?,
+            Remedy::Cancel => change(Change::Cancel)?,
+            Remedy::Unlink => change(Change::Unlink(parent()?))?,
+            Remedy::Land => self.land(&names, &Choice::default())?.tasks,
+            Remedy::Reopen => vec![self.reopen(&[parent()?], None)?.remove(0).task],
+            Remedy::Assign => self.assign(&names, said.trim())?,
+            Remedy::Resume => {
+                let profile = Some(&*need.subject).filter(|scope| *scope != Pause::BOARD);
+                self.home.open()?.write(|tx| pause::resume(tx, profile, &self.actor))?;
+                return Ok(format!("Resumed {}.", profile.unwrap_or("the board")));
+            }
+        };
+        Ok(match &tasks[..] {
+            [task] => format!("Task {} is {}.", task.id, task.status),
+            _ => format!("Done for {}.", text::tasks(&ids)),
+        })
+    }
+
+    /// A task that waits for its reviewer is given another of those.
+    fn assign(&self, names: &[TaskRef], profile: &str) -> Result<Vec<kb_board::Task>> {
+        self.check_profile(self.home.config().ok().as_ref(), "assignee", profile)?;
+        let mut tasks = Vec::new();
+        for name in names {
+            let mut spec = Spec::default();
+            let is_for_review =
+                self.home.open()?.read(|tx| tx.in_brief(name))?.pending_review.is_some();
+            *(if is_for_review { &mut spec.reviewer } else { &mut spec.assignee }) =
+                Some(profile.into());
+            tasks.push(
+                self.change_one(
+                    name.clone(),
+                    Change::Edit { spec: spec.into(), unset: Vec::new() },
+                )?,
+            );
+        }
+        Ok(tasks)
+    }
+}

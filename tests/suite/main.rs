@@ -4,8 +4,12 @@
 #![allow(clippy::zombie_processes)]
 
 mod acp;
+mod everyday;
 mod goals;
 mod harness;
+mod morning;
+mod schedules;
+mod variables;
 
 mod accepting;
 mod agent_streams;

@@ -3,13 +3,13 @@
 use crate::harness::*;
 use std::io::Write;
 
-struct Page {
+pub struct Page {
     host: String,
     token: String,
 }
 
 impl Page {
-    fn open(w: &World, flags: &str) -> Self {
+    pub fn open(w: &World, flags: &str) -> Self {
         w.start(&format!("exec kb-web {flags} >address"));
         wait_until("the address", || w.read("address").ends_with('\n'));
         let url = w.lines("cat address; rm address")[0]["url"].as_str().unwrap().to_owned();
@@ -25,7 +25,7 @@ impl Page {
         (answer[9..12].parse().unwrap(), answer)
     }
 
-    fn get(&self, path: &str) -> Value {
+    pub fn get(&self, path: &str) -> Value {
         let (status, answer) =
             self.raw(&format!("GET /TOKEN/api/{path} HTTP/1.0\r\nHost: HOST"), "");
         assert_eq!(status, 200, "{answer}");

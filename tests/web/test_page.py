@@ -1,75 +1,8 @@
 """kb-web as a person uses it."""
 
-import json
-import shutil
-import subprocess
-from pathlib import Path
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
-
-ROOT = Path(__file__).resolve().parents[2]
-MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
-
-
-class Board:
-    def __init__(self, folder):
-        self.folder = folder
-        path = f"{ROOT}/target/debug:{ROOT}/tests/bin:/usr/local/bin:/usr/bin:/bin"
-        self.env = {
-            "PATH": path,
-            "HOME": str(folder),
-            "W": str(folder),
-            "KB_BOARD": f"{folder}/night",
-            "MARKUP": MARKUP,
-        }
-        self.servers = []
-        self.sh("kb init")
-
-    def sh(self, script):
-        command = ["bash", "--norc", "-ec", script]
-        return subprocess.check_output(command, env=self.env, cwd=self.folder, stdin=subprocess.DEVNULL, text=True)
-
-    def show(self, task):
-        return json.loads(self.sh(f"kb show {task}"))
-
-    def serve(self, *flags):
-        self.servers.append(subprocess.Popen(["kb-web", *flags], env=self.env, stdout=subprocess.PIPE))
-        return json.loads(self.servers[-1].stdout.readline())["url"]
-
-
-@pytest.fixture
-def board(tmp_path):
-    board = Board(tmp_path)
-    yield board
-    board.sh("kb list --status running | kb cancel -; kb pause; kb run --until-idle")
-    for server in board.servers:
-        server.kill()
-        server.wait()
-
-
-@pytest.fixture(scope="session")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-quic"])
-
-
-@pytest.fixture
-def page(browser):
-    page, errors = browser.new_page(), []
-    page.on("pageerror", lambda error: errors.append(error))
-    page.on("console", lambda message: "Policy" in message.text and errors.append(message.text))
-    yield page
-    page.close()
-    assert errors == []
-
-
-def column(page, name):
-    return page.get_by_role("region", name=name, exact=True)
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
+from helpers import MARKUP, ROOT, column, press
+from playwright.sync_api import expect
 
 
 def test_the_board_and_a_log_update_by_themselves(board, page):
@@ -77,9 +10,9 @@ def test_the_board_and_a_log_update_by_themselves(board, page):
     expect(page.get_by_role("heading", level=1)).to_have_text("No tasks yet")
     board.sh("kb add Live -- sh -c 'echo one; gate; echo two; gate end'; tick")
     column(page, "Running").get_by_role("link", name="Live").click()
-    expect(page.get_by_label("Log")).to_have_text("one")
+    expect(page.get_by_role("log", name="Output")).to_have_text("one")
     board.sh("touch go")
-    expect(page.get_by_label("Log")).to_contain_text("two")
+    expect(page.get_by_role("log", name="Output")).to_contain_text("two")
     board.sh("touch end")
     expect(page.get_by_role("heading", level=1)).to_contain_text("done")
 
@@ -88,7 +21,7 @@ def test_each_action(board, page):
     board.sh(
         "kb add --review -- true; kb add --review -- true; kb run --until-idle; kb add stuck; kb block 3 --reason r"
     )
-    page.goto(board.serve())
+    page.goto(board.serve() + "#/needs")
     press(page, "Accept task 1")
     press(page, "Reject task 2")
     page.get_by_label("What should change?").fill("Add a test")
@@ -98,34 +31,41 @@ def test_each_action(board, page):
     page.get_by_label("Title", exact=True).fill("New")
     page.get_by_label("Waits for").fill("99")
     press(page, "Add")
-    expect(page.get_by_role("dialog")).to_contain_text("there is no task 99")
+    expect(page.get_by_role("dialog")).to_contain_text("Waits for: there is no task 99")
     page.get_by_label("Waits for").fill("3")
     press(page, "Add")
-    column(page, "Waiting").get_by_role("link", name="New").click()
+    page.get_by_role("status").get_by_role("link", name="task 4").click()
     expect(page.get_by_role("group", name="Dependencies")).to_contain_text("3 stuck")
     press(page, "Comment task 4")
     page.get_by_label("Its worker and later attempts read this").fill("A thought")
     press(page, "Send")
     expect(page.get_by_role("main")).to_contain_text("A thought")
+    press(page, "Edit task 4")
+    page.get_by_label("What to do").fill("Be **bold**")
+    press(page, "Save")
+    expect(page.locator("strong")).to_have_text("bold")
     press(page, "Cancel task 4")
     press(page, "Cancel it")
     expect(page.get_by_role("heading", level=1)).to_contain_text("cancelled")
-    assert [board.show(task)["status"] for task in (1, 2, 3, 4)] == ["done", "ready", "ready", "cancelled"]
+    press(page, "Reopen task 4")
+    press(page, "Reopen it")
+    expect(page.get_by_role("heading", level=1)).to_contain_text("todo")
+    assert [board.show(task)["status"] for task in (1, 2, 3)] == ["done", "ready", "ready"]
     assert "Add a test" in board.show(2)["comments"][0]["body"]
 
 
 def test_the_keyboard_is_enough_and_keeps_its_place_through_updates(board, page):
     board.sh("kb add stuck; kb block 1 --reason r")
-    page.goto(board.serve())
+    page.goto(board.serve() + "#/needs")
     button = page.get_by_role("button", name="Unblock task 1")
     expect(button).to_be_visible()
-    for _ in range(6):
+    for _ in range(4):
         page.keyboard.press("Tab")
-    board.sh("kb add other; kb block 2 --reason r")
-    expect(column(page, "Blocked")).to_contain_text("other")
+    board.sh("kb add other; kb block 2 --reason r; kb pause")
+    expect(page.get_by_role("main")).to_contain_text("the board")
     expect(button).to_be_focused()
     page.keyboard.press("Enter")
-    expect(column(page, "Ready")).to_contain_text("stuck")
+    expect(page.get_by_role("status")).to_contain_text("Task 1 is ready")
 
 
 def test_markup_stays_text(board, page):
@@ -133,7 +73,7 @@ def test_markup_stays_text(board, page):
     board.sh("""kb add "$MARKUP" --body "$MARKUP" --failure-limit 1 -- sh -c 'kb-heartbeat --note "$MARKUP"; echo "$MARKUP"; sleep 0.2; exit 1'
         kb run --until-idle; kb add "$MARKUP" --parent 1; kb comment 1 "$MARKUP"; kb pause --reason "$MARKUP" """)
     url = board.serve()
-    for view in ("", "#/task/1", "#/timeline"):
+    for view in ("", "#/needs", "#/task/1", "#/timeline"):
         page.goto("about:blank")
         page.goto(url + view)
         expect(page.get_by_role("main")).to_contain_text(MARKUP)
@@ -144,8 +84,9 @@ def test_no_token_a_foreign_origin_and_a_read_only_page_change_nothing(board, pa
     board.sh("kb add stuck; kb block 1 --reason r")
     url, other = board.serve(), board.serve("--read-only")
     assert page.goto(url.rsplit("/", 2)[0] + "/").status == 403
-    page.goto(other)
-    expect(column(page, "Blocked")).to_contain_text("stuck")
+    expect(page.locator("body")).to_contain_text("kb-web: the token is missing")
+    page.goto(other + "#/needs")
+    expect(page.get_by_role("main")).to_contain_text("stuck")
     assert page.get_by_role("button").count() == 0
     # A page of another origin that has somehow learned the address.
     foreign = other.rsplit("/", 2)[0] + "/foreign"
@@ -168,7 +109,17 @@ def test_a_big_board_is_paged_and_filtered(board, page):
     expect(cards).to_have_count(25)
     press(page, "More")
     expect(cards.first).to_have_text("Task 26")
-    page.get_by_label("Title or key").fill("task 99999")
+    cards.last.scroll_into_view_if_needed()
+    top = page.evaluate("scrollY")
+    cards.last.click()
+    expect(page.get_by_role("heading", level=1)).to_contain_text("Task 50")
+    for come_back in (page.go_back, page.reload):
+        come_back()
+        expect(cards.last).to_be_in_viewport()
+        assert (cards.first.inner_text(), page.evaluate("scrollY")) == ("Task 26", top)
+    page.get_by_label("Search").fill("TASK 999")
+    expect(column(page, "Ready").get_by_role("heading")).to_have_text("Ready 280")
+    page.get_by_label("Search").fill("task 99999")
     expect(cards).to_have_text(["Task 99999"])
 
 
@@ -186,7 +137,9 @@ def test_every_view_fits_its_screen(board, page, scheme, width):
 
     look("empty", "", "No tasks yet")
     board.sh(f"{ROOT}/tests/web/night")
-    look("task", "#/task/2", "+++ b/")
+    look("task", "#/task/2", "assert total")
+    look("story", "#/task/2?tab=story", "Reading the brief")
+    look("needs", "#/needs", "Which rounding")
     look("timeline", "#/timeline", "slot 1")
     look("board", "#/", "need you")
 
@@ -196,10 +149,8 @@ def test_talking_answering_and_taking_over(board, page):
     board.sh(f"kb add Paint -- sh -c '[ $KB_ATTEMPT = 1 ] && {ask} || gate'; kb run --until-idle")
     page.goto(board.serve() + "#/task/1")
     expect(page.get_by_role("main")).to_contain_text("Blue")
-    press(page, "Answer task 1")
     page.get_by_label("Blue").check()
-    page.screenshot(path=ROOT / "target/web/answer.png")
-    press(page, "Send")
+    press(page, "Answer task 1")
     expect(page.get_by_role("main")).to_contain_text("Answer: Blue")
 
     board.sh("tick")
@@ -223,7 +174,7 @@ def test_talking_answering_and_taking_over(board, page):
 
 
 def test_a_goal_its_plan_and_a_review(board, page):
-    (board.folder / "night/config.toml").write_text(
+    board.configure(
         "[profile.planner]\ncommand = ['kb', 'add', 'Paint the door', '--assignee', 'worker']\n"
         "[profile.worker]\ncommand = ['true']\nreviewer = 'critic'\n"
         "[profile.critic]\ncommand = ['kb', 'accept', '--summary', 'Even coat']\n"
@@ -239,6 +190,8 @@ def test_a_goal_its_plan_and_a_review(board, page):
     page.screenshot(path=ROOT / "target/web/plan.png")
     press(page, "Accept task 1")
     expect(page.get_by_role("main")).to_contain_text("0 of 1 done")
+    page.get_by_role("link", name="Under way").click()
+    column(page, "Goals").get_by_role("link", name="A red house").click()
     board.sh("kb run --until-idle")
     expect(page.get_by_role("main")).to_contain_text("1 of 1 done")
     page.get_by_role("link", name="Paint the door", exact=True).click()

@@ -1,0 +1,290 @@
+//! The one list of what needs a person, in every view, and `kb review`.
+
+use crate::harness::*;
+use crate::web::Page;
+
+fn needs(w: &World) -> Vec<Value> {
+    w.lines("kb report")[0]["needs_you"].as_array().unwrap().clone()
+}
+
+fn labels(needs: &[Value]) -> Vec<String> {
+    let label = |need: &Value| match (&need["task"], need["kind"].as_str().unwrap()) {
+        (Value::Null, kind) => kind.replace('_', " "),
+        (task, kind) => format!("{task} {kind}"),
+    };
+    needs.iter().map(label).collect()
+}
+
+fn is_quiet(w: &World, ready: usize) -> bool {
+    let status = w.lines("kb status").remove(0);
+    let counts = &status["counts"];
+    counts["running"] == 0 && counts["ready"] == ready
+}
+
+/// With a `kb run` that goes on.
+fn morning() -> World {
+    let w = World::new("");
+    w.sh("mixed-night");
+    w.start("exec kb run >/dev/null");
+    let mut expected =
+        Vec::from(["cooldown", "paused", "unclaimable", "stranded"].map(String::from));
+    // A host of a shared board leaves a task whose repository it lacks for another.
+    let is_shared = shared_server().is_some();
+    if is_shared {
+        expected.insert(2, "unclaimable".into());
+    }
+    expected.extend((10..if is_shared { 15 } else { 16 }).map(|id| format!("{id} blocked")));
+    expected.extend((1..10).chain([19, 23]).map(|id| format!("{id} review")));
+    expected.push("22 landing".into());
+    wait_until("half the night", || w.status(14) == "blocked");
+    wait_until("the morning", || {
+        labels(&needs(&w)) == expected && is_quiet(&w, 3 + usize::from(is_shared))
+    });
+    w
+}
+
+struct Terminal<'a>(&'a World);
+
+impl<'a> Terminal<'a> {
+    fn open(w: &'a World, columns: u32, rows: u32, command: &str) -> Option<Self> {
+        if w.attempt("command -v tmux").code != 0 {
+            eprintln!("left out: there is no tmux");
+            return None;
+        }
+        let terminal = Self(w);
+        terminal.tmux(&format!(
+            "new-session -d -x {columns} -y {rows} '{command}; echo left with $?; gate never'"
+        ));
+        Some(terminal)
+    }
+
+    fn tmux(&self, arguments: &str) -> String {
+        self.0.sh(&format!("LC_ALL=C.UTF-8 tmux -S $W/tmux -f /dev/null {arguments}"))
+    }
+
+    /// All that it has shown, once that has `text`.
+    fn see(&self, text: &str) -> String {
+        wait_until(text, || self.all().contains(text));
+        self.all()
+    }
+
+    fn all(&self) -> String {
+        self.tmux("capture-pane -p -S -").trim_end().into()
+    }
+
+    /// Waits for what the keys bring on to end in a question.
+    fn press(&self, keys: &str) -> String {
+        let before = self.all();
+        self.tmux(&format!("send-keys {keys}"));
+        self.question(&before)
+    }
+
+    fn question(&self, before: &str) -> String {
+        let mut now = String::new();
+        wait_until("the next question", || {
+            now = self.all();
+            now != before
+                && ["\n>", "?", "number:", "[y/n]", "[H/c/b]", "left with 0"]
+                    .iter()
+                    .any(|end| now.ends_with(end))
+        });
+        now
+    }
+}
+
+#[test]
+fn every_view_lists_the_same_things() {
+    let w = morning();
+    let listed = needs(&w);
+    let ids = column(&listed, "id");
+    assert_eq!(column(w.lines("kb status")[0]["needs_you"].as_array().unwrap(), "id"), ids);
+    assert_eq!(column(Page::open(&w, "").get("needs")["needs"].as_array().unwrap(), "id"), ids);
+    let doctor = w.attempt("kb doctor").out;
+    for finding in
+        ["[profile.codr]", "task 17 is cancelled", "Login expired", "busy is rate limited"]
+    {
+        assert_has(&*doctor, finding);
+    }
+
+    let in_order = |screen: &str| {
+        let mut rest = screen;
+        for label in labels(&listed) {
+            rest = rest
+                .split_once(&format!("  {label}  "))
+                .unwrap_or_else(|| panic!("no {label} in {screen}"))
+                .1;
+        }
+        // Whole at 80 columns, and with no board to name.
+        for part in [
+            "I cannot tell which is right.",
+            "Which one should I trust?",
+            "(2) half even",
+            "$ kb answer 11 ANSWER",
+            "The edge cases are covered.",
+            "check failed",
+        ] {
+            let words = screen.replace('│', " ").split_whitespace().collect::<Vec<_>>().join(" ");
+            assert!(words.contains(part), "no {part} in {screen}");
+        }
+    };
+    for command in ["kb report", "kb status"] {
+        let screen =
+            w.sh(&format!("NO_COLOR=1 script -qec 'stty cols 80 rows 400; {command}' /dev/null"));
+        in_order(&screen);
+        assert!(screen.lines().all(|line| line.trim_end().chars().count() <= 80), "{screen}");
+    }
+    let Some(watch) = Terminal::open(&w, 80, 300, "kb watch") else { return };
+    watch.see("Task 10");
+    watch.tmux("send-keys !");
+    in_order(&watch.see("22 landing"));
+}
+
+#[test]
+fn kb_review_alone_clears_a_night_with_every_kind_of_ending() {
+    let w = morning();
+    w.attempt("kb review").fails(2, "needs a terminal");
+    w.sh("git config --global core.pager 'tee -a $W/paged'");
+    let Some(terminal) = Terminal::open(
+        &w,
+        100,
+        50,
+        "while kb review && ! test -e $W/over; do gate again; rm $W/again; clear; done; true",
+    ) else {
+        return;
+    };
+    let mut screen = terminal.question("");
+    let mut decided = Vec::<String>::new();
+    loop {
+        let item = screen
+            .rsplit_once("more\n  ")
+            .into_iter()
+            .chain(screen.rsplit_once("last one\n  "))
+            .map(|parts| parts.1)
+            .min_by_key(|item| item.len())
+            .unwrap();
+        let label = item.split("  ").next().unwrap().to_owned();
+        let is_first = !decided.contains(&label);
+        let keys: &[&str] = match &*label {
+            "unclaimable" if item.contains("codr") => &["p", "coder Enter"],
+            "unclaimable" | "15 blocked" | "22 landing" => &["x", "y"],
+            "10 blocked" => &["n", "2 Enter"],
+            "11 blocked" => &["n", "'The invoices' Enter"],
+            "1 review" | "9 review" if is_first => &["r", "'Add a line' Enter"],
+            "1 review" => &["i", "a"],
+            "2 review" if is_first => {
+                &["t", "'echo by hand >>file-2; exit' Enter", "c Enter", "Enter"]
+            }
+            review if review.ends_with("review") => &["a"],
+            _ => &["u"],
+        };
+        decided.push(label);
+        let (last, first) = keys.split_last().unwrap();
+        for key in first {
+            if *key == "t" {
+                terminal.tmux("send-keys t");
+                terminal.see("task 2 is yours");
+            } else {
+                terminal.press(key);
+            }
+        }
+        let before = terminal.all();
+        terminal.tmux(&format!("send-keys {last}"));
+        let is_through = |screen: &str| {
+            screen.ends_with("Nothing needs you.") || screen.ends_with("still on the list.")
+        };
+        wait_until("the next one", || {
+            screen = terminal.all();
+            screen != before && (screen.ends_with("\n>") || is_through(&screen))
+        });
+        if is_through(&screen) {
+            // What was sent back comes round again.
+            let is_over =
+                || w.sh("kb list --status todo,ready,running,landing,review,blocked").is_empty();
+            wait_until("more, or the end", || !needs(&w).is_empty() || is_over());
+            if is_over() {
+                break;
+            }
+            w.open_gate("again");
+            screen = terminal.question(&screen);
+        }
+    }
+    assert_eq!(needs(&w), Vec::<Value>::new());
+    let on_main = |name: &str| w.sh(&format!("git -C shop show main:{name}"));
+    assert_eq!(on_main("file-1"), "line of attempt 1\nline of attempt 2\n");
+    assert_eq!(on_main("file-2"), "line of attempt 1\nby hand\n");
+    assert_eq!(w.sh("git -C shop ls-tree --name-only main").lines().count(), 16);
+    assert_eq!(w.show(10)["comments"][0]["body"], "Answer: half even");
+    assert_has(w.read("paged"), "\x1b[32m+line of attempt 1");
+    assert_has(w.read("paged"), "since the last review");
+}
+
+#[test]
+fn what_is_accepted_is_the_commit_that_was_shown() {
+    let w = World::with_clone("review = true", "echo '-- one' >work");
+    w.sh("kb add Mend --assignee p --branch mend; kb run --until-idle");
+    let Some(terminal) = Terminal::open(&w, 100, 50, "GIT_PAGER=cat kb review") else { return };
+    assert_has(terminal.question(""), "+-- one");
+    w.commit_to("mend", "late", "unseen");
+    assert_has(terminal.press("a"), "look at it again");
+    assert_eq!(w.status(1), "review");
+    assert_has(terminal.press("d"), "+unseen");
+    terminal.press("a");
+    w.drain();
+    assert_eq!(w.work_file(1, "late").trim(), "unseen");
+}
+
+#[test]
+fn watch_shows_a_diff_and_takes_an_answer_and_kb_diff_has_headings() {
+    let w = crate::views::night();
+    assert_has(w.sh("kb diff 1 3"), "Task 3: Check\ndiff --git");
+    assert!(w.sh("kb diff 1").starts_with("diff --git"));
+    assert_has(w.sh("TERM=xterm script -qec 'kb diff 1' /dev/null"), "\x1b[32m+1");
+    let Some(watch) = Terminal::open(&w, 130, 40, "kb watch") else { return };
+    watch.see("Task 2: <img");
+    watch.tmux("send-keys n 'the old one' Enter");
+    watch.see("Task 2 is ready");
+    assert_eq!(w.show(2)["comments"][0]["body"], "Answer: the old one");
+    watch.tmux("send-keys Right Right d");
+    assert_has(watch.see("+++ b/work"), "Change of task 3");
+}
+
+#[test]
+fn a_broken_config_and_a_missing_tick_are_listed_and_a_tenant_sees_only_its_own() {
+    let w = World::new("");
+    w.sh("kb add --tenant a -- true; kb add stuck --tenant b; kb block 2 --reason r");
+    for view in ["status", "report"] {
+        let of = |tenant| w.lines(&format!("kb {view} --tenant {tenant}")).remove(0);
+        assert_eq!(labels(of("a")["needs_you"].as_array().unwrap()), ["no tick"]);
+        assert_eq!(labels(of("b")["needs_you"].as_array().unwrap()), ["2 blocked"]);
+        assert_eq!(json!([of("a")["counts"]["ready"], of("b")["counts"]["ready"]]), json!([1, 0]));
+    }
+    assert_eq!(needs(&w)[1]["commands"][0], "kb show 2");
+    assert_has(w.sh("KB_BOARD=other kb report --board $W/board"), "kb show 2 --board /");
+    w.write("board/config.toml", "max_runing = 2");
+    assert_eq!(labels(&needs(&w)), ["config", "2 blocked"]);
+    assert_eq!(
+        labels(Page::open(&w, "").get("needs")["needs"].as_array().unwrap()),
+        ["config", "2 blocked"]
+    );
+}
+
+#[test]
+fn a_sink_is_told_once_of_what_stays_stuck_in_silence() {
+    let w = World::new("[notify.n]\nkind = 'exec'\ncommand = ['sh', '-c', 'cat >>$W/heard']");
+    let age = || w.sql("UPDATE troubles SET since = 0").unwrap();
+    w.sh("touch heard; kb-notify; kb add a --assignee codr; kb add b; kb add c --parent 2; kb cancel 2; kb add -- true; kb-notify");
+    assert_eq!(w.read("heard"), "");
+    age();
+    w.sh("kb-notify; kb-notify");
+    assert_eq!(column(&w.lines("cat heard"), "reason"), column(&needs(&w), "title"));
+    assert_eq!(labels(&needs(&w)), ["no tick", "unclaimable", "stranded"]);
+
+    w.start("exec kb-notify --follow >/dev/null 2>&1");
+    w.sh("kb pause");
+    wait_until("the sink", || w.read("heard").contains("Paused"));
+    w.write("board/config.toml", "max_runing = 2");
+    wait_until("news of the config", || {
+        age();
+        w.read("heard").contains("max_runing")
+    });
+}

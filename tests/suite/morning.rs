@@ -84,7 +84,7 @@ impl<'a> Terminal<'a> {
         wait_until("the next question", || {
             now = self.all();
             now != before
-                && ["\n>", "?", "number:", "[y/n]", "[H/c/b]", "left with 0"]
+                && ["\n>", "?", "number:", "after it:", "[y/n]", "[H/c/b]", "left with 0"]
                     .iter()
                     .any(|end| now.ends_with(end))
         });

@@ -12,7 +12,10 @@ fn variables_reach_the_worker_and_nothing_that_is_shown() {
     let shown =
         w.sh("kb list; kb show 1 2; kb events; kb export; kb report; cat board/runs/*/brief.md");
     assert!(!shown.contains("s3cret") && !shown.contains("t0ken"));
-    assert_eq!(w.sh("stat -c %a board/env board/env/* board/runs | sort -u"), "600\n700\n");
+    assert_eq!(
+        w.sh("stat -c %a board/variables board/variables/* board/runs | sort -u"),
+        "600\n700\n"
+    );
     w.attempt("kb add --env ABSENT -- true").fails(2, "ABSENT");
     w.attempt("kb add --env KB_LEASE=1 -- true").fails(2, "KB_LEASE");
 }
@@ -22,9 +25,9 @@ fn gc_removes_them_once_no_task_needs_them_and_a_run_cannot_give_any() {
     let w = World::new("failure_limit = 1");
     w.sh("kb add --env A=1 --shell 'kb add x --env B=2 2>$W/refused; true'; kb add open --env A=kept; kb run --until-idle");
     assert_has(w.read("refused"), "cannot give a task variables");
-    w.sh("touch -d yesterday board/env/*; kb gc --older-than 0s");
+    w.sh("touch -d yesterday board/variables/*; kb gc --older-than 0s");
     assert_eq!(
-        w.lines("for file in board/env/*; do cat $file; echo; done")
+        w.lines("for file in board/variables/*; do cat $file; echo; done")
             .iter()
             .map(|file| &file["given"]["A"])
             .collect::<Vec<_>>(),

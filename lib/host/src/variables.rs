@@ -38,7 +38,7 @@ impl Variables {
 
 impl Home {
     pub fn variables_folder(&self) -> PathBuf {
-        self.dir.join("env")
+        self.dir.join("variables")
     }
 
     fn variables_file(&self, name: &str) -> JsonFile<Variables> {

@@ -87,9 +87,11 @@ impl Client {
         };
         let git = Git::repository(repo)?;
         self.home.fetch_commits(board, &run, &git)?;
-        let own_work = task.work.clone().filter(|work| work.run == run.id).map(|work| work.commit);
-        let to =
-            own_work.or(salvage.and_then(|salvage| salvage.commit)).unwrap_or(changes.head.clone());
+        let to = changes
+            .work
+            .clone()
+            .or(salvage.and_then(|salvage| salvage.commit))
+            .unwrap_or(changes.head.clone());
         Ok(Diff { git, from: changes.base.clone(), to, caveat: None })
     }
 

@@ -211,7 +211,7 @@ pub struct Question {
 /// Where a task's own variables are. The board has neither their names nor their values.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct KeptEnv {
-    /// A file in the folder `env` of the host that added the task.
+    /// A file in the folder `variables` of the host that added the task.
     pub file: String,
     /// Set if the task cannot do without them, and so runs only there.
     pub host: Option<String>,

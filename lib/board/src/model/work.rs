@@ -101,6 +101,8 @@ pub struct Changes {
     pub base: String,
     /// The workspace's HEAD when the run ended.
     pub head: String,
+    /// The commit that was the task's work after this run.
+    pub work: Option<String>,
     /// This run's commits, oldest first.
     pub commits: Vec<Commit>,
     /// The files that this run changed, committed or not.

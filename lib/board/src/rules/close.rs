@@ -46,7 +46,7 @@ pub fn close(tx: &Tx, lease: &Lease, mut ending: Ending) -> Result<Closed> {
     let exit = ending.course.worker_exit();
     run.exit_code = exit.and_then(Exit::code);
     run.signal = exit.and_then(Exit::signal);
-    run.changes = ending.changes.clone();
+    run.changes = work::changes(&ending);
     run.ended_at = Some(tx.now.wall);
     run.diagnostic = ending.diagnostic.take();
     run.cpu_seconds = ending.consumed.cpu_seconds;
@@ -96,7 +96,7 @@ fn add_late_salvage(tx: &Tx, mut run: Run, ending: Ending) -> Result<()> {
     {
         return Ok(());
     }
-    run.changes = ending.changes.clone();
+    run.changes = work::changes(&ending);
     tx.save_run(&run)?;
     let mut task = tx.task(run.task)?;
     if task.status != Status::Done

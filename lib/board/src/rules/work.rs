@@ -59,6 +59,12 @@ pub fn examine(task: &Task, run: &Run, ending: &Ending, conclusion: Conclusion) 
     }
 }
 
+/// What the run keeps of its work, once a later one has replaced the task's.
+pub fn changes(ending: &Ending) -> Option<Changes> {
+    let work = ending.work.as_ref().map(|work| work.commit.clone());
+    ending.changes.clone().map(|changes| Changes { work, ..changes })
+}
+
 /// Why a success must stop in `review`, whatever the task's `review` says.
 pub fn doubt(task: &Task, run: &Run, ending: &Ending) -> Option<String> {
     let work = ending.work.as_ref().filter(|_| !run.is_delegated())?;

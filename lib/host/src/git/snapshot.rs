@@ -224,6 +224,7 @@ fn changes(draft: &Draft, base: &str) -> Result<Changes> {
     ])?;
     let commits = log.lines().filter_map(|line| line.split_once(' '));
     Ok(Changes {
+        work: None,
         branch: record.branch.clone(),
         base: base.into(),
         head: head.clone(),

@@ -64,7 +64,7 @@ export function change(id) {
   function extents(task, query) {
     const now = query.has("run") ? null : (query.get("extent") ?? (task.accepted && task.status === "review" ? "since" : "whole"));
     const choice = (extent, label) => h("a", { href: here({ extent, run: null }), "aria-current": now === extent ? "true" : null }, label);
-    return h("nav", { class: "choices", "aria-label": "Extent" },
+    return (task.last_reviewed || query.has("run")) && h("nav", { class: "choices", "aria-label": "Extent" },
       choice("whole", "The whole change"), task.last_reviewed && choice("since", "Since my last review"),
       query.has("run") && h("span", { "aria-current": "true" }, `As run ${query.get("run")} left it`));
   }

@@ -5,6 +5,7 @@ mod counts;
 mod denials;
 mod disk;
 pub mod graph;
+pub mod needs;
 mod overview;
 mod warnings;
 pub mod words;

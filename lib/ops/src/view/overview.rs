@@ -1,7 +1,7 @@
 //! The whole board in figures and short lists.
 
+use super::needs::{self, LISTED, Need};
 use super::{Card, Counts, words};
-use crate::needs::{self, LISTED, Need};
 use kb_board::rules::money::Spending;
 use kb_board::store::TaskFilter;
 use kb_board::time::Time;

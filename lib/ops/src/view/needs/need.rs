@@ -46,7 +46,7 @@ pub struct Need {
     pub remedies: Vec<Remedy>,
     /// For a finding, the profile or the parent that it is about.
     #[serde(skip)]
-    pub(super) subject: String,
+    pub(crate) subject: String,
     /// Whether no event tells of it.
     #[serde(skip)]
     pub is_silent: bool,

@@ -1,7 +1,7 @@
 //! Applying a remedy.
 
-use super::{Need, Remedy};
 use crate::land::Choice;
+use crate::view::needs::{Need, Remedy};
 use crate::{Change, Client};
 use anyhow::Result;
 use kb_board::rules::pause;

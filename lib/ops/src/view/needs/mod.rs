@@ -4,7 +4,6 @@ mod finding;
 mod need;
 pub mod queue;
 mod remedy;
-mod see_to;
 
 pub use finding::{Check, Finding, bad_config, problem};
 pub use need::Need;

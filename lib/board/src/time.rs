@@ -123,19 +123,14 @@ impl When {
     }
 }
 
+/// As it is typed, where a time may be local.
 impl FromStr for When {
     type Err = String;
     fn from_str(text: &str) -> Result<Self, String> {
-        // A bare number could be a delay or a Unix time, so it is neither.
-        match (humantime::parse_duration(text), text.parse()) {
-            (Ok(delay), _) if delay <= LONGEST => Ok(Self::After(delay)),
-            (_, Ok(time)) => Ok(Self::At(time)),
-            (_, Err(why)) => local(text).ok_or_else(|| {
-                format!(
-                    "{why}, as a local time like 22:00 or 2030-01-31 22:00, or as a delay like 2h"
-                )
-            }),
-        }
+        Self::try_from(text.to_owned()).or_else(|why| {
+            local(text)
+                .ok_or_else(|| format!("{why}, or as a local time like 22:00 or 2030-01-31 22:00"))
+        })
     }
 }
 
@@ -166,10 +161,16 @@ fn next_showing(time: civil::Time, now: Time) -> Option<Time> {
     days.filter_map(|day| in_zone(day.to_datetime(time), &zone)).find(|&time| time > now)
 }
 
+/// As JSON has it. That may have been written anywhere, so a time needs its zone.
 impl TryFrom<String> for When {
     type Error = String;
     fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
+        // A bare number could be a delay or a Unix time, so it is neither.
+        match (humantime::parse_duration(&text), text.parse()) {
+            (Ok(delay), _) if delay <= LONGEST => Ok(Self::After(delay)),
+            (_, Ok(time)) => Ok(Self::At(time)),
+            (_, Err(why)) => Err(format!("{why}, or as a delay like 2h")),
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 
 use crate::{Home, JsonFile, linux, private_dir};
 use anyhow::Result;
-use kb_board::{KeptEnv, Task, invalid, text};
+use kb_board::{KeptEnv, Task, invalid};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -14,7 +14,8 @@ pub struct Variables {
     pub given: BTreeMap<String, String>,
     /// All that the shell had, if that was asked for.
     pub shell: BTreeMap<String, String>,
-    /// Where that shell looked for programs.
+    /// Where that shell looked for programs. It is no secret, and is on the board.
+    #[serde(skip)]
     pub path: Option<String>,
 }
 
@@ -45,30 +46,34 @@ impl Home {
         JsonFile::at(self.variables_folder().join(name))
     }
 
-    /// A `path` alone is named by its digest, so that one file serves all that a shell adds.
     pub fn keep(&self, variables: &Variables) -> Result<KeptEnv> {
-        let kept = if variables.are_required() {
-            KeptEnv { file: linux::random_uuid()?.trim().into(), host: Some(self.host_id()?) }
-        } else {
-            KeptEnv { file: text::digest(variables), host: None }
-        };
-        let file = self.variables_file(&kept.file);
-        if !file.path().exists() {
+        let mut file = None;
+        if variables.are_required() {
             private_dir(&self.variables_folder())?;
-            file.write_synced(variables)?;
+            let name = file.insert(linux::random_uuid()?.trim().to_owned());
+            self.variables_file(name).write_synced(variables)?;
         }
-        Ok(kept)
+        let has_own =
+            [&variables.given, &variables.shell].iter().any(|set| set.contains_key("PATH"));
+        Ok(KeptEnv {
+            host: self.host_id()?,
+            path: variables.path.clone().filter(|_| !has_own),
+            file,
+        })
     }
 
-    pub fn variables_of(&self, task: &Task) -> kb_board::Result<Variables> {
-        let Some(KeptEnv { file, host }) = &task.kept_env else { return Ok(Variables::default()) };
+    pub fn variables_of(&self, task: &Task) -> Result<Variables> {
+        let Some(KeptEnv { host, path, file }) = &task.kept_env else {
+            return Ok(Variables::default());
+        };
+        let path = if *host == self.host_id()? { path.clone() } else { None };
+        let Some(file) = file else { return Ok(Variables { path, ..Variables::default() }) };
         // Another host, or an export, may have given the name.
         let is_plain = file.chars().all(|c| c.is_ascii_hexdigit() || c == '-');
-        match is_plain.then(|| self.variables_file(file).read()).transpose()?.flatten() {
-            None if host.is_some() => Err(invalid!(
-                "the variables that it was added with are on another host, or `kb gc` has removed them; add the task again"
-            )),
-            found => Ok(found.unwrap_or_default()),
-        }
+        let kept = is_plain.then(|| self.variables_file(file).read()).transpose()?.flatten();
+        let kept = kept.ok_or_else(|| invalid!(
+"the variables that it was added with are on another host, or `kb gc` has removed them; add the task again"
+))?;
+        Ok(Variables { path, ..kept })
     }
 }

@@ -59,11 +59,11 @@ impl Client {
         if self.actor.lease().is_some() {
             self.home.open()?.read(|tx| authorize(tx, &self.actor, Action::GiveVariables, None))?;
         }
-        let kept = self.home.keep(variables)?;
+        let kept = std::sync::Arc::new(self.home.keep(variables)?);
         specs
             .iter_mut()
             .filter(|spec| wants(spec))
-            .for_each(|spec| spec.kept_env = Some(kept.clone().into()));
+            .for_each(|spec| spec.kept_env = Some(kept.clone()));
         Ok(())
     }
 

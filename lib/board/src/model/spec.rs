@@ -31,7 +31,7 @@ macro_rules! define_spec {
             #[serde(skip)]
             pub plan: Option<super::Plan>,
             #[serde(skip)]
-            pub kept_env: Option<Box<super::KeptEnv>>,
+            pub kept_env: Option<std::sync::Arc<super::KeptEnv>>,
             /// The line of input on which it starts, for errors.
             #[serde(skip)]
             pub line: Option<usize>,
@@ -62,7 +62,7 @@ macro_rules! define_spec {
                 task.key = self.key.or(task.key.take());
                 task.queued_on = self.queued_on.or(task.queued_on.take());
                 task.plan = self.plan.or(task.plan.take());
-                task.kept_env = self.kept_env.map(|kept| *kept).or(task.kept_env.take());
+                task.kept_env = self.kept_env.as_deref().cloned().or(task.kept_env.take());
                 task.priority = self.priority.unwrap_or(task.priority);
                 task.not_before = self.not_before.map(|when| when.resolve(now)).or(task.not_before);
                 if let Some(skills) = self.skills {

@@ -208,13 +208,14 @@ pub struct Question {
     pub options: Vec<String>,
 }
 
-/// Where a task's own variables are. The board has neither their names nor their values.
+/// What a task keeps of the shell that added it. It means something only on that host.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct KeptEnv {
-    /// A file in the folder `variables` of the host that added the task.
-    pub file: String,
-    /// Set if the task cannot do without them, and so runs only there.
-    pub host: Option<String>,
+    pub host: String,
+    /// Where that shell looked for programs.
+    pub path: Option<String>,
+    /// The file in that host's folder `variables` that has the task's own. With one, it runs only there.
+    pub file: Option<String>,
 }
 
 /// How a user names a task.

@@ -15,8 +15,13 @@ pub struct Seen {
     pub payload: Value,
 }
 
-/// The host's records that are to be saved, with their place in `seen`, and those that are over.
-fn compare(tx: &Tx, host: &str, seen: &[Seen]) -> Result<(Vec<(usize, Trouble)>, Vec<Trouble>)> {
+struct Difference {
+    /// The records that are to be saved, each with its place among what was seen.
+    changed: Vec<(usize, Trouble)>,
+    over: Vec<Trouble>,
+}
+
+fn compare(tx: &Tx, host: &str, seen: &[Seen]) -> Result<Difference> {
     let mut over = tx.troubles()?;
     over.retain(|known| known.id.starts_with(host));
     let mut changed = Vec::new();
@@ -30,16 +35,17 @@ fn compare(tx: &Tx, host: &str, seen: &[Seen]) -> Result<(Vec<(usize, Trouble)>,
             Some(_) => {}
         }
     }
-    Ok((changed, over))
+    Ok(Difference { changed, over })
 }
 
 /// Whether [`note`] would change anything.
 pub fn has_news(tx: &Tx, host: &str, seen: &[Seen]) -> Result<bool> {
-    compare(tx, host, seen).map(|(changed, over)| !changed.is_empty() || !over.is_empty())
+    compare(tx, host, seen)
+        .map(|Difference { changed, over }| !changed.is_empty() || !over.is_empty())
 }
 
 pub fn note(tx: &Tx, host: &str, seen: &[Seen]) -> Result<()> {
-    let (changed, over) = compare(tx, host, seen)?;
+    let Difference { changed, over } = compare(tx, host, seen)?;
     for (at, trouble) in changed {
         tx.save_trouble(&trouble)?;
         if trouble.is_told {

@@ -246,7 +246,7 @@ impl Tx<'_> {
             AND (status NOT IN ('done', 'cancelled') OR updated_at > ?)";
         let mut kept: Vec<crate::KeptEnv> = self.values(sql, &[&cutoff])?;
         kept.extend(self.schedules()?.into_iter().filter_map(|schedule| schedule.task.kept_env));
-        Ok(kept.into_iter().map(|kept| kept.file).collect())
+        Ok(kept.into_iter().filter_map(|kept| kept.file).collect())
     }
 
     /// Each parent with this status and each child of it in `todo`, in that order.

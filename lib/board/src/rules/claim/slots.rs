@@ -218,11 +218,7 @@ impl<'a> Slots<'a> {
         task: &Task,
         profile: &ProfilePolicy,
     ) -> std::result::Result<(), Skip> {
-        if task
-            .kept_env
-            .as_ref()
-            .and_then(|kept| kept.host.as_deref())
-            .is_some_and(|host| host != self.host)
+        if task.kept_env.as_ref().is_some_and(|kept| kept.file.is_some() && kept.host != self.host)
         {
             return Err(Skip::new(
                 Reason::NoVariables,

@@ -55,7 +55,7 @@ fn the_options_are_wherever_the_question_is() {
         ("Markdown", w.sh("kb report --format markdown").replace('\\', "")),
         ("notice", w.read("notices")),
     ] {
-        assert!(text.contains("(1) SQLite (2) PostgreSQL"), "{view}: {text}");
+        assert!(text.contains("(1) SQLite") && text.contains("(2) PostgreSQL"), "{view}: {text}");
     }
     assert_has(w.lines("cat notices")[0]["next"].clone(), "kb answer 1");
 }

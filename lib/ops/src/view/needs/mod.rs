@@ -28,13 +28,13 @@ pub fn list(home: &Home, board: &mut Board, tenant: Option<&str>, most: u32) -> 
     };
     Ok(board.read(|tx| {
         let mut findings = match &config {
-            Some(config) => queue::examine(tx, home, config, &host, tenant)?,
+            Some(config) => queue::examine(tx, home, config, &host, tenant, &[Status::Cancelled])?,
             None => broken.into_iter().chain(queue::without_config(tx, home, tenant)?).collect(),
         };
-        // A blocked parent, and a task that cannot land, each have an entry of their own.
+        // A task that cannot land has an entry of its own, as a blocked parent does.
         findings.retain(|found| match found.check {
             Check::Paused => true,
-            Check::Stranded => !found.matter.remedies.is_empty(),
+
             check => found.problem && check != Check::Landing,
         });
         let (pauses, others): (Vec<_>, Vec<_>) =

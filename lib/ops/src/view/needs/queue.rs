@@ -20,19 +20,21 @@ const OVERDUE: Duration = Duration::from_secs(90);
 /// Of each assignee's ready tasks, so many are looked at. Live views ask every second.
 const SAMPLE: u32 = 200;
 
+/// `parents` are the statuses of those whose waiting children are findings.
 pub fn examine(
     tx: &Tx,
     home: &Home,
     config: &Config,
     host: &str,
     tenant: Option<&str>,
+    parents: &[Status],
 ) -> Result<Vec<Finding>> {
     let claimer = Claimer { policy: &config.policy(), host, assignee: None, tenant };
     Ok([
         ticks(tx, home, config, claimer)?,
         pauses(tx, home)?,
         unclaimable(tx, home, claimer)?,
-        stranded(tx, home, tenant)?,
+        stranded(tx, home, tenant, parents)?,
         landings(tx, home)?,
         sinks(tx, home, config)?,
     ]
@@ -43,7 +45,10 @@ pub fn examine(
 
 /// The part of that which can be told while the config is broken.
 pub(super) fn without_config(tx: &Tx, home: &Home, tenant: Option<&str>) -> Result<Vec<Finding>> {
-    Ok(pauses(tx, home)?.into_iter().chain(stranded(tx, home, tenant)?).collect())
+    Ok(pauses(tx, home)?
+        .into_iter()
+        .chain(stranded(tx, home, tenant, &[Status::Cancelled])?)
+        .collect())
 }
 
 /// An idle tick leaves no trace, so one is missed only when it has had work to do for a while.
@@ -191,9 +196,14 @@ fn unclaimable(tx: &Tx, home: &Home, claimer: Claimer) -> Result<Vec<Finding>> {
 }
 
 /// The tasks that wait for a blocked or a cancelled parent.
-fn stranded(tx: &Tx, home: &Home, tenant: Option<&str>) -> Result<Vec<Finding>> {
+fn stranded(
+    tx: &Tx,
+    home: &Home,
+    tenant: Option<&str>,
+    parents: &[Status],
+) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
-    for status in [Status::Blocked, Status::Cancelled] {
+    for &status in parents {
         for links in tx.waiting_under(status, tenant)?.chunk_by(|a, b| a.0 == b.0) {
             let (parent, first) = links[0];
             let waiting: Vec<_> = links.iter().map(|link| link.1).collect();

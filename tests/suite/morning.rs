@@ -161,7 +161,7 @@ fn kb_review_alone_clears_a_night_with_every_kind_of_ending() {
             .chain(screen.rsplit_once("last one\n  "))
             .map(|parts| parts.1)
             .min_by_key(|item| item.len())
-            .unwrap();
+            .expect(&screen);
         let label = item.split("  ").next().unwrap().to_owned();
         let is_first = !decided.contains(&label);
         let keys: &[&str] = match &*label {

@@ -139,6 +139,10 @@ def test_the_page_alone_clears_a_night_with_every_kind_of_ending(board, page):
     def told(text):
         expect(page.get_by_role("status")).to_contain_text(text)
 
+    # Its repository is gone. On a shared board it waits for another host, and otherwise it is blocked.
+    press(page, "Cancel task 15")
+    press(page, "Cancel it")
+    told("Task 15 is cancelled")
     for name in ("Login expired", "rate limited"):
         main.get_by_role("listitem").filter(has_text=name).get_by_role("button", name="Resume").click()
         expect(main).not_to_contain_text(name)
@@ -152,11 +156,6 @@ def test_the_page_alone_clears_a_night_with_every_kind_of_ending(board, page):
     press(page, "Answer task 11")
     for task in (12, 13, 14):
         press(page, f"Unblock task {task}")
-    if "cannot be claimed" in main.inner_text():
-        main.get_by_role("listitem").filter(has_text="task 15 cannot").get_by_role("button", name="Cancel").click()
-    else:
-        press(page, "Cancel task 15")
-    press(page, "Cancel it")
     press(page, "Cancel task 22")
     press(page, "Cancel it")
     press(page, "Reject task 9")

@@ -178,9 +178,13 @@ fn unclaimable(tx: &Tx, home: &Home, claimer: Claimer) -> Result<Vec<Finding>> {
         } else {
             text::tasks(&tasks)
         };
-        let lacks_worker =
-            matches!(reason, Reason::Unassigned | Reason::NoProfile | Reason::NoCommand);
-        let remedies: &[_] = if lacks_worker { &[Remedy::Assign, Remedy::Cancel] } else { &[] };
+        let remedies: &[_] = match reason {
+            Reason::Unassigned | Reason::NoProfile | Reason::NoCommand => {
+                &[Remedy::Assign, Remedy::Cancel]
+            }
+            Reason::NoPath | Reason::NoVariables | Reason::NotAllowed => &[Remedy::Cancel],
+            _ => &[],
+        };
         let mut found = problem(
             Check::Unclaimable,
             format_args!("{named} cannot be claimed here: {detail}"),

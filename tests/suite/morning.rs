@@ -175,7 +175,12 @@ fn kb_review_alone_clears_a_night_with_every_kind_of_ending() {
                 &["t", "'echo by hand >>file-2; exit' Enter", "c Enter", "Enter"]
             }
             review if review.ends_with("review") => &["a"],
-            _ => &["u"],
+            "cooldown" | "paused" | "stranded" | "12 blocked" | "13 blocked" | "14 blocked" => {
+                &["u"]
+            }
+            // A run may be seen in the moment before its supervisor listens.
+            "no tick" => &["s"],
+            _ => panic!("the night has no such ending: {item}"),
         };
         decided.push(label);
         let (last, first) = keys.split_last().unwrap();

@@ -72,8 +72,11 @@ fn ticks(tx: &Tx, home: &Home, config: &Config, claimer: Claimer) -> Result<Vec<
         .map(|task| task.id)
         .collect();
     for run in &open {
-        let is_orphan =
-            run.is_supervised() && home.has(run, claimer.host)? && home.is_orphan(run.id);
+        // A supervisor that has closed its run since the board was read has also taken it off the live ones.
+        let is_orphan = run.is_supervised()
+            && home.has(run, claimer.host)?
+            && home.is_orphan(run.id)
+            && home.live_runs().is_ok_and(|live| live.contains(&run.id));
         if is_orphan || is_late(run.expires_at) {
             late.push(run.task);
         }

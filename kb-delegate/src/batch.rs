@@ -15,7 +15,6 @@ use kb_board::{Actor, Beat, Board, Error, Run};
 use kb_cli::output;
 use kb_config::Config;
 use kb_host::linux::{self, ProcessId, Signals};
-
 use kb_host::{Home, RunDir};
 use kb_ops::Client;
 use kb_stages::{spawn, supervisors};

@@ -15,7 +15,6 @@ use kb_board::rules::access::{Action, authorize};
 use kb_board::time::Window;
 use kb_board::{Role, Toolset, Via};
 use kb_cli::{BoardArgs, LeaseArgs, output};
-
 use std::{num::NonZeroU32, path::PathBuf, process::ExitCode};
 
 const EXAMPLES: &str = r#"Examples:

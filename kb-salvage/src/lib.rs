@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 use clap::Parser;
-
 use kb_board::{
     Board, Outcome, Run, RunId, Salvage, Task, TaskId, TaskRef, Via, Workspace, bounds, invalid,
     text,

@@ -3,7 +3,6 @@
 use crate::context::Context;
 use crate::table;
 use anyhow::Result;
-
 use kb_cli::output;
 use kb_host::{Home, if_exists};
 use serde_json::json;

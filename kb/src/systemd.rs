@@ -8,7 +8,6 @@ use anyhow::{Context as _, Result};
 use kb_board::{invalid, time::Window};
 use kb_cli::output;
 use kb_host::{launch, linux, paths};
-
 use serde_json::json;
 use std::{env, fs, path::PathBuf};
 

@@ -3,15 +3,8 @@
 // `World` kills whatever a test has left running.
 #![allow(clippy::zombie_processes)]
 
-mod acp;
-mod everyday;
-mod goals;
-mod harness;
-mod morning;
-mod schedules;
-mod variables;
-
 mod accepting;
+mod acp;
 mod agent_streams;
 mod approval;
 mod backup;
@@ -29,9 +22,12 @@ mod dependencies;
 mod diagnostics;
 mod disk;
 mod doctor;
+mod everyday;
 mod fallback;
 mod followups;
 mod formats;
+mod goals;
+mod harness;
 mod hosts;
 mod imports;
 mod init;
@@ -42,6 +38,7 @@ mod limits;
 mod mcp;
 mod model_outages;
 mod money;
+mod morning;
 mod moving;
 mod notify;
 mod outages;
@@ -59,6 +56,7 @@ mod restarts;
 mod reviewers;
 mod salvage;
 mod sandbox;
+mod schedules;
 mod schemas;
 mod slow_links;
 mod stuck_board;
@@ -69,6 +67,7 @@ mod talking;
 mod unreadable;
 mod unusual_input;
 mod upgrade;
+mod variables;
 mod views;
 mod watch;
 mod web;

@@ -1,7 +1,6 @@
 //! Deleting files from a board's directory, once all work in them is saved.
 
 use anyhow::{Result, bail, ensure};
-
 use kb_board::{Board, RunId, Task, TaskId, Workspace};
 use kb_host::git::{self, Draft, ThrowawayCopy};
 use kb_host::{Home, if_exists, linux, setup_mark};

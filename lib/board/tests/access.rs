@@ -4,7 +4,6 @@ mod common;
 
 use kb_board::rules::access::{Action, authorize};
 use kb_board::rules::{add, claim::Claimer};
-
 use kb_board::*;
 
 #[derive(Debug, PartialEq)]

@@ -71,9 +71,12 @@ impl Home {
         // Another host, or an export, may have given the name.
         let is_plain = file.chars().all(|c| c.is_ascii_hexdigit() || c == '-');
         let kept = is_plain.then(|| self.variables_file(file).read()).transpose()?.flatten();
-        let kept = kept.ok_or_else(|| invalid!(
-"the variables that it was added with are on another host, or `kb gc` has removed them; add the task again"
-))?;
+        let kept = kept.ok_or_else(|| {
+            invalid!(
+                "the variables that it was added with are on another host, \
+                 or `kb gc` has removed them; add the task again"
+            )
+        })?;
         Ok(Variables { path, ..kept })
     }
 }

@@ -12,7 +12,6 @@ use kb_board::{Lease, RunId};
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd};
-
 use std::path::PathBuf;
 
 pub struct WakePipe(PathBuf);

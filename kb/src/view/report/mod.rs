@@ -3,9 +3,7 @@
 mod render;
 
 use crate::context::{Context, PAGE};
-
 use anyhow::Result;
-
 use kb_board::time::{Time, When};
 use kb_board::*;
 use kb_cli::output;

@@ -6,7 +6,6 @@ use crate::time::Time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
-
 use std::{fmt, str::FromStr};
 
 crate::names! {

@@ -5,7 +5,6 @@
 use super::access::{Action, authorize};
 use super::status::wrong_status;
 use super::steer;
-
 use crate::*;
 use serde_json::json;
 use std::collections::HashSet;

@@ -5,7 +5,6 @@
 
 use super::conclude::{Conclusion, conclude};
 use super::{attempt, disk, landing, lease, money, pause, resume, reviewer, work};
-
 use crate::time::Time;
 use crate::*;
 use serde_json::json;

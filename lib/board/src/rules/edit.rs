@@ -4,7 +4,6 @@
 use super::access::{Action, authorize};
 use super::status::{self, Transition, wrong_status};
 use super::{add, landing};
-
 use crate::*;
 use serde_json::json;
 

@@ -4,7 +4,6 @@
 use super::access::{Action, authorize};
 use super::link;
 use super::status::{self, Transition};
-
 use crate::store::{FORMAT, Item};
 use crate::*;
 use serde_json::json;

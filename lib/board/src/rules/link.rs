@@ -2,7 +2,6 @@
 
 use super::access::{Action, authorize};
 use super::status::{self, Transition, wrong_status};
-
 use crate::*;
 use serde_json::json;
 use std::collections::HashSet;

@@ -4,7 +4,6 @@ use super::access::{Action, authorize};
 use super::approve::approve;
 use super::status::{self, Transition, wrong_status};
 use super::{close, goal, notes};
-
 use crate::*;
 use serde_json::json;
 

@@ -7,7 +7,6 @@ use super::access::{Action, authorize};
 use super::lease::open_run;
 use super::status::{self, Transition, wrong_status};
 use super::{close, goal, inbox};
-
 use crate::*;
 use serde_json::json;
 

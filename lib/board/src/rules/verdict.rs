@@ -6,7 +6,6 @@
 use super::access::{Action, authorize};
 use super::status::{self, Transition, wrong_status};
 use super::{claim, close, review};
-
 use crate::*;
 use serde_json::json;
 

@@ -12,7 +12,6 @@ pub struct TaskFilter {
     pub tenant: Option<String>,
     pub goal: Option<TaskId>,
     pub with_archived: bool,
-
     pub newest_first: bool,
     /// With a list, no task that is not in it.
     pub only: Option<Vec<TaskId>>,

@@ -6,7 +6,6 @@
 
 use super::process::{ProcessId, has_ended, is_gone};
 use super::{Group, Mark};
-
 use procfs::process::{LimitValue, Process};
 use std::collections::{HashMap, HashSet};
 

@@ -7,7 +7,6 @@ use anyhow::{Context, Result};
 use kb_agents::template::{Template, Values};
 use kb_board::{RunKind, invalid};
 use kb_config::{Config, Stdin};
-
 use kb_host::plan::{Plan, PlannedStep};
 use kb_host::{Home, setup_mark};
 use kb_prompts::{brief, facts::Facts};

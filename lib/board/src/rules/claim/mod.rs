@@ -18,7 +18,6 @@ use super::skip::{Reason, Skip};
 use super::status::{self, Transition, wrong_status};
 use super::work;
 use crate::limits::Size;
-
 use crate::policy::{Policy, ProfilePolicy};
 use crate::time::{Time, Window};
 use crate::*;

@@ -5,7 +5,6 @@ use crate::{Error, Result, invalid};
 use std::error::Error as _;
 use std::time::{Duration, Instant};
 use tokio::runtime::Runtime;
-
 use tokio_postgres::error::{Severity, SqlState};
 use tokio_postgres::{AsyncMessage, Client};
 

@@ -7,7 +7,6 @@ use kb_board::rules::{
     landing::queue,
     skip::Reason,
 };
-
 use kb_board::time::Time;
 use kb_board::*;
 use kb_config::Config;

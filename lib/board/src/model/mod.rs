@@ -5,22 +5,23 @@ mod actor;
 mod agent;
 mod argv;
 mod batch;
-mod schedule;
-
 mod ending;
 mod event;
 pub(crate) mod fields;
 mod goal;
 mod host;
 mod landing;
+mod lease;
 mod names;
 mod network;
 mod outcome;
 mod pause;
+mod reports;
 mod review;
 mod run;
 mod salvage;
 mod sandbox;
+mod schedule;
 mod spec;
 mod task;
 mod work;
@@ -28,6 +29,6 @@ mod workspace;
 
 pub use {
     actor::*, agent::*, argv::*, batch::*, ending::*, event::*, goal::*, host::*, landing::*,
-    names::*, network::*, outcome::*, pause::*, review::*, run::*, salvage::*, sandbox::*,
-    schedule::*, spec::*, task::*, work::*, workspace::*,
+    lease::*, names::*, network::*, outcome::*, pause::*, reports::*, review::*, run::*,
+    salvage::*, sandbox::*, schedule::*, spec::*, task::*, work::*, workspace::*,
 };

@@ -1,13 +1,13 @@
 //! One attempt at a task.
 
-use super::{Batch, Cause, Changes, Outcome, RunId, TaskId};
+use super::{Batch, Cause, Changes, Lease, Outcome, Progress, Request, RunId, TaskId, VerdictKind};
 use crate::limits::Limits;
 use crate::time::{Awake, Now, Time};
 use crate::{Agent, Usage};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use std::{fmt, str::FromStr, time::Duration};
+use std::{fmt, time::Duration};
 
 crate::names! {
     /// What a run is for, and so who starts it.
@@ -245,129 +245,5 @@ impl Run {
         self.expires_at = now.wall + span;
         self.expires_awake = now.awake + span;
         self.boot.clone_from(&now.boot);
-    }
-}
-
-/// The right to write on behalf of one run, spelled `RUN-SECRET`.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
-pub struct Lease {
-    pub run: RunId,
-    pub(crate) secret: String,
-}
-
-impl FromStr for Lease {
-    type Err = crate::Error;
-    fn from_str(text: &str) -> crate::Result<Self> {
-        let parts = text.trim().split_once('-');
-        let lease = parts
-            .and_then(|(run, secret)| Some(Self { run: run.parse().ok()?, secret: secret.into() }));
-        lease.ok_or_else(Self::unknown)
-    }
-}
-
-impl Lease {
-    pub(crate) fn unknown() -> crate::Error {
-        crate::Error::NotYours("this board never gave out that lease; stop working".into())
-    }
-
-    /// Bits of the secret, enough to tell this run's processes from all others.
-    pub fn fingerprint(&self) -> u64 {
-        u64::from_str_radix(crate::text::head(&self.secret, 15), 16).unwrap_or_default()
-    }
-
-    /// The lease in full. It has no `Display`, so that it cannot slip into a message.
-    pub fn reveal(&self) -> String {
-        format!("{}-{}", self.run, self.secret)
-    }
-}
-
-impl fmt::Debug for Lease {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "the lease of run {}", self.run)
-    }
-}
-
-impl TryFrom<String> for Lease {
-    type Error = crate::Error;
-    fn try_from(text: String) -> crate::Result<Self> {
-        text.parse()
-    }
-}
-
-impl From<Lease> for String {
-    fn from(lease: Lease) -> Self {
-        lease.reveal()
-    }
-}
-
-crate::names! {
-    /// A reviewer accepts or rejects where a worker completes.
-    pub enum VerdictKind { Completed = "completed", Blocked = "blocked", Accepted = "accepted", Rejected = "rejected" }
-}
-
-/// What `kb complete` or `kb block` says.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Verdict {
-    pub kind: VerdictKind,
-    /// The summary, or the reason for blocking.
-    pub text: Option<String>,
-    pub metadata: Option<Value>,
-    /// Answers to choose from, for one that blocks.
-    #[serde(default)]
-    pub options: Vec<String>,
-}
-
-impl Verdict {
-    pub fn new(kind: VerdictKind, text: Option<String>) -> Self {
-        Self { kind, text, metadata: None, options: Vec::new() }
-    }
-}
-
-crate::names! {
-    /// What a person asked of a task while a worker had it, weakest first.
-    #[derive(PartialOrd, Ord)]
-    pub enum Request { Release = "release", Unblock = "unblock", Take = "take", Cancel = "cancel" }
-}
-
-/// What one `kb-heartbeat` says.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Beat {
-    pub note: Option<String>,
-    pub progress: Option<Progress>,
-    pub checkpoint: Option<Value>,
-}
-
-impl Beat {
-    /// This beat, with whatever it leaves unsaid taken from an earlier one.
-    pub fn over(self, earlier: Self) -> Self {
-        Self {
-            note: self.note.or(earlier.note),
-            progress: self.progress.or(earlier.progress),
-            checkpoint: self.checkpoint.or(earlier.checkpoint),
-        }
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Progress {
-    pub done: u64,
-    pub total: u64,
-}
-
-impl FromStr for Progress {
-    type Err = String;
-    fn from_str(text: &str) -> Result<Self, String> {
-        let number = |text: &str| text.trim().parse().ok();
-        let parts = text.split_once('/');
-        let progress = parts
-            .and_then(|(done, total)| Some(Self { done: number(done)?, total: number(total)? }));
-        progress.ok_or_else(|| "write progress as DONE/TOTAL, like 12/50".into())
-    }
-}
-
-impl fmt::Display for Progress {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}/{}", self.done, self.total)
     }
 }

@@ -5,7 +5,6 @@
 //! ends, so a rule that reads and then writes is a compare-and-swap. The SQL is
 //! what both databases understand; the rest is in `sqlite` and `postgres`.
 
-mod afters;
 mod blobs;
 mod board;
 mod driver;
@@ -14,6 +13,7 @@ mod export;
 mod format;
 mod hosts;
 mod lanes;
+mod links;
 mod notes;
 mod postgres;
 mod records;
@@ -24,6 +24,7 @@ mod sqlite;
 mod tasks;
 mod tx;
 mod value;
+mod variables;
 
 pub use board::{Board, Place};
 pub use events::EventFilter;

@@ -1,4 +1,4 @@
-//! Tasks and the links between them.
+//! Tasks.
 
 use super::records::{Record, marks};
 use super::{Params, Put, Tx};
@@ -239,48 +239,12 @@ impl Tx<'_> {
         )
     }
 
-    /// The files of variables that schedules name, and tasks that had not finished by `cutoff`.
-    pub fn kept_env_files(&self, cutoff: crate::time::Time) -> Result<Vec<String>> {
-        let sql = "SELECT DISTINCT kept_env FROM tasks WHERE kept_env IS NOT NULL \
-            AND (status NOT IN ('done', 'cancelled') OR updated_at > ?)";
-        let mut kept: Vec<crate::KeptEnv> = self.values(sql, &[&cutoff])?;
-        kept.extend(self.schedules()?.into_iter().filter_map(|schedule| schedule.task.kept_env));
-        Ok(kept.into_iter().filter_map(|kept| kept.file).collect())
-    }
-
-    /// Each parent with this status and each child of it in `todo`, in that order.
-    pub fn waiting_under(
-        &self,
-        status: Status,
-        tenant: Option<&str>,
-    ) -> Result<Vec<(TaskId, TaskId)>> {
-        let sql = "SELECT parent, child FROM tasks AS above CROSS JOIN parents CROSS JOIN tasks AS below \
-            WHERE above.status = ?1 AND parent = above.id AND below.id = child AND below.status = 'todo' \
-            AND (?2 IS NULL OR below.tenant = ?2) ORDER BY parent, child";
-        self.rows(sql, &[&status, &tenant], |row| Ok((row.get(0)?, row.get(1)?)))
-    }
-
     pub fn count_added_by(&self, run: RunId) -> Result<u32> {
         self.value("SELECT count(*) FROM tasks WHERE added_by = ?", &[&run])
     }
 
     pub fn added_by(&self, run: RunId) -> Result<Vec<TaskId>> {
         self.values("SELECT id FROM tasks WHERE added_by = ? ORDER BY id", &[&run])
-    }
-
-    pub fn parents(&self, child: TaskId) -> Result<Vec<TaskId>> {
-        self.values("SELECT parent FROM parents WHERE child = ? ORDER BY parent", &[&child])
-    }
-
-    pub fn children(&self, parent: TaskId) -> Result<Vec<TaskId>> {
-        self.values("SELECT child FROM parents WHERE parent = ? ORDER BY child", &[&parent])
-    }
-
-    /// The children without their bodies or parents, so that asking this of each of
-    /// one child's parents takes linear time.
-    pub fn children_in_brief(&self, parent: TaskId) -> Result<Vec<Task>> {
-        let rest = "WHERE id IN (SELECT child FROM parents WHERE parent = ?) ORDER BY id";
-        self.select_tasks(Detail::NoBodyOrParents, rest, &[&parent])
     }
 
     pub(crate) fn insert_task(&self, task: &mut Task) -> Result<()> {
@@ -329,22 +293,5 @@ impl Tx<'_> {
     /// Saves a task with the times that it has.
     pub(crate) fn backdate_task(&self, task: &Task) -> Result<()> {
         self.update(task)
-    }
-
-    pub(crate) fn insert_link(&self, parent: TaskId, child: TaskId) -> Result<()> {
-        self.execute("INSERT INTO parents (parent, child) VALUES (?, ?)", &[&parent, &child])
-    }
-
-    pub(crate) fn delete_link(&self, parent: TaskId, child: TaskId) -> Result<()> {
-        self.execute("DELETE FROM parents WHERE parent = ? AND child = ?", &[&parent, &child])
-    }
-
-    /// Takes one off the count of each child of `parent`.
-    pub(crate) fn stop_waiting_on(&self, parent: TaskId) -> Result<()> {
-        self.execute(
-            "UPDATE tasks SET waiting_on = waiting_on - 1 \
-             WHERE id IN (SELECT child FROM parents WHERE parent = ?)",
-            &[&parent],
-        )
     }
 }

@@ -6,23 +6,23 @@
 
 mod plan;
 mod review;
+mod worker;
 
 pub use review::append_change;
 
 use crate::facts::{Facts, Parent};
-use crate::handover::{self, quoted};
+use crate::handover::quoted;
 use crate::preface::preface;
 use crate::surprises;
 use kb_board::limits::Finish;
 use kb_board::rules::resume::Occasion;
 use kb_board::*;
-use kb_host::{Home, Stream};
+use kb_host::Home;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 const KIB: usize = 1024;
 const MOST: usize = 96 * KIB - 1;
-const SKILL: &str = include_str!("../../../../skills/kb-worker/SKILL.md");
 
 /// Writes the brief. `resumed` is the run whose conversation this one resumes.
 pub fn write(
@@ -43,15 +43,7 @@ pub fn write(
     } else if facts.task.is_goal() {
         pages.for_a_planner(workspace, opening)?
     } else {
-        let head = opening + &pages.title() + &pages.to_fix_first()?;
-        let rest = [
-            pages.details(workspace)?,
-            pages.parents()?,
-            pages.comments()?,
-            pages.attempts()?,
-            pages.instructions(verify),
-        ];
-        (head, rest.concat())
+        pages.for_a_worker(workspace, opening, verify)?
     };
     let reserved = match facts.task.repo() {
         Some(_) if facts.run.is_review() => review::ROOM_FOR_CHANGE,
@@ -152,99 +144,6 @@ impl Pages<'_> {
         format!("# Task {id}: {}\n\n", text::inert(title).replace('\n', " "))
     }
 
-    fn to_fix_first(&self) -> io::Result<String> {
-        let lead = self.persons_work() + &self.setback() + &self.failed_check()?;
-        Ok(if lead.is_empty() { lead } else { lead + "## The task\n\n" })
-    }
-
-    fn persons_work(&self) -> String {
-        let last = self.facts.shown().find(|(run, _)| run.pid.is_some());
-        let Some(person) = last.and_then(|(run, _)| run.taken_by.as_deref()) else {
-            return String::new();
-        };
-        format!(
-            "## A person has worked on this\n\n{} took this task over, and what is in your workspace now is as they left it. \
-             Build on their changes, and undo none of them unless the task or a comment says so.\n\n",
-            text::inert(text::head(person, 80))
-        )
-    }
-
-    fn setback(&self) -> String {
-        let landing = self.facts.task.landing.as_ref();
-        let Some(setback) = landing.and_then(|landing| landing.setback.as_ref()) else {
-            return String::new();
-        };
-        format!(
-            "## Fix this first: your work could not land\n\n{}{}{}\
-             Other changes have reached that branch since you began, and kb has merged it into your \
-             workspace. Make your change work together with them, and keep what they do.\n\n",
-            quoted("Why", &setback.reason, 2 * KIB, text::head),
-            quoted("The files", &setback.files.join("\n"), 2 * KIB, text::head),
-            quoted(
-                "What the check printed",
-                &text::uncoloured(&setback.output),
-                8 * KIB,
-                text::tail
-            ),
-        )
-    }
-
-    /// Stays in the lead through attempts that never got as far as the check.
-    fn failed_check(&self) -> io::Result<String> {
-        let Some((run, Some(salvage))) = self.facts.judged() else { return Ok(String::new()) };
-        let count = usize::from(run.outcome == Some(Outcome::VerifyFailed));
-        self.section(
-            "verify",
-            "## Fix this first: the check failed\n\n",
-            10 * KIB,
-            count,
-            |_, room| {
-                let output = quoted("Its output", &salvage.verify_tail, room, text::tail);
-                format!(
-                    "Attempt {} reported success, but {}\n\n{output}",
-                    run.attempt,
-                    run.error.as_deref().unwrap_or_default()
-                )
-            },
-        )
-    }
-
-    fn details(&self, workspace: &Path) -> io::Result<String> {
-        let Facts { task, run, attachments, .. } = self.facts;
-        let mut items =
-            vec![format!("This is attempt {}. Work in {}.\n\n", run.attempt, workspace.display())];
-        match (&task.workspace, &task.branch) {
-            (Some(Workspace::Worktree(_)), Some(branch)) => items.push(format!(
-                "That is a git worktree on the branch {branch}. Commit your work to that branch. \
-                 It shares its stash, branches, config and hooks with the user's own checkout, so \
-                 do not use `git stash`, and change no other branch and no git setting.\n\n"
-            )),
-            (Some(Workspace::Clone(_)), Some(branch)) => items.push(format!(
-                "That is a git clone of your own, on the branch {branch}. Commit as you go, and do \
-                 not push. Every file that you leave there becomes part of your work, unless git \
-                 ignores it, so remove your scratch files.\n\n"
-            )),
-            _ => {}
-        }
-        items.extend(run.sandbox.as_ref().map(|confinement| format!(
-"You are in a sandbox, so run whatever commands the task needs. Only that directory and \
-             package caches are kept; the user's other files and credentials are not there. The \
-             network is {}, through the proxy in your environment. If you need more, say so with `kb block`.\n\n",
-text::head(&serde_json::json!(confinement.network).to_string(), KIB)
-)));
-        items.extend(task.skills.iter().map(|skill| {
-            format!("Use the skill {skill}: read {}\n\n", self.home.skill(skill).display())
-        }));
-        items.extend(attachments.iter().map(|attachment| self.attachment(attachment)));
-        let metadata = task.metadata.as_ref().map(ToString::to_string).unwrap_or_default();
-        self.section("details", "## Details\n\n", 8 * KIB, items.len() + 1, |at, room| {
-            items
-                .get(at)
-                .cloned()
-                .unwrap_or_else(|| quoted("Metadata", &metadata, room, text::head))
-        })
-    }
-
     fn attachment(&self, attachment: &Attachment) -> String {
         format!("Attached: {}\n\n", self.home.path().join(&attachment.path).display())
     }
@@ -305,55 +204,6 @@ text::head(&serde_json::json!(confinement.network).to_string(), KIB)
                 let Comment { author, at, body, .. } = &comments[comments.len() - 1 - at];
                 quoted(&format!("{author} at {at}"), body, room, text::head)
             },
-        )
-    }
-
-    fn attempts(&self) -> io::Result<String> {
-        /// Their logs have the rest. To repeat it in every later brief would fill the disk.
-        const ROOM_FOR_OLDER: usize = 8 * KIB;
-        let shown: Vec<_> = self.facts.shown().collect();
-        // The newest attempt that got to work has most to hand over.
-        let main = shown.iter().position(|(run, _)| run.pid.is_some() || run.is_manual());
-        let heading = match (self.facts.run.attempt.0 as usize).saturating_sub(shown.len() + 1) {
-            0 => "## Earlier attempts, newest first\n\n".into(),
-            more => {
-                format!("## Earlier attempts, newest first\n\n`kb show` lists {more} more.\n\n")
-            }
-        };
-        self.section("attempts", &heading, 28 * KIB, shown.len(), |at, room| {
-            let (run, salvage) = shown[at];
-            let room = if Some(at) == main { room } else { (room / 4).min(ROOM_FOR_OLDER) };
-            let logs = self.home.run_dir(run.id);
-            let mut item = handover::attempt(run, salvage.as_ref(), room);
-            if run.pid.is_some() {
-                item += &format!(
-                    "All its output is in {} and stderr.log beside that.\n\n",
-                    logs.log(Stream::Stdout).display()
-                );
-            }
-            item
-        })
-    }
-
-    fn instructions(&self, verify: Option<&Argv>) -> String {
-        let skill = without_header(SKILL);
-        let finish = match self.facts.run.limits.finish {
-            Finish::Exit => {
-                "If you call neither, exit code 0 completes the task, and any other fails this attempt."
-            }
-            Finish::Call => {
-                "You must call one of the two: to exit without doing so fails this attempt."
-            }
-        };
-        let check = verify.map(Argv::to_string).unwrap_or_default();
-        let check = quoted(
-            "The task is done only if this then passes in your workspace",
-            &check,
-            KIB,
-            text::head,
-        );
-        format!(
-            "## How to report\n\n{skill}\n\nEnd with `kb complete` or `kb block`. {finish}\n\n{check}"
         )
     }
 }

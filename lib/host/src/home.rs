@@ -107,7 +107,7 @@ impl Home {
         if let Some(id) = read_if_exists(&path)? {
             return Ok(String::from_utf8_lossy(&id).trim().into());
         }
-        self.write_once("host", &linux::random_uuid()?)?;
+        self.write_once("host", &(linux::random_uuid()? + "\n"))?;
         Ok(fs::read_to_string(path)?.trim().to_owned())
     }
 

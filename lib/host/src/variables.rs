@@ -50,7 +50,7 @@ impl Home {
         let mut file = None;
         if variables.are_required() {
             private_dir(&self.variables_folder())?;
-            let name = file.insert(linux::random_uuid()?.trim().to_owned());
+            let name = file.insert(linux::random_uuid()?);
             self.variables_file(name).write_synced(variables)?;
         }
         let has_own =

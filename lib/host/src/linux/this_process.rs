@@ -33,9 +33,8 @@ pub fn host_name() -> io::Result<String> {
     Ok(nix::unistd::gethostname()?.to_string_lossy().into())
 }
 
-/// A new random UUID, with a line end.
 pub fn random_uuid() -> io::Result<String> {
-    fs::read_to_string("/proc/sys/kernel/random/uuid")
+    Ok(fs::read_to_string("/proc/sys/kernel/random/uuid")?.trim().into())
 }
 
 /// The name and the id of the user who asked for this process, if that user has a

@@ -184,7 +184,7 @@ fn large_files_are_read_from_the_repository_and_returned_to_it() {
         "cat *.bin; echo a$KB_TASK >a$KB_TASK.bin; git add .; git commit -qm a; echo b$KB_TASK >b$KB_TASK.bin",
     );
     if w.attempt("git lfs version").code != 0 {
-        return eprintln!("left out: it needs git-lfs");
+        return left_out_for_want_of("git-lfs");
     }
     w.sh("cd repo; git lfs install --local; git lfs track '*.bin'; echo old >old.bin; git add .; git commit -qm lfs
           kb add a --assignee p; kb add b --assignee p --parent 1; kb run --until-idle; kb wait");

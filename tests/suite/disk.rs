@@ -125,7 +125,7 @@ command = ['sh', '-c', 'head -c 200000 /dev/urandom | base64; head -c 200000 /de
 fn a_worker_that_fails_on_a_full_disk_has_not_failed() {
     let w = World::empty_local();
     if w.attempt("mkdir disk; unshare --map-root-user --mount mount -t tmpfs none disk").code != 0 {
-        return eprintln!("left out: this machine allows no user namespaces");
+        return left_out_for_want_of("user namespaces");
     }
     w.write("story", r#"
         mount -t tmpfs -o size=8m none disk; export KB_BOARD=$W/disk/board

@@ -42,7 +42,7 @@ fn it_finds_what_is_wrong_with_the_config_and_the_file() {
 fn it_finds_a_disk_that_is_nearly_full() {
     let w = World::empty_local();
     if w.attempt("mkdir board; unshare --map-root-user --mount true").code != 0 {
-        return eprintln!("left out: this machine allows no user namespaces");
+        return left_out_for_want_of("user namespaces");
     }
     let ran = w.attempt("unshare --map-root-user --mount sh -c 'mount -t tmpfs -o size=2m none board && kb init >&2 && kb doctor'");
     assert_eq!(column(&ran.fails(1, "").lines(), "check"), json!(["low_disk"]));

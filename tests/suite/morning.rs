@@ -48,7 +48,7 @@ struct Terminal<'a>(&'a World);
 impl<'a> Terminal<'a> {
     fn open(w: &'a World, columns: u32, rows: u32, command: &str) -> Option<Self> {
         if w.attempt("command -v tmux").code != 0 {
-            eprintln!("left out: there is no tmux");
+            left_out_for_want_of("tmux");
             return None;
         }
         let terminal = Self(w);

@@ -43,7 +43,7 @@ fn a_read_only_board_loses_no_worker_and_no_word() {
 fn a_full_disk_loses_no_worker_and_no_ending() {
     let w = World::empty_local();
     if w.attempt("mkdir disk; unshare --map-root-user --mount mount -t tmpfs none disk").code != 0 {
-        return eprintln!("left out: this machine allows no user namespaces");
+        return left_out_for_want_of("user namespaces");
     }
     w.write("story", r#"
         mount -t tmpfs -o size=2m none disk; export KB_BOARD=$W/disk/board

@@ -155,7 +155,7 @@ fn an_old_kind_of_certificate_is_refused_with_the_way_out() {
         .sh("openssl req -newkey rsa:2048 -nodes -subj /CN=db -keyout data/server.key -out request
         openssl x509 -req -in request -signkey data/server.key -out data/server.crt");
     if !cluster.world.sh("openssl x509 -text -in data/server.crt").contains("Version: 1") {
-        return eprintln!("left out: this openssl makes no version 1 certificate");
+        return left_out_for_want_of("an openssl that makes version 1 certificates");
     }
     cluster.serve("", "-h 127.0.0.1 -c ssl=on");
     let init = |settings: &str| {

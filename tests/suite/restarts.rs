@@ -73,7 +73,7 @@ fn a_tick_under_another_host_name_and_pid_namespace_leaves_a_live_orphan_alone()
     let w = World::new("ttl = '100ms'");
     let container = "unshare --map-root-user --uts --pid --fork --mount-proc";
     if w.attempt(&format!("{container} true")).code != 0 {
-        return eprintln!("left out: this machine allows no user namespaces");
+        return left_out_for_want_of("user namespaces");
     }
     let task = w.add_script("gate; kb complete");
     w.kill(w.launch(task).1);

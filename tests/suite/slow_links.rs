@@ -74,7 +74,7 @@ fn kb_run_sleeps_though_its_clock_is_ahead_of_the_servers() {
     let Some(cluster) = Cluster::lay_out() else { return };
     let library = cluster.world.attempt("ls /usr/lib/*/faketime/libfaketime.so.1");
     if library.code != 0 {
-        return eprintln!("left out: there is no libfaketime");
+        return left_out_for_want_of("libfaketime");
     }
     cluster.serve(&format!("env LD_PRELOAD={} FAKETIME=-1h", library.out.trim()), "-h 127.0.0.1");
     let w = cluster.host("");

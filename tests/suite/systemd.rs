@@ -14,7 +14,7 @@ fn the_units_pass_systemd_s_own_check_whatever_the_paths_hold() {
     w.attempt("export KB_BOARD=other/my-board-100; kb init; kb systemd --dir user")
         .fails(2, "is not this board's");
     if w.attempt("command -v systemd-analyze").code != 0 {
-        return eprintln!("left out: there is no systemd-analyze");
+        return left_out_for_want_of("systemd-analyze");
     }
     let ran = w
         .attempt(

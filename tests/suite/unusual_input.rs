@@ -83,7 +83,7 @@ fn output_that_a_worker_truncates_by_name_is_kept_or_its_loss_marked() {
 fn a_file_that_root_left_on_a_users_board_is_named() {
     let w = World::empty_local();
     if w.sh("id -u") != "0\n" {
-        return eprintln!("left out: only root can be two users");
+        return left_out_for_want_of("root, who can be two users");
     }
     w.sh("mkdir tools; cp $(command -v kb kb-{claim,spawn,supervise}) tools; chmod 755 .
         kb init; kb add --workspace scratch -- true; kb run --until-idle; kb add --workspace scratch -- true

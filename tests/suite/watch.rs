@@ -7,7 +7,7 @@ fn the_view_is_live_and_each_key_acts_on_the_selected_task() {
     let w = crate::views::night();
     w.attempt("kb watch").fails(2, "needs a terminal");
     if w.attempt("command -v tmux").code != 0 {
-        return eprintln!("left out: there is no tmux");
+        return left_out_for_want_of("tmux");
     }
     let tmux =
         |arguments: &str| w.sh(&format!("LC_ALL=C.UTF-8 tmux -S $W/tmux -f /dev/null {arguments}"));

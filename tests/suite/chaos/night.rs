@@ -32,7 +32,7 @@ fn every_task_lands_after_a_bad_night() {
     if shared_server().is_some()
         || !on_a_small_disk("true").status().is_ok_and(|ended| ended.success())
     {
-        return eprintln!("left out: it needs SQLite and user namespaces");
+        return left_out_for_want_of("SQLite and user namespaces");
     }
     let mut again = on_a_small_disk(&format!("exec \"$0\" --exact --nocapture {NAME}"));
     let output = again.arg(std::env::current_exe().unwrap()).output().unwrap();

@@ -33,14 +33,10 @@ pub struct Wire {
 impl Cluster {
     pub const SCRIPT: &str = CLUSTER;
 
-    /// `None`, with a word past the capture of output, unless the tests are run on PostgreSQL.
+    /// `None`, with the test noted as left out, unless the tests are run on PostgreSQL.
     pub fn lay_out() -> Option<Self> {
         if shared_server().is_none() {
-            let test = std::thread::current().name().unwrap_or_default().to_owned();
-            _ = writeln!(
-                std::io::stderr(),
-                "left out: {test} needs PostgreSQL; tests/postgres/run has one"
-            );
+            super::left_out_for_want_of("PostgreSQL, which tests/postgres/run starts");
             return None;
         }
         let world = World::empty_local();

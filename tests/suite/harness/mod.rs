@@ -8,6 +8,7 @@ mod cluster;
 mod database;
 mod delegation;
 mod http;
+mod left_out;
 mod mcp;
 mod processes;
 mod repo;
@@ -16,6 +17,7 @@ pub use agent::{Play, recorded};
 pub use cluster::Cluster;
 pub use database::shared_server;
 pub use http::Service;
+pub use left_out::left_out_for_want_of;
 pub use nix::sys::signal::Signal::{self, *};
 pub use processes::is_alive;
 pub use serde_json::{Value, json};
@@ -292,15 +294,14 @@ pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
     }
 }
 
-/// If not, it says past the capture of output that the test is left out.
+/// If not, the test is noted as left out.
 pub fn can_sandbox() -> bool {
     let trial = Command::new("bwrap")
         .args(["--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "true"])
         .output();
     let works = trial.is_ok_and(|output| output.status.success());
     if !works {
-        let test = thread::current().name().unwrap_or_default().to_owned();
-        _ = writeln!(std::io::stderr(), "left out: {test} needs bubblewrap and user namespaces");
+        left_out_for_want_of("bubblewrap and user namespaces");
     }
     works
 }

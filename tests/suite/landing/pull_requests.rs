@@ -1,7 +1,6 @@
 //! `land_method = "pr"`, with the real `gh` and a stand-in for GitHub's API on loopback.
 
 use super::*;
-use std::io::Write;
 
 /// It keeps the pull requests that it is asked to open. The `failing`th of them is
 /// opened, and answered with an error all the same.
@@ -44,7 +43,7 @@ fn proposing(api: &Service) -> Option<World> {
          env = {{ GH_TOKEN = 'test', GH_HOST = 'github.localhost', HTTP_PROXY = '{proxy}' }}"
     ));
     if w.attempt("command -v gh").code != 0 {
-        _ = writeln!(std::io::stderr(), "left out: a test of pull requests needs gh");
+        left_out_for_want_of("gh");
         return None;
     }
     w.sh("cd repo; url=http://github.localhost/acme/shop.git

@@ -1,7 +1,6 @@
 //! Real toolchains, for a user who is not root, with registries that the test serves on loopback.
 
 use super::*;
-use std::io::Write;
 
 #[test]
 fn rust_node_and_python_projects_install_a_package_build_and_pass_their_tests() {
@@ -13,10 +12,7 @@ fn rust_node_and_python_projects_install_a_package_build_and_pass_their_tests() 
     // Only the three toolchains are taken from this machine's PATH, which may have an agent.
     let found = std::process::Command::new("sh").args(["-ec", "command -v cargo; command -v rustc; command -v node; command -v npm; python3 -c 'import sys, ensurepip; print(sys.executable)'"]).output().unwrap();
     if !found.status.success() {
-        _ = writeln!(
-            std::io::stderr(),
-            "left out: a test of real projects needs cargo, npm and Python's venv"
-        );
+        left_out_for_want_of("cargo, npm and Python's venv");
         return;
     }
     w.feed("mkdir toolchains; while read -r program; do ln -s \"$program\" toolchains; done; [ -e toolchains/python3 ] || mv toolchains/python* toolchains/python3", found.stdout).ok();

@@ -44,6 +44,7 @@ impl Sender {
         loop {
             let events = board.read(|tx| tx.events(&EventFilter::default(), after, PAGE))?;
             let Some(last) = events.last().map(|event| event.id) else { return Ok(true) };
+            board.sync()?;
             for event in events.into_iter().filter(|event| self.sink.wants_kind(event)) {
                 let id = event.id;
                 let Some(message) =

@@ -55,6 +55,9 @@ pub fn print_new(
     loop {
         let (events, newest) =
             board.read(|tx| Ok((tx.events(filter, *cursor, PAGE)?, tx.newest_event_id()?)))?;
+        if !events.is_empty() {
+            board.sync()?;
+        }
         if cx.for_person {
             output::prose(&events.iter().map(sentence).collect::<String>())?
         } else {

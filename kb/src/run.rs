@@ -190,6 +190,8 @@ impl Loop<'_> {
     }
 
     fn sum_up(&mut self) -> Result<()> {
+        // The last run's end may have been seen before its sync.
+        self.board.iter().try_for_each(Board::sync)?;
         if let Some(board) = &mut self.board
             && self.cx.for_person
         {

@@ -63,6 +63,7 @@ impl Wait {
             }
         };
         progress.erase()?;
+        board.sync()?;
 
         let mut unfinished = 0;
         let mut first = None;

@@ -176,6 +176,8 @@ impl Collection<'_> {
         if spoils.is_empty() {
             return Ok(0);
         }
+        // A power cut must not bring back a task whose files are gone.
+        board.sync()?;
         if self.args.ignored {
             return ignored::take(self.cx, &self.sweep, id);
         }

@@ -45,7 +45,13 @@ impl Board {
 
     /// Reads one consistent state. It waits for no writer.
     pub fn read<T>(&mut self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
-        self.transact(Mode::Read, true, body)
+        self.transact(Mode::Read, false, body)
+    }
+
+    /// For one who will delete files or tell the world. A change can be read a moment
+    /// before it is on disk, and this waits until all that has been read is.
+    pub fn sync(&self) -> Result<()> {
+        self.db.sync()
     }
 
     /// Changes the board, wholly or not at all, and syncs it to disk. One runs at a time.
@@ -104,13 +110,16 @@ impl Board {
             let tx = Tx { db, mode, site, now, is_shared, has_events: false.into() };
             let value = body(&tx)?;
             db.commit()?;
-            Ok((value, tx.has_events.get()))
+            // A tick that this wakes need not wait for the disk, as its own sync covers ours.
+            if tx.has_events.get() {
+                site.changed();
+            }
+            if sync {
+                db.sync()?;
+            }
+            Ok(value)
         });
         db.end();
-        let (value, has_events) = result?;
-        if has_events {
-            site.changed();
-        }
-        Ok(value)
+        result
     }
 }

@@ -23,6 +23,10 @@ pub trait Driver: Send {
     /// Returns the server's time, if there is a server.
     fn begin(&self, mode: Mode, sync: bool) -> Result<Option<Time>>;
     fn commit(&self) -> Result<()>;
+    /// Puts all that has been committed on disk. A server has done that before it shows a change.
+    fn sync(&self) -> Result<()> {
+        Ok(())
+    }
     /// Follows every `begin`, and undoes what was not committed.
     fn end(&self);
 

@@ -2,6 +2,9 @@
 //!
 //! The format version is SQLite's `user_version`. It is read before anything is
 //! written, so a newer or a foreign file is refused untouched.
+//!
+//! A writer commits to the log under the lock, and syncs the log after letting go,
+//! so that writers share syncs. It returns only once its own sync is over.
 
 mod queue;
 mod waiter;
@@ -13,7 +16,9 @@ use crate::{Error, Event, Result};
 use queue::{Patience, Queue};
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, ErrorCode, OpenFlags, ToSql, TransactionBehavior, config::DbConfig};
-use std::path::{Path, PathBuf};
+use std::cell::Cell;
+use std::fs::File;
+use std::path::Path;
 use std::time::Duration;
 
 /// Entry N takes a board from format N to N + 1. A released entry never changes.
@@ -22,11 +27,11 @@ const MIGRATIONS: [&str; FORMAT as usize] = [include_str!("1.sql"), include_str!
 pub struct Sqlite {
     db: Connection,
     queue: Queue,
-    syncs: std::cell::Cell<bool>,
-    log: PathBuf,
-    steps: std::cell::Cell<u64>,
+    /// The write-ahead log. A file that someone has taken out of WAL mode has none, and SQLite syncs it.
+    log: Option<File>,
+    steps: Cell<u64>,
     /// Whether the latest transaction was a small change to one run.
-    was_write_one: std::cell::Cell<bool>,
+    was_write_one: Cell<bool>,
 }
 
 pub fn create(file: &Path) -> Result<()> {
@@ -55,15 +60,17 @@ impl Sqlite {
         if format < MIGRATIONS.len() {
             migrate(&mut db, &MIGRATIONS)?;
         }
-        let mut log = file.as_os_str().to_owned();
-        log.push("-wal");
+        let log = db.path().and_then(|path| File::open(format!("{path}-wal")).ok());
+        if log.is_some() {
+            // SQLite still syncs a new log's header and name, and each checkpoint.
+            db.execute_batch("PRAGMA synchronous = normal")?;
+        }
         Ok(Self {
             db,
-            log: log.into(),
+            log,
             was_write_one: false.into(),
             steps: 0.into(),
             queue: Queue::new(file, patience),
-            syncs: true.into(),
         })
     }
 
@@ -95,19 +102,17 @@ impl Sqlite {
 impl Drop for Sqlite {
     fn drop(&mut self) {
         const SHORT: u64 = 256 << 10;
-        if self.was_write_one.get() && self.log.metadata().is_ok_and(|log| log.len() < SHORT) {
+        let is_short = |log: &File| log.metadata().is_ok_and(|log| log.len() < SHORT);
+        if self.was_write_one.get() && self.log.as_ref().is_some_and(is_short) {
             _ = self.db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
         }
     }
 }
 
 impl Driver for Sqlite {
-    fn begin(&self, mode: Mode, sync: bool) -> Result<Option<Time>> {
+    fn begin(&self, mode: Mode, _: bool) -> Result<Option<Time>> {
         self.was_write_one.set(mode == Mode::WriteOne);
         if mode != Mode::Read {
-            if self.syncs.replace(sync) != sync {
-                self.db.pragma_update(None, "synchronous", if sync { "full" } else { "normal" })?;
-            }
             self.queue.join()?;
         }
         self.execute(if mode == Mode::Read { "BEGIN" } else { "BEGIN IMMEDIATE" }, &[])?;
@@ -115,7 +120,15 @@ impl Driver for Sqlite {
     }
 
     fn commit(&self) -> Result<()> {
-        self.execute("COMMIT", &[])
+        self.execute("COMMIT", &[])?;
+        self.queue.leave();
+        Ok(())
+    }
+
+    fn sync(&self) -> Result<()> {
+        self.log.iter().try_for_each(File::sync_data).map_err(|why| {
+            Error::Unavailable(format!("a change was made, but may not be on disk: {why}"))
+        })
     }
 
     fn end(&self) {

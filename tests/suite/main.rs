@@ -8,6 +8,7 @@ mod acp;
 mod agent_streams;
 mod approval;
 mod backup;
+mod big_batches;
 mod boards;
 mod brief;
 mod chaos;

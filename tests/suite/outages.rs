@@ -96,19 +96,3 @@ fn a_lost_supervisor_is_replaced_and_limits_hold_while_the_board_is_locked() {
     drop(db);
     assert_eq!(w.await_end(task)["cause"], "max_runtime");
 }
-
-#[test]
-fn a_heartbeat_waits_out_a_big_batch_for_as_long_as_that_goes_on() {
-    let w = World::local("");
-    let lease = w.lines("kb add t | kb-claim --manual -")[0]["lease"].take();
-    w.write("tasks", "{\"title\": \"t\"}\n".repeat(20_000));
-    let adder = w.start("exec kb add --file tasks").id() as i32;
-    w.await_file("board/board.busy");
-    w.stop(adder);
-    let mut heartbeat = w.start(&format!("touch begun; exec kb-heartbeat --lease {lease}"));
-    w.await_file("begun");
-    let began = std::time::Instant::now();
-    wait_until("a heartbeat's usual patience to pass", || began.elapsed().as_secs() > 4);
-    w.signal(adder, SIGCONT);
-    assert!(heartbeat.wait().unwrap().success() && !w.path("board/board.busy").exists());
-}

@@ -161,6 +161,10 @@ impl Site for Home {
         })
     }
 
+    fn catch_up(&self, tx: &kb_board::Tx) -> kb_board::Result<Vec<PathBuf>> {
+        self.record_late_beats(tx)
+    }
+
     fn has_dir(&self, path: &Path) -> bool {
         path.is_dir()
     }

@@ -8,6 +8,7 @@ mod files;
 pub mod git;
 mod home;
 mod json_file;
+mod late_beats;
 pub mod launch;
 pub mod ledger;
 pub mod linux;

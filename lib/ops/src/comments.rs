@@ -52,7 +52,12 @@ impl Client {
             ledger.is_none_or(|ledger| ledger.state.step == Step::Worker)
         };
         if run.unread_comments > 0 && inbox::is_listening(run) && is_workers_turn() {
-            self.inbox().unwrap_or_default()
+            let take = |tx: &Tx| inbox::take(tx, &run.lease());
+            let taken = self
+                .home
+                .open_within(PATIENCE)
+                .and_then(|mut board| board.write_one_unless_busy(take));
+            taken.ok().flatten().unwrap_or_default()
         } else {
             Vec::new()
         }

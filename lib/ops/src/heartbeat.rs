@@ -7,7 +7,7 @@
 use crate::Client;
 use anyhow::Result;
 use kb_board::rules::lease;
-use kb_board::{Beat, Error, Run, invalid};
+use kb_board::{Beat, Error, Lease, Run, invalid};
 use std::time::Duration;
 
 /// Short, because the worker is waiting.
@@ -32,10 +32,7 @@ impl Client {
             beat = beat.over(earlier);
             _ = unsent.write(&beat);
         }
-        let result = self
-            .home
-            .open_within(PATIENCE)
-            .and_then(|mut board| board.write_one(|tx| lease::heartbeat(tx, lease, beat.clone())));
+        let result = self.record(lease, &beat);
         match &result {
             Ok(_) if earlier.is_some() => _ = unsent.remove(),
             Err(Error::NotYours(_)) => {}
@@ -45,5 +42,21 @@ impl Client {
             _ => {}
         }
         Ok(result?)
+    }
+
+    fn record(&self, lease: &Lease, beat: &Beat) -> kb_board::Result<Run> {
+        let mut board = self.home.open_within(PATIENCE)?;
+        if let Some(run) =
+            board.write_one_unless_busy(|tx| lease::heartbeat(tx, lease, beat.clone()))?
+        {
+            return Ok(run);
+        }
+        let run = board.read(|tx| lease::foresee_heartbeat(tx, lease))?;
+        self.home
+            .leave_beat(lease, beat.clone(), run.heartbeat_at.unwrap_or_default())
+            .map_err(|why| Error::Unavailable(format!("{why:#}")))?;
+        // The batch may have ended just too soon to see it.
+        _ = board.write_one_unless_busy(|_| Ok(()));
+        Ok(run)
     }
 }

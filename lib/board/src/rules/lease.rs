@@ -4,6 +4,7 @@
 //! invites `kb-reclaim` to look. So a late heartbeat is never refused for
 //! being late.
 
+use crate::time::Time;
 use crate::{
     Agent, Beat, Error, EventKind, Lease, Result, Run, Salvage, Task, Tx, Verdict, bounds, text,
 };
@@ -94,6 +95,28 @@ pub fn heartbeat(tx: &Tx, lease: &Lease, beat: Beat) -> Result<Run> {
     run.expire_in(run.limits.ttl.0, &tx.now);
     tx.save_run(&run)?;
     Ok(run)
+}
+
+/// The run as a heartbeat would leave it. Its time is after that of the last, whatever the clock does.
+pub fn foresee_heartbeat(tx: &Tx, lease: &Lease) -> Result<Run> {
+    let mut run = held(tx, lease)?;
+    let after_last = run.heartbeat_at.map(|last| last + Duration::from_millis(1));
+    run.heartbeat_at = after_last.max(Some(tx.now.wall));
+    run.expire_in(run.limits.ttl.0, &tx.now);
+    Ok(run)
+}
+
+/// Records a heartbeat that was acknowledged at `at`, unless the run has had a later one.
+/// A run that has closed since still keeps what it said.
+pub fn late_heartbeat(tx: &Tx, lease: &Lease, beat: Beat, at: Time) -> Result<()> {
+    let is_news = |run: &Run| run.secret == lease.secret && run.heartbeat_at <= Some(at);
+    let Some(mut run) = tx.run(lease.run)?.filter(is_news) else { return Ok(()) };
+    absorb_beat(tx, &mut run, beat)?;
+    run.heartbeat_at = Some(at);
+    if run.is_open() {
+        run.expire_in(run.limits.ttl.0, &tx.now);
+    }
+    tx.save_run(&run)
 }
 
 /// Takes in what a beat says. Only news makes an event, so a worker that

@@ -70,6 +70,14 @@ impl Board {
         self.transact(Mode::WriteOne, true, body)
     }
 
+    /// As [`Board::write_one`], for one who cannot wait for a big batch. Behind one, it gives `None`.
+    pub fn write_one_unless_busy<T>(
+        &mut self,
+        body: impl FnOnce(&Tx) -> Result<T>,
+    ) -> Result<Option<T>> {
+        self.db.join_unless_busy()?.then(|| self.write_one(body)).transpose()
+    }
+
     /// As [`Board::write_one`], without the sync: for what only informs, and means
     /// nothing after a power cut.
     pub fn write_one_unsynced<T>(&mut self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
@@ -83,7 +91,9 @@ impl Board {
 
     /// Gives the disk back the room that deleted records took, if that is much.
     pub fn compact(&mut self) -> Result<()> {
-        self.db.compact()
+        let result = self.db.compact();
+        self.catch_up_after_batch();
+        result
     }
 
     /// How much work SQLite has done on this connection, in steps of its virtual machine.
@@ -108,6 +118,8 @@ impl Board {
             let now = site.now(server);
             let is_shared = server.is_some();
             let tx = Tx { db, mode, site, now, is_shared, has_events: false.into() };
+            let taken =
+                if mode == Mode::Read || is_shared { Vec::new() } else { site.catch_up(&tx)? };
             let value = body(&tx)?;
             db.commit()?;
             // A tick that this wakes need not wait for the disk, as its own sync covers ours.
@@ -116,10 +128,20 @@ impl Board {
             }
             if sync {
                 db.sync()?;
+                taken.iter().for_each(|file| _ = std::fs::remove_file(file));
             }
             Ok(value)
         });
         db.end();
+        self.catch_up_after_batch();
         result
+    }
+
+    /// If this fails, the next writer does it.
+    fn catch_up_after_batch(&mut self) {
+        if self.db.was_busy() {
+            let nothing: fn(&Tx) -> Result<()> = |_| Ok(());
+            _ = self.write_one(nothing);
+        }
     }
 }

@@ -51,6 +51,17 @@ pub trait Driver: Send {
     fn set_patience(&mut self, patience: Duration) -> Result<()>;
     fn back_up(&self, file: &Path) -> Result<()>;
     fn faults(&self) -> Result<Vec<String>>;
+    /// Waits for the next transaction's turn to write. False if a big batch is ahead of it,
+    /// which on a server is no bar to a change of one run.
+    fn join_unless_busy(&self) -> Result<bool> {
+        Ok(true)
+    }
+
+    /// Whether this connection has ended such a batch since the last call.
+    fn was_busy(&self) -> bool {
+        false
+    }
+
     /// A server does this by itself.
     fn compact(&self) -> Result<()> {
         Ok(())

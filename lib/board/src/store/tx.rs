@@ -14,6 +14,12 @@ pub trait Site: Send {
     /// Called after each commit that added an event.
     fn changed(&self) {}
 
+    /// Called first in each write to a local board, to record what was left in files while
+    /// that was busy. Returns the files, which are removed once the change is on disk.
+    fn catch_up(&self, _: &Tx) -> Result<Vec<PathBuf>> {
+        Ok(Vec::new())
+    }
+
     /// Whether a directory that a task names is on this machine.
     fn has_dir(&self, _: &Path) -> bool {
         true

@@ -110,6 +110,14 @@ impl Drop for Sqlite {
 }
 
 impl Driver for Sqlite {
+    fn join_unless_busy(&self) -> Result<bool> {
+        self.queue.join_unless_busy()
+    }
+
+    fn was_busy(&self) -> bool {
+        self.queue.take_big_batch()
+    }
+
     fn begin(&self, mode: Mode, _: bool) -> Result<Option<Time>> {
         self.was_write_one.set(mode == Mode::WriteOne);
         if mode != Mode::Read {

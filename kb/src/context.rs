@@ -3,11 +3,10 @@
 use crate::table;
 use anyhow::Result;
 use kb_board::rules::add::Added;
-use kb_board::{Spec, Task, TaskId, Tx};
+use kb_board::{Task, TaskId, Tx};
 use kb_cli::output;
-use kb_host::Variables;
-use kb_ops::Client;
 use kb_ops::view::words;
+use kb_ops::{Batch, Client};
 
 /// How many records are read in one transaction, so that none is held while printing.
 pub const PAGE: u32 = 1000;
@@ -31,12 +30,11 @@ impl Context {
         Self { client, for_person: output::is_for_person(json) }
     }
 
-    /// Adds a batch, making the board if this is its first.
-    pub fn add_tasks(&self, specs: Vec<Spec>, variables: &Variables) -> Result<Vec<Added>> {
-        let batch = self.add_with(specs, variables)?;
+    /// Says what adding a batch has come across, and returns its tasks.
+    pub fn tell_of(&self, batch: Batch) -> Vec<Added> {
         batch.warnings.iter().for_each(output::say);
         self.mention_board(batch.made_board);
-        Ok(batch.tasks)
+        batch.tasks
     }
 
     /// For the other commands that may be a board's first.

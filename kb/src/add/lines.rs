@@ -3,6 +3,7 @@
 use crate::fields::shell_words;
 use kb_board::{Argv, Error, Result, Spec, at_line, bounds, invalid};
 use kb_cli::input;
+use kb_ops::NewTasks;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
@@ -19,19 +20,19 @@ pub enum Part {
 }
 
 /// Blank lines are passed over.
-pub fn read(file: &Path, part: Part, flags: &Spec) -> Result<Vec<Spec>> {
+pub fn read(file: &Path, part: Part, flags: &Spec, tasks: &mut NewTasks) -> Result<()> {
     let mut reader = BufReader::new(input::open(file)?);
-    let mut specs = Vec::new();
+
     for number in 1..=bounds::BATCH + 1 {
         let mut line = String::new();
         match (&mut reader).take(bounds::TEXT as u64 + 1).read_line(&mut line) {
-            Ok(0) => return Ok(specs),
+            Ok(0) => return Ok(()),
             Err(why) => return Err(invalid!("line {number}: cannot read it as UTF-8 text: {why}")),
             Ok(_) if line.trim().is_empty() => {}
             Ok(_) => {
                 let spec = task(line.trim_end_matches(['\r', '\n']), part, flags)
                     .map_err(at_line(Some(number)))?;
-                specs.push(Spec { line: Some(number), ..spec });
+                tasks.push(Spec { line: Some(number), ..spec })?;
             }
         }
     }
@@ -49,6 +50,5 @@ fn task(line: &str, part: Part, flags: &Spec) -> Result<Spec> {
     };
     let command = words.map(Argv::new).transpose().map_err(Error::Invalid)?;
     let title = command.is_none().then(|| line.trim().into());
-    let spec = Spec { title, command, ..Spec::default() }.or(flags);
-    spec.check_new().map(|()| spec)
+    Ok(Spec { title, command, ..Spec::default() }.or(flags))
 }

@@ -1,4 +1,4 @@
-//! `kb add`. All input is read and checked before the board is touched.
+//! `kb add`. All input is read and checked before the board is changed.
 
 mod lines;
 mod variables;
@@ -7,10 +7,10 @@ use crate::context::Context;
 use crate::fields::Fields;
 use crate::schedules;
 use anyhow::Result;
-use kb_board::{Spec, TaskRef, at_line, invalid};
+use kb_board::{Spec, TaskRef, invalid};
 use kb_cli::{input, output};
 use lines::Part;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 pub const EXAMPLES: &str = r#"Examples:
   kb add -- make test
@@ -63,31 +63,34 @@ impl Add {
                 invalid!("--key names one task; give each task of a batch its own `key`").into()
             );
         }
-        let specs = match (batch, self.lines, self.every) {
-            (Some(_), _, Some(_)) => {
+        if batch.is_none() && self.lines.is_none() {
+            flags.title = flags.title.or(self.what);
+        }
+        if let Some(every) = self.every {
+            if batch.is_some() {
                 return Err(invalid!("--every is for one task, not a batch").into());
             }
-            (Some(file), ..) => read_batch(&file, &flags)?,
-            (_, Some(file), _) => {
+            let (schedule, warnings) = cx.schedule(flags, &every, &variables)?;
+            warnings.iter().for_each(output::say);
+            return schedules::print(cx, &schedule);
+        }
+        let mut tasks = cx.new_tasks(&variables)?;
+        match (batch, self.lines) {
+            (Some(file), _) => input::each_record(&file, |line, spec: Spec| {
+                tasks.push(Spec { line: Some(line), ..spec.or(&flags) })
+            })?,
+            (None, Some(file)) => {
                 let part = match flags.command {
                     None if is_script => Part::Script,
                     None => Part::Title,
                     Some(_) if has_shell => Part::Parameter,
                     Some(_) => Part::Argument,
                 };
-                lines::read(&file, part, &flags)?
+                lines::read(&file, part, &flags, &mut tasks)?
             }
-            (.., every) => {
-                flags.title = flags.title.or(self.what);
-                if let Some(every) = every {
-                    let (schedule, warnings) = cx.schedule(flags, &every, &variables)?;
-                    warnings.iter().for_each(output::say);
-                    return schedules::print(cx, &schedule);
-                }
-                vec![flags]
-            }
+            (None, None) => tasks.push(flags)?,
         };
-        let added = cx.add_tasks(specs, &variables)?;
+        let added = cx.tell_of(tasks.add()?);
         let repeated = added.iter().filter(|added| !added.is_new).count();
         if repeated > 0 && cx.for_person {
             output::say(format_args!(
@@ -96,15 +99,4 @@ impl Add {
         }
         cx.print_ids(added.iter().map(|added| added.id))
     }
-}
-
-fn read_batch(file: &Path, flags: &Spec) -> Result<Vec<Spec>> {
-    let mut specs = Vec::new();
-    input::each_record(file, |line, spec: Spec| {
-        let spec = Spec { line: Some(line), ..spec.or(flags) };
-        spec.check_new().map_err(at_line(spec.line))?;
-        specs.push(spec);
-        Ok(())
-    })?;
-    Ok(specs)
 }

@@ -53,7 +53,7 @@ impl Listing {
         if self.link {
             link(cx, &mut specs, &self.key_prefix)?;
         }
-        let mut added = cx.add_tasks(specs, &Default::default())?;
+        let mut added = cx.tell_of(cx.add(specs)?);
         let known = added.extract_if(.., |added| !added.is_new).count();
         cx.print_ids(added.iter().map(|added| added.id))?;
         output::say(format_args!(

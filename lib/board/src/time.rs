@@ -123,6 +123,19 @@ impl When {
     }
 }
 
+/// As JSON has it, where no time is local.
+impl Serialize for When {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::At(time) => time.serialize(to),
+            Self::After(delay) => to.collect_str(&humantime::format_duration(*delay)),
+            Self::Clock(_) => {
+                Err(serde::ser::Error::custom("a time of day must be resolved first"))
+            }
+        }
+    }
+}
+
 /// As it is typed, where a time may be local.
 impl FromStr for When {
     type Err = String;

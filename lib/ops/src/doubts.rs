@@ -10,6 +10,35 @@ use std::collections::BTreeSet;
 /// Of a batch's different assignees, and of its programs, so many are looked at.
 const MOST: usize = 20;
 
+/// Of a batch, a task for each different assignee and each different program.
+#[derive(Default)]
+pub(crate) struct Samples {
+    assignees: BTreeSet<String>,
+    programs: BTreeSet<String>,
+    specs: Vec<Spec>,
+}
+
+impl Samples {
+    pub fn note(&mut self, spec: &Spec) {
+        let is_new = |known: &mut BTreeSet<String>, name: Option<&String>, most| {
+            name.is_some_and(|name| {
+                known.len() < most && !known.contains(name) && known.insert(name.clone())
+            })
+        };
+        // Most assignees are in the config, and so make no doubt.
+        let has_new_assignee = is_new(&mut self.assignees, spec.assignee.as_ref(), 50 * MOST);
+        let program = spec.command.as_ref().map(|argv| &argv.words()[0]);
+        if is_new(&mut self.programs, program, MOST) || has_new_assignee {
+            let (assignee, command) = (spec.assignee.clone(), spec.command.clone());
+            self.specs.push(Spec { assignee, command, ..Spec::default() });
+        }
+    }
+
+    pub fn all(&self) -> &[Spec] {
+        &self.specs
+    }
+}
+
 impl Client {
     pub(crate) fn doubts(
         &self,

@@ -18,12 +18,13 @@ mod plan;
 mod remedies;
 mod salvage;
 pub mod show;
+mod spool;
 mod verdict;
 pub mod view;
 mod work;
 mod workspaces;
 
-pub use add::Batch;
+pub use add::{Batch, NewTasks};
 pub use change::Change;
 pub use client::Client;
 pub use comments::Remark;

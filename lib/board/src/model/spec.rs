@@ -5,18 +5,18 @@ use super::{Argv, Task, TaskRef};
 use crate::time::{Time, When};
 use crate::{Result, bounds, invalid, text};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 macro_rules! define_spec {
     ($($(#[$doc:meta])* $name:ident: $type:ty,)*) => {
         /// Every field is optional, and `null` is the same as leaving it out.
-        #[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
+        #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
         #[serde(deny_unknown_fields, expecting = "a task, as a JSON object")]
         pub struct Spec {
             pub title: Option<String>,
             /// A name for it; adding the same key again returns the first task.
             pub key: Option<String>,
-            $($(#[$doc])* pub $name: Option<$type>,)*
+            $($(#[$doc])* #[serde(skip_serializing_if = "Option::is_none")] pub $name: Option<$type>,)*
             pub parents: Option<Vec<TaskRef>>,
             /// Start once each of these is done, blocked or cancelled, with none of its work.
             pub after: Option<Vec<TaskRef>>,
@@ -147,6 +147,11 @@ impl Spec {
             }
         }
         Ok(())
+    }
+
+    /// Whether it names any task to wait for.
+    pub fn waits(&self) -> bool {
+        self.parents.iter().chain(&self.after).any(|names| !names.is_empty())
     }
 
     /// The fields that hold an argv, with their names.

@@ -218,7 +218,7 @@ pub struct KeptEnv {
 }
 
 /// How a user names a task.
-#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected a task's id (a number) or its key (a string)")]
 pub enum TaskRef {
     Id(TaskId),

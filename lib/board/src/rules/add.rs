@@ -5,9 +5,8 @@
 //! lie among the new ones.
 
 use super::access::{Action, authorize};
-use super::sandbox;
 use super::status::{self, Transition};
-
+use super::{cycles, sandbox};
 use crate::*;
 use serde_json::json;
 use std::collections::BTreeMap;
@@ -19,37 +18,44 @@ pub struct Added {
     pub is_new: bool,
 }
 
-/// A new task whose `parents` and `after` are still to be looked up.
-struct Child {
-    id: TaskId,
-    parents: Vec<TaskRef>,
-    after: Vec<TaskRef>,
-    line: Option<usize>,
-}
-
 pub fn add(tx: &Tx, specs: Vec<Spec>, by: &Actor) -> Result<Vec<Added>> {
-    let adder = authorize(tx, by, Action::Add, None)?;
-    let mut added = Vec::with_capacity(specs.len());
-    let mut children = Vec::new();
-    for mut spec in specs {
-        let line = spec.line;
-        let parents = spec.parents.take().unwrap_or_default();
-        let after = spec.after.take().unwrap_or_default();
-        let waits = !parents.is_empty() || !after.is_empty();
-        let task = insert(tx, spec, waits, by, adder.as_ref()).map_err(at_line(line))?;
-        if task.is_new && waits {
-            children.push(Child { id: task.id, parents, after, line });
-        }
-        added.push(task);
-    }
-    for child in &children {
-        link(tx, child, by).map_err(at_line(child.line))?;
-    }
-    refuse_cycles(tx, &children)?;
-    Ok(added)
+    add_from(tx, || Ok(specs.iter().cloned().map(Ok)), by)
 }
 
-fn insert(tx: &Tx, mut spec: Spec, waits: bool, by: &Actor, adder: Option<&Run>) -> Result<Added> {
+/// As [`add`], for a batch that need not fit in memory. Each call of `read` gives all of it again.
+pub fn add_from<I: Iterator<Item = Result<Spec>>>(
+    tx: &Tx,
+    read: impl Fn() -> Result<I>,
+    by: &Actor,
+) -> Result<Vec<Added>> {
+    let adder = authorize(tx, by, Action::Add, None)?;
+    let mut added = Vec::new();
+    let mut has_links = false;
+    for spec in read()? {
+        let spec = spec?;
+        let line = spec.line;
+        has_links |= spec.waits();
+        added.push(insert(tx, spec, by, adder.as_ref()).map_err(at_line(line))?);
+    }
+    if !has_links {
+        return Ok(added);
+    }
+
+    let mut children = Vec::new();
+    for (spec, task) in read()?.zip(&added) {
+        let spec = spec?;
+        if task.is_new && spec.waits() {
+            link(tx, task.id, &spec, by).map_err(at_line(spec.line))?;
+            children.push(task.id);
+        }
+    }
+    let Some(ring) = cycles::find(tx, &children)? else { return Ok(added) };
+    let place = added.iter().position(|task| task.id == ring[0]).unwrap_or_default();
+    let line = read()?.nth(place).transpose()?.and_then(|spec| spec.line);
+    Err(at_line(line)(cycles::refusal(tx, &ring)?))
+}
+
+fn insert(tx: &Tx, mut spec: Spec, by: &Actor, adder: Option<&Run>) -> Result<Added> {
     spec.check_new()?;
     if let Some(key) = &spec.key
         && let Some(first) = tx.find(&TaskRef::Key(key.clone()))?
@@ -76,6 +82,7 @@ fn insert(tx: &Tx, mut spec: Spec, waits: bool, by: &Actor, adder: Option<&Run>)
             task.sandbox.clone_from(&run.sandbox);
         }
     }
+    let waits = spec.waits();
     spec.apply(&mut task, tx.now.wall);
     if task.branch.is_some() && task.branch.as_deref() == task.target() {
         return Err(invalid!("`land` names the task's own `branch`; that is a cycle"));
@@ -155,22 +162,21 @@ fn followup_depth(tx: &Tx, run: &Run) -> Result<u32> {
     }
 }
 
-fn link(tx: &Tx, child: &Child, by: &Actor) -> Result<()> {
-    let mut task = tx.task(child.id)?;
-    let look_up = |field: &str, names: &[TaskRef]| {
-        let found = names.iter().map(|name| forerunner(tx, name, &task, by));
+fn link(tx: &Tx, child: TaskId, spec: &Spec, by: &Actor) -> Result<()> {
+    let mut task = tx.outline(child)?;
+    let look_up = |field: &str, names: &Option<Vec<TaskRef>>| {
+        let found = names.iter().flatten().map(|name| forerunner(tx, name, &task, by));
         found.collect::<Result<BTreeMap<_, _>>>().map_err(|error| error.at(field))
     };
-    let (parents, after) =
-        (look_up("`parents`", &child.parents)?, look_up("`after`", &child.after)?);
+    let (parents, after) = (look_up("`parents`", &spec.parents)?, look_up("`after`", &spec.after)?);
     for (parent, Holds { its_children, .. }) in parents {
-        tx.insert_link(parent, child.id)?;
+        tx.insert_link(parent, child)?;
         task.waiting_on += u32::from(its_children);
     }
     for (earlier, Holds { those_after, .. }) in after {
         task.after.push(earlier);
         if those_after {
-            tx.insert_after(child.id, earlier)?;
+            tx.insert_after(child, earlier)?;
             task.waiting_on += 1;
         }
     }
@@ -196,55 +202,4 @@ fn forerunner(tx: &Tx, name: &TaskRef, task: &Task, by: &Actor) -> Result<(TaskI
         other.id,
         Holds { its_children: other.holds_children(), those_after: !other.status.has_ended() },
     ))
-}
-
-/// A depth-first walk with its own stack, since a chain may be a million long.
-fn refuse_cycles(tx: &Tx, children: &[Child]) -> Result<()> {
-    #[derive(Clone, Copy, PartialEq)]
-    enum Mark {
-        Unseen,
-        OnPath,
-        Clear,
-    }
-    let position = |id| children.binary_search_by_key(&id, |child| child.id).ok();
-    let mut marks = vec![Mark::Unseen; children.len()];
-    for start in 0..children.len() {
-        let mut path: Vec<(usize, Vec<TaskId>)> = Vec::new();
-        let mut next = Some(start);
-        loop {
-            match next.map(|at| (at, marks[at])) {
-                Some((at, Mark::Unseen)) => {
-                    marks[at] = Mark::OnPath;
-                    path.push((at, tx.forerunners(children[at].id)?));
-                }
-                Some((at, Mark::OnPath)) => {
-                    let ring = path.iter().map(|step| step.0).skip_while(|&step| step != at);
-                    let ring: Vec<_> = ring.chain([at]).map(|step| children[step].id).collect();
-                    return Err(at_line(children[at].line)(cycle(tx, &ring)?));
-                }
-                Some((_, Mark::Clear)) | None => {}
-            }
-            let Some((at, parents)) = path.last_mut() else { break };
-            next = match parents.pop() {
-                Some(parent) => position(parent),
-                None => {
-                    marks[*at] = Mark::Clear;
-                    path.pop();
-                    None
-                }
-            };
-        }
-    }
-    Ok(())
-}
-
-fn cycle(tx: &Tx, ring: &[TaskId]) -> Result<Error> {
-    const SHOWN: usize = 10;
-    let mut names = Vec::new();
-    for &id in ring.iter().take(SHOWN) {
-        let task = tx.task(id)?;
-        names.push(format!("{:?}", task.key.unwrap_or(task.title)));
-    }
-    let more = if ring.len() > SHOWN { " -> …" } else { "" };
-    Ok(invalid!("`parents` make a cycle ({}{more}); remove one link", names.join(" -> ")))
 }

@@ -14,6 +14,7 @@ mod attempt;
 pub mod claim;
 pub mod close;
 pub mod conclude;
+mod cycles;
 pub mod delegate;
 pub mod disk;
 pub mod edit;

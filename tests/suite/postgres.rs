@@ -111,6 +111,20 @@ fn the_tools_work_through_pgbouncer_in_transaction_mode() {
 }
 
 #[test]
+fn with_no_pooler_a_statement_is_prepared_once_for_many_transactions() {
+    let Some(cluster) = Cluster::lay_out() else { return };
+    cluster.serve("", "-h 127.0.0.1 -c log_min_duration_statement=0");
+    let w = cluster.host("max_running = 1");
+    w.feed("kb add - -- true", "{}".repeat(10)).ok();
+    w.drain();
+    let count = |step: &str| {
+        let ask = format!("grep -c '{step} [^:]*: INSERT INTO runs' data.log");
+        cluster.world.sh(&ask).trim().parse::<u32>().unwrap()
+    };
+    assert_eq!((count("parse"), count("execute")), (2, 10));
+}
+
+#[test]
 fn idle_supervisors_hold_no_connection_and_kb_run_wakes_on_another_hosts_change() {
     let Some(cluster) = Cluster::start() else { return };
     let (a, b) = (cluster.host("max_running = 20"), cluster.host(""));

@@ -74,7 +74,9 @@ impl Facts {
     }
 
     pub fn read(tx: &Tx, run: Run) -> Result<Self> {
-        let task = tx.task(run.task)?.for_next_run().into_owned();
+        let id = run.task;
+        tx.read_ahead(|| (tx.last_runs(id, ATTEMPTS_READ), tx.comments(id), tx.attachments(id)));
+        let task = tx.task(id)?.for_next_run().into_owned();
         let parent = |&id: &TaskId| {
             let runs = tx.runs(id)?;
             let work = runs.iter().rfind(|run| run.changes.is_some()).cloned();

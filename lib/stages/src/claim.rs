@@ -11,6 +11,7 @@ use kb_board::{Board, Host, Run, Task, TaskId, TaskRef};
 /// Looks before it locks, so that an idle tick writes nothing and waits for nobody.
 pub fn claim(board: &mut Board, claimer: Claimer, me: &Host, most: usize) -> Result<Vec<Line>> {
     let (is_due, has_task, landings, disk_news) = board.read(|tx| {
+        tx.read_ahead(|| (tx.host(&me.id), tx.landing_tasks()));
         let (has_task, room_wanted) = claimer.glance(tx)?;
         let disk_news = disk::has_news(tx, me, room_wanted)?.then_some(room_wanted);
         Ok((hosts::is_due(tx, me)?, has_task, claimer.choose_landings(tx)?, disk_news))

@@ -12,8 +12,10 @@ pub fn promote(board: &mut Board, dry_run: bool, lines: &mut Vec<Line>) -> Resul
         lines.extend(board.read(|tx| tx.due(u32::MAX))?.iter().map(|task| line(task.id)));
         return Ok(());
     }
-    let (has_schedule, mut has_task) =
-        board.read(|tx| Ok((!tx.due_schedules()?.is_empty(), !tx.due(1)?.is_empty())))?;
+    let (has_schedule, mut has_task) = board.read(|tx| {
+        tx.read_ahead(|| tx.due(1));
+        Ok((!tx.due_schedules()?.is_empty(), !tx.due(1)?.is_empty()))
+    })?;
     if has_schedule {
         lines.extend(board.write(schedule::recur)?.into_iter().map(line));
     }

@@ -70,7 +70,8 @@ fn insert(
         let old = run.id;
         let mut run = Run { task: task.id, ..run };
         settle_run(tx, &mut run);
-        tx.insert_runs(std::slice::from_mut(&mut run))?;
+        tx.number_runs(std::slice::from_mut(&mut run))?;
+        tx.insert_run(&run)?;
         new_ids.insert(old, run.id);
     }
     for comment in comments {

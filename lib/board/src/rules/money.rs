@@ -8,6 +8,7 @@
 
 use super::lease;
 use crate::limits::{Dollars, Limits};
+use crate::policy::Policy;
 use crate::time::Time;
 use crate::*;
 
@@ -16,7 +17,14 @@ const DAY: i64 = 86_400_000;
 /// How many of the latest runs are searched for one that shows what a token costs.
 const RUNS_SEARCHED: u32 = 50;
 
+impl Limits {
+    fn has_daily_cost(&self) -> bool {
+        self.daily_cost.0.is_some() || self.board_daily_cost.is_some()
+    }
+}
+
 /// Today's cost for each profile.
+#[derive(Default)]
 pub struct Spending {
     pub by_profile: Vec<(String, f64)>,
     pub resets_at: Time,
@@ -36,6 +44,16 @@ impl Spending {
             resets_at: Time((day + 1) * DAY),
             set_aside: tx.runs_with_budgets()?.into_iter().map(unspent).collect(),
         })
+    }
+
+    /// As [`Spending::today`], but nothing is read if none of the policy's limits needs it.
+    pub(super) fn under(tx: &Tx, policy: &Policy) -> Result<Self> {
+        let mut profiles = policy.profiles.values().chain([&policy.defaults]);
+        if profiles.any(|profile| profile.limits.has_daily_cost()) {
+            Self::today(tx)
+        } else {
+            Ok(Self::default())
+        }
     }
 
     pub fn is_spent(&self, profile: Option<&str>, limits: &Limits) -> bool {
@@ -90,6 +108,7 @@ impl Spending {
 pub fn budget(tx: &Tx, run: &Run) -> Result<Option<f64>> {
     let today = match run.budget_usd {
         Some(share) => Some(share),
+        None if !run.limits.has_daily_cost() => None,
         None => Spending::today(tx)?.open_to(run),
     };
     Ok(today.into_iter().chain(run.limits.max_cost.0.map(|Dollars(most)| most)).reduce(f64::min))

@@ -117,7 +117,15 @@ impl Board {
         let result = db.begin(mode, sync).and_then(|server| {
             let now = site.now(server);
             let is_shared = server.is_some();
-            let tx = Tx { db, mode, site, now, is_shared, has_events: false.into() };
+            let tx = Tx {
+                db,
+                mode,
+                site,
+                now,
+                is_shared,
+                has_events: false.into(),
+                locks: Vec::new().into(),
+            };
             let taken =
                 if mode == Mode::Read || is_shared { Vec::new() } else { site.catch_up(&tx)? };
             let value = body(&tx)?;

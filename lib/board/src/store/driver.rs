@@ -38,6 +38,8 @@ pub trait Driver: Send {
         params: Params,
         each: &mut dyn FnMut(&dyn Row) -> Result<()>,
     ) -> Result<()>;
+    /// See [`Tx::read_ahead`](super::Tx::read_ahead). With no server there is nothing to gain.
+    fn read_ahead(&self, _: &dyn Fn()) {}
     /// Returns the new row's id.
     fn insert(&self, sql: &str, params: Params) -> Result<i64>;
     /// Ids for rows that are about to be inserted, in rising order.

@@ -99,10 +99,10 @@ impl Tx<'_> {
 
     /// The first port of each open run on a host.
     pub(crate) fn held_ports(&self, host: &str) -> Result<Vec<u32>> {
-        self.values(
-            "SELECT port FROM runs WHERE outcome IS NULL AND port IS NOT NULL AND host = ?",
-            &[&host],
-        )
+        // One row costs a server far less than a row for each.
+        let sql = "SELECT string_agg(CAST(port AS TEXT), ',') FROM runs WHERE outcome IS NULL AND host = ?";
+        let ports: Option<String> = self.value(sql, &[&host])?;
+        Ok(ports.unwrap_or_default().split(',').flat_map(str::parse).collect())
     }
 
     /// The id and claim time of each run that holds one of a profile's slots, on any host.
@@ -133,13 +133,14 @@ impl Tx<'_> {
     }
 
     /// Gives each run, of a different task each, its id and its attempt number.
-    pub(crate) fn insert_runs(&self, runs: &mut [Run]) -> Result<()> {
+    pub(crate) fn number_runs(&self, runs: &mut [Run]) -> Result<()> {
         for runs in runs.chunks_mut(500) {
             let tasks: Vec<&dyn Put> = runs.iter().map(|run| &run.task as &dyn Put).collect();
             let sql = format!(
                 "SELECT id, (SELECT max(attempt) FROM runs WHERE task = tasks.id) FROM tasks WHERE id IN ({})",
                 marks(tasks.len())
             );
+            self.read_ahead(|| self.db.new_ids("runs", runs.len()));
             let latest: Vec<(TaskId, Attempt)> =
                 self.rows(&sql, &tasks, |row| Ok((row.get(0)?, row.get(1)?)))?;
             for (id, run) in self.db.new_ids("runs", runs.len())?.into_iter().zip(runs) {
@@ -148,10 +149,13 @@ impl Tx<'_> {
                     let last = latest.iter().find(|(task, _)| *task == run.task);
                     run.attempt = Attempt(last.map_or(0, |(_, attempt)| attempt.0) + 1);
                 }
-                self.insert_keyed(run, "")?;
             }
         }
         Ok(())
+    }
+
+    pub(crate) fn insert_run(&self, run: &Run) -> Result<()> {
+        self.insert_keyed(run, "")
     }
 
     /// What was settled at the claim is not written again, nor the end before there is one.

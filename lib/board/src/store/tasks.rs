@@ -210,16 +210,23 @@ impl Tx<'_> {
         after: Option<&Task>,
         limit: u32,
     ) -> Result<Vec<Task>> {
-        let (priority, id) = after.map_or((i64::MAX, TaskId(0)), |task| (task.priority, task.id));
-        self.select_tasks(
-            Detail::NoBodyOrParents,
-            "INDEXED BY tasks_queue WHERE status = 'ready' \
+        let assignee = assignee.unwrap_or("");
+        let mut rest = "INDEXED BY tasks_queue WHERE status = 'ready' \
              AND coalesce(pending_review, assignee, command) IS NOT NULL \
-             AND coalesce(pending_review, assignee, '') = ?1 \
-             AND (?2 IS NULL OR tenant = ?2) AND priority <= ?3 AND (priority < ?3 OR id > ?4) \
-             ORDER BY priority DESC, id LIMIT ?5",
-            &[&assignee.unwrap_or(""), &tenant, &priority, &id, &limit],
-        )
+             AND coalesce(pending_review, assignee, '') = ?"
+            .to_owned();
+        let mut params: Vec<&dyn Put> = vec![&assignee];
+        if let Some(tenant) = &tenant {
+            rest += " AND tenant = ?";
+            params.push(tenant);
+        }
+        if let Some(Task { priority, id, .. }) = after {
+            rest += " AND priority <= ? AND (priority < ? OR id > ?)";
+            params.extend([priority as &dyn Put, priority, id]);
+        }
+        // PostgreSQL would plan the statement anew each time, were its limit a parameter.
+        rest += &format!(" ORDER BY priority DESC, id LIMIT {limit}");
+        self.select_tasks(Detail::NoBodyOrParents, &rest, &params)
     }
 
     /// The ids of ready tasks in claiming order, whoever may take them.

@@ -4,6 +4,7 @@ use super::driver::{Driver, Mode, Params, Row};
 use super::value::Get;
 use crate::Result;
 use crate::time::{Now, Time};
+use std::cell::{Cell, RefCell};
 use std::path::{Path, PathBuf};
 
 /// The machine that a board is used from.
@@ -49,7 +50,9 @@ pub struct Tx<'a> {
     pub now: Now,
     /// Whether other hosts may use this board.
     pub is_shared: bool,
-    pub(super) has_events: std::cell::Cell<bool>,
+    pub(super) has_events: Cell<bool>,
+    /// The names that it holds.
+    pub(super) locks: RefCell<Vec<String>>,
 }
 
 impl Tx<'_> {
@@ -78,8 +81,18 @@ impl Tx<'_> {
         Ok(self.values(sql, params)?.pop().unwrap_or_default())
     }
 
+    /// Says that the queries which `ask` makes will follow, before any change or lock. A server
+    /// then gets them all in one round trip. It is only a hint: in `ask` itself they find nothing.
+    pub fn read_ahead<T>(&self, ask: impl Fn() -> T) {
+        self.db.read_ahead(&|| drop(ask()));
+    }
+
     /// Waits until no other claimer holds `name`, and holds it to the end.
     pub(crate) fn lock(&self, name: &str) -> Result<()> {
-        if self.mode == Mode::Claim { self.db.lock(name) } else { Ok(()) }
+        if self.mode != Mode::Claim || self.locks.borrow().iter().any(|held| held == name) {
+            return Ok(());
+        }
+        self.locks.borrow_mut().push(name.into());
+        self.db.lock(name)
     }
 }

@@ -7,6 +7,7 @@
 
 mod invariants;
 mod landing;
+mod reading_ahead;
 mod steps;
 
 use kb_board::time::{Awake, Now, Time};

@@ -3,7 +3,7 @@
 //! A landing takes no slot, so that busy workers never keep finished work
 //! waiting. A queue has one open run at a time, on whichever host.
 
-use super::{Claimer, emit_claim, new_run, ports};
+use super::{Claimer, emit_claim, insert, new_run};
 use crate::policy::ProfilePolicy;
 use crate::rules::landing::{queue, search, turns};
 use crate::time::Time;
@@ -133,8 +133,7 @@ impl Claimer<'_> {
         };
         run.limits.finish = limits::Finish::Exit;
         run.expire_in(run.limits.pickup.0, &tx.now);
-        ports::give(tx, std::slice::from_mut(&mut run))?;
-        tx.insert_runs(std::slice::from_mut(&mut run))?;
+        insert::insert(tx, std::slice::from_mut(&mut run))?;
         for id in batch.ids() {
             let mut task = tx.task(id)?;
             task.run = (id == run.task).then_some(run.id);

@@ -3,8 +3,8 @@
 //! The choice and the lease are made in one write transaction, so of any number
 //! of racing claimers exactly one gets a task, and none passes a cap.
 
+mod insert;
 mod landings;
-mod ports;
 mod queues;
 mod slots;
 mod stuck;
@@ -278,8 +278,7 @@ pub(super) fn open(tx: &Tx, task: Task, run: Run) -> Result<(Task, Run)> {
 }
 
 fn open_all(tx: &Tx, (mut tasks, mut runs): (Vec<Task>, Vec<Run>)) -> Result<Vec<(Task, Run)>> {
-    ports::give(tx, &mut runs)?;
-    tx.insert_runs(&mut runs)?;
+    insert::insert(tx, &mut runs)?;
     for (task, run) in tasks.iter_mut().zip(&runs) {
         let held = task.holds_children();
         if !run.is_review() {

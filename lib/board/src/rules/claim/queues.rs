@@ -63,6 +63,7 @@ impl<'a> Queues<'a> {
     }
 
     pub fn pop(&mut self) -> Result<Option<Task>> {
+        self.tx.read_ahead(|| self.unread.iter().try_for_each(|&at| self.next_page(at).map(drop)));
         for at in std::mem::take(&mut self.unread) {
             self.fill(at)?;
             let head = self.queues[at].page.front();
@@ -79,17 +80,26 @@ impl<'a> Queues<'a> {
         Ok(None)
     }
 
+    /// `None` if the queue needs none yet, or has no more.
+    fn next_page(&self, at: usize) -> Result<Option<Vec<Task>>> {
+        let Queue { assignee, lane, page, more, .. } = &self.queues[at];
+        let Some((size, after)) = more else { return Ok(None) };
+        if !page.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(match lane {
+            None => self.tx.queue(*assignee, self.tenant, after.as_ref(), *size)?,
+            Some(lane) => self.tx.lane(*assignee, lane, self.tenant, after.as_ref(), *size)?,
+        }))
+    }
+
     fn fill(&mut self, at: usize) -> Result<()> {
+        let Some(page) = self.next_page(at)? else { return Ok(()) };
         let queue = &mut self.queues[at];
-        let Some((size, after)) = queue.more.take_if(|_| queue.page.is_empty()) else {
-            return Ok(());
-        };
-        let page = match &queue.lane {
-            None => self.tx.queue(queue.assignee, self.tenant, after.as_ref(), size)?,
-            Some(lane) => self.tx.lane(queue.assignee, lane, self.tenant, after.as_ref(), size)?,
-        };
-        queue.more =
-            page.get(size as usize - 1).map(|last| ((size * 4).min(1024), Some(last.clone())));
+        queue.more = queue.more.take().and_then(|(size, _)| {
+            let last = page.get(size as usize - 1)?;
+            Some(((size * 4).min(1024), Some(last.clone())))
+        });
         queue.page = page.into();
         Ok(())
     }

@@ -39,7 +39,11 @@ impl<'a> Slots<'a> {
     pub fn new(tx: &'a Tx, policy: &'a Policy, host: &'a str) -> Result<Self> {
         // What is counted below must not grow until this claim is made.
         tx.lock(&format!("host {host}"))?;
+        tx.read_ahead(|| (tx.hosts(), tx.load(host), tx.held_dirs(host)));
         let pauses = tx.pauses()?;
+        let hosts = tx.hosts()?;
+        let on_host = tx.load(host)?;
+        let dirs = tx.held_dirs(host)?.into_iter().collect();
         let mut by_profile = HashMap::new();
         for (name, profile) in &policy.profiles {
             if profile.max_running.is_some()
@@ -52,14 +56,14 @@ impl<'a> Slots<'a> {
         Ok(Self {
             tx,
             host,
-            hosts: tx.hosts()?,
+            hosts,
             policy,
             now: tx.now.wall,
             pauses,
-            spending: Spending::today(tx)?,
-            on_host: tx.load(host)?,
+            spending: Spending::under(tx, policy)?,
+            on_host,
             by_profile,
-            dirs: tx.held_dirs(host)?.into_iter().collect(),
+            dirs,
             free_space: Default::default(),
         })
     }

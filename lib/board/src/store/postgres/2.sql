@@ -111,3 +111,8 @@ CREATE TABLE troubles (
 );
 
 ALTER TABLE tasks ADD COLUMN last_reviewed TEXT;
+
+-- Each claim asks for a host's slots and ports, and for two things that few open runs have.
+CREATE INDEX runs_hosts ON runs (host, kind, port) WHERE outcome IS NULL;
+CREATE INDEX runs_dirs ON runs (host) WHERE outcome IS NULL AND holds_dir IS NOT NULL;
+CREATE INDEX runs_budgets ON runs (id) WHERE outcome IS NULL AND budget_usd IS NOT NULL;

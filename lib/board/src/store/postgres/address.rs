@@ -50,7 +50,7 @@ const FILES: [(&str, &str); 4] = [
 ];
 
 /// Complete in itself, so that a run's tools can use it whatever their environment is.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Address(BTreeMap<String, String>);
 
 impl Address {

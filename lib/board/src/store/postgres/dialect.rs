@@ -37,14 +37,17 @@ pub fn values(params: Params) -> Vec<Parameter> {
             SqlValue::Null(Kind::Bytes) => (Box::new(None::<Vec<u8>>), Type::BYTEA),
             SqlValue::Int(number) => (Box::new(number), Type::INT8),
             SqlValue::Real(number) => (Box::new(number), Type::FLOAT8),
-            SqlValue::Text(text) => (Box::new(escaped(&text)), Type::TEXT),
+            SqlValue::Text(text) => (Box::new(escaped(text)), Type::TEXT),
             SqlValue::Bytes(bytes) => (Box::new(bytes.into_owned()), Type::BYTEA),
         }
     };
     params.iter().map(|param| value(param.put())).collect()
 }
 
-fn escaped(text: &str) -> String {
+fn escaped(text: Cow<str>) -> String {
+    if !text.contains(ESCAPE) && !text.contains('\0') {
+        return text.into_owned();
+    }
     text.replace(ESCAPE, "\u{ffff}\u{ffff}").replace('\0', "\u{ffff}0")
 }
 

@@ -5,13 +5,15 @@
 //! lock. That last is taken only to commit, so events become visible in the order
 //! of their ids.
 //!
-//! Nothing outlasts a transaction, not even a prepared statement, so a pooler
-//! may give the next one another connection.
+//! Behind a pooler nothing outlasts a transaction, since the next may get another connection.
 
 mod address;
+mod begin;
 mod connection;
 mod dialect;
+mod pooler;
 mod schema;
+mod session;
 mod settings;
 mod tls;
 
@@ -21,32 +23,18 @@ pub use schema::create;
 pub use tls::cryptography;
 
 use super::records::{Record, marks};
-use super::value::SqlValue;
-use super::{Driver, FORMAT, Mode, Params, Put, Row, refuse_newer};
+use super::{Driver, FORMAT, Mode, Params, Row, refuse_newer};
 use crate::time::Time;
 use crate::{Error, Event, Result, invalid};
+use begin::{Begin, Begun, lock_sql};
 use connection::Connection;
-use dialect::Parameter;
-use futures_util::future::try_join_all;
-use std::cell::RefCell;
-use std::collections::HashMap;
+use session::Session;
+use std::cell::{Cell, RefCell};
 use std::path::Path;
 use std::time::{Duration, Instant};
-use tokio_postgres::types::ToSql;
-use tokio_postgres::{SimpleQueryMessage, Statement};
 
 /// How many statements are sent without waiting for an answer, and how many events go in one.
 const AT_ONCE: usize = 200;
-/// A host that froze or was cut off in a transaction loses its locks after this.
-const IDLE_LIMIT: &str = "10s";
-/// The slowest link that kb allows for, in bytes a second: 1 Mbit/s.
-const SLOWEST_LINK: f64 = 125_000.0;
-
-/// The idle limit does not hold while a statement is on its way. These make the
-/// server notice, in about the same time, that its sender has been cut off.
-const NOTICE_CUT_LINK: &str = "SET LOCAL tcp_keepalives_idle = 5; SET LOCAL tcp_keepalives_interval = 1; \
-    SET LOCAL tcp_keepalives_count = 5; SET LOCAL tcp_user_timeout = 10000";
-
 /// A sender that is frozen, or behind a proxy, still answers keepalives. Its
 /// session is ended by whoever waits for it, once its statement has taken this long to arrive.
 const STATEMENT_ARRIVES_WITHIN: &str = "15s";
@@ -58,8 +46,9 @@ pub struct Postgres {
     address: Address,
     patience: Duration,
     opened: Instant,
-    connection: RefCell<Connection>,
+    session: RefCell<Session>,
     open: RefCell<Option<Open>>,
+    is_reading_ahead: Cell<bool>,
 }
 
 /// A transaction under way.
@@ -67,18 +56,22 @@ pub struct Postgres {
 struct Open {
     /// Its id on the server, if it writes.
     id: Option<String>,
-    unsent: Vec<(String, Vec<Parameter>)>,
-    unsent_bytes: usize,
     events: Vec<Event>,
-    /// Each statement that was run, prepared from its second use on.
-    seen: HashMap<String, Option<Statement>>,
 }
 
 impl Postgres {
     pub fn open(address: &Address, patience: Duration) -> Result<Self> {
         let opened = Instant::now();
-        let connection = Connection::open(address, latest(opened, patience), || ())?.into();
-        Ok(Self { address: address.clone(), patience, opened, connection, open: None.into() })
+        let session =
+            Session::new(Connection::open(address, latest(opened, patience), || ())?).into();
+        Ok(Self {
+            address: address.clone(),
+            patience,
+            opened,
+            session,
+            open: None.into(),
+            is_reading_ahead: false.into(),
+        })
     }
 
     fn latest(&self) -> Instant {
@@ -86,80 +79,52 @@ impl Postgres {
     }
 
     fn reconnect(&self) -> Result<()> {
-        self.connection.replace(Connection::open(&self.address, self.latest(), || ())?);
+        self.session.replace(Session::new(Connection::open(&self.address, self.latest(), || ())?));
         Ok(())
     }
 
-    /// Runs statements in one round trip, and returns the last row that any gave.
     fn script(&self, sql: &str) -> Result<Vec<Option<String>>> {
-        let connection = self.connection.borrow();
-        let messages = connection.wait(self.latest(), connection.client.simple_query(sql))?;
-        let row = messages.iter().rev().find_map(|message| match message {
-            SimpleQueryMessage::Row(row) => {
-                Some((0..row.len()).map(|at| row.get(at).map(Into::into)).collect())
-            }
-            _ => None,
-        });
-        Ok(row.unwrap_or_default())
+        self.session.borrow().script(sql, self.latest())
+    }
+
+    fn is_lost(&self) -> bool {
+        self.session.borrow().connection.is_lost()
     }
 
     fn state(&self) -> std::cell::RefMut<'_, Open> {
         std::cell::RefMut::map(self.open.borrow_mut(), Option::get_or_insert_default)
     }
 
-    fn defer(&self, sql: &str, params: Params) {
-        let size = |param: &&dyn Put| match param.put() {
-            SqlValue::Text(text) => text.len(),
-            SqlValue::Bytes(bytes) => bytes.len(),
-            _ => 0,
-        };
-        let mut open = self.state();
-        open.unsent_bytes += params.iter().map(size).sum::<usize>();
-        open.unsent.push((dialect::statement(sql), dialect::values(params)));
+    fn start(&self, mode: Mode, sync: bool) -> Result<Begun> {
+        let begin = Begin { schema: self.address.schema(), mode, sync, patience: self.patience };
+        begin.send(&mut self.session.borrow_mut(), self.latest())
     }
 
-    /// Sends what was deferred, all at once, and returns the rows of the last statement.
-    fn flush(&self, is_last: bool) -> Result<Vec<tokio_postgres::Row>> {
-        let connection = self.connection.borrow();
-        let mut open = self.state();
-        let unsent = std::mem::take(&mut open.unsent);
-        let sending =
-            Duration::from_secs_f64(std::mem::take(&mut open.unsent_bytes) as f64 / SLOWEST_LINK);
-        // What is prepared must not outlast the transaction.
-        let reusable = if is_last {
-            open.seen.clear();
-            &[]
-        } else {
-            &unsent[..]
-        };
-        for (sql, values) in reusable {
-            match open.seen.get_mut(sql) {
-                None => _ = open.seen.insert(sql.clone(), None),
-                Some(statement @ None) => {
-                    let types: Vec<_> = values.iter().map(|(_, kind)| kind.clone()).collect();
-                    *statement = Some(
-                        connection
-                            .wait(self.latest(), connection.client.prepare_typed(sql, &types))?,
-                    );
-                }
-                Some(Some(_)) => {}
-            }
+    /// Sends the rest, with the events last, and commits.
+    fn finish(&self, events: &[Event]) -> Result<()> {
+        let mut session = self.session.borrow_mut();
+        if session.is_about_to_forget() {
+            session.flush(self.latest())?;
         }
-        let client = &connection.client;
-        let seen = &open.seen;
-        let calls = unsent.iter().map(|(sql, values)| async move {
-            let typed =
-                values.iter().map(|(value, kind)| (&**value as &(dyn ToSql + Sync), kind.clone()));
-            match seen.get(sql) {
-                Some(Some(statement)) => {
-                    client
-                        .query(statement, &typed.map(|(value, _)| value).collect::<Vec<_>>())
-                        .await
-                }
-                _ => client.query_typed(sql, &typed.collect::<Vec<_>>()).await,
+        if !events.is_empty() {
+            // The checks run before the lock that every other commit waits for.
+            session.defer("SET CONSTRAINTS ALL IMMEDIATE", &[]);
+            session
+                .defer(&(lock_sql("'events'") + ", pg_notify(?, '')"), &[&self.address.schema()]);
+        }
+        for (at, events) in events.chunks(AT_ONCE).enumerate() {
+            if at > 0 {
+                session.flush(self.latest())?;
             }
-        });
-        Ok(connection.wait(self.latest() + sending, try_join_all(calls))?.pop().unwrap_or_default())
+            let rows =
+                vec![format!("({})", marks(Event::COLUMNS.split(',').count())); events.len()];
+            let sql = format!("INSERT INTO events ({}) VALUES {}", Event::COLUMNS, rows.join(","));
+            let values = events
+                .iter()
+                .flat_map(|event| event.with_params(|params| dialect::values(&params[1..])));
+            session.defer_values(sql, values.collect());
+        }
+        session.commit(self.latest())
     }
 
     /// It touches only sessions of kb that have begun to write to this board. The
@@ -220,47 +185,20 @@ fn latest(opened: Instant, patience: Duration) -> Instant {
     }
 }
 
-/// Takes a lock of this board, by a name that is given as SQL.
-fn lock_sql(name: &str) -> String {
-    format!("SELECT pg_advisory_xact_lock('board'::regclass::oid::int, hashtext({name}))")
-}
-
 impl Driver for Postgres {
     fn begin(&self, mode: Mode, sync: bool) -> Result<Option<Time>> {
-        let schema = self.address.schema();
-        let patience = self.patience.as_millis().max(1);
-        let (kind, id) = match mode {
-            Mode::Read => ("REPEATABLE READ READ ONLY", "NULL"),
-            _ => ("READ COMMITTED", "pg_current_xact_id()"),
-        };
-        let script = format!(
-            "BEGIN ISOLATION LEVEL {kind}; SET LOCAL search_path TO \"{schema}\"; \
-             SET LOCAL lock_timeout = {patience}; SET LOCAL idle_in_transaction_session_timeout = '{IDLE_LIMIT}'; \
-             SET LOCAL enable_seqscan = off; SET LOCAL jit = off; {}; {}; {}; \
-             SELECT format, (extract(epoch FROM clock_timestamp()) * 1000)::bigint, {id} FROM \"{schema}\".board",
-            if mode == Mode::Read { "" } else { NOTICE_CUT_LINK },
-            if sync { "" } else { "SET LOCAL synchronous_commit = off" },
-            // The first of these names a missing grant, where the second would find no table.
-            if mode == Mode::Write {
-                format!("SELECT FROM \"{schema}\".board; {}", lock_sql("'writer'"))
-            } else {
-                String::new()
-            },
-        );
-        if self.connection.borrow().is_lost() {
+        if self.is_lost() {
             self.reconnect()?;
         }
         self.open.replace(Some(Open::default()));
-        let row = match self.script(&script) {
+        let begun = match self.start(mode, sync) {
             // The server was restarted, or dropped us, since the last transaction.
-            Err(_) if self.connection.borrow().client.is_closed() => {
-                self.reconnect().and_then(|()| self.script(&script))
+            Err(_) if self.session.borrow().connection.client.is_closed() => {
+                self.reconnect().and_then(|()| self.start(mode, sync))
             }
-            row => row,
+            begun => begun,
         }?;
-        let number =
-            |at: usize| row.get(at).and_then(|text| text.as_ref()?.parse().ok()).unwrap_or(-1);
-        if refuse_newer(number(0), FORMAT as usize)? < FORMAT as usize {
+        if refuse_newer(begun.format, FORMAT as usize)? < FORMAT as usize {
             self.end();
             create(&self.address).map_err(|error| match error {
                 Error::LoginRefused(why) => Error::LoginRefused(format!(
@@ -270,36 +208,15 @@ impl Driver for Postgres {
             })?;
             return self.begin(mode, sync);
         }
-        self.state().id = row[2].clone();
-        Ok(Some(Time(number(1))))
+        self.state().id = begun.id;
+        Ok(Some(begun.time))
     }
 
     fn commit(&self) -> Result<()> {
         let events = std::mem::take(&mut self.state().events);
-        if self.state().seen.values().any(Option::is_some) {
-            self.flush(false)?;
-        }
-        if !events.is_empty() {
-            // The checks run before the lock that every other commit waits for.
-            self.defer("SET CONSTRAINTS ALL IMMEDIATE", &[]);
-            self.defer(&(lock_sql("'events'") + ", pg_notify(?, '')"), &[&self.address.schema()]);
-        }
-        for (at, events) in events.chunks(AT_ONCE).enumerate() {
-            if at > 0 {
-                self.flush(false)?;
-            }
-            let rows =
-                vec![format!("({})", marks(Event::COLUMNS.split(',').count())); events.len()];
-            let sql = format!("INSERT INTO events ({}) VALUES {}", Event::COLUMNS, rows.join(","));
-            let values = events
-                .iter()
-                .flat_map(|event| event.with_params(|params| dialect::values(&params[1..])));
-            self.state().unsent.push((dialect::statement(&sql), values.collect()));
-        }
-        self.defer("COMMIT", &[]);
-        let result = self.flush(true).map(drop);
+        let result = self.finish(&events);
         let id = self.state().id.take();
-        let is_lost = self.connection.borrow().is_lost();
+        let is_lost = self.is_lost();
         // What adds no event can be repeated.
         let result = match (result, id.zip(events.last())) {
             (Err(lost), Some((id, event))) if is_lost => self.find_out(&id, event, lost),
@@ -309,17 +226,20 @@ impl Driver for Postgres {
     }
 
     fn end(&self) {
-        if self.open.take().is_some() && !self.connection.borrow().is_lost() {
-            _ = self.script("ROLLBACK");
+        if self.open.take().is_some() {
+            self.session.borrow_mut().abandon();
+            if !self.is_lost() {
+                _ = self.script("ROLLBACK");
+            }
         }
-        if self.connection.borrow().take_lock_timeout() {
+        if self.session.borrow().connection.take_lock_timeout() {
             self.end_stuck_sessions();
         }
     }
 
     fn execute(&self, sql: &str, params: Params) -> Result<()> {
-        self.defer(sql, params);
-        if self.state().unsent.len() < AT_ONCE { Ok(()) } else { self.flush(false).map(drop) }
+        let mut session = self.session.borrow_mut();
+        if session.defer(sql, params) < AT_ONCE { Ok(()) } else { session.flush(self.latest()) }
     }
 
     fn query(
@@ -328,8 +248,18 @@ impl Driver for Postgres {
         params: Params,
         each: &mut dyn FnMut(&dyn Row) -> Result<()>,
     ) -> Result<()> {
-        self.defer(sql, params);
-        self.flush(false)?.iter().try_for_each(|row| each(row))
+        if self.is_reading_ahead.get() {
+            self.session.borrow_mut().ask_ahead(sql, params);
+            return Ok(());
+        }
+        let rows = self.session.borrow_mut().query(sql, params, self.latest())?;
+        rows.iter().try_for_each(|row| each(row))
+    }
+
+    fn read_ahead(&self, ask: &dyn Fn()) {
+        let was_reading_ahead = self.is_reading_ahead.replace(true);
+        ask();
+        self.is_reading_ahead.set(was_reading_ahead);
     }
 
     fn insert(&self, sql: &str, params: Params) -> Result<i64> {

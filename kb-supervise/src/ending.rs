@@ -26,7 +26,7 @@ pub fn read(
         commit: snapshot.commit,
         diffstat: snapshot.diffstat,
         commit_error: snapshot.error,
-        ..dir.salvage(source)
+        ..dir.salvage_of(plan.agent.as_ref(), source)
     };
     let rate_limit_seen = plan.rate_limit_pattern.as_ref().is_some_and(|pattern| {
         pattern.is_in(&salvage.stderr_tail) || pattern.is_in(&salvage.stdout_tail)

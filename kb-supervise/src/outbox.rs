@@ -111,7 +111,7 @@ impl<'a> Outbox<'a> {
 
     /// If it fails, the logs are still on disk.
     pub fn save_draft(&mut self) {
-        let salvage = self.dir.salvage(self.source);
+        let salvage = self.dir.salvage_of(self.plan.agent.as_ref(), self.source);
         let lease = &self.plan.lease;
         _ = self.write_one(WHILE_RUNNING, |tx| {
             lease::save_draft(tx, &lease::held(tx, lease)?, salvage)

@@ -46,6 +46,17 @@ impl Values {
         self.inner.insert(name.into(), self.whole[name].clone());
     }
 
+    /// Drops those that `template` has no place for.
+    pub fn only_for(mut self, template: &Template) -> Self {
+        let is_used = |name: &String, _: &mut Vec<String>| {
+            let place = format!("{{{name}}}");
+            template.words().any(|word| word.contains(&place))
+        };
+        self.whole.retain(is_used);
+        self.inner.retain(is_used);
+        self
+    }
+
     /// The text before the word's placeholder, its values, and the text after.
     fn find<'a>(&'a self, word: &'a str) -> Option<(&'a str, &'a [String], &'a str)> {
         let name = word.strip_prefix('{').and_then(|rest| rest.strip_suffix('}'));
@@ -86,11 +97,14 @@ impl Template {
 
     /// Whether `word` stands anywhere.
     pub fn mentions(&self, word: &str) -> bool {
-        self.needs(word)
-            || self
-                .0
-                .iter()
-                .any(|part| matches!(part, Part::Group(own) if own.iter().any(|own| own == word)))
+        self.words().any(|own| own == word)
+    }
+
+    fn words(&self) -> impl Iterator<Item = &String> {
+        self.0.iter().flat_map(|part| match part {
+            Part::Word(word) => std::slice::from_ref(word),
+            Part::Group(words) => words,
+        })
     }
 
     /// Puts `other` in the place of `word`.
@@ -142,7 +156,11 @@ mod tests {
         values.set("two", ["1", "2"]);
         values.set("text", ["{two} {{own}}"]);
         values.set_inner("own", ["k"]);
-        let argv = Template::try_from(command).unwrap().fill(&values);
+        values.set_inner("unused", ["u"]);
+        let template = Template::try_from(command).unwrap();
+        let values = values.only_for(&template);
+        assert!(!values.whole.contains_key("unused"));
+        let argv = template.fill(&values);
         assert_eq!(
             argv,
             ["x", "-d", "1", "-d", "2", "<k>", "{two} {{own}}", "x{text}", "{{text}}", "{other}"]

@@ -36,10 +36,11 @@ pub fn read_if_exists(path: &Path) -> kb_board::Result<Option<Vec<u8>>> {
 /// read it could wait for ever, and so is one of more than `most` bytes.
 pub fn read_plain(path: &Path, most: usize) -> io::Result<Vec<u8>> {
     let file = File::options().read(true).custom_flags(NO_WAIT).open(path)?;
-    if file.metadata()?.file_type().is_fifo() {
+    let found = file.metadata()?;
+    if found.file_type().is_fifo() {
         return Err(io::Error::other("it is a pipe, and must be a plain file"));
     }
-    let mut bytes = Vec::new();
+    let mut bytes = Vec::with_capacity(most.min(found.len() as usize));
     if file.take((most as u64).saturating_add(1)).read_to_end(&mut bytes)? > most {
         let limit = kb_board::limits::Size(most as u64);
         return Err(io::Error::other(format!("it is over its limit of {limit}")));

@@ -2,8 +2,7 @@
 
 use crate::files::{if_exists, read_if_exists, unreadable};
 use anyhow::{Context, Result};
-use serde::{Serialize, de::DeserializeOwned};
-use serde_json::Value;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -24,12 +23,7 @@ impl<T: Serialize + DeserializeOwned> JsonFile<T> {
     /// `None` if it is missing, or was torn by a power cut, which leaves a file
     /// cut short or with zeroes in it. Anything else that cannot be read is an error.
     pub fn read(&self) -> kb_board::Result<Option<T>> {
-        let Some(bytes) = read_if_exists(&self.0)? else { return Ok(None) };
-        match serde_json::from_slice(&bytes) {
-            Ok(value) => Ok(Some(value)),
-            Err(why) if why.is_eof() || bytes.contains(&0) => Ok(None),
-            Err(why) => Err(unreadable(&self.0, why)),
-        }
+        read_if_exists(&self.0)?.map_or(Ok(None), |bytes| self.parse(&bytes))
     }
 
     /// As [`JsonFile::read`], for a file with a `version`. One with none is a `First`.
@@ -37,15 +31,27 @@ impl<T: Serialize + DeserializeOwned> JsonFile<T> {
         &self,
         current: u32,
     ) -> kb_board::Result<Option<T>> {
-        let Some(json) = JsonFile::<Value>::at(self.0.clone()).read()? else { return Ok(None) };
-        let value = match json["version"].as_u64() {
-            None => serde_json::from_value::<First>(json).map(Into::into),
-            Some(version) if version == u64::from(current) => serde_json::from_value(json),
+        #[derive(Deserialize)]
+        struct Head {
+            version: Option<u32>,
+        }
+        let Some(bytes) = read_if_exists(&self.0)? else { return Ok(None) };
+        let Some(Head { version }) = self.parse(&bytes)? else { return Ok(None) };
+        match version {
+            None => Ok(self.parse::<First>(&bytes)?.map(Into::into)),
+            Some(version) if version == current => self.parse(&bytes),
             Some(version) => {
-                return Err(unreadable(&self.0, format!("it has version {version}; upgrade kb")));
+                Err(unreadable(&self.0, format!("it has version {version}; upgrade kb")))
             }
-        };
-        value.map(Some).map_err(|why| unreadable(&self.0, why))
+        }
+    }
+
+    fn parse<V: DeserializeOwned>(&self, bytes: &[u8]) -> kb_board::Result<Option<V>> {
+        match serde_json::from_slice(bytes) {
+            Ok(value) => Ok(Some(value)),
+            Err(why) if why.is_eof() || bytes.contains(&0) => Ok(None),
+            Err(why) => Err(unreadable(&self.0, why)),
+        }
     }
 
     pub fn write(&self, value: &T) -> Result<()> {

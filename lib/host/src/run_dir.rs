@@ -153,20 +153,27 @@ impl RunDir {
     /// The end of each log. One that cannot be read says so in its place, so that
     /// salvage never keeps a run from closing.
     pub fn salvage(&self, source: Source) -> Salvage {
+        match self.plan() {
+            Ok(plan) => self.salvage_of(plan.and_then(|plan| plan.agent).as_ref(), source),
+            Err(why) => Salvage {
+                transcript_tail: Some(format!("[kb {why}]\n")),
+                ..self.salvage_of(None, source)
+            },
+        }
+    }
+
+    /// As [`RunDir::salvage`], for whoever has the plan.
+    pub fn salvage_of(&self, agent: Option<&AgentPlan>, source: Source) -> Salvage {
         let tail = |stream| match if_exists(tail(&self.log(stream), bounds::TAIL)) {
             Ok(tail) => tail.unwrap_or_default(),
             Err(why) => format!("[kb cannot read {stream}.log: {why}]\n"),
-        };
-        let transcript_tail = match self.agent_log() {
-            Ok(log) => log.map(|log| log.tail(bounds::TAIL)),
-            Err(why) => Some(format!("[kb {why}]\n")),
         };
         Salvage {
             stdout_tail: tail(Stream::Stdout),
             stderr_tail: tail(Stream::Stderr),
             setup_tail: tail(Stream::Setup),
             verify_tail: tail(Stream::Verify),
-            transcript_tail,
+            transcript_tail: agent.map(|agent| self.follow(agent).tail(bounds::TAIL)),
             ..Salvage::by(source)
         }
     }

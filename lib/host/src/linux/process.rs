@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 /// Unique within one boot and pid namespace, which whoever stores it must check.
@@ -42,7 +43,11 @@ pub(super) fn is_gone(error: &ProcError) -> bool {
 
 impl ProcessId {
     pub fn own() -> ProcResult<Self> {
-        Self::of(std::process::id() as i32)
+        static OWN: OnceLock<ProcessId> = OnceLock::new();
+        match OWN.get() {
+            Some(own) => Ok(*own),
+            None => Self::of(std::process::id() as i32).inspect(|own| _ = OWN.set(*own)),
+        }
     }
 
     /// Whichever process has `pid` now.

@@ -67,7 +67,7 @@ impl PlannedStep {
     }
 
     pub fn worker(template: Template, values: Values, stdin: Option<PathBuf>) -> Self {
-        let program = Program::Command { template, values };
+        let program = Program::Command { values: values.only_for(&template), template };
         let step = Self::new(Step::Worker, program, [Stream::Stdout, Stream::Stderr]);
         Self { stdin, is_repeatable: false, ..step }
     }

@@ -65,6 +65,7 @@ pub fn main() -> ExitCode {
             } else if args.text {
                 output::prose(&handover::attempt(&run, Some(&salvage), usize::MAX))?;
             } else if args.as_task {
+                let task = board.read(|tx| tx.task(task.id))?;
                 output::json([follow_up(&home, &task, &run, &salvage)])?;
             } else {
                 output::json([Record {

@@ -7,6 +7,7 @@ use kb_board::rules::lease;
 use kb_board::{Board, Run, RunId, Salvage, Source, Task, TaskRef};
 
 /// Of the run with this id, or else of the task's latest. That of a live run is saved too.
+/// The task has no body.
 pub fn salvage(
     client: &Client,
     board: &mut Board,
@@ -15,7 +16,7 @@ pub fn salvage(
 ) -> Result<(Task, Run, Salvage)> {
     let home = &client.home;
     let (task, run, stored) = board.read(|tx| {
-        let task = client.look_up(tx, name)?;
+        let task = tx.outline(client.look_up_id(tx, name)?)?;
         let run = tx.chosen_run(task.id, run)?;
         let stored = tx.salvage(run.id)?;
         Ok((task, run, stored))

@@ -82,7 +82,7 @@ fn watch(wrapper: &Wire, signals: &HeldSignals, pid: i32) -> Result<()> {
         let mut exit = None;
         let has_left_processes = loop {
             match linux::reap_child(false) {
-                Ok(Some((child, status))) if child == pid && is_running => exit = Some(status),
+                Ok(Some(child)) if child.pid == pid && is_running => exit = Some(child.exit),
                 Ok(Some(_)) => {}
                 Ok(None) => break true,
                 Err(_) => break false,

@@ -32,7 +32,7 @@ pub fn main() -> ExitCode {
 
         let mut errors = Vec::new();
         let answers = match opened {
-            Ok((home, mut board)) => spawn::spawn(&home, &mut board, &orders),
+            Ok((home, mut board)) => spawn::spawn(&home, &mut board, orders),
             Err(error) => {
                 let answers = orders.iter().map(|_| Err(anyhow!("{error}"))).collect();
                 errors.push(error);

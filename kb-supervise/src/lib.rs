@@ -8,8 +8,9 @@
 //!    and being cut off from a shared board for so long that it may be.
 //!
 //! `machine` decides everything, and `supervisor` is the loop that feeds it and
-//! acts for it.
+//! acts for it. When its run is closed, `kb run` may hand it the next.
 
+mod connection;
 mod diagnostic;
 mod ending;
 mod entry;
@@ -24,10 +25,12 @@ mod truncation;
 
 use anyhow::Result;
 use clap::Parser;
+use connection::Connection;
 use kb_board::RunId;
 use kb_host::Home;
 use kb_host::launch::Job;
-use kb_stages::Line;
+use kb_host::linux::{self, Signals};
+use kb_stages::{Line, supervisors};
 use std::process::ExitCode;
 
 /// Watch over one run. kb-spawn and kb-reap start this; you need not.
@@ -40,7 +43,7 @@ use std::process::ExitCode;
 pub struct Args {
     /// start, adopt, checkout, snapshot, commit, publish, merge, land, copy, discard or stand-in
     job: Job,
-    /// The run's id
+    /// The id of its first run
     run: RunId,
     /// The board's directory
     board: String,
@@ -49,35 +52,52 @@ pub struct Args {
 pub fn main() -> ExitCode {
     kb_cli::run(|args: Args| {
         if matches!(args.job, Job::Start | Job::Adopt) {
-            kb_host::linux::detach_self()?;
+            linux::detach_self()?;
         }
-        let home = Home::locate(&args.board)?.in_run(Some(args.run));
+        let home = Home::locate(&args.board)?;
         let dir = home.run_dir(args.run);
-        let entry = match args.job {
-            Job::Checkout => return git_jobs::check_out(&dir),
-            Job::Snapshot => return git_jobs::snapshot(&dir),
-            Job::Commit => return git_jobs::commit(&dir),
-            Job::Publish => return git_jobs::publish(&dir),
-            Job::Merge => return git_jobs::merge(&dir),
-            Job::Land => return git_jobs::land(&dir),
-            Job::Copy => return git_jobs::copy(&dir),
-            Job::Discard => return git_jobs::discard(&dir),
-            Job::StandIn => return Ok(dir.stand_in()?),
-            Job::Start => entry::start(&home, args.run).map(Some),
-            Job::Adopt => entry::adopt(&home, args.run),
-        };
-        let supervise = || -> Result<()> {
-            match entry? {
-                Some(entry) => supervisor::run(&home, entry),
-                None => Ok(()),
-            }
-        };
-        // Nobody reads our stderr, and whoever started us may have gone.
-        supervise().inspect_err(|error| {
-            dir.log_problem(format_args!("{error:#}"));
-            let code = kb_cli::code_of(error);
-            let line = Line::Error { run: args.run, error: format!("{error:#}"), code };
-            _ = kb_cli::output::json([line]);
-        })
+        match args.job {
+            Job::Checkout => git_jobs::check_out(&dir),
+            Job::Snapshot => git_jobs::snapshot(&dir),
+            Job::Commit => git_jobs::commit(&dir),
+            Job::Publish => git_jobs::publish(&dir),
+            Job::Merge => git_jobs::merge(&dir),
+            Job::Land => git_jobs::land(&dir),
+            Job::Copy => git_jobs::copy(&dir),
+            Job::Discard => git_jobs::discard(&dir),
+            Job::StandIn => Ok(dir.stand_in()?),
+            Job::Start | Job::Adopt => supervise(&home, args.job, args.run),
+        }
     })
+}
+
+/// That run, and each that whoever started this process hands it afterwards.
+fn supervise(home: &Home, job: Job, first: RunId) -> Result<()> {
+    linux::become_subreaper()?;
+    let mut signals = Signals::catch()?;
+    let mut connection = Connection::default();
+    let mut next = Some(first);
+    while let Some(run) = next {
+        let home = home.clone().in_run(Some(run));
+        let mut see_through = || {
+            let entry = match job {
+                Job::Start => Some(entry::start(&home, run)?),
+                _ => entry::adopt(&home, run)?,
+            };
+            let Some(entry) = entry else { return Ok(false) };
+            // An address that cannot be read is reported when the board is opened.
+            connection.turn_to(home.run_dir(run).address().read().unwrap_or_default());
+            supervisor::run(&home, entry, &mut signals, &mut connection)
+        };
+        let is_free = see_through().inspect_err(|error| report(&home, run, error))?;
+        next = if is_free && job == Job::Start { supervisors::ask_for_next_run() } else { None };
+    }
+    Ok(())
+}
+
+/// Nobody reads our stderr, and whoever started us may have gone.
+fn report(home: &Home, run: RunId, error: &anyhow::Error) {
+    home.run_dir(run).log_problem(format_args!("{error:#}"));
+    let line = Line::Error { run, error: format!("{error:#}"), code: kb_cli::code_of(error) };
+    _ = kb_cli::output::json([line]);
 }

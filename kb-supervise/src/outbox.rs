@@ -3,6 +3,7 @@
 //! One that fails stays here and is tried again later. While a step runs, a try
 //! waits only briefly, so a locked or full board delays no limit.
 
+use crate::connection::Connection;
 use crate::ending;
 use crate::logs::Logs;
 use crate::machine::{Event, Message};
@@ -23,11 +24,12 @@ const WHILE_RUNNING: Duration = Duration::from_millis(200);
 const AT_THE_START: Duration = Duration::from_secs(4);
 const BETWEEN_STEPS: Duration = Duration::from_secs(2);
 
+/// A run that follows another at once may be as short, and then its close can bring its worker's pid.
+const PID_WAITS: Duration = Duration::from_millis(40);
+
 const RETRY_AFTER: Duration = Duration::from_millis(500);
 /// For a local board that needs a person, or a newer kb.
 const RETRY_UNUSABLE_AFTER: Duration = Duration::from_secs(10);
-/// Messages that follow each other share a connection, and a supervisor that sleeps holds none.
-const DISCONNECT_AFTER: Duration = Duration::from_millis(50);
 
 pub struct Outbox<'a> {
     home: &'a Home,
@@ -36,15 +38,22 @@ pub struct Outbox<'a> {
     source: Source,
     messages: Vec<Message>,
     retry_at: Awake,
-    /// With the time at which it is closed, unless it is used again.
-    connection: Option<(Board, Awake)>,
+    follows_another_run: bool,
+    unsent_pid: Option<i32>,
+    connection: &'a mut Connection,
     /// Read from the run's files once, however often the close is tried.
     ending: Option<Ending>,
     closed: Option<Ended>,
+    has_closed: bool,
 }
 
 impl<'a> Outbox<'a> {
-    pub fn new(home: &'a Home, plan: &'a Plan, source: Source) -> Self {
+    pub fn new(
+        home: &'a Home,
+        plan: &'a Plan,
+        source: Source,
+        connection: &'a mut Connection,
+    ) -> Self {
         Self {
             home,
             dir: home.run_dir(plan.lease.run),
@@ -52,17 +61,30 @@ impl<'a> Outbox<'a> {
             source,
             messages: Vec::new(),
             retry_at: Awake(0),
-            connection: None,
+            follows_another_run: connection.closes_at().is_some(),
+            unsent_pid: None,
+            connection,
             ending: None,
             closed: None,
+            has_closed: false,
         }
     }
 
     /// Replaces an earlier message of the same kind.
     pub fn push(&mut self, message: Message) {
         use Message::*;
-        if matches!(message, Look | Hold | RecallDelegates | Close) {
-            self.retry_at = Awake(0);
+        match message {
+            Look | Hold | RecallDelegates | Close => self.retry_at = Awake(0),
+            WorkerPid(_) if self.follows_another_run && self.messages.is_empty() => {
+                self.retry_at = linux::awake() + PID_WAITS;
+            }
+            _ => {}
+        }
+        if message == Close
+            && let Some(WorkerPid(pid)) =
+                self.messages.extract_if(.., |earlier| matches!(earlier, WorkerPid(_))).next()
+        {
+            self.unsent_pid = Some(pid);
         }
         self.messages.retain(|earlier| discriminant(earlier) != discriminant(&message));
         self.messages.push(message);
@@ -76,11 +98,11 @@ impl<'a> Outbox<'a> {
 
     /// When [`Outbox::send_next`] next has something to do.
     pub fn deadline(&self) -> Option<Awake> {
-        if self.messages.is_empty() {
-            self.connection.as_ref().map(|(_, idle_at)| *idle_at)
-        } else {
-            Some(self.retry_at)
-        }
+        if self.messages.is_empty() { self.connection.closes_at() } else { Some(self.retry_at) }
+    }
+
+    pub fn has_closed(&self) -> bool {
+        self.has_closed
     }
 
     /// How the run ended, once this supervisor has closed it.
@@ -92,7 +114,7 @@ impl<'a> Outbox<'a> {
     pub fn send_next(&mut self, ledger: &Ledger, logs: &mut Logs) -> Option<Result<Vec<Event>>> {
         let now = linux::awake();
         if self.messages.is_empty() || now < self.retry_at {
-            self.connection.take_if(|(_, idle_at)| *idle_at <= now);
+            self.connection.close_if_idle(now);
             return None;
         }
         let message = self.messages.remove(0);
@@ -123,16 +145,7 @@ impl<'a> Outbox<'a> {
         patience: Duration,
         work: impl FnOnce(&mut Board) -> Result<T>,
     ) -> Result<T> {
-        let mut board = match self.connection.take() {
-            Some((mut board, _)) => {
-                board.set_patience(patience)?;
-                board
-            }
-            None => self.home.open_within(patience)?,
-        };
-        let value = work(&mut board)?;
-        self.connection = Some((board, linux::awake() + DISCONNECT_AFTER));
-        Ok(value)
+        self.connection.with_board(self.home, patience, work)
     }
 
     fn write_one<T>(
@@ -252,13 +265,14 @@ impl<'a> Outbox<'a> {
             None => {
                 let ending =
                     ending::read(&self.dir, plan, ledger, logs.finished_reader(), self.source)?;
-                self.ending.insert(ending).clone()
+                self.ending.insert(Ending { unsent_pid: self.unsent_pid, ..ending }).clone()
             }
         };
         self.upload_bundle(patience)?;
         let close = |tx: &Tx| close::close_or_add_salvage(tx, &plan.lease, ending);
         let closed = self.with_board(patience, |board| board.write(close))?;
         self.home.wake_pipe(plan.lease.run).remove();
+        self.has_closed = true;
         self.closed = closed.map(|closed| Ended::of(&closed.run, closed.task.status));
         Ok(())
     }

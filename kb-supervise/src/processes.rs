@@ -2,14 +2,14 @@
 
 use crate::machine::Event;
 use anyhow::{Context, Result, anyhow, ensure};
-use kb_board::{Exit, text};
+use kb_board::{Consumed, Exit, text};
 use kb_host::ledger::{self, Ledger, Phase, State};
-use kb_host::linux::{self, Group, Handle, ProcessId, Tree};
+use kb_host::linux::{self, Group, Handle, ProcessId, Setting, Tree};
 use kb_host::plan::{Plan, PlannedStep, Program};
 use kb_host::{Home, git, launch};
 use std::fs::{self, File};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 pub struct Processes<'a> {
     home: &'a Home,
@@ -23,6 +23,9 @@ pub struct Processes<'a> {
     are_inherited: bool,
     inherited: Option<Handle>,
     has_children: bool,
+    /// Of those that have been reaped.
+    cpu_micros: i64,
+    peak_memory: i64,
 }
 
 impl<'a> Processes<'a> {
@@ -40,6 +43,8 @@ impl<'a> Processes<'a> {
             are_inherited,
             inherited,
             has_children: false,
+            cpu_micros: 0,
+            peak_memory: 0,
         }
     }
 
@@ -82,26 +87,32 @@ impl<'a> Processes<'a> {
             Ok(group) => group.as_ref(),
             Err(why) => return Err(anyhow!("{why:#}")),
         };
-        let mut command = self.command(step)?;
-        if let Some(group) = group {
-            group.admit(&mut command).context("cannot enter the run's control group")?;
-        }
-        command.stdin(match &step.stdin {
-            Some(file) => self.open_brief(file).context("cannot open the brief")?.into(),
-            None => Stdio::null(),
-        });
-        if let Some([stdout, stderr]) = step.logs {
-            let dir = self.home.run_dir(self.plan.lease.run);
-            let open = |stream| dir.open_log(stream).context("cannot open the run's log");
-            command.stdout(open(stdout)?).stderr(open(stderr)?);
-        } else {
-            command.stdout(Stdio::null()).stderr(Stdio::null());
-        }
-        let child = linux::detach(&mut command, (&self.plan.lease).into()).spawn();
-        let child = child.with_context(|| format!("cannot run {:?}", command.get_program()))?;
-        let pid = child.id() as i32;
+        let command = self.command(step)?;
+        let group = group.map(Group::entrance).transpose();
+        let setting = Setting {
+            group: group.context("cannot enter the run's control group")?,
+            streams: self.streams(step)?,
+            mark: (&self.plan.lease).into(),
+        };
+        let pid = linux::start_detached(&command, &setting)
+            .with_context(|| format!("cannot run {:?}", command.get_program()))?;
         // It is ours and unreaped, so its pid cannot be anyone else's yet.
         Ok(ProcessId { pid, started: ProcessId::of(pid).map_or(0, |id| id.started) })
+    }
+
+    fn streams(&self, step: &PlannedStep) -> Result<[File; 3]> {
+        const NOTHING: &str = "/dev/null";
+        let stdin = match &step.stdin {
+            Some(file) => self.open_brief(file).context("cannot open the brief")?,
+            None => File::open(NOTHING)?,
+        };
+        let Some([stdout, stderr]) = step.logs else {
+            let discard = || File::options().write(true).open(NOTHING);
+            return Ok([stdin, discard()?, discard()?]);
+        };
+        let dir = self.home.run_dir(self.plan.lease.run);
+        let open = |stream| dir.open_log(stream).context("cannot open the run's log");
+        Ok([stdin, open(stdout)?, open(stderr)?])
     }
 
     fn open_brief(&self, path: &Path) -> std::io::Result<File> {
@@ -167,13 +178,27 @@ impl<'a> Processes<'a> {
         let awaited = if state.exit.is_none() { state.child.map(|child| child.pid) } else { None };
         self.has_children = loop {
             match linux::reap_child(is_killing) {
-                Ok(Some((pid, status))) if Some(pid) == awaited => exit = Some(status),
-                Ok(Some(_)) => {}
+                Ok(Some(child)) => {
+                    self.cpu_micros += child.cpu_micros;
+                    self.peak_memory = self.peak_memory.max(child.peak_memory);
+                    if Some(child.pid) == awaited {
+                        exit = Some(child.exit);
+                    }
+                }
                 Ok(None) => break true,
                 Err(error) => break error != linux::NO_CHILDREN,
             }
         };
         exit
+    }
+
+    /// What this supervisor has seen the run's processes use.
+    pub fn consumed(&self) -> Consumed {
+        Consumed {
+            cpu_seconds: Some(self.cpu_micros as f64 / 1e6),
+            peak_memory: Some(self.peak_memory),
+            out_of_memory: false,
+        }
     }
 
     /// As of the last [`Processes::reap`]. A subreaper with no child has no

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, anyhow};
 use kb_board::{Consumed, Source};
-use kb_host::linux::{self, Group, systemd};
+use kb_host::linux::{Group, systemd};
 use kb_host::plan::Plan;
 
 /// Joins the last of `groups`, or adds a new one. Returns the group for the
@@ -37,9 +37,9 @@ pub fn enter(plan: &Plan, groups: &mut Vec<Group>) -> Result<Option<Group>> {
 }
 
 /// With no control group, only the first supervisor has seen all of the run's processes end.
-pub fn consumed(groups: &[Group], supervisor: Source) -> Consumed {
+pub fn consumed(groups: &[Group], supervisor: Source, seen: Consumed) -> Consumed {
     let own = match supervisor {
-        Source::Supervisor => linux::consumed_by_children(),
+        Source::Supervisor => seen,
         _ => Consumed::default(),
     };
     let whole = groups.first().map(Group::consumed).unwrap_or_default();

@@ -1,6 +1,7 @@
 //! The supervisor's one loop: look at the world, tell the machine, do as it
 //! says, and sleep until something happens.
 
+use crate::connection::Connection;
 use crate::entry::Entry;
 use crate::logs::Logs;
 use crate::machine::{Action, Event, Machine, Message};
@@ -33,7 +34,7 @@ struct Supervisor<'a> {
     processes: Processes<'a>,
     logs: Logs<'a>,
     outbox: Outbox<'a>,
-    signals: Signals,
+    signals: &'a mut Signals,
     wake_pipe: wake::Listener,
     /// The process that waits for a delegated run, while it lives.
     caller: Option<Handle>,
@@ -43,20 +44,26 @@ struct Supervisor<'a> {
 }
 
 /// Sees the run through until it is closed, or until only a successor can.
-pub fn run(home: &Home, entry: Entry) -> Result<()> {
+/// Returns whether it has left this process as it found it, and so fit for another run.
+pub fn run(
+    home: &Home,
+    entry: Entry,
+    signals: &mut Signals,
+    connection: &mut Connection,
+) -> Result<bool> {
     let Entry { lock, plan, ledger, first_event, inherited } = entry;
     let dir = home.run_dir(plan.lease.run);
     let is_successor = matches!(first_event, Event::Adopted { .. });
     let source = if is_successor { Source::Reap } else { Source::Supervisor };
     let is_shared = dir.address().path().try_exists()?;
-    linux::become_subreaper()?;
+    signals.forget_write();
     let mut supervisor = Supervisor {
-        signals: Signals::catch()?,
+        signals,
         wake_pipe: home.wake_pipe(plan.lease.run).listen()?,
         machine: Machine::new(&plan, ledger.state.clone(), is_shared, linux::awake()),
         processes: Processes::new(home, &plan, is_successor, inherited),
         logs: Logs::new(&dir, &plan, &lock),
-        outbox: Outbox::new(home, &plan, source),
+        outbox: Outbox::new(home, &plan, source, connection),
         caller: plan.caller.map(|caller| caller.open()).transpose()?.flatten(),
         dir: &dir,
         plan: &plan,
@@ -81,13 +88,21 @@ pub fn run(home: &Home, entry: Entry) -> Result<()> {
         supervisor.look();
         supervisor.send_messages()?;
         if supervisor.has_left {
-            return Ok(());
+            return Ok(supervisor.is_free());
         }
         supervisor.sleep();
     }
 }
 
 impl Supervisor<'_> {
+    /// A supervisor that has entered a run's scope ends with that.
+    fn is_free(&mut self) -> bool {
+        self.outbox.has_closed()
+            && self.ledger.groups.is_empty()
+            && !self.signals.told_to_stop()
+            && linux::reap_child(false) == Err(linux::NO_CHILDREN)
+    }
+
     /// Tells the machine all that has happened on this host.
     fn look(&mut self) {
         if self.signals.told_to_stop() {
@@ -116,7 +131,7 @@ impl Supervisor<'_> {
     }
 
     fn look_at_step(&mut self) {
-        if let Some(bytes) = self.logs.new_output(&mut self.signals) {
+        if let Some(bytes) = self.logs.new_output(self.signals) {
             self.tell(Event::Output(bytes));
         }
         if self.ledger.state.exit.is_some() && self.processes.are_gone(&self.ledger) {
@@ -211,7 +226,8 @@ impl Supervisor<'_> {
                 }
             }
             Action::Measure => {
-                self.ledger.consumed = scope::consumed(&self.ledger.groups, self.source);
+                self.ledger.consumed =
+                    scope::consumed(&self.ledger.groups, self.source, self.processes.consumed());
                 self.write_ledger();
             }
             Action::MarkDone(mark) => self.mark_done(&mark),

@@ -14,7 +14,9 @@ use kb_board::{Board, Error, EventId, Status};
 use kb_cli::{Quiet, output};
 use kb_host::linux;
 use kb_ops::view::Counts;
-use kb_stages::{Line, claim, promote, reap, reclaim, spawn};
+use kb_stages::claim::Streak;
+use kb_stages::spawn::Spawner;
+use kb_stages::{Line, promote, reap, reclaim};
 use std::num::NonZeroU32;
 use std::time::Duration;
 
@@ -50,6 +52,8 @@ struct Loop<'a> {
     cx: &'a Context,
     host: String,
     board: Option<Board>,
+    streak: Streak,
+    spawner: Spawner,
     next_sweep: Awake,
     /// The last event shown to a person.
     shown: EventId,
@@ -70,6 +74,8 @@ impl Run {
             cx,
             host: cx.home.host_id()?,
             board: Some(board),
+            streak: Streak::default(),
+            spawner: Spawner::default(),
             next_sweep: Awake(0),
             progress: Progress::of(self.tenant.clone(), Vec::new()),
             shown,
@@ -166,9 +172,9 @@ impl Loop<'_> {
             assignee: None,
             tenant: self.args.tenant.as_deref(),
         };
-        let claims = claim::claim(board, claimer, &home.host(&config)?, usize::MAX)?;
-        let has_claimed = !claims.is_empty();
-        spawn::spawn_claimed(home, board, claims, lines)?;
+        let claims = self.streak.claim(board, claimer, &home.host(&config)?, usize::MAX)?;
+        let is_starting = !claims.is_empty() || self.spawner.is_waiting();
+        self.spawner.spawn(home, board, &config, claims, lines)?;
 
         // A sweep that was put off is made up for, since it carries a cancel from another host.
         let interval = if swept {
@@ -176,7 +182,7 @@ impl Loop<'_> {
         } else {
             self.args.interval.0.min(self.next_sweep.since(linux::awake()))
         };
-        if has_claimed {
+        if is_starting {
             // Workers may have ended while these started.
             return Ok(Some(Duration::ZERO));
         }
@@ -190,6 +196,7 @@ impl Loop<'_> {
     }
 
     fn sum_up(&mut self) -> Result<()> {
+        self.spawner.see_off();
         // The last run's end may have been seen before its sync.
         self.board.iter().try_for_each(Board::sync)?;
         if let Some(board) = &mut self.board

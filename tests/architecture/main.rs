@@ -35,7 +35,7 @@ fn one_file_forbids() {
 #[test]
 fn what_is_particular_to_linux_is_in_one_module() {
     assert_eq!(found_outside("lib/host/src/linux/", r"\b(nix|procfs|libc|signal_hook)::"), NONE);
-    assert_eq!(found_outside("lib/host/src/linux/raw.rs", r"\bunsafe\b"), NONE);
+    assert_eq!(found_outside("lib/host/src/linux/raw/", r"\bunsafe\b"), NONE);
 }
 
 #[test]

@@ -41,6 +41,7 @@ mod model_outages;
 mod money;
 mod morning;
 mod moving;
+mod next_runs;
 mod notify;
 mod outages;
 mod partitions;

@@ -55,6 +55,27 @@ fn a_worker_starts_clean_whatever_the_tick_had() {
 }
 
 #[test]
+fn a_workers_program_is_found_as_a_shell_would_find_it() {
+    let w = World::new("");
+    w.sh("mkdir -p place/first place/second; cd place; touch first/job first/locked
+          echo 'echo ran $1' >second/job; chmod +x second/job");
+    w.configure(&format!(
+        "failure_limit = 1\nworkspace = 'dir:{}'\nenv = {{ PATH = 'first:second:/usr/bin:/bin' }}
+         [profile.script]\ncommand = ['job', 'well']
+         [profile.locked]\ncommand = ['locked']
+         [profile.absent]\ncommand = ['absent']",
+        w.path("place").display()
+    ));
+    for profile in ["script", "locked", "absent"] {
+        w.add(json!({"title": "t", "assignee": profile}));
+    }
+    w.drain();
+    assert_eq!(w.show(1)["result"], "ran well", "it has no #! line, and is in a relative folder");
+    assert_has(w.show(2)["reason"].clone(), "Permission denied");
+    assert_has(w.show(3)["reason"].clone(), "No such file");
+}
+
+#[test]
 fn placeholders_are_replaced_only_as_whole_arguments_and_text_stays_text() {
     let w = World::new(
         r#"[profile.p]

@@ -96,9 +96,6 @@ impl<'a> Machine<'a> {
 
     pub(super) fn note_start(&mut self, child: ProcessId) {
         self.watch(child);
-        if self.state.step == Step::Worker {
-            self.send(Message::WorkerPid(child.pid));
-        }
         if !self.step().is_bookkeeping() {
             self.announce();
         }
@@ -108,6 +105,9 @@ impl<'a> Machine<'a> {
         self.state.child = Some(child);
         self.enter(Phase::Running);
         self.timers.note_activity(self.now);
+        if self.state.step == Step::Worker {
+            self.send(Message::WorkerPid(child.pid));
+        }
         if let Some(timeout) = self.step().timeout {
             self.alarm = Some(self.now + timeout.0);
         }

@@ -5,8 +5,45 @@ use anyhow::Result;
 use kb_board::rules::disk;
 use kb_board::rules::skip::Skip;
 use kb_board::rules::{claim::Claimer, hosts};
-use kb_board::time::Window;
+use kb_board::time::{Awake, Window};
 use kb_board::{Board, Host, Run, Task, TaskId, TaskRef};
+use kb_host::linux;
+use std::time::Duration;
+
+/// Claiming for a loop. While each call finds work, the next is likely to, and needs no look first.
+#[derive(Default)]
+pub struct Streak {
+    /// The look also finds landings, so it is not put off beyond this.
+    next_look: Option<Awake>,
+}
+
+impl Streak {
+    const LOOK_EVERY: Duration = Duration::from_millis(100);
+
+    /// As [`claim`], but the claims may not be on disk until their runs start.
+    pub fn claim(
+        &mut self,
+        board: &mut Board,
+        claimer: Claimer,
+        me: &Host,
+        most: usize,
+    ) -> Result<Vec<Line>> {
+        if let Some(next_look) = self.next_look.take()
+            && linux::awake() < next_look
+        {
+            let claims = board.claim_unsynced(|tx| claimer.claim(tx, most))?;
+            if !claims.is_empty() {
+                self.next_look = Some(next_look);
+                return Ok(claims.into_iter().map(claimed).collect());
+            }
+        }
+        let claims = claim(board, claimer, me, most)?;
+        if !claims.is_empty() {
+            self.next_look = Some(linux::awake() + Self::LOOK_EVERY);
+        }
+        Ok(claims)
+    }
+}
 
 /// Looks before it locks, so that an idle tick writes nothing and waits for nobody.
 pub fn claim(board: &mut Board, claimer: Claimer, me: &Host, most: usize) -> Result<Vec<Line>> {

@@ -114,6 +114,8 @@ pub struct Ending {
     /// What the worker said while the board could not be reached.
     pub unsent_beat: Option<Beat>,
     pub unsent_verdict: Option<Verdict>,
+    /// The worker's, if the board has not been told it yet.
+    pub unsent_pid: Option<i32>,
 }
 
 impl Ending {
@@ -134,6 +136,7 @@ impl Ending {
             usage: None,
             unsent_beat: None,
             unsent_verdict: None,
+            unsent_pid: None,
         }
     }
 }

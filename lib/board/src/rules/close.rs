@@ -14,8 +14,12 @@ pub struct Closed {
     pub run: Run,
 }
 
-pub fn close(tx: &Tx, lease: &Lease, mut ending: Ending) -> Result<Closed> {
-    let mut run = lease::held(tx, lease)?;
+pub fn close(tx: &Tx, lease: &Lease, ending: Ending) -> Result<Closed> {
+    close_run(tx, lease::held(tx, lease)?, ending)
+}
+
+fn close_run(tx: &Tx, mut run: Run, mut ending: Ending) -> Result<Closed> {
+    run.pid = run.pid.or(ending.unsent_pid);
     if let Some(beat) = ending.unsent_beat.take() {
         lease::absorb_beat(tx, &mut run, beat)?;
     }
@@ -81,7 +85,7 @@ pub fn close(tx: &Tx, lease: &Lease, mut ending: Ending) -> Result<Closed> {
 /// died just after, as never picked up, or by another host. That gives `None`.
 pub fn close_or_add_salvage(tx: &Tx, lease: &Lease, ending: Ending) -> Result<Option<Closed>> {
     match lease::run_of(tx, lease) {
-        Ok(run) if run.is_open() => close(tx, lease, ending).map(Some),
+        Ok(run) if run.is_open() => close_run(tx, run, ending).map(Some),
         Ok(run) if tx.is_shared => add_late_salvage(tx, run, ending).map(|()| None),
         Ok(_) | Err(Error::NotYours(_)) => Ok(None),
         Err(error) => Err(error),

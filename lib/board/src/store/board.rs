@@ -64,6 +64,11 @@ impl Board {
         self.transact(Mode::Claim, true, body)
     }
 
+    /// As [`Board::claim`], for one who tells only supervisors. The sync of a run's start covers its claim.
+    pub fn claim_unsynced<T>(&mut self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
+        self.transact(Mode::Claim, false, body)
+    }
+
     /// As [`Board::write`], for a change to one run, host or sink alone. On a
     /// server it waits for no other writer.
     pub fn write_one<T>(&mut self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {

@@ -3,7 +3,6 @@
 //! It is `work`, inside a scope that systemd has handed to the supervisor. The
 //! supervisor sits beside it, in `supervisor`, so no limit of the run can hit it.
 
-use super::raw;
 use anyhow::{Context, Result};
 use kb_board::{Consumed, limits::Limits};
 use procfs::process::Process;
@@ -95,11 +94,9 @@ impl Group {
             .and_then(|mut procs| std::io::Write::write_all(&mut procs, b"0"))
     }
 
-    pub fn admit(&self, command: &mut std::process::Command) -> std::io::Result<()> {
-        File::options()
-            .write(true)
-            .open(self.file("cgroup.procs"))
-            .map(|procs| raw::start_in(command, procs))
+    /// The file through which a process joins it.
+    pub fn entrance(&self) -> std::io::Result<File> {
+        File::options().write(true).open(self.file("cgroup.procs"))
     }
 
     pub(super) fn holds(&self, process: &Process) -> bool {

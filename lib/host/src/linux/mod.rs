@@ -29,12 +29,12 @@ pub use mark::Mark;
 pub use poll::{Changes, is_hung_up, wait_readable};
 pub use process::{Handle, ProcessId};
 pub use raw::{
-    NO_CHILDREN, detach, detach_self, give_socket, reap_child, start_afresh, take_socket, with_mark,
+    NO_CHILDREN, Setting, detach_self, give_socket, reap_child, start_afresh, start_detached,
+    take_socket, with_mark,
 };
 pub use signals::{Signals, despite_the_keyboard};
 pub use this_process::{
-    become_subreaper, become_untraceable, consumed_by_children, host_name, pid_namespace,
-    random_uuid, user,
+    become_subreaper, become_untraceable, host_name, pid_namespace, random_uuid, user,
 };
 pub use tree::{Census, Tree};
 pub use users::{effective_user, foreign_owner};

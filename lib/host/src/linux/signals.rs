@@ -44,6 +44,11 @@ impl Signals {
         self.awaits_write = self.awaits_write || raw::notify_on_write(dir.as_fd()).is_ok();
     }
 
+    /// For when the directory has been closed, which ends that arrangement.
+    pub fn forget_write(&mut self) {
+        self.awaits_write = false;
+    }
+
     pub fn awaits_write(&self) -> bool {
         self.awaits_write
     }

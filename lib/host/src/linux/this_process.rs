@@ -7,18 +7,6 @@ pub fn pid_namespace() -> u64 {
     fs::metadata("/proc/self/ns/pid").map_or(0, |link| link.ino())
 }
 
-/// What this process's reaped descendants have used. The peak is that of the largest one.
-pub fn consumed_by_children() -> kb_board::Consumed {
-    use nix::sys::{resource, time::TimeValLike};
-    let usage = resource::getrusage(resource::UsageWho::RUSAGE_CHILDREN).ok();
-    kb_board::Consumed {
-        cpu_seconds: usage
-            .map(|usage| (usage.user_time() + usage.system_time()).num_microseconds() as f64 / 1e6),
-        peak_memory: usage.map(|usage| usage.max_rss() * 1024),
-        out_of_memory: false,
-    }
-}
-
 /// Makes orphans below this process its children, instead of init's.
 pub fn become_subreaper() -> nix::Result<()> {
     nix::sys::prctl::set_child_subreaper(true)

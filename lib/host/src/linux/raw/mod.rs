@@ -4,48 +4,47 @@
 //! process, or to a group that an unreaped child of ours is still in.
 #![allow(unsafe_code)]
 
+mod start;
+
+pub use start::{Setting, start_detached};
+
 use super::Mark;
 use kb_board::Exit;
 use nix::errno::Errno;
 use nix::libc;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::signal::{SigSet, Signal, killpg};
+use nix::sys::time::{TimeVal, TimeValLike};
 use nix::unistd::{Pid, getpgid, getpgrp, setsid};
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus};
 use std::{mem, ptr};
 
-/// Makes `command` start in a new session, with default signal handling, no
-/// descriptors but its three streams, and `mark`.
-pub fn detach(command: &mut Command, mark: Mark) -> &mut Command {
-    // SAFETY: the closure makes system calls only; it neither allocates nor locks.
-    with_mark(unsafe { command.pre_exec(|| stand_apart(libc::CLOSE_RANGE_CLOEXEC)) }, mark)
-}
-
 /// Makes `command` start as one of the processes of the run that has `mark`.
 pub fn with_mark(command: &mut Command, mark: Mark) -> &mut Command {
-    let prepare = move || {
-        let (_, hard) = getrlimit(Resource::RLIMIT_LOCKS)?;
-        if mark.0 <= hard {
-            setrlimit(Resource::RLIMIT_LOCKS, mark.0, hard)?;
-        }
-        Ok(())
-    };
-    // SAFETY: as above.
-    unsafe { command.pre_exec(prepare) }
+    // SAFETY: the closure makes system calls only; it neither allocates nor locks.
+    unsafe { command.pre_exec(move || put_on(mark)) }
 }
 
-/// As [`detach`], for this process, which must not have opened anything yet.
-/// That spares its starter a fork.
+fn put_on(mark: Mark) -> std::io::Result<()> {
+    let (_, hard) = getrlimit(Resource::RLIMIT_LOCKS)?;
+    if mark.0 <= hard {
+        setrlimit(Resource::RLIMIT_LOCKS, mark.0, hard)?;
+    }
+    Ok(())
+}
+
+/// Gives this process a new session, default signal handling and no descriptors but its
+/// three streams. It must not have opened anything yet. That spares its starter a fork.
 pub fn detach_self() -> std::io::Result<()> {
-    stand_apart(0)?;
+    stand_apart()?;
     // SAFETY: this only restores what Rust's runtime had set.
     unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
     Ok(())
 }
 
-fn stand_apart(close_flags: u32) -> std::io::Result<()> {
+fn stand_apart() -> std::io::Result<()> {
     // A supervisor that starts itself anew leads its session already.
     if nix::unistd::getsid(None)? != nix::unistd::getpid() {
         setsid()?;
@@ -61,14 +60,8 @@ fn stand_apart(close_flags: u32) -> std::io::Result<()> {
     }
     SigSet::empty().thread_set_mask()?;
     // SAFETY: nothing in this process uses these descriptors again.
-    Errno::result(unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, close_flags) })?;
+    Errno::result(unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, 0) })?;
     Ok(())
-}
-
-/// Makes `command` start in the control group whose `cgroup.procs` this is.
-pub fn start_in(command: &mut Command, procs: std::fs::File) {
-    // SAFETY: the closure makes one system call.
-    unsafe { command.pre_exec(move || Ok(nix::unistd::write(&procs, b"0").map(drop)?)) };
 }
 
 /// The descriptor by which a child is handed one socket.
@@ -154,6 +147,16 @@ pub fn exit_from(wait_status: i32) -> Exit {
     status.code().map(Exit::Code).or(status.signal().map(Exit::Signal)).unwrap_or(Exit::Lost)
 }
 
+/// A child that has ended.
+#[derive(PartialEq)]
+pub struct Reaped {
+    pub pid: i32,
+    pub exit: Exit,
+    /// Of it and of the descendants that it reaped. The peak is that of the largest one.
+    pub cpu_micros: i64,
+    pub peak_memory: i64,
+}
+
 /// What [`reap_child`] gives when this process has no child.
 pub const NO_CHILDREN: nix::Error = nix::Error::ECHILD;
 
@@ -162,7 +165,7 @@ pub const NO_CHILDREN: nix::Error = nix::Error::ECHILD;
 ///
 /// With `kill_its_group`, SIGKILL first goes to the child's process group. That
 /// is atomic, so it catches what forks and exits faster than a scan can follow.
-pub fn reap_child(kill_its_group: bool) -> nix::Result<Option<(i32, Exit)>> {
+pub fn reap_child(kill_its_group: bool) -> nix::Result<Option<Reaped>> {
     // SAFETY: all zeroes is a valid `siginfo_t`, and `waitid` sets its pid field.
     let pid = unsafe {
         let mut info: libc::siginfo_t = mem::zeroed();
@@ -185,9 +188,20 @@ pub fn reap_child(kill_its_group: bool) -> nix::Result<Option<(i32, Exit)>> {
         _ = killpg(group, Signal::SIGKILL);
     }
     let mut status = 0;
-    // SAFETY: `status` outlives the call.
-    Errno::result(unsafe { libc::waitpid(pid, &mut status, 0) })?;
-    Ok(Some((pid, exit_from(status))))
+    // SAFETY: all zeroes is a valid `rusage`, and it and `status` outlive the call.
+    let usage = unsafe {
+        let mut usage: libc::rusage = mem::zeroed();
+        Errno::result(libc::wait4(pid, &mut status, 0, &mut usage))?;
+        usage
+    };
+    let cpu = TimeVal::from(usage.ru_utime) + TimeVal::from(usage.ru_stime);
+    let peak_memory = usage.ru_maxrss * 1024;
+    Ok(Some(Reaped {
+        pid,
+        exit: exit_from(status),
+        cpu_micros: cpu.num_microseconds(),
+        peak_memory,
+    }))
 }
 
 /// Asks for one SIGIO when a file in `dir` is next written. Unlike inotify,

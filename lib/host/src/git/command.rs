@@ -39,6 +39,8 @@ pub struct Git {
     pub(super) dir: PathBuf,
     /// With one, `dir` has the files. With none, git searches from `dir`.
     git_dir: Option<PathBuf>,
+    /// If it is known without asking.
+    pub(super) common_dir: Option<PathBuf>,
     variables: Vec<(&'static str, OsString)>,
     settings: Vec<String>,
     confinement: Option<Confinement>,
@@ -49,6 +51,7 @@ impl Git {
         Self {
             dir: dir.into(),
             git_dir: None,
+            common_dir: None,
             variables: Vec::new(),
             settings: Vec::new(),
             confinement: None,

@@ -54,7 +54,7 @@ impl Disposable<'_> {
         let own = clone::open(self.path, known).context("it is no clone of ours")?;
         clone::git_dir(self.path)?.remove("index.lock")?;
         clone::replace_refs(self.repo, &own, self.branch, commit)?;
-        own.run(["read-tree", "--reset", "-u", commit])?;
+        own.write_files(commit)?;
         own.run(["clean", "-ffdq"])?;
         submodules::check_out(self.repo, &own)
     }

@@ -9,16 +9,23 @@ use std::path::{Path, PathBuf};
 impl Git {
     /// The repository whose top, or git directory, is `path`.
     pub fn repository(path: &Path) -> kb_board::Result<Self> {
-        let git = Self::at(path);
+        let mut git = Self::at(path);
         let refuse = |why: String| {
             invalid!("{} is not a git repository that kb can use: {why}", path.display())
         };
         if !path.is_dir() {
             return Err(refuse("there is no such directory".into()));
         }
-        match git.run(["rev-parse", "--show-prefix"]).map_err(|why| refuse(format!("{why:#}")))? {
-            prefix if prefix.is_empty() => Ok(git),
-            prefix => Err(refuse(format!("it is only the folder {prefix} of one; name the top"))),
+        let ask = ["rev-parse", "--show-prefix", "--path-format=absolute", "--git-common-dir"];
+        let answer = git.run(ask).map_err(|why| refuse(format!("{why:#}")))?;
+        match answer.split_once('\n').unwrap_or(("", &answer)) {
+            ("", common_dir) => {
+                git.common_dir = Some(common_dir.into());
+                Ok(git)
+            }
+            (prefix, _) => {
+                Err(refuse(format!("it is only the folder {prefix} of one; name the top")))
+            }
         }
     }
 
@@ -69,6 +76,9 @@ impl Git {
 
     /// The directory that all worktrees of the repository share.
     pub(super) fn common_dir(&self) -> Result<PathBuf> {
+        if let Some(known) = &self.common_dir {
+            return Ok(known.clone());
+        }
         Ok(self.run(["rev-parse", "--path-format=absolute", "--git-common-dir"])?.into())
     }
 
@@ -94,6 +104,11 @@ impl Git {
         stores.push(stores[0].with_file_name("lfs/objects"));
         stores.extend(stores[0].with_file_name("hooks").canonicalize());
         Ok(stores)
+    }
+
+    /// Makes this checkout's index and files those of `commit`, with a process for each core.
+    pub(super) fn write_files(&self, commit: &str) -> Result<()> {
+        self.with(["checkout.workers=0"]).run(["read-tree", "--reset", "-u", commit]).map(drop)
     }
 
     /// Locks the git directory itself, which adds no file to it.

@@ -52,7 +52,7 @@ impl Checkout {
         }
         // The slow part runs outside the repository's lock, beside other tasks' checkouts.
         let own = known.git(&self.path);
-        own.run(["read-tree", "--reset", "-u", &files])?;
+        own.write_files(&files)?;
         if self.is_clone {
             submodules::check_out(repo, &own)?;
         }

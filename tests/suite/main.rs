@@ -48,6 +48,7 @@ mod partitions;
 mod pauses;
 mod pipeline;
 mod postgres;
+mod power_cuts;
 mod presets;
 mod process_trees;
 mod questions;

@@ -53,6 +53,13 @@ impl Beneath {
             .write_all(content.as_ref())
     }
 
+    /// Writes to a file that is there, which keeps its mode.
+    pub fn fill(&self, name: &Path, mut content: impl Read) -> io::Result<()> {
+        let mut file =
+            self.0.open_with(name, OpenOptions::new().write(true).custom_flags(NO_WAIT))?;
+        io::copy(&mut content, &mut file).map(drop)
+    }
+
     pub fn make_folder(&self, name: &str) -> io::Result<()> {
         self.0.create_dir_all(name)
     }

@@ -87,12 +87,12 @@ impl RunDir {
         is_newly_made(fs::create_dir(&self.0))
     }
 
-    /// Moves aside the files of an earlier run with this id, as there are once a board was restored.
+    /// Moves aside the files of an earlier run with this id, as there are once a board was
+    /// restored, or a power cut has taken a claim and not its directory.
     pub fn make_way_for(&self, lease: &Lease) -> io::Result<()> {
-        let is_stale = || {
-            self.plan()
-                .map(|plan| plan.is_some_and(|plan| plan.lease != *lease))
-                .map_err(io::Error::other)
+        let is_stale = || match self.plan().map_err(io::Error::other)? {
+            Some(plan) => Ok(plan.lease != *lease),
+            None => self.predates_boot(),
         };
         if is_stale()?
             && let Some(_lock) = self.lock()?
@@ -101,6 +101,11 @@ impl RunDir {
             fs::rename(&self.0, self.0.with_extension(format!("kept-{}", linux::now().wall.0)))?;
         }
         Ok(())
+    }
+
+    fn predates_boot(&self) -> io::Result<bool> {
+        let modified = if_exists(self.0.metadata().and_then(|found| found.modified()))?;
+        Ok(modified.is_some_and(|time| time < linux::booted_at()))
     }
 
     /// The supervisor's lock, or `None` if another has it. The kernel lets go

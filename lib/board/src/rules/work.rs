@@ -125,7 +125,9 @@ fn pending_check(task: &Task, run: &Run, ending: &Ending) -> Option<PendingCheck
     if run.started_at.is_none() || (run.kind == RunKind::Check && has_same_work) {
         return task.pending_check;
     }
-    let is_saved = task.repo().is_none() || ending.work.is_some();
+    // Work that is not whole, as after a power cut, needs its worker again and not only a check.
+    let is_saved =
+        task.repo().is_none() || ending.work.as_ref().is_some_and(|work| work.error.is_none());
     let has_succeeded = conclude::worker_succeeded(run.verdict, run.limits.finish, &ending.course);
     (is_saved && has_succeeded).then_some(PendingCheck::Owed)
 }

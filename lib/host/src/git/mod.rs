@@ -17,6 +17,7 @@ mod files;
 mod history;
 mod ignored;
 mod landing;
+mod power_cut;
 mod record;
 mod repository;
 mod snapshot;

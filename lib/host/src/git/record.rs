@@ -21,6 +21,8 @@ pub struct Record {
     /// The latest run whose checkout was finished, and the commit that it started from.
     pub run: Option<RunId>,
     pub resumed_at: String,
+    /// The machine's boot at that checkout.
+    pub boot: Option<String>,
     /// The files are all there. Until then no worker has been in it.
     pub is_ready: bool,
     /// The latest run on another host that it was brought up to.

@@ -29,7 +29,7 @@ impl Snapshot {
 }
 
 impl Checkout {
-    /// Changes nothing in the workspace. With a `bundle`, it also packs the work for other hosts.
+    /// Changes nothing in the workspace, but to undo a power cut. With a `bundle`, it also packs the work for other hosts.
     pub fn snapshot(&self, bundle: Option<&Path>) -> Result<Snapshot> {
         // After a checkout that failed, the workspace may be older than the task's work.
         let is_current =
@@ -37,6 +37,25 @@ impl Checkout {
         let Some(record) = record(&self.path).read()?.filter(is_current) else {
             return Ok(Snapshot::default());
         };
+        let Some(cut) = self.power_cut(&record)? else {
+            return self.read_and_save(record, bundle);
+        };
+        let mut emptied = cut.restore()?;
+        let mut snapshot = self.read_and_save(record, bundle)?;
+        if let Some(work) = &mut snapshot.work {
+            emptied.extend(cut.lost_in(&work.commit)?);
+            if !emptied.is_empty() {
+                let names: Vec<_> = emptied.iter().map(|path| path.display()).collect();
+                let names = text::listed(&names, 5);
+                let why = format!("a power cut emptied {names}, so the last edits may be lost");
+                snapshot.error.get_or_insert(why.clone());
+                work.error.get_or_insert(why);
+            }
+        }
+        Ok(snapshot)
+    }
+
+    fn read_and_save(&self, record: Record, bundle: Option<&Path>) -> Result<Snapshot> {
         let saved =
             Draft::read(&self.path, record.clone()).and_then(|draft| self.save(&draft, bundle));
         match saved {

@@ -10,9 +10,12 @@ use std::time::{Duration, SystemTime};
 const LOCK_PATIENCE: Duration = Duration::from_secs(1);
 
 impl Git {
-    /// Runs `git update-ref NAME COMMIT`, with `rest` after it.
+    /// Runs `git update-ref NAME COMMIT`, with `rest` after it. The change is on disk when it returns.
     pub(super) fn update_ref(&self, name: &str, commit: &str, rest: &[&str]) -> Result<()> {
-        let update = || self.run([&["update-ref", name, commit], rest].concat()).map(drop);
+        let update = || {
+            self.run([&["update-ref", name, commit], rest].concat())?;
+            self.sync_ref(name)
+        };
         let Err(refusal) = update() else { return Ok(()) };
         let lock = self.common_dir()?.join(format!("{name}.lock"));
         if remove_stale_lock(&lock, commit, SystemTime::UNIX_EPOCH)? {
@@ -20,6 +23,16 @@ impl Git {
         } else {
             Err(refusal)
         }
+    }
+
+    /// Git syncs a ref's new file, but not its renaming, which a power cut could still undo.
+    pub(super) fn sync_ref(&self, name: &str) -> Result<()> {
+        let top = self.common_dir()?;
+        let folders = Path::new(name).ancestors().skip(1).chain([Path::new("reftable")]);
+        for folder in folders.filter_map(|folder| fs::File::open(top.join(folder)).ok()) {
+            folder.sync_all()?;
+        }
+        Ok(())
     }
 }
 

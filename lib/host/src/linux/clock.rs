@@ -30,3 +30,9 @@ pub fn boot_id() -> &'static str {
 pub fn now() -> Now {
     Now { wall: Time(millis(ClockId::CLOCK_REALTIME)), awake: awake(), boot: boot_id().into() }
 }
+
+/// By the wall clock as that is set now.
+pub fn booted_at() -> std::time::SystemTime {
+    let up = nix::time::clock_gettime(nix::time::ClockId::CLOCK_BOOTTIME).map(Into::into);
+    std::time::SystemTime::now() - up.unwrap_or_default()
+}

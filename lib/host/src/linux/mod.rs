@@ -18,7 +18,7 @@ mod tree;
 mod users;
 mod wire;
 
-pub use clock::{awake, boot_id, cpu_time, now};
+pub use clock::{awake, boot_id, booted_at, cpu_time, now};
 pub use disk::{
     disk_usage, file_system, free_space, is_kernel_file, mount_points, path_of, reserve,
 };

@@ -12,6 +12,7 @@ mod take_in;
 pub use order::{Checkout, LastAttempt, OnTarget, ParentWork};
 pub use take_in::Conflict;
 
+use super::power_cut::PowerCut;
 use super::{Git, Record, check_branch_name, clone, record};
 use crate::files::private_dir;
 use crate::{Beneath, if_exists, setup_mark};
@@ -68,11 +69,16 @@ impl Checkout {
         self.take_in(&repo, &mut known)?;
         known.resumed_at = known.git(&self.path).base(None)?;
         known.run = self.run;
+        known.boot = Some(crate::linux::boot_id().into());
         known.is_ready = true;
         record(&self.path).write_synced(&known)?;
         let conflicts =
             (!known.conflicts.is_empty()).then_some(Surprise::Conflicts(known.conflicts));
         Ok(conflicts.into_iter().chain(moved.map(Surprise::MovedAside)).collect())
+    }
+
+    pub(super) fn power_cut(&self, record: &Record) -> Result<Option<PowerCut<'_>>> {
+        PowerCut::since(&self.path, record, self.last.as_ref().map(LastAttempt::files))
     }
 
     fn confinement(&self, repo: &Git) -> Result<Option<Vec<PathBuf>>> {
@@ -136,6 +142,9 @@ impl Checkout {
             known.conflicts.clone_from(&last.conflicts);
         }
         known.confined_to = self.confinement(repo)?;
+        if let Some(cut) = self.power_cut(&known)? {
+            cut.restore()?;
+        }
         if !self.is_clone {
             self.remove_stale_locks(&Git::workspace(&self.path))?;
             return Ok(known);

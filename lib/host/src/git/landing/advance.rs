@@ -72,7 +72,9 @@ fn move_branch(repo: &Git, intent: &Intent) -> Result<()> {
         follower.refuse_any_loss()?;
         followers.push(follower);
     }
-    repo.run(["update-ref", "-m", "kb: landing", &format!("refs/heads/{branch}"), to, from])?;
+    let name = format!("refs/heads/{branch}");
+    repo.run(["update-ref", "-m", "kb: landing", &name, to, from])?;
+    repo.sync_ref(&name)?;
     followers.into_iter().try_for_each(Follower::follow)
 }
 
@@ -110,6 +112,7 @@ pub fn recover(repo: &Git, common_dir: &Path, file: &JsonFile<Intent>) -> Result
         remove_stale_lock(lock, &to, began)?;
     }
 
+    repo.sync_ref(&format!("refs/heads/{branch}"))?;
     let has_moved = repo.branch_tip(&branch).as_ref() == Some(&to);
     let still_on_branch = repo.checkouts_of(&branch)?;
     for checkout in checkouts.iter().filter(|checkout| checkout.join(".git").exists()) {

@@ -199,7 +199,11 @@ impl<'a> Follower<'a> {
             let file = self.checkout.join(&change.path);
             match file.symlink_metadata() {
                 // Git was killed between making it and filling it.
-                Ok(found) if found.is_file() && found.len() == 0 => fs::remove_file(file)?,
+                Ok(found)
+                    if found.is_file() && found.len() == 0 && !self.is_to_be_empty(change)? =>
+                {
+                    fs::remove_file(file)?
+                }
                 Ok(_) => left_alone.extend([
                     change.entry.as_bytes(),
                     change.path.as_os_str().as_bytes(),
@@ -213,7 +217,23 @@ impl<'a> Follower<'a> {
             self.git.output(["update-index", "-q", "--ignore-submodules", "--refresh"])?;
         }
         self.git.run(["read-tree", "-m", "-u", self.from, self.to])?;
+        self.sync()?;
         Ok(fs::rename(self.git_dir.join(COPY), self.git_dir.join("index"))?)
+    }
+
+    fn is_to_be_empty(&self, change: &FileChange) -> Result<bool> {
+        Ok(change.entry.contains(&self.git.run(["hash-object", "--no-filters", "/dev/null"])?))
+    }
+
+    /// Git syncs neither, and a power cut would leave the person with empty files and a torn index.
+    fn sync(&self) -> Result<()> {
+        let files = self.changes.iter().map(|change| self.checkout.join(&change.path));
+        for file in files.chain([self.git_dir.join(COPY)]) {
+            if file.symlink_metadata().is_ok_and(|found| found.is_file()) {
+                File::open(file)?.sync_all()?;
+            }
+        }
+        Ok(())
     }
 
     fn hindrance(&self, why: String, edited: &[&FileChange]) -> anyhow::Error {
@@ -244,6 +264,7 @@ impl Drop for Follower<'_> {
         if self.has_lock {
             _ = fs::remove_file(self.git_dir.join(COPY));
             _ = fs::remove_file(self.git_dir.join(LOCK));
+            _ = File::open(&self.git_dir).and_then(|folder| folder.sync_all());
         }
     }
 }

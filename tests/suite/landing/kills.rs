@@ -65,3 +65,33 @@ fn a_check_outlives_its_supervisor_and_a_killed_check_blames_nobody() {
     assert_eq!((w.landed(), w.checks()), (vec![1], vec!["[1]".into(); 2]));
     assert_eq!(w.events("flaky").len(), 0);
 }
+
+#[test]
+fn a_git_that_is_killed_alone_leaves_no_lock_on_the_target() {
+    let w = landing("");
+    w.in_queue(1);
+    // It is called with the locks held.
+    w.write(
+        "repo/.git/hooks/reference-transaction",
+        "#!/bin/sh\n[ $1 = prepared ] && grep -q heads/main && mkdir $W/killed && kill -9 $PPID; exit 0",
+    );
+    w.sh(
+        "chmod +x repo/.git/hooks/reference-transaction; kb run --until-idle; kb run --until-idle",
+    );
+    assert!(w.path("killed").exists());
+    assert_eq!((w.landed(), w.sh("find repo/.git -name '*.lock'")), (vec![1], String::new()));
+}
+
+#[test]
+fn a_move_that_is_seen_through_twice_keeps_its_empty_files() {
+    let w = landing("");
+    w.does("1", "touch empty");
+    w.in_queue(1);
+    // The record of the move, as it is until the checkout has followed.
+    let hook = "#!/bin/sh\ngrep -q heads/main && cp -p $(grep -l checkouts $W/board/landing/*.*) $W/saved; exit 0";
+    w.write("repo/.git/hooks/reference-transaction", hook);
+    w.sh("mkdir saved; chmod +x repo/.git/hooks/reference-transaction; kb run --until-idle");
+    w.sh("rm repo/.git/hooks/reference-transaction; cp saved/* board/landing");
+    w.sh("kb add more --assignee p; kb run --until-idle");
+    assert_eq!((w.landed(), w.git("status --short")), (vec![1, 2], String::new()));
+}

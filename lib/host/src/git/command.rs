@@ -34,6 +34,8 @@ const SETTINGS: [&str; 6] = [
     "core.fsyncMethod=batch",
 ];
 
+const TRIES: u32 = 3;
+
 #[derive(Clone)]
 pub struct Git {
     pub(super) dir: PathBuf,
@@ -191,8 +193,17 @@ impl Git {
         Ok(Output { stdout: read_all(stdout)?, ..output })
     }
 
+    /// A git that is killed, as for want of memory, is run again, or its silence would pass for a "no".
     pub(super) fn output(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Result<Output> {
-        self.output_of(self.unconfined(args), None).context("cannot run git; is it installed?")
+        let args: Vec<_> = args.into_iter().collect();
+        let run = || self.output_of(self.unconfined(&args), None);
+        for _ in 1..TRIES {
+            match run() {
+                Ok(output) if output.status.code().is_some() => return Ok(output),
+                _ => {}
+            }
+        }
+        run().context("cannot run git; is it installed?")
     }
 
     /// Its stdout, or its complaint on one line.

@@ -75,7 +75,7 @@ impl Record {
         let Ok(repo) = Git::repository(&self.repo) else { return Ok(()) };
         let _lock = repo.lock()?;
         for name in &self.borrowed {
-            repo.run(["update-ref", "-d", name])?;
+            repo.delete_ref(name)?;
         }
         repo.forget_worktree(workspace)
     }

@@ -18,11 +18,41 @@ impl Git {
         };
         let Err(refusal) = update() else { return Ok(()) };
         let lock = self.common_dir()?.join(format!("{name}.lock"));
-        if remove_stale_lock(&lock, commit, SystemTime::UNIX_EPOCH)? {
+        // An earlier move may have been to another commit.
+        let earlier = fs::read_to_string(&lock).unwrap_or_default();
+        let earlier = earlier.trim();
+        let holders = ["for-each-ref", "--count=1", &format!("--points-at={earlier}"), "refs/kb"];
+        let was_ours =
+            name.starts_with("refs/kb/") || self.run(holders).is_ok_and(|found| !found.is_empty());
+        if remove_stale_lock(
+            &lock,
+            if was_ours { earlier } else { commit },
+            SystemTime::UNIX_EPOCH,
+        )? {
             update()
         } else {
             Err(refusal)
         }
+    }
+
+    /// For one of kb's own.
+    pub(super) fn delete_ref(&self, name: &str) -> Result<()> {
+        let delete = || self.run(["update-ref", "-d", name]).map(drop);
+        let Err(refusal) = delete() else { return Ok(()) };
+        let top = self.common_dir()?;
+        let lock = top.join(format!("{name}.lock"));
+        let made_at = |file: &Path| file.metadata().and_then(|found| found.modified()).ok();
+        let Some(locked_at) = made_at(&lock) else { return Err(refusal) };
+        if !remove_stale_lock(&lock, fs::read_to_string(&lock)?.trim(), locked_at)? {
+            return Err(refusal);
+        }
+        // Git makes these just after the ref's own lock, and removes them before it.
+        for file in ["packed-refs.new", "packed-refs.lock"].map(|name| top.join(name)) {
+            if made_at(&file).is_some_and(|at| at >= locked_at && at < locked_at + LOCK_PATIENCE) {
+                fs::remove_file(file)?;
+            }
+        }
+        delete()
     }
 
     /// Git syncs a ref's new file, but not its renaming, which a power cut could still undo.

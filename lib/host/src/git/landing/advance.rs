@@ -43,7 +43,7 @@ pub fn here(repo: &Git, branch: &str, merged: &Merged, file: &JsonFile<Intent>) 
     if repo.branch_tip(branch).as_ref() == Some(to) {
         return Ok(Advance::Done);
     }
-    let _lock = Git::lock_at(&common_dir)?;
+    let lock = Git::lock_at(&common_dir)?;
     refuse_rebase(&common_dir, branch)?;
     let mut checkouts = repo.checkouts_of(branch)?;
     checkouts.retain(|checkout| checkout.join(".git").exists());
@@ -51,9 +51,12 @@ pub fn here(repo: &Git, branch: &str, merged: &Merged, file: &JsonFile<Intent>) 
     file.write_synced(&intent)?;
 
     let result = move_branch(repo, &intent);
-    // An error with the branch moved is left for `recover`.
-    if result.is_ok() || repo.branch_tip(branch).as_ref() != Some(to) {
+    if result.is_ok() {
         file.remove()?;
+    } else if repo.branch_tip(branch).as_ref() != Some(to) {
+        // A git that was killed has left its locks. An error with the branch moved is left for the next run.
+        drop(lock);
+        recover(repo, &common_dir, file)?;
     }
     match result {
         Ok(()) => Ok(Advance::Done),

@@ -57,11 +57,16 @@ fn throwaway(dir: &RunDir) -> Result<ThrowawayCopy> {
 }
 
 pub fn copy(dir: &RunDir) -> Result<()> {
+    File::create(dir.copy_mark())?;
     throwaway(dir)?.make().map_err(explained)?;
     Ok(kb_prompts::brief::append_change(dir)?)
 }
 
+/// A run that never started may be closed long after, when the copy in that place is a later run's.
 pub fn discard(dir: &RunDir) -> Result<()> {
+    if !dir.copy_mark().exists() {
+        return Ok(());
+    }
     ThrowawayCopy::discard(&throwaway(dir)?.path)
 }
 

@@ -156,3 +156,26 @@ fn a_reviewer_with_no_profile_is_named() {
     w.configure("reviewer = 'nobody'");
     w.attempt("kb-claim").fails(2, "there is no [profile.nobody]");
 }
+
+#[test]
+fn a_review_that_never_started_does_not_remove_the_copy_of_the_next() {
+    let keys = "reviewer = 'r'\n[profile.r]\npickup = '1s'
+        command = ['sh', '-ec', 'touch $W/reading; gate; kb accept --summary $(cat new)']";
+    let w = World::with_clone(keys, "echo work >new");
+    w.add_for_profile();
+    w.tick();
+    w.await_end(1);
+    // The first review's supervisor comes too late for its claim. Here it is lost before it starts.
+    w.sh("mkdir late; cp $(command -v kb-spawn) late; kb-claim | late/kb-spawn || true");
+    wait_until("the claim to lapse", || !w.lines("kb-reclaim").is_empty());
+    w.tick();
+    w.await_file("reading");
+    w.sh("mkfifo board/live/2; kb-reap");
+    wait_until("that run to be seen out", || !w.path("board/live/2").exists());
+    w.open_gate("go");
+    w.drain();
+    assert_eq!(
+        column(w.show(1)["reviews"].as_array().unwrap(), "outcome"),
+        json!(["reclaimed", "completed"])
+    );
+}

@@ -253,6 +253,11 @@ impl RunDir {
         self.json_file("merged.json")
     }
 
+    /// An empty file that says that the run has begun to make its copy.
+    pub fn copy_mark(&self) -> PathBuf {
+        self.0.join("has-copy")
+    }
+
     /// An empty file that says that a landing run's check has passed.
     pub fn passed_mark(&self) -> PathBuf {
         self.0.join("passed")

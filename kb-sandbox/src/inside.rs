@@ -90,7 +90,8 @@ fn watch(wrapper: &Wire, signals: &HeldSignals, pid: i32) -> Result<()> {
         };
         if let Some(exit) = exit {
             is_running = false;
-            wrapper.send(&Ended { exit, has_left_processes }, &[])?;
+            // A wrapper that has gone is noticed below, and is not the command's error.
+            _ = wrapper.send(&Ended { exit, has_left_processes }, &[]);
         }
         if !has_left_processes {
             return Ok(());

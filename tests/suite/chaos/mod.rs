@@ -1,8 +1,9 @@
 //! Real ticks, supervisors and workers, while random ones are killed and stopped.
 //!
-//! `KB_CHAOS_FAULTS` sets how many faults, and `KB_SEED` the choices made. The
-//! kernel's scheduling is not seeded, so two runs with one seed still differ.
+//! `KB_CHAOS_FAULTS` sets how many faults, `KB_CHAOS_GAP` the most milliseconds between two, and
+//! `KB_SEED` the choices made. The kernel's scheduling is not seeded, so two runs with one seed still differ.
 
+mod five_promises;
 mod hosts;
 mod landing;
 mod night;
@@ -133,21 +134,37 @@ fn inject(
     victims: &[Victims],
 ) -> BTreeMap<String, u64> {
     let (mut counts, mut stopped) = (BTreeMap::new(), Vec::new());
+    let gap = setting("KB_CHAOS_GAP", 40);
+    let mut last = Instant::now();
     let deadline = Instant::now() + Duration::from_secs(60 + faults / 2);
     while counts.values().sum::<u64>() < faults && Instant::now() < deadline {
         // After an overlap the queue may never move again, and leave nothing to aim at.
         if rng.u8(0..50) == 0 && oracle::saw_overlap(w) {
             return counts;
         }
-        thread::sleep(Duration::from_millis(rng.u64(0..40)));
+        // The time that a fault takes counts towards the next gap.
+        let due = last + Duration::from_millis(rng.u64(0..=gap));
+        thread::sleep(due.saturating_duration_since(Instant::now()));
+        last = Instant::now();
         for (pid, _) in stopped.extract_if(.., |(_, until)| *until <= Instant::now()) {
             w.signal(pid, SIGCONT);
         }
-        let &(kind, names) = rng.choice(victims).unwrap();
-        let running: Vec<_> =
-            w.processes().into_iter().filter(|(_, name)| names.contains(&&**name)).collect();
-        let Some((pid, _)) = rng.choice(running) else { continue };
+        let processes = w.processes();
+        let running = |names: &[&str]| -> Vec<i32> {
+            processes
+                .iter()
+                .filter(|(_, name)| names.contains(&&**name))
+                .map(|(pid, _)| *pid)
+                .collect()
+        };
+        let kinds = victims.iter().map(|&(kind, names)| (kind, running(names)));
+        let kinds: Vec<_> = kinds.filter(|(_, pids)| !pids.is_empty()).collect();
+        let Some((kind, pids)) = rng.choice(kinds) else { continue };
+        let pid = rng.choice(pids).unwrap();
         let signal = if rng.bool() { SIGKILL } else { SIGSTOP };
+        if (kind, signal) == ("sandbox", SIGKILL) {
+            oracle::note_broken_sandbox(w, pid);
+        }
         if w.signal(pid, signal) {
             *counts.entry(format!("{kind} {signal}")).or_default() += 1;
             // A supervisor stays stopped for long enough that it has to be replaced.

@@ -2,6 +2,7 @@
 //! holds the board to that.
 
 use crate::harness::*;
+use procfs::process::Process;
 use std::collections::{BTreeMap, HashMap};
 
 /// Ask before any wait for an idle board: a process that outlived its run holds
@@ -14,6 +15,42 @@ pub fn refuse_overlap(w: &World) {
     assert!(!saw_overlap(w), "a task had two live workers");
 }
 
+/// For a process of a sandbox that is about to be killed. To kb the wrapper is the worker,
+/// so it is right to stop whatever outlives that.
+pub fn note_broken_sandbox(w: &World, pid: i32) {
+    let parent = |process: &Process| Process::new(process.stat().ok()?.ppid).ok();
+    let run_of = |process: Process| {
+        process
+            .cmdline()
+            .ok()?
+            .iter()
+            .find_map(|word| word.strip_prefix("--run=").map(String::from))
+    };
+    if let Some(run) = std::iter::successors(Process::new(pid).ok(), parent).find_map(run_of) {
+        w.write(&format!("broken/{run}"), "");
+    }
+}
+
+#[test]
+fn each_process_of_a_sandbox_is_traced_to_its_run() {
+    if !can_sandbox() {
+        return;
+    }
+    let w = World::new("sandbox = true\n[profile.p]\ncommand = ['sleep', '600']");
+    w.add_for_profile();
+    w.tick();
+    wait_until("the worker to start", || w.processes().iter().any(|(_, name)| name == "sleep"));
+    let mut traced = 0;
+    for (pid, name) in w.processes() {
+        if name == "kb-sandbox" || name == "bwrap" {
+            note_broken_sandbox(&w, pid);
+            std::fs::remove_file(w.path("broken/1")).expect(&name);
+            traced += 1;
+        }
+    }
+    assert!(traced >= 3, "the wrapper, bwrap and the first process are missing");
+}
+
 /// Returns the run's figures if all is well.
 pub fn judge(w: &World, tasks_added: usize, may_be_cut_off: bool) -> Value {
     refuse_overlap(w);
@@ -23,11 +60,14 @@ pub fn judge(w: &World, tasks_added: usize, may_be_cut_off: bool) -> Value {
 
     let tasks = w.lines("kb list | kb show -");
     assert!(tasks.len() >= tasks_added, "acknowledged tasks were lost");
-    let stuck: Vec<_> = tasks.iter().filter(|task| task["status"] != "done").collect();
+    let stuck = tasks.iter().filter(|task| task["status"] != "done");
+    let stuck: Vec<_> =
+        stuck.map(|task| json!([task["id"], task["status"], task["reason"]]).to_string()).collect();
     assert!(stuck.is_empty(), "tasks are stuck: {stuck:?}");
     let runs = tasks.iter().flat_map(|task| task["runs"].as_array().unwrap());
     let runs: HashMap<u64, &Value> = runs.map(|run| (run["id"].as_u64().unwrap(), run)).collect();
 
+    let in_git = tasks.iter().any(|task| !task["work"].is_null());
     let (mut words, mut seen) = (BTreeMap::<&str, u64>::new(), std::collections::HashSet::new());
     for line in log.lines() {
         let (word, numbers) = line.split_once(' ').unwrap();
@@ -48,12 +88,17 @@ pub fn judge(w: &World, tasks_added: usize, may_be_cut_off: bool) -> Value {
                         .unwrap()
                         .contains(&format!("output {step}"))
             }
+            // A check, a review or a landing may still send it back.
+            "completed" if in_git => {
+                run["verdict"] == "completed" && run["summary"] == format!("run {id}")
+            }
             "completed" => {
                 seen.insert(("completed", task))
                     && is_completed
                     && run["summary"] == format!("run {id}")
             }
-            // Only being cut off from a shared board excuses that.
+            "terminated" if w.path(&format!("broken/{id}")).exists() => true,
+            // Otherwise only being cut off from a shared board excuses that.
             "terminated" => may_be_cut_off && (is_completed || run["outcome"] == "reclaimed"),
             _ => false,
         };

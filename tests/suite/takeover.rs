@@ -83,7 +83,7 @@ fn nothing_of_the_persons_outlives_the_takeover_however_that_ends() {
     for (end, status) in [
         ("kill -9 $taker", "ready"),
         ("kb cancel 1", "cancelled"),
-        ("kill -9 $supervisor; kb-reap; kb release 1", "ready"),
+        ("kill -9 $supervisor; until [ \"$(kb-reap)\" ]; do :; done; kb release 1", "ready"),
     ] {
         let (w, _) = running("");
         let taker = w.start("exec kb take 1 -- sh -c 'echo kept >mine; setsid gate never & echo $! >$W/next; mv $W/next $W/job; gate never'");

@@ -108,6 +108,10 @@ fn the_promises_hold_across_hosts() {
         wait_until("the last fault to end", || is_ailing.iter().all(|host| !host.load(Relaxed)));
     });
     oracle::refuse_overlap(&judge);
+    // For a moment after its cable is back, a host may still have no route.
+    for host in &hosts {
+        wait_until("a host to reach the board", || host.attempt("kb list").code == 0);
+    }
     thread::scope(|scope| hosts.iter().for_each(|host| _ = scope.spawn(|| host.drain())));
     hosts
         .iter()

@@ -60,3 +60,14 @@ fn on_a_shared_board_only_the_host_that_has_them_runs_the_task() {
     here.drain();
     assert_eq!(here.show(1)["result"], "1");
 }
+
+#[test]
+fn a_kept_path_wins_over_the_profiles_which_wins_over_the_adders() {
+    let w = World::new("[profile.p]\nenv = { PATH = '/of/the/profile' }");
+    let add = "PATH=/of/the/shell:$PATH kb add --assignee p";
+    w.sh(&format!("{add} --keep-env -- /bin/sh -c 'echo $PATH'; {add} -- /bin/sh -c 'echo $PATH'"));
+    w.drain();
+    let has = |task, folder| w.show(task)["result"].as_str().unwrap().contains(folder);
+    assert_eq!([has(1, "/of/the/shell"), has(1, "/of/the/profile")], [true, false]);
+    assert_eq!([has(2, "/of/the/shell"), has(2, "/of/the/profile")], [false, true]);
+}

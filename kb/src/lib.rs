@@ -13,6 +13,7 @@ mod events;
 mod export;
 mod fields;
 mod gc;
+mod help;
 mod hosts;
 mod import;
 mod inbox;
@@ -41,6 +42,7 @@ pub use {hosts::HostLine, view::report::Report};
 
 use clap::{Parser, Subcommand};
 use context::Context;
+use help::Grouped;
 use kb_board::{Via, invalid};
 use kb_cli::{BoardArgs, LeaseArgs};
 use kb_host::sandbox::door;
@@ -58,7 +60,7 @@ Exit codes: 0 done, 1 failed, 2 bad input, 3 the lease is not yours, 4 the board
 ///
 /// A task is named by its id or its key; - reads tasks from stdin, as JSON.
 #[derive(Parser)]
-#[command(name = "kb", version, after_help = EXAMPLE)]
+#[command(name = "kb", version, after_help = EXAMPLE, with_groups())]
 pub struct Args {
     #[command(subcommand)]
     command: Option<Command>,

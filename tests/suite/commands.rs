@@ -9,16 +9,14 @@ fn every_tool_and_subcommand_has_help_with_an_example() {
     let listed = help
         .lines()
         .skip_while(|line| *line != "Commands:")
-        .skip(1)
-        .take_while(|line| !line.is_empty());
-    let subcommands = listed
-        .map(|line| format!("kb {}", line.split_whitespace().next().unwrap()))
-        .filter(|name| name != "kb help");
+        .take_while(|line| *line != "Options:")
+        .filter(|line| line.starts_with(' '));
+    let subcommands = listed.map(|line| format!("kb {}", line.split_whitespace().next().unwrap()));
     let tools = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src/bin")).unwrap();
     let tools =
         tools.map(|file| file.unwrap().path().file_stem().unwrap().to_str().unwrap().to_owned());
     let all: Vec<_> = tools.chain(subcommands).collect();
-    assert!(all.len() > 30);
+    assert!(all.len() > 60);
     for command in all {
         assert_has(w.sh(&format!("{command} --help")), "Example");
         assert_has(include_str!("../../docs/tools.md"), &format!("`{command}"));

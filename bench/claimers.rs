@@ -4,7 +4,7 @@
 
 use anyhow::{Context, Result};
 use kb_board::{Host, rules::claim::Claimer};
-use kb_stages::claim::claim;
+use kb_stages::claim::{Streak, claim};
 use std::{sync::Barrier, thread, time::Instant};
 
 fn main() -> Result<()> {
@@ -25,9 +25,10 @@ fn main() -> Result<()> {
             .and_then(|mut board| claim(&mut board, claimer, &me, 1).map(|_| board));
         start.wait();
         let mut board = board?;
+        let mut streak = Streak::default();
         let mut total = 0;
         loop {
-            match claim(&mut board, claimer, &me, batch)?.len() {
+            match streak.claim(&mut board, claimer, &me, batch)?.len() {
                 0 => return Ok(total),
                 count => total += count,
             }

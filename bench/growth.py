@@ -128,7 +128,10 @@ def cost(command: str) -> Cost:
     before, _, measured = command.rpartition("; ")
     tries = []
     for _ in range(3):
-        sh("rm -rf copy copy.db imported; cp -a shape copy; sync -f copy")
+        # The board is copied a page at a time, as SQLite writes it. After `cp` the kernel
+        # caches a large file in large pieces, and a change of one page then syncs a whole piece.
+        sh("rm -rf copy copy.db imported; cp -al shape copy; rm copy/board.db*")
+        sh("for file in shape/board.db*; do dd if=$file of=copy/${file#*/} bs=4096 status=none; done; sync -f copy")
         # The first write after a copy waits for the disk, for longer if the copy was large.
         sh("kb comment focus first >/dev/null")
         timed = f"began=$EPOCHREALTIME; /usr/bin/time -qo kib -f %M {measured} >output 2>said || [ $? = 1 ]"

@@ -15,10 +15,10 @@ from pathlib import Path
 
 from growth import growth
 from landing import landing
-from repository import workspaces
+from repository import checkout, workspaces
 from sandbox import sandbox
 from shared import postgres
-from timing import ROOT, Work, background, board, floor, in_turn, ms, row, script, seconds, sh, tick, wait_for
+from timing import ROOT, Work, background, board, floor, in_turn, ms, row, script, seconds, sh, tick, using, wait_for
 
 HERMES = str(ROOT / "bench/.peers/hermes/bin/hermes")
 # Each note differs from the last, so that each heartbeat also writes an event.
@@ -40,22 +40,29 @@ def batch(count: int, task: str) -> None:
 
 
 def start() -> None:
-    board("idle")
-    board("beat")
-    lease = manual_lease()
+    def heartbeats(released: bool) -> float:
+        with using("beat", released):
+            board("beat")
+            return median_of(30, partial(beat, manual_lease()))
+
+    def ticks(released: bool) -> float:
+        with using("idle", released):
+            board("idle")
+            return median_of(30, partial(tick, "./idle"))
+
     task = json.loads(sh(f"'{HERMES}' kanban init >/dev/null; '{HERMES}' kanban create task --json"))["id"]
     sh(f"'{HERMES}' kanban claim {task}")
-    ours, least, idle_tick, theirs, dispatch = in_turn(
+    ours, old, idle_tick, old_tick, least, theirs, dispatch = in_turn(
         15,
-        *(partial(median_of, 30, work) for work in (partial(beat, lease), floor, partial(tick, "./idle"))),
+        *(partial(work, released) for work in (heartbeats, ticks) for released in (False, True)),
+        partial(median_of, 30, floor),
         lambda: seconds(HERMES, "kanban", "heartbeat", task, "--note", next(NOTES)),
         lambda: seconds(HERMES, "kanban", "dispatch"),
     )
-    beside = f"floor {ms(least)}; Hermes {ms(theirs)}"
-    row(
-        "`kb-heartbeat --note`", ms(ours), beside, f"{ours / least:.2f} of the floor; {theirs / ours:.0f} times quicker"
-    )
-    row("Idle five-stage tick", ms(idle_tick), f"Hermes {ms(dispatch)}", f"{dispatch / idle_tick:.0f} times quicker")
+    beside = f"released {ms(old)}; floor {ms(least)}; Hermes {ms(theirs)}"
+    row("`kb-heartbeat --note`", ms(ours), beside, f"{ours / old:.2f} of the release's")
+    beside = f"released {ms(old_tick)}; Hermes {ms(dispatch)}"
+    row("Idle five-stage tick", ms(idle_tick), beside, f"{idle_tick / old_tick:.2f} of the release's")
 
 
 def median_of(rounds: int, work: Work) -> float:
@@ -97,9 +104,11 @@ def throughput() -> None:
     batch(1000, '{"command": ["true"]}')
     names = (f"many{n}" for n in itertools.count())
 
-    def ours() -> float:
-        board(next(names))
-        return script("kb add --file tasks.jsonl; kb run --until-idle; kb wait")
+    def ours(released: bool) -> float:
+        name = next(names)
+        with using(name, released):
+            board(name)
+            return script("kb add --file tasks.jsonl; kb run --until-idle; kb wait")
 
     def spooler() -> float:
         sh("TS_SOCKET=ts.sock tsp -S 4 >/dev/null 2>&1")
@@ -108,12 +117,13 @@ def throughput() -> None:
         finally:
             sh("TS_SOCKET=ts.sock tsp -K")
 
-    times = in_turn(5, ours, partial(script, "seq 1000 | parallel --will-cite -j4 true"), spooler)
+    gnu = partial(script, "seq 1000 | parallel --will-cite -j4 true")
+    times = in_turn(5, partial(ours, False), gnu, spooler, partial(ours, True))
     with background("pueued"):
         wait_for("pueue parallel 4")
         times.append(10 * script("for _ in {1..100}; do pueue add -- true; done; pueue wait"))
-    kb, parallel, tsp, pueue = (f"{1000 / took:.0f}" for took in times)
-    beside = f"GNU parallel {parallel}; task-spooler {tsp}; pueue {pueue}"
+    kb, parallel, tsp, old, pueue = (f"{1000 / took:.0f}" for took in times)
+    beside = f"released {old}; GNU parallel {parallel}; task-spooler {tsp}; pueue {pueue}"
     row("1,000 no-op tasks, 4 slots", f"{kb} a second", beside, f"{times[1] / times[0]:.2f} of GNU parallel's rate")
 
 
@@ -139,17 +149,27 @@ def latency() -> None:
     row("From a worker's death to its record", ms(gap), f"floor {ms(least)}", f"{gap / least:.1f} times the floor")
 
 
+def crowd(works: list[Work]) -> tuple[float, str]:
+    """Does each 200 times, all at once. Returns the median, and the figures as text."""
+    began = time.perf_counter()
+    with ThreadPoolExecutor(len(works)) as pool:
+        times = [took for times in pool.map(lambda work: [work() for _ in range(200)], works) for took in times]
+    rate = len(times) / (time.perf_counter() - began)
+    median, tail = statistics.median(times), statistics.quantiles(times, n=100)[-1]
+    return median, f"median {ms(median)}, 99th percentile {ms(tail)}, {rate:.0f} a second"
+
+
 def contention() -> None:
-    board("crowd")
-    floor()
     figures = []
-    for works in ([partial(beat, manual_lease()) for _ in range(32)], [floor] * 32):
-        with ThreadPoolExecutor(32) as pool:
-            times = [took for times in pool.map(lambda work: [work() for _ in range(200)], works) for took in times]
-        figures.append((statistics.median(times), statistics.quantiles(times, n=100)[-1]))
-    ours, least = (f"median {ms(median)}, 99th percentile {ms(tail)}" for median, tail in figures)
-    ratio = figures[0][1] / figures[0][0]
-    row("32 processes heartbeating", ours, f"floor: {least}", f"no failure; {ratio:.1f} times the median")
+    for released in (False, True):
+        with using("crowd", released):
+            board("crowd")
+            figures.append(crowd([partial(beat, manual_lease()) for _ in range(32)]))
+    floor()
+    (median, ours), (old_median, old), (_, least) = *figures, crowd([floor] * 32)
+    _, bare = crowd([partial(seconds, "kb-heartbeat", "--version")] * 32)
+    beside = f"released: {old}; floor: {least}; `kb-heartbeat --version`: {bare}"
+    row("32 processes heartbeating", ours, beside, f"no failure; {median / old_median:.2f} of the release's median")
 
 
 def kib(pid: int, file: str, *names: str) -> int:
@@ -200,7 +220,7 @@ def bulk() -> None:
             f"{count:,} tasks, {shape}",
             "; ".join(cells),
             "",
-            f"no heartbeat failed; the slowest took {max(beats):.1f} s",
+            f"none of {len(beats)} heartbeats failed; the slowest took {ms(max(beats))}",
         )
 
 
@@ -228,8 +248,8 @@ def flood() -> None:
     )
 
 
-ALL = start, scale, throughput, latency, contention, idle, bulk, growth, flood, workspaces, landing, sandbox, postgres
-PARTS = {part.__name__: part for part in ALL}
+BOARDS = start, scale, throughput, latency, contention, idle, bulk, growth, flood
+PARTS = {part.__name__: part for part in (*BOARDS, workspaces, checkout, landing, sandbox, postgres)}
 
 if __name__ == "__main__":
     os.chdir(Path.home())

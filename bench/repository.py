@@ -4,7 +4,7 @@ import itertools
 from functools import partial
 from pathlib import Path
 
-from timing import board, in_turn, row, script, sh
+from timing import board, in_turn, ms, row, script, sh
 
 NUMBERS = itertools.count()
 GIT = "git -c core.fsync=objects,reference -c core.fsyncMethod=batch -c gc.auto=0"
@@ -28,10 +28,32 @@ def by_hand(command: str) -> float:
     return script(f"{GIT} -C repo worktree add -q ../{name}; cd {name}; {command}; {GIT} add -A; {GIT} commit -qm work")
 
 
-def workspaces() -> None:
-    write_files("repo", 5000)
+def make_repo(name: str, count: int) -> None:
+    write_files(name, count)
     sh("git config --global user.name Bench; git config --global user.email bench@localhost")
-    sh("cd repo; git init -q -b main; git add .; git -c gc.auto=0 commit -qm first; git gc -q")
+    sh(f"cd {name}; git init -q -b main; git add .; git -c gc.auto=0 commit -qm first; git gc -q")
+
+
+def checkout() -> None:
+    make_repo("large", 20_000)
+
+    def ours() -> float:
+        board(f"git{next(NUMBERS)}")
+        sh(f"kb add --workspace clone:large --branch b{next(NUMBERS)} -- date +%s.%N; sync")
+        began = float(sh("echo $EPOCHREALTIME; kb-claim | kb-spawn >/dev/null; kb wait >/dev/null"))
+        return float(sh("kb log 1")) - began
+
+    def plain() -> float:
+        sh("sync")
+        return script(f"git -C large worktree add -q ../plain{next(NUMBERS)}")
+
+    clone, worktree = in_turn(7, ours, plain)
+    name = "From claim to worker, in a clone of 20,000 files"
+    row(name, ms(clone), f"`git worktree add` {ms(worktree)}", f"{clone / worktree:.2f} of that")
+
+
+def workspaces() -> None:
+    make_repo("repo", 5000)
 
     def report(name: str, times: list[float]) -> None:
         clone, worktree, plain = (f"{took:.1f} s" for took in times)

@@ -13,6 +13,7 @@ ROOT = Path(__file__).resolve().parents[1]
 QUIET = [(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0), (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
 STAGES = ["kb-reap", "kb-reclaim", "kb-promote", "kb-claim", "kb-spawn"]
 Work = Callable[[], float]
+RELEASED = ROOT / "bench/.peers/released/bin"
 
 
 def sh(script: str) -> str:
@@ -25,6 +26,20 @@ def board(name: str, config: str = "") -> None:
     os.environ["KB_BOARD"] = f"{Path.home()}/{name}"
     sh("rm -rf $KB_BOARD; kb init")
     Path(name, "config.toml").write_text(config)
+
+
+@contextmanager
+def using(name: str, released: bool = False) -> Iterator[None]:
+    """Makes a board the current one for a while, with today's tools or the last release's."""
+    before = dict(os.environ)
+    os.environ["KB_BOARD"] = f"{Path.home()}/{name}"
+    if released:
+        os.environ["PATH"] = f"{RELEASED}:{before['PATH']}"
+    try:
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(before)
 
 
 def seconds(*argv: str) -> float:

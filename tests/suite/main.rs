@@ -28,6 +28,7 @@ mod fallback;
 mod followups;
 mod formats;
 mod goals;
+mod guide;
 mod harness;
 mod hosts;
 mod imports;

@@ -105,3 +105,28 @@ fn a_person_settles_tasks_that_are_not_running_all_or_none() {
         json!(["blocked", "cancelled"])
     );
 }
+
+#[test]
+fn the_table_of_config_keys_has_every_key() {
+    let source = include_str!("../../lib/config/src/section.rs")
+        .split("impl Section")
+        .next()
+        .unwrap()
+        .to_owned()
+        + include_str!("../../lib/board/src/limits.rs")
+            .split("macro_rules! define_limits")
+            .next()
+            .unwrap();
+    let field = regex_lite::Regex::new(r"(?m)^ {12}(?:pub )?([a-z_]+): ").unwrap();
+    let keys: Vec<_> = field.captures_iter(&source).map(|found| found[1].to_owned()).collect();
+    assert!(keys.len() > 70, "{keys:?}");
+    let rows = include_str!("../../docs/config.md").split("## Every key").nth(1).unwrap();
+    let rows = rows.split("\n## ").next().unwrap().lines().filter_map(|row| row.split('|').nth(1));
+    let named: String = rows.collect();
+    for key in keys {
+        assert!(
+            named.contains(&format!("`{key}`")) || named.contains(&format!("`[{key}")),
+            "{key}"
+        );
+    }
+}

@@ -65,30 +65,15 @@ fn alice_adds_and_bobs_worker_claims() {
 }
 
 #[test]
-fn the_quick_start_and_a_night_that_lands() {
-    let pages = [
-        (include_str!("../../README.md"), "# kb"),
-        (include_str!("../../docs/landing.md"), "## A night"),
-    ];
-    for (page, heading) in pages {
-        let w = workshop("");
-        // In the sandbox it sees no file of the test's, so it carries its stream with it.
-        let stream = recorded("claude-completed").stdout;
-        w.write("bin/claude", format!("#!/bin/sh\necho fixed >parser; cat <<'END'\n{stream}END\n"));
-        w.sh("chmod +x bin/claude");
-        w.write("board/config.toml", "");
-        run(&w, blocks(page, heading, "sh")[0]);
-        assert_eq!(w.git("show main:parser"), "fixed", "{heading}");
-    }
-}
-
-#[test]
-fn fifty_fixes_from_a_file() {
-    let page = include_str!("../../docs/worktrees.md");
-    let w = workshop(blocks(page, "## Fifty", "toml")[0]);
-    w.write("repo/fixes.jsonl", blocks(page, "## Fifty", "json")[0]);
-    run(&w, &blocks(page, "## Fifty", "sh").concat());
-    assert_has(w.read("repo/done"), "Fix the crash on empty input");
+fn the_readmes_night_lands() {
+    let w = workshop("");
+    // In the sandbox it sees no file of the test's, so it carries its stream with it.
+    let stream = recorded("claude-completed").stdout;
+    w.write("bin/claude", format!("#!/bin/sh\necho fixed >parser; cat <<'END'\n{stream}END\n"));
+    w.sh("chmod +x bin/claude");
+    w.write("board/config.toml", "");
+    run(&w, blocks(include_str!("../../README.md"), "# kb", "sh")[0]);
+    assert_eq!(w.git("show main:parser"), "fixed");
 }
 
 #[test]

@@ -19,7 +19,11 @@ pub fn run_of(tx: &Tx, lease: &Lease) -> Result<Run> {
 
 /// The check before every write on behalf of a run.
 pub fn held(tx: &Tx, lease: &Lease) -> Result<Run> {
-    let run = run_of(tx, lease)?;
+    still_open(run_of(tx, lease)?)
+}
+
+/// As [`held`], for whoever has the run from [`run_of`].
+pub fn still_open(run: Run) -> Result<Run> {
     match run.outcome {
         None => Ok(run),
         Some(outcome) => Err(Error::NotYours(format!(

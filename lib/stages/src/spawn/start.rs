@@ -37,7 +37,7 @@ pub(super) fn start(
             Err(invalid!("run {} is a manual claim, which has no worker to start", run.id))
         }
         run if run.started_at.is_some() => Ok(None),
-        _ => Facts::read(tx, lease::held(tx, lease)?).map(Some),
+        run => Facts::read(tx, lease::still_open(run)?).map(Some),
     })?;
     let Some(facts) = facts else { return Ok(repeated()) };
     home.await_deletion(facts.task.id)?;

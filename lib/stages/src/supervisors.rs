@@ -60,15 +60,14 @@ pub fn launch(home: &Home, job: Job, run: RunId, env: Option<&Environment>) -> R
 }
 
 impl Launched {
-    pub(crate) fn has_spoken(&self) -> bool {
-        linux::wait_readable(&[self.0.get_ref().as_fd()], Some(Duration::ZERO))
+    pub(crate) fn speaks_within(&self, patience: Duration) -> bool {
+        !self.0.buffer().is_empty()
+            || linux::wait_readable(&[self.0.get_ref().as_fd()], Some(patience))
     }
 
     /// `None` if none has come in that time. It is empty if the supervisor has gone.
     fn line_within(&mut self, patience: Duration) -> Option<String> {
-        if self.0.buffer().is_empty()
-            && !linux::wait_readable(&[self.0.get_ref().as_fd()], Some(patience))
-        {
+        if !self.speaks_within(patience) {
             return None;
         }
         let mut line = String::new();

@@ -10,6 +10,7 @@ use kb_cli::{Quiet, output};
 use kb_config::Config;
 use kb_host::{Home, linux};
 use std::collections::VecDeque;
+use std::time::Duration;
 
 /// An error is one that was not the task's own fault.
 pub(super) type Answer = (Order, Result<Line>);
@@ -54,14 +55,16 @@ impl Spawner {
         answers.extend(self.hear(may_wait));
         let mut result = Ok(());
         for (order, answer) in answers {
-            answer.iter().for_each(warn_of_deadly_service);
-            lines.push(answer.unwrap_or_else(|error| {
-                let line = order.failed(&error);
-                if result.is_ok() {
-                    result = Err(error);
+            match answer {
+                Ok(line) => {
+                    warn_of_deadly_service(&line);
+                    lines.push(line);
                 }
-                line
-            }));
+                Err(error) => {
+                    lines.push(order.failed(&error));
+                    result = result.and(Err(error));
+                }
+            }
         }
         result
     }
@@ -115,7 +118,7 @@ impl Spawner {
 
 fn is_over(started: &Result<Started>) -> bool {
     match started {
-        Ok(Started::Launched(supervisor)) => supervisor.has_spoken(),
+        Ok(Started::Launched(supervisor)) => supervisor.speaks_within(Duration::ZERO),
         Ok(Started::Answered(_)) | Err(_) => true,
     }
 }

@@ -58,9 +58,7 @@ impl World {
 
     /// For what only SQLite has.
     pub fn empty_local() -> Self {
-        let built = Path::new(env!("CARGO_BIN_EXE_kb")).parent().unwrap().into();
-        // A long chaos run is quicker with a release build.
-        let tools = std::env::var_os("KB_TEST_TOOLS").map_or(built, PathBuf::from);
+        let tools = Path::new(env!("CARGO_BIN_EXE_kb")).parent().unwrap().into();
         let dir = tempfile::tempdir_in(std::env::temp_dir().canonicalize().unwrap()).unwrap();
         Self { dir, mark: fastrand::u64(1 << 61..1 << 62), tools, url: None, prefix: Vec::new() }
     }

@@ -93,3 +93,47 @@ fn a_run_of_the_check_alone_holds_its_slot() {
     w.sh("tick; kb add b --assignee p; tick");
     assert_eq!([w.status(1), w.status(2)], ["running", "ready"]);
 }
+
+#[test]
+fn a_check_that_is_cut_short_is_run_again_alone() {
+    let keys = "verify = ['sh', '-c', 'ls >>$W/seen; touch dropping $W/checking; gate']";
+    let script = "echo once >>$W/workers; touch new; [ -e $W/quiet ] && echo said || kb complete --summary said";
+    for (n, w) in
+        World::with_either(keys, script).chain([World::with_profile(keys, script)]).enumerate()
+    {
+        w.sh(if n == 1 { "touch quiet" } else { "true" });
+        w.add_for_profile();
+        let supervisor = pid(&w.tick()[0]["supervisor_pid"]);
+        w.await_file("checking");
+        w.signal(supervisor, SIGTERM);
+        w.await_end(1);
+        w.sh("rm checking; tick");
+        w.await_file("checking");
+        w.sh("kb release 1");
+        w.await_end(1);
+        w.sh("touch go; kb run --until-idle; kb wait");
+        assert_eq!(w.outcomes(1), ["reclaimed:shutdown", "reclaimed:released", "completed"]);
+        assert_eq!(
+            (w.read("workers"), w.show(1)["result"].clone()),
+            ("once\n".into(), json!("said"))
+        );
+        if n < 2 {
+            assert_eq!(
+                (w.read("seen"), w.show(1)["work"]["files"].clone()),
+                ("file\nnew\n".repeat(3), json!(["new"]))
+            );
+        }
+    }
+}
+
+#[test]
+fn a_check_with_shell_syntax_is_refused() {
+    let w = World::new("");
+    for check in
+        ["echo lint; false", "a|b", "a >out", "a&", "a\nb", "[ -f x ] && b", "a $(b)", "a `b`"]
+    {
+        w.attempt(&format!("kb add --verify '{check}' -- true")).fails(2, "no shell reads this");
+    }
+    let added = w.lines(r#"kb add --verify 'find . -exec grep "a|b;" {} \;' -- true"#);
+    assert_eq!(added[0]["verify"], json!(["find", ".", "-exec", "grep", "a|b;", "{}", ";"]));
+}

@@ -78,3 +78,37 @@ fn gc_saves_a_dirty_worktree_first_and_keeps_its_branch() {
     assert_eq!(w.sh("ls repo/.git/worktrees | xargs"), "2 mine\n");
     assert_has(w.sh("kb diff 1"), "+two");
 }
+
+#[test]
+fn gc_saves_an_edit_that_the_index_hides() {
+    for hide in [
+        "git config core.ignoreStat true; git update-index --really-refresh",
+        "git update-index --assume-unchanged file",
+        "git update-index --skip-worktree file",
+    ] {
+        for w in World::with_either("require_change = false", "true") {
+            w.sh(&format!("kb add a --assignee p; kb run --until-idle; cd board/worktrees/1; {hide}; echo two >file"));
+            let line = &w.lines("kb gc --older-than 0")[0];
+            assert_eq!(
+                w.git(&format!("show {}:file", line["commit"].as_str().unwrap())),
+                "two",
+                "{hide}"
+            );
+        }
+    }
+}
+
+#[test]
+fn gc_keeps_files_in_a_submodule_that_is_not_checked_out() {
+    for w in World::with_either("", "echo fix >vendor/fix.c") {
+        w.sh("cd repo; printf '[submodule \"v\"]\\npath = vendor\\nurl = ../none\\n' >.gitmodules; git add .gitmodules
+              git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),vendor; git commit -qm sub
+              kb add a --assignee p; kb run --until-idle");
+        assert_eq!(w.status(1), "review");
+        assert_has(
+            w.lines("kb cancel 1 >&2; kb gc --older-than 0")[0]["reason"].clone(),
+            "\"vendor\" (it has files",
+        );
+        assert_eq!(w.read("board/worktrees/1/vendor/fix.c"), "fix\n");
+    }
+}

@@ -22,7 +22,6 @@ pub enum Part {
 /// Blank lines are passed over.
 pub fn read(file: &Path, part: Part, flags: &Spec, tasks: &mut NewTasks) -> Result<()> {
     let mut reader = BufReader::new(input::open(file)?);
-
     for number in 1..=bounds::BATCH + 1 {
         let mut line = String::new();
         match (&mut reader).take(bounds::TEXT as u64 + 1).read_line(&mut line) {

@@ -2,7 +2,8 @@
 
 use kb_board::time::{Awake, Now, Time};
 use nix::time::{ClockId, clock_gettime};
-use std::{fs, sync::LazyLock, time::Duration};
+use std::time::{Duration, SystemTime};
+use std::{fs, sync::LazyLock};
 
 fn millis(clock: ClockId) -> i64 {
     let reading = clock_gettime(clock).expect("Linux has this clock");
@@ -32,7 +33,7 @@ pub fn now() -> Now {
 }
 
 /// By the wall clock as that is set now.
-pub fn booted_at() -> std::time::SystemTime {
-    let up = nix::time::clock_gettime(nix::time::ClockId::CLOCK_BOOTTIME).map(Into::into);
-    std::time::SystemTime::now() - up.unwrap_or_default()
+pub fn booted_at() -> SystemTime {
+    let up = clock_gettime(ClockId::CLOCK_BOOTTIME).map(Duration::from);
+    SystemTime::now() - up.unwrap_or_default()
 }

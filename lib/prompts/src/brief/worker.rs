@@ -105,11 +105,11 @@ impl Pages<'_> {
             _ => {}
         }
         items.extend(run.sandbox.as_ref().map(|confinement| format!(
-"You are in a sandbox, so run whatever commands the task needs. Only that directory and \
+            "You are in a sandbox, so run whatever commands the task needs. Only that directory and \
              package caches are kept; the user's other files and credentials are not there. The \
              network is {}, through the proxy in your environment. If you need more, say so with `kb block`.\n\n",
-text::head(&serde_json::json!(confinement.network).to_string(), KIB)
-)));
+            text::head(&serde_json::json!(confinement.network).to_string(), KIB)
+        )));
         items.extend(task.skills.iter().map(|skill| {
             format!("Use the skill {skill}: read {}\n\n", self.home.skill(skill).display())
         }));

@@ -1,14 +1,14 @@
 //! The user's own proxy, from `HTTPS_PROXY` and its kin.
 
-use super::request::Request;
 use crate::job::Job;
 use anyhow::{Context, Result, anyhow};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use kb_board::Hosts;
-use std::net::{SocketAddr, ToSocketAddrs};
+use kb_board::{HostPattern, Hosts};
+use std::net::SocketAddr;
+use url::Url;
 
 pub struct Upstream {
-    address: String,
+    address: Url,
     /// For a `Proxy-Authorization` header.
     pub login: Option<String>,
 }
@@ -38,8 +38,7 @@ impl Upstreams {
         }
     }
 
-    pub fn choose(&self, request: &Request) -> Option<Result<&Upstream>> {
-        let target = &request.target;
+    pub fn choose(&self, target: &HostPattern, is_tunnel: bool) -> Option<Result<&Upstream>> {
         let host = if let Hosts::Address(address) = target.hosts {
             address.to_string()
         } else {
@@ -53,7 +52,7 @@ impl Upstreams {
         if target.is_loopback() || self.exceptions.iter().any(is_excepted) {
             return None;
         }
-        let upstream = if request.is_tunnel() { &self.for_tunnels } else { &self.for_http };
+        let upstream = if is_tunnel { &self.for_tunnels } else { &self.for_http };
         Some(
             upstream
                 .as_ref()?
@@ -64,24 +63,16 @@ impl Upstreams {
 }
 
 impl Upstream {
-    fn parse(url: &str) -> Option<Self> {
-        let rest = match url.split_once("://") {
-            Some(("http", rest)) => rest,
-            Some(_) => return None,
-            None => url,
-        };
-        let (login, host) =
-            rest.rsplit_once('@').map_or((None, rest), |(login, host)| (Some(login), host));
-        let host = host.trim_end_matches('/');
-        let has_port = host.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
-        let decoded = |login| percent_encoding::percent_decode_str(login).collect::<Vec<_>>();
-        Some(Self {
-            address: if has_port { host.into() } else { format!("{host}:80") },
-            login: login.map(|login| BASE64_STANDARD.encode(decoded(login))),
-        })
+    fn parse(text: &str) -> Option<Self> {
+        let scheme = if text.contains("://") { "" } else { "http://" };
+        let address = Url::parse(&format!("{scheme}{text}")).ok()?;
+        let login = format!("{}:{}", address.username(), address.password().unwrap_or_default());
+        let login: Vec<_> = percent_encoding::percent_decode_str(&login).collect();
+        let login = (login != b":").then(|| BASE64_STANDARD.encode(login));
+        (address.scheme() == "http").then_some(Self { address, login })
     }
 
     pub fn addresses(&self) -> Result<Vec<SocketAddr>> {
-        Ok(self.address.to_socket_addrs().context("cannot find your own proxy")?.collect())
+        self.address.socket_addrs(|| None).context("cannot find your own proxy")
     }
 }

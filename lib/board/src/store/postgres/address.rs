@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
+use url::Url;
 
 /// Each setting that a URL may have after its `?`, and the variable that stands in for it.
 const SETTINGS: [(&str, &str); 26] = [
@@ -171,25 +172,37 @@ pub(super) fn refuse_pipe(file: &str) -> Result<()> {
 
 const ESCAPES: &str = "in a password, write @ / ? as %40 %2F %3F";
 
-fn settings_in(url: &str) -> Result<BTreeMap<String, String>> {
-    let rest = url.strip_prefix("postgres://").or(url.strip_prefix("postgresql://"));
-    let rest = rest.ok_or_else(|| invalid!("it must look like postgres://USER@HOST/DATABASE"))?;
-    let (server, tail) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
-    let (database, query) = tail.split_once('?').unwrap_or((tail, ""));
-    if server.matches('@').count() > 1 || tail.contains('@') {
+fn settings_in(text: &str) -> Result<BTreeMap<String, String>> {
+    // libpq knows no fragments, and lets a URL have a user or a port with no host.
+    const NO_HOST: &str = "no-host.invalid";
+    let empty_host = regex_lite::Regex::new("^([a-z]+://(?:[^/?@]*@)?)(:[0-9]*)?([/?]|$)");
+    let text = text.replace('#', "%23");
+    let text = empty_host.expect("it is valid").replace(&text, format!("${{1}}{NO_HOST}$2$3"));
+    if text.matches('@').count() > 1 {
         return Err(invalid!("it has a stray @; {ESCAPES}"));
     }
-    let (login, server) = server.split_once('@').unwrap_or(("", server));
-    let (user, password) = login.split_once(':').unwrap_or((login, ""));
-    let (host, port) =
-        server.rsplit_once(':').filter(|(_, port)| !port.ends_with(']')).unwrap_or((server, ""));
+    let shape = "it must look like postgres://USER@HOST/DATABASE";
+    let url = match Url::parse(&text) {
+        Ok(url) if ["postgres", "postgresql"].contains(&url.scheme()) && url.has_host() => url,
+        Err(url::ParseError::InvalidPort) => {
+            return Err(invalid!("its port is not a number; {ESCAPES}"));
+        }
+        _ => return Err(invalid!("{shape}")),
+    };
+    let query = url.query().unwrap_or_default();
+    if url.path().contains('@') || query.contains('@') {
+        return Err(invalid!("it has a stray @; {ESCAPES}"));
+    }
+    let host = url.host_str().filter(|host| *host != NO_HOST).unwrap_or_default();
+    let port = url.port().map(|port| port.to_string()).unwrap_or_default();
     let mut pairs = vec![
-        ("user", user),
-        ("password", password),
+        ("user", url.username()),
+        ("password", url.password().unwrap_or_default()),
         ("host", host.trim_matches(['[', ']'])),
-        ("port", port),
-        ("dbname", database.trim_start_matches('/')),
+        ("port", &port),
+        ("dbname", url.path().trim_start_matches('/')),
     ];
+    // A plus sign is no space here, as it would be in a form.
     for pair in query.split('&').filter(|pair| !pair.is_empty()) {
         let known =
             pair.split_once('=').filter(|(key, _)| SETTINGS.iter().any(|(known, _)| known == key));
@@ -235,6 +248,20 @@ mod tests {
             Address::parse("postgres://me:p%40ss@[::1]/work?schema=s", "kb", variable).unwrap();
         assert_eq!(address.to_string(), "postgres://me@::1:6432/work?schema=s");
         assert_eq!(address.password().unwrap().unwrap(), "p@ss");
+    }
+
+    #[test]
+    fn the_forms_that_psql_takes_are_read() {
+        for (url, host, port, password) in [
+            ("postgres://me@/db?host=/run/pg", "/run/pg", "5432", None),
+            ("postgresql://me:a#b+c@:6000/db", "/var/run/postgresql", "6000", Some("a#b+c")),
+            ("postgres://me@%2Frun%2Fpg/db?password=a+b", "/run/pg", "5432", Some("a+b")),
+            ("postgres:///db?user=me", "/var/run/postgresql", "5432", None),
+        ] {
+            let address = Address::parse(url, "kb", |_| None).unwrap();
+            assert_eq!(address.to_string(), format!("postgres://me@{host}:{port}/db?schema=kb"));
+            assert_eq!(address.get("password"), password, "{url}");
+        }
     }
 
     #[test]

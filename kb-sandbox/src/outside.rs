@@ -88,7 +88,7 @@ fn git_settings(job: &Job) -> Option<(PathBuf, String)> {
     let is_users_checkout =
         !job.workspace.starts_with(job.home.path()) && job.workspace.join(".git").exists();
     let file = std::env::home_dir().filter(|_| is_users_checkout)?.join(".gitconfig");
-    Some((file, git::users_identity()))
+    Some((file, git::users_identity().ok()?))
 }
 
 /// A supervisor signals each of its run's processes by itself, and so does systemd.

@@ -51,7 +51,7 @@ pub fn copy(repo: &Git, clone: &Git) -> Result<()> {
     let git_dir = super::git_dir(&clone.dir)?;
     git_dir.write(FILE, "")?;
     let mut seen_anyway = entries(clone)?;
-    let mut text = String::new();
+    let mut settings = Vec::new();
     for entry in entries(repo)? {
         if let Some(at) = seen_anyway.iter().position(|seen| *seen == entry) {
             seen_anyway.remove(at);
@@ -68,24 +68,22 @@ pub fn copy(repo: &Git, clone: &Git) -> Result<()> {
             }
             value = without_login(&value);
         }
-        let value = value.as_str();
         let is_relative_remote =
             name.starts_with("remote.") && name.ends_with("url") && value.starts_with('.');
-        text += &if is_relative_remote {
-            line(name, &repo.dir.join(value).to_string_lossy())
-        } else {
-            line(name, value)
-        };
+        if is_relative_remote {
+            value = repo.dir.join(value).to_string_lossy().into_owned();
+        }
+        settings.push((name.to_owned(), value));
     }
-    Ok(git_dir.write(FILE, text)?)
+    Ok(git_dir.write(FILE, as_file(&settings)?)?)
 }
 
 /// The identity that the user's own settings give, as a file of settings. No workspace is read for it.
-pub fn users_identity() -> String {
+pub fn users_identity() -> Result<String> {
     let ask = ["config", "--global", "--includes", "-z", "--get-regexp", r"^user\.(name|email)$"];
     let listing = Git::at(Path::new("/")).run(ask).unwrap_or_default();
     let settings = listing.split_terminator('\0').filter_map(|entry| entry.split_once('\n'));
-    settings.map(|(name, value)| line(name, value)).collect()
+    as_file(&Vec::from_iter(settings.map(|(name, value)| (name.into(), value.into()))))
 }
 
 /// `https://name:token@host/path` as `https://host/path`.
@@ -95,14 +93,13 @@ fn without_login(value: &str) -> String {
     parts.map_or(value.into(), |(scheme, rest)| format!("{scheme}://{rest}"))
 }
 
-fn line(name: &str, value: &str) -> String {
-    let quoted = |text: &str| {
-        format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n"))
-    };
-    let (section, key) = name.rsplit_once('.').unwrap_or_default();
-    let heading = match section.split_once('.') {
-        Some((section, subsection)) => format!("{section} {}", quoted(subsection)),
-        None => section.into(),
-    };
-    format!("[{heading}]\n\t{key} = {}\n", quoted(value))
+/// Git writes the file, in a place that no worker can reach.
+fn as_file(settings: &[(String, String)]) -> Result<String> {
+    let folder = tempfile::tempdir()?;
+    let file = folder.path().join("config");
+    std::fs::write(&file, "")?;
+    for (name, value) in settings {
+        Git::at(folder.path()).run(["config", "--file=config", "--add", "--", name, value])?;
+    }
+    Ok(std::fs::read_to_string(file)?)
 }

@@ -32,7 +32,8 @@ pub struct AgentProcess {
 struct News {
     signal: OnceLock<i32>,
     bad_line: OnceLock<String>,
-    has_closed: OnceLock<()>,
+    has_closed_stdout: OnceLock<()>,
+    has_closed_stdin: OnceLock<()>,
 }
 
 impl AgentProcess {
@@ -54,15 +55,22 @@ impl AgentProcess {
         let (of_lines, of_signals) = (news.clone(), news.clone());
         thread::spawn(move || read_lines(stdout, &lines, &of_lines));
         thread::spawn(move || watch_signals(&signals, &inputs, &of_signals));
-        let outgoing = futures::sink::unfold(stdin, async |mut stdin, line: String| {
-            stdin.write_all((line + "\n").as_bytes()).map(|()| stdin)
+        let writer = (stdin, news.clone());
+        let outgoing = futures::sink::unfold(writer, async |(mut stdin, news), line: String| {
+            let written = stdin.write_all((line + "\n").as_bytes());
+            written.inspect_err(|_| _ = news.has_closed_stdin.set(())).map(|()| (stdin, news))
         });
         Ok((Self { child, news }, Lines::new(outgoing, incoming)))
     }
 
     /// Its stdin is closed by now. Returns how the work ended, with all that is known.
     pub fn finish(mut self, ending: Ending) -> Ending {
-        let has_closed = self.news.has_closed.get().is_some();
+        let has_closed_stdin = self.news.has_closed_stdin.get().is_some();
+        let has_closed_stdout = self.news.has_closed_stdout.get().is_some();
+        let has_gone = |error| {
+            has_closed_stdin
+                || (has_closed_stdout && agent_client_protocol::is_incoming_transport_closed(error))
+        };
         // It is our child and is not reaped, so its pid is still its own.
         if let Ok(Some(agent)) = ProcessId::of(self.child.id() as i32).and_then(ProcessId::open) {
             if !agent.ends_within(GRACE) {
@@ -73,23 +81,19 @@ impl AgentProcess {
             }
         }
         let status = self.child.wait().map_or(String::new(), |status| status.to_string());
+        let has_gone = matches!(&ending, Ending::Refused(error) if has_gone(error));
         match (ending, self.news.signal.get(), self.news.bad_line.get()) {
             (Ending::Done, ..) => Ending::Done,
             (_, Some(&signal), _) => Ending::Stopped(signal),
             (_, _, Some(line)) => {
                 Ending::Failed(format!("the agent does not speak JSON-RPC on its stdout: {line}"))
             }
-            (Ending::Refused(error), ..) if has_closed && is_about_the_pipe(&error) => {
+            _ if has_gone => {
                 Ending::Failed(format!("the agent went before it had answered ({status})"))
             }
             (ending, ..) => ending,
         }
     }
-}
-
-fn is_about_the_pipe(error: &agent_client_protocol::Error) -> bool {
-    agent_client_protocol::is_incoming_transport_closed(error)
-        || format!("{error:?}").contains("Broken pipe")
 }
 
 /// The connection would answer a bad line with an error and wait on, perhaps for ever. So it ends at one.
@@ -98,7 +102,7 @@ fn read_lines(stdout: ChildStdout, lines: &UnboundedSender<io::Result<String>>, 
     loop {
         let mut line = Vec::new();
         if !matches!((&mut stdout).take(LONGEST_LINE).read_until(b'\n', &mut line), Ok(1..)) {
-            _ = news.has_closed.set(());
+            _ = news.has_closed_stdout.set(());
             return;
         }
         let line = String::from_utf8_lossy(&line).trim().to_owned();

@@ -76,7 +76,7 @@ impl Post<'_> {
         }
         if let Some(why) = error["message"].as_str() {
             // The issue has been deleted or archived, or the key's user cannot see it.
-            let is_about_issue = why.starts_with("Entity not found:") || why.contains("archived");
+            let is_about_issue = error["extensions"]["type"] == "invalid input";
             let detail = error["extensions"]["userPresentableMessage"]
                 .as_str()
                 .map(|detail| format!(" ({detail})"));

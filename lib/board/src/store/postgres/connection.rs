@@ -112,22 +112,20 @@ fn explain(address: &Address, error: &tokio_postgres::Error) -> Error {
     let Some(refusal) = error.as_db_error() else {
         let what = error.to_string();
         let why = error.source().map(ToString::to_string).unwrap_or_default();
-        let cut_off = error.source().and_then(|why| why.downcast_ref::<std::io::Error>());
-        let cut_off = cut_off.is_some_and(|why| why.kind() != std::io::ErrorKind::InvalidData);
+        let cause = error.source().and_then(|why| why.downcast_ref::<std::io::Error>());
+        // A server that is not of the kind that `target_session_attrs` asks for is one of these.
+        let cut_off = cause.is_some_and(|why| why.kind() != std::io::ErrorKind::InvalidData);
+        let tls_error = cause.and_then(|why| why.get_ref()?.downcast_ref::<rustls::Error>());
         return if cut_off || error.is_closed() {
             Error::Unavailable(
                 format!("{address}: {what}: {why}").trim_end_matches([':', ' ']).into(),
             )
-        } else if why.contains("UnsupportedCertVersion") {
+        } else if tls_error == Some(&tls::UNREADABLE_CERTIFICATE) {
             Error::LoginRefused(format!(
-                "cannot log in to {address}: its certificate is X.509 v1, which kb cannot read. Sign it \
+                "cannot log in to {address}: kb cannot read its certificate, as with X.509 v1. Sign it \
                  again with an extension, such as a subjectAltName, which makes it v3; or, on a \
                  network that you trust, add sslmode=disable to the URL"
             ))
-        } else if why.contains("database does not allow writes")
-            || why.contains("database is not read only")
-        {
-            Error::Unavailable(format!("{address}: {why}"))
         } else {
             Error::LoginRefused(format!("cannot log in to {address}: {what}: {why}"))
         };
@@ -146,7 +144,7 @@ fn explain(address: &Address, error: &tokio_postgres::Error) -> Error {
         "28" | "3D" => login_refused,
         // The URL's `options` name a setting or a value that the server does not know.
         "22" | "42" if refusal.parsed_severity() == Some(Severity::Fatal) => login_refused,
-        // PgBouncer has one code for all that it refuses.
+        // PgBouncer has one code for all that it refuses, so only its words tell a bad login from a full pool.
         "08" if why.contains("authentication") || why.starts_with("no such") => login_refused,
         "08" | "25" | "40" | "53" | "55" | "57" | "58" => unavailable,
         // Poolers have no better code for "Max client connections reached". Damage has its own codes.

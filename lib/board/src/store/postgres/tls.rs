@@ -11,6 +11,9 @@ use std::sync::Arc;
 use tokio_postgres::config::SslMode;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
+pub const UNREADABLE_CERTIFICATE: rustls::Error =
+    rustls::Error::InvalidCertificate(rustls::CertificateError::BadEncoding);
+
 /// For all of kb's TLS. It is ring, which has no post-quantum key exchange, as
 /// the alternative is far larger and runs code at the start of every process.
 #[allow(deprecated)]
@@ -88,8 +91,8 @@ impl ServerCertVerifier for Verifier {
         _: &[u8],
         now: UnixTime,
     ) -> Checked<ServerCertVerified> {
+        let parsed = ParsedCertificate::try_from(own).map_err(|_| UNREADABLE_CERTIFICATE)?;
         if let Some(trusted) = &self.trusted {
-            let parsed = ParsedCertificate::try_from(own)?;
             let mut roots = RootCertStore::empty();
             roots.add_parsable_certificates(trusted.iter().cloned());
             // A self-signed certificate that the user has named is its own authority.

@@ -23,8 +23,6 @@ use std::os::fd::AsFd;
 use std::path::PathBuf;
 use std::time::Duration;
 
-/// A supervisor's exit wakes us. A slot freed by another call does not.
-const LOOK_AGAIN: Duration = Duration::from_millis(200);
 /// An agent may give up on a tool that is silent for long.
 const LONGEST_SILENCE: Duration = Duration::from_secs(20);
 
@@ -102,7 +100,8 @@ impl<'a> Batch<'a> {
                 self.handle_error(&error);
             }
             if self.ended.len() < self.total {
-                linux::wait_readable(&[self.signals.as_fd()], Some(LOOK_AGAIN));
+                // A supervisor's exit wakes us. A slot freed by another call does not.
+                linux::wait_readable(&[self.signals.as_fd()], Some(linux::LOOK_AGAIN));
             }
         }
         self.ended.sort_by_key(|entry| entry.task_index);

@@ -147,6 +147,6 @@ fn follow(args: &Args, home: &Home, board: &mut Board) -> Result<()> {
                 output::say(format_args!("{error:#}"));
             }
         }
-        changes.wait(Duration::from_millis(if senders.is_empty() { 1000 } else { 200 }));
+        changes.wait();
     }
 }

@@ -7,10 +7,6 @@ use kb_board::store::EventFilter;
 use kb_board::{Board, Event, EventId, TaskRef};
 use kb_cli::output;
 use kb_ops::view::words::one_line;
-use std::time::Duration;
-
-/// How long a follower sleeps before it looks again unprompted.
-pub const LOOK_AGAIN: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 pub struct Events {
@@ -40,7 +36,7 @@ impl Events {
         loop {
             print_new(cx, &mut board, &filter, &mut self.after)?;
             let Some(changes) = &changes else { return Ok(()) };
-            changes.wait(LOOK_AGAIN);
+            changes.wait();
         }
     }
 }

@@ -71,7 +71,7 @@ impl Drain {
                 .iter()
                 .any(|run| run.host == host.id && !run.is_manual())
             {
-                changes.wait(crate::events::LOOK_AGAIN);
+                changes.wait();
             }
         }
         let state = if self.undo {

@@ -7,9 +7,7 @@ use kb_cli::{input, output};
 use kb_host::{AgentLog, Stream, if_exists};
 use std::fs::File;
 use std::io::{self, IsTerminal, Read, Seek, SeekFrom, Write};
-use std::time::Duration;
 
-const LOOK_AGAIN: Duration = Duration::from_millis(100);
 const CHUNK: u64 = 1 << 16;
 
 #[derive(clap::Args)]
@@ -72,7 +70,7 @@ impl Log {
                         run = Some(next);
                     }
                     None if task.status.is_settled() => break,
-                    _ => changes.wait(LOOK_AGAIN),
+                    _ => changes.wait(),
                 }
             }
         }

@@ -95,7 +95,7 @@ impl Run {
                     {
                         _ = state.progress.draw(board);
                     }
-                    changes.wait(pause);
+                    changes.wait_at_most(pause);
                 }
                 Ok(None) => return state.sum_up(),
                 Err(error) if self.is_fatal(cx, &error) => return Err(error),
@@ -106,7 +106,7 @@ impl Run {
                     }
                     complaint = message;
                     state.board = None;
-                    changes.wait(self.interval.0);
+                    changes.wait_at_most(self.interval.0);
                 }
             }
         }
@@ -121,7 +121,7 @@ impl Run {
         };
         output::say(kb_cli::explained(&error.into()));
         loop {
-            std::thread::sleep(SWEEP_GAP);
+            std::thread::sleep(linux::LOOK_AGAIN);
             match cx.home.open() {
                 Err(Error::Unavailable(_)) if linux::awake() < deadline => {}
                 opened => return Ok(opened?),

@@ -2,8 +2,8 @@
 //! does not hang on a task whose parent is blocked.
 
 use crate::context::{Context, PAGE};
+use crate::list;
 use crate::view::{progress::Progress, screen};
-use crate::{events::LOOK_AGAIN, list};
 use anyhow::{Result, bail};
 use kb_board::rules::waiting::{self, Obstacles};
 use kb_board::store::TaskFilter;
@@ -50,17 +50,15 @@ impl Wait {
                     one_moves(tx, &ids, &mut from)
                 }
             })?;
-            match deadline.map_or(LOOK_AGAIN, |deadline| deadline.since(linux::awake())) {
-                left if !is_moving || left.is_zero() => break is_moving,
-                left => {
-                    if cx.for_person && screen::is_capable() {
-                        progress.draw(&mut board)?
-                    } else {
-                        progress.say(&mut board)?
-                    }
-                    changes.wait(left.min(LOOK_AGAIN));
-                }
+            if !is_moving || deadline.is_some_and(|deadline| deadline <= linux::awake()) {
+                break is_moving;
             }
+            if cx.for_person && screen::is_capable() {
+                progress.draw(&mut board)?
+            } else {
+                progress.say(&mut board)?
+            }
+            changes.wait();
         };
         progress.erase()?;
         board.sync()?;

@@ -31,7 +31,11 @@ pub fn target(request: &Request) -> Result<HostPattern> {
 
 /// Addresses the request to `target`, which is the host that was judged, either directly or
 /// through the user's own proxy. The headers that were about the client's connection are dropped.
-pub fn readdress(request: &mut Request, target: &HostPattern, via: Option<&Upstream>) -> Result<()> {
+pub fn readdress(
+    request: &mut Request,
+    target: &HostPattern,
+    via: Option<&Upstream>,
+) -> Result<()> {
     let query = request.uri().query().map(|query| format!("?{query}")).unwrap_or_default();
     let path = format!("{}{query}", request.uri().path());
     let address = match via {

@@ -17,13 +17,10 @@ pub use event::{Action, AgentStatus, Event, FirstProcess, Message};
 use kb_board::time::Awake;
 use kb_board::{Cause, Exit, Request, Step, VerdictKind};
 use kb_host::ledger::{Phase, State};
+use kb_host::linux::LOOK_AGAIN;
 use kb_host::plan::Plan;
 use spending::Spending;
-use std::time::Duration;
 use timers::Timers;
-
-/// How often the board is asked whether the delegated runs have ended.
-const RECALL_EVERY: Duration = Duration::from_millis(100);
 
 pub struct Machine<'a> {
     plan: &'a Plan,
@@ -100,7 +97,7 @@ impl<'a> Machine<'a> {
             (Event::Delegates { are_open: false }, _) => self.end_step(),
             (Event::Delegates { are_open: true }, _) => {
                 self.announce();
-                self.alarm = Some(now + RECALL_EVERY);
+                self.alarm = Some(now + LOOK_AGAIN);
             }
 
             (Event::Tick, _) => self.tick(),

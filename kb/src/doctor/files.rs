@@ -3,14 +3,12 @@
 use super::{Check, Finding, problem};
 use kb_board::text;
 use kb_host::{Home, git, linux};
-use std::time::Duration;
 
 /// SQLite's writer locks this byte of `board.db-shm`.
 const WRITER_BYTE: u64 = 120;
 
 /// A writer that is seen at each of these looks is in the way.
-const LOOKS: u32 = 20;
-const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
+const LOOKS: u32 = 10;
 
 pub fn examine(home: &Home) -> Vec<Finding> {
     let foreign = home.foreign_file().map(|foreign| problem(Check::Board, &foreign, foreign.fix()));
@@ -21,7 +19,7 @@ fn lock_holder(home: &Home) -> Option<Finding> {
     let look = || linux::lock_holder(&home.path().join("board.db-shm"), WRITER_BYTE);
     let holder = look()?;
     for _ in 0..LOOKS {
-        std::thread::sleep(BETWEEN_LOOKS);
+        std::thread::sleep(linux::LOOK_AGAIN);
         look().filter(|now| *now == holder)?;
     }
     let pid = holder.id.pid;

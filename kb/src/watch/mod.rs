@@ -7,14 +7,13 @@ use crate::context::Context;
 use crate::view::screen;
 use anyhow::Result;
 use kb_board::{TaskRef, invalid};
+use kb_host::linux::LOOK_AGAIN;
 use kb_ops::Change;
 use ratatui::crossterm::event::{self, Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
 use state::{Pane, Prompt, State};
 use std::io::IsTerminal;
-use std::time::Duration;
 
 const PAGE_LINES: usize = 10;
-const LOOK_AGAIN: Duration = Duration::from_millis(400);
 
 #[derive(clap::Args)]
 pub struct Watch {

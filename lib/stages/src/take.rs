@@ -11,9 +11,6 @@ use kb_host::plan::Plan;
 use kb_host::{Home, git, launch};
 use std::ffi::OsString;
 use std::process::Command;
-use std::time::Duration;
-
-const LOOK_AGAIN: Duration = Duration::from_millis(50);
 
 /// A run whose workspace is ready for its person.
 pub struct Takeover {
@@ -69,7 +66,7 @@ pub fn follow(
         if run.is_supervised() && home.has(&run, &host)? && home.is_orphan(run.id) {
             supervisors::adopt(home, &[run.id])?;
         }
-        changes.wait(LOOK_AGAIN);
+        changes.wait();
     }
 }
 

@@ -26,7 +26,7 @@ pub use forwarding::{Caught, HeldSignals, KILLED, end_as, signal_group};
 pub use group::Group;
 pub use locks::lock_holder;
 pub use mark::Mark;
-pub use poll::{Changes, is_hung_up, wait_readable};
+pub use poll::{Changes, LOOK_AGAIN, is_hung_up, wait_readable};
 pub use process::{Handle, ProcessId};
 pub use raw::{
     NO_CHILDREN, Setting, detach_self, give_socket, reap_child, start_afresh, start_detached,

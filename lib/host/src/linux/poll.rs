@@ -6,6 +6,9 @@ use nix::sys::inotify::{AddWatchFlags, InitFlags, Inotify};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::{path::Path, time::Duration};
 
+/// How long any tool waits before it looks again at something that may not wake it.
+pub const LOOK_AGAIN: Duration = Duration::from_millis(200);
+
 /// Whether one of `fds` became readable, or hung up, within `timeout`. A caught
 /// signal does not end the wait.
 pub fn wait_readable(fds: &[BorrowedFd], timeout: Option<Duration>) -> bool {
@@ -42,7 +45,13 @@ impl Changes {
         Self { inotify: inotify.filter(|inotify| inotify.add_watch(dir, events).is_ok()), names }
     }
 
-    pub fn wait(&self, timeout: Duration) {
+    /// Returns when it is time to look again.
+    pub fn wait(&self) {
+        self.wait_at_most(LOOK_AGAIN);
+    }
+
+    /// For a caller that knows when its next look is due.
+    pub fn wait_at_most(&self, timeout: Duration) {
         let Some(inotify) = &self.inotify else { return std::thread::sleep(timeout) };
         let deadline = super::awake() + timeout;
         while wait_readable(&[inotify.as_fd()], Some(deadline.since(super::awake()))) {

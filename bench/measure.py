@@ -40,29 +40,28 @@ def batch(count: int, task: str) -> None:
 
 
 def start() -> None:
-    def heartbeats(released: bool) -> float:
-        with using("beat", released):
+    def heartbeats() -> float:
+        with using("beat"):
             board("beat")
             return median_of(30, partial(beat, manual_lease()))
 
-    def ticks(released: bool) -> float:
-        with using("idle", released):
+    def ticks() -> float:
+        with using("idle"):
             board("idle")
             return median_of(30, partial(tick, "./idle"))
 
     task = json.loads(sh(f"'{HERMES}' kanban init >/dev/null; '{HERMES}' kanban create task --json"))["id"]
     sh(f"'{HERMES}' kanban claim {task}")
-    ours, old, idle_tick, old_tick, least, theirs, dispatch = in_turn(
+    ours, idle_tick, least, theirs, dispatch = in_turn(
         15,
-        *(partial(work, released) for work in (heartbeats, ticks) for released in (False, True)),
+        heartbeats,
+        ticks,
         partial(median_of, 30, floor),
         lambda: seconds(HERMES, "kanban", "heartbeat", task, "--note", next(NOTES)),
         lambda: seconds(HERMES, "kanban", "dispatch"),
     )
-    beside = f"released {ms(old)}; floor {ms(least)}; Hermes {ms(theirs)}"
-    row("`kb-heartbeat --note`", ms(ours), beside, f"{ours / old:.2f} of the release's")
-    beside = f"released {ms(old_tick)}; Hermes {ms(dispatch)}"
-    row("Idle five-stage tick", ms(idle_tick), beside, f"{idle_tick / old_tick:.2f} of the release's")
+    row("`kb-heartbeat --note`", ms(ours), f"floor {ms(least)}; Hermes {ms(theirs)}", f"{ours / least:.2f} of the floor")
+    row("Idle five-stage tick", ms(idle_tick), f"Hermes {ms(dispatch)}", f"{dispatch / idle_tick:.0f} times quicker")
 
 
 def median_of(rounds: int, work: Work) -> float:
@@ -104,9 +103,9 @@ def throughput() -> None:
     batch(1000, '{"command": ["true"]}')
     names = (f"many{n}" for n in itertools.count())
 
-    def ours(released: bool) -> float:
+    def ours() -> float:
         name = next(names)
-        with using(name, released):
+        with using(name):
             board(name)
             return script("kb add --file tasks.jsonl; kb run --until-idle; kb wait")
 
@@ -118,12 +117,12 @@ def throughput() -> None:
             sh("TS_SOCKET=ts.sock tsp -K")
 
     gnu = partial(script, "seq 1000 | parallel --will-cite -j4 true")
-    times = in_turn(5, partial(ours, False), gnu, spooler, partial(ours, True))
+    times = in_turn(5, ours, gnu, spooler)
     with background("pueued"):
         wait_for("pueue parallel 4")
         times.append(10 * script("for _ in {1..100}; do pueue add -- true; done; pueue wait"))
-    kb, parallel, tsp, old, pueue = (f"{1000 / took:.0f}" for took in times)
-    beside = f"released {old}; GNU parallel {parallel}; task-spooler {tsp}; pueue {pueue}"
+    kb, parallel, tsp, pueue = (f"{1000 / took:.0f}" for took in times)
+    beside = f"GNU parallel {parallel}; task-spooler {tsp}; pueue {pueue}"
     row("1,000 no-op tasks, 4 slots", f"{kb} a second", beside, f"{times[1] / times[0]:.2f} of GNU parallel's rate")
 
 
@@ -160,16 +159,13 @@ def crowd(works: list[Work]) -> tuple[float, str]:
 
 
 def contention() -> None:
-    figures = []
-    for released in (False, True):
-        with using("crowd", released):
-            board("crowd")
-            figures.append(crowd([partial(beat, manual_lease()) for _ in range(32)]))
+    board("crowd")
+    median, ours = crowd([partial(beat, manual_lease()) for _ in range(32)])
     floor()
-    (median, ours), (old_median, old), (_, least) = *figures, crowd([floor] * 32)
+    least_median, least = crowd([floor] * 32)
     _, bare = crowd([partial(seconds, "kb-heartbeat", "--version")] * 32)
-    beside = f"released: {old}; floor: {least}; `kb-heartbeat --version`: {bare}"
-    row("32 processes heartbeating", ours, beside, f"no failure; {median / old_median:.2f} of the release's median")
+    beside = f"floor: {least}; `kb-heartbeat --version`: {bare}"
+    row("32 processes heartbeating", ours, beside, f"no failure; {median / least_median:.1f} times the floor's median")
 
 
 def kib(pid: int, file: str, *names: str) -> int:

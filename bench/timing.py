@@ -13,7 +13,6 @@ ROOT = Path(__file__).resolve().parents[1]
 QUIET = [(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0), (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
 STAGES = ["kb-reap", "kb-reclaim", "kb-promote", "kb-claim", "kb-spawn"]
 Work = Callable[[], float]
-RELEASED = ROOT / "bench/.peers/released/bin"
 
 
 def sh(script: str) -> str:
@@ -29,12 +28,10 @@ def board(name: str, config: str = "") -> None:
 
 
 @contextmanager
-def using(name: str, released: bool = False) -> Iterator[None]:
-    """Makes a board the current one for a while, with today's tools or the last release's."""
+def using(name: str) -> Iterator[None]:
+    """Makes a board the current one for a while."""
     before = dict(os.environ)
     os.environ["KB_BOARD"] = f"{Path.home()}/{name}"
-    if released:
-        os.environ["PATH"] = f"{RELEASED}:{before['PATH']}"
     try:
         yield
     finally:

@@ -70,7 +70,6 @@ mod takeover;
 mod talking;
 mod unreadable;
 mod unusual_input;
-mod upgrade;
 mod variables;
 mod views;
 mod watch;

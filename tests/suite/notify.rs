@@ -165,7 +165,11 @@ fn a_bad_sink_is_named_and_a_bad_url_is_not() {
 #[test]
 fn an_event_that_linear_will_never_take_is_skipped_with_its_reason() {
     let linear = Service::start(|number| match number {
-        0 => (200, String::new(), r#"{"errors": [{"message": "Entity not found: Issue", "extensions": {"type": "invalid input"}}]}"#),
+        0 => (
+            200,
+            String::new(),
+            r#"{"errors": [{"message": "Entity not found: Issue", "extensions": {"type": "invalid input"}}]}"#,
+        ),
         _ => (200, String::new(), r#"{"data": {"commentCreate": {"success": true}}}"#),
     });
     let w = World::new(&format!(

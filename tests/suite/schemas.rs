@@ -85,15 +85,3 @@ fn every_schema_fits_real_output_and_names_each_of_its_fields() {
         assert_eq!(check(FOLDER, "new-task", &json!({"workspace": workspace})), Ok(()));
     }
 }
-
-#[test]
-#[ignore = "needs the released schemas: tests/compat/run"]
-fn the_released_schemas_fit_todays_output() {
-    let folder = std::env::var("KB_RELEASED_SCHEMAS").expect("tests/compat/run sets this");
-    let is_new = |name: &str| ["inbox", "schedule"].contains(&name);
-    for (name, records) in samples().into_iter().filter(|(name, _)| !is_new(name)) {
-        records
-            .iter()
-            .for_each(|record| assert_eq!(check(&folder, name, record), Ok(()), "{record}"));
-    }
-}

@@ -21,7 +21,9 @@ pub struct Job {
 impl Job {
     pub fn of_run(home: Home, run: RunId, with_needs: bool) -> Result<Self> {
         let home = home.in_run(Some(run));
-        let plan = home.run_dir(run).plan()?.context("the run has no plan")?;
+        let dir = home.run_dir(run);
+        dir.dismiss_older_supervisor();
+        let plan = dir.plan()?.context("the run has no plan")?;
         let mut sandbox = plan.sandbox.context("the run's plan has no sandbox")?;
         if !with_needs {
             sandbox.needs = Default::default();

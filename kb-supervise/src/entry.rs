@@ -28,7 +28,9 @@ pub fn start(home: &Home, run: RunId) -> Result<Entry> {
     if dir.ledger()?.is_some() {
         return Err(taken().into());
     }
-    let plan = dir.plan()?.context("the run has no plan; kb-spawn writes it")?;
+    // An earlier release's `kb run` may have started us. It stops once the board is migrated.
+    let plan = dir.plan().inspect_err(|_| drop(home.open()))?;
+    let plan = plan.context("the run has no plan; kb-spawn writes it")?;
     // The ledger comes before the board, so that `kb-reap` can find us even if
     // we are stopped while holding the board's lock.
     let ledger = Ledger::new()?;
@@ -42,7 +44,7 @@ pub fn adopt(home: &Home, run: RunId) -> Result<Option<Entry>> {
     // A ledger may be half written until we have the lock, so an error counts only after that.
     let rescued = match dir.ledger() {
         Ok(Some(old)) if dir.lives_out_of_sight(&old) => return Ok(None),
-        Ok(Some(old)) if old.is_stuck() || old.is_outdated() => replace(&old),
+        Ok(Some(old)) if old.is_stuck() => replace(&old),
         _ => None,
     };
     private_dir(dir.path())?;
@@ -80,9 +82,7 @@ fn replace(old: &Ledger) -> Option<Rescued> {
 fn inherit(old: Option<Ledger>) -> Result<Ledger> {
     let new = Ledger::new()?;
     Ok(match old {
-        Some(old) if old.is_from_here() => {
-            Ledger { supervisor: new.supervisor, board_format: new.board_format, ..old }
-        }
+        Some(old) if old.is_from_here() => Ledger { supervisor: new.supervisor, ..old },
         Some(mut old) => {
             old.state.child = None;
             Ledger { consumed: old.consumed, state: old.state, since: 0, ..new }

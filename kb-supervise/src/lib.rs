@@ -56,6 +56,9 @@ pub fn main() -> ExitCode {
         }
         let home = Home::locate(&args.board)?;
         let dir = home.run_dir(args.run);
+        if !matches!(args.job, Job::Start | Job::Adopt) {
+            dir.dismiss_older_supervisor();
+        }
         match args.job {
             Job::Checkout => git_jobs::check_out(&dir),
             Job::Snapshot => git_jobs::snapshot(&dir),

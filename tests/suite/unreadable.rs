@@ -6,7 +6,7 @@ use crate::harness::*;
 fn a_run_whose_plan_cannot_be_read_is_reported_and_keeps_its_check() {
     let harms = [
         ("rm plan.json; mkdir plan.json", "Is a directory"),
-        ("echo '{\"version\": 2}' >plan.json", "missing field"),
+        ("echo '{\"version\": 3}' >plan.json", "missing field"),
         ("echo '{\"version\": 99}' >plan.json", "upgrade kb"),
     ];
     for (harm, cause) in harms {

@@ -7,7 +7,7 @@ mod trackers;
 use crate::context::Context;
 use anyhow::Result;
 use kb_board::rules::import::Restoration;
-use kb_board::store::Item;
+use kb_board::store::{FORMAT, Item, shapes};
 use kb_board::{Error, at_line, invalid};
 use kb_cli::{input, output};
 use serde_json::json;
@@ -54,14 +54,12 @@ fn restore(cx: &Context, file: &Path) -> Result<()> {
     let mut spool = tempfile::tempfile()?;
     // It is read as it is copied, so that endless input is refused at its first fault.
     let copying = Copying { from: input::open(file)?, to: &mut spool };
-    input::each_imported(copying, |_, _: Item| Ok(()))?;
+    each_item(copying, |_, _| Ok(()))?;
     spool.rewind()?;
     cx.make_board()?;
     let restored = cx.home.open()?.write(|tx| {
         let mut restoration = Restoration::begin(tx, &cx.actor)?;
-        input::each_imported(spool, |line, item| {
-            restoration.take(item).map_err(at_line(Some(line)))
-        })?;
+        each_item(spool, |line, item| restoration.take(item).map_err(at_line(Some(line))))?;
         restoration.finish().map(|()| (restoration.tasks, restoration.stopped))
     });
     let (tasks, stopped) = restored.map_err(|error| match error {
@@ -75,6 +73,27 @@ fn restore(cx: &Context, file: &Path) -> Result<()> {
         json!({"kind": "imported", "tasks": tasks, "stopped": stopped}),
         format_args!("Imported {tasks} tasks."),
     )
+}
+
+/// Each line of an export, in today's format.
+fn each_item(
+    export: impl Read,
+    mut each: impl FnMut(usize, Item) -> kb_board::Result<()>,
+) -> kb_board::Result<()> {
+    let mut from = FORMAT;
+    input::each_imported_text(export, |line, text| {
+        let item = if from < FORMAT {
+            let mut value = input::parse(line, text)?;
+            shapes::exported(from, &mut value);
+            input::parse(line, value.to_string().as_bytes())?
+        } else {
+            input::parse(line, text)?
+        };
+        if let Item::Board { format } = item {
+            from = format;
+        }
+        each(line, item)
+    })
 }
 
 struct Copying<R, W> {

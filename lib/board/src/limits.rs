@@ -59,7 +59,6 @@ macro_rules! with_limits {
 macro_rules! define_limits {
     ($($name:ident: $type:ty = $default:expr,)*) => {
         #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-        #[serde(default)]
         pub struct Limits {
             $(pub $name: $type,)*
             /// The top level's `daily_cost`, which all profiles share.

@@ -111,7 +111,15 @@ pub fn each_imported<T: DeserializeOwned>(
     input: impl Read,
     mut each: impl FnMut(usize, T) -> kb_board::Result<()>,
 ) -> kb_board::Result<()> {
-    split(input, bounds::IMPORTED_LINE, |line, json| each(line, parse(line, json)?))
+    each_imported_text(input, |line, json| each(line, parse(line, json)?))
+}
+
+/// As [`each_imported`], for a caller that parses each value itself.
+pub fn each_imported_text(
+    input: impl Read,
+    each: impl FnMut(usize, &[u8]) -> kb_board::Result<()>,
+) -> kb_board::Result<()> {
+    split(input, bounds::IMPORTED_LINE, each)
 }
 
 /// One value, which starts on `line`.

@@ -7,8 +7,9 @@
 use crate::files::{is_newly_made, private_dir, read_if_exists};
 use crate::home::{CONFIG, Home};
 use crate::linux;
+use crate::upgrade::FORMAT_FILE;
 use anyhow::{Context, Result};
-use kb_board::store::Address;
+use kb_board::store::{Address, FORMAT, LiveRun};
 use kb_board::time::{Now, Time};
 use kb_board::{Board, Error, Place, Site, invalid};
 use kb_config::Config;
@@ -82,7 +83,7 @@ impl Home {
         let was_used = ["runs", "workspaces", "worktrees", "attachments", "board.db-wal"]
             .map(|name| self.dir.join(name).exists());
         let lay_out = || {
-            self.lay_out(&config())
+            self.lay_out(&config(), was_used.contains(&true))
                 .with_context(|| format!("cannot make a board in {}", self.dir.display()))
         };
         let is_new = match self.place()? {
@@ -115,13 +116,16 @@ impl Home {
         Ok(is_new)
     }
 
-    fn lay_out(&self, config: &str) -> Result<()> {
+    fn lay_out(&self, config: &str, was_used: bool) -> Result<()> {
         private_dir(&self.dir)?;
         // A directory that is in use for something else keeps its mode.
         if fs::read_dir(&self.dir)?.flatten().all(|entry| entry.file_name() == CONFIG) {
             fs::set_permissions(&self.dir, fs::Permissions::from_mode(0o700))?;
         }
         self.write_once(CONFIG, config)?;
+        if !was_used {
+            self.write_once(FORMAT_FILE, &format!("{FORMAT}\n"))?;
+        }
         self.host_id().map(drop)
     }
 
@@ -148,7 +152,9 @@ impl Home {
                 "there is no board at {place}; `kb init` makes one, and --board names another"
             ));
         }
-        Board::open(&place, patience, Box::new(self.clone()))
+        let mut board = Board::open(&place, patience, Box::new(self.clone()))?;
+        self.migrate_files(&mut board)?;
+        Ok(board)
     }
 }
 
@@ -159,6 +165,14 @@ impl Site for Home {
             awake: linux::awake(),
             boot: String::new(),
         })
+    }
+
+    fn id(&self) -> kb_board::Result<String> {
+        self.host_id().map_err(|why| Error::Unavailable(format!("{why:#}")))
+    }
+
+    fn live_older_runs(&self) -> kb_board::Result<Vec<LiveRun>> {
+        Home::live_older_runs(self)
     }
 
     fn catch_up(&self, tx: &kb_board::Tx) -> kb_board::Result<Vec<PathBuf>> {

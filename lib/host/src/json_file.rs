@@ -2,6 +2,7 @@
 
 use crate::files::{if_exists, read_if_exists, unreadable};
 use anyhow::{Context, Result};
+use kb_board::store::FORMAT;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -26,11 +27,8 @@ impl<T: Serialize + DeserializeOwned> JsonFile<T> {
         read_if_exists(&self.0)?.map_or(Ok(None), |bytes| self.parse(&bytes))
     }
 
-    /// As [`JsonFile::read`], for a file with a `version`. One with none is a `First`.
-    pub(crate) fn read_version<First: DeserializeOwned + Into<T>>(
-        &self,
-        current: u32,
-    ) -> kb_board::Result<Option<T>> {
+    /// As [`JsonFile::read`], for a file that has the board's format as its `version`.
+    pub(crate) fn read_versioned(&self) -> kb_board::Result<Option<T>> {
         #[derive(Deserialize)]
         struct Head {
             version: Option<u32>,
@@ -38,11 +36,11 @@ impl<T: Serialize + DeserializeOwned> JsonFile<T> {
         let Some(bytes) = read_if_exists(&self.0)? else { return Ok(None) };
         let Some(Head { version }) = self.parse(&bytes)? else { return Ok(None) };
         match version {
-            None => Ok(self.parse::<First>(&bytes)?.map(Into::into)),
-            Some(version) if version == current => self.parse(&bytes),
-            Some(version) => {
+            Some(FORMAT) => self.parse(&bytes),
+            Some(version) if version > FORMAT => {
                 Err(unreadable(&self.0, format!("it has version {version}; upgrade kb")))
             }
+            _ => Err(unreadable(&self.0, "an earlier release of kb wrote it")),
         }
     }
 

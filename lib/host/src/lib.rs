@@ -20,6 +20,7 @@ pub mod sandbox;
 pub mod setup_mark;
 mod stand_in;
 mod stream;
+mod upgrade;
 mod variables;
 pub mod wake;
 mod workspace;

@@ -2,8 +2,8 @@
 //! the run ends.
 
 use crate::files::{if_exists, is_newly_made, private_dir, unreadable};
-use crate::ledger::{self, Ledger, v1::FirstLedger};
-use crate::plan::{AgentPlan, Plan, v1::FirstPlan};
+use crate::ledger::{self, Ledger};
+use crate::plan::{AgentPlan, Plan, PlanHead};
 use crate::{AgentLog, Home, JsonFile, Stream, linux};
 use anyhow::Result;
 use kb_board::{Beat, Lease, Run, RunId, Salvage, Source, Verdict, bounds};
@@ -31,7 +31,7 @@ impl Home {
             .live_runs()
             .ok()?
             .into_iter()
-            .filter_map(|run| Some(self.run_dir(run).plan().ok()??.lease));
+            .filter_map(|run| Some(self.run_dir(run).plan_head().ok()??.lease));
         leases.find(|lease| mark == lease.into())
     }
 
@@ -129,11 +129,13 @@ impl RunDir {
 
     /// Whether the run lives on in another pid namespace, such as a container's.
     pub fn lives_out_of_sight(&self, ledger: &Ledger) -> bool {
+        ledger.boot == linux::boot_id() && !ledger.is_from_here() && self.has_open_log()
+    }
+
+    pub(crate) fn has_open_log(&self) -> bool {
         let is_held =
             |stream| File::open(self.log(stream)).is_ok_and(|file| file.try_lock().is_err());
-        ledger.boot == linux::boot_id()
-            && !ledger.is_from_here()
-            && Stream::ALL.into_iter().any(is_held)
+        Stream::ALL.into_iter().any(is_held)
     }
 
     /// False only if no process of the run can be left.
@@ -195,7 +197,7 @@ impl RunDir {
 
     /// Its paths lead to where the board is now, should that have been moved or copied.
     pub fn plan(&self) -> kb_board::Result<Option<Plan>> {
-        let plan = self.plan_file().read_version::<FirstPlan>(Plan::VERSION)?;
+        let plan = self.plan_file().read_versioned()?;
         let board = self.0.ancestors().nth(2).unwrap_or(&self.0);
         let moved = plan.map(|plan| plan.moved_to(board)).transpose();
         moved.map_err(|why| unreadable(self.plan_file().path(), why))
@@ -222,9 +224,13 @@ impl RunDir {
         self.json_file("plan.json")
     }
 
+    pub fn plan_head(&self) -> kb_board::Result<Option<PlanHead>> {
+        self.json_file("plan.json").read()
+    }
+
     /// Whether `lease` is this run's, as far as its files can tell with no board.
     pub fn is_for(&self, lease: &Lease) -> kb_board::Result<bool> {
-        Ok(self.plan()?.is_some_and(|plan| plan.lease == *lease))
+        Ok(self.plan_head()?.is_some_and(|plan| plan.lease == *lease))
     }
 
     /// Only a run on a shared board has one.
@@ -263,12 +269,12 @@ impl RunDir {
         self.0.join("passed")
     }
 
-    fn json_file<T>(&self, name: &str) -> JsonFile<T> {
+    pub(crate) fn json_file<T>(&self, name: &str) -> JsonFile<T> {
         JsonFile::at(self.0.join(name))
     }
 
     pub fn ledger(&self) -> kb_board::Result<Option<Ledger>> {
-        self.json_file("ledger.json").read_version::<FirstLedger>(Ledger::VERSION)
+        self.json_file("ledger.json").read_versioned()
     }
 
     pub fn write_ledger(&self, ledger: &Ledger) -> Result<()> {

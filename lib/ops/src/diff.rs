@@ -109,27 +109,21 @@ impl Client {
             self.home.fetch_commits(board, run, &repo)?;
         }
         let is_here = |run: Option<&Run>| run.map_or(Ok(false), |run| self.home.has(run, &host));
-        // A task that ran under format 1 has no work on record.
-        let is_live = match task.status {
-            Status::Running if task.pending_review.is_none() => is_here(runs.last())?,
-            _ => task.work.is_none() && is_here(last)?,
-        };
+        let is_live = task.status == Status::Running
+            && task.pending_review.is_none()
+            && is_here(runs.last())?;
         if is_live && let Some(draft) = Draft::of(&self.home.worktree(task.id))? {
             return of_draft(&draft, committed);
         }
-        if let Some(work) = &task.work {
-            let diff = of_work(repo, &task, work, committed, is_here(last)?)?;
-            return match extent {
-                Extent::ToReview if task.status == Status::Review => {
-                    since(diff, task.accepted.as_ref(), work, SINCE_ACCEPTED)
-                }
-                Extent::SinceReview => since(diff, task.last_reviewed.as_ref(), work, SINCE_REVIEW),
-                _ => Ok(diff),
-            };
+        let work = task.work.as_ref().ok_or_else(no_diff)?;
+        let diff = of_work(repo, &task, work, committed, is_here(last)?)?;
+        match extent {
+            Extent::ToReview if task.status == Status::Review => {
+                since(diff, task.accepted.as_ref(), work, SINCE_ACCEPTED)
+            }
+            Extent::SinceReview => since(diff, task.last_reviewed.as_ref(), work, SINCE_REVIEW),
+            _ => Ok(diff),
         }
-        let changes = last.and_then(|run| run.changes.clone()).ok_or_else(no_diff)?;
-        let tip = if is_here(last)? { repo.branch_tip(&changes.branch) } else { None };
-        Ok(Diff { from: changes.base, to: tip.unwrap_or(changes.head), caveat: None, git: repo })
     }
 }
 

@@ -33,6 +33,9 @@ impl Client {
         };
         let is_kept = result.as_ref().is_err_and(|error| !error.is_about_request())
             && self.keep_verdict(lease, &names, &verdict);
+        if is_kept {
+            self.home.run_dir(lease.run).dismiss_older_supervisor();
+        }
         self.home.wake_pipe(lease.run).wake();
         match result {
             Err(error) if is_kept => Err(anyhow::Error::new(error)
@@ -44,7 +47,7 @@ impl Client {
     /// Otherwise a worker that blocks during an outage and then exits 0 would complete its task.
     fn keep_verdict(&self, lease: &Lease, names: &[Option<TaskRef>], verdict: &Verdict) -> bool {
         let dir = self.home.run_dir(lease.run);
-        let Ok(Some(plan)) = dir.plan() else { return false };
+        let Ok(Some(plan)) = dir.plan_head() else { return false };
         let is_own = matches!(names, [None]) || names == [Some(TaskRef::Id(plan.task))];
         plan.lease == *lease && is_own && dir.unsent_verdict().write_synced(verdict).is_ok()
     }

@@ -39,7 +39,7 @@ impl<'a> Reaper<'a> {
 
         let mut board = open()?;
         let host = home.host_id()?;
-        let (open_runs, is_shared) = board.read(|tx| Ok((tx.open_runs()?, tx.is_shared)))?;
+        let open_runs = board.read(|tx| tx.open_runs())?;
         let mut runs = Vec::new();
         for run in open_runs {
             if run.is_supervised() && home.has(&run, &host)? {
@@ -50,14 +50,8 @@ impl<'a> Reaper<'a> {
         all.extend(home.live_runs()?);
         self.adopt(all.into_iter().filter(is_orphan), lines)?;
 
-        // A supervisor of an earlier release cannot use the board once that is migrated. It is
-        // left to see its step out, which keeps the exit status, unless the run needs the board.
-        let has_news = |run: &Run| run.verdict.is_some() || run.request.is_some();
-        let is_outdated = |&run: &RunId| matches!(home.run_dir(run).ledger(), Ok(Some(ledger)) if ledger.is_outdated());
-        let need_board = runs.iter().filter(|run| is_shared || has_news(run)).map(|run| run.id);
-        self.adopt(need_board.filter(is_outdated), lines)?;
-
         // Whoever left a verdict or a request may have died before waking the supervisor.
+        let has_news = |run: &Run| run.verdict.is_some() || run.request.is_some();
         for run in runs.iter().filter(|run| has_news(run) && !self.dry_run) {
             home.wake_pipe(run.id).wake();
         }

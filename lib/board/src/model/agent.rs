@@ -25,7 +25,6 @@ impl Agent {
 
 /// What the agent has reported of this run. A field that it does not report stays null.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
 pub struct Usage {
     pub conversation_id: Option<String>,
     pub api_calls: Option<u64>,
@@ -65,7 +64,6 @@ pub enum Report {
     RateLimited {
         message: String,
         until: Option<i64>,
-        #[serde(default)]
         outage: Outage,
     },
     OverBudget,

@@ -123,7 +123,6 @@ pub enum Advance {
 
 /// What the landings on one branch have learned. Losing it costs only some checks and rework.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct QueueState {
     /// The `Batch::settings` under which the next three were learned.
     pub settings: String,

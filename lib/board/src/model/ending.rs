@@ -59,9 +59,7 @@ pub struct Course {
     /// How the worker ended, if `step` is past it.
     pub worker_exit: Option<Exit>,
     /// For a known agent that has ended: what it said of that, and whether its model ever answered.
-    #[serde(default)]
     pub report: Option<Report>,
-    #[serde(default)]
     pub has_worked: bool,
 }
 

@@ -56,7 +56,6 @@ pub struct Landed {
 
 /// What the merge queue remembers of a task.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
 pub struct Landing {
     /// From `kb land --method`, in place of the profile's.
     pub method: Option<LandMethod>,

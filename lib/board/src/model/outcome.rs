@@ -46,6 +46,7 @@ crate::names! {
         HandedBack = "handed_back",
         LeaseExpired = "lease_expired",
         HostRestarted = "host_restarted",
+        Upgraded = "upgraded",
         Shutdown = "shutdown",
         Partitioned = "partitioned",
         OutOfMemory = "out_of_memory",

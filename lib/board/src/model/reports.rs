@@ -18,7 +18,6 @@ pub struct Verdict {
     pub text: Option<String>,
     pub metadata: Option<Value>,
     /// Answers to choose from, for one that blocks.
-    #[serde(default)]
     pub options: Vec<String>,
 }
 

@@ -2,7 +2,7 @@
 
 use super::{Batch, Cause, Changes, Lease, Outcome, Progress, Request, RunId, TaskId, VerdictKind};
 use crate::limits::Limits;
-use crate::time::{Awake, Now, Time};
+use crate::time::{Awake, Now, Span, Time};
 use crate::{Agent, Usage};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -44,27 +44,6 @@ crate::names! {
     }
 }
 
-/// A run's kind in JSON. Format 1 had only `manual`.
-#[derive(Serialize, Deserialize, JsonSchema)]
-struct KindFields {
-    #[serde(default)]
-    kind: RunKind,
-    /// Held by a person or an outside program, with no supervisor and no slot.
-    #[serde(default)]
-    manual: bool,
-}
-
-impl KindFields {
-    fn write<S: serde::Serializer>(kind: &RunKind, to: S) -> Result<S::Ok, S::Error> {
-        Self { kind: *kind, manual: *kind == RunKind::Manual }.serialize(to)
-    }
-
-    fn read<'de, D: serde::Deserializer<'de>>(from: D) -> Result<RunKind, D::Error> {
-        let fields = Self::deserialize(from)?;
-        Ok(if fields.manual { RunKind::Manual } else { fields.kind })
-    }
-}
-
 /// A run's place among its task's attempts, from 1. It is 0 for a run that is no attempt.
 #[derive(Debug, Clone, Copy, Default, PartialEq, PartialOrd, Serialize, Deserialize)]
 pub struct Attempt(pub u32);
@@ -78,7 +57,6 @@ impl fmt::Display for Attempt {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
 pub struct Run {
     pub id: RunId,
     pub task: TaskId,
@@ -89,8 +67,6 @@ pub struct Run {
     pub fallback_for: Option<String>,
     /// The part of what was left of the day's budget that is set aside for it.
     pub budget_usd: Option<f64>,
-    #[serde(flatten, serialize_with = "KindFields::write", deserialize_with = "KindFields::read")]
-    #[schemars(with = "KindFields")]
     pub kind: RunKind,
     /// The person who has taken the task over.
     pub taken_by: Option<String>,
@@ -239,6 +215,11 @@ impl Run {
         } else {
             self.expires_at <= now.wall
         }
+    }
+
+    /// By when a host that is cut off has noticed that, and has stopped a run whose lease ends at `expires_at`.
+    pub(crate) fn stopped_by(expires_at: Time, kill_grace: Span) -> Time {
+        expires_at + kill_grace.0 + Duration::from_secs(10)
     }
 
     pub(crate) fn expire_in(&mut self, span: Duration, now: &Now) {

@@ -22,7 +22,6 @@ crate::names! {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
 pub struct Salvage {
     pub source: Source,
     pub salvaged_at: Time,

@@ -43,7 +43,6 @@ impl Status {
 macro_rules! define_task {
     ($($(#[$doc:meta])* $name:ident: $type:ty,)*) => {
         #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-        #[serde(default)]
         pub struct Task {
             pub id: TaskId,
             pub key: Option<String>,

@@ -8,7 +8,6 @@ use std::path::PathBuf;
 
 /// The one commit that is checked, reviewed and handed to children.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
 pub struct Work {
     pub repo: PathBuf,
     /// The commit that the change is measured from.

@@ -195,6 +195,7 @@ pub(super) fn halted(run: &Run, cause: Cause) -> Finding {
             (Outcome::Reclaimed, format!("no heartbeat within ttl ({})", limits.ttl))
         }
         Cause::HostRestarted => (Outcome::Reclaimed, "the host restarted".into()),
+        Cause::Upgraded => (Outcome::Reclaimed, "kb was upgraded before the run ended".into()),
         Cause::Shutdown => (Outcome::Reclaimed, "its supervisor was told to stop".into()),
         Cause::Partitioned => (
             Outcome::Reclaimed,

@@ -116,9 +116,6 @@ fn stop_if_running(tx: &Tx, task: &mut Task) -> Result<()> {
 /// No lease comes along, so each run gets one that nobody holds.
 fn settle_run(tx: &Tx, run: &mut Run) {
     run.secret = super::claim::new_secret();
-    if run.depth > 0 {
-        run.kind = RunKind::Delegated;
-    }
     if run.is_open() {
         run.outcome = Some(Outcome::Reclaimed);
         run.ended_at = Some(tx.now.wall);
@@ -129,6 +126,7 @@ fn settle_run(tx: &Tx, run: &mut Run) {
 /// Fills an empty board from an export, with the same ids.
 pub struct Restoration<'a> {
     tx: &'a Tx<'a>,
+    format: u32,
     items: u64,
     is_whole: bool,
     /// The sinks that know this board only as it was when empty.
@@ -148,6 +146,7 @@ impl<'a> Restoration<'a> {
         }
         Ok(Self {
             tx,
+            format: FORMAT,
             items: 0,
             is_whole: false,
             early_sinks: tx.cursors()?,
@@ -161,7 +160,7 @@ impl<'a> Restoration<'a> {
             Item::Board { format } if *format > FORMAT => {
                 return Err(invalid!("this export is from a newer kb; upgrade kb"));
             }
-            Item::Board { .. } if self.items == 0 => {}
+            Item::Board { format } if self.items == 0 => self.format = *format,
             _ if self.items == 0 || self.is_whole => {
                 return Err(invalid!("this is not the output of one `kb export`"));
             }
@@ -194,6 +193,7 @@ impl<'a> Restoration<'a> {
         if !self.is_whole {
             return Err(invalid!("the export is cut short: it has no `end` line"));
         }
+        self.tx.complete_records(self.format)?;
         for sink in &self.early_sinks {
             super::notify::advance(self.tx, &sink.name, self.tx.newest_event_id()?)?;
         }

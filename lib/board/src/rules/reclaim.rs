@@ -34,13 +34,10 @@ pub fn remedy(run: &Run, presence: Presence) -> Remedy {
     }
 }
 
-/// What a cut-off host may need, beyond `kill_grace`, to notice that and to stop its worker.
-const MARGIN: std::time::Duration = std::time::Duration::from_secs(10);
-
 /// Whether the run's own host has had time to stop it, if it is another.
 pub fn is_due(run: &Run, presence: Presence, tx: &Tx) -> bool {
     let may_live = tx.is_shared && run.is_supervised() && presence == Presence::Elsewhere;
-    !may_live || run.expires_at + run.limits.kill_grace.0 + MARGIN <= tx.now.wall
+    !may_live || Run::stopped_by(run.expires_at, run.limits.kill_grace) <= tx.now.wall
 }
 
 pub fn expired(tx: &Tx) -> Result<Vec<Run>> {

@@ -106,9 +106,6 @@ pub fn absorb(task: &mut Task, run: &Run, ending: &Ending) {
             task.work.as_ref().is_some_and(|old| old.commit == work.commit && old.uncommitted);
         let uncommitted = work.uncommitted || was_uncommitted;
         task.work = Some(Work { run: run.id, verified, uncommitted, ..work.clone() });
-    } else if ending.changes.is_some() {
-        // A supervisor of format 1 took this snapshot, which is newer than any work on record.
-        task.work = None;
     }
 }
 

@@ -24,12 +24,7 @@ impl Board {
         bytes: &[u8],
         approve: impl Fn(&Tx) -> Result<()>,
     ) -> Result<()> {
-        let sql = "SELECT CAST(length(data) AS BIGINT) FROM blobs WHERE task = ? AND name = ?";
-        let stored: Vec<i64> = self.read(|tx| tx.values(sql, &[&task, &name]))?;
-        // An earlier release used larger parts.
-        if !stored.is_empty() && stored.iter().sum::<i64>() == bytes.len() as i64 {
-            return Ok(());
-        }
+        let stored = self.read(|tx| tx.part_numbers(task, name))?;
         for (part, data) in parts(bytes).skip(stored.len()) {
             self.write_one(|tx| {
                 tx.put_part(task, name, part, data.to_vec())?;

@@ -2,8 +2,9 @@
 
 use super::driver::{Driver, Mode};
 use super::postgres::{self, Address};
-use super::{Site, Tx, sqlite};
-use crate::Result;
+use super::{FORMAT, Site, Tx, sqlite};
+use crate::time::Time;
+use crate::{Error, Result};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -20,8 +21,7 @@ pub struct Board {
 }
 
 impl Board {
-    /// Opens a board and brings its format up to date. A call waits up to
-    /// `patience` for each lock.
+    /// A call waits up to `patience` for each lock. The first transaction brings the format up to date.
     pub fn open(place: &Place, patience: Duration, site: Box<dyn Site>) -> Result<Self> {
         let db: Box<dyn Driver> = match place {
             Place::Sqlite(file) => Box::new(sqlite::Sqlite::open(file, patience)?),
@@ -117,37 +117,66 @@ impl Board {
         sync: bool,
         body: impl FnOnce(&Tx) -> Result<T>,
     ) -> Result<T> {
-        let db = &*self.db;
-        let site = &*self.site;
-        let result = db.begin(mode, sync).and_then(|server| {
-            let now = site.now(server);
-            let is_shared = server.is_some();
-            let tx = Tx {
-                db,
-                mode,
-                site,
-                now,
-                is_shared,
-                has_events: false.into(),
-                locks: Vec::new().into(),
-            };
-            let taken =
-                if mode == Mode::Read || is_shared { Vec::new() } else { site.catch_up(&tx)? };
+        let result = self.begin(mode, sync).and_then(|server| {
+            let tx = self.tx(mode, server);
+            let is_local_write = mode != Mode::Read && !tx.is_shared;
+            let taken = if is_local_write { self.site.catch_up(&tx)? } else { Vec::new() };
             let value = body(&tx)?;
-            db.commit()?;
-            // A tick that this wakes need not wait for the disk, as its own sync covers ours.
-            if tx.has_events.get() {
-                site.changed();
-            }
+            self.commit(&tx, sync)?;
             if sync {
-                db.sync()?;
                 taken.iter().for_each(|file| _ = std::fs::remove_file(file));
             }
             Ok(value)
         });
-        db.end();
+        self.db.end();
         self.catch_up_after_batch();
         result
+    }
+
+    /// Begins on a board of today's format. Returns the server's time, if there is a server.
+    fn begin(&self, mode: Mode, sync: bool) -> Result<Option<Time>> {
+        loop {
+            let begun = self.db.begin(mode, sync)?;
+            if begun.format == FORMAT {
+                return Ok(begun.server);
+            }
+            self.db.end();
+            self.migrate().map_err(|error| match error {
+                Error::LoginRefused(why) => Error::LoginRefused(format!(
+                    "the board must be migrated: let its owner run `kb status` ({why})"
+                )),
+                other => other,
+            })?;
+            self.db.end();
+        }
+    }
+
+    fn migrate(&self) -> Result<()> {
+        let begun = self.db.begin(Mode::Migrate, true)?;
+        let tx = self.tx(Mode::Migrate, begun.server);
+        tx.migrate(begun.format)?;
+        self.commit(&tx, true)
+    }
+
+    fn tx(&self, mode: Mode, server: Option<Time>) -> Tx<'_> {
+        Tx {
+            db: &*self.db,
+            mode,
+            site: &*self.site,
+            now: self.site.now(server),
+            is_shared: server.is_some(),
+            has_events: false.into(),
+            locks: Vec::new().into(),
+        }
+    }
+
+    fn commit(&self, tx: &Tx, sync: bool) -> Result<()> {
+        self.db.commit()?;
+        // A tick that this wakes need not wait for the disk, as its own sync covers ours.
+        if tx.has_events.get() {
+            self.site.changed();
+        }
+        if sync { self.db.sync() } else { Ok(()) }
     }
 
     /// If this fails, the next writer does it.

@@ -17,11 +17,21 @@ pub enum Mode {
     Write,
     Claim,
     WriteOne,
+    /// As `Write`, and on a server with no other transaction beside it.
+    Migrate,
+}
+
+pub struct Begun {
+    /// The board's format, which is not newer than this kb's.
+    pub format: u32,
+    /// The server's time, if there is a server.
+    pub server: Option<Time>,
 }
 
 pub trait Driver: Send {
-    /// Returns the server's time, if there is a server.
-    fn begin(&self, mode: Mode, sync: bool) -> Result<Option<Time>>;
+    fn begin(&self, mode: Mode, sync: bool) -> Result<Begun>;
+    /// Runs the SQL that takes the tables from format `from` to today's.
+    fn change_tables(&self, from: u32) -> Result<()>;
     fn commit(&self) -> Result<()>;
     /// Puts all that has been committed on disk. A server has done that before it shows a change.
     fn sync(&self) -> Result<()> {

@@ -12,6 +12,16 @@ pub trait Site: Send {
     /// `server` is the time by the database's own clock, if it has one.
     fn now(&self, server: Option<Time>) -> Now;
 
+    /// The id by which runs name this host.
+    fn id(&self) -> Result<String> {
+        Ok(String::new())
+    }
+
+    /// The runs that an earlier release of kb has started here, and that still have a process.
+    fn live_older_runs(&self) -> Result<Vec<super::LiveRun>> {
+        Ok(Vec::new())
+    }
+
     /// Called after each commit that added an event.
     fn changed(&self) {}
 

@@ -11,7 +11,6 @@ use std::sync::{Arc, OnceLock};
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Record {
     pub repo: PathBuf,
-    #[serde(default)]
     pub is_clone: bool,
     pub branch: String,
     /// The commit that the task's change is measured from.
@@ -31,14 +30,11 @@ pub struct Record {
     pub persons_commit: Option<String>,
     /// A merge that the worker has been left to finish, and the files with conflicts.
     pub merging: Option<String>,
-    #[serde(default)]
     pub conflicts: Vec<String>,
     /// What came from `copy`, and so never enters a commit.
-    #[serde(default)]
     pub copied: Vec<PathBuf>,
     pub max_snapshot: Option<u64>,
     /// The refs in the repository that hold what a clone borrows.
-    #[serde(default)]
     pub borrowed: Vec<String>,
     /// Set if a sandboxed worker may have been in it: the repository's stores of
     /// objects and its hooks, which are all that it, and kb's own git commands there, may read.

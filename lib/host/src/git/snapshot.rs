@@ -136,10 +136,8 @@ impl Checkout {
     }
 
     fn built_on(&self) -> Vec<BuiltOn> {
-        let of = |parent: &ParentWork| {
-            Some(BuiltOn { task: parent.task, commit: parent.commit.clone()? })
-        };
-        self.parents.iter().filter(|parent| parent.repo == self.repo).filter_map(of).collect()
+        let of = |parent: &ParentWork| BuiltOn { task: parent.task, commit: parent.commit.clone() };
+        self.parents.iter().filter(|parent| parent.repo == self.repo).map(of).collect()
     }
 
     fn upstream_tips(&self, draft: &Draft) -> Vec<String> {

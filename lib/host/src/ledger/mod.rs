@@ -1,10 +1,9 @@
 //! `ledger.json`: who supervises a run, and how far it has got.
 //!
 //! A supervisor writes it before each act, so that another can take over at any
-//! point with no board. A later release must read every earlier version.
+//! point with no board.
 
 mod state;
-pub(crate) mod v1;
 
 pub use state::{Phase, State};
 
@@ -16,8 +15,6 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Ledger {
     pub version: u32,
-    /// The newest format of the board that the supervisor can use.
-    pub board_format: u32,
     pub boot: String,
     pub pid_namespace: u64,
     pub supervisor: ProcessId,
@@ -31,14 +28,11 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    pub const VERSION: u32 = 2;
-
     /// For a run that this process starts to supervise now.
     pub fn new() -> anyhow::Result<Self> {
         let supervisor = ProcessId::own()?;
         Ok(Self {
-            version: Self::VERSION,
-            board_format: FORMAT,
+            version: FORMAT,
             boot: linux::boot_id().into(),
             pid_namespace: linux::pid_namespace(),
             supervisor,
@@ -57,11 +51,6 @@ impl Ledger {
     /// Whether the supervisor is stopped, as by SIGSTOP.
     pub fn is_stuck(&self) -> bool {
         self.is_from_here() && self.supervisor.is_stopped()
-    }
-
-    /// Whether the supervisor is of a release that cannot use the board once this one has migrated it.
-    pub fn is_outdated(&self) -> bool {
-        self.is_from_here() && self.board_format < FORMAT
     }
 }
 

@@ -19,6 +19,11 @@ fn unescaped(path: &Path) -> PathBuf {
         .into()
 }
 
+/// Puts on disk all that was written to the file system of `file`, which is quicker than syncing many files.
+pub fn sync_file_system(file: &File) -> std::io::Result<()> {
+    Ok(nix::unistd::syncfs(file)?)
+}
+
 /// The kind of file system that `path` is on.
 pub fn file_system(path: &Path) -> Option<String> {
     let mounts = procfs::process::Process::myself().and_then(|me| me.mountinfo()).ok()?.into_iter();

@@ -21,6 +21,7 @@ mod wire;
 pub use clock::{awake, boot_id, booted_at, cpu_time, now};
 pub use disk::{
     disk_usage, file_system, free_space, is_kernel_file, mount_points, path_of, reserve,
+    sync_file_system,
 };
 pub use forwarding::{Caught, HeldSignals, KILLED, end_as, signal_group};
 pub use group::Group;

@@ -1,10 +1,9 @@
 //! `plan.json`: what a supervisor must do.
 //!
 //! It is settled before the run starts, so that a new supervisor can carry on
-//! with no board and no config. A later release must read every earlier version.
+//! with no board and no config.
 
 mod step;
-pub(crate) mod v1;
 
 pub use step::{Condition, PlannedStep, Program};
 
@@ -45,6 +44,14 @@ pub struct Plan {
     pub last_comment: Option<i64>,
 }
 
+/// Whose plan it is. These fields are the same in every release.
+#[derive(Serialize, Deserialize)]
+pub struct PlanHead {
+    pub version: Option<u32>,
+    pub lease: Lease,
+    pub task: TaskId,
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 pub struct AgentPlan {
     pub agent: Agent,
@@ -54,9 +61,7 @@ pub struct AgentPlan {
     /// The `max_iterations` that the agent cannot keep by itself.
     pub max_rounds: Option<u32>,
     /// The `max_iterations` that it keeps by itself, but may not own up to having reached.
-    #[serde(default)]
     pub own_limit: Option<u32>,
-    #[serde(default)]
     pub earlier_cached_tokens: u64,
     pub prices: Option<Prices>,
     pub journal: Option<Journal>,
@@ -93,7 +98,7 @@ impl AgentPlan {
 }
 
 impl Plan {
-    pub const VERSION: u32 = 2;
+    pub const VERSION: u32 = kb_board::store::FORMAT;
 
     /// Stands in for a plan that was lost at `step`, as in a power cut. It is
     /// enough to watch the run and to end it.

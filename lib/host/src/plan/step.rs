@@ -29,7 +29,6 @@ pub struct PlannedStep {
     pub done_mark: Option<PathBuf>,
     /// Whether its program is a wrapper, which is started outside the workspace and
     /// without the plan's variables, and itself gives both to what it runs.
-    #[serde(default)]
     pub is_wrapped: bool,
 }
 

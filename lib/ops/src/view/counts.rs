@@ -30,13 +30,12 @@ impl std::fmt::Display for Counts {
 
 impl Serialize for Counts {
     fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        // A board that lands nothing has the same keys as in format 1.
-        to.collect_map(self.0.iter().copied().filter(|&count| count != (Status::Landing, 0)))
+        to.collect_map(self.0.iter().copied())
     }
 }
 
 kb_board::json_shape!(Counts => {
     "type": "object",
     "additionalProperties": {"type": "integer"},
-    "required": Vec::from_iter(Status::ALL.into_iter().filter(|&status| status != Status::Landing)),
+    "required": Status::ALL,
 });

@@ -24,7 +24,7 @@ pub fn plan(
         branch: task.branch.clone().or(task.is_goal().then(|| format!("kb/goal-{}", task.id)))?,
         base: task.base.clone(),
         queued_on: task.queued_on.clone(),
-        parents: facts.parents.iter().filter_map(|parent| work_of(parent, &run.host)).collect(),
+        parents: facts.parents.iter().filter_map(work_of).collect(),
         last: last_attempt(facts),
         bundles,
         is_for_check: run.kind == RunKind::Check,
@@ -71,16 +71,13 @@ fn target_to_merge(landing: &Landing) -> Option<OnTarget> {
     Some(OnTarget { target: setback.target, commit: setback.commit, stands_for: setback.base })
 }
 
-fn work_of(parent: &Parent, host: &str) -> Option<ParentWork> {
-    let run = parent.work.as_ref()?;
-    let changes = run.changes.as_ref()?;
+fn work_of(parent: &Parent) -> Option<ParentWork> {
+    let work = parent.task.work.as_ref()?;
     Some(ParentWork {
         task: parent.task.id,
         repo: parent.task.repo()?.into(),
-        branch: changes.branch.clone(),
-        commit: parent.task.work.as_ref().map(|work| work.commit.clone()),
-        head: changes.head.clone(),
-        is_elsewhere: run.host != host,
+        branch: work.branch.clone(),
+        commit: work.commit.clone(),
         landed: parent.task.landed.as_ref().and_then(OnTarget::of),
     })
 }

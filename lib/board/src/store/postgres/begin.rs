@@ -67,6 +67,10 @@ impl Begin<'_> {
             let lock = format!("{} FROM \"{schema}\".board", lock_sql("'writer'"));
             sql += &session.shorthand(lock, latest)?;
         }
+        if mode == Mode::Migrate {
+            // Every transaction begins by reading this table.
+            sql += &format!("LOCK TABLE \"{schema}\".board;");
+        }
         let time = "(extract(epoch FROM clock_timestamp()) * 1000)::bigint";
         let head = format!("SELECT format, {time}, pg_backend_pid(), {id} FROM \"{schema}\".board");
         Ok(sql + &session.shorthand(head, latest)?)

@@ -23,8 +23,7 @@ pub use schema::create;
 pub use tls::cryptography;
 
 use super::records::{Record, marks};
-use super::{Driver, FORMAT, Mode, Params, Row, refuse_newer};
-use crate::time::Time;
+use super::{Driver, Mode, Params, Row, refuse_newer};
 use crate::{Error, Event, Result, invalid};
 use begin::{Begin, Begun, lock_sql};
 use connection::Connection;
@@ -186,7 +185,7 @@ fn latest(opened: Instant, patience: Duration) -> Instant {
 }
 
 impl Driver for Postgres {
-    fn begin(&self, mode: Mode, sync: bool) -> Result<Option<Time>> {
+    fn begin(&self, mode: Mode, sync: bool) -> Result<super::Begun> {
         if self.is_lost() {
             self.reconnect()?;
         }
@@ -198,18 +197,13 @@ impl Driver for Postgres {
             }
             begun => begun,
         }?;
-        if refuse_newer(begun.format, FORMAT as usize)? < FORMAT as usize {
-            self.end();
-            create(&self.address).map_err(|error| match error {
-                Error::LoginRefused(why) => Error::LoginRefused(format!(
-                    "the board must be migrated: let its owner run `kb status` ({why})"
-                )),
-                other => other,
-            })?;
-            return self.begin(mode, sync);
-        }
         self.state().id = begun.id;
-        Ok(Some(begun.time))
+        Ok(super::Begun { format: refuse_newer(begun.format)?, server: Some(begun.time) })
+    }
+
+    fn change_tables(&self, from: u32) -> Result<()> {
+        let latest = Instant::now() + schema::PATIENCE;
+        self.session.borrow().script(&schema::changes(from), latest).map(drop)
     }
 
     fn commit(&self) -> Result<()> {

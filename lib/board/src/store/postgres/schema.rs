@@ -1,16 +1,25 @@
-//! Making and migrating a board's schema, whose format is the one row of its table `board`.
+//! Making and changing a board's schema, whose format is the one row of its table `board`.
 
 use super::{Address, connection::Connection};
-use crate::store::{FORMAT, refuse_newer};
+use crate::store::FORMAT;
 use crate::{Result, invalid};
 use std::time::{Duration, Instant};
 
 /// Entry N takes a board from format N to N + 1. A released entry never changes.
-const MIGRATIONS: [&str; FORMAT as usize] = [include_str!("1.sql"), include_str!("2.sql")];
+const MIGRATIONS: [&str; FORMAT as usize] =
+    [include_str!("1.sql"), include_str!("2.sql"), include_str!("3.sql")];
 
-/// Brings the schema up to date, and says whether it had to be made. Any number of hosts may race.
+/// A large table can take long to change.
+pub const PATIENCE: Duration = Duration::from_secs(3600);
+
+/// The SQL that takes a board from format `from` to today's.
+pub fn changes(from: u32) -> String {
+    format!("{}; UPDATE board SET format = {FORMAT}", MIGRATIONS[from as usize..].join(";"))
+}
+
+/// Makes the schema if there is none, and says whether it did. Any number of hosts may race.
 pub fn create(address: &Address) -> Result<bool> {
-    let latest = Instant::now() + Duration::from_secs(3600);
+    let latest = Instant::now() + PATIENCE;
     let connection = Connection::open(address, latest, || ())?;
     let schema = address.schema();
     let run = |sql: &str| connection.wait(latest, connection.client.batch_execute(sql));
@@ -36,10 +45,8 @@ pub fn create(address: &Address) -> Result<bool> {
     let is_new = number(&format!(
         "SELECT count(*) FROM pg_tables WHERE schemaname = '{schema}' AND tablename = 'board'"
     ))? == 0;
-    let format =
-        if is_new { 0 } else { number(&format!("SELECT format FROM \"{schema}\".board"))? };
-    for migration in &MIGRATIONS[refuse_newer(format, MIGRATIONS.len())?..] {
-        run(&format!("{migration}; UPDATE board SET format = format + 1"))?;
+    if is_new {
+        run(&changes(0))?;
     }
     run("COMMIT").map(|()| is_new)
 }

@@ -10,19 +10,19 @@ mod queue;
 mod waiter;
 
 use super::value::{Kind, SqlValue};
-use super::{Driver, FORMAT, Mode, Params, Row, records, refuse_newer};
-use crate::time::Time;
+use super::{Begun, Driver, FORMAT, Mode, Params, Row, records, refuse_newer};
 use crate::{Error, Event, Result};
 use queue::{Patience, Queue};
 use rusqlite::types::{Assign, ValueRef};
-use rusqlite::{Connection, ErrorCode, OpenFlags, ToSql, TransactionBehavior, config::DbConfig};
+use rusqlite::{Connection, ErrorCode, OpenFlags, ToSql, config::DbConfig};
 use std::cell::Cell;
 use std::fs::File;
 use std::path::Path;
 use std::time::Duration;
 
 /// Entry N takes a board from format N to N + 1. A released entry never changes.
-const MIGRATIONS: [&str; FORMAT as usize] = [include_str!("1.sql"), include_str!("2.sql")];
+const MIGRATIONS: [&str; FORMAT as usize] =
+    [include_str!("1.sql"), include_str!("2.sql"), include_str!("3.sql")];
 
 pub struct Sqlite {
     db: Connection,
@@ -36,7 +36,9 @@ pub struct Sqlite {
 
 pub fn create(file: &Path) -> Result<()> {
     let mut db = Connection::open(file)?;
-    migrate(&mut db, &MIGRATIONS)?;
+    let tx = db.transaction()?;
+    change_tables(&tx, 0)?;
+    tx.commit()?;
     Ok(db.pragma_update(None, "journal_mode", "wal")?)
 }
 
@@ -51,15 +53,11 @@ impl Sqlite {
         db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         // Closing folds the log into the file, which a refused board must be spared.
         db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-        let format = format_of(&db, &MIGRATIONS)?;
-        if format == 0 {
+        if format_of(&db)? == 0 {
             return Err(damaged("it is empty, or it is not a kb board"));
         }
         db.execute_batch("PRAGMA foreign_keys = on; PRAGMA synchronous = full")?;
         db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
-        if format < MIGRATIONS.len() {
-            migrate(&mut db, &MIGRATIONS)?;
-        }
         let log = db.path().and_then(|path| File::open(format!("{path}-wal")).ok());
         if log.is_some() {
             // SQLite still syncs a new log's header and name, and each checkpoint.
@@ -118,13 +116,17 @@ impl Driver for Sqlite {
         self.queue.take_big_batch()
     }
 
-    fn begin(&self, mode: Mode, _: bool) -> Result<Option<Time>> {
+    fn begin(&self, mode: Mode, _: bool) -> Result<Begun> {
         self.was_write_one.set(mode == Mode::WriteOne);
         if mode != Mode::Read {
             self.queue.join()?;
         }
         self.execute(if mode == Mode::Read { "BEGIN" } else { "BEGIN IMMEDIATE" }, &[])?;
-        format_of(&self.db, &MIGRATIONS).map(|_| None)
+        Ok(Begun { format: format_of(&self.db)?, server: None })
+    }
+
+    fn change_tables(&self, from: u32) -> Result<()> {
+        change_tables(&self.db, from)
     }
 
     fn commit(&self) -> Result<()> {
@@ -245,18 +247,13 @@ impl Row for rusqlite::Row<'_> {
     }
 }
 
-fn format_of(db: &Connection, migrations: &[&str]) -> Result<usize> {
-    let format = db.prepare_cached("PRAGMA user_version")?.query_row([], |row| row.get(0))?;
-    refuse_newer(format, migrations.len())
+fn format_of(db: &Connection) -> Result<u32> {
+    refuse_newer(db.prepare_cached("PRAGMA user_version")?.query_row([], |row| row.get(0))?)
 }
 
-fn migrate(db: &mut Connection, migrations: &[&str]) -> Result<()> {
-    let tx = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    for migration in &migrations[format_of(&tx, migrations)?..] {
-        tx.execute_batch(migration)?;
-    }
-    tx.pragma_update(None, "user_version", migrations.len() as u32)?;
-    Ok(tx.commit()?)
+fn change_tables(db: &Connection, from: u32) -> Result<()> {
+    MIGRATIONS[from as usize..].iter().try_for_each(|migration| db.execute_batch(migration))?;
+    Ok(db.pragma_update(None, "user_version", FORMAT)?)
 }
 
 fn damaged(why: impl std::fmt::Display) -> Error {
@@ -287,27 +284,7 @@ impl From<rusqlite::Error> for Error {
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_bundled_sqlite_is_safe_under_concurrent_writers() {
-        assert!(rusqlite::version_number() >= 3_051_003);
-    }
-
-    #[test]
-    fn a_migration_applies_whole_or_not_at_all() {
-        let mut db = Connection::open_in_memory().unwrap();
-        let first = "CREATE TABLE t (a); INSERT INTO t VALUES (7)";
-        migrate(&mut db, &[first]).unwrap();
-
-        assert!(migrate(&mut db, &[first, "DELETE FROM t; not sql"]).is_err());
-        assert_eq!(format_of(&db, &[first]).unwrap(), 1);
-
-        migrate(&mut db, &[first, "ALTER TABLE t ADD b DEFAULT 1"]).unwrap();
-        let sum: i64 = db.query_row("SELECT a + b FROM t", [], |row| row.get(0)).unwrap();
-        assert_eq!(sum, 8);
-        assert!(matches!(format_of(&db, &[first]), Err(Error::Unusable(_))));
-    }
+#[test]
+fn the_bundled_sqlite_is_safe_under_concurrent_writers() {
+    assert!(rusqlite::version_number() >= 3_051_003);
 }

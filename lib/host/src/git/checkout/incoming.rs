@@ -31,11 +31,7 @@ impl Checkout {
     ) -> Result<Vec<Incoming>> {
         let mut all = Vec::new();
         for parent in &self.parents {
-            let commit = match &parent.commit {
-                Some(commit) => repo.commit(commit),
-                None if parent.is_elsewhere => repo.commit(&parent.head),
-                None => repo.branch_tip(&parent.branch).or_else(|| repo.commit(&parent.head)),
-            };
+            let commit = repo.commit(&parent.commit);
             if !self.is_in_this_repository(repo, parent, commit.is_some())? {
                 continue;
             }
@@ -79,7 +75,7 @@ impl Checkout {
         Ok(match Git::repository(&parent.repo) {
             Ok(its) => its.common_dir()? == repo.common_dir()?,
             // It may have been a worktree of this repository.
-            Err(_) => has_its_commit && parent.commit.is_some(),
+            Err(_) => has_its_commit,
         })
     }
 

@@ -4,9 +4,8 @@ use kb_board::{Landed, RunId, Target, TaskId};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
-/// A part of the run's plan, whose first version lacks some of these fields.
+/// A part of the run's plan.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Checkout {
     pub task: TaskId,
     pub title: String,
@@ -19,7 +18,6 @@ pub struct Checkout {
     pub queued_on: Option<String>,
     /// The parents that have work, in this repository or another.
     pub parents: Vec<ParentWork>,
-    #[serde(alias = "carried")]
     pub last: Option<LastAttempt>,
     /// The commits of those that were made on other hosts.
     pub bundles: Vec<PathBuf>,
@@ -37,11 +35,8 @@ pub struct ParentWork {
     pub task: TaskId,
     pub repo: PathBuf,
     pub branch: String,
-    /// Its work. A parent that ran under format 1 has none; then its branch stands
-    /// for that, or `head` if the branch is gone or the parent ran elsewhere.
-    pub commit: Option<String>,
-    pub head: String,
-    pub is_elsewhere: bool,
+    /// Its work.
+    pub commit: String,
     pub landed: Option<OnTarget>,
 }
 
@@ -67,7 +62,6 @@ impl OnTarget {
 
 /// Where the latest attempt that got to work left the task.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
 pub struct LastAttempt {
     pub run: RunId,
     /// It ran on this host.

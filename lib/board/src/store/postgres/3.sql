@@ -1,0 +1,1 @@
+-- The tables are as in format 2. Stored JSON is carried forward in `migration`.

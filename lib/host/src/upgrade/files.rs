@@ -1,0 +1,57 @@
+//! The files of formats 1 and 2, as format 3 has them. Each step can be taken twice.
+
+use crate::ledger::{Ledger, Phase};
+use crate::plan::{Plan, PlanHead};
+use crate::{Home, JsonFile, RunDir, if_exists};
+use anyhow::Result;
+use kb_board::store::shapes::fill;
+use kb_board::{Board, Cause, Course, Run, Step};
+use serde_json::{Value, json};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+pub fn carry_forward(home: &Home, board: &mut Board) -> Result<()> {
+    for dir in entries(&home.dir.join("runs"))?.into_iter().map(RunDir) {
+        if let Some(plan) = dir.older_plan() {
+            let run = board.read(|tx| tx.run(plan.lease.run))?;
+            carry_run(&dir, plan, run.unwrap_or_default())?;
+        }
+    }
+    for folder in ["worktrees", "copies", "landing"] {
+        entries(&home.dir.join(folder))?.into_iter().try_for_each(carry_record)?;
+    }
+    Ok(())
+}
+
+fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
+    let entries = if_exists(fs::read_dir(folder))?.into_iter().flatten();
+    entries.map(|entry| Ok(entry?.path())).collect()
+}
+
+/// It keeps what is needed to read the run's logs. A run that is still open has no process
+/// left, and gets a ledger from which the next `kb-reap` closes it.
+fn carry_run(dir: &RunDir, PlanHead { lease, task, .. }: PlanHead, run: Run) -> Result<()> {
+    for name in ["ledger.json", "snapshot.json", "merged.json"] {
+        if_exists(fs::remove_file(dir.path().join(name)))?;
+    }
+    if run.is_open() && run.lease() == lease {
+        let mut ledger = Ledger { boot: String::new(), ..Ledger::new()? };
+        ledger.state.phase = Phase::Closing;
+        ledger.state.course =
+            Some(Course { halt: Some(Cause::Upgraded), ..Course::at(Step::Worker) });
+        dir.write_ledger(&ledger)?;
+    }
+    dir.write_plan(&Plan { lease, task, ..Plan::lost(&run, Step::Worker) })
+}
+
+/// A file that is no record of a workspace is left for whoever reads it.
+fn carry_record(path: PathBuf) -> Result<()> {
+    if path.extension().is_none_or(|end| end != "json") {
+        return Ok(());
+    }
+    let file = JsonFile::<Value>::at(path);
+    let is_record = |record: &Value| record.get("resumed_at").is_some();
+    let Some(mut record) = file.read().ok().flatten().filter(is_record) else { return Ok(()) };
+    fill(&mut record, json!({"is_clone": false, "conflicts": [], "copied": [], "borrowed": []}));
+    file.write(&record)
+}

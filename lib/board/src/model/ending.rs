@@ -5,16 +5,28 @@ use crate::{Report, Usage};
 use serde::{Deserialize, Serialize};
 
 crate::names! {
-    /// The processes of a run, in order. Only the worker is always there.
+    /// The processes that a run can have, in the order in which they would run.
     #[derive(PartialOrd, Ord)]
     pub enum Step {
+        /// Make or find the task's own clone.
         Checkout = "checkout",
+        /// Make a workspace whose changes are thrown away.
+        Copy = "copy",
+        /// Put a landing's batch on top of its target.
+        Merge = "merge",
         Setup = "setup",
         Worker = "worker",
+        /// Record all that the worker left.
         Snapshot = "snapshot",
+        /// Leave the clone with nothing uncommitted.
         Commit = "commit",
         Verify = "verify",
+        /// Set the task's branch to its work.
         Publish = "publish",
+        /// Move a landing's target.
+        Land = "land",
+        /// Remove what `Copy` made.
+        Discard = "discard",
     }
 }
 

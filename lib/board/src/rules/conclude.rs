@@ -17,13 +17,11 @@ pub fn worker_succeeded(verdict: Option<VerdictKind>, finish: Finish, course: &C
     match (verdict, course.step, &course.report) {
         (Some(verdict), ..) => verdict != VerdictKind::Blocked,
         (None, Step::Verify, _) => true,
-        (None, Step::Checkout | Step::Setup | Step::Snapshot | Step::Commit | Step::Publish, _) => {
-            false
-        }
+        (None, step, _) if step != Step::Worker => false,
         _ if finish == Finish::Call => false,
-        (None, Step::Worker, None) => exited_well,
+        (None, _, None) => exited_well,
         // An agent's own word stands in for an exit that never came, or that nobody saw.
-        (None, Step::Worker, Some(report)) => {
+        (None, _, Some(report)) => {
             *report == Report::Success
                 && (exited_well
                     || course.halt == Some(Cause::ExitGrace)
@@ -233,15 +231,23 @@ fn exited(step: Step, exit: &Exit, salvage: &Salvage) -> Finding {
     };
     let said = |output: &str| match (exit, last(output, 1)) {
         (Exit::Code(_), Some(line)) => line,
-        _ => format!("the checkout {}", how(None)),
+        _ => format!("the {step} {}", how(None)),
     };
     match (step, exit) {
-        (Step::Checkout, Exit::Code(EXIT_CONFLICT)) => {
+        (Step::Checkout | Step::Copy, Exit::Code(EXIT_CONFLICT)) => {
             (Outcome::Blocked, Some(Cause::MergeConflict), said(&salvage.setup_tail))
         }
-        (Step::Checkout | Step::Snapshot | Step::Commit | Step::Publish, _) => {
-            (Outcome::SpawnFailed, Some(Cause::Workspace), said(&salvage.setup_tail))
-        }
+        (
+            Step::Checkout
+            | Step::Copy
+            | Step::Merge
+            | Step::Snapshot
+            | Step::Commit
+            | Step::Publish
+            | Step::Land
+            | Step::Discard,
+            _,
+        ) => (Outcome::SpawnFailed, Some(Cause::Workspace), said(&salvage.setup_tail)),
         (Step::Setup, _) => (
             Outcome::SpawnFailed,
             Some(Cause::Setup),

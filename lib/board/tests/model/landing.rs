@@ -162,7 +162,7 @@ impl Model {
                 ..Course::at(Step::Verify)
             }
         } else {
-            Course { exit: Some(Exit::Code(EXIT_NOTHING_TO_LAND)), ..Course::at(Step::Checkout) }
+            Course { exit: Some(Exit::Code(EXIT_NOTHING_TO_LAND)), ..Course::at(Step::Merge) }
         };
         Ending { course, merged: Some(merged), ..Ending::bare(None, Salvage::default()) }
     }

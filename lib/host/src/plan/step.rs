@@ -99,18 +99,16 @@ impl PlannedStep {
         Self::bookkeeping(Step::Publish, Job::Publish, condition)
     }
 
-    /// In place of a checkout, for a run whose changes are thrown away.
     pub fn copy() -> Self {
-        Self { program: Program::Job(Job::Copy), ..Self::checkout() }
+        Self::new(Step::Copy, Program::Job(Job::Copy), [Stream::Setup; 2])
     }
 
     pub fn discard() -> Self {
-        Self::bookkeeping(Step::Publish, Job::Discard, Condition::Always)
+        Self::bookkeeping(Step::Discard, Job::Discard, Condition::Always)
     }
 
-    /// In place of a landing run's checkout.
     pub fn merge() -> Self {
-        Self { program: Program::Job(Job::Merge), ..Self::checkout() }
+        Self::new(Step::Merge, Program::Job(Job::Merge), [Stream::Setup; 2])
     }
 
     /// It is skipped if `passed` exists, and passes at once with no `command`.
@@ -120,11 +118,11 @@ impl PlannedStep {
             command.map_or(Program::Nothing, Into::into),
             [Stream::Verify; 2],
         );
-        Self { condition: Condition::WorkerSucceeded, done_mark: Some(passed), ..step }
+        Self { done_mark: Some(passed), ..step }
     }
 
     pub fn land() -> Self {
-        Self::bookkeeping(Step::Publish, Job::Land, Condition::CheckPassed)
+        Self::bookkeeping(Step::Land, Job::Land, Condition::CheckPassed)
     }
 
     fn bookkeeping(name: Step, job: Job, condition: Condition) -> Self {
@@ -137,6 +135,10 @@ impl PlannedStep {
         let nothing = Self::worker(Template::default(), Values::default(), None);
         match name {
             Step::Checkout => Self::checkout(),
+            Step::Copy => Self::copy(),
+            Step::Merge => Self::merge(),
+            Step::Land => Self::land(),
+            Step::Discard => Self::discard(),
             Step::Snapshot => Self::snapshot(),
             Step::Commit => Self::commit(),
             Step::Publish => Self::publish(true),

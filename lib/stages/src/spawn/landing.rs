@@ -56,7 +56,6 @@ pub fn plan(
     let steps = [
         Some(PlannedStep::merge()),
         setup.map(|command| PlannedStep::setup(command, setup_mark::of(&workspace))),
-        Some(PlannedStep::finished_worker()),
         Some(PlannedStep::landing_check(batch.check.as_ref(), dir.passed_mark())),
         batch.baseline.is_none().then(PlannedStep::land),
     ];

@@ -22,7 +22,7 @@ enum Check {
 
 pub fn conclude(run: &Run, ending: &Ending) -> Conclusion {
     let Course { step, exit, .. } = &ending.course;
-    if *step == Step::Checkout && *exit == Some(Exit::Code(EXIT_NOTHING_TO_LAND)) {
+    if *step == Step::Merge && *exit == Some(Exit::Code(EXIT_NOTHING_TO_LAND)) {
         return Conclusion { outcome: Outcome::Completed, cause: None, error: None };
     }
     conclude::conclude(run, ending)

@@ -47,13 +47,13 @@ pub struct Gc {
 
 /// What goes of one task.
 #[derive(Default)]
-struct Spoils {
+struct Deletions {
     paths: Vec<PathBuf>,
     /// With its tip.
     branch: Option<(String, String)>,
 }
 
-impl Spoils {
+impl Deletions {
     fn is_empty(&self) -> bool {
         self.paths.is_empty() && self.branch.is_none()
     }
@@ -172,8 +172,8 @@ impl Collection<'_> {
         }
         // It may have been reopened meanwhile.
         let _lock = self.cx.home.lock_for_deleting(id)?;
-        let (task, mut spoils) = self.survey(board, id)?;
-        if spoils.is_empty() {
+        let (task, mut deletions) = self.survey(board, id)?;
+        if deletions.is_empty() {
             return Ok(0);
         }
         // A power cut must not bring back a task whose files are gone.
@@ -181,33 +181,33 @@ impl Collection<'_> {
         if self.args.ignored {
             return ignored::take(self.cx, &self.sweep, id);
         }
-        let bytes = spoils.paths.iter().map(|path| linux::disk_usage(path)).sum();
-        let commit = self.delete(board, &task, &mut spoils)?;
-        if !spoils.is_empty() {
-            self.tell(id, &spoils, commit, bytes)?;
+        let bytes = deletions.paths.iter().map(|path| linux::disk_usage(path)).sum();
+        let commit = self.delete(board, &task, &mut deletions)?;
+        if !deletions.is_empty() {
+            self.tell(id, &deletions, commit, bytes)?;
         }
         Ok(bytes)
     }
 
-    fn survey(&self, board: &mut Board, id: TaskId) -> Result<(Task, Spoils)> {
+    fn survey(&self, board: &mut Board, id: TaskId) -> Result<(Task, Deletions)> {
         let task = board.read(|tx| tx.outline(id))?;
-        let mut spoils = Spoils::default();
+        let mut deletions = Deletions::default();
         if !task.status.is_final() || task.updated_at > self.cutoff {
-            return Ok((task, spoils));
+            return Ok((task, deletions));
         }
         if self.args.ignored {
-            spoils.paths = sweep::existing(vec![self.cx.home.worktree(id)]);
+            deletions.paths = sweep::existing(vec![self.cx.home.worktree(id)]);
         } else if let Some(branches) = &self.branches {
             if task.landed.is_some() {
-                spoils.paths = sweep::existing(self.sweep.workspace_of(id));
-                spoils.branch = branches.spent(&task)?;
+                deletions.paths = sweep::existing(self.sweep.workspace_of(id));
+                deletions.branch = branches.spent(&task)?;
             }
         } else if board.read(|tx| self.needed.has(tx, id))? {
             ensure!(self.args.tasks.is_empty(), "an open task depends on it");
         } else {
-            spoils.paths = board.read(|tx| self.all_files(tx, &task))?;
+            deletions.paths = board.read(|tx| self.all_files(tx, &task))?;
         }
-        Ok((task, spoils))
+        Ok((task, deletions))
     }
 
     fn all_files(&self, tx: &Tx, task: &Task) -> kb_board::Result<Vec<PathBuf>> {
@@ -219,14 +219,14 @@ impl Collection<'_> {
         Ok(sweep::existing(paths))
     }
 
-    /// A branch that turns out to be in use is taken out of `spoils`.
+    /// A branch that turns out to be in use is taken out of `deletions`.
     fn delete(
         &self,
         board: &mut Board,
         task: &Task,
-        spoils: &mut Spoils,
+        deletions: &mut Deletions,
     ) -> Result<Option<String>> {
-        let commit = self.sweep.collect(task, &spoils.paths)?;
+        let commit = self.sweep.collect(task, &deletions.paths)?;
         if self.sweep.dry_run {
             return Ok(None);
         }
@@ -234,26 +234,32 @@ impl Collection<'_> {
             board.write(|tx| archive::note_collected(tx, task.id, commit.as_deref()))?;
             return Ok(commit);
         }
-        if let Some((_, tip)) = &spoils.branch
+        if let Some((_, tip)) = &deletions.branch
             && !landing::remove_branch(task, tip)?
         {
-            spoils.branch = None;
+            deletions.branch = None;
         }
-        if !spoils.is_empty() {
-            let branch = spoils.branch.as_ref().map(|(name, _)| name.as_str());
+        if !deletions.is_empty() {
+            let branch = deletions.branch.as_ref().map(|(name, _)| name.as_str());
             board.write(|tx| archive::note_freed(tx, task.id, commit.as_deref(), branch))?;
         }
         Ok(commit)
     }
 
-    fn tell(&self, id: TaskId, spoils: &Spoils, commit: Option<String>, bytes: u64) -> Result<()> {
+    fn tell(
+        &self,
+        id: TaskId,
+        deletions: &Deletions,
+        commit: Option<String>,
+        bytes: u64,
+    ) -> Result<()> {
         let dry_run = self.sweep.dry_run;
-        let branch = spoils.branch.as_ref().map(|(name, _)| name);
-        let paths = spoils.paths.iter().map(|path| path.display().to_string());
+        let branch = deletions.branch.as_ref().map(|(name, _)| name);
+        let paths = deletions.paths.iter().map(|path| path.display().to_string());
         let names: Vec<_> = paths.chain(branch.map(|name| format!("the branch {name}"))).collect();
         self.cx.print(
 json!({
-                "kind": "collected", "task": id, "paths": spoils.paths, "branch": branch,
+                "kind": "collected", "task": id, "paths": deletions.paths, "branch": branch,
                 "commit": commit, "bytes": bytes, "dry_run": dry_run,
 }),
 format_args!("task {id}: {} {} ({})", verb(dry_run), names.join(", "), Size(bytes)),

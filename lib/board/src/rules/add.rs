@@ -131,7 +131,7 @@ pub fn inherit(tx: &Tx, run: &Run, spec: &mut Spec) -> Result<()> {
 /// Refuses what a sandboxed run may not add, and settles the rest.
 pub fn confine(tx: &Tx, run: &Run, spec: &mut Spec, by: &Actor) -> Result<()> {
     authorize(tx, by, Action::AddTask(spec), None)?;
-    sandbox::bequeath(&tx.task(run.task)?, run, spec);
+    sandbox::pass_limits_on(&tx.task(run.task)?, run, spec);
     Ok(())
 }
 

@@ -16,7 +16,7 @@ pub fn merge_all(committer: &Committer, tip: &str, changes: &[Change]) -> Result
     let mut chain = Chain { committer, commit: tip.into(), tree: survey.tree.clone() };
     let mut fates = BTreeMap::new();
     for change in changes {
-        let fate = match survey.foregone(change, tip, &fates) {
+        let fate = match survey.fate_without_merging(change, tip, &fates) {
             Some(fate) => fate,
             None if change.method == LandMethod::Pr => Fate::Merged(change.commit.clone()),
             None => match chain.add(change, survey.is_on_target(&change.base))? {
@@ -80,7 +80,12 @@ impl Survey {
     }
 
     /// The fate of a change that is not to be merged. `fates` are of those before it.
-    fn foregone(&self, change: &Change, tip: &str, fates: &BTreeMap<TaskId, Fate>) -> Option<Fate> {
+    fn fate_without_merging(
+        &self,
+        change: &Change,
+        tip: &str,
+        fates: &BTreeMap<TaskId, Fate>,
+    ) -> Option<Fate> {
         let waits = |obstacle, reason: String| Some(Fate::Waits(Hindrance::new(obstacle, reason)));
         if let Some(commit) = self.landed.get(&change.commit) {
             return Some(Fate::Already(commit.clone()));

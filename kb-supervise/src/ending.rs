@@ -42,8 +42,6 @@ pub fn read(
         consumed: ledger.consumed,
         summary: summary.map(Into::into),
         usage: agent.map(|agent| agent.usage.clone()),
-        unsent_beat: dir.unsent_beat().read()?,
-        unsent_verdict: dir.unsent_verdict().read()?,
         unsent_pid: None,
         diagnostic: diagnostic.exists().then(|| diagnostic.display().to_string()),
         changes: snapshot.changes,

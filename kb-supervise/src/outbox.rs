@@ -183,19 +183,21 @@ impl<'a> Outbox<'a> {
                 Ok(Vec::new())
             }
             Message::Look => {
+                // This comes first, since any write moves it to the board.
+                let unsent = self.home.unsent_verdict(lease)?;
                 let run =
                     self.with_board(patience, |board| board.read(|tx| lease::held(tx, lease)))?;
-                Ok(vec![self.news(&run)?])
+                Ok(vec![Event::News { verdict: run.verdict.or(unsent), request: run.request }])
             }
             Message::Hold => {
                 let run = self.write_one(patience, |tx| lease::hold(tx, lease))?;
-                Ok(vec![Event::Held { sent_at }, self.news(&run)?])
+                Ok(vec![Event::Held { sent_at }, news(&run)])
             }
             Message::Renew { extensions, until } => {
                 let renew =
                     |tx: &Tx| lease::renew(tx, lease, *extensions, until.since(tx.now.awake));
                 let run = self.write_one(patience, renew)?;
-                Ok(vec![self.news(&run)?])
+                Ok(vec![news(&run)])
             }
             Message::WorkerPid(pid) => {
                 let note = |tx: &Tx| lease::note_worker(tx, lease, *pid);
@@ -222,12 +224,6 @@ impl<'a> Outbox<'a> {
                 Ok(vec![Event::Closed])
             }
         }
-    }
-
-    /// A verdict that the board could not take is in the run's files.
-    fn news(&self, run: &Run) -> Result<Event> {
-        let unsent = self.dir.unsent_verdict().read()?.map(|verdict| verdict.kind);
-        Ok(Event::News { verdict: run.verdict.or(unsent), request: run.request })
     }
 
     /// Wakes a delegated run's supervisor, or starts one if it has none.
@@ -268,6 +264,8 @@ impl<'a> Outbox<'a> {
                 self.ending.insert(Ending { unsent_pid: self.unsent_pid, ..ending }).clone()
             }
         };
+        // The run must not close without a verdict whose file cannot be read.
+        self.home.unsent_verdict(&plan.lease)?;
         self.upload_bundle(patience)?;
         let close = |tx: &Tx| close::close_or_add_salvage(tx, &plan.lease, ending);
         let closed = self.with_board(patience, |board| board.write(close))?;
@@ -276,4 +274,8 @@ impl<'a> Outbox<'a> {
         self.closed = closed.map(|closed| Ended::of(&closed.run, closed.task.status));
         Ok(())
     }
+}
+
+fn news(run: &Run) -> Event {
+    Event::News { verdict: run.verdict, request: run.request }
 }

@@ -26,6 +26,7 @@ use std::time::Duration;
 const POLL_EVERY: Duration = Duration::from_millis(100);
 
 struct Supervisor<'a> {
+    home: &'a Home,
     dir: &'a RunDir,
     plan: &'a Plan,
     machine: Machine<'a>,
@@ -65,6 +66,7 @@ pub fn run(
         logs: Logs::new(&dir, &plan, &lock),
         outbox: Outbox::new(home, &plan, source, connection),
         caller: plan.caller.map(|caller| caller.open()).transpose()?.flatten(),
+        home,
         dir: &dir,
         plan: &plan,
         ledger,
@@ -120,8 +122,8 @@ impl Supervisor<'_> {
         }
         if wakeups.news {
             // A file that cannot be read is reported when the board is next looked at.
-            let verdict = self.dir.unsent_verdict().read().unwrap_or_default();
-            self.tell(Event::Woken { unsent_verdict: verdict.map(|verdict| verdict.kind) });
+            let unsent_verdict = self.home.unsent_verdict(&self.plan.lease).unwrap_or_default();
+            self.tell(Event::Woken { unsent_verdict });
         }
         self.caller.take_if(|caller| caller.ends_within(Duration::ZERO));
         if self.plan.caller.is_some() && self.caller.is_none() {

@@ -28,7 +28,7 @@ fn heartbeats_are_answered_at_once_and_are_on_the_board_in_order_when_the_batch_
         w.events("heartbeat").iter().map(|event| event["payload"]["note"].clone()).collect();
     assert_eq!(notes, ["one", "two"]);
     assert_eq!(w.last_run(1)["checkpoint"], 1);
-    assert_eq!(w.sh("kb list | wc -l; ls board/heartbeats"), "20001\n");
+    assert_eq!(w.sh("kb list | wc -l; ls board/unsent"), "20001\n");
 }
 
 #[test]

@@ -36,7 +36,7 @@ pub enum Event {
     Output(u64),
     Agent(AgentStatus),
     Heartbeat,
-    /// A tool has woken us to look at the board. It may have left a verdict in the run's files.
+    /// A tool has woken us to look at the board. It may have left a verdict that the board could not take.
     Woken {
         unsent_verdict: Option<VerdictKind>,
     },

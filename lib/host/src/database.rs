@@ -11,7 +11,7 @@ use crate::upgrade::FORMAT_FILE;
 use anyhow::{Context, Result};
 use kb_board::store::{Address, FORMAT, LiveRun};
 use kb_board::time::{Now, Time};
-use kb_board::{Board, Error, Place, Site, invalid};
+use kb_board::{Board, Error, Place, RunId, Site, Tx, invalid};
 use kb_config::Config;
 use std::fs::{self, File};
 use std::os::unix::fs::PermissionsExt;
@@ -175,8 +175,16 @@ impl Site for Home {
         Home::live_older_runs(self)
     }
 
-    fn catch_up(&self, tx: &kb_board::Tx) -> kb_board::Result<Vec<PathBuf>> {
-        self.record_late_beats(tx)
+    fn runs_with_unsent(&self) -> Vec<RunId> {
+        Home::runs_with_unsent(self)
+    }
+
+    fn record_unsent(&self, tx: &Tx, run: RunId) -> kb_board::Result<Vec<PathBuf>> {
+        Home::record_unsent(self, tx, run)
+    }
+
+    fn remove_unsent(&self, files: &[PathBuf]) -> kb_board::Result<()> {
+        Home::remove_unsent(self, files)
     }
 
     fn has_dir(&self, path: &Path) -> bool {

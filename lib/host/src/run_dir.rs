@@ -6,7 +6,7 @@ use crate::ledger::{self, Ledger};
 use crate::plan::{AgentPlan, Plan, PlanHead};
 use crate::{AgentLog, Home, JsonFile, Stream, linux};
 use anyhow::Result;
-use kb_board::{Beat, Lease, Run, RunId, Salvage, Source, Verdict, bounds};
+use kb_board::{Lease, Run, RunId, Salvage, Source, bounds};
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::{FileExt, MetadataExt};
@@ -240,14 +240,6 @@ impl RunDir {
 
     pub fn bundle(&self) -> PathBuf {
         self.0.join("work.bundle")
-    }
-
-    pub fn unsent_beat(&self) -> JsonFile<Beat> {
-        self.json_file("unsent-heartbeat.json")
-    }
-
-    pub fn unsent_verdict(&self) -> JsonFile<Verdict> {
-        self.json_file("unsent-verdict.json")
     }
 
     pub fn snapshot(&self) -> JsonFile<crate::git::Snapshot> {

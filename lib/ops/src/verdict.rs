@@ -3,7 +3,8 @@
 use crate::Client;
 use anyhow::Result;
 use kb_board::rules::verdict;
-use kb_board::{Lease, Task, TaskRef, Tx, Verdict, VerdictKind};
+use kb_board::{Lease, Said, Task, TaskRef, Tx, Verdict, VerdictKind};
+use kb_host::linux;
 
 impl Client {
     /// With no `names`, the verdict is on the task of the run that asks.
@@ -39,7 +40,7 @@ impl Client {
         self.home.wake_pipe(lease.run).wake();
         match result {
             Err(error) if is_kept => Err(anyhow::Error::new(error)
-                .context("your verdict is kept in the run's files, and counts if you exit now")),
+                .context("your verdict is kept in a file, and counts if you exit now")),
             result => Ok(result?),
         }
     }
@@ -49,6 +50,8 @@ impl Client {
         let dir = self.home.run_dir(lease.run);
         let Ok(Some(plan)) = dir.plan_head() else { return false };
         let is_own = matches!(names, [None]) || names == [Some(TaskRef::Id(plan.task))];
-        plan.lease == *lease && is_own && dir.unsent_verdict().write_synced(verdict).is_ok()
+        let keep =
+            || self.home.keep_unsent(lease, linux::now().wall, Said::Verdict(verdict.clone()));
+        plan.lease == *lease && is_own && keep().is_ok()
     }
 }

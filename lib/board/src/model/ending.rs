@@ -1,6 +1,6 @@
 //! What was seen of a run's end.
 
-use super::{Beat, Cause, Changes, Merged, Salvage, Unpublished, Verdict, Work};
+use super::{Cause, Changes, Merged, Salvage, Unpublished, Work};
 use crate::{Report, Usage};
 use serde::{Deserialize, Serialize};
 
@@ -121,9 +121,6 @@ pub struct Ending {
     /// A known agent's last word, and what it used.
     pub summary: Option<String>,
     pub usage: Option<Usage>,
-    /// What the worker said while the board could not be reached.
-    pub unsent_beat: Option<Beat>,
-    pub unsent_verdict: Option<Verdict>,
     /// The worker's, if the board has not been told it yet.
     pub unsent_pid: Option<i32>,
 }
@@ -144,8 +141,6 @@ impl Ending {
             consumed: Consumed::default(),
             summary: None,
             usage: None,
-            unsent_beat: None,
-            unsent_verdict: None,
             unsent_pid: None,
         }
     }

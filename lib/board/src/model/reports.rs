@@ -33,6 +33,14 @@ crate::names! {
     pub enum Request { Release = "release", Unblock = "unblock", Take = "take", Cancel = "cancel" }
 }
 
+/// One thing that a worker has said.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Said {
+    Heartbeat(Beat),
+    Verdict(Verdict),
+}
+
 /// What one `kb-heartbeat` says.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Beat {

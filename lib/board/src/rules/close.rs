@@ -20,14 +20,6 @@ pub fn close(tx: &Tx, lease: &Lease, ending: Ending) -> Result<Closed> {
 
 fn close_run(tx: &Tx, mut run: Run, mut ending: Ending) -> Result<Closed> {
     run.pid = run.pid.or(ending.unsent_pid);
-    if let Some(beat) = ending.unsent_beat.take() {
-        lease::absorb_beat(tx, &mut run, beat)?;
-    }
-    if let Some(verdict) = ending.unsent_verdict.take()
-        && run.verdict.is_none()
-    {
-        lease::absorb_verdict(tx, &mut run, verdict)?;
-    }
     if let Some(usage) = ending.usage.take() {
         money::absorb(tx, &mut run, usage)?;
     }
@@ -109,15 +101,7 @@ fn add_late_salvage(tx: &Tx, mut run: Run, ending: Ending) -> Result<()> {
         work::absorb(&mut task, &run, &ending);
         tx.save_task(&mut task)?;
     }
-    let mut salvage = ending.salvage.stamped(&run, tx.now.wall);
-    if let Some(unsent) = ending.unsent_beat {
-        let known =
-            Beat { note: salvage.note, progress: salvage.progress, checkpoint: salvage.checkpoint };
-        Beat { note: salvage.note, progress: salvage.progress, checkpoint: salvage.checkpoint } =
-            unsent.over(known);
-    }
-    tx.put_salvage(run.id, Some(&salvage))?;
-
+    tx.put_salvage(run.id, Some(&ending.salvage.stamped(&run, tx.now.wall)))?;
     tx.emit(&run, EventKind::Salvaged, json!({}))
 }
 

@@ -6,7 +6,8 @@
 
 use crate::time::Time;
 use crate::{
-    Agent, Beat, Error, EventKind, Lease, Result, Run, Salvage, Task, Tx, Verdict, bounds, text,
+    Agent, Beat, Error, EventKind, Lease, Result, Run, Said, Salvage, Task, Tx, Verdict, bounds,
+    text,
 };
 use serde_json::json;
 use std::time::Duration;
@@ -101,31 +102,38 @@ pub fn heartbeat(tx: &Tx, lease: &Lease, beat: Beat) -> Result<Run> {
     Ok(run)
 }
 
-/// The run as a heartbeat would leave it. Its time is after that of the last, whatever the clock does.
+/// The run as a heartbeat would leave it, for the answer to one that is recorded later.
 pub fn foresee_heartbeat(tx: &Tx, lease: &Lease) -> Result<Run> {
     let mut run = held(tx, lease)?;
-    let after_last = run.heartbeat_at.map(|last| last + Duration::from_millis(1));
-    run.heartbeat_at = after_last.max(Some(tx.now.wall));
+    run.heartbeat_at = Some(tx.now.wall);
     run.expire_in(run.limits.ttl.0, &tx.now);
     Ok(run)
 }
 
-/// Records a heartbeat that was acknowledged at `at`, unless the run has had a later one.
-/// A run that has closed since still keeps what it said.
-pub fn late_heartbeat(tx: &Tx, lease: &Lease, beat: Beat, at: Time) -> Result<()> {
-    let is_news = |run: &Run| run.secret == lease.secret && run.heartbeat_at <= Some(at);
-    let Some(mut run) = tx.run(lease.run)?.filter(is_news) else { return Ok(()) };
-    absorb_beat(tx, &mut run, beat)?;
-    run.heartbeat_at = Some(at);
-    if run.is_open() {
-        run.expire_in(run.limits.ttl.0, &tx.now);
+/// Records what a worker said at `at`, when the board could not take it. A run that has closed
+/// since still keeps a heartbeat's note, but it is too late for a verdict.
+pub fn record_late(tx: &Tx, lease: &Lease, said: Said, at: Time) -> Result<()> {
+    let is_its = |run: &Run| run.secret == lease.secret;
+    let Some(mut run) = tx.run(lease.run)?.filter(is_its) else { return Ok(()) };
+    match said {
+        Said::Heartbeat(beat) => {
+            absorb_beat(tx, &mut run, beat)?;
+            run.heartbeat_at = Some(at);
+            if run.is_open() {
+                run.expire_in(run.limits.ttl.0, &tx.now);
+            }
+        }
+        Said::Verdict(verdict) if run.is_open() && run.verdict.is_none() => {
+            absorb_verdict(tx, &mut run, verdict)?
+        }
+        Said::Verdict(_) => {}
     }
     tx.save_run(&run)
 }
 
 /// Takes in what a beat says. Only news makes an event, so a worker that
 /// beats every second does not grow the board.
-pub(super) fn absorb_beat(tx: &Tx, run: &mut Run, beat: Beat) -> Result<()> {
+fn absorb_beat(tx: &Tx, run: &mut Run, beat: Beat) -> Result<()> {
     let before =
         Beat { note: run.note.take(), progress: run.progress, checkpoint: run.checkpoint.take() };
     let note = before.note.clone();

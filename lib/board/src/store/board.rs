@@ -117,20 +117,33 @@ impl Board {
         sync: bool,
         body: impl FnOnce(&Tx) -> Result<T>,
     ) -> Result<T> {
-        let result = self.begin(mode, sync).and_then(|server| {
+        let result = self.begin_after_unsent(mode, sync).and_then(|server| {
             let tx = self.tx(mode, server);
-            let is_local_write = mode != Mode::Read && !tx.is_shared;
-            let taken = if is_local_write { self.site.catch_up(&tx)? } else { Vec::new() };
             let value = body(&tx)?;
-            self.commit(&tx, sync)?;
-            if sync {
-                taken.iter().for_each(|file| _ = std::fs::remove_file(file));
-            }
-            Ok(value)
+            self.commit(&tx, sync).map(|()| value)
         });
         self.db.end();
         self.catch_up_after_batch();
         result
+    }
+
+    /// It looks once it has its turn to write, since a heartbeat may be left while it waits for that.
+    /// Each run gets a transaction of its own, so that on a server no two of them can deadlock.
+    fn begin_after_unsent(&self, mode: Mode, sync: bool) -> Result<Option<Time>> {
+        let server = self.begin(mode, sync)?;
+        let runs = if mode == Mode::Read { Vec::new() } else { self.site.runs_with_unsent() };
+        if runs.is_empty() {
+            return Ok(server);
+        }
+        for run in runs {
+            self.db.end();
+            let tx = self.tx(Mode::WriteOne, self.begin(Mode::WriteOne, true)?);
+            let files = self.site.record_unsent(&tx, run)?;
+            self.commit(&tx, true)?;
+            self.site.remove_unsent(&files)?;
+        }
+        self.db.end();
+        self.begin(mode, sync)
     }
 
     /// Begins on a board of today's format. Returns the server's time, if there is a server.

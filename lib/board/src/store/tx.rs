@@ -2,8 +2,8 @@
 
 use super::driver::{Driver, Mode, Params, Row};
 use super::value::Get;
-use crate::Result;
 use crate::time::{Now, Time};
+use crate::{Result, RunId};
 use std::cell::{Cell, RefCell};
 use std::path::{Path, PathBuf};
 
@@ -25,10 +25,19 @@ pub trait Site: Send {
     /// Called after each commit that added an event.
     fn changed(&self) {}
 
-    /// Called first in each write to a local board, to record what was left in files while
-    /// that was busy. Returns the files, which are removed once the change is on disk.
-    fn catch_up(&self, _: &Tx) -> Result<Vec<PathBuf>> {
+    /// The runs whose workers have said something here that the board could not take.
+    fn runs_with_unsent(&self) -> Vec<RunId> {
+        Vec::new()
+    }
+
+    /// Records that for one run, and returns the files that held it.
+    fn record_unsent(&self, _: &Tx, _: RunId) -> Result<Vec<PathBuf>> {
         Ok(Vec::new())
+    }
+
+    /// Called once what they held is on the board's disk.
+    fn remove_unsent(&self, _: &[PathBuf]) -> Result<()> {
+        Ok(())
     }
 
     /// Whether a directory that a task names is on this machine.

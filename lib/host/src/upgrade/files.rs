@@ -2,10 +2,10 @@
 
 use crate::ledger::{Ledger, Phase};
 use crate::plan::{Plan, PlanHead};
-use crate::{Home, JsonFile, RunDir, if_exists};
+use crate::{Home, JsonFile, RunDir, if_exists, linux};
 use anyhow::Result;
 use kb_board::store::shapes::fill;
-use kb_board::{Board, Cause, Course, Run, Step};
+use kb_board::{Board, Cause, Course, Lease, Run, Said, Step};
 use serde_json::{Value, json};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -14,9 +14,14 @@ pub fn carry_forward(home: &Home, board: &mut Board) -> Result<()> {
     for dir in entries(&home.dir.join("runs"))?.into_iter().map(RunDir) {
         if let Some(plan) = dir.older_plan() {
             let run = board.read(|tx| tx.run(plan.lease.run))?;
+            carry_unsent(home, &dir, &plan.lease)?;
             carry_run(&dir, plan, run.unwrap_or_default())?;
         }
     }
+    for path in entries(&home.dir.join("heartbeats"))? {
+        carry_late_beat(home, path)?;
+    }
+    _ = fs::remove_dir(home.dir.join("heartbeats"));
     for folder in ["worktrees", "copies", "landing"] {
         entries(&home.dir.join(folder))?.into_iter().try_for_each(carry_record)?;
     }
@@ -26,6 +31,27 @@ pub fn carry_forward(home: &Home, board: &mut Board) -> Result<()> {
 fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
     let entries = if_exists(fs::read_dir(folder))?.into_iter().flatten();
     entries.map(|entry| Ok(entry?.path())).collect()
+}
+
+/// What the board could not take was kept with its run.
+fn carry_unsent(home: &Home, dir: &RunDir, lease: &Lease) -> Result<()> {
+    for kind in ["heartbeat", "verdict"] {
+        let file = dir.json_file::<Value>(&format!("unsent-{kind}.json"));
+        let Ok(Some(mut said)) = file.read() else { continue };
+        fill(&mut said, json!({"options": []}));
+        home.keep_unsent(lease, linux::now().wall, serde_json::from_value(json!({kind: said}))?)?;
+        file.remove()?;
+    }
+    Ok(())
+}
+
+/// A heartbeat that came during a big batch had a folder of its own.
+fn carry_late_beat(home: &Home, path: PathBuf) -> Result<()> {
+    let file = JsonFile::<Value>::at(path);
+    let Ok(Some(late)) = file.read() else { return Ok(()) };
+    let (lease, at) = serde_json::from_value(json!([late["lease"], late["at"]]))?;
+    home.keep_unsent(&lease, at, Said::Heartbeat(serde_json::from_value(late)?))?;
+    Ok(file.remove()?)
 }
 
 /// It keeps what is needed to read the run's logs. A run that is still open has no process

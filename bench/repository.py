@@ -17,9 +17,9 @@ def write_files(folder: str, count: int) -> None:
         path.write_text(f"{folder} {n}\n" * 50)
 
 
-def task(kind: str, command: str) -> float:
+def task(command: str) -> float:
     board(f"git{next(NUMBERS)}")
-    add = f"kb add --workspace {kind}:repo --branch b{next(NUMBERS)} -- {command}"
+    add = f"kb add --workspace clone:repo --branch b{next(NUMBERS)} -- {command}"
     return script(f"{add}; kb run --until-idle; kb wait")
 
 
@@ -56,11 +56,11 @@ def workspaces() -> None:
     make_repo("repo", 5000)
 
     def report(name: str, times: list[float]) -> None:
-        clone, worktree, plain = (f"{took:.1f} s" for took in times)
-        row(name, f"clone {clone}; worktree {worktree}", f"git alone {plain}", f"{times[0] / times[2]:.1f} times that")
+        clone, plain = (f"{took:.1f} s" for took in times)
+        row(name, clone, f"git alone {plain}", f"{times[0] / times[1]:.1f} times that")
 
     edit = "touch new"
-    works = partial(task, "clone", edit), partial(task, "worktree", edit), partial(by_hand, edit)
+    works = partial(task, edit), partial(by_hand, edit)
     report("A one-file task in 5,000 files", in_turn(5, *works))
 
     def many(name: str) -> str:
@@ -68,5 +68,4 @@ def workspaces() -> None:
         sh("sync")
         return f"mv {Path.home()}/{name} ."
 
-    times = [task(kind, many(f"for-{kind}")) for kind in ("clone", "worktree")]
-    report("One that leaves 50,000 files", [*times, by_hand(many("for-git"))])
+    report("One that leaves 50,000 files", [task(many("for-kb")), by_hand(many("for-git"))])

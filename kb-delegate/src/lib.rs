@@ -57,7 +57,7 @@ pub struct Args {
     /// A file that you have read, to be told if it changes; may be repeated
     #[arg(long = "read-file", alias = "read-files", value_name = "FILE")]
     read_files: Option<Vec<PathBuf>>,
-    /// Give it a git worktree and branch of its own, from this directory's commit
+    /// Give it a git clone and branch of its own, from this directory's commit
     #[arg(long)]
     worktree: bool,
     #[command(flatten)]

@@ -110,7 +110,7 @@ impl Request {
         let here = paths::absolute(Path::new("."))?;
         let (workspace, base) = if self.worktree == Some(true) {
             let (repo, commit) = git::place_of(&here).map_err(|error| error.at("`worktree`"))?;
-            (Workspace::Worktree(repo), Some(commit))
+            (Workspace::Clone(repo), Some(commit))
         } else {
             (Workspace::Dir(here), None)
         };

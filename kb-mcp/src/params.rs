@@ -60,7 +60,7 @@ fn task_fields() -> String {
     let described = |name: &&str| match *name {
         "command" | "verify" => None,
         "assignee" => Some("`assignee` (the profile that does it)".into()),
-        "workspace" => Some("`workspace` (clone:REPO, worktree:REPO, dir:PATH or scratch)".into()),
+        "workspace" => Some("`workspace` (clone:REPO, dir:PATH or scratch)".into()),
         name => Some(format!("`{name}`")),
     };
     let fields: Vec<String> = Field::NAMES.iter().filter_map(described).collect();
@@ -189,7 +189,7 @@ pub struct Delegate {
     timeout: Option<Seconds>,
     /// Files that you have read, to be told if they change.
     read_files: Option<Vec<String>>,
-    /// Give it a git worktree and branch of its own.
+    /// Give it a git clone and branch of its own.
     worktree: Option<bool>,
     /// In place of `goal`: up to 100 objects with these same fields, which are then their defaults.
     tasks: Option<Vec<Map<String, Value>>>,

@@ -118,7 +118,7 @@ fn follow_up(home: &Home, task: &Task, run: &Run, salvage: &Salvage) -> Value {
 fn patch(home: &Home, board: &mut Board, task: &Task, run: &Run, salvage: &Salvage) -> Result<()> {
     let Some(repo) = task.repo() else {
         return Err(invalid!(
-            "task {} has no worktree or clone, so there is no patch; its files are in its workspace",
+            "task {} has no clone, so there is no patch; its files are in its workspace",
             task.id
         )
         .into());

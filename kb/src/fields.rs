@@ -40,7 +40,7 @@ pub struct Fields {
     /// Any JSON, passed on in the brief
     #[arg(long, value_name = "JSON")]
     metadata: Option<String>,
-    /// clone:REPO, worktree:REPO, dir:PATH or scratch
+    /// clone:REPO, dir:PATH or scratch
     #[arg(long)]
     workspace: Option<Workspace>,
     /// The branch for its work [default: kb/ID-TITLE]

@@ -163,7 +163,7 @@ enum Command {
     /// Stop a task from waiting for another
     #[command(after_help = "Example:\n  kb unlink 7 8")]
     Unlink(steer::Pair),
-    /// Show what a task changed in its clone or worktree
+    /// Show what a task changed in its clone
     #[command(after_help = "Example:\n  kb diff 7 --stat")]
     Diff(diff::Diff),
     /// Take tasks past their review: to landing, or to done

@@ -54,7 +54,7 @@ class World:
         assert done.returncode == 0, done.stderr
         return done.stdout
 
-    def use(self, agent, keys="", workspace="worktree", over_acp=False):
+    def use(self, agent, keys="", workspace="clone", over_acp=False):
         """Logs the agent in to the scripted model, as a user would to a real one, and adds a task for it."""
         self.agent = agent
         getattr(self, f"log_in_{agent}")(self.model.url)

@@ -98,29 +98,15 @@ fn a_branch_that_the_user_has_checked_out_is_not_moved_under_them() {
 }
 
 #[test]
-fn a_worktrees_branch_is_accepted_as_it_stands() {
-    let w = World::with_repo(KEYS, "touch left");
-    w.sh("kb add a --assignee p; kb run --until-idle; cd board/worktrees/1; touch mine; git add mine; git commit -qm mine");
-    let task = &w.lines("kb accept 1")[0];
-    assert_eq!(
-        json!([task["status"], task["work"]["files"], task["work"]["verified"]]),
-        json!(["done", ["left", "mine"], false])
-    );
-}
-
-#[test]
 fn a_task_that_is_finished_by_hand_has_what_the_person_did() {
     let by_lease = r#"kb unblock 1; KB_LEASE=$(kb-claim --manual 1 | grep -o '"lease":"[^"]*' | cut -d'"' -f4) kb complete"#;
     for finish in ["kb complete 1", by_lease] {
-        for w in
-            World::with_either("failure_limit = 1", "ls; touch task-$KB_TASK; [ $KB_TASK = 2 ]")
-        {
-            w.sh(&format!(
-                "kb add a --assignee p; kb add b --assignee p --parent 1; kb run --until-idle
-                 (cd board/worktrees/1; touch mended; git add .; git commit -qm mended); {finish}; kb run --until-idle"
-            ));
-            assert_eq!(w.show(2)["result"], "file\nmended\ntask-1");
-            assert_eq!(w.git("rev-parse kb/1-a"), w.work(1));
-        }
+        let w = World::with_clone("failure_limit = 1", "ls; touch task-$KB_TASK; [ $KB_TASK = 2 ]");
+        w.sh(&format!(
+            "kb add a --assignee p; kb add b --assignee p --parent 1; kb run --until-idle
+             (cd board/worktrees/1; touch mended; git add .; git commit -qm mended); {finish}; kb run --until-idle"
+        ));
+        assert_eq!(w.show(2)["result"], "file\nmended\ntask-1");
+        assert_eq!(w.git("rev-parse kb/1-a"), w.work(1));
     }
 }

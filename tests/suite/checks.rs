@@ -98,9 +98,8 @@ fn a_run_of_the_check_alone_holds_its_slot() {
 fn a_check_that_is_cut_short_is_run_again_alone() {
     let keys = "verify = ['sh', '-c', 'ls >>$W/seen; touch dropping $W/checking; gate']";
     let script = "echo once >>$W/workers; touch new; [ -e $W/quiet ] && echo said || kb complete --summary said";
-    for (n, w) in
-        World::with_either(keys, script).chain([World::with_profile(keys, script)]).enumerate()
-    {
+    let worlds = [World::with_clone, World::with_clone, World::with_profile];
+    for (n, w) in worlds.into_iter().map(|world| world(keys, script)).enumerate() {
         w.sh(if n == 1 { "touch quiet" } else { "true" });
         w.add_for_profile();
         let supervisor = pid(&w.tick()[0]["supervisor_pid"]);

@@ -59,10 +59,9 @@ fn gc_follows_no_link_and_never_touches_a_users_directory() {
 }
 
 #[test]
-fn gc_saves_a_dirty_worktree_first_and_keeps_its_branch() {
-    let w = World::with_repo("", "echo two >file; git commit -qam two");
+fn gc_saves_a_dirty_clone_first_and_keeps_its_branch() {
+    let w = World::with_clone("", "echo two >file; git commit -qam two");
     w.sh("kb add a --assignee p; kb add b --assignee p; kb run --until-idle
-          git -C repo worktree add -q ../mine; mv mine unplugged
           echo 'edited by hand' >board/worktrees/1/late
           git clone -q repo board/worktrees/2/nested");
     let lines = w.lines("kb gc --older-than 0");
@@ -75,7 +74,6 @@ fn gc_saves_a_dirty_worktree_first_and_keeps_its_branch() {
         (w.sh("ls board/worktrees | xargs"), w.git("show kb/1-a:file")),
         ("2 2.json\n".into(), "two".into())
     );
-    assert_eq!(w.sh("ls repo/.git/worktrees | xargs"), "2 mine\n");
     assert_has(w.sh("kb diff 1"), "+two");
 }
 
@@ -86,29 +84,27 @@ fn gc_saves_an_edit_that_the_index_hides() {
         "git update-index --assume-unchanged file",
         "git update-index --skip-worktree file",
     ] {
-        for w in World::with_either("require_change = false", "true") {
-            w.sh(&format!("kb add a --assignee p; kb run --until-idle; cd board/worktrees/1; {hide}; echo two >file"));
-            let line = &w.lines("kb gc --older-than 0")[0];
-            assert_eq!(
-                w.git(&format!("show {}:file", line["commit"].as_str().unwrap())),
-                "two",
-                "{hide}"
-            );
-        }
+        let w = World::with_clone("require_change = false", "true");
+        w.sh(&format!("kb add a --assignee p; kb run --until-idle; cd board/worktrees/1; {hide}; echo two >file"));
+        let line = &w.lines("kb gc --older-than 0")[0];
+        assert_eq!(
+            w.git(&format!("show {}:file", line["commit"].as_str().unwrap())),
+            "two",
+            "{hide}"
+        );
     }
 }
 
 #[test]
 fn gc_keeps_files_in_a_submodule_that_is_not_checked_out() {
-    for w in World::with_either("", "echo fix >vendor/fix.c") {
-        w.sh("cd repo; printf '[submodule \"v\"]\\npath = vendor\\nurl = ../none\\n' >.gitmodules; git add .gitmodules
-              git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),vendor; git commit -qm sub
-              kb add a --assignee p; kb run --until-idle");
-        assert_eq!(w.status(1), "review");
-        assert_has(
-            w.lines("kb cancel 1 >&2; kb gc --older-than 0")[0]["reason"].clone(),
-            "\"vendor\" (it has files",
-        );
-        assert_eq!(w.read("board/worktrees/1/vendor/fix.c"), "fix\n");
-    }
+    let w = World::with_clone("", "echo fix >vendor/fix.c");
+    w.sh("cd repo; printf '[submodule \"v\"]\\npath = vendor\\nurl = ../none\\n' >.gitmodules; git add .gitmodules
+          git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),vendor; git commit -qm sub
+          kb add a --assignee p; kb run --until-idle");
+    assert_eq!(w.status(1), "review");
+    assert_has(
+        w.lines("kb cancel 1 >&2; kb gc --older-than 0")[0]["reason"].clone(),
+        "\"vendor\" (it has files",
+    );
+    assert_eq!(w.read("board/worktrees/1/vendor/fix.c"), "fix\n");
 }

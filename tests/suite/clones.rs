@@ -86,15 +86,14 @@ fn it_starts_from_the_branch_that_it_was_queued_on() {
 #[test]
 fn copies_come_in_and_never_enter_a_commit() {
     let script = "cat .env deps/lib/x; echo changed >.env; git add -A; git add -f .env; git commit -qm all; touch new";
-    for w in World::with_either("copy = ['.env', './deps/', 'absent', 'file']", script) {
-        w.sh("cd repo; echo secret >.env; mkdir -p deps/lib; echo warm >deps/lib/x; echo edited >file; kb add a --assignee p; kb run --until-idle");
-        assert_eq!(
-            json!([w.show(1)["result"], w.show(1)["work"]["files"]]),
-            json!(["secret\nwarm", ["new"]])
-        );
-        assert_eq!(w.read("repo/.env"), "secret\n");
-        assert_eq!(w.git(&format!("log {} -- .env deps", w.work(1))), "");
-    }
+    let w = World::with_clone("copy = ['.env', './deps/', 'absent', 'file']", script);
+    w.sh("cd repo; echo secret >.env; mkdir -p deps/lib; echo warm >deps/lib/x; echo edited >file; kb add a --assignee p; kb run --until-idle");
+    assert_eq!(
+        json!([w.show(1)["result"], w.show(1)["work"]["files"]]),
+        json!(["secret\nwarm", ["new"]])
+    );
+    assert_eq!(w.read("repo/.env"), "secret\n");
+    assert_eq!(w.git(&format!("log {} -- .env deps", w.work(1))), "");
     World::new("copy = ['../up']").attempt("kb-claim").fails(2, "inside the repository");
 }
 

@@ -132,8 +132,8 @@ fn a_child_inherits_its_place_and_model_but_not_the_lease_the_task_or_more_tools
 }
 
 #[test]
-fn a_child_may_have_a_worktree_of_its_own() {
-    let w = World::with_repo(
+fn a_child_may_have_a_clone_of_its_own() {
+    let w = World::with_clone(
         "",
         r#"[ $KB_DEPTH = 1 ] || { echo a >a; git add a; git commit -qm a; exec kb-delegate --worktree --goal Edit >"$W/results"; }
         echo b >b; git add b; git commit -qm b"#,
@@ -141,7 +141,7 @@ fn a_child_may_have_a_worktree_of_its_own() {
     w.add_for_profile();
     w.drain();
     assert_eq!(w.results("results")[0]["branch"], "kb/2-edit");
-    assert_eq!(w.git("log --format=%s kb/2-edit"), "b\na\nfirst");
+    assert_eq!(w.sh("git -C board/worktrees/1 log --format=%s kb/2-edit"), "b\na\nfirst\n");
     assert!(!w.path("board/worktrees/1/b").exists());
 }
 

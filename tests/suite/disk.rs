@@ -71,25 +71,24 @@ fn status_and_a_dry_run_show_what_the_space_is_used_for() {
 #[test]
 fn gc_ignored_takes_only_what_git_ignores_in_finished_tasks() {
     let keys = "failure_limit = 1\nsetup = ['sh', '-c', 'echo $KB_TASK >>$W/set-up']";
-    for w in World::with_either(
+    let w = World::with_clone(
         keys,
         &format!("{BUILDS}; ln -sfn $W/mine ignored/link; [ $KB_TASK = 1 ]"),
-    ) {
-        w.write("mine/file", "the user's");
-        w.sh("kb add a --assignee p; kb run --until-idle; kb add b --assignee p; kb run --until-idle");
-        w.write("board/worktrees/1/later", "by a person");
-        assert_eq!(column(&w.lines("kb gc --ignored"), "task"), json!([1]));
-        assert_eq!(
-            w.sh("ls board/worktrees/1 | xargs; ls board/worktrees/2 | xargs"),
-            "file later new\nfile ignored new\n"
-        );
-        assert_eq!(
-            (w.sh("kb gc --ignored"), w.read("mine/file")),
-            (String::new(), "the user's".into())
-        );
-        w.sh("kb reopen 1 --reason again; kb run --until-idle");
-        assert_eq!(w.read("set-up"), "1\n2\n1\n");
-    }
+    );
+    w.write("mine/file", "the user's");
+    w.sh("kb add a --assignee p; kb run --until-idle; kb add b --assignee p; kb run --until-idle");
+    w.write("board/worktrees/1/later", "by a person");
+    assert_eq!(column(&w.lines("kb gc --ignored"), "task"), json!([1]));
+    assert_eq!(
+        w.sh("ls board/worktrees/1 | xargs; ls board/worktrees/2 | xargs"),
+        "file later new\nfile ignored new\n"
+    );
+    assert_eq!(
+        (w.sh("kb gc --ignored"), w.read("mine/file")),
+        (String::new(), "the user's".into())
+    );
+    w.sh("kb reopen 1 --reason again; kb run --until-idle");
+    assert_eq!(w.read("set-up"), "1\n2\n1\n");
 }
 
 #[test]

@@ -90,11 +90,11 @@ fn a_days_cost_is_shared_by_all_hosts() {
 fn a_retry_prefers_its_host_and_elsewhere_finds_all_that_was_left() {
     let Some(cluster) = Cluster::start() else { return };
     // One path, a different clone on each host.
-    let place = World::with_repo("", "");
+    let place = World::with_clone("", "");
     let (a, b) = (cluster.host(""), cluster.host(""));
     let keys = format!(
         "workspace = {}\nfailure_limit = 5\nenv = {{ HOME = {:?} }}",
-        place.worktree(),
+        place.workspace(),
         place.path("home")
     );
     a.configure(&profile(&keys, "echo $KB_RUN >>kept; git add kept; git commit -qm work; echo draft >draft; rm -f file

@@ -34,7 +34,7 @@ fn a_hermes_board_comes_over_once_and_starts_nothing_by_surprise() {
             second["failure_limit"],
             second["comments"][0]["body"]
         ]),
-        json!(["t_b", [2], "worktree:/srv/app", ["rust"], 3, "Mind the tests."])
+        json!(["t_b", [2], "clone:/srv/app", ["rust"], 3, "Mind the tests."])
     );
     assert_eq!(
         json!([

@@ -41,8 +41,7 @@ fn what_was_checked_is_the_work_the_branch_and_each_childs_start() {
     let task = |id: i64| {
         let parents: BTreeSet<_> =
             (0..rng.usize(0..3).min(id as usize - 1)).map(|_| rng.i64(1..id)).collect();
-        let kind = if rng.u8(0..5) == 0 { "worktree" } else { "clone" };
-        json!({"title": "t", "assignee": "p", "parents": parents, "workspace": format!("{kind}:repo")})
+        json!({"title": "t", "assignee": "p", "parents": parents, "workspace": "clone:repo"})
     };
     w.feed("kb add -", (1..=TASKS).map(task).collect::<Value>().to_string()).ok();
     assert!(w.start("kb run --until-idle").wait().unwrap().success());

@@ -15,7 +15,7 @@ fn blocks<'a>(page: &'a str, heading: &str, language: &str) -> Vec<&'a str> {
 
 /// With a repository, and stand-ins for `gh`, `make` and an agent.
 fn workshop(config: &str) -> World {
-    let w = World::with_repo("", "");
+    let w = World::with_clone("", "");
     w.configure(config);
     w.write("bin/gh", r#"#!/bin/sh
         [ "$1" = pr ] && kind=pull || kind=issues

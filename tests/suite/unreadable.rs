@@ -32,8 +32,8 @@ fn a_run_whose_plan_cannot_be_read_is_reported_and_keeps_its_check() {
 }
 
 #[test]
-fn a_worktree_whose_record_cannot_be_read_is_neither_replaced_nor_deleted() {
-    let w = World::with_repo("failure_limit = 1", "echo precious >>new; exit 1");
+fn a_clone_whose_record_cannot_be_read_is_neither_replaced_nor_deleted() {
+    let w = World::with_clone("failure_limit = 1", "echo precious >>new; exit 1");
     w.add_for_profile();
     w.drain();
     w.sh("echo '[]' >board/worktrees/1.json; kb unblock 1");

@@ -6,7 +6,7 @@ const MARKUP: &str = "<img src=x> [a](b) \"] --> x\\ `c` \u{1b}[2J\u{202e}";
 
 /// One task each that is done after a retry, blocked, in review, running and waiting.
 pub fn night() -> World {
-    let w = World::with_repo(
+    let w = World::with_clone(
         "",
         "echo $KB_RUN >>work; git add work; git commit -qm work; [ $KB_RUN != 1 ]; echo It works",
     );

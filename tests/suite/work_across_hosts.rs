@@ -16,7 +16,7 @@ fn hosts(cluster: &Cluster, place: &World, kind: &str, keys: &str, script: &str)
 #[test]
 fn a_verdict_whose_work_never_reached_the_board_completes_nothing() {
     let Some(cluster) = Cluster::start() else { return };
-    let place = World::with_repo("", "");
+    let place = World::with_clone("", "");
     let script =
         "ls; echo x >task-$KB_TASK; if [ $KB_RUN = 1 ]; then kb complete; touch $W/said; gate; fi";
     let [a, b] = hosts(&cluster, &place, "clone", "ttl = '1s'\nkill_grace = 0", script);
@@ -46,8 +46,8 @@ fn a_verdict_whose_work_never_reached_the_board_completes_nothing() {
 #[test]
 fn a_failed_checkout_does_not_take_a_task_back_to_older_work() {
     let Some(cluster) = Cluster::start() else { return };
-    for (task, kind) in [(1, "clone"), (2, "worktree")] {
-        let place = World::with_repo("", "");
+    for (task, kind) in [(1, "clone")] {
+        let place = World::with_clone("", "");
         let script = "echo $KB_ATTEMPT >>log; git add log; git commit -qm more; cat log; [ $KB_ATTEMPT = 4 ]";
         let [a, b] = hosts(&cluster, &place, kind, "failure_limit = 9\npickup = '2s'", script);
         let attempt = |host: &World| {
@@ -71,7 +71,7 @@ fn a_failed_checkout_does_not_take_a_task_back_to_older_work() {
 #[test]
 fn leftovers_reach_a_child_and_a_reviewer_on_another_host() {
     let Some(cluster) = Cluster::start() else { return };
-    let place = World::with_repo("", "");
+    let place = World::with_clone("", "");
     let [a, b] = hosts(&cluster, &place, "clone", "review = true", "ls; touch task-$KB_TASK");
     place.sh("git clone -q repo other");
     a.sh("kb add a --assignee p; kb add b --assignee p --parent 1; kb run --until-idle");

@@ -1,4 +1,4 @@
-//! Tasks in git worktrees: their branches, their parents' work, and their drafts.
+//! Tasks in git: their branches, their parents' work, and their drafts.
 
 use crate::harness::*;
 
@@ -16,7 +16,7 @@ fn fifty_changes_overnight_end_as_fifty_checked_branches_with_nothing_lost() {
         fi
         git checkout -q file; rm -f draft; {COMMIT_OWN_FILE}"#
     );
-    let w = World::with_repo(
+    let w = World::with_clone(
         "max_running = 8\nverify = ['sh', '-c', 'git show HEAD:task-$KB_TASK']",
         &worker,
     );
@@ -56,17 +56,20 @@ fn fifty_changes_overnight_end_as_fifty_checked_branches_with_nothing_lost() {
 }
 
 #[test]
-fn fifty_worktrees_made_at_once_all_succeed() {
-    let w = World::with_repo("", "test -e file");
+fn fifty_clones_made_at_once_all_succeed() {
+    let w = World::with_clone("", "test -e file; touch new");
     w.feed("kb add - --assignee p", "{\"title\": \"same title\"}".repeat(50)).ok();
     assert_eq!(w.tick().len(), 50);
     w.sh("kb wait");
-    assert_eq!((w.events("claimed").len(), w.git("worktree list | wc -l")), (50, "51".into()));
+    assert_eq!(
+        (w.events("claimed").len(), w.git("branch --list 'kb/*' | wc -l")),
+        (50, "50".into())
+    );
 }
 
 #[test]
 fn a_slow_checkout_holds_up_nothing_else_and_obeys_the_limits() {
-    let w = World::with_repo("failure_limit = 1", "test -e file");
+    let w = World::with_clone("failure_limit = 1", "test -e file; touch new");
     w.sh("cd repo; git checkout -qb slow; echo 'file filter=slow' >.gitattributes; git add .; git commit -qm slow; git checkout -q main
           git config filter.slow.smudge 'touch $W/smudging; gate; cat'");
     w.sh("kb add slow --assignee p --base slow; kb add timed --assignee p --base slow --max-runtime 1s; tick");
@@ -82,7 +85,7 @@ fn a_slow_checkout_holds_up_nothing_else_and_obeys_the_limits() {
 
 #[test]
 fn a_child_starts_from_one_parent_or_a_merge_of_several() {
-    let w = World::with_repo("", COMMIT_OWN_FILE);
+    let w = World::with_clone("", COMMIT_OWN_FILE);
     w.sh("kb add a --assignee p; kb add b --assignee p --parent 1; kb add c --assignee p; kb add -- true
           kb add join --assignee p --parent 2 --parent 3 --parent 4 --branch topic/join");
     w.drain();
@@ -102,27 +105,9 @@ fn a_child_starts_from_one_parent_or_a_merge_of_several() {
 }
 
 #[test]
-fn conflicting_parents_block_the_child_until_a_person_merges_them() {
-    let w = World::with_repo(
-        "",
-        "echo $KB_TASK | tee file >'odd name'; git add .; git commit -qm change",
-    );
-    w.sh("kb add a --assignee p; kb add b --assignee p; kb add join --assignee p --parent 1 --parent 2");
-    w.drain();
-    assert_eq!(
-        (w.outcomes(3), w.status(3)),
-        (vec!["blocked:merge_conflict".into()], "blocked".into())
-    );
-    assert_has(w.show(3)["reason"].clone(), "conflict in 2 file(s): file, odd name");
-    w.sh("cd repo; git checkout -qb resolved kb/1-a; git merge -q -X ours kb/2-b -m both; kb edit 3 --base resolved; kb unblock 3");
-    w.drain();
-    assert_eq!(w.git("rev-parse kb/3-join^"), w.git("rev-parse resolved"));
-}
-
-#[test]
 fn a_draft_is_saved_without_touching_branch_index_or_files() {
     let state = "git rev-parse HEAD; sha256sum \"$(git rev-parse --git-dir)/index\" *";
-    let w = World::with_repo("failure_limit = 1", &format!("
+    let w = World::with_clone("failure_limit = 1", &format!("
         echo staged >staged; git add staged; rm file; head -c 999 /dev/urandom >binary; echo secret >ignored; ({state}) >$W/before; exit 1"));
     w.sh("rm home/.gitconfig; git -C repo config diff.noprefix true; git -C repo config commit.gpgsign true");
     w.add_for_profile();
@@ -133,7 +118,7 @@ fn a_draft_is_saved_without_touching_branch_index_or_files() {
     assert_eq!(w.git("for-each-ref --format='%(objectname)' refs/kb/salvage/"), commit);
     assert_eq!(w.git(&format!("ls-tree --name-only {commit}")), ".gitignore\nbinary\nstaged");
     assert_has(salvage["diffstat"].clone(), "3 files changed");
-    assert_eq!(w.git("rev-parse kb/1-a-task"), w.git("rev-parse main"));
+    assert_eq!(w.git("branch --list 'kb/*'"), "");
     assert_eq!(
         [w.sh("kb diff 1"), w.sh("kb diff 1 --committed")],
         [w.sh("kb-salvage 1 --patch"), String::new()]
@@ -142,67 +127,47 @@ fn a_draft_is_saved_without_touching_branch_index_or_files() {
 }
 
 #[test]
-fn work_that_a_completed_run_left_off_its_branch_is_saved_too() {
-    let w =
-        World::with_repo("", "git checkout -q --detach; echo stray >file; git commit -qam stray");
-    w.add_for_profile();
-    w.drain();
-    assert_eq!(
-        w.git(&format!("show {}:file", w.last_run(1)["salvage"]["commit"].as_str().unwrap())),
-        "stray"
-    );
-}
-
-#[test]
-fn a_retry_gets_its_worktree_back_and_setup_runs_once_for_each_new_one() {
+fn a_retry_gets_its_clone_back_and_setup_runs_once_for_each_new_one() {
     let setup = "failure_limit = 1\nsetup = ['sh', '-c', 'echo $KB_ATTEMPT >>$W/setups']";
-    let w = World::with_repo(
+    let w = World::with_clone(
         setup,
         "echo $KB_ATTEMPT >>file; git commit -qam attempt; echo loose >loose; exit 1",
     );
     w.add_for_profile();
     w.drain();
     for harm in [
-        "touch repo/.git/worktrees/1/{index,HEAD}.lock repo/.git/refs/heads/kb/1-a-task.lock",
+        "touch board/worktrees/1/.git/{index,HEAD,refs/heads/kb/1-a-task}.lock",
         "rm -r board/worktrees/1",
-        "rm -r repo/.git/worktrees",
+        "rm -r board/worktrees/1/.git",
     ] {
         w.sh(&format!("{harm}; kb unblock 1"));
         w.drain();
     }
-    assert_eq!(w.git("show kb/1-a-task:file"), "one\n1\n2\n3\n4");
-    assert_eq!(w.read("setups"), "1\n3\n4\n");
-    assert_eq!(w.sh("cat board/worktrees/1.kept-*/loose"), "loose\n");
+    assert_eq!(w.work_file(1, "file"), "one\n1\n2\n3\n4");
+    assert_eq!(w.read("setups"), "1\n3\n");
     assert_has(w.read("board/runs/4/brief.md"), "kb-salvage 1 --run 3 --patch");
-    assert_has(w.sh("kb diff 1 --committed --stat"), "4 insertions");
 }
 
 #[test]
-fn a_board_inside_the_repository_never_takes_the_users_checkout_for_a_worktree() {
-    let w = World::with_repo("failure_limit = 1", "rm .git; exit 1");
+fn a_board_inside_the_repository_never_takes_the_users_checkout_for_a_clone() {
+    let w = World::with_clone("failure_limit = 1", "rm -rf .git; exit 1");
     w.sh("mv board repo/board; echo board >>repo/.git/info/exclude; export KB_BOARD=$W/repo/board
           echo mine >repo/mine; kb add t --assignee p; kb run --until-idle; kb unblock 1; kb run --until-idle");
-    assert_eq!(
-        (w.git("status --short"), w.git("for-each-ref refs/kb")),
-        ("?? mine".into(), String::new())
-    );
-    assert_has(
-        w.lines("kb-salvage 1 --board repo/board")[0]["commit_error"].clone(),
-        "no longer a linked worktree",
-    );
+    assert_eq!(w.git("status --short"), "?? mine");
+    assert_eq!(w.lines("kb show 1 --board repo/board")[0]["work"]["files"], json!([]));
 }
 
 #[test]
 fn each_bad_repository_base_or_branch_is_named_when_added_or_when_run() {
-    let w = World::with_repo("failure_limit = 1", "true");
+    let w = World::with_clone("failure_limit = 1", "touch new");
     w.sh("mkdir plain repo/sub; git init -q empty; kb add -- true");
     let cases = [
-        ("--workspace worktree:plain", "plain is not a git repository"),
-        ("--workspace worktree:nowhere", "there is no such directory"),
-        ("--workspace worktree:repo/sub", "name the top"),
-        ("--workspace worktree:empty", "is empty; make a first commit"),
-        ("--workspace worktree:repo --base nope", "the base \"nope\" is not a commit"),
-        ("--workspace worktree:repo --base=--all", "the base \"--all\" is not a commit"),
+        ("--workspace clone:plain", "plain is not a git repository"),
+        ("--workspace clone:nowhere", "there is no such directory"),
+        ("--workspace clone:repo/sub", "name the top"),
+        ("--workspace clone:empty", "is empty; make a first commit"),
+        ("--workspace clone:repo --base nope", "the base \"nope\" is not a commit"),
+        ("--workspace clone:repo --base=--all", "the base \"--all\" is not a commit"),
     ];
     for (flags, message) in cases {
         w.attempt(&format!("kb add t {flags}")).fails(2, message);
@@ -231,4 +196,14 @@ fn each_bad_repository_base_or_branch_is_named_when_added_or_when_run() {
         column(&w.lines("kb wait 9 10"), "branch"),
         json!(["kb/9-force-etc", "kb/10-snowman"])
     );
+}
+
+#[test]
+fn a_worktree_is_another_name_for_a_clone() {
+    let w = World::with_clone("", "test -d .git; git config mine.set yes; touch new");
+    w.sh("kb add a --assignee p --workspace worktree:repo; kb run --until-idle; kb wait");
+    assert_eq!(w.show(1)["workspace"], w.workspace());
+    assert_eq!(w.git("rev-parse kb/1-a"), w.work(1));
+    assert_eq!(w.git("worktree list | wc -l"), "1");
+    assert!(!w.read("repo/.git/config").contains("mine"));
 }

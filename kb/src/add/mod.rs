@@ -17,7 +17,7 @@ pub const EXAMPLES: &str = r#"Examples:
   kb add --shell 'make test 2>&1 | tee log' --env RUST_LOG --after 7
   kb add --lines files.txt -- gzip
   kb add --every '0 6 * * 1' --key weekly -- make audit
-  kb add "Fix the parser" --assignee coder --workspace worktree:. --key parser
+  kb add "Fix the parser" --assignee coder --workspace clone:. --key parser
   echo '{"title": "Release notes", "parents": ["parser"]}' | kb add - --assignee writer
 
 A batch is JSON Lines, one object or an array, and goes in whole or not at all.

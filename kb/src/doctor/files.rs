@@ -2,7 +2,7 @@
 
 use super::{Check, Finding, problem};
 use kb_board::text;
-use kb_host::{Home, git, linux};
+use kb_host::{Home, linux};
 
 /// SQLite's writer locks this byte of `board.db-shm`.
 const WRITER_BYTE: u64 = 120;
@@ -12,7 +12,7 @@ const LOOKS: u32 = 10;
 
 pub fn examine(home: &Home) -> Vec<Finding> {
     let foreign = home.foreign_file().map(|foreign| problem(Check::Board, &foreign, foreign.fix()));
-    [lock_holder(home), foreign, copied_worktrees(home)].into_iter().flatten().collect()
+    [lock_holder(home), foreign].into_iter().flatten().collect()
 }
 
 fn lock_holder(home: &Home) -> Option<Finding> {
@@ -35,15 +35,4 @@ fn lock_holder(home: &Home) -> Option<Finding> {
         let fix = "let it finish, or end it; nothing else can write until then";
         problem(Check::Locked, format_args!("{who} holds the board's lock"), fix)
     })
-}
-
-fn copied_worktrees(home: &Home) -> Option<Finding> {
-    let mut entries = std::fs::read_dir(home.path().join("worktrees")).ok()?.flatten();
-    let original = entries.find_map(|entry| git::original_of(&entry.path()))?;
-    let finding = format!(
-        "this board is a copy: git knows its worktrees by others, such as {}",
-        original.display()
-    );
-    let fix = "use one of the two boards, and remove the other; until then this one leaves their branches alone";
-    Some(problem(Check::Copy, finding, fix))
 }

@@ -1,10 +1,10 @@
 //! What may be wrong with this machine.
 
 use super::{Check, Finding, problem};
+use kb_board::Place;
 use kb_board::limits::Size;
-use kb_board::{Place, Workspace};
 use kb_config::Config;
-use kb_host::sandbox::{self, Sandbox};
+use kb_host::sandbox;
 use kb_host::{Home, linux};
 
 /// SQLite's locks and its shared memory do not work over these.
@@ -54,7 +54,7 @@ pub fn disk(home: &Home) -> Vec<Finding> {
     findings
 }
 
-pub fn sandbox(home: &Home, config: &Config) -> Vec<Finding> {
+pub fn sandbox(config: &Config) -> Vec<Finding> {
     let tables =
         config.profiles.iter().map(|(name, profile)| (format!("[profile.{name}]"), profile));
     let mut confined: Vec<_> = tables.chain([("the top level".into(), &config.defaults)]).collect();
@@ -68,13 +68,6 @@ pub fn sandbox(home: &Home, config: &Config) -> Vec<Finding> {
             format_args!("{table} has a sandbox, and its runs are refused"),
             why,
         ));
-    }
-    for (table, profile) in confined {
-        if matches!(profile.workspace, Some(Workspace::Worktree(_))) {
-            let finding =
-                format!("{table} of {} has a sandbox and a worktree", home.config_path().display());
-            findings.push(problem(Check::Sandbox, finding, Sandbox::NO_WORKTREE));
-        }
     }
     findings
 }

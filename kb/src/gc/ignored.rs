@@ -13,6 +13,9 @@ use serde_json::json;
 /// Returns how many bytes that frees.
 pub fn take(cx: &Context, sweep: &Sweep, task: TaskId) -> Result<u64> {
     let workspace = cx.home.worktree(task);
+    if !sweep.dry_run {
+        kb_host::git::convert_old_worktree(&workspace, task)?;
+    }
     let Some(ignored) = Ignored::find(&workspace)?.filter(|ignored| !ignored.paths.is_empty())
     else {
         return Ok(0);

@@ -84,7 +84,7 @@ pub fn idle_workspaces(
             continue;
         }
         if !sweep.dry_run {
-            known.release(&path)?;
+            known.release()?;
         }
         trash.close()?;
         cx.print(

@@ -109,7 +109,7 @@ impl Gc {
         Ok(())
     }
 
-    /// A delegated task comes first, since its worktree may be of its caller's clone.
+    /// A delegated task comes first, since its clone may be of its caller's clone.
     fn choose(&self, cx: &Context, board: &mut Board) -> Result<Vec<TaskId>> {
         let mut chosen = BTreeSet::new();
         for name in input::task_refs(&self.tasks)? {

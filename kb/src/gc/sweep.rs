@@ -29,7 +29,7 @@ impl<'a> Sweep<'a> {
         Ok(Self { home, protected, dry_run })
     }
 
-    /// The worktree comes before its record, without which it could not be saved.
+    /// The clone comes before its record, without which it could not be saved.
     pub fn workspace_of(&self, task: TaskId) -> Vec<PathBuf> {
         let scratch = self.home.scratch(task);
         let worktree = self.home.worktree(task);
@@ -59,10 +59,13 @@ impl<'a> Sweep<'a> {
         Ok(())
     }
 
-    /// Deletes a task's files. Returns the commit that now holds a dirty worktree's work.
+    /// Deletes a task's files. Returns the commit that now holds what the clone had beyond its branch.
     pub fn collect(&self, task: &Task, paths: &[PathBuf]) -> Result<Option<String>> {
         self.check(paths)?;
         let worktree = self.home.worktree(task.id);
+        if !self.dry_run {
+            git::convert_old_worktree(&worktree, task.id)?;
+        }
         let record = git::record(&worktree).read()?;
         ensure!(
             record.is_some() || !worktree.exists(),
@@ -90,7 +93,7 @@ impl<'a> Sweep<'a> {
         remove(paths)?;
         ThrowawayCopy::discard(&self.home.copy(task.id))?;
         if let Some(record) = record {
-            record.release(&worktree)?;
+            record.release()?;
         }
         Ok(commit)
     }

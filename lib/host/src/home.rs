@@ -128,7 +128,7 @@ impl Home {
         self.dir.join(format!("workspaces/{task}"))
     }
 
-    /// A clone has the same place.
+    /// Where a task's clone is.
     pub fn worktree(&self, task: TaskId) -> PathBuf {
         self.dir.join(format!("worktrees/{task}"))
     }

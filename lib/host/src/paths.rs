@@ -28,7 +28,6 @@ pub fn anchored(workspace: Workspace) -> kb_board::Result<Workspace> {
     Ok(match workspace {
         Workspace::Scratch => Workspace::Scratch,
         Workspace::Dir(path) => Workspace::Dir(absolute(&path)?),
-        Workspace::Worktree(path) => Workspace::Worktree(absolute(&path)?),
         Workspace::Clone(path) => Workspace::Clone(absolute(&path)?),
     })
 }

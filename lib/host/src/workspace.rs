@@ -13,7 +13,7 @@ impl Home {
         match workspace {
             Workspace::Scratch => self.scratch(task),
             Workspace::Dir(path) => path.clone(),
-            Workspace::Worktree(_) | Workspace::Clone(_) => self.worktree(task),
+            Workspace::Clone(_) => self.worktree(task),
         }
     }
 
@@ -37,7 +37,7 @@ impl Home {
                 )
                 .into());
             }
-            Workspace::Dir(_) | Workspace::Worktree(_) | Workspace::Clone(_) => {}
+            Workspace::Dir(_) | Workspace::Clone(_) => {}
         }
         Ok(path)
     }

@@ -10,7 +10,7 @@ use kb_board::rules::{lease, schedule};
 use kb_board::time::When;
 use kb_board::{Board, KeptEnv, Result, RunKind, Schedule, Spec, Workspace, at_line, invalid};
 use kb_config::Config;
-use kb_host::sandbox::{Sandbox, door};
+use kb_host::sandbox::door;
 use kb_host::{Variables, linux, paths};
 use std::sync::Arc;
 
@@ -141,13 +141,8 @@ impl NewTasks<'_> {
         }
 
         let workspace = spec.workspace.as_ref().or(by_default);
-        if profile.is_some_and(|profile| profile.sandbox)
-            && matches!(workspace, Some(Workspace::Worktree(_)))
-        {
-            return Err(invalid!("{}", Sandbox::NO_WORKTREE));
-        }
         // With parents, it starts from their work alone.
-        if workspace.is_some_and(Workspace::is_clone) && spec.parents.iter().all(Vec::is_empty) {
+        if workspace.and_then(Workspace::repo).is_some() && spec.parents.iter().all(Vec::is_empty) {
             spec.base = spec.base.take().or(spec.queued_on.clone());
         }
         self.samples.note(spec);

@@ -62,11 +62,6 @@ impl Client {
         let Some(work) = task.work.as_ref().filter(|_| task.awaits_review()) else {
             return Ok(diff);
         };
-        let (run, host) =
-            (board.read(|tx| tx.chosen_run(task.id, Some(work.run)))?, self.home.host_id()?);
-        if !task.has_clone() && !self.home.has(&run, &host)? {
-            return Ok(diff);
-        }
         Ok(match git::with_added_commits(&diff.git, &task, work)? {
             Some(added) if added.commit != diff.to => {
                 Diff { to: added.commit, caveat: Some(ADDED_TO.into()), ..diff }
@@ -83,7 +78,7 @@ impl Client {
             Ok((self.look_up(tx, &TaskRef::Id(run.task))?, run, salvage))
         })?;
         let (Some(repo), Some(changes)) = (task.repo(), &run.changes) else {
-            return Err(invalid!("run {} left no change in a worktree or a clone", run.id).into());
+            return Err(invalid!("run {} left no change in a clone", run.id).into());
         };
         let git = Git::repository(repo)?;
         self.home.fetch_commits(board, &run, &git)?;
@@ -100,8 +95,7 @@ impl Client {
         let (task, runs) = board.read(|tx| {
             self.look_up(tx, name).and_then(|task| Ok((task.clone(), tx.runs(task.id)?)))
         })?;
-        let no_diff =
-            || invalid!("task {} has not run in a worktree or a clone, so it has no diff", task.id);
+        let no_diff = || invalid!("task {} has not run in a clone, so it has no diff", task.id);
         let repo = Git::repository(task.repo().ok_or_else(no_diff)?)?;
         let host = self.home.host_id()?;
         let last = runs.iter().rfind(|run| run.changes.is_some());

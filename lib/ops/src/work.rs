@@ -43,7 +43,7 @@ impl Client {
         };
         let work = edited.unwrap_or(old.clone());
         let work = self.beside_branch(&mut board, &task, work.clone())?.unwrap_or(work);
-        if is_in_review && task.has_clone() && work.commit != old.commit {
+        if is_in_review && work.commit != old.commit {
             let id = task.id;
             return Err(invalid!(
                 "the branch of task {id} has new commits; `kb accept {id}` takes them in"
@@ -53,7 +53,7 @@ impl Client {
         Ok(board.write(|tx| review::replace_work(tx, task.id, work, &self.actor))?)
     }
 
-    /// `work` with what a person has added to its branch. A clone's branch that lacks it is set to it.
+    /// `work` with what a person has added to its branch. A branch that lacks it is set to it.
     pub(crate) fn beside_branch(
         &self,
         board: &mut Board,
@@ -62,8 +62,8 @@ impl Client {
     ) -> Result<Option<Work>> {
         let run = board.read(|tx| tx.chosen_run(task.id, Some(work.run)))?;
         let is_here = self.home.has(&run, &self.home.host_id()?)?;
-        // Another host's copy of a worktree's branch says nothing, and this host may have no copy at all.
-        if !work.repo.is_dir() || !(task.has_clone() || is_here) {
+        // On a shared board this host may have no copy of the repository.
+        if !work.repo.is_dir() {
             return Ok(None);
         }
         let repo = Git::repository(&work.repo)?;
@@ -73,9 +73,10 @@ impl Client {
         }
         let work = git::with_added_commits(&repo, task, &work)?.unwrap_or(work);
         // A branch that had the work and is gone was merged and deleted.
-        if !task.has_clone() || (work.is_on_branch() && is_here) {
+        if work.is_on_branch() && is_here {
             return Ok(Some(work));
         }
+        git::convert_old_worktree(&self.home.worktree(task.id), task.id)?;
         let why = match (Branch { repo: &repo, task: task.id, name: &work.branch })
             .publish(&work.commit)
         {

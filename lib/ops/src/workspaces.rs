@@ -39,9 +39,7 @@ impl WorkspaceCheck {
         let Some(repo) = workspace.and_then(Workspace::repo) else {
             return match spec.land {
                 None => Ok(()),
-                Some(_) => Err(invalid!(
-                    "`land` needs work in git; give the workspace clone:REPO or worktree:REPO"
-                )),
+                Some(_) => Err(invalid!("`land` needs work in git; give the workspace clone:REPO")),
             };
         };
         let remote = profile.landing.remote_for(profile.landing.land_method);
@@ -68,9 +66,7 @@ impl WorkspaceCheck {
         }
         match &spec.workspace {
             // A parent may be what makes the repository or the base.
-            Some(Workspace::Worktree(repo) | Workspace::Clone(repo))
-                if spec.parents.iter().all(Vec::is_empty) =>
-            {
+            Some(Workspace::Clone(repo)) if spec.parents.iter().all(Vec::is_empty) => {
                 if self.checked.insert((repo.clone(), spec.base.clone())) {
                     Git::repository(repo)
                         .and_then(|git| git.base(spec.base.as_deref()))
@@ -81,13 +77,11 @@ impl WorkspaceCheck {
             Some(Workspace::Scratch | Workspace::Dir(_))
                 if spec.branch.is_some() || spec.base.is_some() =>
             {
-                Err(invalid!(
-                    "`branch` and `base` need a worktree; give the workspace clone:REPO or worktree:REPO"
-                ))
+                Err(invalid!("`branch` and `base` need git; give the workspace clone:REPO"))
             }
             Some(Workspace::Scratch | Workspace::Dir(_)) if spec.require_change == Some(true) => {
                 Err(invalid!(
-                    "`require_change` needs git to tell a change; give the workspace clone:REPO or worktree:REPO"
+                    "`require_change` needs git to tell a change; give the workspace clone:REPO"
                 ))
             }
             _ => Ok(()),

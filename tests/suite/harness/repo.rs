@@ -3,26 +3,12 @@
 use super::{Value, World, json};
 
 impl World {
-    /// With a profile `p` that runs `script` in a worktree of the repository.
-    pub fn with_repo(keys: &str, script: &str) -> Self {
-        Self::with_workspace("worktree", keys, script)
-    }
-
-    /// As [`World::with_repo`], in a clone.
+    /// With a profile `p` that runs `script` in a clone of the repository.
     pub fn with_clone(keys: &str, script: &str) -> Self {
-        Self::with_workspace("clone", keys, script)
-    }
-
-    /// One world of each kind.
-    pub fn with_either(keys: &str, script: &str) -> impl Iterator<Item = Self> {
-        ["clone", "worktree"].into_iter().map(move |kind| Self::with_workspace(kind, keys, script))
-    }
-
-    fn with_workspace(kind: &str, keys: &str, script: &str) -> Self {
         let world = Self::with_profile("", "");
         world.make_repo();
         let command = json!(["sh", "-ec", script]);
-        let workspace = json!(format!("{kind}:{}", world.path("repo").display()));
+        let workspace = world.workspace();
         world.configure(&format!(
             "max_running = 50\n[profile.p]\ncommand = {command}\nworkspace = {workspace}\n{keys}"
         ));
@@ -58,8 +44,8 @@ impl World {
         self.sh("git init -q repo; cd repo; echo one >file; echo ignored >.gitignore; git add .; git commit -qm first");
     }
 
-    pub fn worktree(&self) -> Value {
-        json!(format!("worktree:{}", self.path("repo").display()))
+    pub fn workspace(&self) -> Value {
+        json!(format!("clone:{}", self.path("repo").display()))
     }
 
     #[track_caller]

@@ -4,27 +4,26 @@ use super::*;
 
 #[test]
 fn a_checked_task_lands_as_one_commit_through_the_five_stage_tick() {
-    for w in World::with_either(CHECKED, "exec land-worker") {
-        w.does("1", "echo x >junk; git add .; git commit -qm junk; rm junk; echo two >file; echo 'Made it two.'");
-        w.add_tasks(1);
-        w.tick();
-        w.await_end(1);
-        assert_eq!((w.status(1), w.landed()), ("landing".into(), vec![]));
-        w.tick();
-        wait_until("the landing", || w.status(1) == "done");
+    let w = World::with_clone(CHECKED, "exec land-worker");
+    w.does("1", "echo x >junk; git add .; git commit -qm junk; rm junk; echo two >file; echo 'Made it two.'");
+    w.add_tasks(1);
+    w.tick();
+    w.await_end(1);
+    assert_eq!((w.status(1), w.landed()), ("landing".into(), vec![]));
+    w.tick();
+    wait_until("the landing", || w.status(1) == "done");
 
-        let message = format!("Change 1\n\nMade it two.\n\nKb-Work: {}\nKb-Task: 1", w.work(1));
-        assert_eq!(w.git("log -1 --format=%B main"), message);
-        assert_eq!(w.git("log --format='%an %cn' main"), "Test Test\nTest Test");
-        assert_eq!(w.git("log --format=%s main -- junk"), "");
-        assert_eq!((w.read("repo/file"), w.git("status --short")), ("two\n".into(), "".into()));
-        let landed = &w.show(1)["landed"];
-        assert_eq!(
-            json!([landed["branch"], landed["commit"]]),
-            json!(["main", w.git("rev-parse main")])
-        );
-        assert_eq!(w.outcomes(1), ["completed"]);
-    }
+    let message = format!("Change 1\n\nMade it two.\n\nKb-Work: {}\nKb-Task: 1", w.work(1));
+    assert_eq!(w.git("log -1 --format=%B main"), message);
+    assert_eq!(w.git("log --format='%an %cn' main"), "Test Test\nTest Test");
+    assert_eq!(w.git("log --format=%s main -- junk"), "");
+    assert_eq!((w.read("repo/file"), w.git("status --short")), ("two\n".into(), "".into()));
+    let landed = &w.show(1)["landed"];
+    assert_eq!(
+        json!([landed["branch"], landed["commit"]]),
+        json!(["main", w.git("rev-parse main")])
+    );
+    assert_eq!(w.outcomes(1), ["completed"]);
 }
 
 #[test]

@@ -49,25 +49,24 @@ fn every_view_tells_landing_from_landed_and_not_landed() {
 
 #[test]
 fn gc_frees_landed_workspaces_and_only_the_branches_that_kb_made_and_has_landed() {
-    for w in World::with_either(CHECKED, "exec land-worker") {
-        w.git("branch users");
-        w.add_tasks(4);
-        w.sh("kb edit 1 --branch spent; kb edit 2 --branch users; kb edit 3 --branch added-to
-              kb edit 4 --branch unlanded --land none; kb run --until-idle");
-        w.commit_to("added-to", "more", "more");
-        let state = || (w.sh("ls board/worktrees"), w.git("branch --format='%(refname:short)'"));
-        let before = state();
-        assert_eq!(
-            column(&w.lines("kb gc --landed --dry-run"), "branch"),
-            json!(["spent", null, null])
-        );
-        assert_eq!(state(), before);
+    let w = World::with_clone(CHECKED, "exec land-worker");
+    w.git("branch users");
+    w.add_tasks(4);
+    w.sh("kb edit 1 --branch spent; kb edit 2 --branch users; kb edit 3 --branch added-to
+          kb edit 4 --branch unlanded --land none; kb run --until-idle");
+    w.commit_to("added-to", "more", "more");
+    let state = || (w.sh("ls board/worktrees"), w.git("branch --format='%(refname:short)'"));
+    let before = state();
+    assert_eq!(
+        column(&w.lines("kb gc --landed --dry-run"), "branch"),
+        json!(["spent", null, null])
+    );
+    assert_eq!(state(), before);
 
-        w.sh("kb gc --landed");
-        assert_eq!(state(), ("4\n4.json\n".into(), "added-to\nmain\nunlanded\nusers".into()));
-        assert_has(w.sh("kb log 1; kb diff 1"), "Added task-1.\ndiff");
-        assert_eq!(w.sh("kb gc --landed"), "");
-    }
+    w.sh("kb gc --landed");
+    assert_eq!(state(), ("4\n4.json\n".into(), "added-to\nmain\nunlanded\nusers".into()));
+    assert_has(w.sh("kb log 1; kb diff 1"), "Added task-1.\ndiff");
+    assert_eq!(w.sh("kb gc --landed"), "");
 }
 
 #[test]

@@ -10,29 +10,28 @@ fn with_conflict(w: &World) {
 
 #[test]
 fn a_conflict_goes_back_to_its_worker_and_the_reviewer_sees_only_what_is_new() {
-    for w in World::with_either(CHECKED, "exec land-worker") {
-        with_conflict(&w);
-        w.in_queue(3);
-        w.drain();
-        assert_eq!((w.landed(), w.status(2)), (vec![1, 3], "review".into()));
-        assert_eq!(w.outcomes(2), ["completed", "completed"]);
-        assert_has(w.read("brief-2.2"), "it conflicts with main in file");
-        assert_eq!(w.show(2)["work"]["files"], json!(["file", "other"]));
+    let w = World::with_clone(CHECKED, "exec land-worker");
+    with_conflict(&w);
+    w.in_queue(3);
+    w.drain();
+    assert_eq!((w.landed(), w.status(2)), (vec![1, 3], "review".into()));
+    assert_eq!(w.outcomes(2), ["completed", "completed"]);
+    assert_has(w.read("brief-2.2"), "it conflicts with main in file");
+    assert_eq!(w.show(2)["work"]["files"], json!(["file", "other"]));
 
-        let new = w.attempt("kb diff 2").ok();
-        assert_has(&*new.err, "only what has changed since the task was accepted");
-        assert!(
-            new.out.contains("+both") && !new.out.contains("other") && !new.out.contains("task-3"),
-            "{}",
-            new.out
-        );
-        assert_has(w.sh("kb diff 2 --whole"), "+kept");
+    let new = w.attempt("kb diff 2").ok();
+    assert_has(&*new.err, "only what has changed since the task was accepted");
+    assert!(
+        new.out.contains("+both") && !new.out.contains("other") && !new.out.contains("task-3"),
+        "{}",
+        new.out
+    );
+    assert_has(w.sh("kb diff 2 --whole"), "+kept");
 
-        w.sh("kb accept 2; kb run --until-idle");
-        assert_eq!((w.landed(), w.read("repo/file")), (vec![1, 3, 2], "both\n".into()));
-        assert_has(w.git("log -1 --format=%b main"), "Made it second.\n\nKept both.");
-        assert_eq!(w.git("rev-list --merges main"), "");
-    }
+    w.sh("kb accept 2; kb run --until-idle");
+    assert_eq!((w.landed(), w.read("repo/file")), (vec![1, 3, 2], "both\n".into()));
+    assert_has(w.git("log -1 --format=%b main"), "Made it second.\n\nKept both.");
+    assert_eq!(w.git("rev-list --merges main"), "");
 }
 
 #[test]
@@ -118,7 +117,7 @@ fn a_task_with_no_agent_is_blocked_with_the_files_and_lands_once_a_person_has_me
 
 #[test]
 fn an_agent_is_resumed_in_its_conversation() {
-    let w = World::with_repo("", "");
+    let w = World::with_clone("", "");
     w.configure(&format!(
 "[profile.p]\nagent = 'claude'\nprogram = 'replay'\nland = 'main'\nreview = true\nworkspace = 'clone:{}'",
 w.path("repo").display()

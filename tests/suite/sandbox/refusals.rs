@@ -32,16 +32,6 @@ fn where_the_system_forbids_it_the_run_is_refused_with_the_fix() {
 }
 
 #[test]
-fn a_worktree_cannot_be_sandboxed() {
-    let w = world(true, "", "touch $W/ran");
-    w.attempt("kb add x --assignee p --workspace worktree:repo")
-        .fails(2, "a sandbox needs a clone:");
-    w.sh("kb add x --workspace worktree:repo; kb edit 1 --assignee p; kb run --until-idle");
-    assert_has(w.show(1)["reason"].clone(), "a sandbox needs a clone:");
-    assert!(!w.path("ran").exists());
-}
-
-#[test]
 fn a_bad_key_is_named_and_init_turns_the_sandbox_on() {
     for (keys, why) in [
         ("network = 'some'", "expected \"public\""),

@@ -112,7 +112,7 @@ fn task(row: &mut Row, losses: &mut Vec<String>) -> kb_board::Result<Task> {
         (Some("dir"), Some(path)) => Some(Workspace::Dir(path.into())),
         // Once it has run, Hermes has the worktree's own path here, inside the repository.
         (Some("worktree"), Some(path)) => {
-            Some(Workspace::Worktree(path.split("/.worktrees/").next().unwrap_or(&path).into()))
+            Some(Workspace::Clone(path.split("/.worktrees/").next().unwrap_or(&path).into()))
         }
         (Some("scratch") | None, path) => {
             if let Some(path) = path {
@@ -136,7 +136,7 @@ fn task(row: &mut Row, losses: &mut Vec<String>) -> kb_board::Result<Task> {
         model: row.text("model_override"),
         skills: row.json("skills").and_then(|skills| serde_json::from_value(skills).ok()),
         branch: match (row.text("branch_name"), &workspace) {
-            (branch, Some(Workspace::Worktree(_))) => branch,
+            (branch, Some(Workspace::Clone(_))) => branch,
             _ => None,
         },
         max_runtime: positive(row.number("max_runtime_seconds"))

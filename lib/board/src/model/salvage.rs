@@ -37,10 +37,10 @@ pub struct Salvage {
     pub note: Option<String>,
     pub progress: Option<Progress>,
     pub checkpoint: Option<Value>,
-    /// A worktree's uncommitted work, as a commit that no branch holds.
+    /// A clone's uncommitted work, as a commit that no branch holds.
     pub commit: Option<String>,
     pub diffstat: Option<String>,
-    /// Why the worktree could not be saved. Its files are still there.
+    /// Why the clone could not be saved. Its files are still there.
     pub commit_error: Option<String>,
 }
 

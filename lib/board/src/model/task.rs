@@ -1,7 +1,7 @@
 //! A piece of work and where it stands.
 
 use super::fields::with_task_fields;
-use super::{Accepted, Landed, Landing, NO_TARGET, PendingCheck, RunId, TaskId, Work, Workspace};
+use super::{Accepted, Landed, Landing, NO_TARGET, PendingCheck, RunId, TaskId, Work};
 use crate::time::Time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -145,10 +145,6 @@ impl Task {
 
     pub fn is_draft(&self) -> bool {
         self.held == Some(super::Hold::Draft)
-    }
-
-    pub fn has_clone(&self) -> bool {
-        self.workspace.as_ref().is_some_and(Workspace::is_clone)
     }
 
     /// The branch that it is to land on.

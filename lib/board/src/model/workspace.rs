@@ -11,8 +11,6 @@ pub enum Workspace {
     Scratch,
     /// A directory of the user's, which kb neither makes nor removes.
     Dir(PathBuf),
-    /// A git worktree of this repository, inside the board.
-    Worktree(PathBuf),
     /// A private repository inside the board, which borrows this one's objects.
     Clone(PathBuf),
 }
@@ -21,7 +19,7 @@ impl Workspace {
     /// The user's repository, if the work is a commit.
     pub fn repo(&self) -> Option<&Path> {
         match self {
-            Self::Worktree(repo) | Self::Clone(repo) => Some(repo),
+            Self::Clone(repo) => Some(repo),
             Self::Scratch | Self::Dir(_) => None,
         }
     }
@@ -33,10 +31,6 @@ impl Workspace {
             other => other.repo(),
         }
     }
-
-    pub fn is_clone(&self) -> bool {
-        matches!(self, Self::Clone(_))
-    }
 }
 
 impl FromStr for Workspace {
@@ -44,12 +38,9 @@ impl FromStr for Workspace {
     fn from_str(text: &str) -> Result<Self, String> {
         match text.split_once(':').filter(|(_, path)| !path.is_empty() && !path.contains('\0')) {
             Some(("dir", path)) => Ok(Self::Dir(path.into())),
-            Some(("worktree", path)) => Ok(Self::Worktree(path.into())),
-            Some(("clone", path)) => Ok(Self::Clone(path.into())),
+            Some(("clone" | "worktree", path)) => Ok(Self::Clone(path.into())),
             _ if text == "scratch" => Ok(Self::Scratch),
-            _ => Err(format!(
-                "{text:?} is not a workspace; write clone:REPO, scratch, dir:PATH or worktree:REPO"
-            )),
+            _ => Err(format!("{text:?} is not a workspace; write clone:REPO, dir:PATH or scratch")),
         }
     }
 }
@@ -59,7 +50,6 @@ impl fmt::Display for Workspace {
         match self {
             Self::Scratch => f.write_str("scratch"),
             Self::Dir(path) => write!(f, "dir:{}", path.display()),
-            Self::Worktree(path) => write!(f, "worktree:{}", path.display()),
             Self::Clone(path) => write!(f, "clone:{}", path.display()),
         }
     }

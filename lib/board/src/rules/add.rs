@@ -99,7 +99,7 @@ fn insert(tx: &Tx, mut spec: Spec, by: &Actor, adder: Option<&Run>) -> Result<Ad
 pub fn inherit(tx: &Tx, run: &Run, spec: &mut Spec) -> Result<()> {
     let own = tx.outline(run.task)?;
     let is_planner = run.kind == RunKind::Plan;
-    let is_follow_up = own.has_clone() && run.is_attempt();
+    let is_follow_up = own.repo().is_some() && run.is_attempt();
     if !is_planner && !is_follow_up {
         return Ok(());
     }

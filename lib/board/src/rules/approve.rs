@@ -23,7 +23,7 @@ pub(super) fn approve(tx: &Tx, task: &mut Task, news: Option<Work>, by: &Actor) 
         Some(&checked.commit) != commit.as_ref()
             && (checked.verified || task.verify.is_some() || tx.is_shared)
     };
-    let is_rechecked = task.has_clone() && checked.as_ref().is_some_and(needs_run);
+    let is_rechecked = checked.as_ref().is_some_and(needs_run);
     let next =
         if is_rechecked { Transition::Recheck(PendingCheck::Accepted) } else { Transition::Pass };
     status::change(tx, task, next)?;

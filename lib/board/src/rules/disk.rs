@@ -15,7 +15,7 @@ const ROOM_FOR_A_CLONE: Size = Size(2 << 30);
 impl Limits {
     /// The free space below which no such workspace is made.
     pub fn room_for(&self, workspace: &Workspace) -> Option<Size> {
-        let by_default = workspace.is_clone().then_some(ROOM_FOR_A_CLONE);
+        let by_default = workspace.repo().map(|_| ROOM_FOR_A_CLONE);
         self.min_free_disk.map_or(by_default, |given| given.0)
     }
 }

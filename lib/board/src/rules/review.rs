@@ -18,7 +18,7 @@ pub struct Acceptance {
     pub summary: Option<String>,
 }
 
-/// Work that a person has added to is checked before the task is done, if it is a clone's.
+/// Work that a person has added to is checked before the task is done.
 pub fn accept(tx: &Tx, name: &TaskRef, acceptance: Acceptance, by: &Actor) -> Result<Task> {
     let verdict = Verdict::new(VerdictKind::Accepted, acceptance.summary);
     verdict.check()?;

@@ -61,7 +61,7 @@ fn target_for<'a>(own: &'a Task, spec: &Spec) -> Option<&'a str> {
 /// Settles what `spec` leaves open, so that no profile's defaults can widen it.
 pub(super) fn pass_limits_on(own: &Task, run: &Run, spec: &mut Spec) {
     spec.workspace = spec.workspace.take().or(own.workspace.clone());
-    if spec.workspace.as_ref().is_some_and(Workspace::is_clone) && spec.land.is_none() {
+    if spec.workspace.as_ref().and_then(Workspace::repo).is_some() && spec.land.is_none() {
         spec.land = Some(target_for(own, spec).unwrap_or(NO_TARGET).into());
     }
     if run.limits.review {

@@ -68,7 +68,7 @@ pub fn changes(ending: &Ending) -> Option<Changes> {
 /// Why a success must stop in `review`, whatever the task's `review` says.
 pub fn doubt(task: &Task, run: &Run, ending: &Ending) -> Option<String> {
     let work = ending.work.as_ref().filter(|_| !run.is_delegated())?;
-    if task.has_clone() && !work.is_on_branch() {
+    if !work.is_on_branch() {
         let why = match &ending.unpublished {
             Some(Unpublished::Refused(why)) => why,
             _ => "git did not finish",
@@ -81,8 +81,7 @@ pub fn doubt(task: &Task, run: &Run, ending: &Ending) -> Option<String> {
     if let Some(error) = &work.error {
         return Some(format!("its work is not whole: {error}"));
     }
-    let by_default = task.has_clone() && task.command.is_none();
-    let must_change = run.limits.require_change.unwrap_or(by_default);
+    let must_change = run.limits.require_change.unwrap_or(task.command.is_none());
     (must_change && work.is_empty()).then(|| "it reported success, but changed nothing".into())
 }
 

@@ -12,7 +12,7 @@ pub struct Branch<'a> {
 }
 
 impl Branch<'_> {
-    pub(super) fn full_name(&self) -> String {
+    fn full_name(&self) -> String {
         format!("refs/heads/{}", self.name)
     }
 
@@ -58,7 +58,7 @@ impl Branch<'_> {
     }
 
     /// Moves it from `old`, or makes it. `why` goes in its reflog.
-    pub(super) fn set(&self, commit: &str, old: Option<&str>, why: &str) -> Result<()> {
+    fn set(&self, commit: &str, old: Option<&str>, why: &str) -> Result<()> {
         let why = if old.is_some() { why.into() } else { self.maker_mark() };
         let rest = [old.unwrap_or_default(), "--no-deref", "--create-reflog", "-m", &why];
         self.repo.update_ref(&self.full_name(), commit, &rest)

@@ -37,7 +37,7 @@ impl Git {
     }
 
     /// The caller holds the repository's lock, since other tasks may carry the same commit.
-    pub(super) fn keep_carried(&self, commit: &str) -> Result<()> {
+    fn keep_carried(&self, commit: &str) -> Result<()> {
         self.update_ref(&format!("refs/kb/carried/{commit}"), commit, &[])
     }
 }

@@ -26,8 +26,5 @@ pub fn copy_in(workspace: &Path, paths: &[PathBuf], known: &mut Record) -> Resul
             known.copied.push(path.clone());
         }
     }
-    if known.is_clone {
-        clone::ignore_copies(&clone::git_dir(workspace)?, known)?;
-    }
-    Ok(())
+    clone::ignore_copies(&clone::git_dir(workspace)?, known)
 }

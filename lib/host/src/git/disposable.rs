@@ -37,7 +37,6 @@ impl Disposable<'_> {
         if_exists(fs::remove_dir_all(path))?;
         let mut known = Record {
             repo: repo.dir.clone(),
-            is_clone: true,
             branch: self.branch.into(),
             borrowed: vec![holder(path)],
             confined_to: self.is_sandboxed.then(|| repo.stores()).transpose()?,

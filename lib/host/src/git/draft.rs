@@ -3,8 +3,9 @@
 use super::command::stdout;
 use super::files::{self, Files, Reading, SubmoduleCommit};
 use super::history::Keep;
+use super::record::usable_record;
 use super::submodules::Submodule;
-use super::{Git, Record, clone, record};
+use super::{Git, Record, clone};
 use anyhow::{Result, ensure};
 use kb_board::{TaskId, text};
 use std::fs;
@@ -27,17 +28,13 @@ pub struct Draft {
 impl Draft {
     /// `None` if there is no workspace that a worker can have been in.
     pub fn of(path: &Path) -> Result<Option<Self>> {
-        match record(path).read()? {
-            Some(record) if record.is_ready && path.exists() => Self::read(path, record).map(Some),
-            _ => Ok(None),
-        }
+        usable_record(path)?.map(|record| Self::read(path, record)).transpose()
     }
 
     pub(super) fn read(path: &Path, record: Record) -> Result<Self> {
         record.prepare(path);
         let repo = Git::repository(&record.repo)?;
-        let own =
-            if record.is_clone { clone::open(path, &record) } else { repo.linked_worktree(path) };
+        let own = clone::open(path, &record);
         Self::read_with(path, record, repo, own)
     }
 
@@ -48,11 +45,11 @@ impl Draft {
         repo: Git,
         own: Option<Git>,
     ) -> Result<Self> {
-        let holder = if record.is_clone { own.as_ref() } else { Some(&repo) };
-        let head = own.as_ref().and_then(|own| own.commit("HEAD"));
-        let head = head
-            .or_else(|| holder?.branch_tip(&record.branch))
-            .unwrap_or(record.resumed_at.clone());
+        ensure!(path.exists(), "the workspace {} is gone", path.display());
+        let head = own
+            .as_ref()
+            .and_then(|own| own.commit("HEAD").or_else(|| own.branch_tip(&record.branch)));
+        let head = head.unwrap_or(record.resumed_at.clone());
         let has_leaked = has_copies(own.as_ref().unwrap_or(&repo), &record, &head)?;
         let head = if has_leaked { record.base.clone() } else { head };
         let spare = match (&own, &record.confined_to) {
@@ -60,20 +57,15 @@ impl Draft {
             _ => None,
         };
         let git = own.clone().or(spare.as_ref().map(|(git, _)| git.clone()));
-        let files = if path.exists() {
-            files::read(Reading {
-                git: &git.map_or_else(|| repo.over(path), Ok)?,
-                has_index: own.is_some(),
-                head: &head,
-                base: Some(&record.base),
-                repo: Some(&repo),
-                never: &record.copied,
-                budget: record.max_snapshot,
-            })?
-        } else {
-            ensure!(!record.is_clone, "the workspace {} is gone", path.display());
-            Files { tree: repo.tree_of(&head)?, ..Files::default() }
-        };
+        let files = files::read(Reading {
+            git: &git.map_or_else(|| repo.over(path), Ok)?,
+            has_index: own.is_some(),
+            head: &head,
+            base: Some(&record.base),
+            repo: Some(&repo),
+            never: &record.copied,
+            budget: record.max_snapshot,
+        })?;
         Ok(Self { record, path: path.into(), repo, own, spare, head, files })
     }
 
@@ -116,9 +108,7 @@ impl Draft {
             return Ok(Some(".git".into()));
         }
         let mut ours = vec![PathBuf::new()];
-        if self.record.is_clone {
-            ours.extend(Submodule::all(&top).into_iter().map(|submodule| submodule.path));
-        }
+        ours.extend(Submodule::all(&top).into_iter().map(|submodule| submodule.path));
         let dirs =
             self.git().paths(["ls-tree", "-r", "-d", "--name-only", "-z", &self.files.tree])?;
         let has_git =
@@ -165,7 +155,7 @@ impl Draft {
             to.keep(Keep::Work, task, commit)?;
         }
         let holder = match (&self.own, &self.spare) {
-            (Some(own), _) if self.record.is_clone => own.clone(),
+            (Some(own), _) => own.clone(),
             (_, Some((_, folder))) => self.record.git(&folder.path().join(SPARE)),
             _ => return self.repo.keep(why, task, commit),
         };
@@ -176,7 +166,7 @@ impl Draft {
 
     /// Keeps what a clone has on its other branches and in its stash.
     pub(super) fn keep_side_work(&self, task: TaskId) -> Result<()> {
-        let Some(own) = self.own.as_ref().filter(|_| self.record.is_clone) else { return Ok(()) };
+        let Some(own) = &self.own else { return Ok(()) };
         for commit in clone::own_commits(own)? {
             if self.repo.commit(&commit).is_none() {
                 self.repo.take_from(own, &commit, Some(&self.record.base))?;

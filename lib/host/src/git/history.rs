@@ -40,12 +40,6 @@ pub struct Merge {
     pub conflicts: Vec<String>,
 }
 
-impl Merge {
-    pub fn if_clean(self) -> Option<String> {
-        self.conflicts.is_empty().then_some(self.commit)
-    }
-}
-
 impl Git {
     pub(super) fn contains(&self, commit: &str, ancestor: &str) -> Result<bool> {
         Ok(commit == ancestor

@@ -1,6 +1,7 @@
 //! The files of a workspace that git ignores, such as `node_modules`. No commit holds them.
 
-use super::{Git, clone, record};
+use super::record::usable_record;
+use super::{Git, clone};
 use crate::setup_mark;
 use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
@@ -13,16 +14,8 @@ pub struct Ignored {
 impl Ignored {
     /// `None` if there is no git workspace there.
     pub fn find(workspace: &Path) -> Result<Option<Self>> {
-        let Some(known) =
-            record(workspace).read()?.filter(|known| known.is_ready && workspace.exists())
-        else {
-            return Ok(None);
-        };
-        let git = if known.is_clone {
-            clone::open(workspace, &known)
-        } else {
-            Git::repository(&known.repo)?.linked_worktree(workspace)
-        };
+        let Some(known) = usable_record(workspace)? else { return Ok(None) };
+        let git = clone::open(workspace, &known);
         let git = git.context("git cannot tell what its workspace ignores")?;
         let listing =
             ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];

@@ -1,7 +1,7 @@
 //! Tasks' git workspaces and their work, through the `git` program.
 //!
-//! In the user's repository kb adds only objects, the task's branch, refs under
-//! `refs/kb/` and git's own record of a worktree, and moves a landing's target. Names that users give reach
+//! In the user's repository kb adds only objects, the task's branch and refs under
+//! `refs/kb/`, and moves a landing's target. Names that users give reach
 //! git as full ref names or after `--end-of-options`, never as options.
 
 mod branch;
@@ -17,6 +17,7 @@ mod files;
 mod history;
 mod ignored;
 mod landing;
+mod old_worktree;
 mod power_cut;
 mod record;
 mod repository;
@@ -27,7 +28,6 @@ mod throwaway;
 mod transfer;
 mod update_ref;
 mod work;
-mod worktree;
 
 pub use branch::Branch;
 pub use checkout::{Checkout, Conflict, LastAttempt, OnTarget, ParentWork, Surprise};
@@ -36,9 +36,9 @@ pub use command::{Git, REPOSITORY_VARIABLES};
 pub use draft::Draft;
 pub use ignored::Ignored;
 pub use landing::{Change, Landing, foresee};
+pub use old_worktree::convert_old_worktree;
 pub use record::{Record, record};
 pub use repository::{check_branch_name, directories, place_of};
 pub use snapshot::Snapshot;
 pub use throwaway::{Original, ThrowawayCopy};
 pub use work::{accepted_on_base, added_tip, with_added_commits};
-pub use worktree::original_of;

@@ -11,7 +11,8 @@ use std::sync::{Arc, OnceLock};
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Record {
     pub repo: PathBuf,
-    pub is_clone: bool,
+    /// It is still the linked worktree that an earlier release made.
+    pub is_old_worktree: bool,
     pub branch: String,
     /// The commit that the task's change is measured from.
     pub base: String,
@@ -48,6 +49,12 @@ pub fn record(workspace: &Path) -> JsonFile<Record> {
     JsonFile::at(workspace.with_extension("json"))
 }
 
+/// `None` if there is no clone at `workspace` that a worker can have been in.
+pub(super) fn usable_record(workspace: &Path) -> kb_board::Result<Option<Record>> {
+    let is_usable = |known: &Record| known.is_ready && !known.is_old_worktree;
+    Ok(record(workspace).read()?.filter(|known| is_usable(known) && workspace.exists()))
+}
+
 impl Record {
     /// For every git command in the workspace, since a worker can write the settings and hooks that git runs.
     pub(super) fn git(&self, workspace: &Path) -> Git {
@@ -67,12 +74,9 @@ impl Record {
     }
 
     /// Takes out of the repository what it holds only for a workspace that is now gone.
-    pub fn release(&self, workspace: &Path) -> anyhow::Result<()> {
+    pub fn release(&self) -> anyhow::Result<()> {
         let Ok(repo) = Git::repository(&self.repo) else { return Ok(()) };
         let _lock = repo.lock()?;
-        for name in &self.borrowed {
-            repo.delete_ref(name)?;
-        }
-        repo.forget_worktree(workspace)
+        self.borrowed.iter().try_for_each(|name| repo.delete_ref(name))
     }
 }

@@ -59,7 +59,7 @@ impl Checkout {
         let saved =
             Draft::read(&self.path, record.clone()).and_then(|draft| self.save(&draft, bundle));
         match saved {
-            Err(why) if record.is_clone && self.path.exists() => {
+            Err(why) if self.path.exists() => {
                 let repo = Git::repository(&self.repo)?;
                 let files_alone = Draft::read_with(&self.path, record, repo, None)?;
                 let snapshot = self.save(&files_alone, bundle)?;
@@ -75,42 +75,25 @@ impl Checkout {
         let message =
             format!("{}\n\nkb committed what the worker of task {} left.", self.title, self.task);
         let commit = draft.commit(message.trim(), self.last.as_ref().map(|last| last.files()))?;
-        let mut refs = Vec::new();
-        if record.is_clone || commit != record.base {
-            refs.push(draft.keep(Keep::Work, self.task, &commit)?);
-        }
+        let mut refs = vec![draft.keep(Keep::Work, self.task, &commit)?];
         let base = work::own_base(repo, &record.base, &commit, &self.upstream_tips(draft))?;
         if !repo.contains(&commit, &base)? {
             refs.push(repo.keep(Keep::Work, self.task, &base)?);
         }
         let mut snapshot =
             Snapshot { changes: Some(changes(draft, &base)?), ..Snapshot::default() };
-        if commit != *head || (!record.is_clone && draft.is_beyond_branch()?) {
-            // The draft of a run is always one commit on top of its HEAD.
-            let on_top = || {
-                repo.commit_tree(
-                    draft.tree(),
-                    &[head],
-                    &format!("Unreviewed draft of task {}", self.task),
-                )
-            };
-            let salvage = if commit == *head { on_top()? } else { commit.clone() };
-            refs.push(repo.keep(Keep::Salvage, self.task, &salvage)?);
-            snapshot.diffstat = Some(stdout(repo.stat(head, &salvage).output()?)?);
-            snapshot.commit = Some(salvage);
+        if commit != *head {
+            refs.push(repo.keep(Keep::Salvage, self.task, &commit)?);
+            snapshot.diffstat = Some(stdout(repo.stat(head, &commit).output()?)?);
+            snapshot.commit = Some(commit.clone());
         }
         let branch_commit = repo.branch_tip(&self.branch);
-        if !record.is_clone && branch_commit.is_some() {
-            refs.push(format!("refs/heads/{}", self.branch));
-        }
 
         let unsent =
             bundle.and_then(|file| repo.bundle(&refs, file).err()).map(|why| format!("{why:#}"));
         let error = draft.left_out().or(unsent);
         let side_error = draft.keep_side_work(self.task).err().map(|why| format!("{why:#}"));
-        let lost_link = (draft.own.is_none() && !record.is_clone)
-            .then(|| format!("{} is no longer a linked worktree", self.path.display()));
-        snapshot.error = error.clone().or(side_error).or(lost_link);
+        snapshot.error = error.clone().or(side_error);
         snapshot.work = Some(Work {
             repo: self.repo.clone(),
             branch: self.branch.clone(),
@@ -142,15 +125,11 @@ impl Checkout {
 
     fn upstream_tips(&self, draft: &Draft) -> Vec<String> {
         let mut tips = Vec::new();
-        // A worktree's worker can be on the user's branch itself, which then holds its own commits.
-        let own = if self.is_clone { None } else { draft.git().head_ref() };
         for name in work::upstream_refs(&draft.repo, draft.record.upstream.as_deref(), &self.branch)
         {
-            if Some(&name) != own.as_ref() {
-                tips.extend(draft.repo.commit(&name));
-            }
+            tips.extend(draft.repo.commit(&name));
             // A clone may have fetched more than the repository has.
-            if self.is_clone && name.starts_with("refs/remotes/") {
+            if name.starts_with("refs/remotes/") {
                 tips.extend(draft.git().run(["merge-base", &draft.head, &name]));
             }
         }
@@ -160,12 +139,12 @@ impl Checkout {
     /// For a task that a person finishes: what its workspace has now, if that is on this host.
     pub fn work_by_hand(task: &Task, path: &Path) -> Result<Option<Work>> {
         let (Some(old), true) = (&task.work, path.exists()) else { return Ok(None) };
+        super::convert_old_worktree(path, task.id)?;
         let checkout = Self {
             task: task.id,
             title: task.title.clone(),
             run: Some(old.run),
             repo: old.repo.clone(),
-            is_clone: task.has_clone(),
             path: path.into(),
             branch: old.branch.clone(),
             last: Some(LastAttempt { head: old.commit.clone(), ..LastAttempt::default() }),
@@ -175,8 +154,7 @@ impl Checkout {
             return Ok(None);
         };
         // What is new on a clone's branch has not been taken in yet.
-        let branch_commit =
-            if task.has_clone() { old.branch_commit.clone() } else { new.branch_commit.clone() };
+        let branch_commit = old.branch_commit.clone();
         Ok(Some(Work { run: old.run, branch_commit, built_on: old.built_on.clone(), ..new }))
     }
 
@@ -190,7 +168,7 @@ impl Checkout {
             Some(own) => own,
             None => clone::create(&repo, &self.path, self.task, &mut record, commit)?,
         };
-        self.remove_stale_locks(&own)?;
+        self.remove_stale_locks()?;
         self.put_on_branch(&own, commit)?;
         submodules::follow(&own, commit)?;
         file.write_synced(&Record { resumed_at: commit.into(), merging: None, ..record })

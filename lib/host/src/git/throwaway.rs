@@ -28,7 +28,11 @@ pub enum Original {
         patch: PathBuf,
     },
     /// What a task would start from: its base, merged with its parents' work.
-    Start(Checkout),
+    Start {
+        checkout: Checkout,
+        /// Whether it fails if that work conflicts.
+        needs_all: bool,
+    },
 }
 
 impl ThrowawayCopy {
@@ -38,7 +42,7 @@ impl ThrowawayCopy {
         private_dir(self.path.parent().unwrap_or(&self.path))?;
         let checkout = match &self.of {
             Original::Folder(folder) => return copy(&Git::at(folder), folder, &self.path),
-            Original::Work { checkout, .. } | Original::Start(checkout) => checkout,
+            Original::Work { checkout, .. } | Original::Start { checkout, .. } => checkout,
         };
         let repo = Git::repository(&checkout.repo)?;
         checkout.bundles.iter().try_for_each(|bundle| repo.unbundle(bundle))?;
@@ -47,7 +51,14 @@ impl ThrowawayCopy {
                 checked(repo.readable_patch(base, commit).stdout(File::create(patch)?).output()?)?;
                 commit.clone()
             }
-            _ => checkout.first_commit(&repo)?,
+            original => match checkout.first_commit(&repo)? {
+                (_, Some(conflict))
+                    if matches!(original, Original::Start { needs_all: true, .. }) =>
+                {
+                    return Err(conflict.into());
+                }
+                (commit, _) => commit,
+            },
         };
         let Checkout { branch, copy, is_sandboxed, .. } = checkout;
         Disposable { repo: &repo, path: &self.path, branch, copy, is_sandboxed: *is_sandboxed }
@@ -58,7 +69,7 @@ impl ThrowawayCopy {
         setup_mark::remove(path)?;
         if_exists(fs::remove_dir_all(path))?;
         if let Some(known) = record(path).read()? {
-            known.release(path)?;
+            known.release()?;
             record(path).remove()?;
         }
         Ok(())

@@ -50,15 +50,14 @@ pub fn with_added_commits(repo: &Git, task: &Task, work: &Work) -> Result<Option
     if !work.is_on_branch() && repo.tree_of(&tip)? != repo.tree_of(&work.commit)? {
         let merge =
             repo.merge(&tip, &work.commit, &format!("Merge the rest of task {}", task.id))?;
-        if merge.conflicts.is_empty() {
-            commit = merge.commit;
-        } else if task.has_clone() {
+        if !merge.conflicts.is_empty() {
             bail!(kb_board::invalid!(
                 "the commits on {} conflict with the task's work; merge {} into that branch, or reject the task",
                 work.branch,
                 work.commit
             ));
         }
+        commit = merge.commit;
     }
     let built_on = [task.base.as_deref().or(task.queued_on.as_deref()), task.target()];
     let upstream = built_on.map(|branch| upstream_refs(repo, branch, &work.branch)).concat();

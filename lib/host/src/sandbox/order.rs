@@ -24,9 +24,6 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    pub const NO_WORKTREE: &str = "a sandbox needs a clone:, scratch or dir: workspace, \
-        since a worktree: writes to your repository's own git directory; use clone:REPO";
-
     /// Refuses a workspace that would leave nothing to protect.
     pub fn check_workspace(home: &Home, workspace: &Path) -> Result<()> {
         let own_home = dirs::home_dir().and_then(|path| path.canonicalize().ok());

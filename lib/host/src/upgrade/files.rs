@@ -78,6 +78,8 @@ fn carry_record(path: PathBuf) -> Result<()> {
     let file = JsonFile::<Value>::at(path);
     let is_record = |record: &Value| record.get("resumed_at").is_some();
     let Some(mut record) = file.read().ok().flatten().filter(is_record) else { return Ok(()) };
-    fill(&mut record, json!({"is_clone": false, "conflicts": [], "copied": [], "borrowed": []}));
+    let is_old_worktree = record["is_clone"] != true;
+    fill(&mut record, json!({"is_old_worktree": is_old_worktree}));
+    fill(&mut record, json!({"conflicts": [], "copied": [], "borrowed": []}));
     file.write(&record)
 }

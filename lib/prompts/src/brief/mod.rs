@@ -74,7 +74,7 @@ fn for_a_child(Facts { task, run, .. }: &Facts) -> String {
          {finish} what you found or did, and which files you changed.\n"
     );
     if task.branch.is_some() {
-        page += "\nYou have a git worktree of your own. Commit your work there.\n";
+        page += "\nYou have a git clone of your own. Commit your work there.\n";
     }
     if run.role == Role::Orchestrator {
         page += "\nYou may hand out pieces in turn, with the delegate tool \

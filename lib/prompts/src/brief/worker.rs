@@ -4,7 +4,7 @@ use super::{KIB, Pages, without_header};
 use crate::facts::Facts;
 use crate::handover::{self, quoted};
 use kb_board::limits::Finish;
-use kb_board::{Argv, Outcome, Workspace, text};
+use kb_board::{Argv, Outcome, text};
 use kb_host::Stream;
 use std::io;
 use std::path::Path;
@@ -91,19 +91,13 @@ impl Pages<'_> {
         let Facts { task, run, attachments, .. } = self.facts;
         let mut items =
             vec![format!("This is attempt {}. Work in {}.\n\n", run.attempt, workspace.display())];
-        match (&task.workspace, &task.branch) {
-            (Some(Workspace::Worktree(_)), Some(branch)) => items.push(format!(
-                "That is a git worktree on the branch {branch}. Commit your work to that branch. \
-                 It shares its stash, branches, config and hooks with the user's own checkout, so \
-                 do not use `git stash`, and change no other branch and no git setting.\n\n"
-            )),
-            (Some(Workspace::Clone(_)), Some(branch)) => items.push(format!(
+        items.extend(task.repo().and(task.branch.as_ref()).map(|branch| {
+            format!(
                 "That is a git clone of your own, on the branch {branch}. Commit as you go, and do \
-                 not push. Every file that you leave there becomes part of your work, unless git \
-                 ignores it, so remove your scratch files.\n\n"
-            )),
-            _ => {}
-        }
+             not push. Every file that you leave there becomes part of your work, unless git \
+             ignores it, so remove your scratch files.\n\n"
+            )
+        }));
         items.extend(run.sandbox.as_ref().map(|confinement| format!(
             "You are in a sandbox, so run whatever commands the task needs. Only that directory and \
              package caches are kept; the user's other files and credentials are not there. The \

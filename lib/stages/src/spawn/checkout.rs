@@ -19,7 +19,6 @@ pub fn plan(
         title: task.title.clone(),
         run: Some(run.id),
         repo: task.repo()?.into(),
-        is_clone: task.has_clone(),
         path: path.into(),
         branch: task.branch.clone().or(task.is_goal().then(|| format!("kb/goal-{}", task.id)))?,
         base: task.base.clone(),
@@ -50,10 +49,9 @@ pub fn copy(
         (Some(mut checkout), _) if task.is_goal() => {
             // A later task may have resolved what conflicts between earlier ones.
             checkout.parents.reverse();
-            // A planner does without the work that conflicts, and the check fails on it.
-            checkout.is_clone = run.kind == RunKind::Plan;
             checkout.base = checkout.base.or(checkout.queued_on.clone());
-            Original::Start(checkout)
+            // A planner does without the work that conflicts, and the check fails on it.
+            Original::Start { checkout, needs_all: run.kind != RunKind::Plan }
         }
         _ if !run.is_review() => return None,
         (Some(checkout), Some(Work { base, commit, .. })) => {
@@ -96,9 +94,7 @@ fn last_attempt(facts: &Facts) -> Option<LastAttempt> {
         conflicts: Vec::new(),
     };
     if let Some(work) = task.work.clone() {
-        if task.has_clone()
-            && matches!(run.outcome, Some(Outcome::Completed | Outcome::VerifyFailed))
-        {
+        if matches!(run.outcome, Some(Outcome::Completed | Outcome::VerifyFailed)) {
             // Its leftovers were committed.
             last.head.clone_from(&work.commit);
         }

@@ -94,10 +94,10 @@ pub fn plan(home: &Home, config: &Config, facts: &Facts, bundles: Vec<PathBuf>) 
         agent::equip(home, profile, facts, &mut env, &mut values)?;
     }
     let checkout = checkout::plan(facts, profile, &workspace, bundles).filter(|_| copy.is_none());
-    let has_clone = checkout.is_some() && task.has_clone();
+    let has_clone = checkout.is_some();
     let stdin = (profile.stdin == Stdin::Brief).then_some(brief);
     let steps = [
-        checkout.is_some().then(PlannedStep::checkout),
+        has_clone.then(PlannedStep::checkout),
         copy.is_some().then(PlannedStep::copy),
         setup.map(|command| PlannedStep::setup(&command, setup_mark)),
         Some(match run.kind {
@@ -105,7 +105,7 @@ pub fn plan(home: &Home, config: &Config, facts: &Facts, bundles: Vec<PathBuf>) 
             RunKind::Takeover => PlannedStep::stand_in(),
             _ => PlannedStep::worker(worker, values, stdin),
         }),
-        checkout.is_some().then(PlannedStep::snapshot),
+        has_clone.then(PlannedStep::snapshot),
         has_clone.then(PlannedStep::commit),
         verify.as_ref().map(PlannedStep::verify),
         has_clone.then(|| PlannedStep::publish(verify.is_some())),

@@ -1,7 +1,7 @@
 //! Putting `kb-sandbox` before each step of a sandboxed run that runs the workspace's code.
 
 use anyhow::Result;
-use kb_board::{RunId, Step, Workspace, invalid};
+use kb_board::{RunId, Step};
 use kb_config::{Config, Profile};
 use kb_host::plan::Plan;
 use kb_host::sandbox::Sandbox;
@@ -15,9 +15,6 @@ const PARENTS_SHOWN: usize = 200;
 pub fn confine(home: &Home, config: &Config, facts: &Facts, mut plan: Plan) -> Result<Plan> {
     let Facts { task, run, .. } = facts;
     let Some(confinement) = run.sandbox.clone() else { return Ok(plan) };
-    if plan.checkout.is_some() && matches!(task.workspace, Some(Workspace::Worktree(_))) {
-        return Err(invalid!("{}", Sandbox::NO_WORKTREE).into());
-    }
     Sandbox::check_workspace(home, &plan.workspace)?;
     home.check_sandbox()?;
     let profile =

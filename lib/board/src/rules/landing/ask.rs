@@ -32,9 +32,7 @@ pub fn check(task: &Task) -> Result<()> {
         ));
     }
     match &task.work {
-        None => {
-            Err(invalid!("task {id} has no work to land: it has not run in a clone or a worktree"))
-        }
+        None => Err(invalid!("task {id} has no work to land: it has not run in a clone")),
         Some(work) if work.is_empty() => {
             Err(invalid!("task {id} has no work to land: it changed nothing"))
         }

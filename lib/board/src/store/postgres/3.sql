@@ -1,1 +1,4 @@
--- The tables are as in format 2. Stored JSON is carried forward in `migration`.
+-- There is one kind of git workspace.
+UPDATE tasks SET workspace = 'clone:' || substr(workspace, 10) WHERE workspace LIKE 'worktree:%';
+-- A table cannot be altered while its deferred checks are pending.
+SET CONSTRAINTS ALL IMMEDIATE;

@@ -1,1 +1,2 @@
--- The tables are as in format 2. Stored JSON is carried forward in `migration`.
+-- There is one kind of git workspace.
+UPDATE tasks SET workspace = 'clone:' || substr(workspace, 10) WHERE workspace LIKE 'worktree:%';

@@ -8,8 +8,8 @@ pub enum Found {
     AnotherBranch,
     /// The checkout that began it was cut off, so no worker has been in it.
     HalfMade,
-    /// A worker has been in it, and now it is gone, or git cannot use it.
-    Broken,
+    /// A worker has been in it, and now it is gone, or is no directory.
+    Gone,
     Ready,
 }
 
@@ -26,9 +26,7 @@ impl Found {
         match self {
             Self::HalfMade => Treatment::Delete,
             Self::Ready if !is_behind => Treatment::Keep,
-            Self::Ready | Self::Broken | Self::AnotherBranch | Self::NoRecord => {
-                Treatment::MoveAside
-            }
+            Self::Ready | Self::Gone | Self::AnotherBranch | Self::NoRecord => Treatment::MoveAside,
         }
     }
 }
@@ -40,7 +38,7 @@ fn only_what_no_worker_has_been_in_is_deleted() {
         (NoRecord, MoveAside, MoveAside),
         (AnotherBranch, MoveAside, MoveAside),
         (HalfMade, Delete, Delete),
-        (Broken, MoveAside, MoveAside),
+        (Gone, MoveAside, MoveAside),
         (Ready, Keep, MoveAside),
     ] {
         assert_eq!(found.treatment(false), when_current, "{found:?}");

@@ -8,22 +8,15 @@ use anyhow::{Context, Result, ensure};
 use std::os::unix::fs::PermissionsExt;
 
 impl Checkout {
-    /// `earlier` is the record of a workspace that is gone. `is_behind` says
-    /// that the last attempt was on another host, and is news here.
-    pub(super) fn make(
-        &self,
-        repo: &Git,
-        earlier: Option<Record>,
-        is_behind: bool,
-    ) -> Result<Record> {
+    /// `earlier` is the record of a workspace that is gone.
+    pub(super) fn make(&self, repo: &Git, earlier: Option<Record>) -> Result<Record> {
         let earlier = earlier.filter(|earlier| !earlier.resumed_at.is_empty());
         let branch = Branch { repo, task: self.task, name: &self.branch };
-        let (head, files) = self.starting_point(repo, &branch, earlier.as_ref(), is_behind)?;
+        let (head, files) = self.starting_point(repo, &branch, earlier.as_ref())?;
         let last = self.last.as_ref();
         let base = last.map(|last| &last.base).or(earlier.as_ref().map(|earlier| &earlier.base));
         let mut known = Record {
             repo: self.repo.clone(),
-            is_clone: self.is_clone,
             branch: self.branch.clone(),
             base: base.and_then(|base| repo.commit(base)).unwrap_or(head.clone()),
             upstream: self.base.clone().or(self.queued_on.clone()).or_else(|| repo.current()),
@@ -38,24 +31,18 @@ impl Checkout {
         };
         record(&self.path).write_synced(&known)?;
 
-        if self.is_clone {
-            std::fs::create_dir_all(&self.path)?;
-            known.prepare(&self.path);
-            if last.is_none() {
-                let _lock = repo.lock()?;
-                branch.check_free()?;
-            }
-            repo.keep(Keep::Work, self.task, &head)?;
-            clone::create(repo, &self.path, self.task, &mut known, &head)?;
-        } else {
-            repo.add_worktree(&self.path, &branch, &head)?;
+        std::fs::create_dir_all(&self.path)?;
+        known.prepare(&self.path);
+        if last.is_none() {
+            let _lock = repo.lock()?;
+            branch.check_free()?;
         }
+        repo.keep(Keep::Work, self.task, &head)?;
+        clone::create(repo, &self.path, self.task, &mut known, &head)?;
         // The slow part runs outside the repository's lock, beside other tasks' checkouts.
         let own = known.git(&self.path);
         own.write_files(&files)?;
-        if self.is_clone {
-            submodules::check_out(repo, &own)?;
-        }
+        submodules::check_out(repo, &own)?;
         if files != head {
             own.run(["reset", "--quiet"])?;
         }
@@ -70,27 +57,16 @@ impl Checkout {
         repo: &Git,
         branch: &Branch,
         earlier: Option<&Record>,
-        is_behind: bool,
     ) -> Result<(String, String)> {
-        let tip = branch.tip();
         let Some(last) = &self.last else {
-            let known = tip.or_else(|| repo.commit(&earlier?.resumed_at));
-            let head = known.map_or_else(|| self.first_commit(repo), Ok)?;
+            let head = match branch.tip().or_else(|| repo.commit(&earlier?.resumed_at)) {
+                Some(known) => known,
+                // A parent that conflicts is left for the worker.
+                None => self.first_commit(repo)?.0,
+            };
             return Ok((head.clone(), head));
         };
-        match tip {
-            // A worktree's branch is the user's too, and they may have added to it.
-            Some(tip) if !self.is_clone && !is_behind => {
-                let draft = repo.commit(last.files());
-                let merge = draft.map(|draft| repo.merge(&tip, &draft, "Draft")).transpose()?;
-                let files = merge.and_then(|merge| merge.if_clean()).unwrap_or(tip.clone());
-                Ok((tip, files))
-            }
-            _ => Ok((
-                self.commit_of(repo, last, &last.head)?,
-                self.commit_of(repo, last, last.files())?,
-            )),
-        }
+        Ok((self.commit_of(repo, last, &last.head)?, self.commit_of(repo, last, last.files())?))
     }
 
     pub(super) fn commit_of(&self, repo: &Git, last: &LastAttempt, name: &str) -> Result<String> {
@@ -104,7 +80,7 @@ impl Checkout {
         })
     }
 
-    /// As `git worktree add` and `git clone` run it: from no commit, and with no variable that points at git.
+    /// As `git clone` runs it: from no commit, and with no variable that points at git.
     fn run_hook(&self, own: &Git, head: &str) -> Result<()> {
         let hook = own.git_path("hooks/post-checkout")?;
         if !hook.metadata().is_ok_and(|found| found.permissions().mode() & 0o111 != 0) {

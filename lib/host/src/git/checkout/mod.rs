@@ -15,7 +15,7 @@ pub use take_in::Conflict;
 use super::power_cut::PowerCut;
 use super::{Git, Record, check_branch_name, clone, record};
 use crate::files::private_dir;
-use crate::{Beneath, if_exists, setup_mark};
+use crate::{if_exists, setup_mark};
 use anyhow::{Context, Result};
 use found::{Found, Treatment};
 use std::fs;
@@ -34,15 +34,10 @@ impl Checkout {
     pub fn check_out(&self) -> Result<Vec<Surprise>> {
         let repo = Git::repository(&self.repo)?;
         check_branch_name(&self.branch)?;
-        if let Some(original) = super::original_of(&self.path) {
-            anyhow::bail!(
-                "this board is a copy, and the task's worktree is still {}; remove one of the two",
-                original.display()
-            );
-        }
+        super::convert_old_worktree(&self.path, self.task)?;
         private_dir(self.path.parent().unwrap_or(&self.path))?;
         let recorded = record(&self.path).read()?;
-        let found = self.find(&repo, recorded.as_ref());
+        let found = self.find(recorded.as_ref());
         let earlier = match found {
             Found::NoRecord | Found::AnotherBranch => None,
             _ => recorded,
@@ -59,7 +54,7 @@ impl Checkout {
         let moved = self.clear_away(treatment)?;
         let mut known = match earlier {
             Some(earlier) if treatment == Treatment::Keep => self.reuse(&repo, earlier)?,
-            earlier => self.make(&repo, earlier, is_behind)?,
+            earlier => self.make(&repo, earlier)?,
         };
         known.max_snapshot = self.max_snapshot;
         if treatment == Treatment::Keep && !known.copied.is_empty() {
@@ -85,32 +80,17 @@ impl Checkout {
         self.is_sandboxed.then(|| repo.stores()).transpose()
     }
 
-    /// A worktree's is in the repository.
-    fn git_dir(&self, own: &Git) -> Result<Beneath> {
-        Ok(if self.is_clone {
-            clone::git_dir(&self.path)?
-        } else {
-            Beneath::top(&own.git_path(".")?)?
-        })
-    }
-
-    fn find(&self, repo: &Git, recorded: Option<&Record>) -> Found {
-        let Some(record) = recorded else { return Found::NoRecord };
-        if (&record.repo, record.is_clone, &record.branch)
-            != (&self.repo, self.is_clone, &self.branch)
-        {
-            return Found::AnotherBranch;
+    fn find(&self, recorded: Option<&Record>) -> Found {
+        match recorded {
+            None => Found::NoRecord,
+            Some(record) if record.repo != self.repo || record.branch != self.branch => {
+                Found::AnotherBranch
+            }
+            Some(record) if !record.is_ready => Found::HalfMade,
+            // Its `.git` can be made again beside its files.
+            Some(_) if self.path.is_dir() => Found::Ready,
+            Some(_) => Found::Gone,
         }
-        if !record.is_ready {
-            return Found::HalfMade;
-        }
-        // A clone's `.git` can be made again beside its files.
-        let is_usable = if self.is_clone {
-            self.path.is_dir()
-        } else {
-            repo.linked_worktree(&self.path).is_some_and(|own| own.commit("HEAD").is_some())
-        };
-        if is_usable { Found::Ready } else { Found::Broken }
     }
 
     /// Returns where it has moved files to.
@@ -145,10 +125,6 @@ impl Checkout {
         if let Some(cut) = self.power_cut(&known)? {
             cut.restore()?;
         }
-        if !self.is_clone {
-            self.remove_stale_locks(&Git::workspace(&self.path))?;
-            return Ok(known);
-        }
         let head = self.last.as_ref().map_or(&known.resumed_at, |last| &last.head).clone();
         if self.refresh_clone(repo, &mut known, &head).is_err() {
             let own = clone::create(repo, &self.path, self.task, &mut known, &head)?;
@@ -160,7 +136,7 @@ impl Checkout {
     /// It fails if a worker has removed or damaged the clone's `.git`.
     fn refresh_clone(&self, repo: &Git, known: &mut Record, head: &str) -> Result<()> {
         let own = clone::open(&self.path, known).context("it is no clone of ours")?;
-        self.remove_stale_locks(&own)?;
+        self.remove_stale_locks()?;
         clone::refresh(repo, &own, self.task, known)?;
         let has_index =
             own.git_path("index")?.exists() && own.succeeds(["ls-files", "--unmerged"])?;
@@ -175,7 +151,7 @@ impl Checkout {
         let name = format!("refs/heads/{}", self.branch);
         own.run(["update-ref", "-m", "kb: the task's work", &name, commit])?;
         own.run(["symbolic-ref", "HEAD", &name])?;
-        let git_dir = self.git_dir(own)?;
+        let git_dir = clone::git_dir(&self.path)?;
         for state in ["rebase-merge", "rebase-apply", "sequencer"] {
             git_dir.remove(state)?;
         }
@@ -191,15 +167,17 @@ impl Checkout {
     }
 
     /// The last attempt's processes are all gone, so these locks have no owner.
-    pub(super) fn remove_stale_locks(&self, own: &Git) -> Result<()> {
-        let git_dir = self.git_dir(own)?;
+    pub(super) fn remove_stale_locks(&self) -> Result<()> {
+        let git_dir = clone::git_dir(&self.path)?;
         let branch = format!("refs/heads/{}.lock", self.branch);
-        let mut locks = vec!["index.lock", "HEAD.lock", "ORIG_HEAD.lock"];
-        if self.is_clone {
-            locks.extend(["config.lock", "packed-refs.lock", &branch]);
-        } else {
-            _ = fs::remove_file(own.common_dir()?.join(&branch));
-        }
+        let locks = [
+            "index.lock",
+            "HEAD.lock",
+            "ORIG_HEAD.lock",
+            "config.lock",
+            "packed-refs.lock",
+            &branch,
+        ];
         locks.into_iter().for_each(|lock| _ = git_dir.remove(lock));
         Ok(())
     }

@@ -11,7 +11,6 @@ pub struct Checkout {
     pub title: String,
     pub run: Option<RunId>,
     pub repo: PathBuf,
-    pub is_clone: bool,
     pub path: PathBuf,
     pub branch: String,
     pub base: Option<String>,

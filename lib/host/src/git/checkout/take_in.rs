@@ -1,14 +1,14 @@
 //! Giving a workspace what it must have before a worker starts: its parents'
-//! work, what a person has put on the branch of a clone, and a target that sent it back.
+//! work, what a person has put on its branch, and a target that sent it back.
 
 use super::Checkout;
 use super::incoming::{Incoming, Source};
 use crate::git::command::complaint;
 use crate::git::history::Keep;
 use crate::git::{Branch, Draft, Git, Record, submodules};
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
-/// The parents' work cannot be merged without a person.
+/// The work of two parents conflicts.
 #[derive(Debug)]
 pub struct Conflict(String);
 
@@ -32,9 +32,10 @@ impl Checkout {
         format!("Merge {} into {}", incoming.name, self.branch)
     }
 
-    /// The base, if the task names one, merged with its parents' work. A parent
-    /// that conflicts is left for the clone's worker.
-    pub(in crate::git) fn first_commit(&self, repo: &Git) -> Result<String> {
+    /// The base, if the task names one, merged with its parents' work. A parent that
+    /// conflicts is left out, and the first such conflict is returned too.
+    pub(in crate::git) fn first_commit(&self, repo: &Git) -> Result<(String, Option<Conflict>)> {
+        let mut first_conflict = None;
         let mut start = self.base.as_deref().map(|base| repo.base(Some(base))).transpose()?;
         for parent in self.parents_work(repo, &|_| false)? {
             if let Source::LandedParent(tip) = &parent.source
@@ -47,23 +48,18 @@ impl Checkout {
             let merge = repo.merge(ours, &parent.commit, &self.message(&parent))?;
             if merge.conflicts.is_empty() {
                 *ours = merge.commit;
-            } else if !self.is_clone {
-                let task = self.task;
-                let remedy = format!(
-                    "merge the parents' branches yourself, \
-                     then `kb edit {task} --base THAT_MERGE` and `kb unblock {task}`"
-                );
-                bail!(conflict(&parent, &merge.conflicts, &remedy));
+            } else {
+                first_conflict.get_or_insert(conflict(&parent, &merge.conflicts));
             }
         }
-        let queued_on = if self.is_clone { self.queued_on.as_deref() } else { None };
-        Ok(start.map_or_else(|| repo.base(queued_on), Ok)?)
+        let start = start.map_or_else(|| repo.base(self.queued_on.as_deref()), Ok)?;
+        Ok((start, first_conflict))
     }
 
     pub(super) fn take_in(&self, repo: &Git, known: &mut Record) -> Result<()> {
         let own = known.git(&self.path);
         let branch = Branch { repo, task: self.task, name: &self.branch };
-        let persons_tip = if self.is_clone { branch.persons_tip() } else { None };
+        let persons_tip = branch.persons_tip();
         let merging = own.commit("MERGE_HEAD");
         let has = |commit: &str| {
             ["HEAD"]
@@ -111,9 +107,7 @@ impl Checkout {
         let mut target = Target { head: draft.head.clone(), files: saved };
         if let Some(last) = self.last.as_ref().filter(|_| self.is_for_check) {
             target.files = self.commit_of(repo, last, last.files())?;
-            if self.is_clone {
-                target.head.clone_from(&target.files);
-            }
+            target.head.clone_from(&target.files);
         }
         // The person had all of the work before them, so their branch stands even if they rewrote it.
         if let Some(persons) = incoming.first().filter(|first| first.source == Source::Person)
@@ -135,20 +129,10 @@ impl Checkout {
             }
             let head = repo.merge(&target.head, &one.commit, &self.message(&one))?;
             let files = repo.merge(&target.files, &head.commit, &self.message(&one))?;
-            match [head.conflicts, files.conflicts].concat() {
-                none if none.is_empty() => {
-                    target = Target { head: head.commit, files: files.commit }
-                }
-                _ if self.is_clone || one.source == Source::Target => conflicting.push(one),
-                files => {
-                    let remedy = format!(
-                        "merge {} in {}, then `kb unblock {}`",
-                        one.commit,
-                        self.path.display(),
-                        self.task
-                    );
-                    bail!(conflict(&one, &files, &remedy));
-                }
+            if head.conflicts.is_empty() && files.conflicts.is_empty() {
+                target = Target { head: head.commit, files: files.commit };
+            } else {
+                conflicting.push(one);
             }
         }
 
@@ -172,15 +156,10 @@ impl Checkout {
         let (staging, _) = draft.files.staging.as_ref().context("the workspace is gone")?;
         repo.keep(Keep::Work, self.task, &target.head)?;
         staging.run(["read-tree", "-m", "-u", draft.tree(), &target.files])?;
-        if self.is_clone {
-            submodules::follow(&own, draft.tree())?;
-            self.put_on_branch(&own, &target.files)?;
-            submodules::check_out(repo, &own)?;
-            self.put_on_branch(&own, &target.head)?;
-        } else if target.head != draft.head {
-            own.run(["reset", "--quiet", &target.head, "--"])?;
-        }
-        Ok(())
+        submodules::follow(&own, draft.tree())?;
+        self.put_on_branch(&own, &target.files)?;
+        submodules::check_out(repo, &own)?;
+        self.put_on_branch(&own, &target.head)
     }
 
     fn begin_merge(&self, known: &mut Record, one: &Incoming) -> Result<()> {
@@ -205,14 +184,11 @@ impl Checkout {
     }
 }
 
-fn conflict(one: &Incoming, files: &[String], remedy: &str) -> Conflict {
+fn conflict(one: &Incoming, files: &[String]) -> Conflict {
     let files: std::collections::BTreeSet<_> =
         files.iter().map(|file| file.escape_debug().to_string()).collect();
     let count = files.len();
     let listed = Vec::from_iter(files).join(", ");
     let listed = kb_board::text::head(&listed, 600);
-    Conflict(format!(
-        "merging {} gives a conflict in {count} file(s): {listed}; {remedy}",
-        one.name
-    ))
+    Conflict(format!("merging {} gives a conflict in {count} file(s): {listed}", one.name))
 }

@@ -1,4 +1,4 @@
-//! What is particular to a `clone:`: a repository of its own, which reads the
+//! A clone is a repository of its own, which reads the
 //! user's objects and has copies of their refs, settings and hooks.
 
 mod large_files;

@@ -21,7 +21,6 @@ kb_board::names! {
         Sandbox = "sandbox",
         Sink = "sink",
         Locked = "locked",
-        Copy = "copy",
     }
 }
 

@@ -1,0 +1,118 @@
+//! Turning a linked worktree, which an earlier release made, into a clone in the same place.
+//!
+//! No file of the workspace changes. The clone's `.git` is made beside it, and is complete before
+//! it takes the place of the link, so this may be killed at any point and done again.
+
+use super::command::copy;
+use super::history::Keep;
+use super::submodules::Submodule;
+use super::{Git, Record, clone, record};
+use crate::if_exists;
+use anyhow::Result;
+use kb_board::TaskId;
+use std::fs;
+use std::path::Path;
+
+/// It does nothing to any other workspace.
+pub fn convert_old_worktree(path: &Path, task: TaskId) -> Result<()> {
+    let Some(mut known) = record(path).read()?.filter(|known| known.is_old_worktree) else {
+        return Ok(());
+    };
+    let repo = Git::repository(&known.repo)?;
+    let (link, beside) = (path.join(".git"), path.with_extension("clone"));
+    let worktree = Git::workspace(path);
+    // If a worker has broken the link, the files are taken as those of a clone that has lost its `.git`.
+    let is_linked = link.is_file() && worktree.common_dir().ok() == Some(repo.common_dir()?);
+    if is_linked && known.is_ready {
+        follow_moved_board(&worktree)?;
+        if_exists(fs::remove_dir_all(&beside))?;
+        make_clone(&repo, &worktree, &beside, task, &mut known)?;
+        record(path).write_synced(&known)?;
+        fs::remove_file(&link)?;
+    }
+    if link.symlink_metadata().is_err() {
+        if_exists(fs::rename(beside.join(".git"), &link))?;
+    }
+    if_exists(fs::remove_dir_all(&beside))?;
+    forget(&repo, &link)?;
+    record(path).write_synced(&Record { is_old_worktree: false, ..known })
+}
+
+/// If the board was copied instead, the repository's record stays that of the original.
+fn follow_moved_board(worktree: &Git) -> Result<()> {
+    let entry = worktree.git_path(".")?;
+    if !entry.join(fs::read_to_string(entry.join("gitdir"))?.trim_end()).exists() {
+        worktree.searching().run(["worktree", "repair"])?;
+    }
+    Ok(())
+}
+
+/// The clone gets the worktree's HEAD, what it has staged, and any merge that is under way.
+fn make_clone(
+    repo: &Git,
+    worktree: &Git,
+    place: &Path,
+    task: TaskId,
+    known: &mut Record,
+) -> Result<()> {
+    // The files that it leaves off the disk would pass for deletions.
+    if worktree.run(["config", "--bool", "core.sparseCheckout"]).is_ok_and(|value| value == "true")
+    {
+        worktree.run(["sparse-checkout", "disable"])?;
+    }
+    embed_submodules(worktree)?;
+    let head = worktree.commit("HEAD").or_else(|| repo.branch_tip(&known.branch));
+    let head = head.unwrap_or(known.resumed_at.clone());
+    repo.keep(Keep::Salvage, task, &head)?;
+    let own = clone::create(repo, place, task, known, &head)?;
+
+    // An index with conflicts has no tree. The files have their markers.
+    let staged = worktree.run(["write-tree"]).or_else(|_| repo.tree_of(&head))?;
+    if staged != repo.tree_of(&head)? {
+        let message = format!("What task {task} had staged");
+        repo.keep(Keep::Salvage, task, &repo.commit_tree(&staged, &[&head], &message)?)?;
+    }
+    own.run(["read-tree", &staged])?;
+    if let Some(merging) = worktree.commit("MERGE_HEAD") {
+        repo.keep(Keep::Salvage, task, &merging)?;
+        clone::git_dir(place)?.write("MERGE_HEAD", merging + "\n")?;
+    }
+    crate::linux::sync_file_system(&fs::File::open(place)?)?;
+    Ok(())
+}
+
+/// Their repositories are inside git's record of the worktree, which is about to go.
+fn embed_submodules(checkout: &Git) -> Result<()> {
+    for submodule in Submodule::all(checkout) {
+        let dir = checkout.dir.join(&submodule.path);
+        let (link, beside) = (dir.join(".git"), dir.join(".git.kb"));
+        if let Some(inner) = submodule.open(checkout).filter(|_| link.is_file()) {
+            embed_submodules(&inner)?;
+            copy(&inner, &inner.common_dir()?, &beside)?;
+            Git::at(&dir).output([
+                "config",
+                "--file=.git.kb/config",
+                "--unset",
+                "core.worktree",
+            ])?;
+            fs::remove_file(&link)?;
+        }
+        if beside.is_dir() {
+            fs::rename(beside, link)?;
+        }
+    }
+    Ok(())
+}
+
+/// Drops the repository's record of the worktree that had this link. `git worktree prune` would drop the user's too.
+fn forget(repo: &Git, link: &Path) -> Result<()> {
+    let entries = if_exists(fs::read_dir(repo.common_dir()?.join("worktrees")))?;
+    for entry in entries.into_iter().flatten() {
+        let entry = entry?.path();
+        let known = fs::read_to_string(entry.join("gitdir")).unwrap_or_default();
+        if crate::paths::absolute(&entry.join(known.trim_end())).is_ok_and(|known| known == link) {
+            fs::remove_dir_all(entry)?;
+        }
+    }
+    Ok(())
+}

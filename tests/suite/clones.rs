@@ -209,41 +209,6 @@ fn a_bare_a_shallow_and_a_linked_repository_can_each_be_cloned() {
 }
 
 #[test]
-fn the_lock_of_a_killed_git_does_not_keep_the_work_off_its_branch() {
-    let lock = "repo/.git/refs/heads/kb/1-a.lock";
-    let finished = |content: &str| {
-        let w = World::with_clone("", "touch new");
-        w.sh(&format!("mkdir repo/.git/refs/heads/kb; printf '{content}' >{lock}"));
-        w.sh("kb add a --assignee p; kb run --until-idle");
-        w
-    };
-    let w = finished("");
-    assert_eq!(w.status(1), "done");
-    w.git("cat-file -e kb/1-a:new");
-
-    // A move to some other commit is not kb's.
-    let w = finished(&"1".repeat(40));
-    assert_eq!((w.status(1), w.read(lock)), ("review".into(), "1".repeat(40)));
-}
-
-#[test]
-fn nor_does_the_lock_of_an_earlier_move_by_kb() {
-    let w = World::with_clone("land = 'main'\nverify = ['true']", "touch new-$KB_RUN");
-    w.sh("kb add a --assignee p; kb run --until-idle; kb reopen 1");
-    w.sh(&format!(
-        "cd repo/.git/refs; echo {} >heads/kb/1-a.lock
-        for ref in kb/landing/*; do cp $ref $ref.lock; done",
-        w.work(1)
-    ));
-    w.drain();
-    assert_eq!(w.status(1), "done");
-    assert_eq!(
-        (w.git("rev-parse kb/1-a"), w.git("rev-list --count main")),
-        (w.work(1), "3".into())
-    );
-}
-
-#[test]
 fn a_git_that_is_killed_is_not_taken_to_have_said_no() {
     let w = World::with_clone("", "touch new; git add new; git commit -qm 'by the worker'");
     // Every second question dies unanswered.
@@ -256,18 +221,4 @@ fn a_git_that_is_killed_is_not_taken_to_have_said_no() {
     w.sh("chmod +x bin/git; kb add a --assignee p; PATH=$W/bin:$PATH kb run --until-idle");
     assert_eq!(w.outcomes(1), ["completed"]);
     assert_eq!(w.git("log --format=%s kb/1-a"), "by the worker\nfirst");
-}
-
-#[test]
-fn nor_do_the_locks_of_a_removal_keep_a_workspace_from_being_cleared() {
-    let w = World::with_clone("", "touch new");
-    w.sh("kb add a --assignee p; kb run --until-idle");
-    w.sh(
-        "cd repo/.git; for ref in refs/kb/borrowed/1/*; do touch $ref.lock packed-refs.lock; done",
-    );
-    w.sh("kb gc 1");
-    assert_eq!(
-        w.sh("find repo/.git -name '*.lock'; git -C repo for-each-ref refs/kb/borrowed"),
-        ""
-    );
 }

@@ -27,6 +27,7 @@ mod everyday;
 mod fallback;
 mod followups;
 mod formats;
+mod git_locks;
 mod goals;
 mod guide;
 mod harness;

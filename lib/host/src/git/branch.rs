@@ -60,8 +60,7 @@ impl Branch<'_> {
     /// Moves it from `old`, or makes it. `why` goes in its reflog.
     fn set(&self, commit: &str, old: Option<&str>, why: &str) -> Result<()> {
         let why = if old.is_some() { why.into() } else { self.maker_mark() };
-        let rest = [old.unwrap_or_default(), "--no-deref", "--create-reflog", "-m", &why];
-        self.repo.update_ref(&self.full_name(), commit, &rest)
+        self.repo.move_branch(self.name, old, commit, &why)
     }
 
     /// Its tip, if kb made it, it has nothing beyond what has landed, and the target still has that.

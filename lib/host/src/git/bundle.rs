@@ -38,6 +38,6 @@ impl Git {
 
     /// The caller holds the repository's lock, since other tasks may carry the same commit.
     fn keep_carried(&self, commit: &str) -> Result<()> {
-        self.update_ref(&format!("refs/kb/carried/{commit}"), commit, &[])
+        self.set_own_ref(&format!("refs/kb/carried/{commit}"), commit)
     }
 }

@@ -24,8 +24,9 @@ pub const REPOSITORY_VARIABLES: &[&str] = &[
     "GIT_PREFIX",
 ];
 
-/// Start no daemon, enter no submodule unasked, and sync what is saved, many files at a time.
-const SETTINGS: [&str; 6] = [
+/// Start no daemon, enter no submodule unasked, wait for a ref's lock, and sync what is saved, many files at a time.
+const SETTINGS: [&str; 7] = [
+    "core.filesRefLockTimeout=1000",
     "core.fsmonitor=false",
     "gc.auto=0",
     "core.splitIndex=false",

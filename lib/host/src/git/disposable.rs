@@ -22,7 +22,7 @@ pub struct Disposable<'a> {
 impl Disposable<'_> {
     /// Leaves it on its branch at `commit`, with no other file that git would notice.
     pub fn show(&self, commit: &str) -> Result<()> {
-        self.repo.update_ref(&holder(self.path), commit, &[])?;
+        self.repo.set_own_ref(&holder(self.path), commit)?;
         match record(self.path).read()? {
             // The record's time tells `kb gc` when the workspace was last used.
             Some(known) if self.update(commit, &known).is_ok() => record(self.path).write(&known),
@@ -51,7 +51,7 @@ impl Disposable<'_> {
 
     fn update(&self, commit: &str, known: &Record) -> Result<()> {
         let own = clone::open(self.path, known).context("it is no clone of ours")?;
-        clone::git_dir(self.path)?.remove("index.lock")?;
+        super::locks::clear_in_clone(&clone::git_dir(self.path)?, self.branch);
         clone::replace_refs(self.repo, &own, self.branch, commit)?;
         own.write_files(commit)?;
         own.run(["clean", "-ffdq"])?;

@@ -103,7 +103,7 @@ impl Git {
     /// Holds a commit against `git gc`, and returns the ref.
     pub(super) fn keep(&self, why: Keep, task: TaskId, commit: &str) -> Result<String> {
         let name = why.name(task, commit);
-        self.update_ref(&name, commit, &[])?;
+        self.set_own_ref(&name, commit)?;
         Ok(name)
     }
 

@@ -17,16 +17,17 @@ mod files;
 mod history;
 mod ignored;
 mod landing;
+mod locks;
 mod old_worktree;
 mod power_cut;
 mod record;
+mod refs;
 mod repository;
 mod snapshot;
 mod submodules;
 mod target;
 mod throwaway;
 mod transfer;
-mod update_ref;
 mod work;
 
 pub use branch::Branch;

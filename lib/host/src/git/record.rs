@@ -77,6 +77,8 @@ impl Record {
     pub fn release(&self) -> anyhow::Result<()> {
         let Ok(repo) = Git::repository(&self.repo) else { return Ok(()) };
         let _lock = repo.lock()?;
-        self.borrowed.iter().try_for_each(|name| repo.delete_ref(name))
+        // If a lock is in the way, a ref stays behind, which only keeps some commits from `git gc`.
+        self.borrowed.iter().for_each(|name| _ = repo.run(["update-ref", "-d", name]));
+        Ok(())
     }
 }

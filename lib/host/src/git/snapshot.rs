@@ -168,7 +168,7 @@ impl Checkout {
             Some(own) => own,
             None => clone::create(&repo, &self.path, self.task, &mut record, commit)?,
         };
-        self.remove_stale_locks()?;
+        super::locks::clear_in_clone(&clone::git_dir(&self.path)?, &self.branch);
         self.put_on_branch(&own, commit)?;
         submodules::follow(&own, commit)?;
         file.write_synced(&Record { resumed_at: commit.into(), merging: None, ..record })

@@ -13,7 +13,7 @@ pub use order::{Checkout, LastAttempt, OnTarget, ParentWork};
 pub use take_in::Conflict;
 
 use super::power_cut::PowerCut;
-use super::{Git, Record, check_branch_name, clone, record};
+use super::{Git, Record, check_branch_name, clone, locks, record};
 use crate::files::private_dir;
 use crate::{if_exists, setup_mark};
 use anyhow::{Context, Result};
@@ -136,7 +136,7 @@ impl Checkout {
     /// It fails if a worker has removed or damaged the clone's `.git`.
     fn refresh_clone(&self, repo: &Git, known: &mut Record, head: &str) -> Result<()> {
         let own = clone::open(&self.path, known).context("it is no clone of ours")?;
-        self.remove_stale_locks()?;
+        locks::clear_in_clone(&clone::git_dir(&self.path)?, &self.branch);
         clone::refresh(repo, &own, self.task, known)?;
         let has_index =
             own.git_path("index")?.exists() && own.succeeds(["ls-files", "--unmerged"])?;
@@ -163,22 +163,6 @@ impl Checkout {
             git_dir.remove("index")?;
             reset()?;
         }
-        Ok(())
-    }
-
-    /// The last attempt's processes are all gone, so these locks have no owner.
-    pub(super) fn remove_stale_locks(&self) -> Result<()> {
-        let git_dir = clone::git_dir(&self.path)?;
-        let branch = format!("refs/heads/{}.lock", self.branch);
-        let locks = [
-            "index.lock",
-            "HEAD.lock",
-            "ORIG_HEAD.lock",
-            "config.lock",
-            "packed-refs.lock",
-            &branch,
-        ];
-        locks.into_iter().for_each(|lock| _ = git_dir.remove(lock));
         Ok(())
     }
 }

@@ -2,7 +2,6 @@
 
 use super::follow::Follower;
 use crate::git::Git;
-use crate::git::update_ref::remove_stale_lock;
 use crate::{JsonFile, if_exists};
 use anyhow::Result;
 use kb_board::{Advance, Hindrance, Merged, Obstacle, Watch};
@@ -75,9 +74,7 @@ fn move_branch(repo: &Git, intent: &Intent) -> Result<()> {
         follower.refuse_any_loss()?;
         followers.push(follower);
     }
-    let name = format!("refs/heads/{branch}");
-    repo.run(["update-ref", "-m", "kb: landing", &name, to, from])?;
-    repo.sync_ref(&name)?;
+    repo.move_branch(branch, Some(from), to, "kb: landing")?;
     followers.into_iter().try_for_each(Follower::follow)
 }
 
@@ -109,12 +106,7 @@ fn refuse_rebase(common_dir: &Path, branch: &str) -> Result<()> {
 pub fn recover(repo: &Git, common_dir: &Path, file: &JsonFile<Intent>) -> Result<()> {
     let Some(Intent { branch, from, to, checkouts }) = file.read()? else { return Ok(()) };
     let _lock = Git::lock_at(common_dir)?;
-    let began = file.path().metadata()?.modified()?;
-    let locks = [common_dir.join(format!("refs/heads/{branch}.lock")), repo.git_path("HEAD.lock")?];
-    for lock in &locks {
-        remove_stale_lock(lock, &to, began)?;
-    }
-
+    repo.clear_last_move()?;
     repo.sync_ref(&format!("refs/heads/{branch}"))?;
     let has_moved = repo.branch_tip(&branch).as_ref() == Some(&to);
     let still_on_branch = repo.checkouts_of(&branch)?;

@@ -81,11 +81,7 @@ impl<'a> Follower<'a> {
 
     /// Removes the lock of a follower that was killed on its way to `to`.
     pub fn unlock(checkout: &Path, to: &str) -> Result<()> {
-        let lock = git_dir_of(checkout)?.join(LOCK);
-        if fs::read(&lock).is_ok_and(|content| content == signature(to).as_bytes()) {
-            fs::remove_file(lock)?;
-        }
-        Ok(())
+        Ok(crate::git::locks::remove_if_marked(&git_dir_of(checkout)?.join(LOCK), &signature(to))?)
     }
 
     /// Git tells a file that changed just as the index was written by the index's own time.

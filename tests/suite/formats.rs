@@ -5,47 +5,64 @@
 
 use crate::harness::*;
 
-const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
+pub const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
 
-/// A later release may print more fields.
-pub fn holds(now: &Value, then: &Value) -> bool {
+/// A later release may print more fields, and has the changes that CHANGELOG.md lists.
+fn holds(now: &Value, then: &Value) -> bool {
     match (now, then) {
-        (_, Value::Object(fields)) => {
-            fields.iter().all(|(name, then)| now.get(name).is_some_and(|now| holds(now, then)))
-        }
+        (_, Value::Object(fields)) => fields.iter().all(|(name, then)| match now.get(name) {
+            Some(now) => holds(now, then),
+            None => name == "manual" && *then == (now["kind"] == "manual"),
+        }),
         (Value::Array(now), Value::Array(then)) => {
             now.len() == then.len() && now.iter().zip(then).all(|(now, then)| holds(now, then))
         }
+        (Value::String(now), Value::String(then)) => *now == then.replace("worktree:", "clone:"),
         _ => now == then,
     }
+}
+
+impl World {
+    /// Puts a dump in the place of the board's database.
+    pub fn load(&self, dump: &str) {
+        match self.url.as_ref().and_then(|url| url.split_once("?schema=")) {
+            Some((_, schema)) => {
+                let dump = dump.replace("kb_fixture", schema);
+                self.sql(&format!("DROP SCHEMA IF EXISTS {schema} CASCADE; {dump}")).unwrap();
+            }
+            None => {
+                self.sh("rm -f board/board.db*");
+                self.database().execute_batch(dump).unwrap();
+            }
+        }
+    }
+
+    /// The board has all that `kb export` once printed to the file `export`, and that can be imported.
+    pub fn assert_whole(&self, export: &str) {
+        let copy = World::empty();
+        copy.sh(&format!("kb import kb '{export}'"));
+        let (now, then) = (self.lines("kb export"), self.lines(&format!("cat '{export}'")));
+        assert_eq!(now.len(), then.len());
+        for (now, then) in now.iter().zip(&then).skip(1) {
+            assert!(holds(now, then), "{now} was {then}");
+        }
+        assert_eq!(
+            column(&copy.lines("kb list --all"), "work"),
+            column(&self.lines("kb list --all"), "work")
+        );
+    }
+}
+
+pub fn database_name() -> &'static str {
+    if shared_server().is_some() { "postgres" } else { "sqlite" }
 }
 
 /// The fixture of this format, which has been seen to be whole.
 fn opened(format: u32, config: &str) -> World {
     let w = World::new(config);
-    let dump = |database: &str| {
-        std::fs::read_to_string(format!("{FIXTURES}/format-{format}.{database}.sql")).unwrap()
-    };
-    match w.url.as_ref().and_then(|url| url.split_once("?schema=")) {
-        Some((_, schema)) => w
-            .sql(&format!(
-                "DROP SCHEMA {schema} CASCADE; {}",
-                dump("postgres").replace("kb_fixture", schema)
-            ))
-            .map(drop)
-            .unwrap(),
-        None => {
-            w.sh("rm board/board.db*");
-            w.database().execute_batch(&dump("sqlite")).unwrap();
-        }
-    }
-    let (now, then) =
-        (w.lines("kb export"), w.lines(&format!("cat '{FIXTURES}/format-{format}.jsonl'")));
-    assert_eq!(now.len(), then.len());
-    for (now, then) in now.iter().zip(&then).skip(1) {
-        assert!(holds(now, then), "{now} was {then}");
-    }
-    World::empty().sh(&format!("kb import kb '{FIXTURES}/format-{format}.jsonl'"));
+    let dump = format!("{FIXTURES}/format-{format}.{}.sql", database_name());
+    w.load(&std::fs::read_to_string(dump).unwrap());
+    w.assert_whole(&format!("{FIXTURES}/format-{format}.jsonl"));
     w
 }
 
@@ -55,6 +72,8 @@ fn a_board_of_format_1_opens_whole_and_carries_on() {
         1,
         "[profile.p]\ncommand = ['sh', '-c', 'cat $KB_CHECKPOINT $KB_BOARD/attachments/*/*/*']",
     );
+    let work = &w.lines("kb show reviewed")[0]["work"];
+    assert_eq!(work["commit"], "95340bde20354981f310a6f25c614c7b0d11618b");
     w.sh("kb accept reviewed; kb unblock failed; kb resume p; kb run --until-idle; kb wait failed child");
     assert_eq!(w.lines("kb show failed")[0]["result"], "[1,2]\nattached");
 }
@@ -72,10 +91,15 @@ fn a_board_of_format_2_opens_whole_and_carries_on() {
 }
 
 #[test]
-fn the_current_format_has_a_fixture() {
-    let format = World::new("").format();
-    assert!(
-        std::path::Path::new(&format!("{FIXTURES}/format-{format}.jsonl")).exists(),
-        "run tests/fixtures/make"
+fn a_migration_that_fails_changes_nothing() {
+    let w = World::new("");
+    w.load(
+        &std::fs::read_to_string(format!("{FIXTURES}/format-1.{}.sql", database_name())).unwrap(),
+    );
+    w.sql("UPDATE runs SET limits = 'torn' WHERE id = 2").unwrap();
+    w.attempt("kb list").fails(1, "it was left as it is");
+    assert_eq!(
+        (w.format(), w.sql("SELECT count(*) FROM runs WHERE manual = 0 AND id = 2")),
+        (1, Ok(1))
     );
 }

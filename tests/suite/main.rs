@@ -71,6 +71,7 @@ mod takeover;
 mod talking;
 mod unreadable;
 mod unusual_input;
+mod upgrade;
 mod variables;
 mod views;
 mod watch;

@@ -2,7 +2,7 @@
 
 use crate::harness::*;
 
-const GUIDE: &str = include_str!("../../docs/guide.md");
+const GUIDE: &str = include_str!("../../../docs/guide.md");
 
 /// Times, ids and the width of columns differ from run to run.
 fn plain(text: &str) -> String {

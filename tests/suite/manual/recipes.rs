@@ -2,7 +2,7 @@
 
 use crate::harness::*;
 
-const RECIPES: &str = include_str!("../../docs/recipes.md");
+const RECIPES: &str = include_str!("../../../docs/recipes.md");
 
 /// The code blocks in one language, from a heading to the next.
 fn blocks<'a>(page: &'a str, heading: &str, language: &str) -> Vec<&'a str> {
@@ -72,13 +72,13 @@ fn the_readmes_night_lands() {
     w.write("bin/claude", format!("#!/bin/sh\necho fixed >parser; cat <<'END'\n{stream}END\n"));
     w.sh("chmod +x bin/claude");
     w.write("board/config.toml", "");
-    run(&w, blocks(include_str!("../../README.md"), "# kb", "sh")[0]);
+    run(&w, blocks(include_str!("../../../README.md"), "# kb", "sh")[0]);
     assert_eq!(w.git("show main:parser"), "fixed");
 }
 
 #[test]
 fn the_cron_line_the_sinks_and_the_backups() {
-    let page = include_str!("../../docs/unattended.md");
+    let page = include_str!("../../../docs/unattended.md");
     let w = World::local(blocks(page, "## Notifications", "toml")[0]);
     w.sh("mkdir home; kb add -- true");
     w.sh(blocks(page, "## systemd", "text")[0].trim_start_matches(['*', ' ']));

@@ -1,0 +1,4 @@
+//! The manual's own commands, run as they stand there.
+
+mod guide;
+mod recipes;

@@ -1,107 +1,52 @@
-//! The manual's own commands, run as they stand there.
+//! Bringing work in.
 
-use crate::harness::*;
+use super::*;
 
-const RECIPES: &str = include_str!("../../../docs/recipes.md");
-
-/// The code blocks in one language, from a heading to the next.
-fn blocks<'a>(page: &'a str, heading: &str, language: &str) -> Vec<&'a str> {
-    let section = page.split_once(heading).unwrap().1.split("\n## ").next().unwrap();
-    section
-        .split("```")
-        .filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n'))
-        .collect()
-}
-
-/// With a repository, and stand-ins for `gh`, `make` and an agent.
-fn workshop(config: &str) -> World {
-    let w = World::with_clone("", "");
-    w.configure(config);
-    w.write("bin/gh", r#"#!/bin/sh
-        [ "$1" = pr ] && kind=pull || kind=issues
-        seq "$(echo "$*" | sed 's/.*--limit \([0-9]*\).*/\1/')" |
-            sed "s|.*|{\"title\": \"Item &\", \"body\": \"\", \"url\": \"https://github.com/acme/shop/$kind/&\"}|" | paste -sd, | sed 's/.*/[&]/'"#);
-    w.write("bin/my-agent", "#!/bin/sh\nhead -n 1 \"$2\" | tee done\n[ -z \"$KB_BRANCH\" ] || { git add done; git commit -qm done; }");
-    w.write("bin/make", "#!/bin/sh\n");
-    w.sh("chmod +x bin/*");
+/// With the page's profiles, a repository, and stand-ins for `gh`, `make` and an agent.
+/// The tracker has three issues and three pull requests.
+fn workshop() -> World {
+    let [profiles] = blocks("docs/recipes.md", "Bringing work in");
+    let mut w = World::new(&profiles);
+    w.make_repo();
+    let gh = r#"[ "$1" = pr ] && kind=pull || kind=issues
+        seq 3 | sed "s|.*|{\"title\": \"Item &\", \"body\": \"\", \"url\": \"https://github.com/acme/shop/$kind/&\"}|" | paste -sd, | sed 's/.*/[&]/'"#;
+    stand_in(&mut w, "gh", gh);
+    stand_in(&mut w, "my-agent", r#"head -n 1 "$2" | tee done"#);
+    stand_in(&mut w, "make", "test -s done");
     w
 }
 
-fn run(w: &World, script: &str) -> String {
-    w.sh(&format!("PATH=$W/bin:$PATH; cd repo; {script}"))
-}
-
-fn profiles() -> &'static str {
-    blocks(RECIPES, "# Bringing work in", "toml")[0]
+#[test]
+fn the_issues_get_a_checked_branch_each_and_the_next_night_adds_none() {
+    let [night] = blocks("docs/recipes.md", "50 issues overnight");
+    let (w, night) = (workshop(), format!("cd repo; {night}"));
+    assert_has(w.sh(&night), "3 need you");
+    w.sh(&night);
+    let work = column(&w.lines("kb list"), "work");
+    assert_eq!(column(work.as_array().unwrap(), "verified"), json!(vec![true; 3]));
+    assert_eq!(w.git("branch --list 'kb/*'").lines().count(), 3);
+    assert_eq!(w.git("show kb/3-item-3:done"), "# Task 3: Item 3");
 }
 
 #[test]
-fn fifty_issues_overnight() {
-    let (w, script) = (workshop(profiles()), blocks(RECIPES, "## 50 issues", "sh")[0]);
-    assert_has(run(&w, script), "50 need you");
-    run(&w, script);
-    assert_eq!((w.lines("kb list").len(), w.git("branch --list 'kb/*'").lines().count()), (50, 50));
-}
-
-#[test]
-fn a_hundred_reviews_every_monday() {
-    let w = workshop(profiles());
-    run(&w, blocks(RECIPES, "## 100 pull", "sh")[0]);
-    assert_has(w.read("repo/reviews.md"), "100 done");
-    assert_has(w.read("repo/reviews.md"), "# Task 100: Review: Item 100");
+fn mondays_reviews_end_up_in_one_report() {
+    let [monday] = blocks("docs/recipes.md", "100 pull-request reviews every Monday");
+    let w = workshop();
+    w.sh(&monday);
+    assert_has(w.read("reviews.md"), "3 done");
+    assert_has(w.read("reviews.md"), "# Task 3: Review: Item 3");
 }
 
 #[test]
 fn alice_adds_and_bobs_worker_claims() {
-    let (bob, steps) = (workshop(profiles()), blocks(RECIPES, "## Alice adds", "sh"));
+    let [add, work, wait] = blocks("docs/recipes.md", "Alice adds, Bob's worker claims");
+    let bob = workshop();
     // With no server, she shares his board.
     let mut apart = World::empty_local();
     apart.url.clone_from(&bob.url);
     let apart = apart.initialised("");
     let alice = if bob.url.is_some() { &apart } else { &bob };
-    alice.sh(steps[0]);
-    run(&bob, steps[1]);
-    assert_has(alice.lines(steps[2])[0]["result"].clone(), "Review the billing change");
-}
-
-#[test]
-fn the_readmes_night_lands() {
-    let w = workshop("");
-    // In the sandbox it sees no file of the test's, so it carries its stream with it.
-    let stream = recorded("claude-completed").stdout;
-    w.write("bin/claude", format!("#!/bin/sh\necho fixed >parser; cat <<'END'\n{stream}END\n"));
-    w.sh("chmod +x bin/claude");
-    w.write("board/config.toml", "");
-    run(&w, blocks(include_str!("../../../README.md"), "# kb", "sh")[0]);
-    assert_eq!(w.git("show main:parser"), "fixed");
-}
-
-#[test]
-fn the_cron_line_the_sinks_and_the_backups() {
-    let page = include_str!("../../../docs/unattended.md");
-    let w = World::local(blocks(page, "## Notifications", "toml")[0]);
-    w.sh("mkdir home; kb add -- true");
-    w.sh(blocks(page, "## systemd", "text")[0].trim_start_matches(['*', ' ']));
-    assert_eq!(w.await_end(1)["outcome"], "completed");
-    w.sh(&[blocks(page, "## systemd", "sh"), blocks(page, "## Backups", "sh")].concat().concat());
-    assert_eq!(w.sh("kb list --board copy"), w.sh("kb list"));
-}
-
-#[test]
-fn the_example_night_ends_on_a_green_main() {
-    let w = World::empty_local();
-    let example = format!(
-        "KB_TOOLS='{}' '{}/examples/night/run' night",
-        w.tools.display(),
-        env!("CARGO_MANIFEST_DIR")
-    );
-    let shown = w.sh(&example) + &w.sh("kb events --board night/board");
-    for story in ["it conflicts with main in shop.sh", "it fails the check"] {
-        assert_has(&*shown, story);
-    }
-    let shop =
-        "cd night/shop; sh test.sh; git status --short; git rev-list --count main; cat README
-                . ./shop.sh; greeting; ls tests | xargs";
-    let expected = "All tests pass.\n9\nRun the tests with: sh test.sh\nGood day, and welcome to Acme\ndozen price receipt total\n";
-    assert_eq!(w.sh(shop), expected);
+    alice.sh(&add);
+    bob.sh(&work);
+    assert_has(alice.lines(&wait)[0]["result"].clone(), "Review the billing change");
 }

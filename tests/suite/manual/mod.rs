@@ -1,7 +1,7 @@
 //! The manual's examples, run as they stand there. One file for each page.
 //!
 //! A test takes a section's blocks with `let [first, second] = blocks("PAGE", "HEADING")`,
-//! which fails once the section has one more.
+//! which fails once the section has one more. The guard below finds a section that none takes.
 
 mod agents;
 mod config;
@@ -106,5 +106,27 @@ fn assert_shows(screen: &str, shown: &str) {
     let mut rest = &*screen;
     for line in shown.lines().filter(|&line| line != "…").map(plain) {
         rest = rest.split_once(&line).unwrap_or_else(|| panic!("{line:?} is not in {rest}")).1;
+    }
+}
+
+#[test]
+fn no_page_has_a_block_that_no_test_runs() {
+    let modules = Regex::new(r"(?m)^mod (\w+);").unwrap();
+    let tests: String = modules
+        .captures_iter(include_str!("mod.rs"))
+        .map(|module| source(&format!("tests/suite/manual/{}.rs", &module[1])))
+        .collect();
+    // No name may start with `_`, so the compiler tells of a block that is taken and not used.
+    let call = r#"(?m)^ *let \[(?:[a-z]\w*,?\s*)+\] =\s*blocks\("(.+)", "(.+)"\);"#;
+    let taken: Vec<_> =
+        Regex::new(call).unwrap().captures_iter(&tests).map(|call| call.extract().1).collect();
+
+    let docs = fs::read_dir(format!("{ROOT}/docs")).unwrap();
+    let docs = docs.map(|file| format!("docs/{}", file.unwrap().file_name().display()));
+    for page in docs.filter(|name| name.ends_with(".md")).chain(["README.md".into()]) {
+        for (heading, text) in fenced(&source(&page)) {
+            let is_run = taken.contains(&[&*page, &*heading]);
+            assert!(is_run, "no test runs this block of {page}, under {heading:?}:\n{text}");
+        }
     }
 }

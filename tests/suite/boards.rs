@@ -68,7 +68,7 @@ fn a_newer_or_damaged_board_gets_one_message_and_is_left_as_it_is() {
         assert_eq!(w.sh("sha256sum board/board.db"), before);
         assert_eq!(
             w.sh("ls -A board | grep -v -e -wal -e -shm"),
-            "board.db\nchanged\nconfig.toml\nhost\n"
+            "board.db\nchanged\nconfig.toml\nformat\nhost\n"
         );
     }
 }

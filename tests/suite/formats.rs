@@ -73,7 +73,8 @@ fn a_board_of_format_1_opens_whole_and_carries_on() {
         "[profile.p]\ncommand = ['sh', '-c', 'cat $KB_CHECKPOINT $KB_BOARD/attachments/*/*/*']",
     );
     let work = &w.lines("kb show reviewed")[0]["work"];
-    assert_eq!(work["commit"], "95340bde20354981f310a6f25c614c7b0d11618b");
+    // The commit that was salvaged, which has the files that the worker did not commit.
+    assert_eq!(work["commit"], "f386ee4fc7d38bae7c4f4704634b6967537e4c29");
     w.sh("kb accept reviewed; kb unblock failed; kb resume p; kb run --until-idle; kb wait failed child");
     assert_eq!(w.lines("kb show failed")[0]["result"], "[1,2]\nattached");
 }

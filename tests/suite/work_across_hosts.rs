@@ -46,26 +46,25 @@ fn a_verdict_whose_work_never_reached_the_board_completes_nothing() {
 #[test]
 fn a_failed_checkout_does_not_take_a_task_back_to_older_work() {
     let Some(cluster) = Cluster::start() else { return };
-    for (task, kind) in [(1, "clone")] {
-        let place = World::with_clone("", "");
-        let script = "echo $KB_ATTEMPT >>log; git add log; git commit -qm more; cat log; [ $KB_ATTEMPT = 4 ]";
-        let [a, b] = hosts(&cluster, &place, kind, "failure_limit = 9\npickup = '2s'", script);
-        let attempt = |host: &World| {
-            wait_until("its turn", || !host.sh("kb-claim | kb-spawn").is_empty());
-            host.await_end(task);
-        };
-        place.sh("git clone -q repo other; git -C other remote remove origin");
-        a.add_for_profile();
-        attempt(&a);
-        place.sh("mv repo first; mv other repo");
-        attempt(&b);
-        place.sh("mv repo other; mv first repo; touch repo/.git/refs/kb/carried");
-        attempt(&a);
-        place.sh("rm repo/.git/refs/kb/carried");
-        attempt(&a);
-        assert_eq!(a.outcomes(task), ["crashed", "crashed", "spawn_failed:workspace", "completed"]);
-        assert_eq!(a.show(task)["result"], "1\n2\n4");
-    }
+    let place = World::with_clone("", "");
+    let script =
+        "echo $KB_ATTEMPT >>log; git add log; git commit -qm more; cat log; [ $KB_ATTEMPT = 4 ]";
+    let [a, b] = hosts(&cluster, &place, "clone", "failure_limit = 9\npickup = '2s'", script);
+    let attempt = |host: &World| {
+        wait_until("its turn", || !host.sh("kb-claim | kb-spawn").is_empty());
+        host.await_end(1);
+    };
+    place.sh("git clone -q repo other; git -C other remote remove origin");
+    a.add_for_profile();
+    attempt(&a);
+    place.sh("mv repo first; mv other repo");
+    attempt(&b);
+    place.sh("mv repo other; mv first repo; touch repo/.git/refs/kb/carried");
+    attempt(&a);
+    place.sh("rm repo/.git/refs/kb/carried");
+    attempt(&a);
+    assert_eq!(a.outcomes(1), ["crashed", "crashed", "spawn_failed:workspace", "completed"]);
+    assert_eq!(a.show(1)["result"], "1\n2\n4");
 }
 
 #[test]

@@ -96,7 +96,7 @@ fn it_can_change_no_strangers_task_nor_the_board() {
                 "claim",
                 WAITING,
                 "kb-claim --manual --assignee nobody --ttl 1s; kb-claim --manual 1 --ttl 1s",
-                "kb show 1 | grep '\"manual\":true'",
+                "kb show 1 | grep '\"kind\":\"manual\"'",
             ),
             (
                 "its own limits",

@@ -33,11 +33,11 @@ pub(crate) use events::Subject;
 pub use export::Item;
 pub use format::FORMAT;
 pub(crate) use lanes::Lane;
-pub use migration::{LiveRun, shapes};
+pub use migration::shapes;
 pub use postgres::{Address, cryptography, listen};
 pub use search::Search;
 pub use tasks::TaskFilter;
-pub use tx::{Site, Tx};
+pub use tx::{LiveRun, Site, Tx};
 
 use driver::{Begun, Driver, Mode, Params, Row};
 use format::refuse_newer;

@@ -3,9 +3,17 @@
 use super::driver::{Driver, Mode, Params, Row};
 use super::value::Get;
 use crate::time::{Now, Time};
-use crate::{Result, RunId};
+use crate::{Result, RunId, TaskId};
 use std::cell::{Cell, RefCell};
 use std::path::{Path, PathBuf};
+
+/// A run of an earlier release that a migration waits for.
+pub struct LiveRun {
+    pub run: RunId,
+    pub task: TaskId,
+    /// Where it is, in words, such as "processes 7, 8".
+    pub place: String,
+}
 
 /// The machine that a board is used from.
 pub trait Site: Send {
@@ -18,7 +26,7 @@ pub trait Site: Send {
     }
 
     /// The runs that an earlier release of kb has started here, and that still have a process.
-    fn live_older_runs(&self) -> Result<Vec<super::LiveRun>> {
+    fn live_older_runs(&self) -> Result<Vec<LiveRun>> {
         Ok(Vec::new())
     }
 

@@ -7,8 +7,6 @@ pub mod shapes;
 mod waiting;
 mod work;
 
-pub use waiting::LiveRun;
-
 use super::{FORMAT, Tx};
 use crate::Result;
 use serde_json::{Map, Value};

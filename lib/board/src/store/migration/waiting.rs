@@ -1,17 +1,10 @@
 //! A board is not migrated while a run of an earlier release is live. That run's supervisor
 //! could not use the board afterwards, and today's could not take its place.
 
-use crate::store::Tx;
+use crate::store::{LiveRun, Tx};
 use crate::time::{Span, Time};
-use crate::{Error, Result, RunId, TaskId, text};
+use crate::{Error, Result, text};
 use serde_json::Value;
-
-pub struct LiveRun {
-    pub run: RunId,
-    pub task: TaskId,
-    /// Where it is, in words, such as "processes 7, 8".
-    pub place: String,
-}
 
 impl LiveRun {
     /// The error that tells a user to wait for them, unless there are none.

@@ -104,16 +104,17 @@ fn gc_takes_the_tasks_that_are_named_and_no_open_or_needed_one() {
 }
 
 #[test]
-fn forty_failures_take_room_in_proportion_and_gc_gives_it_back() {
-    let w = World::local("[profile.p]\nfailure_limit = 40
-command = ['sh', '-c', 'head -c 200000 /dev/urandom | base64; head -c 200000 /dev/urandom | base64 >&2; exit 1']");
+fn many_failures_take_room_in_proportion_and_gc_gives_it_back() {
+    let failures = sized(18, 40);
+    let w = World::local(&format!("[profile.p]\nfailure_limit = {failures}
+command = ['sh', '-c', 'head -c 200000 /dev/urandom | base64; head -c 200000 /dev/urandom | base64 >&2; exit 1']"));
     w.add_for_profile();
     w.drain();
     let size = |files: &str| -> u64 {
         w.sh(&format!("cat board/{files} | wc -c")).trim().parse().unwrap()
     };
     assert!(size("runs/*/brief*") < size("runs/*/std*.log") * 3 / 2);
-    assert!(size("runs/40/brief*") < size("runs/15/brief*") * 11 / 10);
+    assert!(size(&format!("runs/{failures}/brief*")) < size("runs/15/brief*") * 11 / 10);
     let before = size("board.db*");
     w.sh("kb cancel 1; kb gc 1");
     assert!(size("board.db*") < before / 10, "{before}");

@@ -7,8 +7,6 @@
 use crate::harness::*;
 use std::collections::BTreeSet;
 
-const TASKS: i64 = 200;
-
 type Listing = BTreeSet<String>;
 
 fn seen(w: &World, task: i64, when: &str) -> Listing {
@@ -25,7 +23,7 @@ fn files_of(w: &World, commit: &str) -> Listing {
 #[test]
 fn what_was_checked_is_the_work_the_branch_and_each_childs_start() {
     let seed = std::env::var("KB_SEED").map_or(1, |seed| seed.parse().unwrap());
-    let mut rng = fastrand::Rng::with_seed(seed);
+    let (mut rng, count) = (fastrand::Rng::with_seed(seed), sized(30, 200));
     let w = World::new(&format!(
         "max_running = 4\n[profile.p]\ncommand = ['git-worker']\nverify = ['git-worker', 'check']\n\
          failure_limit = 3\nenv = {{ SEED = '{seed}' }}"
@@ -43,7 +41,7 @@ fn what_was_checked_is_the_work_the_branch_and_each_childs_start() {
             (0..rng.usize(0..3).min(id as usize - 1)).map(|_| rng.i64(1..id)).collect();
         json!({"title": "t", "assignee": "p", "parents": parents, "workspace": "clone:repo"})
     };
-    w.feed("kb add -", (1..=TASKS).map(task).collect::<Value>().to_string()).ok();
+    w.feed("kb add -", (1..=count).map(task).collect::<Value>().to_string()).ok();
     assert!(w.start("kb run --until-idle").wait().unwrap().success());
 
     let tasks = w.lines("kb list");
@@ -91,7 +89,7 @@ fn what_was_checked_is_the_work_the_branch_and_each_childs_start() {
     w.git("fsck --no-dangling");
     let left = tasks.iter().filter(|task| task["work"]["uncommitted"] == true).count();
     println!(
-        "{TASKS} tasks done; {} workers killed; kb committed for {left}",
+        "{count} tasks done; {} workers killed; kb committed for {left}",
         w.events("crashed").len()
     );
 }

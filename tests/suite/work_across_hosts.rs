@@ -3,9 +3,9 @@
 use crate::harness::*;
 
 /// Two hosts whose profile works in `place`'s repository.
-fn hosts(cluster: &Cluster, place: &World, kind: &str, keys: &str, script: &str) -> [World; 2] {
+fn hosts(cluster: &Cluster, place: &World, keys: &str, script: &str) -> [World; 2] {
     let config = format!(
-        "[profile.p]\ncommand = {}\nworkspace = '{kind}:{}'\nenv = {{ HOME = {:?} }}\n{keys}",
+        "[profile.p]\ncommand = {}\nworkspace = 'clone:{}'\nenv = {{ HOME = {:?} }}\n{keys}",
         json!(["sh", "-ec", script]),
         place.path("repo").display(),
         place.path("home")
@@ -19,7 +19,7 @@ fn a_verdict_whose_work_never_reached_the_board_completes_nothing() {
     let place = World::with_clone("", "");
     let script =
         "ls; echo x >task-$KB_TASK; if [ $KB_RUN = 1 ]; then kb complete; touch $W/said; gate; fi";
-    let [a, b] = hosts(&cluster, &place, "clone", "ttl = '1s'\nkill_grace = 0", script);
+    let [a, b] = hosts(&cluster, &place, "ttl = '1s'\nkill_grace = 0", script);
     a.sh("kb add a --assignee p; kb add b --assignee p --parent 1; tick");
     a.await_file("said");
     let run = a.last_run(1);
@@ -49,7 +49,7 @@ fn a_failed_checkout_does_not_take_a_task_back_to_older_work() {
     let place = World::with_clone("", "");
     let script =
         "echo $KB_ATTEMPT >>log; git add log; git commit -qm more; cat log; [ $KB_ATTEMPT = 4 ]";
-    let [a, b] = hosts(&cluster, &place, "clone", "failure_limit = 9\npickup = '2s'", script);
+    let [a, b] = hosts(&cluster, &place, "failure_limit = 9\npickup = '2s'", script);
     let attempt = |host: &World| {
         wait_until("its turn", || !host.sh("kb-claim | kb-spawn").is_empty());
         host.await_end(1);
@@ -71,7 +71,7 @@ fn a_failed_checkout_does_not_take_a_task_back_to_older_work() {
 fn leftovers_reach_a_child_and_a_reviewer_on_another_host() {
     let Some(cluster) = Cluster::start() else { return };
     let place = World::with_clone("", "");
-    let [a, b] = hosts(&cluster, &place, "clone", "review = true", "ls; touch task-$KB_TASK");
+    let [a, b] = hosts(&cluster, &place, "review = true", "ls; touch task-$KB_TASK");
     place.sh("git clone -q repo other");
     a.sh("kb add a --assignee p; kb add b --assignee p --parent 1; kb run --until-idle");
     place.sh("mv repo first; mv other repo");

@@ -15,7 +15,7 @@ fn the_five_promises_hold_under_random_kills_and_stops() {
     if !can_sandbox() {
         return;
     }
-    let (seed, faults) = (setting("KB_SEED", 1), setting("KB_CHAOS_FAULTS", 300));
+    let (seed, faults) = (setting("KB_SEED", 1), setting("KB_CHAOS_FAULTS", sized(150, 300)));
     println!(
         "to repeat: KB_SEED={seed} KB_CHAOS_FAULTS={faults} cargo test --test suite chaos::five"
     );

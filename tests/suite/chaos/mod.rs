@@ -44,7 +44,7 @@ impl Drop for Flag<'_> {
 
 #[test]
 fn the_three_promises_hold_under_random_kills_and_stops() {
-    play(World::new(CONFIG), 300, &VICTIMS);
+    play(World::new(CONFIG), sized(150, 300), &VICTIMS);
 }
 
 /// The wrapper and `bwrap` are victims too.

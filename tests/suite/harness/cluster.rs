@@ -40,7 +40,8 @@ impl Cluster {
             return None;
         }
         let world = World::empty_local();
-        world.sh(&format!("'{CLUSTER}' make $W/data"));
+        let unused = std::env::var("KB_TEST_CLUSTER").unwrap_or_default();
+        world.sh(&format!("KB_TEST_CLUSTER='{unused}' '{CLUSTER}' make $W/data"));
         Some(Self { world, port: Self::free_port() })
     }
 

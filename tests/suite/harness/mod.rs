@@ -294,6 +294,11 @@ pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
     }
 }
 
+/// How much a long test does: `full` under `tests/full`, and `quick` otherwise.
+pub fn sized<T>(quick: T, full: T) -> T {
+    if std::env::var_os("KB_FULL").is_some() { full } else { quick }
+}
+
 /// If not, the test is noted as left out.
 pub fn can_sandbox() -> bool {
     let trial = Command::new("bwrap")

@@ -22,8 +22,10 @@ fn kill_at_each_call(is_remote: bool) {
     let numbers: Vec<_> = numbers.map(|(number, _)| number).chain([calls.len()]).collect();
     assert!(numbers.len() > 5, "{calls:#?}");
 
+    // The moment after one call differs little from the moment before the next.
+    let moments = sized(&["after"][..], &["before", "after"]);
     for (number, when) in
-        numbers.into_iter().flat_map(|number| [(number, "before"), (number, "after")])
+        numbers.into_iter().flat_map(|number| moments.iter().map(move |when| (number, when)))
     {
         let case = format!("{when} git {}", calls[number - 1]);
         let w = prepared(is_remote, &format!("{number} {when}"));

@@ -17,7 +17,9 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-const HISTORIES: u64 = 12;
+const HISTORIES: u64 = 3;
+/// How many more are tried for a turn that those did not reach.
+const SPARE_HISTORIES: u64 = 20;
 const STEPS: usize = 600;
 /// Every outcome of a run, and each turn of a landing.
 const MUST_REACH: [&str; 15] = [
@@ -196,7 +198,7 @@ fn every_history_keeps_every_invariant_and_can_be_finished() {
     let histories = setting("KB_HISTORIES").unwrap_or(HISTORIES);
     let mut unreached = BTreeSet::from(MUST_REACH.map(String::from));
     // One seed gives each database another history, so a rare turn may take a few more.
-    for seed in 0..histories + HISTORIES {
+    for seed in 0..histories + SPARE_HISTORIES {
         if seed >= histories && unreached.is_empty() {
             break;
         }

@@ -45,10 +45,22 @@ fn a_landing_and_gc_leave_the_users_own_locks_alone() {
 #[test]
 fn a_landing_waits_for_a_lock_on_its_target() {
     let w = World::with_clone(LANDS, "touch new");
-    w.sh("touch repo/.git/refs/heads/main.lock; kb add a --assignee p");
+    w.sh("touch -d 2001-01-01 repo/.git/refs/heads/main.lock; kb add a --assignee p");
     wait_until("a try at landing", || w.tick().is_empty() && w.show(1)["reason"].is_string());
     assert_has(w.show(1)["reason"].clone(), "main.lock");
     w.sh(
         "rm repo/.git/refs/heads/main.lock; kb run --until-idle; git -C repo cat-file -e main:new",
     );
+}
+
+#[test]
+fn work_lands_in_a_repository_whose_refs_are_not_files() {
+    let w = World::with_clone(LANDS, "touch new-$KB_TASK");
+    if w.attempt("git clone -q --ref-format=reftable repo other").code != 0 {
+        return left_out_for_want_of("git 2.45");
+    }
+    w.sh("rm -rf repo; mv other repo; kb add a --assignee p; kb add b --assignee p --parent 1");
+    w.drain();
+    assert_eq!(w.sh("cd repo; git status --short; ls new-* | xargs"), "new-1 new-2\n");
+    assert_eq!(w.git("rev-parse kb/2-b"), w.work(2));
 }

@@ -3,7 +3,7 @@
 //! That holds for a lock in a place that only kb and its finished workers use, and for one that has
 //! a mark which kb is known to have put there. Any other stays, and git's error names it.
 
-use crate::{Beneath, if_exists, linux};
+use crate::{Beneath, if_exists};
 use std::path::Path;
 use std::{fs, io};
 
@@ -15,13 +15,8 @@ pub fn clear_in_clone(git_dir: &Beneath, branch: &str) {
 }
 
 /// For a lock in the user's repository that kb was about to fill with `mark` when it was cut off.
-/// A power cut can leave the file empty, but nobody holds a lock from before the machine started.
 pub fn remove_if_marked(lock: &Path, mark: &str) -> io::Result<()> {
-    let Some(content) = if_exists(fs::read(lock))? else { return Ok(()) };
-    let predates_boot = || {
-        lock.metadata().and_then(|found| found.modified()).is_ok_and(|at| at < linux::booted_at())
-    };
-    if content == mark.as_bytes() || (content.is_empty() && predates_boot()) {
+    if fs::read(lock).is_ok_and(|content| content == mark.as_bytes()) {
         if_exists(fs::remove_file(lock))?;
     }
     Ok(())

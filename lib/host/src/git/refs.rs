@@ -2,7 +2,7 @@
 
 use super::command::checked;
 use super::{Git, locks};
-use crate::{JsonFile, if_exists};
+use crate::{JsonFile, if_exists, linux};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use std::fs;
@@ -22,7 +22,7 @@ impl Git {
     /// For a ref below `refs/kb/`. Nobody else sets those, so a lock that outlasts git's wait is stale.
     pub(super) fn set_own_ref(&self, name: &str, commit: &str) -> Result<()> {
         if self.run(["update-ref", name, commit]).is_err() {
-            if_exists(fs::remove_file(self.common_dir()?.join(format!("{name}.lock"))))?;
+            _ = fs::remove_file(self.common_dir()?.join(format!("{name}.lock")));
             self.run(["update-ref", name, commit])?;
         }
         self.sync_ref(name)
@@ -69,11 +69,14 @@ impl Git {
     pub(super) fn clear_last_move(&self) -> Result<()> {
         let top = self.common_dir()?;
         let folder = top.join(MOVING);
-        if let Some(Move { branch, to }) = JsonFile::at(folder.join("move.json")).read()? {
-            locks::remove_if_marked(
-                &top.join(format!("refs/heads/{branch}.lock")),
-                &format!("{to}\n"),
-            )?;
+        let file = JsonFile::at(folder.join("move.json"));
+        if let Some(Move { branch, to }) = file.read()? {
+            let lock = top.join(format!("refs/heads/{branch}.lock"));
+            locks::remove_if_marked(&lock, &format!("{to}\n"))?;
+            // A power cut in the middle of the move may have left the lock empty.
+            if predates_boot(file.path()) && predates_boot(&lock) {
+                locks::remove_if_marked(&lock, "")?;
+            }
         }
         Ok(if_exists(fs::remove_dir_all(folder)).map(drop)?)
     }
@@ -87,4 +90,8 @@ impl Git {
         }
         Ok(())
     }
+}
+
+fn predates_boot(file: &Path) -> bool {
+    file.metadata().and_then(|found| found.modified()).is_ok_and(|at| at < linux::booted_at())
 }

@@ -84,6 +84,21 @@ fn a_worktrees_submodule_keeps_its_commits() {
 }
 
 #[test]
+fn a_worktree_keeps_what_git_has_put_out_of_sight() {
+    let w = unpacked();
+    w.sh("git init -q lib; git -C lib commit -q --allow-empty -m library; cd board/worktrees/3
+          git -c protocol.file.allow=always submodule add -q $W/lib; git -C lib commit -q --allow-empty -m mine
+          git add lib; git commit -qm bump; git submodule deinit -qf lib
+          echo stashed >price; git stash -q
+          echo aside >price; GIT_SEQUENCE_EDITOR='sed -i s/pick/edit/' git rebase -qi --autostash HEAD~
+          echo staged >price; git add price; echo later >price; touch $(git rev-parse --git-path index.lock)
+          kb cancel failed; kb gc --ignored failed");
+    let kept = "cd board/worktrees/3; git show stash@{1}:price stash@{0}:price :price
+                git --git-dir .git/modules/lib log -1 --format=%s; cat price";
+    assert_eq!(w.sh(kept), "stashed\naside\nstaged\nmine\nlater\n");
+}
+
+#[test]
 fn a_worktree_in_review_lands_with_its_uncommitted_files() {
     let w = unpacked();
     w.sh("kb land reviewed --onto main; kb run --until-idle; kb wait reviewed");

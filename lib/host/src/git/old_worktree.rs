@@ -47,7 +47,7 @@ fn follow_moved_board(worktree: &Git) -> Result<()> {
     Ok(())
 }
 
-/// The clone gets the worktree's HEAD, what it has staged, and any merge that is under way.
+/// The clone gets the worktree's HEAD, what it has staged and stashed, and any merge that is under way.
 fn make_clone(
     repo: &Git,
     worktree: &Git,
@@ -55,19 +55,23 @@ fn make_clone(
     task: TaskId,
     known: &mut Record,
 ) -> Result<()> {
+    let entry = worktree.git_path(".")?;
+    // No worker is running, so a killed one has left this.
+    if_exists(fs::remove_file(entry.join("index.lock")))?;
     // The files that it leaves off the disk would pass for deletions.
     if worktree.run(["config", "--bool", "core.sparseCheckout"]).is_ok_and(|value| value == "true")
     {
         worktree.run(["sparse-checkout", "disable"])?;
     }
-    embed_submodules(worktree)?;
+    embed_submodules(worktree, &entry)?;
     let head = worktree.commit("HEAD").or_else(|| repo.branch_tip(&known.branch));
     let head = head.unwrap_or(known.resumed_at.clone());
     repo.keep(Keep::Salvage, task, &head)?;
     let own = clone::create(repo, place, task, known, &head)?;
 
     // An index with conflicts has no tree. The files have their markers.
-    let staged = worktree.run(["write-tree"]).or_else(|_| repo.tree_of(&head))?;
+    let has_conflicts = !worktree.run(["ls-files", "--unmerged"]).is_ok_and(|all| all.is_empty());
+    let staged = if has_conflicts { repo.tree_of(&head)? } else { worktree.run(["write-tree"])? };
     if staged != repo.tree_of(&head)? {
         let message = format!("What task {task} had staged");
         repo.keep(Keep::Salvage, task, &repo.commit_tree(&staged, &[&head], &message)?)?;
@@ -77,18 +81,38 @@ fn make_clone(
         repo.keep(Keep::Salvage, task, &merging)?;
         clone::git_dir(place)?.write("MERGE_HEAD", merging + "\n")?;
     }
+    for stash in stashes(repo, &entry, &known.branch) {
+        repo.keep(Keep::Salvage, task, &stash)?;
+        own.committing()?.run(["stash", "store", "--quiet", "-m", "From the worktree", &stash])?;
+    }
+    // What is left there is of submodules that are not checked out.
+    if entry.join("modules").is_dir() {
+        copy(repo, &entry.join("modules"), &place.join(".git/modules"))?;
+    }
     crate::linux::sync_file_system(&fs::File::open(place)?)?;
     Ok(())
 }
 
-/// Their repositories are inside git's record of the worktree, which is about to go.
-fn embed_submodules(checkout: &Git) -> Result<()> {
+/// What was stashed on the task's branch, oldest first, and what a rebase or a merge has put aside.
+fn stashes(repo: &Git, entry: &Path, branch: &str) -> Vec<String> {
+    let listing = repo.run(["stash", "list", "--format=%H %gs"]).unwrap_or_default();
+    let entries = listing.lines().rev().filter_map(|line| line.split_once(' '));
+    let own = entries.filter(|(_, subject)| subject.contains(&format!(" {branch}: ")));
+    let put_aside = ["rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH"]
+        .into_iter()
+        .filter_map(|name| repo.commit(fs::read_to_string(entry.join(name)).ok()?.trim()));
+    own.map(|(commit, _)| commit.to_owned()).chain(put_aside).collect()
+}
+
+/// Their repositories are inside `entry`, git's record of the worktree, which is about to go.
+fn embed_submodules(checkout: &Git, entry: &Path) -> Result<()> {
     for submodule in Submodule::all(checkout) {
         let dir = checkout.dir.join(&submodule.path);
         let (link, beside) = (dir.join(".git"), dir.join(".git.kb"));
         if let Some(inner) = submodule.open(checkout).filter(|_| link.is_file()) {
-            embed_submodules(&inner)?;
-            copy(&inner, &inner.common_dir()?, &beside)?;
+            embed_submodules(&inner, entry)?;
+            let stored = inner.common_dir()?;
+            copy(&inner, &stored, &beside)?;
             Git::at(&dir).output([
                 "config",
                 "--file=.git.kb/config",
@@ -96,6 +120,9 @@ fn embed_submodules(checkout: &Git) -> Result<()> {
                 "core.worktree",
             ])?;
             fs::remove_file(&link)?;
+            if stored.starts_with(entry) {
+                fs::remove_dir_all(stored)?;
+            }
         }
         if beside.is_dir() {
             fs::rename(beside, link)?;

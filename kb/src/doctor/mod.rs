@@ -35,9 +35,10 @@ pub fn run(cx: &Context) -> Result<()> {
             Some(Error::Unusable(_) | Error::Impossible(_)) => {
                 (Check::Integrity, "do as that says; no tool can use the board until then")
             }
-            Some(Error::Unavailable(_)) => {
-                (Check::Board, "see that the database is up, writable and not locked")
-            }
+            Some(Error::Unavailable(_)) => (
+                Check::Board,
+                "wait for any run that it names; see that the database is up, writable and not locked",
+            ),
             _ => (Check::Board, "do as that says"),
         };
         findings.push(problem(check, format_args!("{error:#}"), fix));

@@ -34,6 +34,9 @@ pub fn inert(text: &str) -> String {
 
 /// `text` without the colours that programs print, which would only be noise once spelled out.
 pub fn uncoloured(text: &str) -> String {
+    if !text.contains('\x1b') {
+        return text.into();
+    }
     let colour = regex_lite::Regex::new("\x1b\\[[0-9;]*[mK]").expect("a valid pattern");
     colour.replace_all(text, "").into()
 }

@@ -5,7 +5,8 @@ use crate::harness::*;
 #[test]
 fn a_huge_task_still_fits_in_one_argument_and_nothing_is_lost() {
     let w = World::new(
-        r#"[profile.p]
+        r#"pickup = "5m"
+        [profile.p]
         command = ["sh", "-c", 'head -c 300000 /dev/zero; echo last line; head -c 300000 /dev/zero >&2; kb-heartbeat --note the-note --checkpoint - <"$W/big"; exit 1', "{prompt}"]"#,
     );
     let big = |mark: &str| format!("{mark}-start{}{mark}-end", "`é\u{1}".repeat(50_000));

@@ -89,7 +89,7 @@ fn a_worktree_keeps_what_git_has_put_out_of_sight() {
     let w = unpacked();
     w.sh("git init -q lib; git -C lib commit -q --allow-empty -m library; cd board/worktrees/3
           git -c protocol.file.allow=always submodule add -q $W/lib; git -C lib commit -q --allow-empty -m mine
-          git add lib; git commit -qm bump; git submodule deinit -qf lib
+          git add lib; git commit -qm bump; git submodule deinit -q -f lib
           echo stashed >price; git stash -q
           echo aside >price; GIT_SEQUENCE_EDITOR='sed -i s/pick/edit/' git rebase -qi --autostash HEAD~
           echo staged >price; git add price; echo later >price; touch $(git rev-parse --git-path index.lock)

@@ -29,7 +29,7 @@ fn status_gives_the_same_figures_in_each_form() {
     let status = w.lines("kb").remove(0);
     assert_eq!(
         status["counts"],
-        json!({"todo": 1, "ready": 0, "running": 1, "review": 1, "blocked": 1, "done": 1, "cancelled": 0})
+        json!({"todo": 1, "ready": 0, "running": 1, "review": 1, "landing": 0, "blocked": 1, "done": 1, "cancelled": 0})
     );
     assert_eq!(
         json!([

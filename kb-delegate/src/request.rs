@@ -109,7 +109,8 @@ impl Request {
         }
         let here = paths::absolute(Path::new("."))?;
         let (workspace, base) = if self.worktree == Some(true) {
-            let (repo, commit) = git::place_of(&here).map_err(|error| error.at("`worktree`"))?;
+            let (repo, commit) = git::place_of(&here)
+                .map_err(|error| kb_board::Error::from(error).at("`worktree`"))?;
             (Workspace::Clone(repo), Some(commit))
         } else {
             (Workspace::Dir(here), None)

@@ -5,11 +5,12 @@ use serde_json::Value;
 use std::process::Command;
 
 /// Each library, with the others that it may use. The order has no circle.
-const LIBRARIES: [(&str, &[&str]); 8] = [
-    ("kb-board", &[]),
+const LIBRARIES: [(&str, &[&str]); 9] = [
+    ("kb-git", &[]),
+    ("kb-board", &["kb-git"]),
     ("kb-agents", &["kb-board"]),
     ("kb-config", &["kb-board", "kb-agents"]),
-    ("kb-host", &["kb-board", "kb-agents", "kb-config"]),
+    ("kb-host", &["kb-git", "kb-board", "kb-agents", "kb-config"]),
     ("kb-cli", &["kb-board", "kb-host"]),
     ("kb-prompts", &["kb-board", "kb-config", "kb-host"]),
     ("kb-ops", &["kb-board", "kb-config", "kb-host"]),

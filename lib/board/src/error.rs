@@ -30,6 +30,12 @@ pub enum Error {
     Impossible(String),
 }
 
+impl From<kb_git::BadInput> for Error {
+    fn from(kb_git::BadInput(why): kb_git::BadInput) -> Self {
+        Self::Invalid(why)
+    }
+}
+
 impl Error {
     /// Whether the board has judged the request. After any other error it may yet take it.
     pub fn is_about_request(&self) -> bool {

@@ -9,6 +9,9 @@ pub fn code_of(error: &anyhow::Error) -> u8 {
     if let Some(Quiet(code)) = error.downcast_ref() {
         return *code;
     }
+    if error.is::<kb_host::git::BadInput>() {
+        return 2;
+    }
     match error.downcast_ref() {
         Some(Error::Invalid(_) | Error::Forbidden(_) | Error::LoginRefused(_)) => 2,
         Some(Error::NotYours(_)) => 3,

@@ -204,8 +204,7 @@ fn aimed(mut task: Task, choice: &Choice, config: &Config) -> Result<Task> {
     let Batch { repo, target, .. } = batch(&task, config);
     // On a shared board, only another host may have the repository.
     if repo.is_dir() {
-        Git::repository(&repo)?
-            .check_target(&target)
+        git::check_target(&Git::repository(&repo)?, &target)
             .map_err(|error| error.at(format_args!("task {}", task.id)))?;
     }
     Ok(task)

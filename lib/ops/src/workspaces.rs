@@ -48,8 +48,9 @@ impl WorkspaceCheck {
             return Ok(());
         }
         // A parent may be what makes the repository.
-        Git::repository(repo)
-            .map_or(Ok(()), |git| git.check_target(&target).map_err(|error| error.at("`land`")))
+        Git::repository(repo).map_or(Ok(()), |git| {
+            git::check_target(&git, &target).map_err(|error| error.at("`land`"))
+        })
     }
 
     pub fn check(&mut self, spec: &mut Spec) -> Result<()> {
@@ -70,7 +71,7 @@ impl WorkspaceCheck {
                 if self.checked.insert((repo.clone(), spec.base.clone())) {
                     Git::repository(repo)
                         .and_then(|git| git.base(spec.base.as_deref()))
-                        .map_err(|error| error.at("`workspace`"))?;
+                        .map_err(|error| kb_board::Error::from(error).at("`workspace`"))?;
                 }
                 Ok(())
             }

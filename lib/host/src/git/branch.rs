@@ -1,7 +1,7 @@
 //! A task's branch in the user's repository.
 
 use super::Git;
-use super::history::Keep;
+use super::keep::Keep;
 use anyhow::{Result, bail};
 use kb_board::{TaskId, Unpublished};
 
@@ -60,12 +60,14 @@ impl Branch<'_> {
     /// Moves it from `old`, or makes it. `why` goes in its reflog.
     fn set(&self, commit: &str, old: Option<&str>, why: &str) -> Result<()> {
         let why = if old.is_some() { why.into() } else { self.maker_mark() };
-        self.repo.move_branch(self.name, old, commit, &why)
+        crate::git::moving::move_branch(self.repo, self.name, old, commit, &why)
     }
 
     /// Its tip, if kb made it, it has nothing beyond what has landed, and the target still has that.
     pub fn spent_tip(&self, landed: &kb_board::Landed) -> Result<Option<String>> {
-        let (Some(tip), Some(target)) = (self.tip(), self.repo.known_tip(&landed.target)) else {
+        let (Some(tip), Some(target)) =
+            (self.tip(), crate::git::target::known_tip(self.repo, &landed.target))
+        else {
             return Ok(None);
         };
         let has = |outer: &str, inner: &str| self.repo.contains(outer, inner).unwrap_or(false);
@@ -109,7 +111,7 @@ impl Branch<'_> {
             return Err(Unpublished::Refused(format!("it is checked out in {}", place.display())));
         }
 
-        self.repo.keep(Keep::Published, self.task, commit).map_err(refused)?;
+        Keep::Published.hold(self.repo, self.task, commit).map_err(refused)?;
         self.set(commit, tip.as_deref(), "kb: the task's work").map_err(refused)
     }
 }

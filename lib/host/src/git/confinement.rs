@@ -1,7 +1,10 @@
 //! The sandbox of kb's own git commands, in a workspace where a sandboxed worker may have been.
 
 use crate::sandbox::{self, Mounts, series::Series};
+use std::fs::File;
+use std::io;
 use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus};
 use std::sync::Arc;
 use tempfile::TempDir;
 
@@ -27,10 +30,28 @@ impl Confinement {
         mounts.write(scratch.as_deref());
         Self { series: Arc::new(Series::new(mounts, workspace)), scratch }
     }
+}
 
-    /// Another sandbox, if `widen` adds any files.
-    pub fn widened(&self, widen: impl FnOnce(&mut Mounts)) -> Self {
-        let series = self.series.widened(widen).map_or(self.series.clone(), Arc::new);
-        Self { series, scratch: self.scratch.clone() }
+impl kb_git::Confinement for Confinement {
+    fn run(&self, command: &Command, streams: [&File; 3]) -> io::Result<ExitStatus> {
+        self.series.run(command, streams)
+    }
+
+    fn alone(&self, command: &Command) -> Command {
+        self.series.alone(command)
+    }
+
+    /// It is another sandbox only if that adds any files.
+    fn widened(&self, readable: &[PathBuf], writable: &[PathBuf]) -> Arc<dyn kb_git::Confinement> {
+        let wider = self.series.widened(|mounts| {
+            mounts.read(readable);
+            mounts.write(writable);
+        });
+        let series = wider.map_or(self.series.clone(), Arc::new);
+        Arc::new(Self { series, scratch: self.scratch.clone() })
+    }
+
+    fn scratch(&self) -> Option<&Path> {
+        self.scratch.as_deref().map(TempDir::path)
     }
 }

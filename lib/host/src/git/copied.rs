@@ -1,8 +1,8 @@
 //! A profile's `copy`: ignored files of the user's checkout that a new workspace needs.
 
-use super::command::copy;
 use super::{Git, Record, clone};
 use anyhow::{Context, Result, ensure};
+use kb_git::command::copy;
 use std::path::{Path, PathBuf};
 
 /// A path that the repository's checkout lacks, or that git has put here already, is passed over.

@@ -1,13 +1,13 @@
 //! What is in a git workspace now, whatever a worker has done to git there.
 
-use super::command::stdout;
-use super::files::{self, Files, Reading, SubmoduleCommit};
-use super::history::Keep;
+use super::keep::Keep;
 use super::record::usable_record;
-use super::submodules::Submodule;
 use super::{Git, Record, clone};
 use anyhow::{Result, ensure};
 use kb_board::{TaskId, text};
+use kb_git::command::stdout;
+use kb_git::files::{self, Files, Reading, SubmoduleCommit};
+use kb_git::submodules::Submodule;
 use std::fs;
 use std::path::{Path, PathBuf};
 use tempfile::TempDir;
@@ -152,16 +152,16 @@ impl Draft {
         for SubmoduleCommit { from, to, commit, base } in &self.files.submodule_commits {
             let is_shared = |base: &&str| [from, to].iter().all(|git| git.commit(base).is_some());
             to.take_from(from, commit, base.as_deref().filter(is_shared))?;
-            to.keep(Keep::Work, task, commit)?;
+            Keep::Work.hold(to, task, commit)?;
         }
         let holder = match (&self.own, &self.spare) {
             (Some(own), _) => own.clone(),
             (_, Some((_, folder))) => self.record.git(&folder.path().join(SPARE)),
-            _ => return self.repo.keep(why, task, commit),
+            _ => return why.hold(&self.repo, task, commit),
         };
         clone::return_large_files(&self.repo, &holder.dir)?;
         self.repo.take_from(&holder, commit, Some(&self.record.base))?;
-        self.repo.keep(why, task, commit)
+        why.hold(&self.repo, task, commit)
     }
 
     /// Keeps what a clone has on its other branches and in its stash.
@@ -170,7 +170,7 @@ impl Draft {
         for commit in clone::own_commits(own)? {
             if self.repo.commit(&commit).is_none() {
                 self.repo.take_from(own, &commit, Some(&self.record.base))?;
-                self.repo.keep(Keep::Salvage, task, &commit)?;
+                Keep::Salvage.hold(&self.repo, task, &commit)?;
             }
         }
         Ok(())

@@ -3,13 +3,13 @@
 //! No file of the workspace changes. The clone's `.git` is made beside it, and is complete before
 //! it takes the place of the link, so this may be killed at any point and done again.
 
-use super::command::copy;
-use super::history::Keep;
-use super::submodules::Submodule;
+use super::keep::Keep;
 use super::{Git, Record, clone, record};
 use crate::if_exists;
 use anyhow::Result;
 use kb_board::TaskId;
+use kb_git::command::copy;
+use kb_git::submodules::Submodule;
 use std::fs;
 use std::path::Path;
 
@@ -66,7 +66,7 @@ fn make_clone(
     embed_submodules(worktree, &entry)?;
     let head = worktree.commit("HEAD").or_else(|| repo.branch_tip(&known.branch));
     let head = head.unwrap_or(known.resumed_at.clone());
-    repo.keep(Keep::Salvage, task, &head)?;
+    Keep::Salvage.hold(repo, task, &head)?;
     let own = clone::create(repo, place, task, known, &head)?;
 
     // An index with conflicts has no tree. The files have their markers.
@@ -74,15 +74,15 @@ fn make_clone(
     let staged = if has_conflicts { repo.tree_of(&head)? } else { worktree.run(["write-tree"])? };
     if staged != repo.tree_of(&head)? {
         let message = format!("What task {task} had staged");
-        repo.keep(Keep::Salvage, task, &repo.commit_tree(&staged, &[&head], &message)?)?;
+        Keep::Salvage.hold(repo, task, &repo.commit_tree(&staged, &[&head], &message)?)?;
     }
     own.run(["read-tree", &staged])?;
     if let Some(merging) = worktree.commit("MERGE_HEAD") {
-        repo.keep(Keep::Salvage, task, &merging)?;
+        Keep::Salvage.hold(repo, task, &merging)?;
         clone::git_dir(place)?.write("MERGE_HEAD", merging + "\n")?;
     }
     for stash in stashes(repo, &entry, &known.branch) {
-        repo.keep(Keep::Salvage, task, &stash)?;
+        Keep::Salvage.hold(repo, task, &stash)?;
         own.committing()?.run(["stash", "store", "--quiet", "-m", "From the worktree", &stash])?;
     }
     // What is left there is of submodules that are not checked out.

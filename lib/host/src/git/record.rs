@@ -58,7 +58,8 @@ pub(super) fn usable_record(workspace: &Path) -> kb_board::Result<Option<Record>
 impl Record {
     /// For every git command in the workspace, since a worker can write the settings and hooks that git runs.
     pub(super) fn git(&self, workspace: &Path) -> Git {
-        Git::workspace(workspace).confined(self.confinement(workspace))
+        Git::workspace(workspace)
+            .confined(self.confinement(workspace).map(|own| Arc::new(own) as _))
     }
 
     /// Begins to make the sandbox that [`Record::git`] will need, if any, and does not wait for it.

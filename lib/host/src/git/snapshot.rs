@@ -1,12 +1,13 @@
 //! Recording all that a worker left as one commit, and making that the task's branch.
 
-use super::command::stdout;
-use super::history::{Keep, LISTED};
+use super::keep::Keep;
 use super::{
     Branch, Checkout, Draft, Git, LastAttempt, ParentWork, Record, clone, record, submodules, work,
 };
 use anyhow::{Context, Result};
 use kb_board::{BuiltOn, Changes, Commit, Task, Unpublished, Work, text};
+use kb_git::LISTED;
+use kb_git::command::stdout;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 
@@ -78,19 +79,20 @@ impl Checkout {
         let mut refs = vec![draft.keep(Keep::Work, self.task, &commit)?];
         let base = work::own_base(repo, &record.base, &commit, &self.upstream_tips(draft))?;
         if !repo.contains(&commit, &base)? {
-            refs.push(repo.keep(Keep::Work, self.task, &base)?);
+            refs.push(Keep::Work.hold(repo, self.task, &base)?);
         }
         let mut snapshot =
             Snapshot { changes: Some(changes(draft, &base)?), ..Snapshot::default() };
         if commit != *head {
-            refs.push(repo.keep(Keep::Salvage, self.task, &commit)?);
+            refs.push(Keep::Salvage.hold(repo, self.task, &commit)?);
             snapshot.diffstat = Some(stdout(repo.stat(head, &commit).output()?)?);
             snapshot.commit = Some(commit.clone());
         }
         let branch_commit = repo.branch_tip(&self.branch);
 
-        let unsent =
-            bundle.and_then(|file| repo.bundle(&refs, file).err()).map(|why| format!("{why:#}"));
+        let unsent = bundle
+            .and_then(|file| repo.bundle(&refs, file, kb_board::bounds::BUNDLE).err())
+            .map(|why| format!("{why:#}"));
         let error = draft.left_out().or(unsent);
         let side_error = draft.keep_side_work(self.task).err().map(|why| format!("{why:#}"));
         snapshot.error = error.clone().or(side_error);

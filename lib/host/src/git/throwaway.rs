@@ -1,10 +1,10 @@
 //! The workspace of a run whose changes are thrown away: a reviewer's, a planner's or a goal's check.
 
-use super::command::{checked, copy};
 use super::disposable::Disposable;
 use super::{Checkout, Git, record};
 use crate::{if_exists, private_dir, setup_mark};
 use anyhow::Result;
+use kb_git::command::{checked, copy};
 use serde::{Deserialize, Serialize};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};

@@ -1,6 +1,6 @@
 //! Describing a commit as a task's work.
 
-use super::history::Keep;
+use super::keep::Keep;
 use super::{Branch, Git};
 use anyhow::{Result, bail};
 use kb_board::{Accepted, Task, TaskId, Work};
@@ -62,8 +62,8 @@ pub fn with_added_commits(repo: &Git, task: &Task, work: &Work) -> Result<Option
     let built_on = [task.base.as_deref().or(task.queued_on.as_deref()), task.target()];
     let upstream = built_on.map(|branch| upstream_refs(repo, branch, &work.branch)).concat();
     let base = own_base(repo, &work.base, &commit, &upstream)?;
-    repo.keep(Keep::Work, task.id, &base)?;
-    repo.keep(Keep::Work, task.id, &commit)?;
+    Keep::Work.hold(repo, task.id, &base)?;
+    Keep::Work.hold(repo, task.id, &commit)?;
     Ok(Some(Work {
         files: repo.changed_files(&base, &commit)?,
         diffstat: repo.short_stat(&base, &commit)?,

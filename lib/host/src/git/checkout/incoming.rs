@@ -102,7 +102,9 @@ impl Checkout {
 /// The target's tip, or the wanted commit if the tip lacks that. Then the same files as a
 /// commit to merge, whose history says what was squashed into them.
 fn tip_with(repo: &Git, wanted: &OnTarget) -> Result<Option<(String, String)>> {
-    let newest = repo.current_tip(&wanted.target).ok().or_else(|| repo.known_tip(&wanted.target));
+    let newest = crate::git::target::current_tip(repo, &wanted.target)
+        .ok()
+        .or_else(|| crate::git::target::known_tip(repo, &wanted.target));
     let tip = match newest {
         Some(tip) if repo.contains(&tip, &wanted.commit)? => Some(tip),
         _ => repo.commit(&wanted.commit),

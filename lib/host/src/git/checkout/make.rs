@@ -1,10 +1,10 @@
 //! Making a workspace where there is none.
 
 use super::{Checkout, LastAttempt};
-use crate::git::command::complaint;
-use crate::git::history::Keep;
+use crate::git::keep::Keep;
 use crate::git::{Branch, Git, REPOSITORY_VARIABLES, Record, clone, copied, record, submodules};
 use anyhow::{Context, Result, ensure};
+use kb_git::command::complaint;
 use std::os::unix::fs::PermissionsExt;
 
 impl Checkout {
@@ -37,7 +37,7 @@ impl Checkout {
             let _lock = repo.lock()?;
             branch.check_free()?;
         }
-        repo.keep(Keep::Work, self.task, &head)?;
+        Keep::Work.hold(repo, self.task, &head)?;
         clone::create(repo, &self.path, self.task, &mut known, &head)?;
         // The slow part runs outside the repository's lock, beside other tasks' checkouts.
         let own = known.git(&self.path);

@@ -3,10 +3,10 @@
 
 use super::Checkout;
 use super::incoming::{Incoming, Source};
-use crate::git::command::complaint;
-use crate::git::history::Keep;
+use crate::git::keep::Keep;
 use crate::git::{Branch, Draft, Git, Record, submodules};
 use anyhow::{Context, Result, ensure};
+use kb_git::command::complaint;
 
 /// The work of two parents conflicts.
 #[derive(Debug)]
@@ -86,7 +86,7 @@ impl Checkout {
         if let Some(tip) = persons_tip
             && own.contains("HEAD", &tip)?
         {
-            repo.keep(Keep::Work, self.task, &tip)?;
+            Keep::Work.hold(repo, self.task, &tip)?;
             known.persons_commit = Some(tip);
         }
         Ok(())
@@ -125,7 +125,7 @@ impl Checkout {
             }
             if one.source != Source::Person {
                 known.base = repo.merge(&known.base, &one.commit, &self.message(&one))?.commit;
-                repo.keep(Keep::Work, self.task, &known.base)?;
+                Keep::Work.hold(repo, self.task, &known.base)?;
             }
             let head = repo.merge(&target.head, &one.commit, &self.message(&one))?;
             let files = repo.merge(&target.files, &head.commit, &self.message(&one))?;
@@ -154,7 +154,7 @@ impl Checkout {
     fn move_to(&self, repo: &Git, draft: &Draft, target: &Target) -> Result<()> {
         let own = draft.record.git(&self.path);
         let (staging, _) = draft.files.staging.as_ref().context("the workspace is gone")?;
-        repo.keep(Keep::Work, self.task, &target.head)?;
+        Keep::Work.hold(repo, self.task, &target.head)?;
         staging.run(["read-tree", "-m", "-u", draft.tree(), &target.files])?;
         submodules::follow(&own, draft.tree())?;
         self.put_on_branch(&own, &target.files)?;

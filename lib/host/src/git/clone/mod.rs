@@ -5,11 +5,11 @@ mod large_files;
 mod refs;
 mod settings;
 
-use super::command::copy;
 use super::{Git, Record};
 use crate::Beneath;
 use anyhow::Result;
 use kb_board::TaskId;
+use kb_git::command::copy;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;

@@ -1,7 +1,7 @@
 //! A clone's copies of the repository's branches, tags and remote branches.
 
 use super::git_dir;
-use crate::git::history::Keep;
+use crate::git::keep::Keep;
 use crate::git::{Git, Record};
 use anyhow::Result;
 use kb_board::TaskId;
@@ -110,7 +110,7 @@ fn hold(repo: &Git, clone: &Git, task: TaskId, refs: &[Ref]) -> Result<String> {
     let text =
         format!("tree {empty}\n{parents}author {by}\ncommitter {by}\n\nWhat {place} borrows\n");
     let commit = repo.feed(["hash-object", "-w", "-t", "commit", "--stdin"], text)?;
-    repo.keep(Keep::Borrowed, task, &commit)
+    Keep::Borrowed.hold(repo, task, &commit)
 }
 
 fn update(clone: &Git, before: &BTreeMap<String, String>, refs: &[Ref]) -> Result<()> {

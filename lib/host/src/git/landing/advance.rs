@@ -74,7 +74,7 @@ fn move_branch(repo: &Git, intent: &Intent) -> Result<()> {
         follower.refuse_any_loss()?;
         followers.push(follower);
     }
-    repo.move_branch(branch, Some(from), to, "kb: landing")?;
+    crate::git::moving::move_branch(repo, branch, Some(from), to, "kb: landing")?;
     followers.into_iter().try_for_each(Follower::follow)
 }
 
@@ -106,7 +106,7 @@ fn refuse_rebase(common_dir: &Path, branch: &str) -> Result<()> {
 pub fn recover(repo: &Git, common_dir: &Path, file: &JsonFile<Intent>) -> Result<()> {
     let Some(Intent { branch, from, to, checkouts }) = file.read()? else { return Ok(()) };
     let _lock = Git::lock_at(common_dir)?;
-    repo.clear_last_move()?;
+    crate::git::moving::clear_last_move(repo)?;
     repo.sync_ref(&format!("refs/heads/{branch}"))?;
     let has_moved = repo.branch_tip(&branch).as_ref() == Some(&to);
     let still_on_branch = repo.checkouts_of(&branch)?;

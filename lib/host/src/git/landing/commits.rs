@@ -2,9 +2,9 @@
 
 use super::Change;
 use crate::git::Git;
-use crate::git::command::stdout;
-use crate::git::history::KB_IDENTITY;
 use anyhow::{Context, Result};
+use kb_git::KB_IDENTITY;
+use kb_git::command::stdout;
 use std::process::Command;
 
 /// Names the work that a commit landed. No other board or attempt has the same.

@@ -6,10 +6,10 @@
 
 use crate::files::{is_newly_made, stamp};
 use crate::git::Git;
-use crate::git::command::{checked, complaint, paths_in};
 use crate::if_exists;
 use anyhow::Result;
 use kb_board::{Hindrance, Obstacle, Watch, text};
+use kb_git::command::{checked, complaint, paths_in};
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::Write;

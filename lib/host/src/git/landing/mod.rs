@@ -47,7 +47,11 @@ struct Passed {
 
 /// What landing `changes` on the target would come to, short of the check. It changes no ref.
 pub fn foresee(repo: &Git, target: &Target, changes: &[Change]) -> Result<Merged> {
-    merge::merge_all(&Committer::unsigned(repo)?, &repo.current_tip(target)?, changes)
+    merge::merge_all(
+        &Committer::unsigned(repo)?,
+        &crate::git::target::current_tip(repo, target)?,
+        changes,
+    )
 }
 
 impl Landing {
@@ -124,8 +128,7 @@ impl Landing {
             None => advance::here(&repo, branch, merged, &self.intent()),
         };
         Ok(result.unwrap_or_else(|error| {
-            let other = |error| Hindrance::new(Obstacle::Trouble, format!("{error:#}"));
-            let hindrance = error.downcast().unwrap_or_else(other);
+            let hindrance = target::hindrance_of(error);
             let tasks = self.tasks_behind(&hindrance, merged);
             Advance::Hindered(hindrance, tasks)
         }))
@@ -145,7 +148,7 @@ impl Landing {
 
     fn tip(&self, repo: &Git) -> Result<String> {
         let target = &self.batch.target;
-        let tip = repo.current_tip(target)?;
+        let tip = crate::git::target::current_tip(repo, target)?;
         match &self.moved_elsewhere {
             Some(commit) if repo.commit(commit).is_none() => {
                 let reason = format!(

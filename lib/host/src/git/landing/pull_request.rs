@@ -1,10 +1,10 @@
 //! Pushing a task's branch, and opening its one pull request through `gh`.
 
 use super::{Change, commits};
-use crate::git::command::complaint;
 use crate::git::{Git, REPOSITORY_VARIABLES};
 use anyhow::Result;
 use kb_board::{Hindrance, Obstacle, text};
+use kb_git::command::complaint;
 use serde_json::Value;
 use std::process::{Command, Stdio};
 

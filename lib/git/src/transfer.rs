@@ -3,7 +3,7 @@
 //! The workspace's git writes a pack, and the repository's reads it. The two do not
 //! talk, as they would in a fetch, so the first can stay in its sandbox.
 
-use super::Git;
+use crate::Git;
 use anyhow::Result;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
@@ -15,7 +15,7 @@ const COUNT_AT: u64 = 8;
 
 impl Git {
     /// Takes all that `commit` needs, or fails. Both have `shared`, so its history is not sent.
-    pub(super) fn take_from(&self, other: &Git, commit: &str, shared: Option<&str>) -> Result<()> {
+    pub fn take_from(&self, other: &Git, commit: &str, shared: Option<&str>) -> Result<()> {
         let wanted =
             shared.map_or(format!("{commit}\n"), |shared| format!("{commit}\n^{shared}\n"));
         let take = |scope: &str| {

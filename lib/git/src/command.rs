@@ -1,14 +1,13 @@
 //! Running `git` in one place.
 
-use super::confinement::Confinement;
-use crate::sandbox::Mounts;
 use anyhow::{Context, Result, bail};
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::{Command, ExitStatus, Output, Stdio};
+use std::sync::Arc;
 use tempfile::TempDir;
 
 /// Variables that would point git at another repository, as they do when a tick
@@ -37,20 +36,32 @@ const SETTINGS: [&str; 7] = [
 
 const TRIES: u32 = 3;
 
+/// A sandbox for the commands that are run in a checkout whose settings cannot be trusted.
+pub trait Confinement: Send + Sync {
+    /// Runs `command` to its end. The three files are its stdin, stdout and stderr.
+    fn run(&self, command: &Command, streams: [&File; 3]) -> io::Result<ExitStatus>;
+    /// `command` in a sandbox of its own, for a caller that reads its output as that comes.
+    fn alone(&self, command: &Command) -> Command;
+    /// The same, with more that it may read and write.
+    fn widened(&self, readable: &[PathBuf], writable: &[PathBuf]) -> Arc<dyn Confinement>;
+    /// A temporary folder that is writable inside.
+    fn scratch(&self) -> Option<&Path>;
+}
+
 #[derive(Clone)]
 pub struct Git {
-    pub(super) dir: PathBuf,
+    pub dir: PathBuf,
     /// With one, `dir` has the files. With none, git searches from `dir`.
     git_dir: Option<PathBuf>,
     /// If it is known without asking.
-    pub(super) common_dir: Option<PathBuf>,
+    pub common_dir: Option<PathBuf>,
     variables: Vec<(&'static str, OsString)>,
     settings: Vec<String>,
-    confinement: Option<Confinement>,
+    confinement: Option<Arc<dyn Confinement>>,
 }
 
 impl Git {
-    pub(super) fn at(dir: &Path) -> Self {
+    pub fn at(dir: &Path) -> Self {
         Self {
             dir: dir.into(),
             git_dir: None,
@@ -63,66 +74,66 @@ impl Git {
 
     /// The top of a checkout. Git is told exactly where it is: left to search,
     /// it would find the user's checkout if the board lies inside that.
-    pub(super) fn workspace(path: &Path) -> Self {
+    pub fn workspace(path: &Path) -> Self {
         Self { git_dir: Some(".git".into()), ..Self::at(path) }
     }
 
     /// This repository, with another directory's files. Give it an index of its own.
-    pub(super) fn over(&self, files: &Path) -> Result<Self> {
+    pub fn over(&self, files: &Path) -> Result<Self> {
         Ok(Self { git_dir: Some(self.common_dir()?), ..Self::at(files) })
     }
 
-    pub(super) fn confined(self, confinement: Option<Confinement>) -> Self {
+    pub fn confined(self, confinement: Option<Arc<dyn Confinement>>) -> Self {
         Self { confinement, ..self }
     }
 
-    pub(super) fn is_confined(&self) -> bool {
+    pub fn is_confined(&self) -> bool {
         self.confinement.is_some()
     }
 
-    fn widened(&self, widen: impl FnOnce(&mut Mounts)) -> Self {
-        self.clone().confined(self.confinement.as_ref().map(|own| own.widened(widen)))
+    fn widened(&self, readable: &[PathBuf], writable: &[PathBuf]) -> Self {
+        self.clone().confined(self.confinement.as_ref().map(|own| own.widened(readable, writable)))
     }
 
     /// The same, and if it is confined, able to read `paths` too.
-    pub(super) fn reading(&self, paths: impl IntoIterator<Item: AsRef<Path>>) -> Self {
-        self.widened(|mounts| mounts.read(paths))
+    pub fn reading(&self, paths: impl IntoIterator<Item: AsRef<Path>>) -> Self {
+        self.widened(&Vec::from_iter(paths.into_iter().map(|path| path.as_ref().into())), &[])
     }
 
     /// The checkout at `path`, which is inside this one and confined alike.
-    pub(super) fn inner(&self, path: &Path) -> Self {
+    pub fn inner(&self, path: &Path) -> Self {
         Self::workspace(path).confined(self.confinement.clone())
     }
 
     /// For `git submodule` and `git init`, which must find the git directory by themselves.
-    pub(super) fn searching(&self) -> Self {
+    pub fn searching(&self) -> Self {
         Self { git_dir: None, ..self.clone() }
     }
 
     /// This checkout's repository, with another's files and confined as that is.
-    pub(super) fn lent_to(&self, other: &Self) -> Self {
+    pub fn lent_to(&self, other: &Self) -> Self {
         Self {
             git_dir: Some(self.dir.join(".git")),
-            ..other.widened(|mounts| mounts.write([&self.dir]))
+            ..other.widened(&[], std::slice::from_ref(&self.dir))
         }
     }
 
-    pub(super) fn with_index(&self, index: PathBuf) -> Self {
+    pub fn with_index(&self, index: PathBuf) -> Self {
         self.with_variables([("GIT_INDEX_FILE", index)])
     }
 
     /// With an empty index, in a folder that is removed when it is dropped.
-    pub(super) fn with_new_index(&self) -> Result<(Self, TempDir)> {
+    pub fn with_new_index(&self) -> Result<(Self, TempDir)> {
         let folder = match &self.confinement {
-            Some(own) => tempfile::tempdir_in(
-                own.scratch.as_deref().context("cannot make a temporary folder")?,
-            )?,
+            Some(own) => {
+                tempfile::tempdir_in(own.scratch().context("cannot make a temporary folder")?)?
+            }
             None => tempfile::tempdir()?,
         };
         Ok((self.with_index(folder.path().join("index")), folder))
     }
 
-    pub(super) fn with_variables(
+    pub fn with_variables(
         &self,
         variables: impl IntoIterator<Item = (&'static str, impl Into<OsString>)>,
     ) -> Self {
@@ -132,7 +143,7 @@ impl Git {
     }
 
     /// Each setting is `NAME=VALUE`.
-    pub(super) fn with(&self, settings: impl IntoIterator<Item: Into<String>>) -> Self {
+    pub fn with(&self, settings: impl IntoIterator<Item: Into<String>>) -> Self {
         let mut git = self.clone();
         git.settings.extend(settings.into_iter().map(Into::into));
         git
@@ -159,7 +170,7 @@ impl Git {
     pub fn command(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Command {
         let command = self.unconfined(args);
         match &self.confinement {
-            Some(own) => own.series.alone(&command),
+            Some(own) => own.alone(&command),
             None => command,
         }
     }
@@ -169,7 +180,7 @@ impl Git {
         let input = input.map_or_else(|| File::open("/dev/null"), Ok)?;
         let (mut stdout, mut stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
         let status = match &self.confinement {
-            Some(own) => own.series.run(&command, [&input, &stdout, &stderr])?,
+            Some(own) => own.run(&command, [&input, &stdout, &stderr])?,
             None => command
                 .stdin(input)
                 .stdout(stdout.try_clone()?)
@@ -182,11 +193,7 @@ impl Git {
     }
 
     /// The output of any program, confined as git is here.
-    pub(super) fn output_of(
-        &self,
-        mut command: Command,
-        input: Option<File>,
-    ) -> io::Result<Output> {
+    pub fn output_of(&self, mut command: Command, input: Option<File>) -> io::Result<Output> {
         if !self.is_confined() {
             return command.stdin(input.map_or(Stdio::null(), Into::into)).output();
         }
@@ -195,7 +202,7 @@ impl Git {
     }
 
     /// A git that is killed, as for want of memory, is run again, or its silence would pass for a "no".
-    pub(super) fn output(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Result<Output> {
+    pub fn output(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Result<Output> {
         let args: Vec<_> = args.into_iter().collect();
         let run = || self.output_of(self.unconfined(&args), None);
         for _ in 1..TRIES {
@@ -208,16 +215,16 @@ impl Git {
     }
 
     /// Its stdout, or its complaint on one line.
-    pub(super) fn run(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Result<String> {
+    pub fn run(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Result<String> {
         stdout(self.output(args)?)
     }
 
-    pub(super) fn succeeds(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Result<bool> {
+    pub fn succeeds(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Result<bool> {
         Ok(self.output(args)?.status.success())
     }
 
     /// As [`Git::run`], with `input` on its stdin.
-    pub(super) fn feed(
+    pub fn feed(
         &self,
         args: impl IntoIterator<Item: AsRef<OsStr>>,
         input: impl AsRef<[u8]>,
@@ -225,7 +232,7 @@ impl Git {
         self.feed_file(args, file_with(input.as_ref())?)
     }
 
-    pub(super) fn feed_file(
+    pub fn feed_file(
         &self,
         args: impl IntoIterator<Item: AsRef<OsStr>>,
         input: File,
@@ -234,14 +241,14 @@ impl Git {
     }
 
     /// As [`Git::feed`], for output that may not fit in memory.
-    pub(super) fn feed_to_file(&self, args: &[&str], input: &str) -> Result<File> {
+    pub fn feed_to_file(&self, args: &[&str], input: &str) -> Result<File> {
         let (file, output) =
             self.to_file(self.unconfined(args), Some(file_with(input.as_bytes())?))?;
         checked(output).map(|_| file)
     }
 
     /// As [`Git::feed`], for a command that reads paths with `-z`. With no paths it is not run.
-    pub(super) fn feed_paths(&self, args: &[&str], paths: &[PathBuf]) -> Result<()> {
+    pub fn feed_paths(&self, args: &[&str], paths: &[PathBuf]) -> Result<()> {
         if !paths.is_empty() {
             let lines = paths.iter().flat_map(|path| [path.as_os_str().as_bytes(), b"\0"]);
             self.feed(args, lines.collect::<Vec<_>>().concat())?;
@@ -250,10 +257,7 @@ impl Git {
     }
 
     /// What a command prints with `-z`. A path need not be UTF-8.
-    pub(super) fn paths(
-        &self,
-        args: impl IntoIterator<Item: AsRef<OsStr>>,
-    ) -> Result<Vec<PathBuf>> {
+    pub fn paths(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Result<Vec<PathBuf>> {
         Ok(paths_in(&checked(self.output(args)?)?.stdout))
     }
 }
@@ -271,12 +275,12 @@ fn read_all(mut file: File) -> io::Result<Vec<u8>> {
     Ok(content)
 }
 
-pub(super) fn paths_in(listing: &[u8]) -> Vec<PathBuf> {
+pub fn paths_in(listing: &[u8]) -> Vec<PathBuf> {
     let names = listing.split(|&byte| byte == 0).filter(|name| !name.is_empty());
     names.map(|name| OsStr::from_bytes(name).into()).collect()
 }
 
-pub(super) fn checked(output: Output) -> Result<Output> {
+pub fn checked(output: Output) -> Result<Output> {
     if !output.status.success() {
         bail!("git: {}", complaint(&output));
     }
@@ -284,16 +288,16 @@ pub(super) fn checked(output: Output) -> Result<Output> {
 }
 
 /// Its stderr, on one line.
-pub(super) fn complaint(output: &Output) -> String {
+pub fn complaint(output: &Output) -> String {
     String::from_utf8_lossy(&output.stderr).split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-pub(super) fn stdout(output: Output) -> Result<String> {
+pub fn stdout(output: Output) -> Result<String> {
     Ok(String::from_utf8_lossy(&checked(output)?.stdout).trim_end_matches('\n').to_owned())
 }
 
 /// Copies a file or a directory as it is, sharing its blocks where the disk can. It is confined as `git` is.
-pub(super) fn copy(git: &Git, from: &Path, to: &Path) -> Result<()> {
+pub fn copy(git: &Git, from: &Path, to: &Path) -> Result<()> {
     let flags = ["-a", "--reflink=auto", "--update", "--no-target-directory", "--"];
     let mut cp = Command::new("cp");
     cp.args(flags).args([from, to]);

@@ -1,8 +1,8 @@
 //! A workspace's submodules. Each is cloned from the repository's own copy of it,
 //! and what a worker commits in one goes back there.
 
-use super::Git;
-use super::command::stdout;
+use crate::Git;
+use crate::command::stdout;
 use anyhow::Result;
 use std::path::PathBuf;
 

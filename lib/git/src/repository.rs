@@ -1,17 +1,21 @@
 //! Finding a repository, and asking it about names.
 
-use super::Git;
+use crate::Git;
 use anyhow::Result;
-use kb_board::invalid;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+/// A path or a name that git cannot use. Whoever gave it must correct it.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct BadInput(pub String);
+
 impl Git {
     /// The repository whose top, or git directory, is `path`.
-    pub fn repository(path: &Path) -> kb_board::Result<Self> {
+    pub fn repository(path: &Path) -> Result<Self, BadInput> {
         let mut git = Self::at(path);
         let refuse = |why: String| {
-            invalid!("{} is not a git repository that kb can use: {why}", path.display())
+            BadInput(format!("{} is not a git repository that kb can use: {why}", path.display()))
         };
         if !path.is_dir() {
             return Err(refuse("there is no such directory".into()));
@@ -34,16 +38,18 @@ impl Git {
         self.object(&format!("{name}^{{commit}}"))
     }
 
-    pub(super) fn object(&self, name: &str) -> Option<String> {
+    pub fn object(&self, name: &str) -> Option<String> {
         self.run(["rev-parse", "--verify", "--quiet", "--end-of-options", name]).ok()
     }
 
     /// The commit that a task's `base` names; with none, HEAD.
-    pub fn base(&self, base: Option<&str>) -> kb_board::Result<String> {
+    pub fn base(&self, base: Option<&str>) -> Result<String, BadInput> {
         let place = self.dir.display();
         self.commit(base.unwrap_or("HEAD")).ok_or_else(|| match base {
-            Some(base) => invalid!("the base {base:?} is not a commit or a branch in {place}"),
-            None => invalid!("the repository {place} is empty; make a first commit"),
+            Some(base) => {
+                BadInput(format!("the base {base:?} is not a commit or a branch in {place}"))
+            }
+            None => BadInput(format!("the repository {place} is empty; make a first commit")),
         })
     }
 
@@ -52,7 +58,7 @@ impl Git {
     }
 
     /// The full name of the branch that HEAD is on.
-    pub(super) fn head_ref(&self) -> Option<String> {
+    pub fn head_ref(&self) -> Option<String> {
         self.run(["symbolic-ref", "--quiet", "HEAD"]).ok()
     }
 
@@ -64,7 +70,7 @@ impl Git {
     }
 
     /// The directories in which the branch is checked out.
-    pub(super) fn checkouts_of(&self, branch: &str) -> Result<Vec<PathBuf>> {
+    pub fn checkouts_of(&self, branch: &str) -> Result<Vec<PathBuf>> {
         let list = self.run(["worktree", "list", "--porcelain", "-z"])?;
         let line = format!("branch refs/heads/{branch}");
         let entries =
@@ -75,7 +81,7 @@ impl Git {
     }
 
     /// The directory that all worktrees of the repository share.
-    pub(super) fn common_dir(&self) -> Result<PathBuf> {
+    pub fn common_dir(&self) -> Result<PathBuf> {
         if let Some(known) = &self.common_dir {
             return Ok(known.clone());
         }
@@ -83,12 +89,12 @@ impl Git {
     }
 
     /// Where one of git's own files is, such as `index` or `hooks`.
-    pub(super) fn git_path(&self, name: &str) -> Result<PathBuf> {
+    pub fn git_path(&self, name: &str) -> Result<PathBuf> {
         Ok(self.run(["rev-parse", "--path-format=absolute", "--git-path", name])?.into())
     }
 
     /// Its folders of objects, of large files and of hooks, and those that it borrows objects from.
-    pub(super) fn stores(&self) -> Result<Vec<PathBuf>> {
+    pub fn stores(&self) -> Result<Vec<PathBuf>> {
         let mut stores = vec![self.git_path("objects")?];
         let mut at = 0;
         while let Some(store) = stores.get(at).cloned() {
@@ -107,16 +113,16 @@ impl Git {
     }
 
     /// Makes this checkout's index and files those of `commit`, with a process for each core.
-    pub(super) fn write_files(&self, commit: &str) -> Result<()> {
+    pub fn write_files(&self, commit: &str) -> Result<()> {
         self.with(["checkout.workers=0"]).run(["read-tree", "--reset", "-u", commit]).map(drop)
     }
 
     /// Locks the git directory itself, which adds no file to it.
-    pub(super) fn lock(&self) -> Result<File> {
+    pub fn lock(&self) -> Result<File> {
         Self::lock_at(&self.common_dir()?)
     }
 
-    pub(super) fn lock_at(common_dir: &Path) -> Result<File> {
+    pub fn lock_at(common_dir: &Path) -> Result<File> {
         let dir = File::open(common_dir)?;
         dir.lock()?;
         Ok(dir)
@@ -124,9 +130,9 @@ impl Git {
 }
 
 /// The repository that `dir` is in, by a path that outlasts any worktree, and its commit there.
-pub fn place_of(dir: &Path) -> kb_board::Result<(PathBuf, String)> {
+pub fn place_of(dir: &Path) -> Result<(PathBuf, String), BadInput> {
     let git = Git::at(dir);
-    let common = git.common_dir().map_err(|why| invalid!("{why:#}"))?;
+    let common = git.common_dir().map_err(|why| BadInput(format!("{why:#}")))?;
     let top = match common.parent() {
         Some(top) if common.ends_with(".git") => top,
         _ => &common,
@@ -141,13 +147,14 @@ pub fn directories(workspace: &Path) -> Vec<String> {
     listing.lines().map(Into::into).collect()
 }
 
-pub fn check_branch_name(branch: &str) -> kb_board::Result<()> {
+pub fn check_branch_name(branch: &str) -> Result<(), BadInput> {
     let ask = ["check-ref-format", &format!("refs/heads/{branch}")];
-    let is_valid = Git::at(Path::new("/")).succeeds(ask).map_err(|why| invalid!("{why:#}"))?;
+    let is_valid =
+        Git::at(Path::new("/")).succeeds(ask).map_err(|why| BadInput(format!("{why:#}")))?;
     if is_valid && !branch.starts_with('-') && !["HEAD", "@"].contains(&branch) {
         return Ok(());
     }
-    Err(invalid!(
+    Err(BadInput(format!(
         "`branch`: {branch:?} is not a valid branch name; `git help check-ref-format` has the rules"
-    ))
+    )))
 }

@@ -1,14 +1,13 @@
-//! A task's commits as one file, which another host's copy of the repository can take in.
+//! Commits as one file, which another host's copy of the repository can take in.
 
-use super::Git;
-use super::command::stdout;
+use crate::Git;
+use crate::command::stdout;
 use anyhow::{Context, Result, ensure};
-use kb_board::bounds;
 use std::path::Path;
 
 impl Git {
     /// Leaves out what other copies have too: all that was fetched or, with no remote, HEAD.
-    pub(super) fn bundle(&self, refs: &[String], file: &Path) -> Result<()> {
+    pub fn bundle(&self, refs: &[String], file: &Path, most_bytes: usize) -> Result<()> {
         let has_remote = !self.run(["for-each-ref", "--count=1", "refs/remotes"])?.is_empty();
         let known = ["--not", if has_remote { "--remotes" } else { "HEAD" }];
         let newest = self.command(["rev-list", "-1"]).args(refs).args(known).arg("--").output()?;
@@ -17,10 +16,11 @@ impl Git {
         }
         let mut create = self.command(["bundle", "create", "--quiet"]);
         stdout(create.arg(file).args(refs).args(known).output()?)?;
-        let fits = file.metadata()?.len() <= bounds::BUNDLE as u64;
+        let fits = file.metadata()?.len() <= most_bytes as u64;
         ensure!(
             fits || std::fs::remove_file(file).is_err(),
-            "its commits come to over 32 MiB, so they stay on this host"
+            "its commits come to over {} MiB, so they stay on this host",
+            most_bytes >> 20
         );
         Ok(())
     }
@@ -36,7 +36,7 @@ impl Git {
         commits.try_for_each(|commit| self.keep_carried(commit))
     }
 
-    /// The caller holds the repository's lock, since other tasks may carry the same commit.
+    /// The caller holds the repository's lock, since others may carry the same commit.
     fn keep_carried(&self, commit: &str) -> Result<()> {
         self.set_own_ref(&format!("refs/kb/carried/{commit}"), commit)
     }

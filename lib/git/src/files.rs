@@ -4,11 +4,11 @@
 //! did to the real index or to its settings can hide a change, and its
 //! `index.lock` is no bar. Whatever still differs at the end is named as left out.
 
-use super::Git;
-use super::command::{checked, complaint, paths_in};
-use super::submodules::Submodule;
+use crate::Git;
+use crate::command::{checked, complaint, paths_in};
+use crate::submodules::Submodule;
 use anyhow::Result;
-use kb_board::limits::Size;
+use bytesize::ByteSize;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use tempfile::TempDir;
@@ -282,7 +282,11 @@ impl Reader<'_> {
             if total <= budget {
                 fitting.push(path);
             } else {
-                let why = format!("its {} would pass max_snapshot ({})", Size(size), Size(budget));
+                let why = format!(
+                    "its {} would pass max_snapshot ({})",
+                    ByteSize(size),
+                    ByteSize(budget)
+                );
                 self.files.left_out.insert(path, why);
             }
         }

@@ -86,7 +86,7 @@ pub fn idle_workspaces(
         if !sweep.dry_run {
             known.release()?;
         }
-        trash.close()?;
+        kb_host::remove_whole(trash.path())?;
         cx.print(
             json!({"kind": "collected", "task": null, "paths": paths, "bytes": bytes, "dry_run": sweep.dry_run}),
             format_args!(

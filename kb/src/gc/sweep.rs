@@ -3,7 +3,7 @@
 use anyhow::{Result, bail, ensure};
 use kb_board::{Board, RunId, Task, TaskId, Workspace};
 use kb_host::git::{self, Draft, ThrowawayCopy};
-use kb_host::{Home, if_exists, linux, setup_mark};
+use kb_host::{Home, if_exists, linux, remove_whole, setup_mark, trash_of};
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -90,7 +90,7 @@ impl<'a> Sweep<'a> {
         let known = task.work.as_ref().map(|work| &*work.commit);
         let commit = draft.map(|draft| draft.salvage(task.id, known)).transpose()?.flatten();
 
-        remove(paths)?;
+        paths.iter().try_for_each(|path| remove_whole(path))?;
         ThrowawayCopy::discard(&self.home.copy(task.id))?;
         if let Some(record) = record {
             record.release()?;
@@ -125,17 +125,8 @@ fn numbers_beside(example: &Path) -> Result<Vec<i64>> {
     Ok(numbers)
 }
 
-pub fn existing(mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
-    paths.retain(|path| path.symlink_metadata().is_ok());
-    paths
-}
-
-pub fn remove(paths: &[PathBuf]) -> Result<()> {
-    for path in paths {
-        let removed = if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) };
-        removed.map_err(|why| {
-            anyhow::anyhow!("{} cannot be deleted in full: {why}", path.display())
-        })?;
-    }
-    Ok(())
+/// Those that are there, and what a deletion that was cut off has left of any.
+pub fn existing(paths: Vec<PathBuf>) -> Vec<PathBuf> {
+    let all = paths.into_iter().flat_map(|path| [trash_of(&path), path]);
+    all.filter(|path| path.symlink_metadata().is_ok()).collect()
 }

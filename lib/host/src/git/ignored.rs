@@ -32,6 +32,7 @@ impl Ignored {
     /// A repository among them is left. If the task is reopened, `setup` runs again.
     pub fn remove(&self) -> Result<()> {
         setup_mark::remove(&self.git.dir)?;
+        self.paths.iter().for_each(|path| crate::removal::unlock_folders(path));
         self.git.run(["clean", "--quiet", "--force", "-d", "-X"]).map(drop)
     }
 }

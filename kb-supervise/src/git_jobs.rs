@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use kb_board::{EXIT_CONFLICT, EXIT_NOTHING_TO_LAND, text};
 use kb_cli::Quiet;
 use kb_host::RunDir;
-use kb_host::git::{Checkout, Conflict, Landing, Snapshot, ThrowawayCopy};
+use kb_host::git::{Checkout, Landing, ParentsConflict, Snapshot, ThrowawayCopy};
 use std::fs::File;
 
 fn checkout(dir: &RunDir) -> Result<Checkout> {
@@ -19,7 +19,7 @@ fn landing(dir: &RunDir) -> Result<Landing> {
 /// The last line that a run's first step prints becomes its error.
 fn explained(error: anyhow::Error) -> Quiet {
     eprintln!("{}", text::head(&text::inert(&format!("{error:#}")).replace('\n', " "), 990));
-    Quiet(if error.is::<Conflict>() { EXIT_CONFLICT as u8 } else { 1 })
+    Quiet(if error.is::<ParentsConflict>() { EXIT_CONFLICT as u8 } else { 1 })
 }
 
 pub fn check_out(dir: &RunDir) -> Result<()> {

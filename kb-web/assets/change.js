@@ -62,10 +62,10 @@ export function change(id) {
   }
 
   function extents(task, query) {
-    const now = query.has("run") ? null : (query.get("extent") ?? (task.accepted && task.status === "review" ? "since" : "whole"));
+    const now = query.has("run") ? null : (query.get("extent") ?? (task.gate.seen?.was_accepted && task.status === "review" ? "since" : "whole"));
     const choice = (extent, label) => h("a", { href: here({ extent, run: null }), "aria-current": now === extent ? "true" : null }, label);
-    return (task.last_reviewed || query.has("run")) && h("nav", { class: "choices", "aria-label": "Extent" },
-      choice("whole", "The whole change"), task.last_reviewed && choice("since", "Since my last review"),
+    return (task.gate.seen || query.has("run")) && h("nav", { class: "choices", "aria-label": "Extent" },
+      choice("whole", "The whole change"), task.gate.seen && choice("since", "Since my last review"),
       query.has("run") && h("span", { "aria-current": "true" }, `As run ${query.get("run")} left it`));
   }
 

@@ -47,7 +47,7 @@ const comment = ({ id, author, at, read_at, markdown: trees }) =>
 export const story = (task) => h("div", {},
   facts({
     Goal: task.goal && link(task.goal, `#${task.goal}`), Progress: task.standing && standing(task.standing),
-    Reviewer: dotted(task.reviewer, task.pending_review && "its turn", dollars(task.review_cost_usd)),
+    Reviewer: dotted(task.reviewer, task.gate.turn?.review && "its turn", dollars(task.review_cost_usd)),
     Key: task.key, Assignee: task.assignee, Tenant: task.tenant, Command: task.command?.join(" "),
     Check: task.verify?.join(" "), Branch: task.branch, Base: task.base,
     Work: task.work && dotted(task.work.commit.slice(0, 12), task.work.verified ? "checked" : "not checked"), Workspace: task.workspace_path,

@@ -33,7 +33,7 @@ impl Accept {
         let tasks =
             cx.change(&self.tasks.names()?, Change::Accept { commit: self.commit, summary })?;
         cx.print_tasks(&tasks)?;
-        for task in tasks.iter().filter(|task| task.pending_check.is_some()) {
+        for task in tasks.iter().filter(|task| task.awaits_check()) {
             output::say(format_args!(
                 "the branch of task {} has new commits; it moves on once a tick has checked them",
                 task.id

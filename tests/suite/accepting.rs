@@ -29,7 +29,7 @@ fn accept_refuses_work_that_is_no_longer_the_commit_named() {
 fn a_persons_commits_become_the_work_and_are_checked_first() {
     let w = in_review("ls; touch task-$KB_TASK");
     let theirs = w.commit_to("kb/1-a", "mine", "x");
-    assert_has(w.attempt("kb diff 1").err, "has commits since this work");
+    assert_has(w.sh("kb diff 1"), "+++ b/mine");
     w.sh("git -C repo switch -q kb/1-a; kb add b --assignee p --parent 1; kb accept 1");
     assert_eq!([w.status(1), w.status(2)], ["ready", "todo"]);
     w.drain();

@@ -134,7 +134,7 @@ fn a_conflict_between_parents_is_the_childs_first_job() {
         let told = w.sh("kb log 4");
         assert!(
             told.starts_with("## Do this first")
-                && told.contains("\nfile\n")
+                && told.contains("\nfile (contents)\n")
                 && told.contains("UU file"),
             "{told}"
         );

@@ -12,13 +12,27 @@ fn holds(now: &Value, then: &Value) -> bool {
     match (now, then) {
         (_, Value::Object(fields)) => fields.iter().all(|(name, then)| match now.get(name) {
             Some(now) => holds(now, then),
-            None => name == "manual" && *then == (now["kind"] == "manual"),
+            None => holds_elsewhere(now, name, then),
         }),
         (Value::Array(now), Value::Array(then)) => {
             now.len() == then.len() && now.iter().zip(then).all(|(now, then)| holds(now, then))
         }
         (Value::String(now), Value::String(then)) => *now == then.replace("worktree:", "clone:"),
         _ => now == then,
+    }
+}
+
+/// For a field that a record no longer has.
+fn holds_elsewhere(record: &Value, name: &str, then: &Value) -> bool {
+    let gate = &record["gate"];
+    match name {
+        "manual" => *then == (record["kind"] == "manual"),
+        "pending_check" => then.is_null() != (gate["turn"] == "check"),
+        "pending_review" => *then == gate["turn"]["review"],
+        "reviewed" => *then == gate["reviewed"],
+        "last_reviewed" => *then == gate["seen"]["change"],
+        "accepted" => then.is_null() != (gate["seen"]["was_accepted"] == true),
+        _ => false,
     }
 }
 

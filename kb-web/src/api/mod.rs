@@ -60,7 +60,7 @@ pub fn get(site: &Site, path: &str, query: &Query) -> Result<Option<Value>> {
                 Some("since") => Extent::SinceReview,
                 _ => Extent::ToReview,
             };
-            task::change(client.diff_to_judge(board, &TaskRef::Id(number(id)?), extent)?)?
+            task::change(client.diff(board, &TaskRef::Id(number(id)?), extent)?)?
         }
         ["api", "run", id, "diff"] => task::change(client.diff_of_run(board, number(id)?)?)?,
         ["api", "run", id, "log"] => {

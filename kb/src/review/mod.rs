@@ -119,7 +119,7 @@ impl Item<'_> {
 
     fn show_diff(&mut self, extent: Extent) -> Result<()> {
         let task = TaskRef::Id(self.need.task.unwrap_or_default());
-        let diff = self.cx.diff_to_judge(self.board, &task, extent)?;
+        let diff = self.cx.diff(self.board, &task, extent)?;
         let (text, is_cut) = diff.text(PATCH_BYTES)?;
         let mut notes = Screen::default();
         let cut = is_cut.then(|| "this is only the start; `kb diff` has all of it".into());

@@ -109,7 +109,7 @@ impl State {
             return Ok(());
         }
         let mut read = || -> Result<Patch> {
-            let diff = cx.diff_to_judge(board, &name, Extent::ToReview)?;
+            let diff = cx.diff(board, &name, Extent::ToReview)?;
             let (patch, is_cut) = diff.text(PATCH_BYTES)?;
             let notes = diff
                 .caveat

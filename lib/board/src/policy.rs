@@ -1,7 +1,7 @@
 //! What the rules need to know of a host's config.
 
 use crate::limits::{Limits, OrNone};
-use crate::{Argv, Confinement, LandMethod, Task, Workspace};
+use crate::{Argv, Confinement, Demands, LandMethod, Task, Workspace};
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, num::NonZeroU32};
 
@@ -24,6 +24,17 @@ impl Policy {
     /// Whether this host runs a shared board's tasks that bring their own commands.
     pub fn allows_commands(&self, profile: &ProfilePolicy) -> bool {
         self.defaults.limits.allow_commands || profile.limits.allow_commands
+    }
+
+    /// Whether this host runs the checks of a shared board's task. Those of its own config are no strangers.
+    pub fn allows_checks_of(&self, task: &Task, profile: &ProfilePolicy) -> bool {
+        let is_known = |argv: &Argv| {
+            let own = self.profiles.values().chain([&self.defaults]);
+            own.flat_map(|own| own.verify.iter().chain(&own.landing.land_verify))
+                .any(|own| own == argv)
+        };
+        self.allows_commands(profile)
+            || (task.verify.is_none() && task.gate.commands().all(is_known))
     }
 }
 
@@ -51,13 +62,27 @@ impl ProfilePolicy {
         Confinement::tightest(self.sandbox.as_ref(), task.sandbox.as_ref())
     }
 
+    /// What this profile and the task's own fields ask of its work.
+    pub fn demands_on(&self, task: &Task) -> Demands {
+        let LandingPolicy { land_verify, land_method, land_remote, .. } = self.landing.clone();
+        Demands {
+            check: task.verify.clone().or(self.verify.clone()),
+            land_check: land_verify,
+            review: task.review.unwrap_or(self.limits.review),
+            method: Some(land_method).filter(|method| *method != LandMethod::default()),
+            remote: land_remote,
+        }
+    }
+
     /// This profile's limits with the task's own laid over them.
     pub fn limits_for(&self, task: &Task) -> Limits {
         let limits = self.limits.clone();
         Limits {
             max_runtime: OrNone(task.max_runtime.or(limits.max_runtime.0)),
             failure_limit: task.failure_limit.unwrap_or(limits.failure_limit),
-            review: task.review.unwrap_or(limits.review),
+            review: task.review.unwrap_or(limits.review)
+                || task.gate.inherited.review
+                || (task.awaits_check() && task.gate.demands.review),
             require_change: task.require_change.or(limits.require_change),
             ..limits
         }
@@ -113,13 +138,6 @@ impl Default for LandingPolicy {
             land_batch: NonZeroU32::new(8).unwrap(),
             stack: false,
         }
-    }
-}
-
-impl LandingPolicy {
-    /// A pull request needs a remote, so it has one by default.
-    pub fn remote_for(&self, method: LandMethod) -> Option<String> {
-        self.land_remote.clone().or((method == LandMethod::Pr).then(|| "origin".into()))
     }
 }
 

@@ -27,7 +27,7 @@ impl Git {
 
     /// Moves no branch. The commits are held under `refs/kb/carried/`.
     pub fn unbundle(&self, file: &Path) -> Result<()> {
-        let listing = stdout(self.command(["bundle", "unbundle"]).arg(file).output()?);
+        let listing = stdout(self.writing()?.command(["bundle", "unbundle"]).arg(file).output()?);
         let listing = listing.with_context(|| {
             format!("{} is behind the other host's copy; fetch there", self.dir.display())
         })?;
@@ -38,6 +38,6 @@ impl Git {
 
     /// The caller holds the repository's lock, since others may carry the same commit.
     fn keep_carried(&self, commit: &str) -> Result<()> {
-        self.set_own_ref(&format!("refs/kb/carried/{commit}"), commit)
+        self.keep(&format!("refs/kb/carried/{commit}"), commit)
     }
 }

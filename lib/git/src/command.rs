@@ -7,7 +7,7 @@ use std::io::{self, Read, Seek, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Output, Stdio};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use tempfile::TempDir;
 
 /// Variables that would point git at another repository, as they do when a tick
@@ -52,10 +52,12 @@ pub trait Confinement: Send + Sync {
 pub struct Git {
     pub dir: PathBuf,
     /// With one, `dir` has the files. With none, git searches from `dir`.
-    git_dir: Option<PathBuf>,
+    pub(crate) git_dir: Option<PathBuf>,
     /// If it is known without asking.
-    pub common_dir: Option<PathBuf>,
-    variables: Vec<(&'static str, OsString)>,
+    pub(crate) common_dir: Option<PathBuf>,
+    /// For a user's repository: the folder in which new objects wait until they are kept.
+    pub(crate) unkept: Option<Arc<OnceLock<TempDir>>>,
+    variables: Vec<(String, OsString)>,
     settings: Vec<String>,
     confinement: Option<Arc<dyn Confinement>>,
 }
@@ -66,6 +68,7 @@ impl Git {
             dir: dir.into(),
             git_dir: None,
             common_dir: None,
+            unkept: None,
             variables: Vec::new(),
             settings: Vec::new(),
             confinement: None,
@@ -76,11 +79,6 @@ impl Git {
     /// it would find the user's checkout if the board lies inside that.
     pub fn workspace(path: &Path) -> Self {
         Self { git_dir: Some(".git".into()), ..Self::at(path) }
-    }
-
-    /// This repository, with another directory's files. Give it an index of its own.
-    pub fn over(&self, files: &Path) -> Result<Self> {
-        Ok(Self { git_dir: Some(self.common_dir()?), ..Self::at(files) })
     }
 
     pub fn confined(self, confinement: Option<Arc<dyn Confinement>>) -> Self {
@@ -124,21 +122,27 @@ impl Git {
 
     /// With an empty index, in a folder that is removed when it is dropped.
     pub fn with_new_index(&self) -> Result<(Self, TempDir)> {
-        let folder = match &self.confinement {
+        let folder = self.temporary_folder()?;
+        Ok((self.with_index(folder.path().join("index")), folder))
+    }
+
+    /// One that git can write to, even if it is confined.
+    pub(crate) fn temporary_folder(&self) -> Result<TempDir> {
+        Ok(match &self.confinement {
             Some(own) => {
                 tempfile::tempdir_in(own.scratch().context("cannot make a temporary folder")?)?
             }
             None => tempfile::tempdir()?,
-        };
-        Ok((self.with_index(folder.path().join("index")), folder))
+        })
     }
 
     pub fn with_variables(
         &self,
-        variables: impl IntoIterator<Item = (&'static str, impl Into<OsString>)>,
+        variables: impl IntoIterator<Item = (impl Into<String>, impl Into<OsString>)>,
     ) -> Self {
         let mut git = self.clone();
-        git.variables.extend(variables.into_iter().map(|(name, value)| (name, value.into())));
+        git.variables
+            .extend(variables.into_iter().map(|(name, value)| (name.into(), value.into())));
         git
     }
 
@@ -157,6 +161,10 @@ impl Git {
         command.arg("-C").arg(&self.dir).stdin(Stdio::null()).env("GIT_TERMINAL_PROMPT", "0");
         if let Some(git_dir) = &self.git_dir {
             command.arg("--git-dir").arg(git_dir).arg("--work-tree=.");
+        }
+        command.env("GIT_NO_REPLACE_OBJECTS", "1");
+        if let Some(folder) = self.unkept.as_ref().and_then(|folder| folder.get()) {
+            command.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", crate::keeping::quoted(folder.path()));
         }
         command.envs(self.variables.iter().cloned());
         for setting in SETTINGS.into_iter().chain(self.settings.iter().map(String::as_str)) {
@@ -262,7 +270,7 @@ impl Git {
     }
 }
 
-fn file_with(content: &[u8]) -> io::Result<File> {
+pub(crate) fn file_with(content: &[u8]) -> io::Result<File> {
     let mut file = tempfile::tempfile()?;
     file.write_all(content)?;
     file.rewind()?;

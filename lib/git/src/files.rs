@@ -4,9 +4,9 @@
 //! did to the real index or to its settings can hide a change, and its
 //! `index.lock` is no bar. Whatever still differs at the end is named as left out.
 
-use crate::Git;
 use crate::command::{checked, complaint, paths_in};
 use crate::submodules::Submodule;
+use crate::{Git, Rules};
 use anyhow::Result;
 use bytesize::ByteSize;
 use std::collections::{BTreeMap, BTreeSet};
@@ -24,6 +24,8 @@ const DISTRUST: [&str; 4] = [
 #[derive(Clone, Copy)]
 pub struct Reading<'a> {
     pub git: &'a Git,
+    /// With these, nothing in the git directory of `git` but its index has a say.
+    pub rules: Option<&'a Rules>,
     /// Whether the index of `git` is the directory's own.
     pub has_index: bool,
     pub head: &'a str,
@@ -66,7 +68,11 @@ struct Reader<'a> {
 }
 
 pub fn read(reading: Reading) -> Result<Files> {
-    let (staging, spare) = reading.git.with(DISTRUST).with_new_index()?;
+    let git = reading.git.with(DISTRUST);
+    let (staging, spare) = match reading.rules {
+        Some(rules) => git.neutral(rules)?,
+        None => git.with_new_index()?,
+    };
     let required =
         staging.run(["config", "--name-only", "--get-regexp", r"^filter\..*\.required$"]);
     let comparing =
@@ -169,6 +175,7 @@ impl Reader<'_> {
         let source = self.reading.repo.and_then(|repo| submodule.source(repo));
         let files = read(Reading {
             git: &inner,
+            rules: None,
             has_index: true,
             head: &head,
             base: base.as_deref(),

@@ -1,8 +1,8 @@
 //! Making, merging and comparing commits, with no working files.
 
-use crate::Git;
-use crate::command::{complaint, stdout};
-use anyhow::{Result, bail};
+use crate::command::stdout;
+use crate::{Applied, Change, Conflict, Git};
+use anyhow::Result;
 use std::process::Command;
 
 pub const KB_IDENTITY: [(&str, &str); 4] = [
@@ -12,10 +12,19 @@ pub const KB_IDENTITY: [(&str, &str); 4] = [
     ("GIT_COMMITTER_EMAIL", "kb@localhost"),
 ];
 
+/// A commit with two parents, or the later of the two if it has the other.
+#[derive(Default)]
 pub struct Merge {
-    /// Where there are conflicts, its files have git's markers.
     pub commit: String,
-    pub conflicts: Vec<String>,
+    /// As in [`Applied`](crate::Applied).
+    pub conflicts: Vec<Conflict>,
+    pub unmerged: Vec<u8>,
+}
+
+impl Merge {
+    pub fn clean(commit: &str) -> Self {
+        Self { commit: commit.into(), ..Self::default() }
+    }
 }
 
 impl Git {
@@ -42,35 +51,29 @@ impl Git {
         let message = message.replace('\0', "");
         let mut args = vec!["commit-tree", "--no-gpg-sign", "-m", &message, tree];
         args.extend(parents.iter().flat_map(|parent| ["-p", parent]));
-        self.committing()?.run(args)
+        self.committing()?.writing()?.run(args)
     }
 
-    /// Makes a commit only if neither holds the other.
+    /// Merges two commits by their history, and makes a third only if neither has the other.
     pub fn merge(&self, ours: &str, theirs: &str, message: &str) -> Result<Merge> {
-        for (later, earlier) in [(ours, theirs), (theirs, ours)] {
-            if self.contains(later, earlier)? {
-                return Ok(Merge { commit: later.into(), conflicts: Vec::new() });
-            }
-        }
-        let (tree, conflicts) = self.merge_trees(ours, theirs)?;
-        Ok(Merge { commit: self.commit_tree(&tree, &[ours, theirs], message)?, conflicts })
+        let shared = match self.merge_base(ours, theirs) {
+            Some(shared) if shared == theirs => return Ok(Merge::clean(ours)),
+            Some(shared) if shared == ours => return Ok(Merge::clean(theirs)),
+            Some(shared) => shared,
+            None => self.run(["hash-object", "-t", "tree", "/dev/null"])?,
+        };
+        self.carry(&Change::new(&shared, ours), theirs, message)
     }
 
-    /// The tree of their merge, and the files in it that have conflicts.
-    pub fn merge_trees(&self, ours: &str, theirs: &str) -> Result<(String, Vec<String>)> {
-        let flags = ["--write-tree", "--name-only", "--no-messages", "--allow-unrelated-histories"];
-        let output =
-            self.command(["merge-tree", "-z"]).args(flags).args([ours, theirs]).output()?;
-        let listing = String::from_utf8_lossy(&output.stdout);
-        let mut fields = listing.split_terminator('\0');
-        let (Some(code @ (0 | 1)), Some(tree)) = (output.status.code(), fields.next()) else {
-            bail!("git cannot merge {theirs} into {ours}: {}", complaint(&output));
-        };
-        let mut conflicts: Vec<String> = fields.map(Into::into).collect();
-        if code == 1 && conflicts.is_empty() {
-            conflicts.push("a renamed directory".into());
-        }
-        Ok((tree.into(), conflicts))
+    /// A commit that has the change on `onto`, and the history of both.
+    pub fn carry(&self, change: &Change, onto: &str, message: &str) -> Result<Merge> {
+        let Applied { tree, conflicts, unmerged } = self.apply(change, onto)?;
+        let commit = self.commit_tree(&tree, &[&change.commit, onto], message)?;
+        Ok(Merge { commit, conflicts, unmerged })
+    }
+
+    pub fn merge_base(&self, one: &str, other: &str) -> Option<String> {
+        if one == other { Some(one.into()) } else { self.run(["merge-base", one, other]).ok() }
     }
 
     /// A diff that `git apply` takes, whatever the user's settings are.

@@ -2,17 +2,30 @@
 //!
 //! Names that users give reach git as full ref names or after `--end-of-options`, never as options.
 
+mod audit;
 mod bundle;
+mod change;
 pub mod command;
+mod conflict;
 pub mod files;
 mod history;
+mod hooks;
+mod keeping;
+mod neutral;
+mod own_commits;
 mod refs;
 mod remote;
 mod repository;
 pub mod submodules;
 mod transfer;
+mod tree;
 
+pub use change::{Applied, Change};
 pub use command::{Confinement, Git, REPOSITORY_VARIABLES};
-pub use history::{KB_IDENTITY, LISTED};
-pub use remote::RemoteFailure;
+pub use conflict::Conflict;
+pub use history::{KB_IDENTITY, LISTED, Merge};
+pub use neutral::Rules;
+pub use own_commits::{OwnCommit, Replay};
+pub use remote::{RemoteFailure, push_line};
 pub use repository::{BadInput, check_branch_name, directories, place_of};
+pub use tree::{Difference, Entry};

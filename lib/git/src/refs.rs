@@ -7,7 +7,7 @@ use std::path::Path;
 
 impl Git {
     /// For a ref below `refs/kb/`. Nobody else sets those, so a lock that outlasts git's wait is stale.
-    pub fn set_own_ref(&self, name: &str, commit: &str) -> Result<()> {
+    pub(crate) fn set_own_ref(&self, name: &str, commit: &str) -> Result<()> {
         if self.run(["update-ref", name, commit]).is_err() {
             _ = fs::remove_file(self.common_dir()?.join(format!("{name}.lock")));
             self.run(["update-ref", name, commit])?;

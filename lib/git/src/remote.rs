@@ -1,7 +1,7 @@
-//! Talking to a remote. No ref of the repository changes.
+//! Talking to a remote. No branch of the repository moves.
 
 use crate::Git;
-use crate::command::{complaint, stdout};
+use crate::command::{complaint, file_with, stdout};
 use anyhow::Result;
 use std::process::Command;
 
@@ -31,8 +31,23 @@ impl Git {
         Ok(Some(tip))
     }
 
+    /// It fetches first, unless the remote branches that it knows have the commit.
+    pub fn is_on_a_remote(&self, commit: &str) -> Result<bool> {
+        let ask = ["for-each-ref", "--count=1", "--contains", commit, "refs/remotes"];
+        let is_known = || self.run(ask).is_ok_and(|found| !found.is_empty());
+        if !is_known() {
+            self.networked(["fetch", "--quiet", "--all", "--no-tags", "--no-auto-maintenance"])
+                .output()?;
+        }
+        Ok(is_known())
+    }
+
     pub fn remote_url(&self, remote: &str) -> Option<String> {
         self.run(["config", "--get", &format!("remote.{remote}.url")]).ok()
+    }
+
+    pub fn push_url(&self, remote: &str) -> Result<String> {
+        self.run(["remote", "get-url", "--push", "--", remote])
     }
 
     pub fn remote_tip(&self, remote: &str, branch: &str) -> Result<Option<String>> {
@@ -44,8 +59,18 @@ impl Git {
     }
 
     /// Never by force, so the remote takes it only if it has all that is on the branch there.
+    /// The `pre-push` hook is left to the caller, and so the upload of large files is done here.
     pub fn push(&self, remote: &str, commit: &str, branch: &str) -> Result<()> {
-        let mut push = self.networked(["push", "--quiet", "--no-follow-tags", "--", remote]);
+        if self.common_dir()?.join("lfs/objects").is_dir() && self.succeeds(["lfs", "version"])? {
+            let old = self.remote_tip(remote, branch)?;
+            let mut upload = self.networked(["lfs", "pre-push", remote]);
+            upload
+                .arg(self.push_url(remote)?)
+                .stdin(file_with(push_line(commit, branch, old.as_deref()).as_bytes())?);
+            talk(&mut upload, "cannot send large files to", remote)?;
+        }
+        let mut push =
+            self.networked(["push", "--quiet", "--no-follow-tags", "--no-verify", "--", remote]);
         talk(push.arg(format!("{commit}:refs/heads/{branch}")), "cannot push to", remote).map(drop)
     }
 
@@ -53,6 +78,12 @@ impl Git {
     fn networked<const N: usize>(&self, args: [&str; N]) -> Command {
         self.with(["http.lowSpeedLimit=1", "http.lowSpeedTime=60"]).command(args)
     }
+}
+
+/// What a `pre-push` hook reads. `old` is the branch's tip on the remote.
+pub fn push_line(commit: &str, branch: &str, old: Option<&str>) -> String {
+    let none = "0".repeat(commit.len());
+    format!("{commit} {commit} refs/heads/{branch} {}\n", old.unwrap_or(&none))
 }
 
 fn talk(command: &mut Command, failure: &str, remote: &str) -> Result<String> {

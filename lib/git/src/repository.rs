@@ -25,6 +25,7 @@ impl Git {
         match answer.split_once('\n').unwrap_or(("", &answer)) {
             ("", common_dir) => {
                 git.common_dir = Some(common_dir.into());
+                git.unkept = Some(Default::default());
                 Ok(git)
             }
             (prefix, _) => {
@@ -77,7 +78,18 @@ impl Git {
             list.split("\0\0").filter(|entry| entry.split('\0').any(|field| field == line));
         let places =
             entries.filter_map(|entry| entry.split('\0').next()?.strip_prefix("worktree "));
-        Ok(places.map(Into::into).collect())
+        places.map(|place| self.files_at(place.into())).collect()
+    }
+
+    /// Git lists the first checkout as the git directory, if that lies apart from it, as a
+    /// submodule's does. That path stays if nothing says where the files are.
+    fn files_at(&self, listed: PathBuf) -> Result<PathBuf> {
+        if listed != self.common_dir()? {
+            return Ok(listed);
+        }
+        let is_first = Path::new(&self.run(["rev-parse", "--absolute-git-dir"])?) == listed;
+        let inside = if is_first { self.clone() } else { Self::at(&listed) };
+        Ok(inside.run(["rev-parse", "--show-toplevel"]).map_or(listed, Into::into))
     }
 
     /// The directory that all worktrees of the repository share.

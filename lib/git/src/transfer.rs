@@ -14,7 +14,7 @@ const WORTH_A_PACK: u32 = 100;
 const COUNT_AT: u64 = 8;
 
 impl Git {
-    /// Takes all that `commit` needs, or fails. Both have `shared`, so its history is not sent.
+    /// Takes all that `commit` needs, for [`Git::keep`], or fails. Both have `shared`, so its history is not sent.
     pub fn take_from(&self, other: &Git, commit: &str, shared: Option<&str>) -> Result<()> {
         let wanted =
             shared.map_or(format!("{commit}\n"), |shared| format!("{commit}\n^{shared}\n"));
@@ -36,6 +36,6 @@ impl Git {
             _ => vec!["index-pack", "--stdin"],
         };
         read.extend(is_distrusted.then_some("--strict"));
-        self.feed_file(read, pack).map(drop)
+        self.writing()?.feed_file(read, pack).map(drop)
     }
 }

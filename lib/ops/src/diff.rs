@@ -2,7 +2,7 @@
 
 use crate::Client;
 use anyhow::Result;
-use kb_board::{Accepted, Board, Run, RunId, Status, Task, TaskRef, Work, invalid};
+use kb_board::{Board, Run, RunId, Seen, Status, Task, TaskRef, Work, invalid};
 use kb_host::git::{self, Draft, Git};
 use std::io::Read;
 use std::process::Stdio;
@@ -55,21 +55,6 @@ const BEYOND_BRANCH: &str =
     "this includes work that is not on the task's branch; `kb diff --committed` leaves it out";
 
 impl Client {
-    /// As [`Client::diff`], for someone who is about to accept the task: it ends at the commit that they would accept.
-    pub fn diff_to_judge(&self, board: &mut Board, name: &TaskRef, extent: Extent) -> Result<Diff> {
-        let diff = self.diff(board, name, extent)?;
-        let task = board.read(|tx| tx.in_brief(name))?;
-        let Some(work) = task.work.as_ref().filter(|_| task.awaits_review()) else {
-            return Ok(diff);
-        };
-        Ok(match git::with_added_commits(&diff.git, &task, work)? {
-            Some(added) if added.commit != diff.to => {
-                Diff { to: added.commit, caveat: Some(ADDED_TO.into()), ..diff }
-            }
-            _ => diff,
-        })
-    }
-
     /// The task's change as one attempt left it, committed or not.
     pub fn diff_of_run(&self, board: &mut Board, run: RunId) -> Result<Diff> {
         let (task, run, salvage) = board.read(|tx| {
@@ -104,29 +89,37 @@ impl Client {
         }
         let is_here = |run: Option<&Run>| run.map_or(Ok(false), |run| self.home.has(run, &host));
         let is_live = task.status == Status::Running
-            && task.pending_review.is_none()
+            && task.pending_review().is_none()
             && is_here(runs.last())?;
         if is_live && let Some(draft) = Draft::of(&self.home.worktree(task.id))? {
             return of_draft(&draft, committed);
         }
         let work = task.work.as_ref().ok_or_else(no_diff)?;
-        let diff = of_work(repo, &task, work, committed, is_here(last)?)?;
+        // Whoever is about to accept the task sees just what they would accept.
+        let is_judged = task.awaits_review() && !committed;
+        let added = if is_judged { git::with_added_commits(&repo, &task, work)? } else { None };
+        let work = added.as_ref().unwrap_or(work);
+        let mut diff = of_work(repo, &task, work, committed, is_here(last)?)?;
+        if added.is_some() {
+            diff.caveat = Some(ADDED_TO.into());
+        }
+        let seen = task.gate.seen.as_ref();
         match extent {
             Extent::ToReview if task.status == Status::Review => {
-                since(diff, task.accepted.as_ref(), work, SINCE_ACCEPTED)
+                since(diff, seen.filter(|seen| seen.was_accepted), work, SINCE_ACCEPTED)
             }
-            Extent::SinceReview => since(diff, task.last_reviewed.as_ref(), work, SINCE_REVIEW),
+            Extent::SinceReview => since(diff, seen, work, SINCE_REVIEW),
             _ => Ok(diff),
         }
     }
 }
 
-fn since(whole: Diff, seen: Option<&Accepted>, work: &Work, caveat: &str) -> Result<Diff> {
-    let Some(seen) = seen.filter(|seen| whole.git.commit(&seen.commit).is_some()) else {
+fn since(whole: Diff, seen: Option<&Seen>, work: &Work, caveat: &str) -> Result<Diff> {
+    let Some(seen) = seen.filter(|seen| whole.git.commit(&seen.change.commit).is_some()) else {
         return Ok(whole);
     };
     let caveats: Vec<_> = whole.caveat.iter().map(String::as_str).chain([caveat]).collect();
-    let from = git::accepted_on_base(&whole.git, seen, work)?;
+    let from = whole.git.apply(&seen.change, &work.base)?.tree;
     Ok(Diff { from, caveat: Some(caveats.join("; ")), ..whole })
 }
 

@@ -10,7 +10,7 @@ use kb_board::rules::waiting;
 use kb_board::store::TaskFilter;
 use kb_board::*;
 use kb_config::Config;
-use kb_host::git::{self, Change, Git};
+use kb_host::git::{self, Git, Submission};
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -59,7 +59,7 @@ impl Client {
     pub fn land(&self, names: &[TaskRef], choice: &Choice) -> Result<Queued> {
         let config = self.home.config()?;
         let mut board = self.home.open()?;
-        let mut asks = Vec::new();
+        let (mut asks, mut landed_already) = (Vec::new(), Vec::new());
         for name in names {
             board.read(|tx| authorize(tx, &self.actor, Action::Land, Some(name)))?;
             let task = aimed(board.read(|tx| tx.named(name))?, choice, &config)?;
@@ -68,13 +68,33 @@ impl Client {
                 Some(work) if is_judged => self.beside_branch(&mut board, &task, work)?,
                 _ => None,
             };
-            asks.push(Ask { branch: task.land.unwrap_or_default(), method: choice.method, work });
+            let was_dropped = was_dropped(&task)?;
+            if let Some(landed) = task
+                .landed
+                .as_ref()
+                .filter(|landed| !was_dropped && Some(&*landed.target.branch) == task.target())
+            {
+                landed_already.push(format!(
+                    "task {} has already landed, as {}",
+                    task.id,
+                    landed.url.as_ref().unwrap_or(&landed.commit)
+                ));
+            }
+            asks.push(Ask {
+                branch: task.land.unwrap_or_default(),
+                method: choice.method,
+                work,
+                was_dropped,
+            });
         }
         Ok(board.write(|tx| {
             let land = |(name, asked)| ask::land(tx, name, asked, &self.actor);
             let tasks: Vec<Task> =
                 names.iter().zip(asks).map(land).collect::<kb_board::Result<_>>()?;
-            Ok(Queued { warnings: warnings(tx, &tasks, &config)?, tasks })
+            Ok(Queued {
+                warnings: [landed_already, warnings(tx, &tasks, &config)?].concat(),
+                tasks,
+            })
         })?)
     }
 
@@ -116,7 +136,7 @@ impl Client {
             let Batch { tasks, settings, .. } = batch(task, config);
             let (change, run) = board.read(|tx| {
                 let run = tx.chosen_run(task.id, task.work.as_ref().map(|work| work.run))?;
-                Ok((Change::of(tx, task, tasks[0].method, &settings)?, run))
+                Ok((Submission::of(tx, task, tasks[0].method, &settings)?, run))
             })?;
             self.home.fetch_commits(board, &run, &repo)?;
             changes.push(change);
@@ -163,6 +183,16 @@ impl Client {
             let with_fate = |task: &Task| forecast(tx, task.clone(), fates.remove(&task.id));
             ordered.iter().map(with_fate).collect()
         })?)
+    }
+}
+
+/// On a shared board, only another host may have the repository.
+fn was_dropped(task: &Task) -> Result<bool> {
+    match (&task.landed, task.repo().filter(|repo| repo.is_dir())) {
+        (Some(landed), Some(repo)) if Some(&*landed.target.branch) == task.target() => {
+            git::has_dropped(&Git::repository(repo)?, landed)
+        }
+        _ => Ok(false),
     }
 }
 

@@ -54,7 +54,7 @@ impl Client {
         for name in names {
             let mut spec = Spec::default();
             let is_for_review =
-                self.home.open()?.read(|tx| tx.in_brief(name))?.pending_review.is_some();
+                self.home.open()?.read(|tx| tx.in_brief(name))?.pending_review().is_some();
             *(if is_for_review { &mut spec.reviewer } else { &mut spec.assignee }) =
                 Some(profile.into());
             tasks.push(

@@ -42,7 +42,7 @@ impl WorkspaceCheck {
                 Some(_) => Err(invalid!("`land` needs work in git; give the workspace clone:REPO")),
             };
         };
-        let remote = profile.landing.remote_for(profile.landing.land_method);
+        let remote = profile.landing.land_method.remote(profile.landing.land_remote.clone());
         let target = Target { branch: branch.clone(), remote };
         if !self.targets.insert((repo.into(), target.to_string())) {
             return Ok(());

@@ -27,6 +27,8 @@ pub struct Parent {
     pub task: Task,
     /// The run that left its work.
     pub work: Option<Run>,
+    /// What that work was built on, each with where it has landed since.
+    pub built_on: Vec<(BuiltOn, Option<Landed>)>,
     pub metadata: Option<serde_json::Value>,
     pub attachments: Vec<Attachment>,
 }
@@ -81,7 +83,12 @@ impl Facts {
             let runs = tx.runs(id)?;
             let work = runs.iter().rfind(|run| run.changes.is_some()).cloned();
             let metadata = runs.into_iter().next_back().and_then(|run| run.metadata);
-            Ok(Parent { task: tx.outline(id)?, work, metadata, attachments: tx.attachments(id)? })
+            let task = tx.outline(id)?;
+            let earlier = task.work.iter().flat_map(|work| &work.built_on);
+            let built_on = earlier
+                .map(|one| Ok((one.clone(), landing_of(tx, one)?)))
+                .collect::<Result<_>>()?;
+            Ok(Parent { task, built_on, work, metadata, attachments: tx.attachments(id)? })
         };
         let earlier = attempts(tx, task.id)?.into_iter().filter(|earlier| earlier.id != run.id);
         let mut facts = Self {
@@ -104,6 +111,13 @@ impl Facts {
         }
         Ok(facts)
     }
+}
+
+/// It is on its target if its task has landed, even one that has been reopened since.
+fn landing_of(tx: &Tx, work: &BuiltOn) -> Result<Option<Landed>> {
+    let task = tx.in_brief(&TaskRef::Id(work.task))?;
+    let earlier = task.landing.and_then(|landing| landing.earlier);
+    Ok(task.landed.or(earlier.filter(|earlier| earlier.work == work.change.commit)))
 }
 
 /// All are read if the latest are not enough to fill a brief, or begin in the middle of a conversation.

@@ -1,7 +1,7 @@
 //! What the checkout found, put at the top of a brief that is written already.
 
 use crate::handover::quoted;
-use kb_board::text;
+use kb_board::{Conflict, text};
 use kb_host::git::Surprise;
 use std::path::Path;
 use std::{fs, io};
@@ -21,12 +21,14 @@ pub fn prepend(brief: &Path, surprises: &[Surprise]) -> io::Result<()> {
 
 fn tell(surprise: &Surprise) -> String {
     match surprise {
-        Surprise::Conflicts(files) => format!(
+        Surprise::Conflicts(conflicts) => format!(
             "## Do this first: resolve a merge conflict\n\n\
              The work that this task builds on does not merge cleanly, and your workspace is in the \
              middle of that merge. Resolve the conflicts so that each side still does what it was \
-             meant to, and commit. Do not abort the merge.\n\n{}",
-            quoted("The files", &files.join("\n"), ROOM / 2, text::head)
+             meant to, and commit. Each path below has markers, even a file that is binary or that one \
+             side has deleted. Write what it should hold, or delete it; `git checkout --ours PATH` \
+             and `--theirs` each give one side.\n\n{}",
+            quoted("The files", &listed(conflicts), ROOM / 2, text::head)
         ),
         Surprise::MovedAside(path) => format!(
             "Your workspace had to be made again. All that was in the old one, ignored files \
@@ -34,4 +36,9 @@ fn tell(surprise: &Surprise) -> String {
             text::head(&text::inert(&path.display().to_string()), ROOM / 4)
         ),
     }
+}
+
+fn listed(conflicts: &[Conflict]) -> String {
+    let line = |conflict: &Conflict| format!("{} ({})\n", conflict.paths.join(", "), conflict.kind);
+    conflicts.iter().map(line).collect()
 }

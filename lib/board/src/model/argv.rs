@@ -10,6 +10,16 @@ use std::fmt;
 pub struct Argv(Vec<String>);
 
 impl Argv {
+    /// This command and then `next`, if this one succeeds. The shell gets their words as arguments.
+    pub fn and(&self, next: &Self) -> Self {
+        let marks = |first: usize, count: usize| {
+            Vec::from_iter((first..first + count).map(|at| format!("\"${{{at}}}\""))).join(" ")
+        };
+        let count = self.0.len();
+        let script = format!("{} && {}", marks(1, count), marks(count + 1, next.0.len()));
+        Self([&["sh".into(), "-c".into(), script, "sh".into()], &self.0[..], &next.0].concat())
+    }
+
     pub fn new(words: Vec<String>) -> Result<Self, String> {
         if words.first().is_none_or(String::is_empty) {
             return Err("the command names no program".into());

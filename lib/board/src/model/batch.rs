@@ -17,6 +17,8 @@ pub struct Batch {
     pub check: Option<Argv>,
     /// A digest of the check and of all in the config that it depends on.
     pub settings: String,
+    /// The tasks' profile, if the config lacks it. They then wait.
+    pub missing_profile: Option<String>,
     /// With one, the run checks only this commit of the target, to learn whose fault a failure was.
     pub baseline: Option<String>,
     /// What it checks has failed once, so `setup` runs again first.

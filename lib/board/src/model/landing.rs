@@ -20,6 +20,13 @@ crate::names! {
     }
 }
 
+impl LandMethod {
+    /// A pull request needs a remote, so it has one by default.
+    pub fn remote(self, named: Option<String>) -> Option<String> {
+        named.or((self == Self::Pr).then(|| "origin".into()))
+    }
+}
+
 /// A branch that work lands on.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Target {
@@ -81,8 +88,6 @@ pub struct Setback {
     pub target: Target,
     /// The target's commit that it was merged with.
     pub commit: String,
-    /// The base that its change was taken from. Null under the method `merge`, which takes its history.
-    pub base: Option<String>,
     pub reason: String,
     /// The files that conflict, or the end of what the check printed.
     pub files: Vec<String>,
@@ -102,6 +107,10 @@ crate::names! {
         Parent = "parent",
         /// It has a conflict, and another task has gone back for one in the same file.
         Turn = "turn",
+        /// This host's config lacks the task's profile.
+        NoProfile = "no_profile",
+        /// It names a submodule's commit that nobody else could fetch.
+        Submodule = "submodule",
         /// A remote or `gh` refused, or did not answer.
         Remote = "remote",
         /// Anything else, such as a step that was killed.

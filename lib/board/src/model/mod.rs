@@ -8,6 +8,7 @@ mod batch;
 mod ending;
 mod event;
 pub(crate) mod fields;
+mod gate;
 mod goal;
 mod host;
 mod landing;
@@ -27,8 +28,9 @@ mod task;
 mod work;
 mod workspace;
 
+pub use kb_git::{Change, Conflict};
 pub use {
-    actor::*, agent::*, argv::*, batch::*, ending::*, event::*, goal::*, host::*, landing::*,
-    lease::*, names::*, network::*, outcome::*, pause::*, reports::*, review::*, run::*,
-    salvage::*, sandbox::*, schedule::*, spec::*, task::*, work::*, workspace::*,
+    actor::*, agent::*, argv::*, batch::*, ending::*, event::*, gate::*, goal::*, host::*,
+    landing::*, lease::*, names::*, network::*, outcome::*, pause::*, reports::*, review::*,
+    run::*, salvage::*, sandbox::*, schedule::*, spec::*, task::*, work::*, workspace::*,
 };

@@ -1,7 +1,7 @@
 //! A piece of work and where it stands.
 
 use super::fields::with_task_fields;
-use super::{Accepted, Landed, Landing, NO_TARGET, PendingCheck, RunId, TaskId, Work};
+use super::{Approval, Approver, Gate, Landed, Landing, NO_TARGET, RunId, TaskId, Turn, Work};
 use crate::time::Time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -87,14 +87,7 @@ macro_rules! define_task {
             pub queued_on: Option<String>,
             /// What its latest attempt in a git workspace left.
             pub work: Option<Work>,
-            pub pending_check: Option<PendingCheck>,
-            /// The profile whose review it waits for, or is in.
-            pub pending_review: Option<String>,
-            pub reviewed: Option<super::Reviewed>,
-            /// Its work as a person last accepted it.
-            pub accepted: Option<Accepted>,
-            /// Its work as a person last accepted or rejected it.
-            pub last_reviewed: Option<Accepted>,
+            pub gate: Gate,
             pub landing: Option<Landing>,
             pub landed: Option<Landed>,
             /// That of the run which added it. Its own runs are confined at least as tightly.
@@ -112,17 +105,43 @@ impl Task {
         self.reviewer.as_deref().filter(|name| *name != super::NO_REVIEWER)
     }
 
+    /// Whether its next run, or its open one, is only its check.
+    pub fn awaits_check(&self) -> bool {
+        self.gate.turn == Some(Turn::Check)
+    }
+
+    /// The profile whose review it waits for, or is in.
+    pub fn pending_review(&self) -> Option<&str> {
+        match &self.gate.turn {
+            Some(Turn::Review(profile)) => Some(profile),
+            _ => None,
+        }
+    }
+
+    /// Who has approved its work as that is now.
+    pub fn approver(&self) -> Option<Approver> {
+        self.gate.approver_of(self.work.as_ref()?)
+    }
+
+    /// The word of a person or an agent is not replaced by that of the check.
+    pub(crate) fn approve(&mut self, by: Approver) {
+        if by != Approver::Check || self.approver().is_none() {
+            self.gate.approval =
+                self.work.as_ref().map(|work| Approval { change: work.change(), by });
+        }
+    }
+
     /// Whether a person can accept or reject it: it is in `review`, or its reviewer has not begun.
     pub fn awaits_review(&self) -> bool {
-        self.status == Status::Review || (self.pending_review.is_some() && self.run.is_none())
+        self.status == Status::Review || (self.pending_review().is_some() && self.run.is_none())
     }
 
     /// The task as its next run has it. To a reviewer it is an ordinary task of its own
     /// profile, with none of what was chosen for the author.
     pub fn for_next_run(&self) -> Cow<'_, Self> {
-        let Some(reviewer) = &self.pending_review else { return Cow::Borrowed(self) };
+        let Some(reviewer) = self.pending_review() else { return Cow::Borrowed(self) };
         Cow::Owned(Self {
-            assignee: Some(reviewer.clone()),
+            assignee: Some(reviewer.into()),
             command: None,
             verify: None,
             kept_env: None,
@@ -152,6 +171,15 @@ impl Task {
         self.land.as_deref().filter(|branch| *branch != NO_TARGET)
     }
 
+    /// That branch, with the remote that its gate has.
+    pub fn planned_target(&self) -> Option<super::Target> {
+        let super::Demands { method, remote, .. } = self.gate.in_force();
+        Some(super::Target {
+            branch: self.target()?.into(),
+            remote: method.unwrap_or_default().remote(remote),
+        })
+    }
+
     /// The answers that its question offers.
     pub fn options(&self) -> &[String] {
         self.question.as_ref().map_or(&[], |question| &question.options)
@@ -179,7 +207,7 @@ impl Task {
             Status::Done => false,
             Status::Landing => self.stack != Some(true),
             Status::Review => self.stack != Some(true) || self.reason.is_some(),
-            _ => self.stack != Some(true) || self.pending_review.is_none(),
+            _ => self.stack != Some(true) || self.pending_review().is_none(),
         }
     }
 

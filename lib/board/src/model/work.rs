@@ -2,6 +2,7 @@
 
 use super::{RunId, TaskId};
 use crate::text;
+use kb_git::{Change, Conflict};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
@@ -10,7 +11,9 @@ use std::path::PathBuf;
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Work {
     pub repo: PathBuf,
-    /// The commit that the change is measured from.
+    /// The commit of the repository's own history that it builds on.
+    pub start: String,
+    /// The commit that the change is measured from: `start`, with the changes in `built_on`.
     pub base: String,
     /// All that the worker left.
     pub commit: String,
@@ -29,26 +32,30 @@ pub struct Work {
     pub left_out: Vec<String>,
     /// Why it is not whole, or not on a shared board.
     pub error: Option<String>,
-    /// Files with a conflict that the worker was to resolve, and has not.
-    pub conflicts: Vec<String>,
-    /// Its parents' work, as that was when this was made.
+    /// Those that the worker was to settle, and has not.
+    pub conflicts: Vec<Conflict>,
+    /// The change that kb computed this one from, if nothing else went into it.
+    pub computed_from: Option<Change>,
+    /// The work of its ancestors, as that was when this was made, the earliest first.
     pub built_on: Vec<BuiltOn>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct BuiltOn {
     pub task: TaskId,
-    pub commit: String,
-}
-
-/// The commit that a person has accepted, and what its change was measured from.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Accepted {
-    pub base: String,
-    pub commit: String,
+    #[serde(flatten)]
+    pub change: Change,
 }
 
 impl Work {
+    pub fn change(&self) -> Change {
+        Change::new(&self.base, &self.commit)
+    }
+
+    pub fn conflicting_paths(&self) -> Vec<String> {
+        Conflict::paths_of(&self.conflicts)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.files.is_empty()
     }
@@ -78,18 +85,6 @@ pub enum Unpublished {
     /// A person added to it while the run was under way.
     BranchMoved,
     Refused(String),
-}
-
-crate::names! {
-    /// Why a task's next run is only its check.
-    pub enum PendingCheck {
-        /// Its worker succeeded, but what it left has not been checked as it now is.
-        Owed = "owed",
-        /// A person has accepted it with commits of their own.
-        Accepted = "accepted",
-        /// It is past its review, and only a parent's new work is to be merged in.
-        Restacked = "restacked",
-    }
 }
 
 /// What a run in a git workspace did to the task's branch.

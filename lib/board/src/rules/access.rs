@@ -141,10 +141,29 @@ fn as_run(tx: &Tx, lease: &Lease, action: Action, task: Option<&TaskRef>) -> Res
             refuse("a run cannot review its own task")
         }
         (Action::Unblock, _) if is_own => refuse("a run cannot unblock its own task"),
-        (Action::ChangeCheck, _) if is_own => refuse(
-            "a run cannot change the `verify` or `review` of its own task, \
+        (Action::Review, Some(id)) if !run.is_review() && are_kin(tx, &run, id)? => {
+            refuse("a run cannot review a task that it has added, nor one that has added its own")
+        }
+        (Action::ChangeCheck, Some(id)) if !tx.outline(id)?.is_draft() => refuse(
+            "a run cannot change the `verify` or `review` of a task, \
              nor its `reviewer`, `require_change`, `land` or `stack`",
         ),
+        (Action::EditField(name @ ("title" | "body" | "metadata")), Some(id))
+            if tx.latest_run(id)?.is_some() =>
+        {
+            refuse(format!(
+                "a run cannot change the `{name}` of a task that has started, \
+                 since its work is judged by that; use `kb comment`"
+            ))
+        }
+        // Until a task starts, its profile has its gate.
+        (Action::EditField("assignee"), Some(id))
+            if !is_own
+                && tx.outline(id)?.assignee.is_some()
+                && !sandbox::offspring(tx, &run)?.contains(&id) =>
+        {
+            refuse("a run can reassign only its own task and those that it has added")
+        }
         (Action::GiveCommand(field), _) if !run.limits.allow_commands => refuse(format!(
             "`{field}` may not be given from inside a run; name an `assignee`, \
              or set allow_commands = true in this run's profile"
@@ -155,6 +174,19 @@ fn as_run(tx: &Tx, lease: &Lease, action: Action, task: Option<&TaskRef>) -> Res
         )),
         _ => Ok(run),
     }
+}
+
+/// Whether one of the two tasks has added the other, itself or through others.
+fn are_kin(tx: &Tx, run: &Run, other: TaskId) -> Result<bool> {
+    for (mut later, earlier) in [(run.task, other), (other, run.task)] {
+        while let Some(adder) = tx.outline(later)?.added_by {
+            later = tx.task_of(adder)?.unwrap_or(earlier);
+            if later == earlier {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
 }
 
 fn as_reviewer(action: Action, is_own: bool) -> Result<()> {

@@ -13,19 +13,20 @@ pub(super) fn approve(tx: &Tx, task: &mut Task, news: Option<Work>, by: &Actor) 
         }
         task.work = Some(work);
     }
+    task.approve(if by.run_id().is_some() { Approver::Agent } else { Approver::Person });
     let work = task.work.as_ref();
-    task.accepted =
-        work.map(|work| Accepted { base: work.base.clone(), commit: work.commit.clone() });
-    task.last_reviewed.clone_from(&task.accepted);
+    task.gate.seen = work.map(|work| Seen { change: work.change(), was_accepted: true });
     let commit = work.map(|work| work.commit.clone());
     // On a shared board it also takes a run to put the commits there.
     let needs_run = |checked: &Work| {
         Some(&checked.commit) != commit.as_ref()
-            && (checked.verified || task.verify.is_some() || tx.is_shared)
+            && (checked.verified
+                || task.verify.is_some()
+                || task.gate.in_force().check.is_some()
+                || tx.is_shared)
     };
     let is_rechecked = checked.as_ref().is_some_and(needs_run);
-    let next =
-        if is_rechecked { Transition::Recheck(PendingCheck::Accepted) } else { Transition::Pass };
+    let next = if is_rechecked { Transition::Recheck } else { Transition::Pass };
     status::change(tx, task, next)?;
     tx.emit(task.id, EventKind::Accepted, json!({"by": by.run_id(), "commit": commit}))
 }

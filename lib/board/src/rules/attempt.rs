@@ -29,12 +29,13 @@ pub(super) fn finish(
     outcome: Outcome,
     mut ending: Ending,
 ) -> Result<()> {
-    let review = review_for(task, run, &ending);
+    let was_accepted = run.kind == RunKind::Check && task.approver() == Some(Approver::Person);
     work::absorb(task, run, &ending);
+    let review = review_for(task, run, &ending, was_accepted);
     if run.has_worker() {
         task.unread_comments = run.unread_comments;
     }
-    if (outcome == Outcome::Completed || task.pending_check.is_some()) && run.summary.is_none() {
+    if (outcome == Outcome::Completed || task.awaits_check()) && run.summary.is_none() {
         let last_lines =
             || text::last_lines(&ending.salvage.stdout_tail, SUMMARY_LINES, SUMMARY_BYTES);
         run.summary = if run.agent.is_some() { ending.summary.take() } else { last_lines() };
@@ -57,19 +58,19 @@ pub(super) fn finish(
     move_task(tx, task, run, outcome, review)
 }
 
-fn review_for(task: &Task, run: &Run, ending: &Ending) -> Review {
+fn review_for(task: &Task, run: &Run, ending: &Ending, was_accepted: bool) -> Review {
     if let Some(doubt) = work::doubt(task, run, ending) {
         return Review::Because(doubt);
     }
     match task.reviewer() {
         // It must not land before the person who asked for it can have it.
         _ if run.request == Some(Request::Take) => Review::AsAsked,
-        _ if work::is_accepted(task, ending) => Review::No,
-        // It has changed since a person accepted it.
-        _ if run.is_supervised() && task.pending_check == Some(PendingCheck::Accepted) => {
-            Review::AsAsked
+        _ if task.approver() == Some(Approver::Person) => Review::No,
+        // It has changed since.
+        _ if was_accepted => Review::AsAsked,
+        Some(profile) if run.is_supervised() && task.approver() != Some(Approver::Agent) => {
+            Review::ByAgent(profile.into())
         }
-        Some(profile) if run.is_supervised() => Review::ByAgent(profile.into()),
         _ if run.limits.review => Review::AsAsked,
         _ => Review::No,
     }
@@ -96,17 +97,16 @@ fn move_task(tx: &Tx, task: &mut Task, run: &Run, outcome: Outcome, review: Revi
                 && let Some(parent) = status::reworked_parent(tx, task)?
             {
                 next_event = Some((EventKind::Restacked, json!({"parent": parent})));
-                Transition::Recheck(match review {
-                    Review::No => PendingCheck::Restacked,
-                    _ => PendingCheck::Owed,
-                })
+                Transition::Recheck
             } else if let Review::No = review {
+                task.approve(if run.is_supervised() { Approver::Check } else { Approver::Person });
                 Transition::Pass
             } else if let Review::ByAgent(profile) = review {
                 Transition::Submit(profile)
             } else {
                 // What an agent found is of older work.
-                task.reviewed = None;
+                task.gate.reviewed =
+                    task.gate.reviewed.take().filter(|_| task.approver().is_some());
                 let details =
                     json!({"summary": short(&run.summary), "reason": short(&task.reason)});
                 next_event = Some((EventKind::Review, details));

@@ -95,7 +95,7 @@ fn add_late_salvage(tx: &Tx, mut run: Run, ending: Ending) -> Result<()> {
     tx.save_run(&run)?;
     let mut task = tx.task(run.task)?;
     if task.status != Status::Done
-        && task.pending_review.is_none()
+        && task.pending_review().is_none()
         && tx.latest_run(task.id)?.is_some_and(|latest| latest.id == run.id)
     {
         work::absorb(&mut task, &run, &ending);

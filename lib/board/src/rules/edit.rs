@@ -24,16 +24,17 @@ pub fn edit(tx: &Tx, name: &TaskRef, spec: Spec, unset: &[Field], by: &Actor) ->
     }
     spec.apply(&mut task, tx.now.wall);
 
-    if task.verify != before.verify
+    let has_new_checks = task.verify != before.verify
         || task.review != before.review
         || task.reviewer != before.reviewer
         || task.require_change != before.require_change
         || task.land != before.land
-        || task.stack != before.stack
-    {
+        || task.stack != before.stack;
+    if has_new_checks {
         status::refuse_while_landing(&before)?;
         authorize(tx, by, Action::ChangeCheck, Some(name))?;
     }
+    settle_gate(&before, &mut task, by);
     if task.status == Status::Running
         && (&task.workspace, &task.branch) != (&before.workspace, &before.branch)
     {
@@ -49,9 +50,9 @@ pub fn edit(tx: &Tx, name: &TaskRef, spec: Spec, unset: &[Field], by: &Actor) ->
         return Err(invalid!("`key` already names task {}", other.id));
     }
     if task.reviewer != before.reviewer && task.awaits_review() && task.status != Status::Review {
-        task.pending_review = task.reviewer().map(Into::into);
+        task.gate.turn = task.reviewer().map(|name| Turn::Review(name.into()));
         let next =
-            if task.pending_review.is_some() { Transition::Queue } else { Transition::Review };
+            if task.pending_review().is_some() { Transition::Queue } else { Transition::Review };
         status::apply(&mut task, next, tx.now.wall)?;
     } else if task.status == Status::Ready {
         status::apply(&mut task, Transition::Queue, tx.now.wall)?;
@@ -64,7 +65,7 @@ pub fn edit(tx: &Tx, name: &TaskRef, spec: Spec, unset: &[Field], by: &Actor) ->
     let fields = new.as_object().into_iter().flatten();
     let changed: Vec<_> =
         fields.filter(|(field, value)| old[field] != **value).map(|(field, _)| field).collect();
-    for field in changed.iter().filter(|field| **field != "status") {
+    for field in changed.iter().filter(|field| !["status", "gate"].contains(&field.as_str())) {
         authorize(tx, by, Action::EditField(field), Some(name))?;
     }
     if task.body != before.body {
@@ -78,14 +79,34 @@ pub fn edit(tx: &Tx, name: &TaskRef, spec: Spec, unset: &[Field], by: &Actor) ->
     Ok(task)
 }
 
+/// A person who edits a demand means it. A run that hands a task on leaves its gate as it was.
+fn settle_gate(before: &Task, task: &mut Task, by: &Actor) {
+    let is_handed_on = task.assignee != before.assignee;
+    let gate = &mut task.gate;
+    if by.run_id().is_some() {
+        if is_handed_on {
+            gate.inherited = gate.in_force();
+        }
+        return;
+    }
+    if is_handed_on {
+        gate.demands = Demands::default();
+    }
+    for demands in [&mut gate.demands, &mut gate.inherited] {
+        if task.verify != before.verify {
+            (demands.check, demands.land_check) = (None, None);
+        }
+        demands.review &= task.review == before.review;
+    }
+}
+
 /// A task in another place starts again. One that stays cannot have its start changed.
 fn settle_work(tx: &Tx, before: &Task, task: &mut Task) -> Result<()> {
     let has_moved = (&task.workspace, &task.branch) != (&before.workspace, &before.branch);
     let is_judged = (task.awaits_review() || task.status == Status::Landing) && task.work.is_some();
     if has_moved && !is_judged {
         task.work = None;
-        task.pending_check = None;
-        task.accepted = None;
+        task.gate = Gate { inherited: task.gate.inherited.clone(), ..Gate::default() };
         task.landing = None;
     } else if has_moved {
         return Err(wrong_status(

@@ -145,7 +145,7 @@ pub(super) fn advance(tx: &Tx, goal: &mut Task) -> Result<()> {
         }
     }
     if goal.verify.is_some() {
-        status::change(tx, goal, Transition::Recheck(PendingCheck::Owed))?;
+        status::change(tx, goal, Transition::Recheck)?;
         return tx.emit(goal.id, EventKind::Promoted, json!({}));
     }
     status::change(tx, goal, Transition::Finish)?;

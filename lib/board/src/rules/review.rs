@@ -102,8 +102,8 @@ pub fn reject(tx: &Tx, name: &TaskRef, reason: &str, by: &Actor) -> Result<Task>
         ));
     }
     status::refuse_while_landing(&task)?;
-    task.last_reviewed =
-        task.work.clone().map(|work| Accepted { base: work.base, commit: work.commit });
+    task.gate.seen =
+        task.work.as_ref().map(|work| Seen { change: work.change(), was_accepted: false });
     status::change(tx, &mut task, Transition::Reset)?;
     notes::insert_comment(tx, &task, &by.name(), format!("Rejected in review: {reason}"), by)?;
     tx.emit(task.id, EventKind::Rejected, json!({"reason": text::head(reason, bounds::NOTE)}))?;

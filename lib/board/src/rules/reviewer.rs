@@ -43,13 +43,15 @@ pub(super) fn finish(
         EventKind::Reviewed,
         json!({"verdict": reviewed.verdict, "round": reviewed.round, "summary": reviewed.findings}),
     )?;
-    task.reviewed = Some(reviewed.clone());
+    task.gate.reviewed = Some(reviewed.clone());
 
     let limits = tx.chosen_run(task.id, None)?.limits;
     match reviewed.verdict {
         Some(VerdictKind::Accepted) => {
             let is_wanted = run.request == Some(Request::Take);
-            pass(tx, task, run, is_wanted || task.review.unwrap_or(limits.review))
+            let is_asked = task.review.unwrap_or(limits.review) || task.gate.inherited.review;
+            task.approve(Approver::Agent);
+            pass(tx, task, run, is_wanted || is_asked)
         }
         Some(_) if reviewed.round < limits.max_review_rounds.get() => send_back(tx, task, run),
         Some(_) => {
@@ -62,7 +64,7 @@ pub(super) fn finish(
 
 fn round_of(task: &Task, run: &Run, has_verdict: bool) -> Reviewed {
     let last_rejection =
-        task.reviewed.as_ref().filter(|last| last.verdict == Some(VerdictKind::Rejected));
+        task.gate.reviewed.as_ref().filter(|last| last.verdict == Some(VerdictKind::Rejected));
     Reviewed {
         run: run.id,
         profile: run.profile.clone().unwrap_or_default(),
@@ -74,8 +76,7 @@ fn round_of(task: &Task, run: &Run, has_verdict: bool) -> Reviewed {
 
 fn pass(tx: &Tx, task: &mut Task, run: &Run, needs_a_person: bool) -> Result<()> {
     if let Some(parent) = status::reworked_parent(tx, task)? {
-        let pending = if needs_a_person { PendingCheck::Owed } else { PendingCheck::Restacked };
-        status::change(tx, task, Transition::Recheck(pending))?;
+        status::change(tx, task, Transition::Recheck)?;
         return tx.emit(run, EventKind::Restacked, json!({"parent": parent}));
     }
     if needs_a_person {

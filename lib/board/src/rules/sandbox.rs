@@ -38,6 +38,8 @@ pub(super) fn objection(own: &Task, run: &Run, spec: &Spec) -> Option<String> {
         "a `workspace` other than scratch or its own; leave that out".into()
     } else if spec.branch.is_some() {
         "a `branch`".into()
+    } else if spec.base.is_some() && spec.base != own.base.clone().or(own.queued_on.clone()) {
+        "a `base` other than its own".into()
     } else if spec.land.as_ref().is_some_and(lands_elsewhere) {
         "a `land` other than its own, or that with a `verify` or `command`".into()
     } else if spec.review == Some(false) && run.limits.review {

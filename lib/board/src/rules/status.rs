@@ -5,8 +5,7 @@
 
 use crate::time::Time;
 use crate::{
-    Error, EventKind, Hold, Landing, PendingCheck, Question, Result, RunId, Status, Task, Tx,
-    invalid,
+    Error, EventKind, Hold, Landing, Question, Result, RunId, Status, Task, Turn, Tx, invalid,
 };
 use serde_json::json;
 
@@ -24,7 +23,7 @@ pub enum Transition {
     /// As `Reset`, from `landing` or a reviewer's run, and with its rounds of those still counted.
     SendBack,
     /// Back to the queue, for its check alone.
-    Recheck(PendingCheck),
+    Recheck,
     /// Back to the queue, for a review by this profile.
     Submit(String),
     Review,
@@ -51,7 +50,7 @@ impl Transition {
             Self::Reset => matches!(status, Review | Landing | Blocked),
             Self::Reopen => status.is_final(),
             Self::SendBack => matches!(status, Running | Landing),
-            Self::Recheck(_) => !matches!(status, Ready | Cancelled),
+            Self::Recheck => !matches!(status, Ready | Cancelled),
             Self::Pass => matches!(status, Running | Review | Landing | Blocked | Done),
             Self::AwaitTasks => matches!(status, Running | Review | Blocked | Done),
             Self::Finish => matches!(status, Todo | Landing),
@@ -121,13 +120,11 @@ pub(super) fn tell_children(tx: &Tx, task: &Task, held: bool) -> Result<()> {
 /// Each child that has finished on older work of `parent`, and has not landed, is checked again on the new.
 fn restack_children(tx: &Tx, parent: &Task) -> Result<()> {
     for child in tx.children_in_brief(parent.id)? {
-        let pending = match child.status {
-            Status::Review => PendingCheck::Owed,
-            Status::Landing | Status::Done => PendingCheck::Restacked,
-            _ => continue,
-        };
+        if !matches!(child.status, Status::Review | Status::Landing | Status::Done) {
+            continue;
+        }
         if is_behind(&child, parent) && child.landed.is_none() && child.landing_run().is_none() {
-            change(tx, &mut tx.task(child.id)?, Transition::Recheck(pending))?;
+            change(tx, &mut tx.task(child.id)?, Transition::Recheck)?;
             tx.emit(child.id, EventKind::Restacked, json!({"parent": parent.id}))?;
         }
     }
@@ -139,7 +136,10 @@ pub(super) fn is_behind(child: &Task, parent: &Task) -> bool {
     let (Some(ours), Some(theirs)) = (&child.work, &parent.work) else { return false };
     parent.stack == Some(true)
         && !parent.holds_children()
-        && ours.built_on.iter().any(|old| old.task == parent.id && old.commit != theirs.commit)
+        && ours
+            .built_on
+            .iter()
+            .any(|old| old.task == parent.id && old.change.commit != theirs.commit)
 }
 
 /// As [`change`], for a caller that stores the task in its own way.
@@ -165,10 +165,10 @@ pub(super) fn apply(task: &mut Task, transition: Transition, now: Time) -> Resul
             task.retry_at = at;
             task.queued_status(now)
         }
-        Transition::Recheck(pending) => {
+        Transition::Recheck => {
             task.reason = None;
             task.archived_at = None;
-            task.pending_check = Some(pending);
+            task.gate.turn = Some(Turn::Check);
             task.queued_status(now)
         }
         Transition::AwaitTasks => {
@@ -178,11 +178,12 @@ pub(super) fn apply(task: &mut Task, transition: Transition, now: Time) -> Resul
             Status::Todo
         }
         Transition::Submit(reviewer) => {
-            task.pending_review = Some(reviewer);
+            task.gate.turn = Some(Turn::Review(reviewer));
             task.queued_status(now)
         }
         Transition::Reset | Transition::Reopen | Transition::SendBack => {
-            task.pending_check = None;
+            task.gate.turn = None;
+            task.gate.approval = None;
             task.archived_at = None;
             task.reason = None;
             task.result = None;
@@ -196,6 +197,12 @@ pub(super) fn apply(task: &mut Task, transition: Transition, now: Time) -> Resul
             Status::Review
         }
         Transition::Pass if task.target().is_some() && task.has_work_to_land() => {
+            if task.approver().is_none() {
+                return Err(Error::Impossible(format!(
+                    "the work of task {} has no approval",
+                    task.id
+                )));
+            }
             task.reason = None;
             task.archived_at = None;
             Status::Landing
@@ -228,17 +235,17 @@ fn forget_goal(task: &mut Task, transition: &Transition) {
     let Some(plan) = &mut task.plan else { return };
     match transition {
         Transition::Reset | Transition::Reopen => plan.rounds = 0,
-        Transition::Recheck(_) | Transition::Pass | Transition::Finish => task.held = None,
+        Transition::Recheck | Transition::Pass | Transition::Finish => task.held = None,
         _ => {}
     }
 }
 
 fn forget_review(task: &mut Task, transition: &Transition) {
     if !matches!(transition, Transition::Queue | Transition::Start(_) | Transition::Retry(_)) {
-        task.pending_review = None;
+        task.gate.turn.take_if(|turn| *turn != Turn::Check);
     }
     if matches!(transition, Transition::Reset | Transition::Reopen) {
-        task.reviewed = None;
+        task.gate.reviewed = None;
     }
 }
 
@@ -256,7 +263,7 @@ fn forget_landing(task: &mut Task, transition: &Transition) {
         Transition::Reopen => {
             let earlier = task.landed.take().or(landing.earlier);
             landing = Landing { method: landing.method, earlier, ..Landing::default() };
-            task.accepted = None;
+            task.gate.seen.iter_mut().for_each(|seen| seen.was_accepted = false);
         }
         _ => {}
     }

@@ -9,7 +9,7 @@ pub fn make_check_if_pending(tx: &Tx, task: &Task, run: &mut Run) -> Result<()> 
     // A commit can be checked on any host, and other files only where they are.
     let has_files =
         task.repo().is_some() || task.is_goal() || task.last_host.as_ref() == Some(&run.host);
-    if task.pending_check.is_none() || !has_files {
+    if !task.awaits_check() || !has_files {
         return Ok(());
     }
     run.kind = RunKind::Check;
@@ -33,7 +33,7 @@ pub fn examine(task: &Task, run: &Run, ending: &Ending, conclusion: Conclusion) 
         error: Some(error),
     };
     if let Some(work) = ending.work.as_ref().filter(|work| !work.conflicts.is_empty()) {
-        let files = work.conflicts.join(", ");
+        let files = work.conflicting_paths().join(", ");
         let error =
             format!("the merge is not finished; it has conflicts in: {}", text::head(&files, 900));
         // A run of the check alone had no worker to finish it.
@@ -75,7 +75,7 @@ pub fn doubt(task: &Task, run: &Run, ending: &Ending) -> Option<String> {
         };
         return Some(format!("the branch {} was not set to the work: {why}", work.branch));
     }
-    if is_accepted(task, ending) {
+    if task.approver() == Some(Approver::Person) {
         return None;
     }
     if let Some(error) = &work.error {
@@ -85,19 +85,8 @@ pub fn doubt(task: &Task, run: &Run, ending: &Ending) -> Option<String> {
     (must_change && work.is_empty()).then(|| "it reported success, but changed nothing".into())
 }
 
-/// Whether a person has accepted what the run has checked, but for its parents' new work.
-pub fn is_accepted(task: &Task, ending: &Ending) -> bool {
-    let commit = |work: &Option<Work>| work.as_ref().map(|work| work.commit.clone());
-    match task.pending_check {
-        Some(PendingCheck::Accepted) => commit(&task.work) == commit(&ending.work),
-        Some(PendingCheck::Restacked) => true,
-        Some(PendingCheck::Owed) | None => false,
-    }
-}
-
 /// Gives the task what a closed run left, and notes whether only its check remains.
 pub fn absorb(task: &mut Task, run: &Run, ending: &Ending) {
-    task.pending_check = pending_check(task, run, ending);
     if let Some(work) = &ending.work {
         let verified = ending.course.step == Step::Verify && ending.course.went_well();
         // A check finds the leftovers committed, but it was still kb that did so.
@@ -105,25 +94,33 @@ pub fn absorb(task: &mut Task, run: &Run, ending: &Ending) {
             task.work.as_ref().is_some_and(|old| old.commit == work.commit && old.uncommitted);
         let uncommitted = work.uncommitted || was_uncommitted;
         task.work = Some(Work { run: run.id, verified, uncommitted, ..work.clone() });
+        task.gate.approval = task.gate.approval.take().and_then(|old| carried(old, work));
     }
+    task.gate.turn = still_needs_check(task, run, ending).then_some(Turn::Check);
 }
 
-fn pending_check(task: &Task, run: &Run, ending: &Ending) -> Option<PendingCheck> {
+/// An approval passes only to what kb has computed from the very change that it names.
+fn carried(approval: Approval, work: &Work) -> Option<Approval> {
+    (work.computed_from.as_ref() == Some(&approval.change))
+        .then(|| Approval { change: work.change(), ..approval })
+}
+
+fn still_needs_check(task: &Task, run: &Run, ending: &Ending) -> bool {
     let was_not_judged = matches!(run.outcome, Some(Outcome::Reclaimed | Outcome::SpawnFailed));
     let needs_worker = run.cause == Some(Cause::MergeConflict);
     if !was_not_judged
         || needs_worker
         || matches!(run.kind, RunKind::Delegated | RunKind::Manual | RunKind::Plan)
     {
-        return None;
+        return false;
     }
-    let has_same_work = ending.work.is_none() || is_accepted(task, ending);
+    let has_same_work = ending.work.is_none() || task.approver().is_some();
     if run.started_at.is_none() || (run.kind == RunKind::Check && has_same_work) {
-        return task.pending_check;
+        return task.awaits_check();
     }
     // Work that is not whole, as after a power cut, needs its worker again and not only a check.
     let is_saved =
         task.repo().is_none() || ending.work.as_ref().is_some_and(|work| work.error.is_none());
     let has_succeeded = conclude::worker_succeeded(run.verdict, run.limits.finish, &ending.course);
-    (is_saved && has_succeeded).then_some(PendingCheck::Owed)
+    is_saved && has_succeeded
 }

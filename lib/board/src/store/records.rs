@@ -16,13 +16,14 @@ pub trait Record: Sized {
 }
 
 /// Maps a struct to a table. It does not compile unless it names every field,
-/// as a column or after `apart:`, for one that is kept in another table.
+/// as a column or after `apart:`, for one that is kept in another table. A `derived`
+/// column is written from the method of that name, for indexes to use.
 macro_rules! record {
-    ($type:ident in $table:literal by $key:ident: $first:ident $(, $column:ident)* $(; apart: $($apart:ident),*)?) => {
+    ($type:ident in $table:literal by $key:ident: $first:ident $(, $column:ident)* $(; apart: $($apart:ident),*; derived: $derived:ident)?) => {
         impl Record for $type {
             const TABLE: &str = $table;
             const KEY: &str = stringify!($key);
-            const COLUMNS: &str = concat!(stringify!($first) $(, ",", stringify!($column))*);
+            const COLUMNS: &str = concat!(stringify!($first) $(, ",", stringify!($column))* $(, ",", stringify!($derived))?);
 
             fn from_row(row: &dyn Row) -> Result<Self> {
                 let mut columns = 0..;
@@ -36,7 +37,7 @@ macro_rules! record {
             }
 
             fn with_params<T>(&self, then: impl FnOnce(Params) -> T) -> T {
-                then(&[&self.$key, &self.$first $(, &self.$column)*])
+                then(&[&self.$key, &self.$first $(, &self.$column)* $(, &self.$derived())?])
             }
         }
     };
@@ -47,9 +48,9 @@ macro_rules! task_record {
         record!(Task in "tasks" by id: status, run, priority, waiting_on, not_before, retry_at, key,
             title, consecutive_failures, free_retries, added_by, followup_depth, delegated,
             created_at, updated_at, archived_at, last_host, reason, result, skills, queued_on, work,
-            pending_check, accepted, landing, landed, sandbox, unread_comments, question, pending_review, reviewed, plan,
-            goal, held, after, kept_env, last_reviewed $(, $name)*;
-            apart: parents, body);
+            gate, landing, landed, sandbox, unread_comments, question, plan,
+            goal, held, after, kept_env $(, $name)*;
+            apart: parents, body; derived: pending_review);
     };
 }
 with_task_fields!(task_record);

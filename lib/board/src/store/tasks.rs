@@ -290,6 +290,7 @@ impl Tx<'_> {
                 "land",
                 "stack",
                 "reviewer",
+                "gate",
                 "pending_review",
                 "updated_at",
             ]

@@ -3,10 +3,9 @@
 use crate::limits::Limits;
 use crate::time::{Awake, Span, Time, Window};
 use crate::{
-    Accepted, Agent, Argv, Attempt, Batch, Cause, Changes, Confinement, EventId, Hold, KeptEnv,
-    Landed, Landing, Outcome, PendingCheck, Plan, Progress, Question, QueueState, Request,
-    Reviewed, Role, RunId, RunKind, Salvage, Status, Task, TaskId, Usage, VerdictKind, Work,
-    Workspace,
+    Agent, Argv, Attempt, Batch, Cause, Changes, Confinement, EventId, Gate, Hold, KeptEnv, Landed,
+    Landing, Outcome, Plan, Progress, Question, QueueState, Request, Role, RunId, RunKind, Salvage,
+    Status, Task, TaskId, Usage, VerdictKind, Work, Workspace,
 };
 use std::{borrow::Cow, num::NonZeroU32, time::Duration};
 
@@ -72,7 +71,7 @@ columns!(Window as Int: |span| span.0.as_millis() as i64,
     |millis| Ok(Span(Duration::from_millis(millis as u64))));
 columns!(f64 as Real: |value| *value, |number| Ok(number));
 columns!(String as Text: |text| text.into(), |text| Ok(text.into_owned()));
-columns!(Status, Outcome, Cause, VerdictKind, Request, Role, RunKind, PendingCheck, Hold as Text:
+columns!(Status, Outcome, Cause, VerdictKind, Request, Role, RunKind, Hold as Text:
     |name| name.as_str().into(), |text| text.parse());
 columns!(Workspace as Text: |place| place.to_string().into(), |text| text.parse());
 columns!(Vec<u8> as Bytes: |bytes| bytes.into(), |bytes| Ok(bytes.into_owned()));
@@ -150,6 +149,27 @@ macro_rules! json_columns {
 }
 
 json_columns!(Agent, Argv, Changes, Limits, Progress, Salvage, Usage, Work);
-json_columns!(Accepted, Batch, Confinement, Landed, Landing, Plan, Question, QueueState, Reviewed);
+json_columns!(Batch, Confinement, Landed, Landing, Plan, Question, QueueState);
 json_columns!(KeptEnv, Task);
 json_columns!(serde_json::Value, Vec<String>, Vec<TaskId>);
+
+/// Most tasks of a large board ask for nothing, and have a null.
+impl Put for Gate {
+    fn put(&self) -> SqlValue<'_> {
+        if *self == Self::default() {
+            return SqlValue::Null(Kind::Text);
+        }
+        SqlValue::Text(serde_json::json!(self).to_string().into())
+    }
+
+    fn kind() -> Kind {
+        Kind::Text
+    }
+}
+
+impl Get for Gate {
+    fn get(value: SqlValue) -> Result<Self, String> {
+        let text: Option<String> = Get::get(value)?;
+        text.map_or(Ok(Self::default()), |text| serde_json::from_str(&text).map_err(why))
+    }
+}

@@ -39,7 +39,7 @@ impl Model {
     pub fn note_start(&mut self, at: usize) {
         let parents = self.state.task(self.workers[at].task).parents.iter();
         let work_of = |&task: &TaskId| {
-            Some(BuiltOn { task, commit: self.state.task(task).work.clone()?.commit })
+            Some(BuiltOn { task, change: self.state.task(task).work.clone()?.change() })
         };
         self.workers[at].built_on = parents.filter_map(work_of).collect();
     }

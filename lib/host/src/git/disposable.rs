@@ -4,10 +4,9 @@
 //! holds nobody's work, so at any doubt it is made again.
 
 use super::{Git, Record, clone, copied, record, submodules};
-use crate::{if_exists, setup_mark};
+use crate::{remove_whole, setup_mark};
 use anyhow::{Context, Result};
 use kb_board::text;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 pub struct Disposable<'a> {
@@ -22,7 +21,7 @@ pub struct Disposable<'a> {
 impl Disposable<'_> {
     /// Leaves it on its branch at `commit`, with no other file that git would notice.
     pub fn show(&self, commit: &str) -> Result<()> {
-        self.repo.set_own_ref(&holder(self.path), commit)?;
+        self.repo.keep(&holder(self.path), commit)?;
         match record(self.path).read()? {
             // The record's time tells `kb gc` when the workspace was last used.
             Some(known) if self.update(commit, &known).is_ok() => record(self.path).write(&known),
@@ -34,7 +33,7 @@ impl Disposable<'_> {
         let Self { repo, path, .. } = *self;
         record(path).remove()?;
         setup_mark::remove(path)?;
-        if_exists(fs::remove_dir_all(path))?;
+        remove_whole(path)?;
         let mut known = Record {
             repo: repo.dir.clone(),
             branch: self.branch.into(),

@@ -19,7 +19,7 @@ pub struct Draft {
     pub(super) repo: Git,
     /// The workspace's own git, unless a worker has broken that.
     pub(super) own: Option<Git>,
-    /// In place of that for a sandboxed one, since the repository's own git must not run among its files.
+    /// In place of that, since the repository's own git must not run among its files.
     spare: Option<(Git, TempDir)>,
     pub head: String,
     pub(super) files: Files,
@@ -52,13 +52,11 @@ impl Draft {
         let head = head.unwrap_or(record.resumed_at.clone());
         let has_leaked = has_copies(own.as_ref().unwrap_or(&repo), &record, &head)?;
         let head = if has_leaked { record.base.clone() } else { head };
-        let spare = match (&own, &record.confined_to) {
-            (None, Some(_)) => Some(spare_git(&repo, path, &record)?),
-            _ => None,
-        };
-        let git = own.clone().or(spare.as_ref().map(|(git, _)| git.clone()));
+        let spare = own.is_none().then(|| spare_git(&repo, path, &record)).transpose()?;
+        let git = own.as_ref().or(spare.as_ref().map(|(git, _)| git)).unwrap_or(&repo);
         let files = files::read(Reading {
-            git: &git.map_or_else(|| repo.over(path), Ok)?,
+            git,
+            rules: Some(&clone::rules(&repo, &record)?),
             has_index: own.is_some(),
             head: &head,
             base: Some(&record.base),
@@ -121,11 +119,10 @@ impl Draft {
     pub(super) fn commit(&self, message: &str, known: Option<&str>) -> Result<String> {
         let git = self.git();
         let mut parents = vec![self.head.clone()];
-        let merging = match &self.own {
-            Some(own) => own.commit("MERGE_HEAD"),
-            None => self.record.merging.clone(),
-        };
-        for other in merging.into_iter().chain(self.record.persons_commit.clone()) {
+        let merging = self.own.as_ref().and_then(|own| own.commit("MERGE_HEAD"));
+        // The base is among them so that a worker's reset shows as a change to whoever merges the branch.
+        let others = [merging, self.record.persons_commit.clone(), Some(self.record.base.clone())];
+        for other in others.into_iter().flatten() {
             if !parents.iter().any(|parent| git.contains(parent, &other).unwrap_or(false)) {
                 parents.push(other);
             }

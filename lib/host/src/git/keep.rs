@@ -14,6 +14,8 @@ kb_board::names! {
         Salvage = "salvage",
         /// kb itself once set the task's branch to it.
         Published = "published",
+        /// kb has pushed it for a pull request, or was about to.
+        Pushed = "pushed",
         /// Its parents are all that a clone was shown.
         Borrowed = "borrowed",
     }
@@ -27,7 +29,7 @@ impl Keep {
     /// Holds a commit against `git gc`, and returns the ref.
     pub fn hold(self, repo: &Git, task: TaskId, commit: &str) -> Result<String> {
         let name = self.name(task, commit);
-        repo.set_own_ref(&name, commit)?;
+        repo.keep(&name, commit)?;
         Ok(name)
     }
 }

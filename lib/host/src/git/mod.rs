@@ -26,15 +26,15 @@ mod work;
 use kb_git::submodules;
 
 pub use branch::Branch;
-pub use checkout::{Checkout, Conflict, LastAttempt, OnTarget, ParentWork, Surprise};
+pub use checkout::{AncestorWork, Checkout, LastAttempt, OnTarget, ParentsConflict, Surprise};
 pub use clone::users_identity;
 pub use draft::Draft;
 pub use ignored::Ignored;
 pub use kb_git::{BadInput, Git, REPOSITORY_VARIABLES, check_branch_name, directories, place_of};
-pub use landing::{Change, Landing, foresee};
+pub use landing::{Landing, Submission, foresee, has_dropped};
 pub use old_worktree::convert_old_worktree;
 pub use record::{Record, record};
 pub use snapshot::Snapshot;
 pub use target::check_target;
 pub use throwaway::{Original, ThrowawayCopy};
-pub use work::{accepted_on_base, added_tip, with_added_commits};
+pub use work::{added_tip, with_added_commits};

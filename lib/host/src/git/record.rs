@@ -3,7 +3,7 @@
 use super::Git;
 use super::confinement::Confinement;
 use crate::JsonFile;
-use kb_board::RunId;
+use kb_board::{Change, Conflict, RunId};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -14,7 +14,8 @@ pub struct Record {
     /// It is still the linked worktree that an earlier release made.
     pub is_old_worktree: bool,
     pub branch: String,
-    /// The commit that the task's change is measured from.
+    /// As in the task's work. kb alone sets them, and they always go with the files as they are.
+    pub start: String,
     pub base: String,
     /// The branch that it was built on. What a worker merges from there is not its change.
     pub upstream: Option<String>,
@@ -29,9 +30,12 @@ pub struct Record {
     pub carried: Option<RunId>,
     /// The latest commit on the task's branch that kb did not put there. All work descends from it.
     pub persons_commit: Option<String>,
-    /// A merge that the worker has been left to finish, and the files with conflicts.
-    pub merging: Option<String>,
-    pub conflicts: Vec<String>,
+    /// Those that the worker has been left to settle.
+    pub conflicts: Vec<Conflict>,
+    /// What the workspace is being changed to. If that is cut off, the next checkout finishes it.
+    pub(super) next: Option<Place>,
+    /// For a run of the check alone: the change that kb has computed `resumed_at` from, with nothing added.
+    pub computed_from: Option<Change>,
     /// What came from `copy`, and so never enters a commit.
     pub copied: Vec<PathBuf>,
     pub max_snapshot: Option<u64>,
@@ -43,6 +47,19 @@ pub struct Record {
     /// The first workspace that [`Record::git`] was asked for, and the sandbox of its commands.
     #[serde(skip)]
     pub(super) sandbox: Arc<OnceLock<(PathBuf, Confinement)>>,
+}
+
+/// What a workspace is to hold.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(super) struct Place {
+    pub start: String,
+    pub base: String,
+    pub head: String,
+    /// The commit of its files, committed or not.
+    pub files: String,
+    pub conflicts: Vec<Conflict>,
+    /// For new conflicts: the commit that has brought them, and their entries in the index.
+    pub merging: Option<(String, Vec<u8>)>,
 }
 
 pub fn record(workspace: &Path) -> JsonFile<Record> {
@@ -58,6 +75,10 @@ pub(super) fn usable_record(workspace: &Path) -> kb_board::Result<Option<Record>
 impl Record {
     /// For every git command in the workspace, since a worker can write the settings and hooks that git runs.
     pub(super) fn git(&self, workspace: &Path) -> Git {
+        self.git_with_hooks(workspace).with(["core.hooksPath=/dev/null"])
+    }
+
+    pub(super) fn git_with_hooks(&self, workspace: &Path) -> Git {
         Git::workspace(workspace)
             .confined(self.confinement(workspace).map(|own| Arc::new(own) as _))
     }

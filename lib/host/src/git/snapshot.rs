@@ -2,13 +2,16 @@
 
 use super::keep::Keep;
 use super::{
-    Branch, Checkout, Draft, Git, LastAttempt, ParentWork, Record, clone, record, submodules, work,
+    AncestorWork, Branch, Checkout, Draft, Git, LastAttempt, Record, clone, record, submodules,
+    target, work,
 };
+use crate::Beneath;
 use anyhow::{Context, Result};
 use kb_board::{BuiltOn, Changes, Commit, Task, Unpublished, Work, text};
 use kb_git::LISTED;
 use kb_git::command::stdout;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 use std::path::Path;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -30,7 +33,7 @@ impl Snapshot {
 }
 
 impl Checkout {
-    /// Changes nothing in the workspace, but to undo a power cut. With a `bundle`, it also packs the work for other hosts.
+    /// Changes no file of the workspace, but to undo a power cut. With a `bundle`, it also packs the work for other hosts.
     pub fn snapshot(&self, bundle: Option<&Path>) -> Result<Snapshot> {
         // After a checkout that failed, the workspace may be older than the task's work.
         let is_current =
@@ -72,17 +75,43 @@ impl Checkout {
     }
 
     fn save(&self, draft: &Draft, bundle: Option<&Path>) -> Result<Snapshot> {
-        let Draft { repo, record, head, .. } = draft;
+        let Draft { repo, record, .. } = draft;
         let message =
             format!("{}\n\nkb committed what the worker of task {} left.", self.title, self.task);
-        let commit = draft.commit(message.trim(), self.last.as_ref().map(|last| last.files()))?;
+        // A check has no worker, so its work is what kb has computed, whatever `setup` or a hook has written.
+        let (head, commit) = if self.is_for_check {
+            (&record.resumed_at, record.resumed_at.clone())
+        } else {
+            let known = self.last.as_ref().map(|last| last.files());
+            (&draft.head, draft.commit(message.trim(), known)?)
+        };
         let mut refs = vec![draft.keep(Keep::Work, self.task, &commit)?];
-        let base = work::own_base(repo, &record.base, &commit, &self.upstream_tips(draft))?;
-        if !repo.contains(&commit, &base)? {
-            refs.push(Keep::Work.hold(repo, self.task, &base)?);
+        let upstream = if self.is_for_check { Vec::new() } else { self.upstream_tips(draft) };
+        let (start, base) = work::moved_on(repo, &record.start, &record.base, &commit, &upstream)?;
+        for ground in BTreeSet::from([&start, &base]) {
+            if !repo.contains(&commit, ground)? {
+                refs.push(Keep::Work.hold(repo, self.task, ground)?);
+            }
         }
-        let mut snapshot =
-            Snapshot { changes: Some(changes(draft, &base)?), ..Snapshot::default() };
+        let on_disk = |path: &str| {
+            Beneath::top(&self.path)
+                .and_then(|top| top.read(path))
+                .ok()
+                .flatten()
+                .unwrap_or_default()
+        };
+        let conflicts = repo.open_conflicts(&record.conflicts, &base, &commit, on_disk)?;
+        if (&base, &conflicts) != (&record.base, &record.conflicts) {
+            let (start, base, conflicts) = (start.clone(), base.clone(), conflicts.clone());
+            super::record(&self.path).write_synced(&Record {
+                start,
+                base,
+                conflicts,
+                ..record.clone()
+            })?;
+        }
+        let changes = changes(draft, &base, head, &commit)?;
+        let mut snapshot = Snapshot { changes: Some(changes), ..Snapshot::default() };
         if commit != *head {
             refs.push(Keep::Salvage.hold(repo, self.task, &commit)?);
             snapshot.diffstat = Some(stdout(repo.stat(head, &commit).output()?)?);
@@ -109,7 +138,9 @@ impl Checkout {
                 .take(LISTED)
                 .map(|path| path.display().to_string())
                 .collect(),
-            conflicts: unresolved(repo, record, &commit)?,
+            conflicts,
+            computed_from: record.computed_from.clone().filter(|_| self.is_for_check),
+            start,
             built_on: self.built_on(),
             base,
             commit,
@@ -121,18 +152,30 @@ impl Checkout {
     }
 
     fn built_on(&self) -> Vec<BuiltOn> {
-        let of = |parent: &ParentWork| BuiltOn { task: parent.task, commit: parent.commit.clone() };
-        self.parents.iter().filter(|parent| parent.repo == self.repo).map(of).collect()
+        let of = |one: &AncestorWork| BuiltOn { task: one.task, change: one.change.clone() };
+        self.ancestors.iter().filter(|one| one.repo == self.repo).map(of).collect()
+    }
+
+    pub(super) fn upstream_refs(&self, repo: &Git, record: &Record) -> Vec<String> {
+        let target = self.target.as_ref();
+        let on_remote = target.filter(|target| target.remote.is_some()).map(target::local_ref);
+        let names =
+            [record.upstream.clone(), target.map(|target| target.branch.clone()), on_remote];
+        work::upstream_refs(repo, &names, &self.branch)
     }
 
     fn upstream_tips(&self, draft: &Draft) -> Vec<String> {
-        let mut tips = Vec::new();
-        for name in work::upstream_refs(&draft.repo, draft.record.upstream.as_deref(), &self.branch)
-        {
-            tips.extend(draft.repo.commit(&name));
-            // A clone may have fetched more than the repository has.
-            if name.starts_with("refs/remotes/") {
-                tips.extend(draft.git().run(["merge-base", &draft.head, &name]));
+        let mut tips = self.upstream_refs(&draft.repo, &draft.record);
+        for name in tips.clone() {
+            // The worker may have fetched more than the repository has. Only the remote's own word counts for that.
+            if let Some((remote, branch)) =
+                name.strip_prefix("refs/remotes/").and_then(|rest| rest.split_once('/'))
+                && draft
+                    .git()
+                    .commit(&name)
+                    .is_some_and(|seen| !draft.repo.contains(&name, &seen).unwrap_or(false))
+            {
+                tips.extend(draft.repo.fetch_tip(remote, branch).ok().flatten());
             }
         }
         tips
@@ -149,6 +192,7 @@ impl Checkout {
             repo: old.repo.clone(),
             path: path.into(),
             branch: old.branch.clone(),
+            target: task.planned_target(),
             last: Some(LastAttempt { head: old.commit.clone(), ..LastAttempt::default() }),
             ..Self::default()
         };
@@ -173,7 +217,7 @@ impl Checkout {
         super::locks::clear_in_clone(&clone::git_dir(&self.path)?, &self.branch);
         self.put_on_branch(&own, commit)?;
         submodules::follow(&own, commit)?;
-        file.write_synced(&Record { resumed_at: commit.into(), merging: None, ..record })
+        file.write_synced(&Record { resumed_at: commit.into(), ..record })
     }
 
     /// Sets the task's branch in the repository to the work, and notes how that went.
@@ -189,25 +233,9 @@ impl Checkout {
     }
 }
 
-/// The files of a merge that the worker was to finish, and has not.
-fn unresolved(repo: &Git, record: &Record, commit: &str) -> Result<Vec<String>> {
-    if let Some(theirs) = &record.merging
-        && !repo.contains(commit, theirs)?
-    {
-        return Ok(record.conflicts.clone());
-    }
-    let has_markers = |file: &&String| {
-        let text = repo.run(["cat-file", "blob", &format!("{commit}:{file}")]).unwrap_or_default();
-        ["<<<<<<< ", ">>>>>>> "]
-            .iter()
-            .all(|marker| text.lines().any(|line| line.starts_with(marker)))
-    };
-    Ok(record.conflicts.iter().filter(has_markers).cloned().collect())
-}
-
 /// What this one run did.
-fn changes(draft: &Draft, base: &str) -> Result<Changes> {
-    let Draft { repo, record, head, .. } = draft;
+fn changes(draft: &Draft, base: &str, head: &str, work: &str) -> Result<Changes> {
+    let Draft { repo, record, .. } = draft;
     let range = format!("{}..{head}", record.resumed_at);
     let most = format!("-{LISTED}");
     let log = repo.run([
@@ -224,11 +252,11 @@ fn changes(draft: &Draft, base: &str) -> Result<Changes> {
         work: None,
         branch: record.branch.clone(),
         base: base.into(),
-        head: head.clone(),
+        head: head.into(),
         commits: commits
             .map(|(id, subject)| Commit { id: id.into(), subject: text::head(subject, 200).into() })
             .collect(),
-        files: repo.changed_files(&record.resumed_at, draft.tree())?,
+        files: repo.changed_files(&record.resumed_at, work)?,
         diffstat: repo.short_stat(base, head)?,
     })
 }

@@ -7,7 +7,7 @@ use kb_board::{Hindrance, Obstacle, Target, Watch, invalid};
 use std::path::Path;
 
 /// The ref that this repository has for it.
-fn local_ref(target: &Target) -> String {
+pub(super) fn local_ref(target: &Target) -> String {
     match &target.remote {
         Some(remote) => format!("refs/remotes/{remote}/{}", target.branch),
         None => format!("refs/heads/{}", target.branch),

@@ -2,11 +2,11 @@
 
 use super::disposable::Disposable;
 use super::{Checkout, Git, record};
-use crate::{if_exists, private_dir, setup_mark};
+use crate::{private_dir, remove_whole, setup_mark};
 use anyhow::Result;
 use kb_git::command::{checked, copy};
 use serde::{Deserialize, Serialize};
-use std::fs::{self, File};
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 /// A part of the run's plan.
@@ -51,14 +51,13 @@ impl ThrowawayCopy {
                 checked(repo.readable_patch(base, commit).stdout(File::create(patch)?).output()?)?;
                 commit.clone()
             }
-            original => match checkout.first_commit(&repo)? {
-                (_, Some(conflict))
-                    if matches!(original, Original::Start { needs_all: true, .. }) =>
-                {
-                    return Err(conflict.into());
+            original => {
+                let footing = checkout.first_footing(&repo)?;
+                if matches!(original, Original::Start { needs_all: true, .. }) {
+                    footing.refuse_conflicts()?;
                 }
-                (commit, _) => commit,
-            },
+                footing.base
+            }
         };
         let Checkout { branch, copy, is_sandboxed, .. } = checkout;
         Disposable { repo: &repo, path: &self.path, branch, copy, is_sandboxed: *is_sandboxed }
@@ -67,7 +66,7 @@ impl ThrowawayCopy {
 
     pub fn discard(path: &Path) -> Result<()> {
         setup_mark::remove(path)?;
-        if_exists(fs::remove_dir_all(path))?;
+        remove_whole(path)?;
         if let Some(known) = record(path).read()? {
             known.release()?;
             record(path).remove()?;

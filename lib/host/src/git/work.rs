@@ -3,38 +3,46 @@
 use super::keep::Keep;
 use super::{Branch, Git};
 use anyhow::{Result, bail};
-use kb_board::{Accepted, Task, TaskId, Work};
+use kb_board::{Task, TaskId, Work};
+use std::collections::BTreeSet;
 
-/// The refs by which `commit` may have taken in other people's work: the branch
-/// that the task was built on, and the remote's copy of that.
-pub fn upstream_refs(repo: &Git, upstream: Option<&str>, own_branch: &str) -> Vec<String> {
-    let Some(upstream) = upstream else { return Vec::new() };
+/// The repository's refs from which a task may take other people's work: the named branches,
+/// and the remotes' copies of those.
+pub fn upstream_refs(repo: &Git, branches: &[Option<String>], own_branch: &str) -> Vec<String> {
     let full_name = |name: String| {
-        repo.run([
-            "rev-parse",
-            "--verify",
-            "--quiet",
-            "--symbolic-full-name",
-            "--end-of-options",
-            &name,
-        ])
-        .ok()
+        let ask = ["rev-parse", "--verify", "--quiet", "--symbolic-full-name", "--end-of-options"];
+        repo.run(ask.into_iter().chain([&*name])).ok()
     };
-    let names = [upstream.to_owned(), format!("{upstream}@{{upstream}}")];
+    let branches = BTreeSet::from_iter(branches.iter().flatten());
+    let names =
+        branches.into_iter().flat_map(|name| [name.clone(), format!("{name}@{{upstream}}")]);
     let is_other =
         |name: &String| name.starts_with("refs/") && *name != format!("refs/heads/{own_branch}");
-    names.into_iter().filter_map(full_name).filter(is_other).collect()
+    Vec::from_iter(BTreeSet::from_iter(names.filter_map(full_name).filter(is_other)))
 }
 
-/// `base`, with what `commit` has of `upstream`. The change from there is the task's own.
-pub fn own_base(repo: &Git, base: &str, commit: &str, upstream: &[String]) -> Result<String> {
-    let mut base = base.to_owned();
-    for tip in upstream {
-        if let Ok(shared) = repo.run(["merge-base", commit, tip]) {
-            base = repo.merge(&base, &shared, "Merge what the task took from upstream")?.commit;
+/// A task's `start` and `base`, with what `commit` has merged of `upstream`. They move only
+/// forward, and only to what the repository itself has there.
+pub fn moved_on(
+    repo: &Git,
+    start: &str,
+    base: &str,
+    commit: &str,
+    upstream: &[String],
+) -> Result<(String, String)> {
+    const MESSAGE: &str = "Merge what the task took from upstream";
+    let (mut start, mut base) = (start.to_owned(), base.to_owned());
+    for shared in upstream.iter().filter_map(|tip| repo.merge_base(commit, tip)) {
+        let new_base = repo.merge(&base, &shared, MESSAGE)?;
+        if new_base.commit == base || !new_base.conflicts.is_empty() {
+            continue;
+        }
+        let new_start = repo.merge(&start, &shared, MESSAGE)?;
+        if new_start.conflicts.is_empty() {
+            (start, base) = (new_start.commit, new_base.commit);
         }
     }
-    Ok(base)
+    Ok((start, base))
 }
 
 /// The tip of the task's branch, if a person has moved that since the work was recorded.
@@ -59,25 +67,23 @@ pub fn with_added_commits(repo: &Git, task: &Task, work: &Work) -> Result<Option
         }
         commit = merge.commit;
     }
-    let built_on = [task.base.as_deref().or(task.queued_on.as_deref()), task.target()];
-    let upstream = built_on.map(|branch| upstream_refs(repo, branch, &work.branch)).concat();
-    let base = own_base(repo, &work.base, &commit, &upstream)?;
-    Keep::Work.hold(repo, task.id, &base)?;
-    Keep::Work.hold(repo, task.id, &commit)?;
+    let branches = [task.base.clone().or(task.queued_on.clone()), task.target().map(Into::into)];
+    let upstream = upstream_refs(repo, &branches, &work.branch);
+    let (start, base) = moved_on(repo, &work.start, &work.base, &commit, &upstream)?;
+    for held in BTreeSet::from([&start, &base, &commit]) {
+        Keep::Work.hold(repo, task.id, held)?;
+    }
     Ok(Some(Work {
         files: repo.changed_files(&base, &commit)?,
         diffstat: repo.short_stat(&base, &commit)?,
+        conflicts: repo.open_conflicts(&work.conflicts, &base, &commit, |_| Vec::new())?,
         verified: false,
         uncommitted: commit != tip,
         branch_commit: Some(tip),
+        computed_from: None,
+        start,
         base,
         commit,
         ..work.clone()
     }))
-}
-
-/// A commit with the accepted change on the work's present base, conflict markers and all.
-/// From there to the work is what has changed since it was accepted.
-pub fn accepted_on_base(repo: &Git, accepted: &Accepted, work: &Work) -> Result<String> {
-    Ok(repo.merge(&accepted.commit, &work.base, "What was accepted, on its new base")?.commit)
 }

@@ -4,7 +4,7 @@ use crate::ledger::{Ledger, Phase};
 use crate::plan::{Plan, PlanHead};
 use crate::{Home, JsonFile, RunDir, if_exists, linux};
 use anyhow::Result;
-use kb_board::store::shapes::fill;
+use kb_board::store::shapes::{fill, footing};
 use kb_board::{Board, Cause, Course, Lease, Run, Said, Step};
 use serde_json::{Value, json};
 use std::fs;
@@ -80,6 +80,7 @@ fn carry_record(path: PathBuf) -> Result<()> {
     let Some(mut record) = file.read().ok().flatten().filter(is_record) else { return Ok(()) };
     let is_old_worktree = record["is_clone"] != true;
     fill(&mut record, json!({"is_old_worktree": is_old_worktree}));
-    fill(&mut record, json!({"conflicts": [], "copied": [], "borrowed": []}));
+    fill(&mut record, json!({"copied": [], "borrowed": []}));
+    footing(&mut record);
     file.write(&record)
 }

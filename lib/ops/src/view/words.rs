@@ -38,16 +38,14 @@ pub fn detail(task: &Task) -> String {
         }
         (Status::Todo, Some(time), _) => format!("not before {}", time.local()),
         (Status::Ready, _, Some(time)) => format!("retry at {}", time.local()),
-        (Status::Todo | Status::Ready | Status::Running, ..) if task.pending_review.is_some() => {
+        (Status::Todo | Status::Ready | Status::Running, ..) if task.pending_review().is_some() => {
             let verb = if task.run.is_some() { "is in" } else { "waits for" };
-            format!("{verb} a review by {}", task.pending_review.as_deref().unwrap_or_default())
+            format!("{verb} a review by {}", task.pending_review().unwrap_or_default())
         }
         (Status::Ready, ..) if task.assignee.is_none() && task.command.is_none() => {
             "needs an assignee".into()
         }
-        (Status::Todo | Status::Ready, ..) if task.pending_check.is_some() => {
-            "waits for its check".into()
-        }
+        (Status::Todo | Status::Ready, ..) if task.awaits_check() => "waits for its check".into(),
         (Status::Landing, ..) => task.reason.clone().or(landing(task)).unwrap_or_default(),
         _ => {
             let notes = landing(task).into_iter().chain(review(task)).chain(caveats(task));
@@ -116,13 +114,13 @@ pub fn holds_up(tx: &Tx, task: &Task) -> Result<Vec<TaskId>> {
 
 /// What its reviewer made of it last.
 pub fn review(task: &Task) -> Option<String> {
-    let Reviewed { profile, round, verdict, .. } = task.reviewed.as_ref()?;
+    let Reviewed { profile, round, verdict, .. } = task.gate.reviewed.as_ref()?;
     Some(format!("{} by {profile} in round {round}", verdict.as_ref()?))
 }
 
 /// The reviewer's findings, for the person who decides after it.
 pub fn findings(task: &Task) -> Option<String> {
-    let reviewed = task.reviewed.as_ref().filter(|_| task.status == Status::Review)?;
+    let reviewed = task.gate.reviewed.as_ref().filter(|_| task.status == Status::Review)?;
     Some(format!(
         "{}: {}",
         review(task).unwrap_or(reviewed.profile.clone()),
@@ -147,7 +145,7 @@ pub fn landing(task: &Task) -> Option<String> {
         (Status::Todo | Status::Ready | Status::Running, _) => {
             Some(format!("sent back: {}", setback?.reason))
         }
-        (Status::Review, _) if task.accepted.is_some() => {
+        (Status::Review, _) if task.gate.seen.as_ref().is_some_and(|seen| seen.was_accepted) => {
             Some("changed since it was accepted".into())
         }
         (Status::Done, _) if task.has_work_to_land() && !task.delegated => {

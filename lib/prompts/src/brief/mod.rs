@@ -156,7 +156,7 @@ impl Pages<'_> {
             20 * KIB,
             parents.len(),
             |at, room| {
-                let Parent { task, work, metadata, attachments } = &parents[at];
+                let Parent { task, work, metadata, attachments, .. } = &parents[at];
                 let mut item = format!(
                     "### Task {}: {}\n\n",
                     task.id,

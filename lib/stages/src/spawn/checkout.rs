@@ -1,9 +1,9 @@
 //! The git workspace that a run needs, and the work that it starts from.
 
-use kb_board::{Landing, Outcome, RunKind, Work, Workspace};
+use kb_board::{Outcome, RunKind, Setback, Work, Workspace};
 use kb_config::Profile;
 use kb_host::Home;
-use kb_host::git::{Checkout, LastAttempt, OnTarget, Original, ParentWork, ThrowawayCopy};
+use kb_host::git::{AncestorWork, Checkout, LastAttempt, OnTarget, Original, ThrowawayCopy};
 use kb_prompts::facts::{Facts, Parent};
 use std::path::{Path, PathBuf};
 
@@ -14,6 +14,7 @@ pub fn plan(
     bundles: Vec<PathBuf>,
 ) -> Option<Checkout> {
     let Facts { task, run, .. } = facts;
+    let landing = task.landing.clone().unwrap_or_default();
     Some(Checkout {
         task: task.id,
         title: task.title.clone(),
@@ -23,13 +24,15 @@ pub fn plan(
         branch: task.branch.clone().or(task.is_goal().then(|| format!("kb/goal-{}", task.id)))?,
         base: task.base.clone(),
         queued_on: task.queued_on.clone(),
-        parents: facts.parents.iter().filter_map(work_of).collect(),
+        ancestors: ancestors(facts),
         last: last_attempt(facts),
         bundles,
         is_for_check: run.kind == RunKind::Check,
         copy: profile.copy.iter().map(Into::into).collect(),
         max_snapshot: run.limits.max_snapshot.0.map(|most| most.0),
-        target: task.landing.as_ref().and_then(target_to_merge),
+        target: task.planned_target(),
+        setback: landing.setback.map(|Setback { target, commit, .. }| OnTarget { target, commit }),
+        earlier: landing.earlier,
         is_sandboxed: run.sandbox.is_some(),
     })
 }
@@ -47,10 +50,8 @@ pub fn copy(
     let checkout = plan(facts, profile, &path, bundles.into());
     let of = match (checkout, task.work.clone()) {
         (Some(mut checkout), _) if task.is_goal() => {
-            // A later task may have resolved what conflicts between earlier ones.
-            checkout.parents.reverse();
             checkout.base = checkout.base.or(checkout.queued_on.clone());
-            // A planner does without the work that conflicts, and the check fails on it.
+            // A planner is shown the markers of work that conflicts, and the check fails on it.
             Original::Start { checkout, needs_all: run.kind != RunKind::Plan }
         }
         _ if !run.is_review() => return None,
@@ -62,22 +63,33 @@ pub fn copy(
     Some(ThrowawayCopy { path, of })
 }
 
-fn target_to_merge(landing: &Landing) -> Option<OnTarget> {
-    let Some(setback) = landing.setback.clone() else {
-        return landing.earlier.as_ref().and_then(OnTarget::of);
-    };
-    Some(OnTarget { target: setback.target, commit: setback.commit, stands_for: setback.base })
-}
-
-fn work_of(parent: &Parent) -> Option<ParentWork> {
-    let work = parent.task.work.as_ref()?;
-    Some(ParentWork {
-        task: parent.task.id,
-        repo: parent.task.repo()?.into(),
-        branch: work.branch.clone(),
-        commit: work.commit.clone(),
-        landed: parent.task.landed.as_ref().and_then(OnTarget::of),
-    })
+/// Each parent's work, after what that was checked with. A task that two ways lead to comes once.
+fn ancestors(facts: &Facts) -> Vec<AncestorWork> {
+    let mut all = Vec::<AncestorWork>::new();
+    for Parent { task: parent, built_on, .. } in &facts.parents {
+        let (Some(work), Some(repo)) = (&parent.work, parent.repo()) else { continue };
+        let landed = parent.landed.as_ref().and_then(OnTarget::of);
+        let own = AncestorWork {
+            task: parent.id,
+            repo: repo.into(),
+            branch: work.branch.clone(),
+            start: work.start.clone(),
+            change: work.change(),
+            landed,
+        };
+        for (earlier, landed) in built_on.iter().filter(|_| own.landed.is_none()) {
+            if all.iter().all(|known| known.task != earlier.task) {
+                let (change, landed) =
+                    (earlier.change.clone(), landed.as_ref().and_then(OnTarget::of));
+                all.push(AncestorWork { task: earlier.task, change, landed, ..own.clone() });
+            }
+        }
+        match all.iter_mut().find(|known| known.task == own.task) {
+            Some(older) => *older = own,
+            None => all.push(own),
+        }
+    }
+    all
 }
 
 fn last_attempt(facts: &Facts) -> Option<LastAttempt> {
@@ -88,6 +100,7 @@ fn last_attempt(facts: &Facts) -> Option<LastAttempt> {
     let mut last = LastAttempt {
         run: run.id,
         is_local: run.host == facts.run.host,
+        start: changes.base.clone(),
         base: changes.base,
         head: changes.head,
         draft: salvage.as_ref().and_then(|salvage| salvage.commit.clone()),
@@ -98,7 +111,7 @@ fn last_attempt(facts: &Facts) -> Option<LastAttempt> {
             // Its leftovers were committed.
             last.head.clone_from(&work.commit);
         }
-        last.base = work.base;
+        (last.start, last.base) = (work.start, work.base);
         last.draft = Some(work.commit);
         last.conflicts = work.conflicts;
     }

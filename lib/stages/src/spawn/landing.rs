@@ -4,7 +4,7 @@ use super::environment::environment;
 use anyhow::Result;
 use kb_board::{Batch, Board, Member, Tx, text};
 use kb_config::Config;
-use kb_host::git::{Change, Landing};
+use kb_host::git::{Landing, Submission};
 use kb_host::plan::{Plan, PlannedStep};
 use kb_host::{Home, setup_mark};
 use kb_prompts::facts::Facts;
@@ -23,14 +23,14 @@ pub fn plan(
     let read_member = |tx: &Tx, member: &Member| {
         let task = tx.task(member.task)?;
         let source = task.work.as_ref().map(|work| tx.run(work.run)).transpose()?.flatten();
-        Ok((Change::of(tx, &task, member.method, &batch.settings)?, source))
+        Ok((Submission::of(tx, &task, member.method, &batch.settings)?, source))
     };
     let (members, state, is_shared) = board.read(|tx| {
         let members: kb_board::Result<Vec<_>> =
             batch.tasks.iter().map(|member| read_member(tx, member)).collect();
         Ok((members?, tx.queue_state(&batch.queue())?, tx.is_shared))
     })?;
-    let (changes, sources): (Vec<_>, Vec<_>) = members.into_iter().unzip();
+    let (submissions, sources): (Vec<_>, Vec<_>) = members.into_iter().unzip();
     let mut bundles = Vec::new();
     for source in sources.iter().flatten() {
         bundles.extend(home.fetch_bundle(board, source, dir.path())?);
@@ -75,7 +75,7 @@ pub fn plan(
             copy: profile.copy.iter().map(Into::into).collect(),
             is_sandboxed: run.sandbox.is_some(),
             moved_elsewhere: state.last_move.filter(is_elsewhere).map(|(_, commit)| commit),
-            changes,
+            submissions,
             bundles,
         }),
         rules: profile.rules.clone(),

@@ -70,7 +70,7 @@ impl Claimer<'_> {
         let suits_this_host = !tx.is_shared
             || (self.policy.profile(task.assignee.as_deref()).is_some()
                 && task.repo().is_some_and(|repo| tx.site.has_dir(repo))
-                && (task.verify.is_none() || self.policy.allows_commands(profile)));
+                && self.policy.allows_checks_of(task, profile));
         let still_waits = task.wait().is_some_and(|wait| {
             let is_here = wait.host == self.host;
             let has_new_settings = is_here && wait.settings != self.alone(task).settings;
@@ -117,7 +117,14 @@ impl Claimer<'_> {
     }
 
     fn alone(&self, task: &Task) -> Batch {
-        batch_of(task, self.profile(task))
+        let batch = batch_of(task, self.profile(task));
+        let missing = task.assignee.clone().filter(|name| !self.policy.profiles.contains_key(name));
+        match missing {
+            None => batch,
+            Some(name) => {
+                Batch { settings: text::digest(&name), missing_profile: Some(name), ..batch }
+            }
+        }
     }
 
     fn open_landing(&self, tx: &Tx, batch: Batch) -> Result<(Task, Run)> {
@@ -147,17 +154,16 @@ impl Claimer<'_> {
 
 /// The batch that would land `task` alone.
 pub fn batch_of(task: &Task, profile: &ProfilePolicy) -> Batch {
-    let keys = &profile.landing;
-    let method =
-        task.landing.as_ref().and_then(|landing| landing.method).unwrap_or(keys.land_method);
+    let demands = profile.demands_on(task).or(&task.gate.demands).and(&task.gate.inherited);
+    let asked = task.landing.as_ref().and_then(|landing| landing.method);
+    let method = asked.or(demands.method).unwrap_or_default();
     let is_pull_request = method == LandMethod::Pr;
     let target = Target {
         branch: task.target().unwrap_or_default().into(),
-        remote: keys.remote_for(method),
+        remote: method.remote(demands.remote.clone()),
     };
     // A pull request is checked where it is opened.
-    let checks = [&keys.land_verify, &task.verify, &profile.verify];
-    let check = if is_pull_request { None } else { checks.into_iter().flatten().next().cloned() };
+    let check = demands.landing_check().filter(|_| !is_pull_request).cloned();
     let has_agent = task.command.is_none() && profile.has_command;
     Batch {
         repo: task.repo().map(Into::into).unwrap_or_default(),

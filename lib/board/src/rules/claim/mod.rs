@@ -71,7 +71,7 @@ impl Claimer<'_> {
 
     pub fn claim(&self, tx: &Tx, most: usize) -> Result<Vec<(Task, Run)>> {
         let lease = |(mut task, seat): (Task, Seat)| {
-            if task.pending_review.is_none() {
+            if task.pending_review().is_none() {
                 settle(&mut task, &seat.profile);
             }
             self.seated_run(tx, &task.for_next_run(), &seat).map(|run| (task, run))
@@ -90,9 +90,9 @@ impl Claimer<'_> {
         run.holds_dir = slots::exclusive_dir(task, profile);
         run.sandbox = profile.sandbox_for(task);
         run.expire_in(run.limits.pickup.0, &tx.now);
-        if task.pending_review.is_some() {
+        if task.pending_review().is_some() {
             make_review(tx, &mut run)?;
-        } else if task.is_goal() && task.pending_check.is_none() {
+        } else if task.is_goal() && !task.awaits_check() {
             run.kind = RunKind::Plan;
             run.role = Role::Leaf;
         } else {
@@ -138,7 +138,7 @@ impl Claimer<'_> {
                 let task = tx.task(id)?;
                 // A claimer on another host may have won it since the list was read.
                 if task.status == Status::Ready
-                    && task.pending_review.is_none()
+                    && task.pending_review().is_none()
                     && task.retry_at.is_none_or(|time| time <= tx.now.wall)
                 {
                     return Ok(Some(task));
@@ -239,6 +239,11 @@ fn settle(task: &mut Task, profile: &ProfilePolicy) {
         return;
     }
     fix_branch(task);
+    let demands = profile.demands_on(task);
+    task.gate.demands = if task.awaits_check() { demands.or(&task.gate.demands) } else { demands };
+    if task.repo().is_none() {
+        task.gate.inherited = Demands::default();
+    }
     task.stack = task.stack.or(profile.landing.stack.then_some(true));
     if task.command.is_none() && task.reviewer.is_none() {
         task.reviewer.clone_from(&profile.reviewer);
@@ -282,7 +287,7 @@ fn open_all(tx: &Tx, (mut tasks, mut runs): (Vec<Task>, Vec<Run>)) -> Result<Vec
     for (task, run) in tasks.iter_mut().zip(&runs) {
         let held = task.holds_children();
         if !run.is_review() {
-            task.pending_review = None;
+            task.gate.turn.take_if(|turn| *turn != Turn::Check);
         }
         status::apply(task, Transition::Start(run.id), tx.now.wall)?;
         tx.save_claimed_task(task)?;

@@ -119,6 +119,15 @@ impl<'a> Slots<'a> {
         Ok(Seat { fallback, profile: seated, budget })
     }
 
+    /// A worker's run takes its `demands` afresh from this host's config, and a reviewer's has no check.
+    fn may_run_checks(&self, task: &Task, profile: &ProfilePolicy) -> bool {
+        let mut next = task.clone();
+        if !task.awaits_check() {
+            next.gate.demands = Default::default();
+        }
+        task.pending_review().is_some() || self.policy.allows_checks_of(&next, profile)
+    }
+
     fn running(&self, profile: Option<&str>) -> &[(RunId, Time)] {
         profile.and_then(|name| self.by_profile.get(name)).map_or(&[], Vec::as_slice)
     }
@@ -230,7 +239,7 @@ impl<'a> Slots<'a> {
             ));
         }
         let is_allowed = self.policy.allows_commands(profile);
-        if (task.command.is_some() || task.verify.is_some()) && !is_allowed {
+        if (task.command.is_some() && !is_allowed) || !self.may_run_checks(task, profile) {
             return Err(Skip::new(
                 Reason::NotAllowed,
                 "it has its own command or verify, and config.toml does not set allow_commands = true",

@@ -21,7 +21,7 @@ impl Claimer<'_> {
         let mut task = tx.named(name)?;
         refuse_what_cannot_be_taken(&task)?;
         let profile = self.profile(&task);
-        if tx.is_shared && task.verify.is_some() && !self.policy.allows_commands(profile) {
+        if tx.is_shared && !self.policy.allows_checks_of(&task, profile) {
             return Err(invalid!(
                 "task {} has its own `verify`, and config.toml does not set allow_commands = true",
                 task.id
@@ -40,10 +40,12 @@ impl Claimer<'_> {
         if matches!(task.status, Status::Review | Status::Blocked) {
             status::change(tx, &mut task, Transition::Reset)?;
         }
-        task.pending_check = None;
+        task.gate.turn = None;
         task.consecutive_failures = 0;
         tx.save_task(&mut task)?;
+        let earlier = task.gate.demands.clone();
         settle(&mut task, profile);
+        task.gate.demands = task.gate.demands.or(&earlier);
 
         let mut run = self.new_run(tx, &task);
         run.kind = RunKind::Takeover;

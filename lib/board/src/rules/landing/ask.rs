@@ -13,6 +13,8 @@ pub struct Ask {
     pub method: Option<LandMethod>,
     /// The task's work as the repository has it now, if that is not as the board has it.
     pub work: Option<Work>,
+    /// It has landed there, but the branch has been wound back since.
+    pub was_dropped: bool,
 }
 
 /// Whether a landing has blocked the task, so that a person's mending can land it.
@@ -38,7 +40,7 @@ pub fn check(task: &Task) -> Result<()> {
         }
         Some(work) if !work.conflicts.is_empty() => Err(invalid!(
             "the work of task {id} still has conflicts in {}",
-            text::listed(&work.conflicts, 20)
+            text::listed(&work.conflicting_paths(), 20)
         )),
         Some(_) => Ok(()),
     }
@@ -51,6 +53,7 @@ pub fn land(tx: &Tx, name: &TaskRef, ask: Ask, by: &Actor) -> Result<Task> {
     check(&task)?;
     let is_there = |landed: &Landed| {
         landed.target.branch == ask.branch
+            && !ask.was_dropped
             && (landed.url.is_none() || ask.method.is_none_or(|method| method == LandMethod::Pr))
     };
     let is_unchanged = task.target() == Some(&ask.branch) && ask.method.is_none();
@@ -72,6 +75,9 @@ pub fn land(tx: &Tx, name: &TaskRef, ask: Ask, by: &Actor) -> Result<Task> {
     if is_judged {
         approve::approve(tx, &mut task, ask.work, by)?;
     } else {
+        // The person asks under the config as it is now.
+        task.gate.demands = Demands::default();
+        task.approve(Approver::Person);
         status::change(tx, &mut task, Transition::Pass)?;
     }
     tx.emit(task.id, EventKind::Landing, json!({"branch": task.land}))?;

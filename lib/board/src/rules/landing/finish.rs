@@ -144,7 +144,7 @@ impl Seen<'_> {
             {
                 let reason =
                     format!("it conflicts with {target} in {}", text::listed(files, FILES_NAMED));
-                let setback = self.setback(task, onto, reason, self.run.id);
+                let setback = self.setback(onto, reason, self.run.id);
                 Next::SendBack(Setback {
                     files: files.iter().take(200).cloned().collect(),
                     ..setback
@@ -154,7 +154,7 @@ impl Seen<'_> {
             (Some(Fate::Conflicts { .. } | Fate::Behind), _) => Next::TryAgain,
             (_, Finding::Culprit(culprit, failure)) if *culprit == task.id => {
                 let reason = format!("merged with {target}, it fails the check: {}", failure.error);
-                let setback = self.setback(task, &failure.tip, reason, failure.run);
+                let setback = self.setback(&failure.tip, reason, failure.run);
                 Next::SendBack(Setback { output: failure.output.clone(), ..setback })
             }
             (_, Finding::Red(failure)) if failure.tip == self.merged.tip => {
@@ -201,17 +201,8 @@ impl Seen<'_> {
         Next::Wait(Hindrance::new(Obstacle::Trouble, reason), None)
     }
 
-    fn setback(&self, task: &Task, commit: &str, reason: String, run: RunId) -> Setback {
-        let takes_history =
-            |member: &Member| member.task == task.id && member.method == LandMethod::Merge;
-        let base = task.work.as_ref().map(|work| work.base.clone());
-        Setback {
-            target: self.batch.target.clone(),
-            commit: commit.into(),
-            base: if self.batch.tasks.iter().any(takes_history) { None } else { base },
-            reason,
-            run,
-            ..Setback::default()
-        }
+    fn setback(&self, commit: &str, reason: String, run: RunId) -> Setback {
+        let target = self.batch.target.clone();
+        Setback { target, commit: commit.into(), reason, run, ..Setback::default() }
     }
 }

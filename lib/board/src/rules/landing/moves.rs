@@ -154,6 +154,7 @@ fn pause_before_retry(
     let first = run.limits.backoff.0.max(Duration::from_secs(1));
     match obstacle {
         Obstacle::RedTarget if batch.target.remote.is_none() => None,
+        Obstacle::NoProfile => None,
         Obstacle::Checkout | Obstacle::NoTarget | Obstacle::Parent
             if batch.target.remote.is_none() =>
         {

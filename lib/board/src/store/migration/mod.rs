@@ -3,6 +3,7 @@
 //! The driver's SQL changes the tables, and `shapes` changes the JSON that they hold. An export
 //! goes through the same `shapes` as it is imported, so no other code knows an earlier format.
 
+mod gates;
 pub mod shapes;
 mod waiting;
 mod work;
@@ -26,6 +27,7 @@ impl Tx<'_> {
                 shapes::limits(&mut run["limits"]);
                 shapes::usage(&mut run["usage"]);
             })?;
+            gates::gather(self)?;
         }
         self.complete_records(from)
     }

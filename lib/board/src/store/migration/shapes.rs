@@ -8,8 +8,10 @@ pub fn exported(from: u32, line: &mut Value) {
     if from >= 3 {
         return;
     }
-    if let Some(task) = line.get_mut("task").filter(|task| task.is_object()) {
-        fill(task, json!({"after": [], "unread_comments": 0}));
+    for place in ["/task", "/schedule/task"] {
+        if let Some(found) = line.pointer_mut(place).filter(|found| found.is_object()) {
+            task(found);
+        }
     }
     if let Some(run) = line.get_mut("run").filter(|run| run.is_object()) {
         let kind = match (run["manual"] == true, run["depth"] == 0) {
@@ -20,6 +22,49 @@ pub fn exported(from: u32, line: &mut Value) {
         fill(run, json!({"kind": kind, "options": [], "answered": false, "unread_comments": 0}));
         usage(run);
         limits(&mut run["limits"]);
+    }
+}
+
+pub(super) fn task(task: &mut Value) {
+    let gate = gate(task);
+    fill(task, json!({"after": [], "unread_comments": 0, "gate": gate}));
+    let Some(work) = task.get_mut("work").filter(|work| work.is_object()) else { return };
+    footing(work);
+    // Its `start` has their changes, so none is left to apply.
+    for parent in work["built_on"].as_array_mut().into_iter().flatten() {
+        parent["base"] = parent["commit"].clone();
+    }
+}
+
+fn gate(task: &Value) -> Value {
+    let is_past_review = ["landing", "done"].iter().any(|status| task["status"] == *status)
+        || ["accepted", "restacked"].iter().any(|why| task["pending_check"] == *why);
+    let approval = (is_past_review && task["work"].is_object()).then(|| {
+        let change = json!({"base": task["work"]["base"], "commit": task["work"]["commit"]});
+        json!({"change": change, "by": if task["accepted"].is_null() { "check" } else { "person" }})
+    });
+    let turn = match (&task["pending_review"], &task["pending_check"]) {
+        (Value::Null, Value::Null) => Value::Null,
+        (Value::Null, _) => json!("check"),
+        (profile, _) => json!({"review": profile}),
+    };
+    let last = &task["last_reviewed"];
+    let seen = last
+        .is_object()
+        .then(|| json!({"change": last, "was_accepted": *last == task["accepted"]}));
+    let none = json!({"review": false});
+    json!({
+        "demands": none, "inherited": none, "turn": turn, "approval": approval,
+        "reviewed": task["reviewed"], "seen": seen,
+    })
+}
+
+/// For a task's work, or the record of its workspace. A conflict was only a path.
+pub fn footing(work: &mut Value) {
+    fill(work, json!({"start": work["base"], "conflicts": [], "built_on": []}));
+    let conflicts = work["conflicts"].as_array_mut().into_iter().flatten();
+    for path in conflicts.filter(|conflict| conflict.is_string()) {
+        *path = json!({"kind": "contents", "paths": [path]});
     }
 }
 

@@ -31,6 +31,7 @@ fn last_work(tx: &Tx, task: &Task) -> Result<Option<Work>> {
     let draft = tx.salvage(run.id)?.and_then(|salvage| salvage.commit);
     Ok(Some(Work {
         repo: repo.into(),
+        start: changes.base.clone(),
         base: changes.base,
         uncommitted: draft.is_some(),
         commit: draft.unwrap_or(changes.head.clone()),

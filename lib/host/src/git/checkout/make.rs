@@ -1,34 +1,42 @@
 //! Making a workspace where there is none.
 
+use super::footing::Footing;
 use super::{Checkout, LastAttempt};
 use crate::git::keep::Keep;
-use crate::git::{Branch, Git, REPOSITORY_VARIABLES, Record, clone, copied, record, submodules};
+use crate::git::record::Place;
+use crate::git::{Branch, Git, Record, clone, copied, record, submodules};
 use anyhow::{Context, Result, ensure};
 use kb_git::command::complaint;
-use std::os::unix::fs::PermissionsExt;
+use std::collections::BTreeSet;
 
 impl Checkout {
     /// `earlier` is the record of a workspace that is gone.
     pub(super) fn make(&self, repo: &Git, earlier: Option<Record>) -> Result<Record> {
         let earlier = earlier.filter(|earlier| !earlier.resumed_at.is_empty());
         let branch = Branch { repo, task: self.task, name: &self.branch };
-        let (head, files) = self.starting_point(repo, &branch, earlier.as_ref())?;
+        let Place { start, base, head, files, conflicts, .. } =
+            self.first_place(repo, &branch, earlier.as_ref())?;
         let last = self.last.as_ref();
-        let base = last.map(|last| &last.base).or(earlier.as_ref().map(|earlier| &earlier.base));
         let mut known = Record {
             repo: self.repo.clone(),
             branch: self.branch.clone(),
-            base: base.and_then(|base| repo.commit(base)).unwrap_or(head.clone()),
+            start,
+            base,
             upstream: self.base.clone().or(self.queued_on.clone()).or_else(|| repo.current()),
             carried: last.map(|last| last.run),
-            conflicts: last.map(|last| last.conflicts.clone()).unwrap_or_default(),
+            conflicts,
             is_ready: false,
-            merging: None,
+            next: None,
+            persons_commit: None,
             copied: Vec::new(),
             confined_to: self.confinement(repo)?,
             sandbox: Default::default(),
             ..earlier.unwrap_or_default()
         };
+        // The record outlasts this process, and must name only commits that do too.
+        for commit in BTreeSet::from([&known.start, &known.base, &head]) {
+            Keep::Work.hold(repo, self.task, commit)?;
+        }
         record(&self.path).write_synced(&known)?;
 
         std::fs::create_dir_all(&self.path)?;
@@ -37,7 +45,6 @@ impl Checkout {
             let _lock = repo.lock()?;
             branch.check_free()?;
         }
-        Keep::Work.hold(repo, self.task, &head)?;
         clone::create(repo, &self.path, self.task, &mut known, &head)?;
         // The slow part runs outside the repository's lock, beside other tasks' checkouts.
         let own = known.git(&self.path);
@@ -47,26 +54,47 @@ impl Checkout {
             own.run(["reset", "--quiet"])?;
         }
         copied::copy_in(&self.path, &self.copy, &mut known)?;
-        self.run_hook(&own, &head)?;
+        self.run_hook(&known.git_with_hooks(&self.path), &head)?;
+        known.resumed_at = head;
         Ok(known)
     }
 
-    /// The commit for HEAD, and the one for the files.
-    fn starting_point(
-        &self,
-        repo: &Git,
-        branch: &Branch,
-        earlier: Option<&Record>,
-    ) -> Result<(String, String)> {
-        let Some(last) = &self.last else {
-            let head = match branch.tip().or_else(|| repo.commit(&earlier?.resumed_at)) {
-                Some(known) => known,
-                // A parent that conflicts is left for the worker.
-                None => self.first_commit(repo)?.0,
-            };
-            return Ok((head.clone(), head));
+    fn first_place(&self, repo: &Git, branch: &Branch, earlier: Option<&Record>) -> Result<Place> {
+        if let Some(last) = &self.last {
+            let [start, base, head, files] = [&last.start, &last.base, &last.head, last.files()]
+                .map(|name| self.commit_of(repo, last, name));
+            let conflicts = last.conflicts.clone();
+            return Ok(Place {
+                head: head?,
+                files: files?,
+                start: start?,
+                base: base?,
+                conflicts,
+                merging: None,
+            });
+        }
+        let at = |start: &str, base: &str, head: &str| Place {
+            start: start.into(),
+            base: base.into(),
+            head: head.into(),
+            files: head.into(),
+            ..Place::default()
         };
-        Ok((self.commit_of(repo, last, &last.head)?, self.commit_of(repo, last, last.files())?))
+        if let Some(earlier) = earlier.filter(|earlier| repo.commit(&earlier.resumed_at).is_some())
+        {
+            let conflicts = earlier.conflicts.clone();
+            return Ok(Place {
+                conflicts,
+                ..at(&earlier.start, &earlier.base, &earlier.resumed_at)
+            });
+        }
+        if let Some(tip) = branch.tip() {
+            return Ok(at(&tip, &tip, &tip));
+        }
+        let Footing { start, base, conflicts, .. } = self.first_footing(repo)?;
+        // Parents that conflict are taken in afterwards, which shows the worker both sides.
+        let base = if conflicts.is_empty() || start == base { &base } else { &start };
+        Ok(Place { conflicts, ..at(&start, base, base) })
     }
 
     pub(super) fn commit_of(&self, repo: &Git, last: &LastAttempt, name: &str) -> Result<String> {
@@ -80,24 +108,10 @@ impl Checkout {
         })
     }
 
-    /// As `git clone` runs it: from no commit, and with no variable that points at git.
+    /// As `git clone` runs it: from no commit.
     fn run_hook(&self, own: &Git, head: &str) -> Result<()> {
-        let hook = own.git_path("hooks/post-checkout")?;
-        if !hook.metadata().is_ok_and(|found| found.permissions().mode() & 0o111 != 0) {
-            return Ok(());
-        }
-        // Through a shell's `exec`, which also runs a script that has no `#!` line.
-        let mut command = std::process::Command::new("sh");
-        command.args(["-c", r#"exec "$@""#, "sh"]).arg(hook).args([
-            &"0".repeat(head.len()),
-            head,
-            "1",
-        ]);
-        for name in REPOSITORY_VARIABLES {
-            command.env_remove(name);
-        }
-        command.current_dir(&self.path);
-        let output = own.output_of(command, None)?;
+        let Some(hook) = own.hook("post-checkout")? else { return Ok(()) };
+        let output = own.run_hook(&hook, &[&"0".repeat(head.len()), head, "1"], "")?;
         ensure!(output.status.success(), "the post-checkout hook failed: {}", complaint(&output));
         Ok(())
     }

@@ -3,19 +3,19 @@
 //! This may be killed at any point and run again. It overwrites files only where
 //! no worker has been or they are saved, and moves aside what it cannot use.
 
+mod footing;
 mod found;
-mod incoming;
 mod make;
 mod order;
 mod take_in;
 
-pub use order::{Checkout, LastAttempt, OnTarget, ParentWork};
-pub use take_in::Conflict;
+pub use footing::ParentsConflict;
+pub use order::{AncestorWork, Checkout, LastAttempt, OnTarget};
 
 use super::power_cut::PowerCut;
 use super::{Git, Record, check_branch_name, clone, locks, record};
 use crate::files::private_dir;
-use crate::{if_exists, setup_mark};
+use crate::setup_mark;
 use anyhow::{Context, Result};
 use found::{Found, Treatment};
 use std::fs;
@@ -25,8 +25,8 @@ use std::path::PathBuf;
 pub enum Surprise {
     /// What was in its place is now here.
     MovedAside(PathBuf),
-    /// These files have conflicts for it to resolve.
-    Conflicts(Vec<String>),
+    /// It is to settle these.
+    Conflicts(Vec<kb_board::Conflict>),
 }
 
 impl Checkout {
@@ -100,7 +100,7 @@ impl Checkout {
         }
         setup_mark::remove(&self.path)?;
         if treatment == Treatment::Delete {
-            if_exists(fs::remove_dir_all(&self.path))?;
+            crate::remove_whole(&self.path)?;
         }
         if self.path.symlink_metadata().is_err() {
             return Ok(None);
@@ -117,10 +117,6 @@ impl Checkout {
 
     /// The files stay as the last attempt left them.
     fn reuse(&self, repo: &Git, mut known: Record) -> Result<Record> {
-        // The conflicts that the board knows of are those that the last attempt left.
-        if let Some(last) = self.last.as_ref().filter(|last| Some(last.run) == known.run) {
-            known.conflicts.clone_from(&last.conflicts);
-        }
         known.confined_to = self.confinement(repo)?;
         if let Some(cut) = self.power_cut(&known)? {
             cut.restore()?;

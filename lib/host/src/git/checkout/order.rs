@@ -1,6 +1,6 @@
 //! The git workspace that a run asks for.
 
-use kb_board::{Landed, RunId, Target, TaskId};
+use kb_board::{Change, Conflict, Landed, RunId, Target, TaskId};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -15,8 +15,8 @@ pub struct Checkout {
     pub branch: String,
     pub base: Option<String>,
     pub queued_on: Option<String>,
-    /// The parents that have work, in this repository or another.
-    pub parents: Vec<ParentWork>,
+    /// The work of its parents, in this repository or another, each after all that it was built on.
+    pub ancestors: Vec<AncestorWork>,
     pub last: Option<LastAttempt>,
     /// The commits of those that were made on other hosts.
     pub bundles: Vec<PathBuf>,
@@ -24,18 +24,22 @@ pub struct Checkout {
     pub is_for_check: bool,
     pub copy: Vec<PathBuf>,
     pub max_snapshot: Option<u64>,
-    /// The target, for a task that it has sent back, or that has landed before.
-    pub target: Option<OnTarget>,
+    /// The branch that it is to land on.
+    pub target: Option<Target>,
+    /// The commit of the target that has sent it back.
+    pub setback: Option<OnTarget>,
+    /// What it had landed when it was reopened.
+    pub earlier: Option<Landed>,
     pub is_sandboxed: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct ParentWork {
+pub struct AncestorWork {
     pub task: TaskId,
     pub repo: PathBuf,
     pub branch: String,
-    /// Its work.
-    pub commit: String,
+    pub start: String,
+    pub change: Change,
     pub landed: Option<OnTarget>,
 }
 
@@ -44,18 +48,15 @@ pub struct ParentWork {
 pub struct OnTarget {
     pub target: Target,
     pub commit: String,
-    /// A commit whose change it has, though a squash has left that out of its history.
-    pub stands_for: Option<String>,
 }
 
 impl OnTarget {
     /// `None` for a pull request, which is not on the target yet.
     pub fn of(landed: &Landed) -> Option<Self> {
-        landed.url.is_none().then(|| Self {
-            target: landed.target.clone(),
-            commit: landed.commit.clone(),
-            stands_for: Some(landed.work.clone()),
-        })
+        landed
+            .url
+            .is_none()
+            .then(|| Self { target: landed.target.clone(), commit: landed.commit.clone() })
     }
 }
 
@@ -65,11 +66,12 @@ pub struct LastAttempt {
     pub run: RunId,
     /// It ran on this host.
     pub is_local: bool,
+    pub start: String,
     pub base: String,
     pub head: String,
     /// The commit of its uncommitted work.
     pub draft: Option<String>,
-    pub conflicts: Vec<String>,
+    pub conflicts: Vec<Conflict>,
 }
 
 impl LastAttempt {

@@ -1,194 +1,177 @@
-//! Giving a workspace what it must have before a worker starts: its parents'
-//! work, what a person has put on its branch, and a target that sent it back.
+//! Giving a workspace what it must have before a worker starts: what a person has put on its
+//! branch, its parents' work, and a target that sent it back.
+//!
+//! Each is computed in the repository, and the workspace is then made to hold the result.
 
 use super::Checkout;
-use super::incoming::{Incoming, Source};
 use crate::git::keep::Keep;
-use crate::git::{Branch, Draft, Git, Record, submodules};
-use anyhow::{Context, Result, ensure};
-use kb_git::command::complaint;
+use crate::git::record::Place;
+use crate::git::{Branch, Draft, Git, Record, clone, record, submodules, work};
+use anyhow::{Context, Result};
+use kb_board::Change;
+use kb_git::Merge;
 
-/// The work of two parents conflicts.
-#[derive(Debug)]
-pub struct Conflict(String);
-
-impl std::fmt::Display for Conflict {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Conflict {}
-
-/// What a workspace is to hold.
-struct Target {
-    head: String,
-    /// The commit of its files, committed or not.
-    files: String,
-}
-
-impl Checkout {
-    fn message(&self, incoming: &Incoming) -> String {
-        format!("Merge {} into {}", incoming.name, self.branch)
+impl Place {
+    /// Makes `merge` its one commit, with any conflicts that `incoming` has brought.
+    fn take(&mut self, merge: Merge, incoming: &str) {
+        if !merge.conflicts.is_empty() {
+            self.conflicts.extend(merge.conflicts);
+            self.merging = Some((incoming.into(), merge.unmerged));
+        }
+        self.head.clone_from(&merge.commit);
+        self.files = merge.commit;
     }
 
-    /// The base, if the task names one, merged with its parents' work. A parent that
-    /// conflicts is left out, and the first such conflict is returned too.
-    pub(in crate::git) fn first_commit(&self, repo: &Git) -> Result<(String, Option<Conflict>)> {
-        let mut first_conflict = None;
-        let mut start = self.base.as_deref().map(|base| repo.base(Some(base))).transpose()?;
-        for parent in self.parents_work(repo, &|_| false)? {
-            if let Source::LandedParent(tip) = &parent.source
-                && start.as_ref().map_or(Ok(true), |start| repo.contains(tip, start))?
-            {
-                start = Some(tip.clone());
-                continue;
-            }
-            let ours = start.get_or_insert(parent.commit.clone());
-            let merge = repo.merge(ours, &parent.commit, &self.message(&parent))?;
-            if merge.conflicts.is_empty() {
-                *ours = merge.commit;
-            } else {
-                first_conflict.get_or_insert(conflict(&parent, &merge.conflicts));
-            }
-        }
-        let start = start.map_or_else(|| repo.base(self.queued_on.as_deref()), Ok)?;
-        Ok((start, first_conflict))
-    }
-
-    pub(super) fn take_in(&self, repo: &Git, known: &mut Record) -> Result<()> {
-        let own = known.git(&self.path);
-        let branch = Branch { repo, task: self.task, name: &self.branch };
-        let persons_tip = branch.persons_tip();
-        let merging = own.commit("MERGE_HEAD");
-        let has = |commit: &str| {
-            ["HEAD"]
-                .into_iter()
-                .chain(merging.as_deref())
-                .any(|head| own.contains(head, commit).unwrap_or(false))
-        };
-        let mut incoming = self.parents_work(repo, &has)?;
-        incoming.extend(self.own_target(repo, &has)?);
-        if let Some(commit) = persons_tip.clone() {
-            incoming
-                .insert(0, Incoming { name: self.branch.clone(), commit, source: Source::Person });
-        }
-        // A parent may have been unlinked since its merge was given up. A merge that was
-        // committed may still have its markers.
-        let is_wanted =
-            |commit: &String| has(commit) || incoming.iter().any(|one| one.commit == *commit);
-        if merging.is_none() && known.merging.take_if(|commit| !is_wanted(commit)).is_some() {
-            known.conflicts.clear();
-        }
-        if self.is_for_check || incoming.iter().any(|one| !has(&one.commit)) {
-            self.merge_in(repo, known, &branch, incoming)?;
-        }
-        if let Some(tip) = persons_tip
-            && own.contains("HEAD", &tip)?
-        {
-            Keep::Work.hold(repo, self.task, &tip)?;
-            known.persons_commit = Some(tip);
+    /// What is uncommitted stays so, unless there is a conflict.
+    fn bring_in(&mut self, incoming: &str, combine: impl Fn(&str) -> Result<Merge>) -> Result<()> {
+        let files = combine(&self.files)?;
+        let is_dirty = self.head != self.files && files.conflicts.is_empty();
+        let head = is_dirty.then(|| combine(&self.head)).transpose()?;
+        self.take(files, incoming);
+        if let Some(head) = head.filter(|head| head.conflicts.is_empty()) {
+            self.head = head.commit;
         }
         Ok(())
     }
+}
 
-    fn merge_in(
+impl Checkout {
+    pub(super) fn take_in(&self, repo: &Git, known: &mut Record) -> Result<()> {
+        if let Some(place) = known.next.clone() {
+            let (draft, _) = self.as_it_is(known)?;
+            self.move_to(repo, known, &draft, place)?;
+        }
+        known.computed_from = None;
+        let branch = Branch { repo, task: self.task, name: &self.branch };
+        let persons_tip = branch.persons_tip();
+        let own = known.git(&self.path);
+        let has = |tip: &&String| own.contains("HEAD", tip).unwrap_or(false);
+        if let Some(tip) = persons_tip.as_ref().filter(has) {
+            Keep::Work.hold(repo, self.task, tip)?;
+            known.persons_commit = Some(tip.clone());
+        }
+        if self.is_for_check || (persons_tip.is_some() && persons_tip != known.persons_commit) {
+            self.take_in_own_work(repo, known, &branch, persons_tip)?;
+        }
+        self.restack(repo, known)
+    }
+
+    /// Saves the workspace's files, so that they may be replaced.
+    fn as_it_is(&self, known: &Record) -> Result<(Draft, Place)> {
+        let draft = Draft::read(&self.path, known.clone())?;
+        let message =
+            format!("{}\n\nkb committed an unfinished attempt at task {}.", self.title, self.task);
+        let files = draft.commit(message.trim(), self.last.as_ref().map(|last| last.files()))?;
+        draft.keep(Keep::Salvage, self.task, &files)?;
+        let Record { start, base, conflicts, .. } = known.clone();
+        let place =
+            Place { start, base, head: draft.head.clone(), files, conflicts, merging: None };
+        Ok((draft, place))
+    }
+
+    /// A check gets exactly the task's work, whatever the workspace has. Either gets a person's commits.
+    fn take_in_own_work(
         &self,
         repo: &Git,
         known: &mut Record,
         branch: &Branch,
-        incoming: Vec<Incoming>,
+        persons_tip: Option<String>,
     ) -> Result<()> {
-        let draft = Draft::read(&self.path, known.clone())?;
-        let message =
-            format!("{}\n\nkb committed an unfinished attempt at task {}.", self.title, self.task);
-        let saved = draft.commit(message.trim(), self.last.as_ref().map(|last| last.files()))?;
-        draft.keep(Keep::Salvage, self.task, &saved)?;
-        let mut target = Target { head: draft.head.clone(), files: saved };
+        let (draft, mut place) = self.as_it_is(known)?;
         if let Some(last) = self.last.as_ref().filter(|_| self.is_for_check) {
-            target.files = self.commit_of(repo, last, last.files())?;
-            target.head.clone_from(&target.files);
+            let files = self.commit_of(repo, last, last.files())?;
+            known.computed_from = Some(Change::new(&last.base, &files));
+            let (start, base, conflicts) =
+                (last.start.clone(), last.base.clone(), last.conflicts.clone());
+            place = Place { start, base, head: files.clone(), files, conflicts, merging: None };
         }
-        // The person had all of the work before them, so their branch stands even if they rewrote it.
-        if let Some(persons) = incoming.first().filter(|first| first.source == Source::Person)
-            && !self.is_for_check
-            && branch.was_set_to(&target.files)
-            && !repo.contains(&target.files, &persons.commit)?
+        if let Some(tip) = &persons_tip
+            && !repo.contains(&place.files, tip)?
         {
-            target = Target { head: persons.commit.clone(), files: persons.commit.clone() };
-        }
-
-        let mut conflicting = Vec::new();
-        for one in incoming {
-            if repo.contains(&target.files, &one.commit)? {
-                continue;
-            }
-            if one.source != Source::Person {
-                known.base = repo.merge(&known.base, &one.commit, &self.message(&one))?.commit;
-                Keep::Work.hold(repo, self.task, &known.base)?;
-            }
-            let head = repo.merge(&target.head, &one.commit, &self.message(&one))?;
-            let files = repo.merge(&target.files, &head.commit, &self.message(&one))?;
-            if head.conflicts.is_empty() && files.conflicts.is_empty() {
-                target = Target { head: head.commit, files: files.commit };
+            known.computed_from = None;
+            if !self.is_for_check && branch.was_set_to(&place.files) {
+                // The person had all of the work before them, so their branch stands even if they rewrote it.
+                place.take(Merge::clean(tip), tip);
             } else {
-                conflicting.push(one);
+                let message = format!("Merge what was added to {}", self.branch);
+                place.bring_in(tip, |ours| repo.merge(ours, tip, &message))?;
             }
+            let upstream = self.upstream_refs(repo, known);
+            (place.start, place.base) =
+                work::moved_on(repo, &place.start, &place.base, tip, &upstream)?;
+        }
+        self.move_to(repo, known, &draft, place)?;
+        known.persons_commit = persons_tip;
+        Ok(())
+    }
+
+    /// Carries the task's change to the base that it should now have.
+    fn restack(&self, repo: &Git, known: &mut Record) -> Result<()> {
+        let (old_base, start) = self.own_ground(repo, known)?;
+        let footing = self.footing(repo, Some(start))?;
+        if old_base != known.base {
+            known.computed_from = None;
+        } else if footing.base == old_base
+            || repo.tree_of(&footing.base)? == repo.tree_of(&old_base)?
+        {
+            if known.start != footing.start {
+                Keep::Work.hold(repo, self.task, &footing.start)?;
+                known.start = footing.start;
+            }
+            return Ok(());
         }
 
-        // Git holds one unfinished merge at a time, so any others are committed with their markers.
-        let last_conflict = conflicting.pop();
-        for one in conflicting {
-            let merge = repo.merge(&target.files, &one.commit, &self.message(&one))?;
-            known.conflicts.extend(merge.conflicts);
-            target.files = merge.commit;
+        let (draft, mut place) = self.as_it_is(known)?;
+        if self.is_for_check {
+            (place.head, place.files) = (known.resumed_at.clone(), known.resumed_at.clone());
         }
-        if last_conflict.is_some() {
-            target.head.clone_from(&target.files);
+        // With each earlier base in its history, the commits beyond it are the task's own.
+        let mut base = footing.base;
+        if !repo.contains(&base, &old_base)? {
+            let message = format!("The new base of task {}", self.task);
+            base = repo.commit_tree(&repo.tree_of(&base)?, &[&base, &old_base], &message)?;
         }
-        self.move_to(repo, &draft, &target)?;
-        last_conflict.map_or(Ok(()), |one| self.begin_merge(known, &one))
+        let message = format!("Merge its new base into {}", self.branch);
+        place.bring_in(&base, |ours| {
+            if ours == old_base {
+                return Ok(Merge::clean(&base));
+            }
+            repo.carry(&Change::new(&old_base, ours), &base, &message)
+        })?;
+        if !footing.conflicts.is_empty() {
+            place.conflicts.extend(footing.conflicts);
+            place.merging.get_or_insert((base.clone(), footing.unmerged));
+        }
+        self.move_to(repo, known, &draft, Place { start: footing.start, base, ..place })
     }
 
     /// Changes only files that `draft` has saved.
-    fn move_to(&self, repo: &Git, draft: &Draft, target: &Target) -> Result<()> {
-        let own = draft.record.git(&self.path);
-        let (staging, _) = draft.files.staging.as_ref().context("the workspace is gone")?;
-        Keep::Work.hold(repo, self.task, &target.head)?;
-        staging.run(["read-tree", "-m", "-u", draft.tree(), &target.files])?;
-        submodules::follow(&own, draft.tree())?;
-        self.put_on_branch(&own, &target.files)?;
-        submodules::check_out(repo, &own)?;
-        self.put_on_branch(&own, &target.head)
-    }
+    fn move_to(&self, repo: &Git, known: &mut Record, draft: &Draft, place: Place) -> Result<()> {
+        let commits = [&place.start, &place.base, &place.head, &place.files];
+        for commit in std::collections::BTreeSet::from(commits) {
+            Keep::Work.hold(repo, self.task, commit)?;
+        }
+        // No snapshot may take half of this for the work.
+        (known.next, known.run) = (Some(place.clone()), None);
+        record(&self.path).write_synced(known)?;
 
-    fn begin_merge(&self, known: &mut Record, one: &Incoming) -> Result<()> {
-        let own =
-            known.git(&self.path).with(["rerere.enabled=false", "merge.verifySignatures=false"]);
-        own.run(["update-index", "-q", "--refresh"])?;
-        let flags = ["--no-commit", "--no-ff", "--no-autostash", "--allow-unrelated-histories"];
-        let mut merge = own.committing()?.command(["merge", "--quiet", "-m", &self.message(one)]);
-        let output = merge.args(flags).arg(&one.commit).output()?;
-        ensure!(
-            own.commit("MERGE_HEAD").is_some(),
-            "cannot merge {}: {}",
-            one.name,
-            complaint(&output)
-        );
-        let unmerged = own.paths(["diff-files", "--name-only", "--diff-filter=U", "-z"])?;
-        known.conflicts.extend(unmerged.iter().map(|path| path.to_string_lossy().into_owned()));
-        known.conflicts.sort();
-        known.conflicts.dedup();
-        known.merging = Some(one.commit.clone());
+        let own = known.git(&self.path);
+        let (staging, _) = draft.files.staging.as_ref().context("the workspace is gone")?;
+        staging.run(["read-tree", "-m", "-u", draft.tree(), &place.files])?;
+        submodules::follow(&own, draft.tree())?;
+        self.put_on_branch(&own, &place.files)?;
+        submodules::check_out(repo, &own)?;
+        self.put_on_branch(&own, &place.head)?;
+        // The markers are committed, so that they stay whatever is done to git. The rest is for a worker's habits.
+        if let Some((incoming, unmerged)) = &place.merging {
+            own.feed(["update-index", "-z", "--index-info"], unmerged)?;
+            let git_dir = clone::git_dir(&self.path)?;
+            git_dir.write("MERGE_MSG", format!("Settle the conflicts of {}\n", self.branch))?;
+            git_dir.write("MERGE_HEAD", format!("{incoming}\n"))?;
+        }
+        known.next = None;
+        (known.start, known.base, known.resumed_at) = (place.start, place.base, place.head);
+        known.conflicts = place.conflicts;
         Ok(())
     }
-}
-
-fn conflict(one: &Incoming, files: &[String]) -> Conflict {
-    let files: std::collections::BTreeSet<_> =
-        files.iter().map(|file| file.escape_debug().to_string()).collect();
-    let count = files.len();
-    let listed = Vec::from_iter(files).join(", ");
-    let listed = kb_board::text::head(&listed, 600);
-    Conflict(format!("merging {} gives a conflict in {count} file(s): {listed}", one.name))
 }

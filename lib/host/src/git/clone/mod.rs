@@ -9,6 +9,7 @@ use super::{Git, Record};
 use crate::Beneath;
 use anyhow::Result;
 use kb_board::TaskId;
+use kb_git::Rules;
 use kb_git::command::copy;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
@@ -16,7 +17,7 @@ use std::path::Path;
 
 pub use large_files::return_large_files;
 pub use refs::{own_commits, replace_refs};
-pub use settings::users_identity;
+pub use settings::{users_identity, without_login};
 
 /// The clone at `path`, unless a worker has removed its `.git` or put another in its place.
 pub fn open(path: &Path, record: &Record) -> Option<Git> {
@@ -85,6 +86,20 @@ pub fn share(repo: &Git, clone: &Git, record: &Record) -> Result<()> {
     }
     ignore_copies(&ours, record)?;
     settings::copy(repo, clone)
+}
+
+/// What kb reads a clone's files by: the repository's own settings, ignore rules and attributes.
+pub fn rules(repo: &Git, record: &Record) -> Result<Rules> {
+    let info = repo.common_dir()?.join("info");
+    let read = |name| crate::read_if_exists(&info.join(name)).map(Option::unwrap_or_default);
+    let is_confined = record.confined_to.is_some();
+    let users = if is_confined { users_ignore_rules(repo)? } else { Vec::new() };
+    Ok(Rules {
+        object_format: if record.base.len() == 64 { "sha256" } else { "sha1" }.into(),
+        settings: settings::for_reading(repo, is_confined)?,
+        ignored: [users, b"\n".into(), read("exclude")?].concat(),
+        attributes: read("attributes")?,
+    })
 }
 
 /// Those in their home directory, which a sandbox lacks.

@@ -103,13 +103,13 @@ pub fn replace_refs(repo: &Git, clone: &Git, branch: &str, commit: &str) -> Resu
 fn hold(repo: &Git, clone: &Git, task: TaskId, refs: &[Ref]) -> Result<String> {
     let commits: BTreeSet<_> = refs.iter().flat_map(|found| &found.commit).collect();
     let parents: String = commits.iter().map(|commit| format!("parent {commit}\n")).collect();
-    let empty = repo.feed(["hash-object", "-w", "-t", "tree", "--stdin"], "")?;
+    let empty = repo.writing()?.feed(["hash-object", "-w", "-t", "tree", "--stdin"], "")?;
     // Its path keeps it apart from a task of the same id on another board.
     let place = clone.dir.display();
     let by = "kb <kb@localhost> 0 +0000";
     let text =
         format!("tree {empty}\n{parents}author {by}\ncommitter {by}\n\nWhat {place} borrows\n");
-    let commit = repo.feed(["hash-object", "-w", "-t", "commit", "--stdin"], text)?;
+    let commit = repo.writing()?.feed(["hash-object", "-w", "-t", "commit", "--stdin"], text)?;
     Keep::Borrowed.hold(repo, task, &commit)
 }
 

@@ -57,25 +57,28 @@ pub fn copy(repo: &Git, clone: &Git) -> Result<()> {
             seen_anyway.remove(at);
             continue;
         }
-        let (name, value) = entry.split_once('\n').unwrap_or((&entry, "true"));
-        if NOT_COPIED.iter().any(|start| name.starts_with(start)) {
-            continue;
-        }
-        let mut value = value.to_owned();
-        if clone.is_confined() {
-            if !HARMLESS.iter().any(|start| name.starts_with(start)) {
-                continue;
-            }
-            value = without_login(&value);
-        }
-        let is_relative_remote =
-            name.starts_with("remote.") && name.ends_with("url") && value.starts_with('.');
-        if is_relative_remote {
-            value = repo.dir.join(value).to_string_lossy().into_owned();
-        }
-        settings.push((name.to_owned(), value));
+        settings.extend(for_clone(repo, &entry, clone.is_confined()));
     }
     Ok(git_dir.write(FILE, as_file(&settings)?)?)
+}
+
+/// All that a clone would have, had no worker changed its settings.
+pub fn for_reading(repo: &Git, is_confined: bool) -> Result<Vec<(String, String)>> {
+    Ok(entries(repo)?.iter().filter_map(|entry| for_clone(repo, entry, is_confined)).collect())
+}
+
+/// A setting's name and value, unless a clone is not to have it.
+fn for_clone(repo: &Git, entry: &str, is_confined: bool) -> Option<(String, String)> {
+    let (name, value) = entry.split_once('\n').unwrap_or((entry, "true"));
+    let is_among = |starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
+    if is_among(&NOT_COPIED) || (is_confined && !is_among(&HARMLESS)) {
+        return None;
+    }
+    let mut value = if is_confined { without_login(value) } else { value.into() };
+    if name.starts_with("remote.") && name.ends_with("url") && value.starts_with('.') {
+        value = repo.dir.join(value).to_string_lossy().into_owned();
+    }
+    Some((name.into(), value))
 }
 
 /// The identity that the user's own settings give, as a file of settings. No workspace is read for it.
@@ -87,7 +90,7 @@ pub fn users_identity() -> Result<String> {
 }
 
 /// `https://name:token@host/path` as `https://host/path`.
-fn without_login(value: &str) -> String {
+pub fn without_login(value: &str) -> String {
     let parts =
         value.split_once("://").and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?.1)));
     parts.map_or(value.into(), |(scheme, rest)| format!("{scheme}://{rest}"))

@@ -1,7 +1,9 @@
 //! Moving the target from the tip that was built on, and from no other.
 
 use super::follow::Follower;
+use super::push::push;
 use crate::git::Git;
+use crate::git::disposable::Disposable;
 use crate::{JsonFile, if_exists};
 use anyhow::Result;
 use kb_board::{Advance, Hindrance, Merged, Obstacle, Watch};
@@ -18,12 +20,18 @@ pub struct Intent {
     checkouts: Vec<PathBuf>,
 }
 
-pub fn on_remote(repo: &Git, remote: &str, branch: &str, merged: &Merged) -> Result<Advance> {
+pub fn on_remote(
+    workspace: &Disposable,
+    remote: &str,
+    branch: &str,
+    merged: &Merged,
+) -> Result<Advance> {
+    let repo = workspace.repo;
     // A push alone would also succeed on a branch that has been wound back.
     if repo.remote_tip(remote, branch)?.as_ref() != Some(&merged.tip) {
         return Ok(Advance::Overtaken);
     }
-    let Err(refusal) = repo.push(remote, &merged.candidate, branch) else {
+    let Err(refusal) = push(workspace, remote, branch, &merged.candidate, Some(&merged.tip)) else {
         return Ok(Advance::Done);
     };
     match repo.remote_tip(remote, branch) {
@@ -45,6 +53,12 @@ pub fn here(repo: &Git, branch: &str, merged: &Merged, file: &JsonFile<Intent>) 
     let lock = Git::lock_at(&common_dir)?;
     refuse_rebase(&common_dir, branch)?;
     let mut checkouts = repo.checkouts_of(branch)?;
+    if checkouts.contains(&common_dir) {
+        let reason = format!(
+            "{branch} is checked out, and git does not say where; name that checkout as the task's REPO"
+        );
+        return Err(Hindrance::new(Obstacle::Checkout, reason).into());
+    }
     checkouts.retain(|checkout| checkout.join(".git").exists());
     let intent = Intent { branch: branch.into(), from: from.clone(), to: to.clone(), checkouts };
     file.write_synced(&intent)?;

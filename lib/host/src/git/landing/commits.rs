@@ -1,11 +1,15 @@
 //! The commits that a landing makes, and their messages.
 
-use super::Change;
+use super::Submission;
 use crate::git::Git;
 use anyhow::{Context, Result};
+use kb_board::{LandMethod, text};
 use kb_git::KB_IDENTITY;
+use kb_git::Replay;
 use kb_git::command::stdout;
-use std::process::Command;
+
+/// A message is an argument of git's.
+const LONGEST_MESSAGE: usize = 64 << 10;
 
 /// Names the work that a commit landed. No other board or attempt has the same.
 pub const WORK_TRAILER: &str = "Kb-Work";
@@ -36,46 +40,69 @@ impl<'a> Committer<'a> {
         message: &str,
         author: Option<[&str; 3]>,
     ) -> Result<String> {
-        let mut command = self.command(tree, parents, message, self.signs);
+        let signing = if self.signs { "--gpg-sign" } else { "--no-gpg-sign" };
+        let mut command =
+            self.repo.writing()?.command(["commit-tree", signing, "-m", message, tree]);
+        command.args(parents.iter().flat_map(|parent| ["-p", parent]));
+        if !self.has_identity {
+            command.envs(KB_IDENTITY);
+        }
         let names = ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE"];
         command.envs(author.into_iter().flat_map(|author| names.into_iter().zip(author)));
         let context = if self.signs { "cannot make a signed commit" } else { "cannot commit" };
         stdout(command.output()?).context(context)
     }
 
-    /// A commit that only steers a merge, and never enters the target's history.
-    pub fn scaffold(&self, tree: &str, parents: &[&str]) -> Result<String> {
-        stdout(self.command(tree, parents, "Scaffold", false).output()?)
-    }
-
-    fn command(&self, tree: &str, parents: &[&str], message: &str, signs: bool) -> Command {
-        let signing = if signs { "--gpg-sign" } else { "--no-gpg-sign" };
-        let mut command = self.repo.command(["commit-tree", signing, "-m", message, tree]);
-        command.args(parents.iter().flat_map(|parent| ["-p", parent]));
-        if !self.has_identity {
-            command.envs(KB_IDENTITY);
+    /// The task's own commits, leading from `onto` to `tree`; returns the last. If they are
+    /// not exactly its change, one commit takes their place.
+    pub fn own_commits(&self, one: &Submission, onto: &str, tree: &str) -> Result<String> {
+        // Under the other methods a later commit, or the pull request, names the task.
+        let finished = |text: &str, is_last: bool| match one.method {
+            LandMethod::Rebase if is_last => with_footer(self.repo, one, text),
+            _ => without_trailers(text),
+        };
+        let Some(Replay { steps, is_in_place }) = self.repo.replay(&one.change, onto, tree)? else {
+            let message = finished(&format!("{}\n\n{}", one.title, one.summary), true);
+            return self.commit(tree, &[onto], &message, None);
+        };
+        let can_stay = is_in_place && !self.signs && one.method != LandMethod::Rebase;
+        if can_stay
+            && steps.iter().all(|(own, _)| without_trailers(&own.message) == own.message.trim_end())
+        {
+            return Ok(one.change.commit.clone());
         }
-        command
+        let mut tip = onto.to_owned();
+        for (number, (own, tree)) in (1..).zip(&steps) {
+            let message =
+                finished(text::head(&own.message, LONGEST_MESSAGE), number == steps.len());
+            tip = self.commit(
+                tree,
+                &[&tip],
+                &message,
+                Some(own.author.each_ref().map(String::as_str)),
+            )?;
+        }
+        Ok(tip)
     }
 }
 
 /// The title, the summary, the issue that it closes, and kb's trailers.
-pub fn message(repo: &Git, change: &Change) -> String {
-    with_footer(repo, change, &format!("{}\n\n{}", change.title, change.summary))
+pub fn message(repo: &Git, one: &Submission) -> String {
+    with_footer(repo, one, &format!("{}\n\n{}", one.title, one.summary))
 }
 
-pub fn with_footer(repo: &Git, change: &Change, text: &str) -> String {
-    let closes = closes(repo, change).map(|line| line + "\n\n").unwrap_or_default();
+fn with_footer(repo: &Git, one: &Submission, text: &str) -> String {
+    let closes = closes(repo, one).map(|line| line + "\n\n").unwrap_or_default();
     format!(
         "{}\n\n{closes}{WORK_TRAILER}: {}\nKb-Task: {}",
         without_trailers(text),
-        change.commit,
-        change.task
+        one.change.commit,
+        one.task
     )
 }
 
 /// A worker's line that looks like one of kb's trailers is quoted.
-pub fn without_trailers(text: &str) -> String {
+fn without_trailers(text: &str) -> String {
     let quote = |line: &str| {
         let is_ours = line.get(..3).is_some_and(|start| start.eq_ignore_ascii_case("kb-"));
         if is_ours && line.contains(':') { format!("> {line}\n") } else { format!("{line}\n") }
@@ -84,8 +111,8 @@ pub fn without_trailers(text: &str) -> String {
 }
 
 /// An issue is named with its repository if the remotes on its host are all of other ones.
-pub fn closes(repo: &Git, change: &Change) -> Option<String> {
-    let parts: Vec<_> = change.issue.as_ref()?.trim_end_matches('/').split('/').collect();
+pub fn closes(repo: &Git, one: &Submission) -> Option<String> {
+    let parts: Vec<_> = one.issue.as_ref()?.trim_end_matches('/').split('/').collect();
     let [_, "", host, owner, name, "issues", number] = parts[..] else { return None };
     let number: u64 = number.parse().ok()?;
     let remotes = repo

@@ -4,20 +4,22 @@
 //! that it came from, so a later run sees what is on the target already.
 
 mod advance;
-mod change;
 mod commits;
 mod follow;
 mod merge;
 mod pull_request;
+mod push;
+mod submission;
 
-pub use change::Change;
+pub use submission::Submission;
 
 use super::disposable::Disposable;
+use super::keep::Keep;
 use super::{Git, target};
 use crate::{JsonFile, private_dir};
-use anyhow::Result;
+use anyhow::{Result, bail, ensure};
 use commits::Committer;
-use kb_board::{Advance, Batch, Fate, Hindrance, Merged, Obstacle, Target, text};
+use kb_board::{Advance, Batch, Fate, Hindrance, Landed, Merged, Obstacle, Target, text};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 
@@ -26,7 +28,7 @@ use std::path::{Path, PathBuf};
 pub struct Landing {
     pub batch: Batch,
     /// One for each task of the batch.
-    pub changes: Vec<Change>,
+    pub submissions: Vec<Submission>,
     /// The commits of those that were made on other hosts.
     pub bundles: Vec<PathBuf>,
     /// Where the check runs.
@@ -45,13 +47,16 @@ struct Passed {
     merged: Merged,
 }
 
-/// What landing `changes` on the target would come to, short of the check. It changes no ref.
-pub fn foresee(repo: &Git, target: &Target, changes: &[Change]) -> Result<Merged> {
-    merge::merge_all(
-        &Committer::unsigned(repo)?,
-        &crate::git::target::current_tip(repo, target)?,
-        changes,
-    )
+/// What landing `batch` on the target would come to, short of the check. It changes no ref.
+pub fn foresee(repo: &Git, target: &Target, batch: &[Submission]) -> Result<Merged> {
+    let tip = target::current_tip(repo, target)?;
+    Ok(merge::merge_all(&Committer::unsigned(repo)?, &tip, batch, target.remote.is_some()))
+}
+
+/// Whether the branch has been wound back, or rewritten, since the work landed.
+pub fn has_dropped(repo: &Git, landed: &Landed) -> Result<bool> {
+    Ok(landed.url.is_none()
+        && !repo.contains(&target::current_tip(repo, &landed.target)?, &landed.commit)?)
 }
 
 impl Landing {
@@ -68,18 +73,11 @@ impl Landing {
             Ok(tip) => tip,
             Err(error) => {
                 let waits = Fate::Waits(Hindrance { watch, ..error.downcast()? });
-                let fates =
-                    self.changes.iter().map(|change| (change.task, waits.clone())).collect();
+                let fates = self.submissions.iter().map(|one| (one.task, waits.clone())).collect();
                 return Ok((Merged { fates, ..Merged::default() }, false));
             }
         };
-        let workspace = Disposable {
-            repo: &repo,
-            path: &self.workspace,
-            branch: &self.batch.target.branch,
-            copy: &self.copy,
-            is_sandboxed: self.is_sandboxed,
-        };
+        let workspace = self.disposable(&repo);
         if self.batch.is_second_look {
             crate::setup_mark::remove(&self.workspace)?;
         }
@@ -98,8 +96,11 @@ impl Landing {
             // The task whose commits are then missing says so.
             _ = repo.unbundle(bundle).inspect_err(|why| eprintln!("kb: {why:#}"));
         }
-        let mut merged =
-            Merged { watch, ..merge::merge_all(&Committer::as_user(&repo)?, &tip, &self.changes)? };
+        let mut merged = Merged { watch, ..self.merge_onto(&repo, &tip)? };
+        // One ref for each queue holds it until the target does.
+        let holder =
+            format!("refs/kb/candidate/{}", text::digest(&(self.folder(), self.batch.queue())));
+        repo.keep(&holder, &merged.candidate)?;
         for fate in merged.fates.values_mut() {
             if let Fate::Waits(hindrance) = fate {
                 hindrance.watch = merged.watch.clone();
@@ -111,42 +112,109 @@ impl Landing {
         Ok((merged, false))
     }
 
+    fn merge_onto(&self, repo: &Git, tip: &str) -> Result<Merged> {
+        let (committer, remote) = (Committer::as_user(repo)?, &self.batch.target.remote);
+        let mut merged = merge::merge_all(&committer, tip, &self.submissions, remote.is_some());
+        if let (Some(remote), [one]) = (remote, &self.submissions[..])
+            && self.batch.is_pull_request()
+            && merged.has_candidate()
+        {
+            let (fork, fate) = pull_request::prepare(&committer, remote, tip, one)
+                .unwrap_or_else(|error| (tip.into(), Fate::Waits(target::hindrance_of(error))));
+            if let Fate::Merged(commit) = &fate {
+                merged.candidate.clone_from(commit);
+            }
+            merged.tip = fork;
+            merged.fates.insert(one.task, fate);
+        }
+        Ok(merged)
+    }
+
     /// Moves the target to the candidate, which has passed its check.
     pub fn land(&self, merged: &Merged) -> Result<Advance> {
-        let repo = Git::at(&self.batch.repo);
         if self.batch.check.is_some() {
             self.passed()
                 .write(&Passed { inputs: self.inputs(&merged.tip), merged: merged.clone() })?;
         }
-        let Target { branch, remote } = &self.batch.target;
-        let result = match remote {
-            Some(remote) if self.batch.is_pull_request() => {
-                pull_request::propose(&repo, remote, branch, &self.changes[0])
-                    .map(Advance::Proposed)
-            }
-            Some(remote) => advance::on_remote(&repo, remote, branch, merged),
-            None => advance::here(&repo, branch, merged, &self.intent()),
-        };
-        Ok(result.unwrap_or_else(|error| {
+        Ok(self.advance(merged).unwrap_or_else(|error| {
             let hindrance = target::hindrance_of(error);
             let tasks = self.tasks_behind(&hindrance, merged);
             Advance::Hindered(hindrance, tasks)
         }))
     }
 
+    /// Nothing else in kb moves a target or pushes.
+    fn advance(&self, merged: &Merged) -> Result<Advance> {
+        let repo = Git::repository(&self.batch.repo)?;
+        self.refuse_anything_unapproved(&repo, merged)?;
+        let Target { branch, remote } = &self.batch.target;
+        match remote {
+            Some(remote) if self.batch.is_pull_request() => {
+                let one = &self.submissions[0];
+                let old = repo.fetch_tip(remote, &one.branch)?;
+                let commit =
+                    pull_request::commit_to_push(&repo, one, &merged.candidate, old.as_deref())?;
+                Keep::Pushed.hold(&repo, one.task, &commit)?;
+                push::push(&self.disposable(&repo), remote, &one.branch, &commit, old.as_deref())?;
+                pull_request::propose(&repo, remote, branch, one).map(Advance::Proposed)
+            }
+            Some(remote) => advance::on_remote(&self.disposable(&repo), remote, branch, merged),
+            None => advance::here(&repo, branch, merged, &self.intent()),
+        }
+    }
+
+    /// The candidate may differ from the tip only by the approved changes, however it was made.
+    fn refuse_anything_unapproved(&self, repo: &Git, merged: &Merged) -> Result<()> {
+        let mut from = &merged.tip;
+        for one in &self.submissions {
+            let Some(Fate::Merged(to)) = merged.fates.get(&one.task) else { continue };
+            let departures = repo.departures(&one.change, from, to)?;
+            let names: Vec<_> = departures.iter().map(|path| format!("{path:?}")).collect();
+            ensure!(
+                names.is_empty(),
+                "what would land for task {} is not what was approved, in {}; nothing has moved",
+                one.task,
+                text::listed(&names, 10)
+            );
+            from = to;
+        }
+        ensure!(
+            *from == merged.candidate,
+            "what would land has more than its tasks; nothing has moved"
+        );
+        Ok(())
+    }
+
+    fn disposable<'a>(&'a self, repo: &'a Git) -> Disposable<'a> {
+        Disposable {
+            repo,
+            path: &self.workspace,
+            branch: &self.batch.target.branch,
+            copy: &self.copy,
+            is_sandboxed: self.is_sandboxed,
+        }
+    }
+
     /// Those that change a file which is in the way; if there is none such, all.
     fn tasks_behind(&self, hindrance: &Hindrance, merged: &Merged) -> Vec<kb_board::TaskId> {
         let in_the_way =
             |file: &String| hindrance.watch.files.iter().any(|path| path.ends_with(file));
-        let mut changes: Vec<_> = self.changes.iter().collect();
-        changes.retain(|change| matches!(merged.fates.get(&change.task), Some(Fate::Merged(_))));
-        if changes.iter().any(|change| change.files.iter().any(in_the_way)) {
-            changes.retain(|change| change.files.iter().any(in_the_way));
+        let mut batch: Vec<_> = self.submissions.iter().collect();
+        batch.retain(|one| matches!(merged.fates.get(&one.task), Some(Fate::Merged(_))));
+        if batch.iter().any(|one| one.files.iter().any(in_the_way)) {
+            batch.retain(|one| one.files.iter().any(in_the_way));
         }
-        changes.iter().map(|change| change.task).collect()
+        batch.iter().map(|one| one.task).collect()
     }
 
     fn tip(&self, repo: &Git) -> Result<String> {
+        if let Some(name) = &self.batch.missing_profile {
+            let reason = format!(
+                "config.toml has no [profile.{name}], which says how it is checked and landed; \
+                 put that back, or give the task another with `kb edit --assignee`"
+            );
+            bail!(Hindrance::new(Obstacle::NoProfile, reason));
+        }
         let target = &self.batch.target;
         let tip = crate::git::target::current_tip(repo, target)?;
         match &self.moved_elsewhere {
@@ -163,7 +231,7 @@ impl Landing {
     }
 
     fn inputs(&self, tip: &str) -> String {
-        text::digest(&(tip, &self.changes, &self.batch.settings))
+        text::digest(&(tip, &self.submissions, &self.batch.settings))
     }
 
     fn folder(&self) -> &Path {

@@ -1,53 +1,103 @@
 //! Pushing a task's branch, and opening its one pull request through `gh`.
 
-use super::{Change, commits};
+use super::commits::{self, Committer};
+use super::{Submission, merge};
+use crate::git::keep::Keep;
 use crate::git::{Git, REPOSITORY_VARIABLES};
-use anyhow::Result;
-use kb_board::{Hindrance, Obstacle, text};
+use anyhow::{Result, bail};
+use kb_board::{Change, Fate, Hindrance, Obstacle, text};
 use kb_git::command::complaint;
 use serde_json::Value;
 use std::process::{Command, Stdio};
 
-/// Returns the pull request's address.
-pub fn propose(repo: &Git, remote: &str, target: &str, change: &Change) -> Result<String> {
-    repo.push(remote, &commit_to_push(repo, remote, change)?, &change.branch)?;
+/// The commit that the request starts from, and its commits on that. The remote has the first
+/// already, so nothing is published but the task's own.
+pub fn prepare(
+    committer: &Committer,
+    remote: &str,
+    tip: &str,
+    one: &Submission,
+) -> Result<(String, Fate)> {
+    let repo = committer.repo;
+    let mut public = tip.to_owned();
+    for (number, branch) in one.parent_branches.iter().enumerate() {
+        let Some(parents) = repo.fetch_tip(remote, branch)? else { continue };
+        if number == 0 && !repo.contains(tip, &parents)? {
+            public = parents;
+            continue;
+        }
+        let message = format!("Merge {branch} into {}", one.branch);
+        let merge = repo.merge(&public, &parents, &message)?;
+        if !merge.conflicts.is_empty() {
+            let reason = format!(
+                "the pull requests of its parents conflict, so it waits until {branch} is merged"
+            );
+            bail!(Hindrance::new(Obstacle::Parent, reason));
+        }
+        public = if [&public, &parents].contains(&&merge.commit) {
+            merge.commit
+        } else {
+            committer.commit(&repo.tree_of(&merge.commit)?, &[&public, &parents], &message, None)?
+        };
+    }
+    let Change { base, commit } = &one.change;
+    // What replaces an earlier push must not start further back than that did.
+    let adds_to_the_last =
+        one.pushed.as_ref().map_or(Ok(true), |pushed| repo.contains(commit, pushed))?;
+    let fork =
+        if adds_to_the_last && repo.contains(&public, base)? { base.clone() } else { public };
+    Ok(match merge::add(committer, one, &fork)? {
+        Fate::Merged(commit) if commit == fork => (fork, Fate::Already(commit)),
+        fate => (fork, fate),
+    })
+}
 
+/// For a branch that has been pushed. Returns the pull request's address.
+pub fn propose(repo: &Git, remote: &str, target: &str, one: &Submission) -> Result<String> {
     let gh = Gh { repo, url: repo.remote_url(remote).unwrap_or_default() };
-    let closes = commits::closes(repo, change).unwrap_or_default();
-    let title = format!("--title={}", text::head(&change.title, 250));
-    let body = format!("--body={}", format!("{}\n\n{closes}", change.summary).trim());
-    if let Some(url) = gh.open_request(&change.branch)? {
+    let closes = commits::closes(repo, one).unwrap_or_default();
+    let title = format!("--title={}", text::head(&one.title, 250));
+    let body = format!("--body={}", format!("{}\n\n{closes}", one.summary).trim());
+    if let Some(url) = gh.open_request(&one.branch)? {
         // The push has updated it. Older versions of `gh` cannot edit one on today's GitHub.
         _ = gh.run(&["edit", &url, &title, &body]).inspect_err(|why| eprintln!("kb: {why:#}"));
         return Ok(url);
     }
     // On top of a parent's open pull request, it shows only its own change.
-    let base = match &change.parent_branches[..] {
+    let base = match &one.parent_branches[..] {
         [parent] if gh.open_request(parent)?.is_some() => parent,
         _ => target,
     };
-    let printed = gh.run(&["create", "--head", &change.branch, "--base", base, &title, &body])?;
+    let printed = gh.run(&["create", "--head", &one.branch, "--base", base, &title, &body])?;
     let url = printed.lines().rfind(|line| line.starts_with("http"));
     url.map(Into::into).ok_or_else(|| refusal("it printed no address for the pull request"))
 }
 
-/// If a worker has rewritten what kb pushed before, a merge takes the place of a forced push.
-fn commit_to_push(repo: &Git, remote: &str, change: &Change) -> Result<String> {
-    let Some(pushed) = &change.pushed else { return Ok(change.commit.clone()) };
-    let Some(tip) =
-        repo.remote_tip(remote, &change.branch)?.filter(|tip| repo.commit(tip).is_some())
-    else {
-        return Ok(change.commit.clone());
+/// Where kb has pushed other commits before, a merge takes the place of a forced push.
+/// `old` is the branch's tip on the remote.
+pub fn commit_to_push(
+    repo: &Git,
+    one: &Submission,
+    candidate: &str,
+    old: Option<&str>,
+) -> Result<String> {
+    let Some(old) = old.filter(|old| !repo.contains(candidate, old).unwrap_or(false)) else {
+        return Ok(candidate.into());
     };
-    let tree = repo.tree_of(&change.commit)?;
-    if repo.contains(&tip, &change.commit)? && repo.tree_of(&tip)? == tree {
-        return Ok(tip);
+    let (tree, old_tree) = (repo.tree_of(candidate)?, repo.tree_of(old)?);
+    let is_ours = repo.commit(&Keep::Pushed.name(one.task, old)).is_some()
+        || one
+            .pushed
+            .as_ref()
+            .is_some_and(|pushed| repo.tree_of(pushed).is_ok_and(|its| its == old_tree));
+    if !is_ours {
+        return Ok(candidate.into());
     }
-    if repo.tree_of(&tip)? != repo.tree_of(pushed)? || repo.contains(&change.commit, &tip)? {
-        return Ok(change.commit.clone());
+    if old_tree == tree {
+        return Ok(old.into());
     }
-    let message = format!("Replace the earlier work of task {}", change.task);
-    commits::Committer::as_user(repo)?.commit(&tree, &[&change.commit, &tip], &message, None)
+    let message = format!("Replace the earlier work of task {}", one.task);
+    Committer::as_user(repo)?.commit(&tree, &[candidate, old], &message, None)
 }
 
 struct Gh<'a> {

@@ -155,7 +155,8 @@ impl Need {
 
 fn check(task: &Task, last: &Run, config: Option<&Config>) -> Option<String> {
     let profile = config.and_then(|config| config.profile(last.profile.as_deref()));
-    let argv = task.verify.as_ref().or(profile.and_then(|profile| profile.verify.as_ref()));
+    let own = task.gate.in_force().check.or(task.verify.clone());
+    let argv = own.as_ref().or(profile.and_then(|profile| profile.verify.as_ref()));
     let named =
         argv.map(|argv| format!(": {}", text::head(&argv.to_string(), 200))).unwrap_or_default();
     let has_passed = task.work.as_ref().map_or(last.needs_verify, |work| work.verified);

@@ -154,7 +154,7 @@ fn unclaimable(tx: &Tx, home: &Home, claimer: Claimer) -> Result<Vec<Finding>> {
         let fix = match reason {
             Reason::Unassigned => edit("--assignee NAME"),
             Reason::NoProfile | Reason::NoCommand
-                if tx.outline(tasks[0]).is_ok_and(|task| task.pending_review.is_some()) =>
+                if tx.outline(tasks[0]).is_ok_and(|task| task.pending_review().is_some()) =>
             {
                 format!(
                     "add it to {}, or `{}`",

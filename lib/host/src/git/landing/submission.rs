@@ -1,25 +1,27 @@
 //! One task's work, with all that it takes to land it.
 
 use kb_board::rules::landing::queue;
-use kb_board::{LandMethod, Obstacle, Result, Status, Task, TaskId, Tx, invalid, text};
+use kb_board::{Change, LandMethod, Obstacle, Result, Status, Task, TaskId, Tx, invalid, text};
 use serde::{Deserialize, Serialize};
+use std::collections::HashSet;
 
 /// A commit message is an argument, and nobody reads a longer one.
 const SUMMARY_BYTES: usize = 8 << 10;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Change {
+pub struct Submission {
     pub task: TaskId,
     pub method: LandMethod,
-    pub base: String,
-    pub commit: String,
+    /// What has been approved.
+    pub change: Change,
     pub branch: String,
     pub files: Vec<String>,
+    pub left_out: Vec<String>,
     pub title: String,
     pub summary: String,
     /// The address of the GitHub issue that it was imported from.
     pub issue: Option<String>,
-    /// The ancestors that kb has not landed there. Each must be in the batch, or on the target.
+    /// Each of these must be in the batch, or on the target.
     pub ancestors: Vec<Ancestor>,
     /// The branches of its parents' pull requests, and what kb last pushed for its own.
     pub parent_branches: Vec<String>,
@@ -31,25 +33,28 @@ pub struct Change {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Ancestor {
     pub task: TaskId,
-    /// Its work, if it is done.
-    pub commit: Option<String>,
+    /// Its work, if it is done, and the commit of the target that kb landed that in.
+    pub change: Option<Change>,
+    pub landed: Option<String>,
 }
 
-impl Change {
+impl Submission {
     /// `settings` are those of the batch that it is in.
     pub fn of(tx: &Tx, task: &Task, method: LandMethod, settings: &str) -> Result<Self> {
         let work =
             task.work.clone().ok_or_else(|| invalid!("task {} has no work to land", task.id))?;
+        let approval = task.gate.approval.clone();
+        let change = approval.map_or(work.change(), |approval| approval.change);
         let landing = task.landing.clone().unwrap_or_default();
 
-        let mut ancestors = Vec::new();
+        let mut ancestors = landed_ancestors(tx, task)?;
         let mut parent_branches = Vec::new();
         for ancestor in queue::unlanded_ancestors(tx, task)? {
             let is_proposed = ancestor.landed.as_ref().is_some_and(|landed| landed.url.is_some());
             if !(is_proposed && method == LandMethod::Pr) {
                 let work = ancestor.work.filter(|_| ancestor.status == Status::Done);
-                ancestors
-                    .push(Ancestor { task: ancestor.id, commit: work.map(|work| work.commit) });
+                let change = work.map(|work| work.change());
+                ancestors.push(Ancestor { task: ancestor.id, change, landed: None });
             } else if task.parents.contains(&ancestor.id) {
                 parent_branches.extend(ancestor.branch);
             }
@@ -67,8 +72,8 @@ impl Change {
         Ok(Self {
             task: task.id,
             method,
-            base: work.base,
-            commit: work.commit,
+            change,
+            left_out: work.left_out,
             branch: work.branch,
             files: work.files,
             title: text::inert(&task.title).split_whitespace().collect::<Vec<_>>().join(" "),
@@ -83,4 +88,29 @@ impl Change {
             red: red.and_then(|wait| wait.red_commit).zip(task.reason.clone()),
         })
     }
+}
+
+/// The nearest that the board has as landed on the task's target, which may have been wound back since.
+fn landed_ancestors(tx: &Tx, task: &Task) -> Result<Vec<Ancestor>> {
+    let mut found = Vec::new();
+    let mut seen = HashSet::new();
+    let mut open = task.parents.clone();
+    while let Some(id) = open.pop() {
+        let Task { landed, work, parents, .. } = tx.outline(id)?;
+        let Some(work) = work.filter(|work| Some(&*work.repo) == task.repo() && seen.insert(id))
+        else {
+            continue;
+        };
+        match landed
+            .filter(|landed| landed.url.is_none() && Some(&*landed.target.branch) == task.target())
+        {
+            Some(landed) => found.push(Ancestor {
+                task: id,
+                change: Some(work.change()),
+                landed: Some(landed.commit),
+            }),
+            None => open.extend(parents),
+        }
+    }
+    Ok(found)
 }

@@ -1,0 +1,79 @@
+//! Adding objects to a repository in which `git gc --prune=now` may be running.
+//!
+//! That would delete any object which no ref holds yet. So new objects are made in a temporary
+//! folder. They enter the repository as a pack with a `.keep` file, which goes once a ref holds them.
+
+use crate::Git;
+use anyhow::Result;
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::Path;
+
+/// Git's own `gc.autoPackLimit`. With more, each lookup of an object slows down.
+const MOST_PACKS: usize = 50;
+
+impl Git {
+    /// For commands that make objects. Only this value and its clones see them, until [`Git::keep`].
+    pub fn writing(&self) -> Result<Self> {
+        let Some(unkept) = &self.unkept else { return Ok(self.clone()) };
+        let folder = match unkept.get() {
+            Some(folder) => folder,
+            None => {
+                let new = tempfile::tempdir()?;
+                unkept.get_or_init(|| new)
+            }
+        };
+        Ok(self.with_variables([
+            ("GIT_OBJECT_DIRECTORY", folder.path().into()),
+            ("GIT_ALTERNATE_OBJECT_DIRECTORIES", quoted(&self.common_dir()?.join("objects"))),
+        ]))
+    }
+
+    /// Sets a ref below `refs/kb/` to `commit`, with all that it needs. It fails if anything is missing.
+    pub fn keep(&self, name: &str, commit: &str) -> Result<()> {
+        let mut repo = self.clone();
+        repo.unkept = None;
+        let list = ["rev-list", "--objects", "--no-object-names", "--missing=allow-promisor"];
+        let unheld = self.run(list.into_iter().chain([commit, "--not", "--all", "--"]))?;
+        if unheld.is_empty() {
+            return repo.set_own_ref(name, commit);
+        }
+        let pack = self.feed_to_file(&["pack-objects", "--quiet", "--stdout"], &(unheld + "\n"))?;
+        let stored = repo.feed_file(["index-pack", "--stdin", "--keep=kb"], pack)?;
+        let result = repo.set_own_ref(name, commit);
+        let packs = self.common_dir()?.join("objects/pack");
+        if let Some(id) = stored.strip_prefix("keep\t") {
+            fs::remove_file(packs.join(format!("pack-{id}.keep")))?;
+        }
+        // It is only for speed.
+        _ = repo.join_small_packs(&packs);
+        result
+    }
+
+    /// No object is dropped. Older gits do this wrong in a partial clone, and in one that borrows objects.
+    fn join_small_packs(&self, packs: &Path) -> Result<()> {
+        let files: Vec<_> = fs::read_dir(packs)?.flatten().map(|entry| entry.path()).collect();
+        let count = |kind: &str| {
+            files.iter().filter(|file| file.extension().is_some_and(|end| end == kind)).count()
+        };
+        let is_plain = count("promisor") == 0 && !packs.with_file_name("info/alternates").exists();
+        if is_plain && count("pack") - count("keep").min(count("pack")) >= MOST_PACKS {
+            let lock = File::open(packs)?;
+            lock.try_lock()?;
+            self.run(["repack", "-d", "-q", "-n", "--geometric=2", "--no-write-bitmap-index"])?;
+        }
+        Ok(())
+    }
+}
+
+/// For a list of paths with colons between.
+pub(crate) fn quoted(path: &Path) -> OsString {
+    let mut text = vec![b'"'];
+    for &byte in path.as_os_str().as_bytes() {
+        text.extend(matches!(byte, b'"' | b'\\').then_some(b'\\'));
+        text.push(byte);
+    }
+    text.push(b'"');
+    OsString::from_vec(text)
+}

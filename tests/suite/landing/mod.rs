@@ -2,12 +2,16 @@
 
 mod asking;
 mod checkouts;
+mod conflicts;
 mod crowd;
+mod exactness;
+mod gates;
 mod kills;
 mod pull_requests;
 mod queue;
 mod red_checks;
 mod remotes;
+mod removal;
 mod seeing;
 mod setbacks;
 mod stacks;

@@ -1,8 +1,8 @@
 //! Adding a batch of tasks.
 //!
 //! All tasks go in before any link does, so parents may come in any order. A
-//! task that was on the board before gains no parent here, so a cycle can only
-//! lie among the new ones.
+//! task that was on the board before gains no parent here, so a cycle either lies
+//! among the new ones or runs through the goal that they join.
 
 use super::access::{Action, authorize};
 use super::status::{self, Transition};

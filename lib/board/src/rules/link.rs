@@ -1,4 +1,6 @@
 //! Dependencies between tasks that already exist. The graph has no cycle.
+//!
+//! A goal waits for its tasks with no link to them, and that counts towards a cycle too.
 
 use super::access::{Action, authorize};
 use super::status::{self, Transition, wrong_status};
@@ -61,7 +63,7 @@ pub(super) fn remove(tx: &Tx, parent: &Task, child: &mut Task) -> Result<()> {
     tx.delete_link(parent.id, child.id)
 }
 
-/// A goal waits for its tasks, though it has no link to them yet.
+/// Refuses a `parent` that is the goal of `child`, or that waits for that goal.
 pub(super) fn refuse_own_goal(tx: &Tx, parent: TaskId, child: &Task) -> Result<()> {
     match child.goal {
         Some(goal) if descends_from(tx, parent, goal)? => {
@@ -78,6 +80,7 @@ fn relinked(tx: &Tx, mut child: Task, parent: &Task, kind: EventKind) -> Result<
     Ok(child)
 }
 
+/// Whether `task` is `ancestor` or waits for it, directly or through others.
 pub(super) fn descends_from(tx: &Tx, task: TaskId, ancestor: TaskId) -> Result<bool> {
     let mut seen = HashSet::from([task]);
     let mut stack = vec![task];

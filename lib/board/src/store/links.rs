@@ -54,9 +54,11 @@ impl Tx<'_> {
         self.values("SELECT earlier FROM afters WHERE task = ? ORDER BY earlier", &[&task])
     }
 
-    /// Its parents, and the tasks whose end it waits for.
+    /// Its parents, the tasks whose end it waits for and, if it is a goal, its own tasks.
     pub(crate) fn forerunners(&self, task: TaskId) -> Result<Vec<TaskId>> {
-        let sql = "SELECT parent FROM parents WHERE child = ?1 UNION ALL SELECT earlier FROM afters WHERE task = ?1";
+        let sql = "SELECT parent FROM parents WHERE child = ?1 \
+            UNION ALL SELECT earlier FROM afters WHERE task = ?1 \
+            UNION ALL SELECT id FROM tasks WHERE goal = ?1 AND delegated = 0";
         self.values(sql, &[&task])
     }
 

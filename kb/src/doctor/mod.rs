@@ -5,7 +5,7 @@ mod machine;
 
 use crate::context::Context;
 use anyhow::Result;
-use kb_board::{Error, Status};
+use kb_board::Error;
 use kb_cli::{Quiet, output};
 use kb_ops::needs::{Check, Finding, bad_config, problem, queue};
 
@@ -24,9 +24,7 @@ pub fn run(cx: &Context) -> Result<()> {
         );
         if let Some(config) = &config {
             let host = home.host_id()?;
-            let parents = [Status::Blocked, Status::Cancelled];
-            findings
-                .extend(board.read(|tx| queue::examine(tx, home, config, &host, None, &parents))?);
+            findings.extend(board.read(|tx| queue::examine(tx, home, config, &host))?);
         }
         Ok(())
     };

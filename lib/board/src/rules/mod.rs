@@ -19,6 +19,7 @@ pub mod delegate;
 pub mod disk;
 pub mod edit;
 pub mod goal;
+pub mod holdups;
 pub mod hosts;
 pub mod import;
 pub mod inbox;

@@ -10,9 +10,8 @@ pub use need::Need;
 pub use remedy::Remedy;
 
 use anyhow::Result;
-use kb_board::rules::landing;
-use kb_board::store::TaskFilter;
-use kb_board::{Board, Status, TaskId};
+use kb_board::Board;
+use kb_board::rules::{claim::Claimer, holdups};
 use kb_host::Home;
 
 /// Of the blocked tasks, and of those in review, so many are in a view that is not a report.
@@ -26,35 +25,31 @@ pub fn list(home: &Home, board: &mut Board, tenant: Option<&str>, most: u32) -> 
         Ok(config) => (Some(config), None),
         Err(why) => (None, Some(bad_config(why))),
     };
+    let policy = config.as_ref().map(|config| config.policy());
+    let claimer =
+        policy.as_ref().map(|policy| Claimer { policy, host: &host, assignee: None, tenant });
     Ok(board.read(|tx| {
-        let mut findings = match &config {
-            Some(config) => queue::examine(tx, home, config, &host, tenant, &[Status::Cancelled])?,
-            None => broken.into_iter().chain(queue::without_config(tx, home, tenant)?).collect(),
-        };
-        // A task that cannot land has an entry of its own, as a blocked parent does.
-        findings.retain(|found| match found.check {
-            Check::Paused => true,
-
-            check => found.problem && check != Check::Landing,
-        });
-        let (pauses, others): (Vec<_>, Vec<_>) =
-            findings.into_iter().partition(|found| found.check == Check::Paused);
-        let of_findings =
-            |findings: Vec<_>| findings.into_iter().map(|found| Need::of_finding(tx, home, found));
-        let mut needs =
-            of_findings(pauses).chain(of_findings(others)).collect::<kb_board::Result<Vec<_>>>()?;
-        for status in [Status::Blocked, Status::Review] {
-            let filter = TaskFilter {
-                statuses: vec![status],
-                tenant: tenant.map(Into::into),
-                ..TaskFilter::outlines()
-            };
-            for task in tx.tasks(&filter, TaskId(0), most)? {
-                needs.push(Need::of_task(tx, home, config.as_ref(), task)?);
-            }
+        let holdups = holdups::find(tx, claimer, tenant, most)?;
+        let mut findings = queue::pauses(home, &holdups);
+        findings.extend(broken);
+        if let (Some(config), Some(claimer)) = (&config, claimer) {
+            findings.extend(queue::ticks(tx, home, config, claimer)?);
         }
-        for mut tasks in landing::queue::stuck(tx)?.into_values() {
-            tasks.retain(|task| tenant.is_none() || task.tenant.as_deref() == tenant);
+        findings.extend(queue::waiting_tasks(tx, home, &holdups));
+        if let Some(config) = &config {
+            findings.extend(queue::sinks(tx, home, config)?);
+        }
+        // A cooldown is listed, though it ends by itself.
+        findings.retain(|found| found.problem || found.check == Check::Paused);
+
+        let mut needs = Vec::new();
+        for found in findings {
+            needs.push(Need::of_finding(tx, home, found)?);
+        }
+        for task in holdups.undecided {
+            needs.push(Need::of_task(tx, home, config.as_ref(), task)?);
+        }
+        for tasks in holdups.cannot_land.into_values() {
             let mut tasks = tasks.into_iter();
             if let Some(first) = tasks.next() {
                 let holds_up = tasks.map(|task| task.id).collect();

@@ -2,56 +2,44 @@
 
 use super::{Check, Finding, Remedy, problem};
 use crate::doubts::{is_missing, own_path};
-use kb_board::rules::{
-    claim::{Claimer, Sample},
-    landing::queue,
-    skip::Reason,
-};
+use kb_board::rules::claim::Claimer;
+use kb_board::rules::holdups::{self, Holdups, Stranded, Unclaimable};
+use kb_board::rules::skip::Reason;
 use kb_board::time::Time;
 use kb_board::*;
 use kb_config::Config;
 use kb_host::Home;
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 /// Longer than any timer of a minute takes to come round.
 const OVERDUE: Duration = Duration::from_secs(90);
-/// Of each assignee's ready tasks, so many are looked at. Live views ask every second.
-const SAMPLE: u32 = 200;
 
-/// `parents` are the statuses of those whose waiting children are findings.
-pub fn examine(
-    tx: &Tx,
-    home: &Home,
-    config: &Config,
-    host: &str,
-    tenant: Option<&str>,
-    parents: &[Status],
-) -> Result<Vec<Finding>> {
-    let claimer = Claimer { policy: &config.policy(), host, assignee: None, tenant };
-    Ok([
-        ticks(tx, home, config, claimer)?,
-        pauses(tx, home)?,
-        unclaimable(tx, home, claimer)?,
-        stranded(tx, home, tenant, parents)?,
-        landings(tx, home)?,
-        sinks(tx, home, config)?,
-    ]
-    .into_iter()
-    .flatten()
-    .collect())
+/// The findings of `kb doctor`.
+pub fn examine(tx: &Tx, home: &Home, config: &Config, host: &str) -> Result<Vec<Finding>> {
+    let claimer = Claimer { policy: &config.policy(), host, assignee: None, tenant: None };
+    let mut holdups = holdups::find(tx, Some(claimer), None, 0)?;
+    holdups.stranded.splice(..0, holdups::stranded(tx, Status::Blocked, None)?);
+    let mut findings = ticks(tx, home, config, claimer)?;
+    findings.extend(pauses(home, &holdups));
+    findings.extend(waiting_tasks(tx, home, &holdups));
+    findings.extend(holdups.cannot_land.iter().map(|(why, tasks)| landing(home, why, tasks)));
+    findings.extend(sinks(tx, home, config)?);
+    Ok(findings)
 }
 
-/// The part of that which can be told while the config is broken.
-pub(super) fn without_config(tx: &Tx, home: &Home, tenant: Option<&str>) -> Result<Vec<Finding>> {
-    Ok(pauses(tx, home)?
-        .into_iter()
-        .chain(stranded(tx, home, tenant, &[Status::Cancelled])?)
-        .collect())
+/// The tasks that nobody claims, and those that wait for a parent in vain.
+pub(super) fn waiting_tasks(tx: &Tx, home: &Home, holdups: &Holdups) -> Vec<Finding> {
+    let unclaimed = holdups.unclaimable.iter().map(|group| unclaimable(tx, home, group));
+    unclaimed.chain(holdups.stranded.iter().map(|group| stranded(home, group))).collect()
 }
 
 /// An idle tick leaves no trace, so one is missed only when it has had work to do for a while.
-fn ticks(tx: &Tx, home: &Home, config: &Config, claimer: Claimer) -> Result<Vec<Finding>> {
+pub(super) fn ticks(
+    tx: &Tx,
+    home: &Home,
+    config: &Config,
+    claimer: Claimer,
+) -> Result<Vec<Finding>> {
     let open = tx.open_runs()?;
     // A run that has just ended may be what freed the slot, or the parent.
     let is_fresh = !tx.recent_runs(tx.now.wall - OVERDUE, 1)?.is_empty();
@@ -120,131 +108,90 @@ fn ticks(tx: &Tx, home: &Home, config: &Config, claimer: Claimer) -> Result<Vec<
     Ok(findings)
 }
 
-fn pauses(tx: &Tx, home: &Home) -> Result<Vec<Finding>> {
-    let finding = |pause: Pause| {
+pub(super) fn pauses(home: &Home, holdups: &Holdups) -> Vec<Finding> {
+    let finding = |pause: &Pause| {
         let (who, fix) = (pause.who(), home.command(pause.remedy()));
-        let found = match (&pause.reason, pause.until.filter(|&until| until > tx.now.wall)) {
-            (Some(reason), _) => {
-                problem(Check::Paused, format_args!("{who} is paused: {reason}"), fix)
-            }
-            (_, until) => {
-                let finding = format!("{who} is {} until {}", pause.trouble(), until?.local());
+        let found = match &pause.reason {
+            Some(reason) => problem(Check::Paused, format_args!("{who} is paused: {reason}"), fix),
+            None => {
+                let finding =
+                    format!("{who} is {} until {}", pause.trouble(), pause.until?.local());
                 problem(Check::Paused, finding, format_args!("wait, or {fix}")).harmless()
             }
         };
-        Some(found.about(pause.scope, Vec::new(), &[Remedy::Resume]).announced())
+        Some(found.about(&pause.scope, Vec::new(), &[Remedy::Resume]).announced())
     };
-    Ok(tx.pauses()?.into_iter().filter_map(finding).collect())
+    holdups.pauses.iter().filter_map(finding).collect()
 }
 
-/// On a shared board another host may take what this one cannot.
-fn unclaimable(tx: &Tx, home: &Home, claimer: Claimer) -> Result<Vec<Finding>> {
-    let Sample { skips, is_cut } = claimer.sample_of_the_stuck(tx, SAMPLE)?;
-    let is_paused = tx.pauses()?.iter().any(|pause| pause.reason.is_some());
-    let mut groups = BTreeMap::<_, (Reason, Vec<_>)>::new();
-    for (task, skip) in skips {
-        if !(is_paused && skip.reason == Reason::Paused) {
-            groups.entry(skip.detail).or_insert((skip.reason, Vec::new())).1.push(task);
+fn unclaimable(tx: &Tx, home: &Home, group: &Unclaimable) -> Finding {
+    let Unclaimable { reason, detail, tasks, .. } = group;
+    let edit = |flags| home.command(format_args!("edit {} {flags}", tasks[0]));
+    let fix = match reason {
+        Reason::Unassigned => edit("--assignee NAME"),
+        Reason::NoProfile | Reason::NoCommand
+            if tx.outline(tasks[0]).is_ok_and(|task| task.pending_review().is_some()) =>
+        {
+            format!("add it to {}, or `{}`", home.config_path().display(), edit("--reviewer NAME"))
         }
-    }
-    let has_company =
-        tx.hosts()?.iter().any(|host| host.id != claimer.host && host.is_ticking(tx.now.wall));
-    let finding = |(detail, (reason, tasks)): (String, (Reason, Vec<TaskId>))| {
-        let edit = |flags| home.command(format_args!("edit {} {flags}", tasks[0]));
-        let fix = match reason {
-            Reason::Unassigned => edit("--assignee NAME"),
-            Reason::NoProfile | Reason::NoCommand
-                if tx.outline(tasks[0]).is_ok_and(|task| task.pending_review().is_some()) =>
-            {
-                format!(
-                    "add it to {}, or `{}`",
-                    home.config_path().display(),
-                    edit("--reviewer NAME")
-                )
-            }
-            Reason::NoProfile | Reason::NoCommand => format!(
-                "add it to {}, or `{}`; a person takes a task with kb-claim --manual",
-                home.config_path().display(),
-                edit("--assignee NAME")
-            ),
-            Reason::NoPath => format!("make it, or `{}`", edit("--workspace WORKSPACE")),
-            Reason::LowDisk => {
-                format!("free some; `{}` shows what it is used for", home.command("status"))
-            }
-            Reason::NoVariables => "run a tick on that host, or add the task again here".into(),
-            Reason::Draining => home.command("drain --undo"),
-            _ => format!("change that in {}", home.config_path().display()),
-        };
-        let named = if is_cut && tasks.len() > 5 {
-            format!("{} and more", text::tasks(&tasks[..5]))
-        } else {
-            text::tasks(&tasks)
-        };
-        let remedies: &[_] = match reason {
-            Reason::Unassigned | Reason::NoProfile | Reason::NoCommand => {
-                &[Remedy::Assign, Remedy::Cancel]
-            }
-            Reason::NoPath | Reason::NoVariables | Reason::NotAllowed => &[Remedy::Cancel],
-            _ => &[],
-        };
-        let mut found = problem(
-            Check::Unclaimable,
-            format_args!("{named} cannot be claimed here: {detail}"),
-            fix,
-        )
-        .about(detail, tasks, remedies);
-        if reason == Reason::LowDisk {
-            found = found.announced();
+        Reason::NoProfile | Reason::NoCommand => format!(
+            "add it to {}, or `{}`; a person takes a task with kb-claim --manual",
+            home.config_path().display(),
+            edit("--assignee NAME")
+        ),
+        Reason::NoPath => format!("make it, or `{}`", edit("--workspace WORKSPACE")),
+        Reason::LowDisk => {
+            format!("free some; `{}` shows what it is used for", home.command("status"))
         }
-        if has_company && reason != Reason::Unassigned { found.harmless() } else { found }
+        Reason::NoVariables => "run a tick on that host, or add the task again here".into(),
+        Reason::Draining => home.command("drain --undo"),
+        _ => format!("change that in {}", home.config_path().display()),
     };
-    Ok(groups.into_iter().map(finding).collect())
+    let named = if group.is_cut && tasks.len() > 5 {
+        format!("{} and more", text::tasks(&tasks[..5]))
+    } else {
+        text::tasks(tasks)
+    };
+    let remedies: &[_] = match reason {
+        Reason::Unassigned | Reason::NoProfile | Reason::NoCommand => {
+            &[Remedy::Assign, Remedy::Cancel]
+        }
+        Reason::NoPath | Reason::NoVariables | Reason::NotAllowed => &[Remedy::Cancel],
+        _ => &[],
+    };
+    let mut found =
+        problem(Check::Unclaimable, format_args!("{named} cannot be claimed here: {detail}"), fix)
+            .about(detail, tasks.clone(), remedies);
+    if *reason == Reason::LowDisk {
+        found = found.announced();
+    }
+    if group.needs_person { found } else { found.harmless() }
 }
 
-/// The tasks that wait for a blocked or a cancelled parent.
-fn stranded(
-    tx: &Tx,
-    home: &Home,
-    tenant: Option<&str>,
-    parents: &[Status],
-) -> Result<Vec<Finding>> {
-    let mut findings = Vec::new();
-    for &status in parents {
-        for links in tx.waiting_under(status, tenant)?.chunk_by(|a, b| a.0 == b.0) {
-            let (parent, first) = links[0];
-            let waiting: Vec<_> = links.iter().map(|link| link.1).collect();
-            let (fix, remedies): (_, &[_]) = match status {
-                Status::Blocked => (format!("unblock {parent}"), &[]),
-                _ => (
-                    format!("unlink {parent} {first}"),
-                    &[Remedy::Reopen, Remedy::Unlink, Remedy::Cancel],
-                ),
-            };
-            let finding =
-                format!("task {parent} is {status}, and holds up {}", text::tasks(&waiting));
-            findings.push(
-                problem(Check::Stranded, finding, home.command(fix))
-                    .about(parent, waiting, remedies),
-            );
-        }
-    }
-    Ok(findings)
+fn stranded(home: &Home, group: &Stranded) -> Finding {
+    let Stranded { parent, status, tasks } = group;
+    let (fix, remedies): (_, &[_]) = match status {
+        Status::Blocked => (format!("unblock {parent}"), &[]),
+        _ => (
+            format!("unlink {parent} {}", tasks[0]),
+            &[Remedy::Reopen, Remedy::Unlink, Remedy::Cancel],
+        ),
+    };
+    let finding = format!("task {parent} is {status}, and holds up {}", text::tasks(tasks));
+    problem(Check::Stranded, finding, home.command(fix)).about(parent, tasks.clone(), remedies)
 }
 
 /// One finding for all the tasks that one thing keeps from landing.
-fn landings(tx: &Tx, home: &Home) -> Result<Vec<Finding>> {
-    let finding = |(reason, tasks): (String, Vec<Task>)| {
-        let ids: Vec<_> = tasks.iter().map(|task| task.id).collect();
-        let fix = format!(
-            "mend that; `{}` then tries at once",
-            home.command(format_args!("land {}", ids[0]))
-        );
-        problem(Check::Landing, format_args!("{} cannot land: {reason}", text::tasks(&ids)), fix)
-    };
-    Ok(queue::stuck(tx)?.into_iter().map(finding).collect())
+fn landing(home: &Home, reason: &str, tasks: &[Task]) -> Finding {
+    let ids: Vec<_> = tasks.iter().map(|task| task.id).collect();
+    let fix = format!(
+        "mend that; `{}` then tries at once",
+        home.command(format_args!("land {}", ids[0]))
+    );
+    problem(Check::Landing, format_args!("{} cannot land: {reason}", text::tasks(&ids)), fix)
 }
 
-fn sinks(tx: &Tx, home: &Home, config: &Config) -> Result<Vec<Finding>> {
+pub(super) fn sinks(tx: &Tx, home: &Home, config: &Config) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
     let notify = |flags: String| home.command(flags).replacen("kb ", "kb-notify ", 1);
     for name in config.sinks.keys() {

@@ -1,0 +1,42 @@
+//! The tasks that this host will not claim until a person acts.
+
+use crate::rules::claim::{Claimer, Sample};
+use crate::rules::skip::Reason;
+use crate::*;
+use std::collections::BTreeMap;
+
+/// Of each assignee's ready tasks, so many are looked at. Live views ask every second.
+const SAMPLE: u32 = 200;
+
+/// The tasks that are passed over for one reason.
+pub struct Unclaimable {
+    pub reason: Reason,
+    pub detail: String,
+    pub tasks: Vec<TaskId>,
+    /// There may be more such tasks.
+    pub is_cut: bool,
+    /// False if another host of a shared board may yet take them.
+    pub needs_person: bool,
+}
+
+pub(super) fn find(tx: &Tx, claimer: Claimer) -> Result<Vec<Unclaimable>> {
+    let Sample { skips, is_cut } = claimer.sample_of_the_stuck(tx, SAMPLE)?;
+    let is_paused = tx.pauses()?.iter().any(|pause| pause.reason.is_some());
+    let has_company =
+        tx.hosts()?.iter().any(|host| host.id != claimer.host && host.is_ticking(tx.now.wall));
+    let mut groups = BTreeMap::new();
+    for (task, skip) in skips {
+        if is_paused && skip.reason == Reason::Paused {
+            continue;
+        }
+        let group = groups.entry(skip.detail.clone()).or_insert(Unclaimable {
+            reason: skip.reason,
+            detail: skip.detail,
+            tasks: Vec::new(),
+            is_cut,
+            needs_person: !has_company || skip.reason == Reason::Unassigned,
+        });
+        group.tasks.push(task);
+    }
+    Ok(groups.into_values().collect())
+}

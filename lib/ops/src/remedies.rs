@@ -16,6 +16,7 @@ impl Client {
             return Err(unfit().into());
         }
         let ids = match need.task {
+            _ if remedy == Remedy::Unlink => need.children.clone(),
             Some(task) if remedy != Remedy::Land => vec![task],
             first => first.into_iter().chain(need.holds_up.iter().copied()).collect(),
         };

@@ -12,11 +12,16 @@ pub fn name_of(task: &Task) -> String {
 /// The ancestors that must be on the task's target before it: those that are not
 /// done, and those that are done with a change that kb has not landed there.
 pub fn unlanded_ancestors(tx: &Tx, task: &Task) -> Result<Vec<Task>> {
+    Ok(unlanded_links(tx, task)?.into_iter().map(|(ancestor, _)| ancestor).collect())
+}
+
+/// The [`unlanded_ancestors`], each with those of its children that lead to `task`.
+pub fn unlanded_links(tx: &Tx, task: &Task) -> Result<Vec<(Task, Vec<TaskId>)>> {
     // A pull request may never be merged.
     let is_there =
         |landed: &Landed| Some(&*landed.target.branch) == task.target() && landed.url.is_none();
     let mut unlanded = Vec::new();
-    let mut seen: HashSet<_> = task.parents.iter().copied().collect();
+    let mut children: HashMap<_, _> = task.parents.iter().map(|&id| (id, vec![task.id])).collect();
     let mut stack = task.parents.clone();
     while let Some(id) = stack.pop() {
         let ancestor = tx.task(id)?;
@@ -24,13 +29,22 @@ pub fn unlanded_ancestors(tx: &Tx, task: &Task) -> Result<Vec<Task>> {
             unlanded.push(ancestor);
         } else if ancestor.repo() == task.repo() && !ancestor.landed.as_ref().is_some_and(is_there)
         {
-            stack.extend(ancestor.parents.iter().filter(|&&parent| seen.insert(parent)));
+            for &parent in &ancestor.parents {
+                if !children.contains_key(&parent) {
+                    stack.push(parent);
+                }
+                children.entry(parent).or_default().push(id);
+            }
             if ancestor.work.as_ref().is_some_and(|work| !work.is_empty()) {
                 unlanded.push(ancestor);
             }
         }
     }
-    Ok(unlanded)
+    let with_children = |ancestor: Task| {
+        let children = children.remove(&ancestor.id).unwrap_or_default();
+        (ancestor, children)
+    };
+    Ok(unlanded.into_iter().map(with_children).collect())
 }
 
 /// Parents first, then by priority, then the oldest. A task is left out if it must

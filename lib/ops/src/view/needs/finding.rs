@@ -41,6 +41,8 @@ pub(super) struct Matter {
     /// It tells the finding from others of its check, and stays the same while that lasts.
     pub subject: String,
     pub tasks: Vec<TaskId>,
+    /// If it is about a parent, the tasks to unlink from that.
+    pub children: Vec<TaskId>,
     pub remedies: Vec<Remedy>,
     /// No sink need be told of it: the board has had an event for it, or it is about a sink.
     pub is_announced: bool,

@@ -47,6 +47,9 @@ pub struct Need {
     /// For a finding, the profile or the parent that it is about.
     #[serde(skip)]
     pub(crate) subject: String,
+    /// The tasks to unlink from that parent.
+    #[serde(skip)]
+    pub(crate) children: Vec<TaskId>,
     /// Whether no event tells of it.
     #[serde(skip)]
     pub is_silent: bool,
@@ -54,7 +57,7 @@ pub struct Need {
 
 impl Need {
     pub(super) fn of_finding(tx: &Tx, home: &Home, found: Finding) -> Result<Self> {
-        let Matter { subject, tasks, remedies, is_announced } = found.matter;
+        let Matter { subject, tasks, children, remedies, is_announced } = found.matter;
         let (mut kind, mut title, mut reason) =
             (found.check.as_str(), found.finding, Some(found.fix));
         let mut commands = vec![home.command("doctor")];
@@ -79,6 +82,7 @@ impl Need {
             commands,
             remedies,
             subject,
+            children,
             holds_up: tasks,
             is_silent: !is_announced,
             ..Self::default()

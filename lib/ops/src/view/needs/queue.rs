@@ -169,16 +169,21 @@ fn unclaimable(tx: &Tx, home: &Home, group: &Unclaimable) -> Finding {
 }
 
 fn stranded(home: &Home, group: &Stranded) -> Finding {
-    let Stranded { parent, status, tasks } = group;
+    let Stranded { parent, status, .. } = group;
+    let tasks = Vec::from_iter(group.tasks.iter().copied());
+    let children = Vec::from_iter(group.children.iter().copied());
     let (fix, remedies): (_, &[_]) = match status {
         Status::Blocked => (format!("unblock {parent}"), &[]),
         _ => (
-            format!("unlink {parent} {}", tasks[0]),
+            format!("unlink {parent} {}", children[0]),
             &[Remedy::Reopen, Remedy::Unlink, Remedy::Cancel],
         ),
     };
-    let finding = format!("task {parent} is {status}, and holds up {}", text::tasks(tasks));
-    problem(Check::Stranded, finding, home.command(fix)).about(parent, tasks.clone(), remedies)
+    let finding = format!("task {parent} is {status}, and holds up {}", text::tasks(&tasks));
+    let mut found =
+        problem(Check::Stranded, finding, home.command(fix)).about(parent, tasks, remedies);
+    found.matter.children = children;
+    found
 }
 
 /// One finding for all the tasks that one thing keeps from landing.

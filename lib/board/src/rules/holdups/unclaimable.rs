@@ -21,12 +21,13 @@ pub struct Unclaimable {
 
 pub(super) fn find(tx: &Tx, claimer: Claimer) -> Result<Vec<Unclaimable>> {
     let Sample { skips, is_cut } = claimer.sample_of_the_stuck(tx, SAMPLE)?;
-    let is_paused = tx.pauses()?.iter().any(|pause| pause.reason.is_some());
+    let pauses = tx.pauses()?;
     let has_company =
         tx.hosts()?.iter().any(|host| host.id != claimer.host && host.is_ticking(tx.now.wall));
     let mut groups = BTreeMap::new();
     for (task, skip) in skips {
-        if is_paused && skip.reason == Reason::Paused {
+        // A pause has an entry of its own, but a `max_running` of 0 has none.
+        if skip.reason == Reason::Paused && is_paused(&pauses, &tx.outline(task)?) {
             continue;
         }
         let group = groups.entry(skip.detail.clone()).or_insert(Unclaimable {
@@ -39,4 +40,12 @@ pub(super) fn find(tx: &Tx, claimer: Claimer) -> Result<Vec<Unclaimable>> {
         group.tasks.push(task);
     }
     Ok(groups.into_values().collect())
+}
+
+/// Whether the board, or the profile that would run the task, waits for `kb resume`.
+fn is_paused(pauses: &[Pause], task: &Task) -> bool {
+    let profile = task.for_next_run().assignee.clone();
+    let covers =
+        |pause: &Pause| pause.scope == Pause::BOARD || Some(&pause.scope) == profile.as_ref();
+    pauses.iter().any(|pause| pause.reason.is_some() && covers(pause))
 }

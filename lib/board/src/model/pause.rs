@@ -1,6 +1,6 @@
 //! Why a profile, or the whole board, starts nothing for now.
 
-use super::{Cause, RunId, TaskId};
+use super::{Cause, RunId, Task, TaskId};
 use crate::time::Time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -61,6 +61,11 @@ impl Pause {
         } else {
             self.until.is_some()
         }
+    }
+
+    /// Whether it is for the whole board, or for the profile that would run `task` next.
+    pub fn covers(&self, task: &Task) -> bool {
+        self.scope == Self::BOARD || task.for_next_run().assignee.as_ref() == Some(&self.scope)
     }
 
     pub fn is_on(&self) -> bool {

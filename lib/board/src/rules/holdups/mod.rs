@@ -3,9 +3,11 @@
 //! Every open task either can be moved by a tick, or waits, directly or through
 //! others, for something that is found here.
 
+mod other_hosts;
 mod stranded;
 mod unclaimable;
 
+pub use other_hosts::OVERDUE;
 pub use stranded::{Stranded, stranded};
 pub use unclaimable::Unclaimable;
 

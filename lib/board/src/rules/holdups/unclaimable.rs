@@ -1,5 +1,6 @@
 //! The tasks that this host will not claim until a person acts.
 
+use super::other_hosts::OtherHosts;
 use crate::rules::claim::{Claimer, Sample};
 use crate::rules::skip::Reason;
 use crate::*;
@@ -22,8 +23,7 @@ pub struct Unclaimable {
 pub(super) fn find(tx: &Tx, claimer: Claimer) -> Result<Vec<Unclaimable>> {
     let Sample { skips, is_cut } = claimer.sample_of_the_stuck(tx, SAMPLE)?;
     let pauses = tx.pauses()?;
-    let has_company =
-        tx.hosts()?.iter().any(|host| host.id != claimer.host && host.is_ticking(tx.now.wall));
+    let other_hosts = OtherHosts::read(tx, claimer.host)?;
     let mut groups = BTreeMap::new();
     for (task, skip) in skips {
         // A pause has an entry of its own, but a `max_running` of 0 has none.
@@ -35,17 +35,15 @@ pub(super) fn find(tx: &Tx, claimer: Claimer) -> Result<Vec<Unclaimable>> {
             detail: skip.detail,
             tasks: Vec::new(),
             is_cut,
-            needs_person: !has_company || skip.reason == Reason::Unassigned,
+            needs_person: skip.reason == Reason::Unassigned,
         });
         group.tasks.push(task);
+        group.needs_person = group.needs_person || !other_hosts.may_take(tx, task)?;
     }
     Ok(groups.into_values().collect())
 }
 
 /// Whether the board, or the profile that would run the task, waits for `kb resume`.
 fn is_paused(pauses: &[Pause], task: &Task) -> bool {
-    let profile = task.for_next_run().assignee.clone();
-    let covers =
-        |pause: &Pause| pause.scope == Pause::BOARD || Some(&pause.scope) == profile.as_ref();
-    pauses.iter().any(|pause| pause.reason.is_some() && covers(pause))
+    pauses.iter().any(|pause| pause.reason.is_some() && pause.covers(task))
 }

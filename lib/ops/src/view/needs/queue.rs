@@ -3,16 +3,12 @@
 use super::{Check, Finding, Remedy, problem};
 use crate::doubts::{is_missing, own_path};
 use kb_board::rules::claim::Claimer;
-use kb_board::rules::holdups::{self, Holdups, Stranded, Unclaimable};
+use kb_board::rules::holdups::{self, Holdups, OVERDUE, Stranded, Unclaimable};
 use kb_board::rules::skip::Reason;
 use kb_board::time::Time;
 use kb_board::*;
 use kb_config::Config;
 use kb_host::Home;
-use std::time::Duration;
-
-/// Longer than any timer of a minute takes to come round.
-const OVERDUE: Duration = Duration::from_secs(90);
 
 /// The findings of `kb doctor`.
 pub fn examine(tx: &Tx, home: &Home, config: &Config, host: &str) -> Result<Vec<Finding>> {

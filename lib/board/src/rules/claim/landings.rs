@@ -57,20 +57,13 @@ impl Claimer<'_> {
     }
 
     fn starts_nothing(&self, tx: &Tx) -> Result<bool> {
-        Ok(self.policy.max_running == 0
-            || tx.pause(Pause::BOARD)?.is_on()
-            || tx.hosts()?.iter().any(|host| host.id == self.host && host.draining))
+        Ok(tx.pause(Pause::BOARD)?.is_on() || self.why_host_lands_nothing(tx)?.is_some())
     }
 
     fn can_land(&self, tx: &Tx, task: &Task) -> bool {
         let is_wanted = (self.tenant.is_none() || self.tenant == task.tenant.as_deref())
             && (self.assignee.is_none() || self.assignee == task.assignee.as_deref());
-        let profile = self.profile(task);
-        // On a shared board another host may be the one that has its profile or its repository.
-        let suits_this_host = !tx.is_shared
-            || (self.policy.profile(task.assignee.as_deref()).is_some()
-                && task.repo().is_some_and(|repo| tx.site.has_dir(repo))
-                && self.policy.allows_checks_of(task, profile));
+        let suits_this_host = self.why_host_cannot_land(tx, task).is_none();
         let still_waits = task.wait().is_some_and(|wait| {
             let is_here = wait.host == self.host;
             let has_new_settings = is_here && wait.settings != self.alone(task).settings;

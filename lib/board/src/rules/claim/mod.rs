@@ -4,6 +4,7 @@
 //! of racing claimers exactly one gets a task, and none passes a cap.
 
 mod insert;
+mod landing_skips;
 mod landings;
 mod queues;
 mod slots;

@@ -44,9 +44,13 @@ impl OtherHosts {
             return Ok(false);
         }
         let task = tx.outline(task)?;
-        let since = task.retry_at.into_iter().fold(task.updated_at, Time::max);
+        let retry_at = task.wait().map_or(task.retry_at, |wait| wait.retry_at);
+        let since = retry_at.into_iter().fold(task.updated_at, Time::max);
         let is_fresh = since > self.now - OVERDUE;
-        Ok(is_fresh || self.has_run_just_ended || self.are_busy || self.is_paused_for(&task))
+        // A landing takes no slot, and goes on while its profile is paused.
+        let is_held_back =
+            task.status == Status::Ready && (self.are_busy || self.is_paused_for(&task));
+        Ok(is_fresh || self.has_run_just_ended || is_held_back)
     }
 
     fn is_paused_for(&self, task: &Task) -> bool {

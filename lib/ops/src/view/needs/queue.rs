@@ -125,6 +125,9 @@ fn unclaimable(tx: &Tx, home: &Home, group: &Unclaimable) -> Finding {
     let edit = |flags| home.command(format_args!("edit {} {flags}", tasks[0]));
     let fix = match reason {
         Reason::Unassigned => edit("--assignee NAME"),
+        Reason::NoProfile if group.is_landing => {
+            format!("add it to {}, or `{}`", home.config_path().display(), edit("--assignee NAME"))
+        }
         Reason::NoProfile | Reason::NoCommand
             if tx.outline(tasks[0]).is_ok_and(|task| task.pending_review().is_some()) =>
         {
@@ -135,6 +138,9 @@ fn unclaimable(tx: &Tx, home: &Home, group: &Unclaimable) -> Finding {
             home.config_path().display(),
             edit("--assignee NAME")
         ),
+        Reason::NoPath if group.is_landing => {
+            "put the repository there, or run a tick on a host that has it".into()
+        }
         Reason::NoPath => format!("make it, or `{}`", edit("--workspace WORKSPACE")),
         Reason::LowDisk => {
             format!("free some; `{}` shows what it is used for", home.command("status"))
@@ -155,9 +161,14 @@ fn unclaimable(tx: &Tx, home: &Home, group: &Unclaimable) -> Finding {
         Reason::NoPath | Reason::NoVariables | Reason::NotAllowed => &[Remedy::Cancel],
         _ => &[],
     };
+    let (verb, subject) = if group.is_landing {
+        ("be landed", format!("landing: {detail}"))
+    } else {
+        ("be claimed", detail.clone())
+    };
+    let finding = format!("{named} cannot {verb} here: {detail}");
     let mut found =
-        problem(Check::Unclaimable, format_args!("{named} cannot be claimed here: {detail}"), fix)
-            .about(detail, tasks.clone(), remedies);
+        problem(Check::Unclaimable, finding, fix).about(subject, tasks.clone(), remedies);
     if *reason == Reason::LowDisk {
         found = found.announced();
     }

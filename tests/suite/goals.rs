@@ -224,3 +224,13 @@ fn a_goal_in_mid_course_survives_an_export() {
     w.sh(&format!("{other} kb import kb all; cp board/config.toml other; {other} kb accept 1; {other} kb run --until-idle; {other} kb wait"));
     assert_eq!(w.git("ls-tree --name-only main"), ".gitignore\na\nb\nfile");
 }
+
+#[test]
+fn a_goal_whose_tasks_are_stacked_holds_its_own_children_until_it_is_done() {
+    let w = world("kb add a --assignee p");
+    plan(&w, "--stack");
+    w.sh("kb add --parent 1 -- true; kb run --until-idle");
+    assert_eq!(statuses(&w), json!(["review", "todo", "todo"]));
+    w.sh("kb accept 1; kb run --until-idle");
+    assert_eq!(statuses(&w), json!(["done", "done", "done"]));
+}

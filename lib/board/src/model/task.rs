@@ -205,6 +205,8 @@ impl Task {
     pub fn holds_children(&self) -> bool {
         match self.status {
             Status::Done => false,
+            // A goal's `stack` is for its tasks. What it has in review is only a plan.
+            _ if self.is_goal() => true,
             Status::Landing => self.stack != Some(true),
             Status::Review => self.stack != Some(true) || self.reason.is_some(),
             _ => self.stack != Some(true) || self.pending_review().is_none(),

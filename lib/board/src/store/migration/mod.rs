@@ -5,6 +5,7 @@
 
 mod gates;
 pub mod shapes;
+mod stacked_goals;
 mod waiting;
 mod work;
 
@@ -34,7 +35,11 @@ impl Tx<'_> {
 
     /// Works out what format `from` did not record. All that it did record has today's shape by now.
     pub(crate) fn complete_records(&self, from: u32) -> Result<()> {
-        if from < 3 { work::record_missing(self) } else { Ok(()) }
+        if from < 3 {
+            work::record_missing(self)?;
+            stacked_goals::hold_children_back(self)?;
+        }
+        Ok(())
     }
 
     /// Gives `change` each row's `columns` as one object, and stores what it has made of them.

@@ -1,5 +1,6 @@
 //! What must hold after every step.
 
+use crate::reviewers::is_with_its_reviewer;
 use crate::{Life, Model, State};
 use kb_board::*;
 
@@ -11,6 +12,9 @@ impl Model {
         state.tasks.iter().for_each(|task| check_task(&state, task));
         self.check_change(&state);
         self.check_landing(&state);
+        self.check_goals(&state);
+        self.check_waits(&state);
+        self.movable = self.check_silence(&state);
         self.state = state;
         self.steered = None;
     }
@@ -64,9 +68,14 @@ impl Model {
                 }
                 _ => {
                     let Some(outcome) = run.outcome else { continue };
-                    let told = events.iter().filter(|event| {
-                        event.run == Some(run.id) && event.kind == outcome.as_str()
-                    });
+                    let kind = match (run.kind, outcome) {
+                        (RunKind::Plan, Outcome::Completed) if run.is_supervised() => "planned",
+                        (RunKind::Review, Outcome::Completed | Outcome::Blocked) => "reviewed",
+                        _ => outcome.as_str(),
+                    };
+                    let told = events
+                        .iter()
+                        .filter(|event| event.run == Some(run.id) && event.kind == kind);
                     assert_eq!(told.count(), 1);
                     let salvage = self.board.read(|tx| tx.salvage(run.id)).unwrap();
                     assert_eq!(
@@ -85,7 +94,17 @@ impl Model {
             // That a parent holds it back again is the parent's news.
             let is_held_again = (before.status, after.status) == (Status::Ready, Status::Todo)
                 && after.waiting_on > 0;
-            let has_moved = before.status != after.status && !is_held_again && !is_restacked;
+            // That a draft is let go or dropped is its goal's news.
+            let is_plan_judged = before.is_draft() && !after.is_draft();
+            let has_moved =
+                before.status != after.status && !is_held_again && !is_restacked && !is_plan_judged;
+            // What a person does to a goal reaches its tasks, and the other way round.
+            let is_steered = self.steered.is_some_and(|id| {
+                let steered = state.tasks.iter().find(|task| task.id == id);
+                id == after.id
+                    || before.goal == Some(id)
+                    || steered.is_some_and(|task| task.goal == Some(after.id))
+            });
             assert!(
                 !has_moved || events.iter().any(|event| event.task == Some(after.id)),
                 "a change left no event"
@@ -99,10 +118,13 @@ impl Model {
                 after.id
             );
             assert!(
-                !has_moved || !before.status.is_settled() || self.steered == Some(after.id),
+                !has_moved || !before.status.is_settled() || is_steered,
                 "a task revived itself"
             );
-            if failures.contains(&after.id) {
+            // A goal counts its rounds instead, and what a reviewer gives up goes to a person.
+            let is_count_over =
+                (after.is_goal() && has_event("verify_failed")) || has_event("reviewed");
+            if failures.contains(&after.id) && !is_count_over {
                 assert_eq!(after.consecutive_failures, before.consecutive_failures + 1)
             } else {
                 assert!([0, before.consecutive_failures].contains(&after.consecutive_failures))
@@ -112,7 +134,8 @@ impl Model {
 }
 
 fn check_slots(state: &State) {
-    let open: Vec<_> = state.runs.iter().filter(|run| run.is_open() && !run.is_manual()).collect();
+    let has_slot = |run: &&Run| run.is_open() && !run.is_manual() && !run.is_takeover();
+    let open: Vec<_> = state.runs.iter().filter(has_slot).collect();
     assert!(open.len() <= 4);
     assert!(open.iter().filter(|run| run.profile.as_deref() == Some("a")).count() <= 2);
     let in_shared_dir = |run: &&&Run| {
@@ -133,13 +156,15 @@ fn check_task(state: &State, task: &Task) {
     assert_eq!(task.status == Status::Running, !open.is_empty());
     assert_eq!(Vec::from_iter(task.run), [open, landing.map(|run| run.id).collect()].concat());
     let is_awaited = |parent: &Task| match parent.status {
+        status if parent.is_goal() => status != Status::Done,
         Status::Review | Status::Landing if parent.stack == Some(true) => {
             parent.status == Status::Review && parent.reason.is_some()
         }
+        _ if parent.stack == Some(true) && is_with_its_reviewer(parent) => false,
         status => status != Status::Done,
     };
     let awaited = task.parents.iter().filter(|parent| is_awaited(state.task(**parent)));
-    assert_eq!(task.waiting_on as usize, awaited.count());
+    assert_eq!(task.waiting_on as usize, awaited.count() + state.unended[&task.id].len());
     assert!(task.status != Status::Ready || task.waiting_on == 0);
     assert!(task.status != Status::Blocked || task.reason.is_some());
     let limit = if task.assignee.as_deref() == Some("b") { 3 } else { 2 };

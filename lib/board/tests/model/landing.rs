@@ -1,7 +1,7 @@
 //! A repository in memory, and the landing runs that move its branch.
 //!
 //! A commit is a name. One that ends in `bad` fails the check once it is merged,
-//! and one that ends in `clash` conflicts.
+//! and one that ends in `clash` conflicts. A person's that ends in `red` fails by itself.
 
 use crate::{Model, State};
 use kb_board::rules::landing::{ask, queue};
@@ -46,7 +46,8 @@ impl Model {
 
     pub fn add_work(&mut self, at: usize, ending: &mut Ending) {
         let worker = &self.workers[at];
-        if self.state.task(worker.task).repo().is_none() {
+        let task = self.state.task(worker.task);
+        if task.repo().is_none() || task.is_goal() || worker.kind == RunKind::Review {
             return;
         }
         let nature = self.rng.choice(["good", "good", "good", "bad", "clash"]).unwrap();
@@ -65,7 +66,8 @@ impl Model {
 
     pub fn commit_as_a_person(&mut self) {
         self.repo.is_red = !self.repo.is_red && self.rng.u32(0..3) == 0;
-        self.push(format!("person-{}", self.repo.main.len()));
+        let colour = if self.repo.is_red { "red" } else { "green" };
+        self.push(format!("person-{}-{colour}", self.repo.main.len()));
     }
 
     fn push(&mut self, commit: String) {
@@ -97,24 +99,6 @@ impl Model {
         };
     }
 
-    /// Whether the turn that it waits out is that of a task in review.
-    pub fn is_behind_a_review(&self, task: &Task) -> bool {
-        let ahead = task.wait().and_then(|wait| wait.behind);
-        ahead.is_some_and(|other| self.state.task(other).status == Status::Review)
-    }
-
-    /// Whether an ancestor, which only a person can land, is in its way.
-    pub fn is_held_back(&self, task: &Task) -> bool {
-        let is_away = |parent: &Task| match parent.status {
-            Status::Done if parent.landed.is_some() || parent.repo().is_none() => false,
-            Status::Done => {
-                (parent.work.is_some() && !self.repo.has(parent)) || self.is_held_back(parent)
-            }
-            _ => true,
-        };
-        task.parents.iter().any(|&parent| is_away(self.state.task(parent)))
-    }
-
     /// Takes the open landing run one step: it merges and checks, or it moves the branch and ends.
     pub fn advance_landing(&mut self, has_faults: bool) {
         let Some((run, seen)) = self.repo.open.take() else { return };
@@ -144,12 +128,13 @@ impl Model {
         let tip = self.repo.tip();
         let watch = Watch { files: vec!["main".into()], stamp: tip.clone() };
         let mut merged = Merged { candidate: tip.clone(), tip, watch, ..Merged::default() };
-        let mut fails = self.repo.is_red;
+        // A baseline is a commit that the branch may have left behind.
+        let mut fails = batch.baseline.as_ref().unwrap_or(&merged.tip).ends_with("red");
         for id in batch.ids().into_iter().filter(|_| batch.baseline.is_none()) {
             let fate = self.fate(id, &merged);
             if let Fate::Merged(commit) = &fate {
                 let is_unlucky =
-                    has_faults && self.rng.u32(0..6) == 0 && self.may_be_unlucky(batch);
+                    has_faults && self.rng.u32(0..3) == 0 && self.may_be_unlucky(batch);
                 fails |= commit.ends_with("bad") || is_unlucky;
                 merged.candidate.clone_from(commit);
             }

@@ -5,15 +5,20 @@
 //! step the board must agree. `KB_SEED=N` repeats one history, and
 //! `KB_HISTORIES=N` tries more of them.
 
+mod goals;
 mod invariants;
 mod landing;
 mod reading_ahead;
+mod reviewers;
+mod silence;
 mod steps;
+mod takeovers;
+mod waits;
 
 use kb_board::time::{Awake, Now, Time};
 use kb_board::*;
 use kb_config::Config;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -21,8 +26,8 @@ const HISTORIES: u64 = 3;
 /// How many more are tried for a turn that those did not reach.
 const SPARE_HISTORIES: u64 = 20;
 const STEPS: usize = 600;
-/// Every outcome of a run, and each turn of a landing.
-const MUST_REACH: [&str; 15] = [
+/// Every outcome of a run, and each turn of a landing, a goal, a review, a takeover and a wait.
+const MUST_REACH: [&str; 27] = [
     "completed",
     "blocked",
     "crashed",
@@ -38,10 +43,23 @@ const MUST_REACH: [&str; 15] = [
     "event landing_waits",
     "event flaky",
     "event restacked",
+    "event planned",
+    "a goal is checked",
+    "a goal is done",
+    "a cycle through a goal is refused",
+    "a reviewer accepts",
+    "a reviewer rejects",
+    "a task is taken over",
+    "a worker is stopped for a takeover",
+    "the task in an `after` ends",
+    "a stacked child is accepted first",
+    "a landing behind a cancelled task",
+    "a landing that no host claims",
 ];
 const CONFIG: &str = "max_running = 4\nallow_commands = true\nttl = '30s'\npickup = '10s'\nbackoff = '5s'\ncooldown = '20s'\n\
                       land_verify = ['check']\nland_batch = 3\n\
                       [profile.a]\ncommand = ['a']\nmax_running = 2\npause_after = 4\n\
+                      [profile.r]\ncommand = ['r']\n\
                       [profile.b]\ncommand = ['b']\nfinish = 'call'\nfailure_limit = 3";
 
 /// With the tip of the branch, which is what a waiting landing watches.
@@ -71,6 +89,7 @@ enum Life {
 struct Worker {
     lease: Lease,
     task: TaskId,
+    kind: RunKind,
     life: Life,
     /// The last note and the verdict that the board acknowledged.
     note: Option<String>,
@@ -86,6 +105,8 @@ struct State {
     tasks: Vec<Task>,
     runs: Vec<Run>,
     landings: Vec<Run>,
+    /// For each task, those in its `after` that it still waits for.
+    unended: BTreeMap<TaskId, Vec<TaskId>>,
     newest_event: EventId,
 }
 
@@ -109,6 +130,10 @@ struct Model {
     state: State,
     /// The task that a person acted on in this step.
     steered: Option<TaskId>,
+    /// The tasks that a tick could move after the last step.
+    movable: Vec<TaskId>,
+    /// The turns that this history has taken, of those that no outcome or event names.
+    reached: BTreeSet<&'static str>,
 }
 
 impl Model {
@@ -140,6 +165,8 @@ impl Model {
             is_calm: seed % 3 == 2,
             state: State::default(),
             steered: None,
+            movable: Vec::new(),
+            reached: BTreeSet::new(),
             _dir: dir,
             place,
             clock,
@@ -168,11 +195,15 @@ impl Model {
                 TaskId(0),
                 u32::MAX,
             )?;
-            let runs =
-                tasks.iter().map(|task| tx.runs(task.id)).collect::<Result<Vec<_>>>()?.concat();
-            let landings = tasks.iter().map(|task| tx.landing_runs(task.id));
-            let landings = landings.collect::<Result<Vec<_>>>()?.concat();
-            Ok(State { tasks, runs, landings, newest_event: tx.newest_event_id()? })
+            let runs = tasks.iter().map(|task| tx.all_runs(task.id));
+            let runs = runs.collect::<Result<Vec<_>>>()?.concat();
+            let (landings, runs) = runs.into_iter().partition(Run::is_landing);
+            let mut unended = BTreeMap::new();
+            for task in &tasks {
+                let earlier = if task.after.is_empty() { Vec::new() } else { tx.unended(task.id)? };
+                unended.insert(task.id, earlier);
+            }
+            Ok(State { tasks, runs, landings, unended, newest_event: tx.newest_event_id()? })
         };
         self.board.read(read).unwrap()
     }
@@ -207,7 +238,7 @@ fn every_history_keeps_every_invariant_and_can_be_finished() {
     assert!(unreached.is_empty(), "no history reaches {unreached:?}");
 }
 
-/// Returns the outcomes and the kinds of event that the history has.
+/// Returns the outcomes, the kinds of event and the other turns that the history has.
 fn play(seed: u64) -> BTreeSet<String> {
     let _name = NameOnFailure(seed);
     let mut model = Model::new(seed);
@@ -218,5 +249,6 @@ fn play(seed: u64) -> BTreeSet<String> {
     model.finish();
     let events = model.board.read(|tx| tx.events(&Default::default(), EventId(0), u32::MAX));
     let kinds = events.unwrap().into_iter().map(|event| format!("event {}", event.kind));
-    kinds.chain(model.state.runs.iter().map(|run| run.outcome.unwrap().as_str().into())).collect()
+    let outcomes = model.state.runs.iter().map(|run| run.outcome.unwrap().as_str());
+    kinds.chain(outcomes.chain(model.reached).map(String::from)).collect()
 }

@@ -1,5 +1,6 @@
 //! What can happen next.
 
+use crate::reviewers::REVIEWER;
 use crate::{Life, Model, Worker};
 use kb_board::rules::claim::Claimer;
 use kb_board::rules::reclaim::Presence;
@@ -8,15 +9,16 @@ use kb_board::time::{Awake, Time, When};
 use kb_board::*;
 use std::time::Duration;
 
-const MOST_TASKS: usize = 25;
+/// Of those that [`Model::add`] adds.
+const MOST_TASKS: usize = 20;
 
 impl Model {
     pub fn step(&mut self) {
-        if self.is_calm && self.rng.bool() {
-            let acts = [Self::promote, Self::claim, Self::start, Self::die, Self::close];
+        if self.rng.u32(0..10) < if self.is_calm { 5 } else { 3 } {
+            let acts = [Self::promote, Self::claim, Self::advance_workers, Self::advance_workers];
             return self.rng.choice(acts).unwrap()(self);
         }
-        match self.rng.u32(0..130) {
+        match self.rng.u32(0..195) {
             0..8 => self.add(),
             8..16 => self.promote(),
             16..28 => self.claim(),
@@ -36,16 +38,28 @@ impl Model {
             99 => self.reboot(),
             100 => self.commit_as_a_person(),
             101..105 => self.review(),
+            105..107 => self.set_goal(),
+            107..110 => self.judge_plan(),
+            110 => self.add_follow_up(),
+            111..113 => self.link_around_a_goal(),
+            113..115 => self.take_over(),
+            115..119 => self.add_stack(),
+            119..121 => self.free_stranded_tasks(),
+            121 => self.reassign(),
+            122..128 => self.drain_or_undo(),
+            128..130 => self.resume(),
+            130..155 => self.judge_stack(),
             _ => self.advance_landing(true),
         }
     }
 
-    /// With healthy workers from here on, no task may be left waiting for nothing.
+    /// With healthy workers from here on, ticks must move every task that was said to need nobody.
     pub fn finish(&mut self) {
         self.mend_target();
-        for _ in 0..20 * MOST_TASKS {
-            self.pass(7200);
-            self.write(|tx| pause::resume(tx, Some("a"), &Actor::person("someone"))).unwrap();
+        self.set_draining(false);
+        for _ in 0..30 * MOST_TASKS {
+            let newest_event = self.state.newest_event;
+            self.resume();
             for act in [Self::reclaim, Self::promote, Self::claim] {
                 act(self);
                 self.check();
@@ -68,18 +82,34 @@ impl Model {
                 self.advance_landing(false);
                 self.check();
             }
-            let can_move = |task: &Task| {
-                matches!(task.status, Status::Ready | Status::Running)
-                    || (task.status == Status::Landing
-                        && !self.is_held_back(task)
-                        && !self.is_behind_a_review(task))
-                    || (task.status == Status::Todo && task.waiting_on == 0)
-            };
-            if !self.state.tasks.iter().any(can_move) {
+            if self.movable.is_empty() {
                 return;
             }
+            if self.state.newest_event == newest_event {
+                self.pass(7200);
+            }
         }
-        panic!("tasks are stuck: {:#?}", self.state.tasks);
+        panic!("tasks {:?} are stuck: {:#?}", self.movable, self.state.tasks);
+    }
+
+    fn resume(&mut self) {
+        self.write(|tx| pause::resume(tx, Some("a"), &Actor::person("someone"))).unwrap();
+    }
+
+    /// Takes some worker to the next stage of its life.
+    fn advance_workers(&mut self) {
+        let with_life = |fits: fn(&Life) -> bool| {
+            Vec::from_iter((0..self.workers.len()).filter(|&at| fits(&self.workers[at].life)))
+        };
+        let claimed = with_life(|life| *life == Life::Claimed);
+        let dead = with_life(|life| matches!(life, Life::Dead(_)));
+        if let Some(at) = self.rng.choice(dead) {
+            self.close_worker(at);
+        } else if let Some(at) = self.rng.choice(claimed) {
+            self.start_worker(at);
+        } else {
+            self.die();
+        }
     }
 
     fn pass(&mut self, seconds: u64) {
@@ -108,6 +138,15 @@ impl Model {
         TaskId(self.rng.i64(1..=self.state.tasks.len() as i64 + 1))
     }
 
+    pub fn tasks_that(&self, fits: impl Fn(&Task) -> bool) -> Vec<TaskId> {
+        self.state.tasks.iter().filter(|task| fits(task)).map(|task| task.id).collect()
+    }
+
+    pub fn some_task_that(&mut self, fits: impl Fn(&Task) -> bool) -> Option<TaskId> {
+        let tasks = self.tasks_that(fits);
+        self.rng.choice(tasks)
+    }
+
     /// Mostly one that is in play, and otherwise any that there ever was.
     fn some_worker(&mut self) -> Option<usize> {
         let any = self.rng.u32(0..4) == 0;
@@ -127,6 +166,8 @@ impl Model {
             assignee: assignee.map(Into::into),
             command: assignee.is_none().then(|| Argv::new(vec!["c".into()]).unwrap()),
             parents: Some(parents),
+            after: (self.rng.u32(0..5) == 0).then(|| vec![TaskRef::Id(self.some_task())]),
+            reviewer: (self.rng.u32(0..4) == 0).then(|| REVIEWER.into()),
             priority: Some(self.rng.i64(0..3)),
             review: Some(self.rng.u32(0..6) == 0),
             workspace: (self.rng.u32(0..4) == 0).then(|| Workspace::Dir("/shared".into())),
@@ -145,7 +186,7 @@ impl Model {
             spec.parents.take_if(|_| self.rng.u32(0..3) == 0);
             spec.assignee = spec.assignee.map(|_| "a".into());
         }
-        if self.state.tasks.len() < MOST_TASKS {
+        if self.tasks_that(|task| task.title == "t").len() < MOST_TASKS {
             _ = self.write(|tx| add::add(tx, vec![spec], &Actor::person("someone")));
         }
     }
@@ -185,10 +226,11 @@ impl Model {
         }
     }
 
-    fn hire(&mut self, run: &Run, life: Life) {
+    pub fn hire(&mut self, run: &Run, life: Life) {
         self.workers.push(Worker {
             lease: run.lease(),
             task: run.task,
+            kind: run.kind,
             life,
             note: None,
             verdict: None,
@@ -203,7 +245,11 @@ impl Model {
 
     fn start_worker(&mut self, at: usize) {
         let lease = self.workers[at].lease.clone();
-        let verifies = self.workers[at].task.0 % 5 == 0;
+        let Worker { task, kind, .. } = self.workers[at];
+        let verifies = match kind {
+            RunKind::Plan | RunKind::Review => false,
+            _ => self.state.task(task).is_goal() || task.0 % 3 == 0,
+        };
         let started = self
             .write(|tx| {
                 lease::start(
@@ -217,6 +263,9 @@ impl Model {
         if started {
             self.workers[at].life = Life::Alive;
             self.note_start(at);
+            if kind == RunKind::Plan {
+                self.draft_plan(at);
+            }
         }
     }
 
@@ -247,6 +296,9 @@ impl Model {
     }
 
     fn verdict_of(&mut self, at: usize, kind: VerdictKind) {
+        if self.workers[at].kind == RunKind::Review && kind == VerdictKind::Completed {
+            return self.judge_as_reviewer(at);
+        }
         let lease = self.workers[at].lease.clone();
         let result = self.write(|tx| {
             verdict::give(tx, None, Verdict::new(kind, Some("so".into())), &Actor::run(lease))
@@ -267,6 +319,9 @@ impl Model {
     fn die(&mut self) {
         let alive = (0..self.workers.len()).filter(|&at| self.workers[at].life == Life::Alive);
         let Some(at) = self.rng.choice(alive.collect::<Vec<_>>()) else { return };
+        if self.workers[at].kind == RunKind::Review && self.rng.u32(0..4) > 0 {
+            self.judge_as_reviewer(at);
+        }
         let exits = [
             Exit::Code(0),
             Exit::Code(0),
@@ -372,12 +427,21 @@ impl Model {
             _ => archive::archive(tx, name, &Actor::person("someone")),
         });
         self.steered = Some(id);
-        for worker in self
-            .workers
-            .iter_mut()
-            .filter(|worker| worker.task == id && worker.life != Life::Closed)
-        {
-            worker.was_cancelled |= choice == 0 && result.is_ok();
+        match choice {
+            _ if result.is_err() => {}
+            0 => self.note_cancellation(id),
+            11 => self.note_verdict_by_hand(id, VerdictKind::Completed),
+            12 => self.note_verdict_by_hand(id, VerdictKind::Blocked),
+            14 if self.state.task(id).status == Status::Blocked => self.note_cancellation(id),
+            _ => {}
+        }
+    }
+
+    /// A goal's tasks are cancelled with it.
+    fn note_cancellation(&mut self, id: TaskId) {
+        for worker in self.workers.iter_mut().filter(|worker| worker.life != Life::Closed) {
+            let task = self.state.task(worker.task);
+            worker.was_cancelled |= task.id == id || task.goal == Some(id);
         }
     }
 }

@@ -62,6 +62,7 @@ mod salvage;
 mod sandbox;
 mod schedules;
 mod schemas;
+mod silence;
 mod slow_links;
 mod stuck_board;
 mod supervisor_loss;

@@ -32,7 +32,7 @@ impl Page {
         serde_json::from_str(answer.split_once("\r\n\r\n").unwrap().1).unwrap()
     }
 
-    fn post(&self, path: &str, body: Value) -> u32 {
+    pub fn post(&self, path: &str, body: Value) -> u32 {
         self.raw(
             &format!("POST /TOKEN/api/{path} HTTP/1.0\r\nHost: HOST\r\nOrigin: http://HOST"),
             &body.to_string(),

@@ -7,7 +7,7 @@ use crate::tree::{Difference, line_set, lines};
 use crate::{Change, Git};
 use anyhow::Result;
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 impl Git {
     /// The paths at which the step from `from` to `to` does more than `change`, or less.
@@ -34,12 +34,10 @@ impl Git {
                 _ => departures.push(path.clone()),
             }
         }
-        // A driver of the user's own may write any line.
-        if blended.is_empty()
-            || self.succeeds(["config", "--get-regexp", r"^merge\..*\.driver$"])?
-        {
+        if blended.is_empty() {
             return Ok(departures);
         }
+        let (attributes, _folder) = self.with_attributes_of(from)?;
         let flags = [
             "-r",
             "-p",
@@ -52,11 +50,20 @@ impl Git {
         let ask = ["diff-tree"].into_iter().chain(flags).chain([&*change.base, &change.commit]);
         let patch = checked(self.output(ask)?)?.stdout;
         for (path, step) in blended {
-            if !self.has_only_lines_of(&patch, step)? {
+            if !self.has_only_lines_of(&patch, step)? && !attributes.has_merge_driver(path)? {
                 departures.push(path.clone());
             }
         }
         Ok(departures)
+    }
+
+    /// A driver, such as `union`, may write any line.
+    fn has_merge_driver(&self, path: &Path) -> Result<bool> {
+        let ask = ["check-attr", "-z", "merge", "--"].map(Path::new).into_iter().chain([path]);
+        Ok(match self.run(ask)?.split('\0').nth(2) {
+            Some("unspecified") => self.succeeds(["config", "merge.default"])?,
+            value => !matches!(value, Some("set" | "unset" | "text" | "binary")),
+        })
     }
 
     /// Whether the patch adds each line that the file gains, and removes each that it loses.

@@ -4,7 +4,7 @@
 
 use crate::Git;
 use crate::command::complaint;
-use crate::conflict::{self, Conflict, Report};
+use crate::conflict::{self, Applied, Report};
 use anyhow::{Context, Result, bail};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -23,15 +23,6 @@ impl Change {
     pub fn new(base: &str, commit: &str) -> Self {
         Self { base: base.into(), commit: commit.into() }
     }
-}
-
-#[derive(Default)]
-pub struct Applied {
-    /// Each conflict has markers in it.
-    pub tree: String,
-    pub conflicts: Vec<Conflict>,
-    /// The sides of those conflicts, as `git update-index -z --index-info` reads them.
-    pub unmerged: Vec<u8>,
 }
 
 impl Git {
@@ -73,7 +64,7 @@ impl Git {
     }
 
     /// This repository, in a folder that has only the tree's `.gitattributes`, which steer a merge.
-    fn with_attributes_of(&self, tree: &str) -> Result<(Self, TempDir)> {
+    pub(crate) fn with_attributes_of(&self, tree: &str) -> Result<(Self, TempDir)> {
         let folder = tempfile::tempdir()?;
         let files = folder.path().join("files");
         fs::create_dir(&files)?;

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail};
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
-use std::os::unix::ffi::OsStrExt;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Output, Stdio};
 use std::sync::{Arc, OnceLock};
@@ -164,7 +164,7 @@ impl Git {
         }
         command.env("GIT_NO_REPLACE_OBJECTS", "1");
         if let Some(folder) = self.unkept.as_ref().and_then(|folder| folder.get()) {
-            command.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", crate::keeping::quoted(folder.path()));
+            command.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", quoted(folder.path()));
         }
         command.envs(self.variables.iter().cloned());
         for setting in SETTINGS.into_iter().chain(self.settings.iter().map(String::as_str)) {
@@ -314,4 +314,15 @@ pub fn copy(git: &Git, from: &Path, to: &Path) -> Result<()> {
         bail!("{}", complaint(&output));
     }
     Ok(())
+}
+
+/// For a list of paths with colons between.
+pub(crate) fn quoted(path: &Path) -> OsString {
+    let mut text = vec![b'"'];
+    for &byte in path.as_os_str().as_bytes() {
+        text.extend(matches!(byte, b'"' | b'\\').then_some(b'\\'));
+        text.push(byte);
+    }
+    text.push(b'"');
+    OsString::from_vec(text)
 }

@@ -3,8 +3,8 @@
 //! Git writes markers only into text that both sides have edited. kb writes them for every other
 //! kind too, so the files alone tell whether a conflict has been settled.
 
+use crate::Git;
 use crate::tree::{Entry, is_binary, lines, words_and_path};
-use crate::{Applied, Git};
 use anyhow::Result;
 use regex_lite::Regex;
 use schemars::JsonSchema;
@@ -33,6 +33,16 @@ impl Conflict {
         let paths = conflicts.iter().flat_map(|conflict| conflict.paths.clone());
         Vec::from_iter(BTreeSet::from_iter(paths))
     }
+}
+
+/// What comes of applying a change.
+#[derive(Default)]
+pub struct Applied {
+    /// Each conflict has markers in it.
+    pub tree: String,
+    pub conflicts: Vec<Conflict>,
+    /// The sides of those conflicts, as `git update-index -z --index-info` reads them.
+    pub unmerged: Vec<u8>,
 }
 
 /// What `git merge-tree -z` prints.

@@ -4,10 +4,9 @@
 //! folder. They enter the repository as a pack with a `.keep` file, which goes once a ref holds them.
 
 use crate::Git;
+use crate::command::quoted;
 use anyhow::Result;
-use std::ffi::OsString;
 use std::fs::{self, File};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 
 /// Git's own `gc.autoPackLimit`. With more, each lookup of an object slows down.
@@ -65,15 +64,4 @@ impl Git {
         }
         Ok(())
     }
-}
-
-/// For a list of paths with colons between.
-pub(crate) fn quoted(path: &Path) -> OsString {
-    let mut text = vec![b'"'];
-    for &byte in path.as_os_str().as_bytes() {
-        text.extend(matches!(byte, b'"' | b'\\').then_some(b'\\'));
-        text.push(byte);
-    }
-    text.push(b'"');
-    OsString::from_vec(text)
 }

@@ -20,9 +20,9 @@ pub mod submodules;
 mod transfer;
 mod tree;
 
-pub use change::{Applied, Change};
+pub use change::Change;
 pub use command::{Confinement, Git, REPOSITORY_VARIABLES};
-pub use conflict::Conflict;
+pub use conflict::{Applied, Conflict};
 pub use history::{KB_IDENTITY, LISTED, Merge};
 pub use neutral::Rules;
 pub use own_commits::{OwnCommit, Replay};

@@ -15,7 +15,7 @@ pub fn run(cx: &Context) -> Result<()> {
     findings.extend(files::examine(home));
     let config = home.config().map_err(|why| findings.push(bad_config(why))).ok();
     findings.extend(config.iter().flat_map(|config| machine::programs(home, config)));
-    findings.extend(config.iter().flat_map(|config| machine::sandbox(config)));
+    findings.extend(config.iter().flat_map(machine::sandbox));
     let mut examine = || -> Result<()> {
         let mut board = home.open()?;
         let restore = "stop the ticks, and restore board.db from a backup";

@@ -101,7 +101,7 @@ pub fn absorb(task: &mut Task, run: &Run, ending: &Ending) {
 
 /// An approval passes only to what kb has computed from the very change that it names.
 fn carried(approval: Approval, work: &Work) -> Option<Approval> {
-    (work.computed_from.as_ref() == Some(&approval.change))
+    (work.computed_from.as_ref() == Some(&approval.change) && work.conflicts.is_empty())
         .then(|| Approval { change: work.change(), ..approval })
 }
 

@@ -55,7 +55,7 @@ impl Claimer<'_> {
             let detail = format!("this host has no {}", repo.display());
             return Some(Skip::new(Reason::NoPath, detail));
         }
-        if task.verify.is_some() && !self.policy.allows_commands(profile) {
+        if !self.policy.allows_checks_of(task, profile) {
             let detail =
                 "it has its own verify, and config.toml does not set allow_commands = true";
             return Some(Skip::new(Reason::NotAllowed, detail));

@@ -43,7 +43,9 @@ impl Checkout {
         }
         known.computed_from = None;
         let branch = Branch { repo, task: self.task, name: &self.branch };
-        let persons_tip = branch.persons_tip();
+        // What a person added before it landed is needed even if they have deleted the branch since.
+        let landed = self.earlier.as_ref().and_then(|earlier| repo.commit(&earlier.work));
+        let persons_tip = branch.persons_tip().or(landed.filter(|work| !branch.was_set_to(work)));
         let own = known.git(&self.path);
         let has = |tip: &&String| own.contains("HEAD", tip).unwrap_or(false);
         if let Some(tip) = persons_tip.as_ref().filter(has) {

@@ -23,11 +23,11 @@ fn tell(surprise: &Surprise) -> String {
     match surprise {
         Surprise::Conflicts(conflicts) => format!(
             "## Do this first: resolve a merge conflict\n\n\
-             The work that this task builds on does not merge cleanly, and your workspace is in the \
-             middle of that merge. Resolve the conflicts so that each side still does what it was \
-             meant to, and commit. Each path below has markers, even a file that is binary or that one \
-             side has deleted. Write what it should hold, or delete it; `git checkout --ours PATH` \
-             and `--theirs` each give one side.\n\n{}",
+             The work that this task builds on does not merge cleanly. Resolve the conflicts so that each \
+             side still does what it was meant to, and commit. To abort the merge resolves nothing. \
+             Each path below has markers, even a file that is binary or that one side has deleted. \
+             Write what it should hold, or delete it. A side that is not text is the blob that its \
+             marker names, which `git cat-file blob ID` prints.\n\n{}",
             quoted("The files", &listed(conflicts), ROOM / 2, text::head)
         ),
         Surprise::MovedAside(path) => format!(

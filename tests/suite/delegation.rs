@@ -4,10 +4,11 @@ use crate::harness::*;
 
 /// Notes how many children are alive, once three have been.
 const COUNTED: &str = r#"touch "$W/seen.$KB_RUN"; until [ $(ls "$W"/seen.* | wc -l) -ge 3 ]; do sleep 0.02; done
-kb list --status running | grep -c '"delegated":true' >>"$W/counts""#;
+kb status | sed -E 's/.*"counts":[^}]*"running":([0-9]+).*/\1/' >>"$W/counts""#;
 
+/// Not counting their parent. `kb status` sees one moment, as the pages of `kb list` do not.
 fn most_at_once(w: &World) -> u32 {
-    w.read("counts").lines().map(|count| count.parse().unwrap()).max().unwrap()
+    w.read("counts").lines().map(|count| count.parse::<u32>().unwrap() - 1).max().unwrap()
 }
 
 #[test]

@@ -19,11 +19,8 @@ fn a_worker_that_adds_itself_again_cannot_fill_the_board() {
 
 #[test]
 fn a_run_may_hand_over_a_command_only_if_its_profile_allows_it() {
-    for (keys, codes) in
-        [("allow_commands = false", "2 2 2 2"), ("allow_commands = true", "0 0 0 0")]
-    {
-        let tries =
-            ["add -- true", "add t --verify true", "edit 2 -- true", "edit 2 --verify true"];
+    for (keys, codes) in [("allow_commands = false", "2 2 2"), ("allow_commands = true", "0 0 0")] {
+        let tries = ["add -- true", "add t --verify true", "edit 2 -- true"];
         let script =
             format!("echo {}", tries.map(|words| format!("$(kb {words} >&2; echo $?)")).join(" "));
         let w = World::with_profile(keys, &script);

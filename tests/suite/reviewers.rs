@@ -38,7 +38,7 @@ fn a_rejection_goes_back_to_the_author_and_what_is_accepted_lands() {
     );
     let task = w.show(1);
     assert_eq!(
-        json!([task["result"], task["reviewed"]["round"], task["consecutive_failures"]]),
+        json!([task["result"], task["gate"]["reviewed"]["round"], task["consecutive_failures"]]),
         json!(["mine 2", 2, 0])
     );
     assert_eq!(w.sh("ls board/copies; find board/worktrees -name junk"), "");
@@ -90,7 +90,10 @@ fn a_review_waits_in_its_own_profiles_queue_and_a_person_can_pass_it_over() {
     ] {
         let w = world("", "kb accept");
         w.sh("kb pause r; kb run --until-idle");
-        assert_eq!(json!([w.status(1), w.show(1)["pending_review"]]), json!(["ready", "r"]));
+        assert_eq!(
+            json!([w.status(1), w.show(1)["gate"]["turn"]["review"]]),
+            json!(["ready", "r"])
+        );
         assert_eq!(w.sh("kb-claim --manual || :"), "");
         w.sh(act);
         assert_eq!((w.status(1), w.outcomes(1).len()), (status.into(), 1), "{act}");

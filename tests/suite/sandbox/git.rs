@@ -28,18 +28,14 @@ fn kbs_own_git_commands_run_nothing_of_the_workers_outside() {
     needs_a_sandbox!();
     let filter =
         "git config filter.x.clean \"touch $W/escaped; cat\"; echo '* filter=x' >.gitattributes";
-    let hooks = "for hook in reference-transaction post-index-change; do printf '#!/bin/sh\\ntouch %s/escaped' $W >$dir/$hook; chmod +x $dir/$hook; done";
+    // A clone's own settings and hooks are not read at all, but the user's filter may run its files.
+    let users = "git -C repo config filter.x.clean 'sh script'";
+    let script = "printf 'touch %s/escaped; cat' $W >script; echo 'file filter=x' >.gitattributes";
     assert_stopped(
         "",
         &[
-            ("a filter", "", filter, ESCAPED),
-            ("a hook", "", &format!("dir=.git/hooks; {hooks}"), ESCAPED),
-            (
-                "a hook of the user's, with .git gone",
-                "git -C repo config core.hooksPath hooks",
-                &format!("dir=hooks; mkdir hooks; {hooks}; rm -rf .git"),
-                ESCAPED,
-            ),
+            ("a filter of the user's", users, script, ESCAPED),
+            ("the same, with .git gone", users, &format!("{script}; rm -rf .git"), ESCAPED),
             (
                 "a submodule's filter",
                 "",
@@ -59,9 +55,10 @@ fn what_a_filter_leaves_running_is_gone_before_kbs_next_git_command() {
         cat /proc/[0-9]*/cmdline | tr '\0' ' ' | grep -Eo 'sleep 600[.][0-9]+' | grep -v $command >>.git/others
         sleep 600.$command </dev/null >/dev/null 2>&1 &
         cat"#;
-    let script = "cp $W/shared/filter .git; git config filter.x.clean '. .git/filter'; echo 'file filter=x' >.gitattributes; echo new >file";
+    let script = "cp $W/shared/filter .git; echo 'file filter=x' >.gitattributes; echo new >file";
     let w = world(true, "sandbox_read = ['$W/shared']", script);
     w.write("shared/filter", filter);
+    w.git("config filter.x.clean '. .git/filter'");
     w.run_one();
     assert_eq!((w.status(1), w.work_file(1, "file")), ("done".into(), "new".into()));
     w.sh("test $(sort -u board/worktrees/1/.git/commands | wc -l) -gt 2");
@@ -72,8 +69,9 @@ fn what_a_filter_leaves_running_is_gone_before_kbs_next_git_command() {
 fn a_later_diff_or_gc_runs_nothing_of_the_workers_either() {
     needs_a_sandbox!();
     for is_sandboxed in [false, true] {
-        let script = "git config filter.x.clean \"touch $W/escaped; cat\"; echo '* filter=x' >.gitattributes; touch $W/shared/up; gate shared/go";
+        let script = "printf 'touch %s/escaped; cat' $W >script; echo '* filter=x' >.gitattributes; touch $W/shared/up; gate shared/go";
         let w = world(is_sandboxed, "sandbox_write = ['$W/shared']", script);
+        w.git("config filter.x.clean 'sh script'");
         w.add_for_profile();
         w.tick();
         w.await_file("shared/up");

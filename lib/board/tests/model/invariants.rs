@@ -91,9 +91,12 @@ impl Model {
                 events.iter().any(|event| event.task == Some(after.id) && event.kind == kind)
             };
             let is_restacked = has_event("restacked");
-            // That a parent holds it back again is the parent's news.
+            // That a parent holds it back again is the parent's news. The parent may have let
+            // go in the same step, as when it is completed by hand.
+            let has_parents_news =
+                events.iter().any(|event| event.task.is_some_and(|id| after.parents.contains(&id)));
             let is_held_again = (before.status, after.status) == (Status::Ready, Status::Todo)
-                && after.waiting_on > 0;
+                && (after.waiting_on > 0 || has_parents_news);
             // That a draft is let go or dropped is its goal's news.
             let is_plan_judged = before.is_draft() && !after.is_draft();
             let has_moved =
@@ -107,7 +110,7 @@ impl Model {
             });
             assert!(
                 !has_moved || events.iter().any(|event| event.task == Some(after.id)),
-                "a change left no event"
+                "a change left no event: {before:?} became {after:?}"
             );
             assert!(
                 !has_moved
@@ -146,6 +149,14 @@ fn check_slots(state: &State) {
 }
 
 fn check_task(state: &State, task: &Task) {
+    if task.status == Status::Landing {
+        let needed = task.gate.in_force().review.then_some(Approver::Person);
+        let by = task.approver();
+        assert!(
+            by.is_some() && (needed.is_none() || by == needed),
+            "it lands unapproved: {task:?}"
+        );
+    }
     let open: Vec<_> = state
         .runs
         .iter()

@@ -52,6 +52,9 @@ impl Model {
         }
         let nature = self.rng.choice(["good", "good", "good", "bad", "clash"]).unwrap();
         let commit = format!("{}-{nature}", worker.lease.run);
+        // A run of the check alone has only restacked the work.
+        let task = self.state.task(worker.task);
+        let computed_from = task.work.as_ref().filter(|_| task.awaits_check()).map(Work::change);
         ending.changes = Some(Changes::default());
         ending.work = Some(Work {
             repo: "/repo".into(),
@@ -59,6 +62,7 @@ impl Model {
             files: vec!["file".into()],
             run: worker.lease.run,
             built_on: worker.built_on.clone(),
+            computed_from,
             commit,
             ..Work::default()
         });

@@ -18,6 +18,7 @@ impl Git {
         // Where one side may have renamed a file that the other edits, the edit follows it.
         let shared = || wanted.iter().filter_map(|(path, ours)| Some((ours, others.get(path)?)));
         let we_rename = shared().any(|(ours, _)| ours.new.is_none());
+        let we_add = wanted.values().any(|ours| ours.old.is_none());
         let they_rename = shared().any(|(_, theirs)| theirs.new.is_none());
 
         let mut departures = Vec::new();
@@ -27,6 +28,8 @@ impl Git {
                 (Some(ours), None, Some(step)) if step == ours => {}
                 (Some(ours), None, Some(_)) if ours.old.is_none() && we_rename => {}
                 (Some(_), Some(_), None) => {}
+                (Some(ours), Some(_), Some(step))
+                    if ours.new.is_none() && step.new.is_none() && we_add => {}
                 (Some(_), Some(_), Some(step)) => blended.push((path, step)),
                 (None, Some(theirs), Some(step)) if theirs.old.is_none() && they_rename => {
                     blended.push((path, step))

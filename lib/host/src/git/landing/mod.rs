@@ -146,7 +146,9 @@ impl Landing {
     /// Nothing else in kb moves a target or pushes.
     fn advance(&self, merged: &Merged) -> Result<Advance> {
         let repo = Git::repository(&self.batch.repo)?;
-        self.refuse_anything_unapproved(&repo, merged)?;
+        if let Some(refusal) = self.refuse_anything_unapproved(&repo, merged)? {
+            return Ok(refusal);
+        }
         let Target { branch, remote } = &self.batch.target;
         match remote {
             Some(remote) if self.batch.is_pull_request() => {
@@ -164,25 +166,27 @@ impl Landing {
     }
 
     /// The candidate may differ from the tip only by the approved changes, however it was made.
-    fn refuse_anything_unapproved(&self, repo: &Git, merged: &Merged) -> Result<()> {
+    fn refuse_anything_unapproved(&self, repo: &Git, merged: &Merged) -> Result<Option<Advance>> {
         let mut from = &merged.tip;
         for one in &self.submissions {
             let Some(Fate::Merged(to)) = merged.fates.get(&one.task) else { continue };
             let departures = repo.departures(&one.change, from, to)?;
             let names: Vec<_> = departures.iter().map(|path| format!("{path:?}")).collect();
-            ensure!(
-                names.is_empty(),
-                "what would land for task {} is not what was approved, in {}; nothing has moved",
-                one.task,
-                text::listed(&names, 10)
-            );
+            if !names.is_empty() {
+                let reason = format!(
+                    "what would land is not what was approved, in {}; reject the task, and have the target merged into it",
+                    text::listed(&names, 10)
+                );
+                let hindrance = Hindrance::new(Obstacle::Trouble, reason);
+                return Ok(Some(Advance::Hindered(hindrance, vec![one.task])));
+            }
             from = to;
         }
         ensure!(
             *from == merged.candidate,
             "what would land has more than its tasks; nothing has moved"
         );
-        Ok(())
+        Ok(None)
     }
 
     fn disposable<'a>(&'a self, repo: &'a Git) -> Disposable<'a> {

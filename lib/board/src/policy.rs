@@ -34,7 +34,8 @@ impl Policy {
                 .any(|own| own == argv)
         };
         self.allows_commands(profile)
-            || (task.verify.is_none() && task.gate.commands().all(is_known))
+            || (task.verify.is_none()
+                && task.gate.demands.commands().chain(task.inherited().commands()).all(is_known))
     }
 }
 
@@ -69,6 +70,7 @@ impl ProfilePolicy {
             check: task.verify.clone().or(self.verify.clone()),
             land_check: land_verify,
             review: task.review.unwrap_or(self.limits.review),
+            reviewer: task.reviewer().map(Into::into),
             method: Some(land_method).filter(|method| *method != LandMethod::default()),
             remote: land_remote,
         }
@@ -81,7 +83,7 @@ impl ProfilePolicy {
             max_runtime: OrNone(task.max_runtime.or(limits.max_runtime.0)),
             failure_limit: task.failure_limit.unwrap_or(limits.failure_limit),
             review: task.review.unwrap_or(limits.review)
-                || task.gate.inherited.review
+                || task.inherited().review
                 || (task.awaits_check() && task.gate.demands.review),
             require_change: task.require_change.or(limits.require_change),
             ..limits

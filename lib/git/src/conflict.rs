@@ -181,11 +181,14 @@ impl Git {
         if known.is_empty() {
             return Ok(Vec::new());
         }
-        let mut marked = self.files_matching(MARKER, commit)?;
+        let found = self.files_matching(MARKER, commit)?;
+        let mut marked = &found - &self.files_matching(MARKER, base)?;
         // `git checkout --merge` writes them again, under git's own labels.
         let remade =
             &self.files_matching("^<<<<<<< ", commit)? - &self.files_matching("^<<<<<<< ", base)?;
-        let is_open = |path: &String| remade.contains(path) || has_markers(&on_disk(path));
+        let is_open = |path: &String| {
+            found.contains(path) || remade.contains(path) || has_markers(&on_disk(path))
+        };
         marked.extend(Conflict::paths_of(known).into_iter().filter(is_open));
 
         let mut open = Vec::<Conflict>::new();

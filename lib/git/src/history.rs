@@ -72,6 +72,24 @@ impl Git {
         Ok(Merge { commit, conflicts, unmerged })
     }
 
+    /// Whether a branch has had the change at some time, by a merge, a squash or a rebase.
+    pub fn has_taken_in(&self, tip: &str, change: &Change) -> Result<bool> {
+        const MOST_COMMITS: usize = 20;
+        if self.contains(tip, &change.commit)? {
+            return Ok(true);
+        }
+        let mut ask =
+            self.command(["--literal-pathspecs", "rev-list", "--first-parent", "--reverse"]);
+        ask.args([tip, "--not", &change.base, "--"]);
+        ask.args(self.differences(&change.base, &change.commit)?.keys().take(LISTED));
+        for commit in [tip].into_iter().chain(stdout(ask.output()?)?.lines().take(MOST_COMMITS)) {
+            if self.apply(change, commit)?.tree == self.tree_of(commit)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     pub fn merge_base(&self, one: &str, other: &str) -> Option<String> {
         if one == other { Some(one.into()) } else { self.run(["merge-base", one, other]).ok() }
     }

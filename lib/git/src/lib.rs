@@ -27,5 +27,5 @@ pub use history::{KB_IDENTITY, LISTED, Merge};
 pub use neutral::Rules;
 pub use own_commits::{OwnCommit, Replay};
 pub use remote::{RemoteFailure, push_line};
-pub use repository::{BadInput, check_branch_name, directories, place_of};
+pub use repository::{BadInput, check_branch_name, directories, is_same_repository, place_of};
 pub use tree::{Difference, Entry};

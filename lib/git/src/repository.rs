@@ -152,6 +152,12 @@ pub fn place_of(dir: &Path) -> Result<(PathBuf, String), BadInput> {
     Ok((top.into(), git.base(None)?))
 }
 
+/// A repository has a path for each of its worktrees.
+pub fn is_same_repository(one: &Path, other: &Path) -> bool {
+    let git_dir = |path| Git::repository(path).ok()?.common_dir;
+    one == other || git_dir(one).is_some_and(|found| Some(found) == git_dir(other))
+}
+
 /// The directories that a commit in `workspace` writes to, if it is the top of a checkout.
 pub fn directories(workspace: &Path) -> Vec<String> {
     let ask = ["rev-parse", "--path-format=absolute", "--git-common-dir", "--git-dir"];

@@ -60,6 +60,12 @@ impl Beneath {
         io::copy(&mut content, &mut file).map(drop)
     }
 
+    /// To the same name in `other`.
+    pub fn move_out(&self, name: &Path, other: &Self) -> io::Result<()> {
+        other.0.create_dir_all(Path::new(".").join(name.parent().unwrap_or(name)))?;
+        self.0.rename(name, &other.0, name)
+    }
+
     pub fn make_folder(&self, name: &str) -> io::Result<()> {
         self.0.create_dir_all(name)
     }

@@ -169,6 +169,13 @@ impl NewTasks<'_> {
             if run.sandbox.is_some() {
                 add::confine(tx, &run, spec, actor)?;
             }
+            // A worktree of the repository that its gate is for is that repository.
+            if let Some(kb_board::Inherited { repo, .. }) = tx.outline(run.task)?.gate_to_hand_on()
+                && let Some(Workspace::Clone(named)) = &mut spec.workspace
+                && kb_host::git::is_same_repository(named, &repo)
+            {
+                *named = repo;
+            }
             add::inherit(tx, &run, spec)?;
             Ok(run.kind == RunKind::Plan)
         })

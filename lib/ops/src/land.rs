@@ -142,6 +142,14 @@ impl Client {
             changes.push(change);
         }
         let mut fates = git::foresee(&repo, &target, &changes)?.fates;
+        for task in ordered.iter().filter(|task| config.profile(task.assignee.as_deref()).is_none())
+        {
+            let reason = format!(
+                "config.toml has no [profile.{}]",
+                task.assignee.as_deref().unwrap_or_default()
+            );
+            fates.insert(task.id, Fate::Waits(Hindrance::new(Obstacle::NoProfile, reason)));
+        }
 
         tasks.retain(|task| !fates.contains_key(&task.id));
         ordered.extend(tasks);

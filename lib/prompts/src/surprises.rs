@@ -25,15 +25,19 @@ fn tell(surprise: &Surprise) -> String {
             "## Do this first: resolve a merge conflict\n\n\
              The work that this task builds on does not merge cleanly. Resolve the conflicts so that each \
              side still does what it was meant to, and commit. To abort the merge resolves nothing. \
-             Each path below has markers, even a file that is binary or that one side has deleted. \
+             Each path below has markers (`kb-ours` is this task's side, or a later parent's), even a file that is binary or that one side has deleted. \
              Write what it should hold, or delete it. A side that is not text is the blob that its \
              marker names, which `git cat-file blob ID` prints.\n\n{}",
             quoted("The files", &listed(conflicts), ROOM / 2, text::head)
         ),
+        Surprise::Displaced(path) => format!(
+            "Some ignored files of your workspace had to make way for new ones, and are now in {}.\n\n",
+            text::head(&text::inert(&path.display().to_string()), ROOM / 8)
+        ),
         Surprise::MovedAside(path) => format!(
             "Your workspace had to be made again. All that was in the old one, ignored files \
              included, is now in {}.\n\n",
-            text::head(&text::inert(&path.display().to_string()), ROOM / 4)
+            text::head(&text::inert(&path.display().to_string()), ROOM / 8)
         ),
     }
 }

@@ -10,8 +10,7 @@ pub struct Gate {
     /// What the task and its profile asked for when its worker last started. None of it goes
     /// because a config lacks it later.
     pub demands: Demands,
-    /// What a run that added or edited the task had to pass itself. It holds besides `demands`.
-    pub inherited: Demands,
+    pub inherited: Option<Inherited>,
     /// What its next run is, if that is not its worker.
     pub turn: Option<Turn>,
     pub approval: Option<Approval>,
@@ -28,9 +27,20 @@ pub struct Demands {
     pub land_check: Option<Argv>,
     /// Whether a person must accept it.
     pub review: bool,
+    /// The profile whose agent must accept it.
+    pub reviewer: Option<String>,
     /// How it reaches its target, unless that is by a squash, and the target's remote.
     pub method: Option<LandMethod>,
     pub remote: Option<String>,
+}
+
+/// What a run that added or edited the task had to pass itself. It holds besides the task's own
+/// `demands`, for any work in that repository.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Inherited {
+    pub repo: std::path::PathBuf,
+    #[serde(flatten)]
+    pub demands: Demands,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -45,8 +55,11 @@ pub enum Turn {
 /// It holds for this change, and for what kb computes from it with no conflict.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Approval {
+    /// Each restack starts from this, and this is what lands.
     pub change: Change,
     pub by: Approver,
+    /// What the latest restack has made of it.
+    pub restacked: Option<Change>,
 }
 
 crate::names! {
@@ -72,6 +85,7 @@ impl Demands {
             check: self.check.or(earlier.check),
             land_check: self.land_check.or(earlier.land_check),
             review: self.review || earlier.review,
+            reviewer: self.reviewer.or(earlier.reviewer),
             method: self.method.or(earlier.method),
             remote: self.remote.or(earlier.remote),
         }
@@ -87,10 +101,15 @@ impl Demands {
             check: both(self.check.as_ref(), other.check.as_ref()),
             land_check: both(self.landing_check(), other.landing_check()),
             review: self.review || other.review,
+            reviewer: other.reviewer.clone().or(self.reviewer),
             // A pull request is a review too.
             method: other.method.filter(|method| *method == LandMethod::Pr).or(self.method),
             remote: other.remote.clone().or(self.remote),
         }
+    }
+
+    pub fn commands(&self) -> impl Iterator<Item = &Argv> {
+        self.check.iter().chain(&self.land_check)
     }
 
     pub fn landing_check(&self) -> Option<&Argv> {
@@ -99,20 +118,9 @@ impl Demands {
 }
 
 impl Gate {
-    /// All that the work must pass.
-    pub fn in_force(&self) -> Demands {
-        self.demands.clone().and(&self.inherited)
-    }
-
-    /// Each command that it may run.
-    pub fn commands(&self) -> impl Iterator<Item = &Argv> {
-        [&self.demands, &self.inherited]
-            .into_iter()
-            .flat_map(|demands| demands.check.iter().chain(&demands.land_check))
-    }
-
     pub fn approver_of(&self, work: &Work) -> Option<Approver> {
         let approval = self.approval.as_ref()?;
-        (approval.change == work.change()).then_some(approval.by)
+        (*approval.restacked.as_ref().unwrap_or(&approval.change) == work.change())
+            .then_some(approval.by)
     }
 }

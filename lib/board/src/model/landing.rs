@@ -111,6 +111,8 @@ crate::names! {
         NoProfile = "no_profile",
         /// It names a submodule's commit that nobody else could fetch.
         Submodule = "submodule",
+        /// The user's `pre-push` hook refused it, or a task of its batch.
+        Hook = "hook",
         /// A remote or `gh` refused, or did not answer.
         Remote = "remote",
         /// Anything else, such as a step that was killed.
@@ -148,8 +150,10 @@ impl Wait {
     const PATIENT_TRIES: u32 = 4;
 
     pub fn needs_person(&self) -> bool {
-        let may_pass =
-            matches!(self.obstacle, Obstacle::Remote | Obstacle::Trouble | Obstacle::Turn);
+        let may_pass = matches!(
+            self.obstacle,
+            Obstacle::Hook | Obstacle::Remote | Obstacle::Trouble | Obstacle::Turn
+        );
         !may_pass || self.tries > Self::PATIENT_TRIES
     }
 }

@@ -1,7 +1,10 @@
 //! A piece of work and where it stands.
 
 use super::fields::with_task_fields;
-use super::{Approval, Approver, Gate, Landed, Landing, NO_TARGET, RunId, TaskId, Turn, Work};
+use super::{
+    Approval, Approver, Demands, Gate, Inherited, Landed, Landing, NO_TARGET, RunId, TaskId, Turn,
+    Work,
+};
 use crate::time::Time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -118,6 +121,25 @@ impl Task {
         }
     }
 
+    /// All that its work must pass.
+    pub fn demands(&self) -> Demands {
+        self.gate.demands.clone().and(&self.inherited())
+    }
+
+    pub fn inherited(&self) -> Demands {
+        let here =
+            self.gate.inherited.clone().filter(|inherited| Some(&*inherited.repo) == self.repo());
+        here.map(|inherited| inherited.demands).unwrap_or_default()
+    }
+
+    /// What a task that its run adds or reassigns must pass. One with no repository hands on what it got.
+    pub fn gate_to_hand_on(&self) -> Option<Inherited> {
+        match self.repo().filter(|_| !self.is_goal()) {
+            Some(repo) => Some(Inherited { repo: repo.into(), demands: self.demands() }),
+            None => self.gate.inherited.clone(),
+        }
+    }
+
     /// Who has approved its work as that is now.
     pub fn approver(&self) -> Option<Approver> {
         self.gate.approver_of(self.work.as_ref()?)
@@ -126,8 +148,11 @@ impl Task {
     /// The word of a person or an agent is not replaced by that of the check.
     pub(crate) fn approve(&mut self, by: Approver) {
         if by != Approver::Check || self.approver().is_none() {
-            self.gate.approval =
-                self.work.as_ref().map(|work| Approval { change: work.change(), by });
+            self.gate.approval = self.work.as_ref().map(|work| Approval {
+                change: work.change(),
+                by,
+                restacked: None,
+            });
         }
     }
 
@@ -173,7 +198,7 @@ impl Task {
 
     /// That branch, with the remote that its gate has.
     pub fn planned_target(&self) -> Option<super::Target> {
-        let super::Demands { method, remote, .. } = self.gate.in_force();
+        let Demands { method, remote, .. } = self.demands();
         Some(super::Target {
             branch: self.target()?.into(),
             remote: method.unwrap_or_default().remote(remote),
@@ -187,8 +212,14 @@ impl Task {
 
     /// Whether it has a finished change that kb has not landed.
     pub fn has_work_to_land(&self) -> bool {
-        let is_whole = |work: &Work| !work.is_empty() && work.conflicts.is_empty();
+        let is_whole = |work: &Work| self.has_change() && work.conflicts.is_empty();
         self.landed.is_none() && self.work.as_ref().is_some_and(is_whole)
+    }
+
+    /// A parent's new work may have emptied an approved change, and may yet be dropped.
+    pub fn has_change(&self) -> bool {
+        let was_restacked = self.gate.approval.as_ref().is_some_and(|one| one.restacked.is_some());
+        self.work.as_ref().is_some_and(|work| !work.is_empty() || was_restacked)
     }
 
     /// The open landing run that has it in its batch.

@@ -141,8 +141,10 @@ fn as_run(tx: &Tx, lease: &Lease, action: Action, task: Option<&TaskRef>) -> Res
             refuse("a run cannot review its own task")
         }
         (Action::Unblock, _) if is_own => refuse("a run cannot unblock its own task"),
-        (Action::Review, Some(id)) if !run.is_review() && are_kin(tx, &run, id)? => {
-            refuse("a run cannot review a task that it has added, nor one that has added its own")
+        (Action::Review, Some(id))
+            if !run.is_review() && first_adder(tx, run.task)? == first_adder(tx, id)? =>
+        {
+            refuse("a task and its follow-ups cannot review each other")
         }
         (Action::ChangeCheck, Some(id)) if !tx.outline(id)?.is_draft() => refuse(
             "a run cannot change the `verify` or `review` of a task, \
@@ -176,17 +178,14 @@ fn as_run(tx: &Tx, lease: &Lease, action: Action, task: Option<&TaskRef>) -> Res
     }
 }
 
-/// Whether one of the two tasks has added the other, itself or through others.
-fn are_kin(tx: &Tx, run: &Run, other: TaskId) -> Result<bool> {
-    for (mut later, earlier) in [(run.task, other), (other, run.task)] {
-        while let Some(adder) = tx.outline(later)?.added_by {
-            later = tx.task_of(adder)?.unwrap_or(earlier);
-            if later == earlier {
-                return Ok(true);
-            }
-        }
+/// The task whose run added this one, or added that, and so on; or the task itself.
+fn first_adder(tx: &Tx, mut task: TaskId) -> Result<TaskId> {
+    while let Some(adder) =
+        tx.outline(task)?.added_by.map(|run| tx.task_of(run)).transpose()?.flatten()
+    {
+        task = adder;
     }
-    Ok(false)
+    Ok(task)
 }
 
 fn as_reviewer(action: Action, is_own: bool) -> Result<()> {

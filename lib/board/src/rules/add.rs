@@ -81,7 +81,7 @@ fn insert(tx: &Tx, mut spec: Spec, by: &Actor, adder: Option<&Run>) -> Result<Ad
             confine(tx, run, &mut spec, by)?;
             task.sandbox.clone_from(&run.sandbox);
         }
-        pass_gate_on(&tx.outline(run.task)?, &mut spec, &mut task);
+        task.gate.inherited = tx.outline(run.task)?.gate_to_hand_on();
     }
     let waits = spec.waits();
     spec.apply(&mut task, tx.now.wall);
@@ -94,15 +94,6 @@ fn insert(tx: &Tx, mut spec: Spec, by: &Actor, adder: Option<&Run>) -> Result<Ad
     tx.insert_task(&mut task)?;
     tx.emit(task.id, EventKind::Added, json!({"title": task.title, "added_by": task.added_by}))?;
     Ok(Added { id: task.id, is_new: true })
-}
-
-/// A task that is added for the same repository must pass all that its adder must.
-fn pass_gate_on(own: &Task, spec: &mut Spec, task: &mut Task) {
-    let may_share_it = spec.workspace.as_ref().is_none_or(|place| place.repo() == own.repo());
-    if own.repo().is_some() && may_share_it && !own.is_goal() {
-        task.gate.inherited = own.gate.in_force();
-        spec.reviewer = own.reviewer().map(Into::into).or(spec.reviewer.take());
-    }
 }
 
 /// What a planner or the worker of a clone leaves open, it means to be as in its own task.

@@ -22,7 +22,7 @@ pub(super) fn approve(tx: &Tx, task: &mut Task, news: Option<Work>, by: &Actor) 
         Some(&checked.commit) != commit.as_ref()
             && (checked.verified
                 || task.verify.is_some()
-                || task.gate.in_force().check.is_some()
+                || task.demands().check.is_some()
                 || tx.is_shared)
     };
     let is_rechecked = checked.as_ref().is_some_and(needs_run);

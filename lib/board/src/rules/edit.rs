@@ -82,17 +82,21 @@ pub fn edit(tx: &Tx, name: &TaskRef, spec: Spec, unset: &[Field], by: &Actor) ->
 /// A person who edits a demand means it. A run that hands a task on leaves its gate as it was.
 fn settle_gate(before: &Task, task: &mut Task, by: &Actor) {
     let is_handed_on = task.assignee != before.assignee;
-    let gate = &mut task.gate;
     if by.run_id().is_some() {
-        if is_handed_on {
-            gate.inherited = gate.in_force();
+        if is_handed_on && before.branch.is_some() {
+            task.gate.inherited = before.gate_to_hand_on();
+            // Its new profile would give it a target.
+            task.land.get_or_insert(NO_TARGET.into());
         }
         return;
     }
+    let gate = &mut task.gate;
     if is_handed_on {
         gate.demands = Demands::default();
     }
-    for demands in [&mut gate.demands, &mut gate.inherited] {
+    let inherited = gate.inherited.as_mut().map(|inherited| &mut inherited.demands);
+    for demands in inherited.into_iter().chain([&mut gate.demands]) {
+        demands.reviewer.take_if(|_| task.reviewer != before.reviewer);
         if task.verify != before.verify {
             (demands.check, demands.land_check) = (None, None);
         }

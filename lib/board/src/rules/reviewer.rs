@@ -49,7 +49,7 @@ pub(super) fn finish(
     match reviewed.verdict {
         Some(VerdictKind::Accepted) => {
             let is_wanted = run.request == Some(Request::Take);
-            let is_asked = task.review.unwrap_or(limits.review) || task.gate.inherited.review;
+            let is_asked = task.review.unwrap_or(limits.review) || task.inherited().review;
             task.approve(Approver::Agent);
             pass(tx, task, run, is_wanted || is_asked)
         }

@@ -45,6 +45,12 @@ pub fn give(tx: &Tx, name: Option<&TaskRef>, verdict: Verdict, by: &Actor) -> Re
         (Some(run), _) if run.is_review() && verdict.kind == VerdictKind::Completed => {
             Err(invalid!("a review ends with `kb accept` or `kb reject`"))
         }
+        (Some(run), _)
+            if run.is_manual() && run.is_open() && verdict.kind == VerdictKind::Completed =>
+        {
+            refuse_conflicts(&tx.task(run.task)?)?;
+            close::record_verdict(tx, &run, verdict)
+        }
         (Some(run), _) => close::record_verdict(tx, &run, verdict),
         (None, Some(name)) => overrule(tx, name, verdict, by),
         (None, None) => Err(invalid!("name a task, or give its lease with --lease or KB_LEASE")),
@@ -72,6 +78,7 @@ fn overrule(tx: &Tx, name: &TaskRef, verdict: Verdict, by: &Actor) -> Result<Tas
             review::accept(tx, name, review::Acceptance::default(), by)
         }
         (_, VerdictKind::Completed) => {
+            refuse_conflicts(&task)?;
             super::goal::refuse_while_tasks_are_open(tx, &task)?;
             // Summary and metadata live on a run, where children's briefs look.
             let run = Run {
@@ -101,5 +108,17 @@ fn overrule(tx: &Tx, name: &TaskRef, verdict: Verdict, by: &Actor) -> Result<Tas
             )?;
             Ok(task)
         }
+    }
+}
+
+/// Its children would start from the markers.
+fn refuse_conflicts(task: &Task) -> Result<()> {
+    match task.work.as_ref().filter(|work| !work.conflicts.is_empty()) {
+        None => Ok(()),
+        Some(work) => Err(invalid!(
+            "the work of task {} still has conflicts in {}; settle them in its workspace first",
+            task.id,
+            text::listed(&work.conflicting_paths(), 20)
+        )),
     }
 }

@@ -101,8 +101,12 @@ pub fn absorb(task: &mut Task, run: &Run, ending: &Ending) {
 
 /// An approval passes only to what kb has computed from the very change that it names.
 fn carried(approval: Approval, work: &Work) -> Option<Approval> {
-    (work.computed_from.as_ref() == Some(&approval.change) && work.conflicts.is_empty())
-        .then(|| Approval { change: work.change(), ..approval })
+    (work.computed_from.as_ref() == Some(&approval.change) && work.conflicts.is_empty()).then(
+        || {
+            let restacked = Some(work.change()).filter(|change| *change != approval.change);
+            Approval { restacked, ..approval }
+        },
+    )
 }
 
 fn still_needs_check(task: &Task, run: &Run, ending: &Ending) -> bool {

@@ -150,7 +150,7 @@ fn check_slots(state: &State) {
 
 fn check_task(state: &State, task: &Task) {
     if task.status == Status::Landing {
-        let needed = task.gate.in_force().review.then_some(Approver::Person);
+        let needed = task.demands().review.then_some(Approver::Person);
         let by = task.approver();
         assert!(
             by.is_some() && (needed.is_none() || by == needed),

@@ -54,7 +54,12 @@ impl Model {
         let commit = format!("{}-{nature}", worker.lease.run);
         // A run of the check alone has only restacked the work.
         let task = self.state.task(worker.task);
-        let computed_from = task.work.as_ref().filter(|_| task.awaits_check()).map(Work::change);
+        let computed_from = task
+            .gate
+            .approval
+            .clone()
+            .filter(|_| task.awaits_check())
+            .map(|approval| approval.change);
         ending.changes = Some(Changes::default());
         ending.work = Some(Work {
             repo: "/repo".into(),

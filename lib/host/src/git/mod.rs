@@ -30,7 +30,10 @@ pub use checkout::{AncestorWork, Checkout, LastAttempt, OnTarget, ParentsConflic
 pub use clone::users_identity;
 pub use draft::Draft;
 pub use ignored::Ignored;
-pub use kb_git::{BadInput, Git, REPOSITORY_VARIABLES, check_branch_name, directories, place_of};
+pub use kb_git::{
+    BadInput, Git, REPOSITORY_VARIABLES, check_branch_name, directories, is_same_repository,
+    place_of,
+};
 pub use landing::{Landing, Submission, foresee, has_dropped};
 pub use old_worktree::convert_old_worktree;
 pub use record::{Record, record};

@@ -1,6 +1,6 @@
 //! The git workspace that a run needs, and the work that it starts from.
 
-use kb_board::{Outcome, RunKind, Setback, Work, Workspace};
+use kb_board::{Approval, Outcome, RunKind, Setback, Work, Workspace};
 use kb_config::Profile;
 use kb_host::Home;
 use kb_host::git::{AncestorWork, Checkout, LastAttempt, OnTarget, Original, ThrowawayCopy};
@@ -114,6 +114,12 @@ fn last_attempt(facts: &Facts) -> Option<LastAttempt> {
         (last.start, last.base) = (work.start, work.base);
         last.draft = Some(work.commit);
         last.conflicts = work.conflicts;
+    }
+    // A restack of a restack would lose whatever a parent had in it only for a while.
+    let is_approved_check = facts.run.kind == RunKind::Check && task.approver().is_some();
+    if let Some(Approval { change, .. }) = task.gate.approval.clone().filter(|_| is_approved_check)
+    {
+        (last.base, last.draft) = (change.base, Some(change.commit));
     }
     Some(last)
 }

@@ -27,7 +27,7 @@ pub fn plan(home: &Home, config: &Config, facts: &Facts, bundles: Vec<PathBuf>) 
         // A child is checked by its caller.
         RunKind::Delegated | RunKind::Review | RunKind::Plan => None,
         _ if task.is_goal() => task.verify.clone(),
-        _ => task.gate.in_force().check,
+        _ => task.demands().check,
     };
     // A directory that a child shares, or a reviewer has a copy of, is set up already.
     let is_set_up = (task.delegated || run.is_review()) && task.branch.is_none();

@@ -80,9 +80,16 @@ impl Claimer<'_> {
         }
         let Some(first) = tasks.first() else { return Ok(None) };
         let mut batch = self.alone(first);
-        let most =
-            if batch.is_pull_request() { 1 } else { self.profile(first).landing.land_batch.get() };
-        let others = tasks.iter().take(most as usize).skip(1).map(|task| self.alone(task));
+        // What a hook has refused goes alone, which shows whose fault that was.
+        let was_refused =
+            |task: &Task| task.wait().is_some_and(|wait| wait.obstacle == Obstacle::Hook);
+        let most = if batch.is_pull_request() || was_refused(first) {
+            1
+        } else {
+            self.profile(first).landing.land_batch.get()
+        };
+        let others = tasks.iter().take(most as usize).skip(1).take_while(|task| !was_refused(task));
+        let others = others.map(|task| self.alone(task));
         let settings = batch.settings.clone();
         batch.tasks.extend(
             others.take_while(|other| other.settings == settings).flat_map(|other| other.tasks),
@@ -147,7 +154,7 @@ impl Claimer<'_> {
 
 /// The batch that would land `task` alone.
 pub fn batch_of(task: &Task, profile: &ProfilePolicy) -> Batch {
-    let demands = profile.demands_on(task).or(&task.gate.demands).and(&task.gate.inherited);
+    let demands = profile.demands_on(task).or(&task.gate.demands).and(&task.inherited());
     let asked = task.landing.as_ref().and_then(|landing| landing.method);
     let method = asked.or(demands.method).unwrap_or_default();
     let is_pull_request = method == LandMethod::Pr;

@@ -240,15 +240,13 @@ fn settle(task: &mut Task, profile: &ProfilePolicy) {
         return;
     }
     fix_branch(task);
-    let demands = profile.demands_on(task);
-    task.gate.demands = if task.awaits_check() { demands.or(&task.gate.demands) } else { demands };
-    if task.repo().is_none() {
-        task.gate.inherited = Demands::default();
-    }
     task.stack = task.stack.or(profile.landing.stack.then_some(true));
     if task.command.is_none() && task.reviewer.is_none() {
         task.reviewer.clone_from(&profile.reviewer);
     }
+    task.reviewer = task.inherited().reviewer.or(task.reviewer.take());
+    let demands = profile.demands_on(task);
+    task.gate.demands = if task.awaits_check() { demands.or(&task.gate.demands) } else { demands };
 }
 
 fn make_review(tx: &Tx, run: &mut Run) -> Result<()> {

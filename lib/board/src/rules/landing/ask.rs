@@ -35,7 +35,7 @@ pub fn check(task: &Task) -> Result<()> {
     }
     match &task.work {
         None => Err(invalid!("task {id} has no work to land: it has not run in a clone")),
-        Some(work) if work.is_empty() => {
+        Some(_) if !task.has_change() => {
             Err(invalid!("task {id} has no work to land: it changed nothing"))
         }
         Some(work) if !work.conflicts.is_empty() => Err(invalid!(
@@ -77,7 +77,9 @@ pub fn land(tx: &Tx, name: &TaskRef, ask: Ask, by: &Actor) -> Result<Task> {
     } else {
         // The person asks under the config as it is now.
         task.gate.demands = Demands::default();
-        task.approve(Approver::Person);
+        if task.approver().is_none() {
+            task.approve(Approver::Person);
+        }
         status::change(tx, &mut task, Transition::Pass)?;
     }
     tx.emit(task.id, EventKind::Landing, json!({"branch": task.land}))?;

@@ -160,7 +160,7 @@ fn pause_before_retry(
         {
             Some(LONGEST_WAIT)
         }
-        Obstacle::Remote | Obstacle::Trouble if tries == 1 => Some(Duration::ZERO),
+        Obstacle::Hook | Obstacle::Remote | Obstacle::Trouble if tries == 1 => Some(Duration::ZERO),
         _ => Some(retry::wait(first, (tries - 1).max(1), run).min(LONGEST_WAIT)),
     }
 }

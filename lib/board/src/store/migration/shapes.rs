@@ -52,9 +52,8 @@ fn gate(task: &Value) -> Value {
     let seen = last
         .is_object()
         .then(|| json!({"change": last, "was_accepted": *last == task["accepted"]}));
-    let none = json!({"review": false});
     json!({
-        "demands": none, "inherited": none, "turn": turn, "approval": approval,
+        "demands": {"review": false}, "turn": turn, "approval": approval,
         "reviewed": task["reviewed"], "seen": seen,
     })
 }

@@ -5,7 +5,7 @@ use super::{AncestorWork, Checkout, OnTarget};
 use crate::git::target::{current_tip, known_tip};
 use crate::git::{Git, Record};
 use anyhow::{Context, Result, ensure};
-use kb_board::{Conflict, text};
+use kb_board::{Change, Conflict, text};
 use kb_git::Merge;
 
 #[derive(Default)]
@@ -134,12 +134,13 @@ impl Checkout {
     /// For a task that has started: what its change is now measured from, and the `start` that it is to have.
     pub(super) fn own_ground(&self, repo: &Git, known: &Record) -> Result<(String, String)> {
         let (mut base, mut start) = (known.base.clone(), known.start.clone());
-        // What it has landed is no longer its change, unless the target has dropped that.
-        if let Some(earlier) = self.earlier.as_ref().filter(|earlier| earlier.url.is_none())
-            && !repo.contains(&start, &earlier.commit)?
-            && let Some(tip) = newest_tip(repo, &earlier.target)
-            && repo.contains(&tip, &earlier.commit)?
+        // What it has landed is no longer its change, if the target has that.
+        if let Some(earlier) = &self.earlier
             && let Some(work) = repo.commit(&earlier.work)
+            && !repo.contains(&base, &work)?
+            && let Some(tip) = newest_tip(repo, &earlier.target)
+            && (repo.contains(&tip, &earlier.commit)?
+                || repo.has_taken_in(&tip, &Change::new(&base, &work))?)
         {
             (base, start) = (work, tip);
         }

@@ -3,6 +3,7 @@
 //! This may be killed at any point and run again. It overwrites files only where
 //! no worker has been or they are saved, and moves aside what it cannot use.
 
+mod displaced;
 mod footing;
 mod found;
 mod make;
@@ -25,6 +26,8 @@ use std::path::PathBuf;
 pub enum Surprise {
     /// What was in its place is now here.
     MovedAside(PathBuf),
+    /// Ignored files had to make way for new ones, and are now here.
+    Displaced(PathBuf),
     /// It is to settle these.
     Conflicts(Vec<kb_board::Conflict>),
 }
@@ -69,7 +72,9 @@ impl Checkout {
         record(&self.path).write_synced(&known)?;
         let conflicts =
             (!known.conflicts.is_empty()).then_some(Surprise::Conflicts(known.conflicts));
-        Ok(conflicts.into_iter().chain(moved.map(Surprise::MovedAside)).collect())
+        let displaced =
+            Some(self.displaced()).filter(|folder| folder.exists()).map(Surprise::Displaced);
+        Ok([conflicts, moved.map(Surprise::MovedAside), displaced].into_iter().flatten().collect())
     }
 
     pub(super) fn power_cut(&self, record: &Record) -> Result<Option<PowerCut<'_>>> {

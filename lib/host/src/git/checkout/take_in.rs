@@ -159,6 +159,7 @@ impl Checkout {
 
         let own = known.git(&self.path);
         let (staging, _) = draft.files.staging.as_ref().context("the workspace is gone")?;
+        self.make_way(repo, draft.tree(), &place.files)?;
         staging.run(["read-tree", "-m", "-u", draft.tree(), &place.files])?;
         submodules::follow(&own, draft.tree())?;
         self.put_on_branch(&own, &place.files)?;
@@ -173,7 +174,12 @@ impl Checkout {
         }
         known.next = None;
         (known.start, known.base, known.resumed_at) = (place.start, place.base, place.head);
-        known.conflicts = place.conflicts;
+        known.conflicts.clear();
+        for conflict in place.conflicts {
+            if !known.conflicts.contains(&conflict) {
+                known.conflicts.push(conflict);
+            }
+        }
         Ok(())
     }
 }

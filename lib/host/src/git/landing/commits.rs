@@ -96,7 +96,7 @@ fn with_footer(repo: &Git, one: &Submission, text: &str) -> String {
     format!(
         "{}\n\n{closes}{WORK_TRAILER}: {}\nKb-Task: {}",
         without_trailers(text),
-        one.change.commit,
+        one.work,
         one.task
     )
 }

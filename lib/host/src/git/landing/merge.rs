@@ -50,7 +50,7 @@ fn fate_without_merging(
         let reason = format!("its work, commit {commit}, is not in this copy of the repository");
         return waits(Obstacle::Trouble, reason);
     }
-    if let Some(commit) = landed_in(repo, &one.change, tip)? {
+    if let Some(commit) = landed_in(repo, &one.change, &one.work, tip)? {
         return Ok(Some(Fate::Already(commit)));
     }
     if let Some((_, reason)) = one.red.as_ref().filter(|(red, _)| red == tip) {
@@ -63,7 +63,8 @@ fn fate_without_merging(
             _ => return Ok(Some(Fate::Behind)),
         };
         let is_there = ancestor.landed.as_ref().map_or(Ok(false), |at| repo.contains(tip, at))?
-            || (repo.commit(&change.commit).is_some() && landed_in(repo, change, tip)?.is_some());
+            || (repo.commit(&change.commit).is_some()
+                && landed_in(repo, change, &change.commit, tip)?.is_some());
         if !is_there {
             let id = ancestor.task;
             let state = if ancestor.landed.is_some() { "is no longer" } else { "has not landed" };
@@ -73,6 +74,18 @@ fn fate_without_merging(
             );
         }
     }
+    // Its change is measured from what it landed before it was reopened, so it needs that too.
+    if let Some(earlier) = &one.earlier
+        && repo.contains(&one.change.base, &earlier.commit)?
+        && !repo.contains(tip, &earlier.commit)?
+        && commits_that_name(repo, &earlier.work, &earlier.commit, tip)?.is_empty()
+    {
+        let reason = format!(
+            "what it landed before it was reopened is no longer there; merge or cherry-pick {}, then `kb land {}`",
+            earlier.commit, one.task
+        );
+        return waits(Obstacle::Parent, reason);
+    }
     if is_public && let Some(reason) = private_submodule(repo, one)? {
         return waits(Obstacle::Submodule, reason);
     }
@@ -80,16 +93,12 @@ fn fate_without_merging(
 }
 
 /// The commit by which `tip` has the change: the work itself, or one that kb made for it.
-fn landed_in(repo: &Git, change: &Change, tip: &str) -> Result<Option<String>> {
+fn landed_in(repo: &Git, change: &Change, work: &str, tip: &str) -> Result<Option<String>> {
     let Change { base, commit } = change;
     if repo.contains(tip, commit)? && !repo.contains(base, commit)? {
         return Ok(Some(commit.clone()));
     }
-    let format = format!("--format=%H %(trailers:key={WORK_TRAILER},valueonly,separator=%x20)");
-    let log = repo.run(["rev-list", "--no-commit-header", &format, tip, "--not", base, "--"])?;
-    for (named, _) in
-        log.lines().filter_map(|line| line.split_once(' ')).filter(|(_, work)| work == commit)
-    {
+    for named in &commits_that_name(repo, work, base, tip)? {
         // Anyone can write a trailer, so the files must bear it out.
         let tree = repo.tree_of(named)?;
         for onto in [format!("{named}^"), named.into()] {
@@ -99,6 +108,14 @@ fn landed_in(repo: &Git, change: &Change, tip: &str) -> Result<Option<String>> {
         }
     }
     Ok(None)
+}
+
+/// Those from `base` to `tip` with a trailer for `work`.
+fn commits_that_name(repo: &Git, work: &str, base: &str, tip: &str) -> Result<Vec<String>> {
+    let format = format!("--format=%H %(trailers:key={WORK_TRAILER},valueonly,separator=%x20)");
+    let log = repo.run(["rev-list", "--no-commit-header", &format, tip, "--not", base, "--"])?;
+    let named = log.lines().filter_map(|line| line.split_once(' '));
+    Ok(named.filter(|(_, named)| *named == work).map(|(commit, _)| commit.into()).collect())
 }
 
 /// Why nobody else could check out the change, if it names a submodule's commit that no remote has.

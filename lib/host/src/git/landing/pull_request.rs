@@ -20,9 +20,18 @@ pub fn prepare(
 ) -> Result<(String, Fate)> {
     let repo = committer.repo;
     let mut public = tip.to_owned();
-    for (number, branch) in one.parent_branches.iter().enumerate() {
-        let Some(parents) = repo.fetch_tip(remote, branch)? else { continue };
-        if number == 0 && !repo.contains(tip, &parents)? {
+    for (task, branch, change) in &one.proposed {
+        if repo.has_taken_in(tip, change)? {
+            continue;
+        }
+        let Some(parents) = repo.fetch_tip(remote, branch)? else {
+            let reason = format!(
+                "it builds on task {task}, whose branch has gone from {remote} without being merged; \
+                 `kb reopen {task}`, or `kb unlink` it"
+            );
+            bail!(Hindrance::new(Obstacle::Parent, reason));
+        };
+        if public == tip {
             public = parents;
             continue;
         }
@@ -64,8 +73,8 @@ pub fn propose(repo: &Git, remote: &str, target: &str, one: &Submission) -> Resu
         return Ok(url);
     }
     // On top of a parent's open pull request, it shows only its own change.
-    let base = match &one.parent_branches[..] {
-        [parent] if gh.open_request(parent)?.is_some() => parent,
+    let base = match &one.proposed[..] {
+        [(_, parent, _)] if gh.open_request(parent)?.is_some() => parent,
         _ => target,
     };
     let printed = gh.run(&["create", "--head", &one.branch, "--base", base, &title, &body])?;

@@ -27,7 +27,7 @@ pub fn push(
                 String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
             let said = text::inert(&text::uncoloured(text::tail(said.trim(), 800)));
             bail!(Hindrance::new(
-                Obstacle::Remote,
+                Obstacle::Hook,
                 format!("the pre-push hook refused the push to {remote}: {said}")
             ));
         }

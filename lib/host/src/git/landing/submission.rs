@@ -1,7 +1,9 @@
 //! One task's work, with all that it takes to land it.
 
 use kb_board::rules::landing::queue;
-use kb_board::{Change, LandMethod, Obstacle, Result, Status, Task, TaskId, Tx, invalid, text};
+use kb_board::{
+    Change, LandMethod, Landed, Obstacle, Result, Status, Task, TaskId, Tx, invalid, text,
+};
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
 
@@ -14,6 +16,8 @@ pub struct Submission {
     pub method: LandMethod,
     /// What has been approved.
     pub change: Change,
+    /// The commit of the task's work, which a restack may have made from that.
+    pub work: String,
     pub branch: String,
     pub files: Vec<String>,
     pub left_out: Vec<String>,
@@ -23,8 +27,10 @@ pub struct Submission {
     pub issue: Option<String>,
     /// Each of these must be in the batch, or on the target.
     pub ancestors: Vec<Ancestor>,
-    /// The branches of its parents' pull requests, and what kb last pushed for its own.
-    pub parent_branches: Vec<String>,
+    /// Its nearest ancestors that have a pull request: the branch and the change of each.
+    pub proposed: Vec<(TaskId, String, Change)>,
+    /// What it had landed on this target when it was reopened, or what kb last pushed for its pull request.
+    pub earlier: Option<Landed>,
     pub pushed: Option<String>,
     /// The target's commit that it was found to fail on by no fault of its own, and the words for that.
     pub red: Option<(String, String)>,
@@ -48,17 +54,23 @@ impl Submission {
         let landing = task.landing.clone().unwrap_or_default();
 
         let mut ancestors = landed_ancestors(tx, task)?;
-        let mut parent_branches = Vec::new();
+        let mut proposed = Vec::new();
         for ancestor in queue::unlanded_ancestors(tx, task)? {
             let is_proposed = ancestor.landed.as_ref().is_some_and(|landed| landed.url.is_some());
             if !(is_proposed && method == LandMethod::Pr) {
                 let work = ancestor.work.filter(|_| ancestor.status == Status::Done);
                 let change = work.map(|work| work.change());
                 ancestors.push(Ancestor { task: ancestor.id, change, landed: None });
-            } else if task.parents.contains(&ancestor.id) {
-                parent_branches.extend(ancestor.branch);
+            } else {
+                proposed.extend(ancestor.work.map(|work| (ancestor.id, work)));
             }
         }
+        let is_below_another = |id: TaskId| {
+            proposed.iter().any(|(_, other)| other.built_on.iter().any(|below| below.task == id))
+        };
+        let nearest = proposed.iter().filter(|(id, _)| !is_below_another(*id));
+        let proposed =
+            nearest.map(|(id, work)| (*id, work.branch.clone(), work.change())).collect();
 
         let mut summaries: Vec<_> = landing.first_summary.iter().chain(&task.result).collect();
         summaries.dedup();
@@ -73,6 +85,7 @@ impl Submission {
             task: task.id,
             method,
             change,
+            work: work.commit,
             left_out: work.left_out,
             branch: work.branch,
             files: work.files,
@@ -80,7 +93,10 @@ impl Submission {
             summary: text::inert(&text::uncoloured(&summaries.collect::<Vec<_>>().join("\n\n"))),
             issue: url.filter(|_| is_imported).map(Into::into),
             ancestors,
-            parent_branches,
+            proposed,
+            earlier: landing.earlier.clone().filter(|earlier| {
+                earlier.url.is_none() && Some(&*earlier.target.branch) == task.target()
+            }),
             pushed: landing
                 .earlier
                 .filter(|earlier| earlier.url.is_some())

@@ -159,7 +159,7 @@ impl Need {
 
 fn check(task: &Task, last: &Run, config: Option<&Config>) -> Option<String> {
     let profile = config.and_then(|config| config.profile(last.profile.as_deref()));
-    let own = task.gate.in_force().check.or(task.verify.clone());
+    let own = task.demands().check.or(task.verify.clone());
     let argv = own.as_ref().or(profile.and_then(|profile| profile.verify.as_ref()));
     let named =
         argv.map(|argv| format!(": {}", text::head(&argv.to_string(), 200))).unwrap_or_default();

@@ -6,9 +6,9 @@ use crate::harness::*;
 const COUNTED: &str = r#"touch "$W/seen.$KB_RUN"; until [ $(ls "$W"/seen.* | wc -l) -ge 3 ]; do sleep 0.02; done
 kb status | sed -E 's/.*"counts":[^}]*"running":([0-9]+).*/\1/' >>"$W/counts""#;
 
-/// Not counting their parent. `kb status` sees one moment, as the pages of `kb list` do not.
+/// Of all tasks. `kb status` sees one moment, as the pages of `kb list` do not.
 fn most_at_once(w: &World) -> u32 {
-    w.read("counts").lines().map(|count| count.parse::<u32>().unwrap() - 1).max().unwrap()
+    w.read("counts").lines().map(|count| count.parse().unwrap()).max().unwrap()
 }
 
 #[test]
@@ -59,7 +59,7 @@ fn the_cap_holds_across_a_parents_calls_and_a_full_board_cannot_deadlock() {
         column(run["delegated"].as_array().unwrap(), "outcome"),
         json!(vec!["completed"; 6])
     );
-    assert_eq!((most_at_once(&w), w.events("delegated").len()), (3, 6));
+    assert_eq!((most_at_once(&w), w.events("delegated").len()), (1 + 3, 6));
 }
 
 #[test]

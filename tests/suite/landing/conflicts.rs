@@ -25,6 +25,7 @@ fn a_worker_that_only_commits_has_settled_nothing() {
         assert_eq!(w.outcomes(2), ["completed", "crashed:merge_conflict"], "{second}");
         assert_eq!(w.show(2)["work"]["conflicts"][0]["kind"], kind, "{second}");
         assert_has(w.read("brief-2.2"), &format!("({kind})"));
+        w.attempt("kb complete 2").fails(2, "still has conflicts");
 
         w.does("2.3", "git grep -lz kb-ours | xargs -0 rm; touch settled");
         w.sh("kb unblock 2; kb run --until-idle; kb accept 2; kb run --until-idle");
@@ -60,4 +61,18 @@ fn a_child_of_a_task_and_of_its_child_is_restacked_on_each_once() {
     w.accept_all();
     w.drain();
     assert_eq!(w.sh("grep '[a-z]' repo/file"), "better\ntask-2\ntask-3\n");
+}
+
+#[test]
+fn a_restack_keeps_ignored_files_and_minds_no_marker_of_the_targets() {
+    let w = landing("");
+    w.does("1.1", "echo task >file; echo mine >ignored");
+    w.does("1.2", "echo both >file");
+    w.sh("sed -i /^verify/d board/config.toml");
+    w.in_queue(1);
+    w.sh("cd repo; echo person | tee file >ignored; echo '<<<<<<< kb-ours' >manual; git add -f .; git commit -qm person");
+    w.drain();
+    assert_eq!(w.outcomes(1), ["completed"; 2]);
+    assert_eq!(w.sh("cat board/worktrees/1{,.kept-run-*}/ignored"), "person\nmine\n");
+    assert_has(w.read("brief-1.2"), "1.kept-run-");
 }

@@ -245,3 +245,41 @@ fn a_pre_push_hook_sees_what_is_pushed_and_what_it_says_is_shown() {
     w.sh("touch allowed; kb run --until-idle");
     assert_eq!(w.landed_in("origin.git"), [1]);
 }
+
+#[test]
+fn an_edit_follows_a_file_that_the_other_side_has_renamed() {
+    let (rename, edit) = ("git mv file moved", "echo more >>file");
+    for (worker, person) in [(rename, edit), (edit, rename)] {
+        let w = landing("");
+        w.sh("cd repo; seq 20 >file; git commit -qam lines");
+        w.does("1", worker);
+        w.in_queue(1);
+        w.sh(&format!("cd repo; {person}; git commit -qam person; kb run --until-idle"));
+        assert_eq!(w.sh("ls repo; tail -n 1 repo/moved"), "moved\nmore\n", "{worker}");
+    }
+}
+
+#[test]
+fn a_reopened_task_waits_if_the_target_has_dropped_its_first_landing() {
+    let w = landing("");
+    w.does("1.2", "touch more");
+    w.sh("kb add a --assignee p; kb run --until-idle; kb reopen 1; kb run --until-idle");
+    let first = w.git("rev-parse main~1");
+    w.sh("cd repo; git reset -q --hard HEAD~2; git commit -q --allow-empty -m other; kb land 1; kb run --until-idle");
+    assert_has(w.show(1)["reason"].clone(), &format!("cherry-pick {first}"));
+    w.sh(&format!("git -C repo cherry-pick {first}; kb land 1; kb run --until-idle"));
+    assert_eq!(w.sh("ls repo | xargs"), "file more task-1\n");
+}
+
+#[test]
+fn a_pre_push_hook_holds_back_only_the_task_that_it_refuses() {
+    let w = landing_on_remote("");
+    w.write("repo/.git/hooks/pre-push", "#!/bin/sh\ntest ! -e task-2");
+    w.sh("chmod +x repo/.git/hooks/pre-push");
+    w.in_queue(3);
+    wait_until("the others", || {
+        w.tick();
+        w.landed_in("origin.git").len() == 2
+    });
+    assert_eq!(w.status(2), "landing");
+}

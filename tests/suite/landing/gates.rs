@@ -95,6 +95,38 @@ fn a_task_and_its_follow_up_cannot_accept_each_other() {
     w.does("1", "touch a; kb add b --assignee p");
     w.does("2", "kb wait 1 || :; kb accept 1 2>$W/said || touch b");
     w.sh("kb add a --assignee p; kb run --until-idle");
-    assert_has(w.read("said"), "a run cannot review a task that it has added");
+    assert_has(w.read("said"), "cannot review each other");
     assert_eq!(w.landed(), [0; 0]);
+}
+
+#[test]
+fn a_gate_follows_a_follow_up_by_any_way_into_its_repository() {
+    for way in [
+        "kb add x --assignee loose --workspace scratch --not-before 1h; kb edit 2 --workspace clone:$W/repo --unset not_before",
+        "kb add x --assignee loose --workspace clone:$W/linked",
+        "echo 'kb add y --assignee loose --workspace clone:$W/repo' >$W/does/2; kb add x --assignee loose --workspace scratch",
+    ] {
+        let w = landing("review = true\n[profile.loose]\ncommand = ['land-worker']\nland = 'main'");
+        w.does("1", &format!("touch a; {way}"));
+        w.sh("git -C repo worktree add -q ../linked; kb add a --assignee p; kb run --until-idle");
+        let last = w.lines("kb list").pop().unwrap();
+        assert_eq!(
+            json!([last["status"], last["work"]["verified"]]),
+            json!(["review", true]),
+            "{way}"
+        );
+    }
+}
+
+#[test]
+fn an_accepted_change_outlasts_a_parent_that_has_it_for_a_while() {
+    for fate in
+        ["kb reject 1 --reason no; kb run --until-idle; kb accept 1", "kb cancel 1; kb unlink 1 2"]
+    {
+        let w = accepted_child("rm task-2 file");
+        w.does("1.2", "rm file");
+        w.does("1.3", "echo one >file");
+        w.sh(&format!("kb reject 1 --reason no; kb run --until-idle; {fate}; kb run --until-idle"));
+        assert!(w.landed().contains(&2) && !w.path("repo/file").exists(), "{fate}");
+    }
 }

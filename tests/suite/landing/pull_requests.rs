@@ -109,3 +109,27 @@ fn a_refused_login_is_reported() {
     w.drain();
     assert_has(w.lines("kb report")[0]["needs_you"][0]["reason"].clone(), "Bad credentials");
 }
+
+#[test]
+fn a_request_builds_on_its_nearest_proposed_ancestor_or_waits_for_it() {
+    let api = github(0);
+    let Some(w) = proposing(&api) else { return };
+    w.does("2", "true");
+    w.sh("kb add a --assignee p; kb add b --assignee p --parent 1 --require-change=false
+          kb add c --assignee p --parent 2; kb add d --assignee p --parent 1 --review; kb run --until-idle");
+    assert_eq!(column(&calls(&api, "createPullRequest"), "baseRefName"), json!(["main", "kb/1-a"]));
+    w.sh("git -C origin.git cat-file -e kb/3-c:task-1; git -C origin.git branch -qD kb/1-a; kb accept 4");
+    w.drain();
+    assert_has(w.show(4)["reason"].clone(), "without being merged");
+}
+
+#[test]
+fn a_task_that_is_reopened_after_a_squash_can_delete_what_it_added() {
+    let api = github(0);
+    let Some(w) = proposing(&api) else { return };
+    w.does("1.2", "rm task-1; touch new");
+    w.sh("kb add a --assignee p; kb run --until-idle
+          cd repo; git merge -q --squash kb/1-a; git commit -qm squashed; git push -q origin main
+          kb reopen 1; kb run --until-idle");
+    assert_eq!(w.sh("git -C origin.git diff --name-status main...kb/1-a"), "A\tnew\nD\ttask-1\n");
+}

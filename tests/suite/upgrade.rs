@@ -11,7 +11,6 @@ fn unpacked() -> World {
     w.write("home/.gitconfig", "[user]\nname = Test\nemail = test@localhost\n");
     w.sh(&format!(
         r#"tar --no-same-owner -xf '{FIXTURES}/format-2.{}.tar.gz'
-        rm -f board/runs/*/database.json # The server that it names is long gone.
         grep -rlI -D skip /tmp/kb-fixture . | xargs sed -i "s,/tmp/kb-fixture,$W,g""#,
         database_name()
     ));

@@ -5,7 +5,7 @@ use crate::plan::{Plan, PlanHead};
 use crate::{Home, JsonFile, RunDir, if_exists, linux};
 use anyhow::Result;
 use kb_board::store::shapes::{fill, footing};
-use kb_board::{Board, Cause, Course, Lease, Run, Said, Step};
+use kb_board::{Board, Cause, Course, Lease, Place, Run, Said, Step};
 use serde_json::{Value, json};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -15,7 +15,7 @@ pub fn carry_forward(home: &Home, board: &mut Board) -> Result<()> {
         if let Some(plan) = dir.older_plan() {
             let run = board.read(|tx| tx.run(plan.lease.run))?;
             carry_unsent(home, &dir, &plan.lease)?;
-            carry_run(&dir, plan, run.unwrap_or_default())?;
+            carry_run(home, &dir, plan, run.unwrap_or_default())?;
         }
     }
     for path in entries(&home.dir.join("heartbeats"))? {
@@ -56,7 +56,12 @@ fn carry_late_beat(home: &Home, path: PathBuf) -> Result<()> {
 
 /// It keeps what is needed to read the run's logs. A run that is still open has no process
 /// left, and gets a ledger from which the next `kb-reap` closes it.
-fn carry_run(dir: &RunDir, PlanHead { lease, task, .. }: PlanHead, run: Run) -> Result<()> {
+fn carry_run(
+    home: &Home,
+    dir: &RunDir,
+    PlanHead { lease, task, .. }: PlanHead,
+    run: Run,
+) -> Result<()> {
     for name in ["ledger.json", "snapshot.json", "merged.json"] {
         if_exists(fs::remove_file(dir.path().join(name)))?;
     }
@@ -66,6 +71,10 @@ fn carry_run(dir: &RunDir, PlanHead { lease, task, .. }: PlanHead, run: Run) -> 
         ledger.state.course =
             Some(Course { halt: Some(Cause::Upgraded), ..Course::at(Step::Worker) });
         dir.write_ledger(&ledger)?;
+        // The database may have moved while the run lay cut off.
+        if let Place::Postgres(address) = home.place()? {
+            dir.address().write(&address)?;
+        }
     }
     dir.write_plan(&Plan { lease, task, ..Plan::lost(&run, Step::Worker) })
 }

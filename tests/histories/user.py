@@ -91,7 +91,7 @@ class User:
             if self.checkout.branch == "union":
                 self.checkout.switch("main")
             task = self.tasks_added = self.tasks_added + 1
-            script = workers.script(Random(f"{self.seed}/{task}"), task)
+            script = workers.script(self.seed, task)
             (self.world.root / f"workers/{task}").write_bytes(os.fsencode(script))
             flags = [f"--parent={parent}" for parent in range(1, task) if self.chance(0.45)]
             if self.chance(0.65):

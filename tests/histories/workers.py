@@ -22,6 +22,7 @@ each_conflict() { git diff --name-only -z --diff-filter=U | xargs -0 -r sh -c "f
 keep_both() { each_conflict '[ ! -f "$f" ] || sed -i -E "/^(<<<<<<<|=======|>>>>>>>)/d" "./$f"'; git add -A; }
 take() { each_conflict "git checkout -q --$1 -- \\"\\$f\\" || rm -f -- \\"\\$f\\""; git add -A; }
 commit() { git add -A; git commit -qm work; }
+attributes=.git/info/attributes
 left=$HISTORY/workers/$KB_TASK.left-a-conflict
 [ ! -e "$left" ] || rm "$left"
 """
@@ -101,7 +102,7 @@ GIT_HABITS: list[Habit] = [
     (
         "sets a filter that adds a line",
         2,
-        'git config filter.more.clean "cat; echo @-\\$\\$"; mkdir -p .git/info; echo "b.txt filter=more" >>$attributes',
+        'git config filter.more.clean "cat; echo @"; mkdir -p .git/info; echo "b.txt filter=more" >>$attributes',
     ),
     (
         "sets attributes for merges and diffs",
@@ -118,10 +119,10 @@ def pick(rng: Random, habits: list[Habit]) -> tuple[str, str]:
 
 def file_habits(rng: Random, task: int) -> list[Habit]:
     """The paths come from a small stock, so that tasks meet in them."""
-    text = rng.choice([*TEXTS, f"task-{rng.randint(1, task)}.txt"])
+    text = rng.choice([*TEXTS, "task-1.txt"])
     line = rng.randint(1, LINES_IN_A_TEXT)
     odd = rng.choice(ODD_NAMES)
-    victim = rng.choice([*TEXTS, "last", "last", "image.bin", "link", "tool", "thing", "dir", ODD_NAMES[0]])
+    victim = rng.choice([text, text, text, text, "last", "last", "image.bin", "link", "tool", "thing", "dir", ODD_NAMES[0]])
     name = rng.choice(["moved", f"moved-{task}", "dir/moved", odd])
     odd_path, victim_path, new_path = (shlex.quote(f"./{path}") for path in (odd, victim, name))
     program = rng.choice(["tool", "tool", text])
@@ -148,31 +149,39 @@ def file_habits(rng: Random, task: int) -> list[Habit]:
     ]
 
 
+def pick_file_habit(rng: Random, seed: int, task: int) -> tuple[str, str]:
+    """The tasks of one history often choose the same paths and lines, and sometimes the same habit."""
+    shared = Random(f"{seed}/all tasks")
+    habits = file_habits(shared if rng.random() < 0.6 else rng, task)
+    return pick(shared if rng.random() < 0.25 else rng, habits)
+
+
 def say(name: str, words: str) -> str:
     return f"say {shlex.quote(name)}; {words}\n"
 
 
-def wild_attempt(rng: Random, task: int) -> str:
+def wild_attempt(rng: Random, seed: int, task: int) -> str:
     name, words = pick(rng, SETTLEMENTS)
     then = rng.choice(["exit 0", "exit 0", ":"])
     body = f"if in_conflict; then\n{say(f'meets a conflict and {name}', words)}{then}\nfi\n"
     for _ in range(rng.randint(1, 3)):
         if rng.random() < 0.25:
             body += say(*pick(rng, GIT_HABITS))
-        body += say(*pick(rng, file_habits(rng, task)))
+        body += say(*pick_file_habit(rng, seed, task))
         if rng.random() < 0.5:
             body += say(*pick(rng, GIT_HABITS))
     return body
 
 
-def script(rng: Random, task: int) -> str:
+def script(seed: int, task: int) -> str:
     """While the file `workers/TASK.careful` exists, the worker deletes nothing."""
+    rng = Random(f"{seed}/{task}")
     add_a_line = say(f"adds a line to task-{task}.txt", f"echo @ >>task-{task}.txt")
     settle = say("meets a conflict and keeps both sides", "keep_both; git commit -qm settle")
     tame = f"if in_conflict; then\n{settle}fi\n{add_a_line}"
-    cases = "".join(f"{n})\n{wild_attempt(rng, task)};;\n" for n in range(1, WILD_ATTEMPTS + 1))
+    cases = "".join(f"{n})\n{wild_attempt(rng, seed, task)};;\n" for n in range(1, WILD_ATTEMPTS + 1))
     body = (
-        f'attributes=.git/info/attributes\nif [ -e "$HISTORY/workers/{task}.careful" ]; then\n{tame}exit 0\nfi\n'
+        f'if [ -e "$HISTORY/workers/{task}.careful" ]; then\n{tame}exit 0\nfi\n'
         f"case $KB_ATTEMPT in\n{cases}*)\n{tame};;\nesac\nexit 0\n"
     )
     numbers = itertools.count(1)

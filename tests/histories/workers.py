@@ -15,12 +15,12 @@ LINES_IN_A_TEXT = 12
 WILD_ATTEMPTS = 4
 
 PRELUDE = """\
-export GIT_EDITOR=true GIT_LITERAL_PATHSPECS=1
+export GIT_EDITOR=true
 say() { printf '  task %s, attempt %s: %s\\n' "$KB_TASK" "$KB_ATTEMPT" "$1" >>"$HISTORY/steps"; }
 in_conflict() { [ -e .git/MERGE_HEAD ] && [ -n "$(git ls-files -u)" ]; }
 each_conflict() { git diff --name-only -z --diff-filter=U | xargs -0 -r sh -c "for f; do $1; done" sh; }
 keep_both() { each_conflict '[ ! -f "$f" ] || sed -i -E "/^(<<<<<<<|=======|>>>>>>>)/d" "./$f"'; git add -A; }
-take() { each_conflict "git checkout -q --$1 -- \\"\\$f\\" || rm -f -- \\"\\$f\\""; git add -A; }
+take() { each_conflict "git --literal-pathspecs checkout -q --$1 -- \\"\\$f\\" || rm -f -- \\"\\$f\\""; git add -A; }
 commit() { git add -A; git commit -qm work; }
 attributes=.git/info/attributes
 left=$HISTORY/workers/$KB_TASK.left-a-conflict
@@ -119,7 +119,7 @@ def pick(rng: Random, habits: list[Habit]) -> tuple[str, str]:
 
 def file_habits(rng: Random, task: int) -> list[Habit]:
     """The paths come from a small stock, so that tasks meet in them."""
-    text = rng.choice([*TEXTS, "task-1.txt"])
+    text = rng.choice([*TEXTS, "task-1.txt" if task > 1 else "a.txt"])
     line = rng.randint(1, LINES_IN_A_TEXT)
     odd = rng.choice(ODD_NAMES)
     victim = rng.choice([text, text, text, text, "last", "last", "image.bin", "link", "tool", "thing", "dir", ODD_NAMES[0]])

@@ -28,7 +28,9 @@ class User:
         self.rng = rng = Random(seed)
         self.method = rng.choice(["squash", "merge", "rebase", "pr"])
         self.has_remote = self.method == "pr" or rng.random() < 0.4
-        self.tasks_wanted = rng.randint(2, 4)
+        # Restacks need several things to coincide, so some histories are one dense stack from the start.
+        self.is_a_stack = rng.random() < 0.35
+        self.tasks_wanted = rng.randint(3 if self.is_a_stack else 2, 4)
         self.tasks: dict[int, Task] = {}
         self.tasks_added = 0
         self.stacked: set[int] = set()
@@ -63,11 +65,12 @@ class User:
         (self.world.board / "config.toml").write_text("\n".join([*top, "[profile.p]", *profile, ""]))
 
     def play(self) -> None:
-        for number in range(self.rng.randint(3, 4)):
+        first_tasks = self.tasks_wanted if self.is_a_stack else 2
+        for _ in range(self.rng.randint(3, 4)):
             self.use_git()
             for task in self.tasks.values():
                 self.decide(task)
-            self.add_tasks(at_least=2 if number == 0 else 0)
+            self.add_tasks(at_least=first_tasks)
             self.let_kb_run(may_edit=True)
         self.finish()
         self.count_what_happened()
@@ -93,8 +96,9 @@ class User:
             task = self.tasks_added = self.tasks_added + 1
             script = workers.script(self.seed, task)
             (self.world.root / f"workers/{task}").write_bytes(os.fsencode(script))
-            flags = [f"--parent={parent}" for parent in range(1, task) if self.chance(0.45)]
-            if self.chance(0.65):
+            density = 0.7 if self.is_a_stack else 0.35
+            flags = [f"--parent={parent}" for parent in range(1, task) if self.chance(density)]
+            if self.is_a_stack or self.chance(0.5):
                 self.stacked.add(task)
                 flags.append("--stack")
             if not self.world.kb("add", "task", "--assignee=p", *flags):
@@ -126,7 +130,7 @@ class User:
 
         if task.status == "review":
             holds_up_a_child = task.id in self.stacked and any(task.id in t.parents for t in self.tasks.values())
-            if self.chance(0.35 if holds_up_a_child else 0.12):
+            if self.chance(0.45 if holds_up_a_child else 0.12):
                 self.take_back("reject", task.id)
             elif self.chance(0.07):
                 self.take_back("cancel", task.id)

@@ -17,14 +17,17 @@ WILD_ATTEMPTS = 4
 PRELUDE = """\
 export GIT_EDITOR=true
 say() { printf '  task %s, attempt %s: %s\\n' "$KB_TASK" "$KB_ATTEMPT" "$1" >>"$HISTORY/steps"; }
-in_conflict() { [ -e .git/MERGE_HEAD ] && [ -n "$(git ls-files -u)" ]; }
-each_conflict() { git diff --name-only -z --diff-filter=U | xargs -0 -r sh -c "for f; do $1; done" sh; }
+is_merging() { [ -e .git/MERGE_HEAD ] && [ -n "$(git ls-files -u)" ]; }
+in_conflict() { is_merging || git grep -q '^<<<<<<< kb-ours'; }
+conflicts() { git diff --name-only -z --diff-filter=U; git grep -lz '^<<<<<<< kb-ours'; }
+each_conflict() { conflicts | sort -zu | xargs -0 -r sh -c "for f; do $1; done" sh; }
 keep_both() { each_conflict '[ ! -f "$f" ] || sed -i -E "/^(<<<<<<<|=======|>>>>>>>)/d" "./$f"'; git add -A; }
 take() { each_conflict "git --literal-pathspecs checkout -q --$1 -- \\"\\$f\\" || rm -f -- \\"\\$f\\""; git add -A; }
 commit() { git add -A; git commit -qm work; }
 attributes=.git/info/attributes
 left=$HISTORY/workers/$KB_TASK.left-a-conflict
-[ ! -e "$left" ] || rm "$left"
+was_left=false
+if [ -e "$left" ]; then was_left=true; rm "$left"; fi
 """
 
 # Each is a name, a weight and the shell's words.
@@ -38,7 +41,8 @@ SETTLEMENTS: list[Habit] = [
     ("writes the files afresh", 2, """each_conflict 'rm -rf "./$f"; echo '@'-$((n += 1)) >"./$f"'; commit"""),
     ("deletes the files", 1, """each_conflict 'rm -rf "./$f"'; commit"""),
     ("aborts the merge", 1, "git merge --abort || git reset -q --hard"),
-    ("just exits", 3, ': >"$left"; exit 0'),
+    # Markers alone prove no open conflict, since an earlier worker may have copied them to another path.
+    ("just exits", 3, 'if $was_left || is_merging; then : >"$left"; fi; exit 0'),
 ]
 
 HOOKS = "pre-commit post-commit post-merge post-checkout post-rewrite post-index-change reference-transaction"

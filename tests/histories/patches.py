@@ -91,8 +91,15 @@ def parse_section(section: bytes, read_blob: Callable[[str], bytes]) -> Change:
 def apply(patch: Patch, tree: Tree, past: PastLines) -> list[Tree]:
     """Returns each tree that the patch may give, and none if it conflicts."""
     trees = [tree]
-    # A path whose type changes is deleted and then added.
+    # A path whose type changes is deleted and then added, unless the tree has had that very change already.
+    made_already = {
+        change.new_path
+        for change in patch
+        if change.old_path is None and tree.get(change.new_path or "") == File(change.new_mode or "", change.added())
+    }
     for change in sorted(patch, key=lambda change: change.new_path is not None):
+        if change.new_path is None and change.old_path in made_already:
+            continue
         trees = [after for before in trees for after in apply_change(change, before, past)]
     return trees
 

@@ -236,6 +236,9 @@ class User:
         elif task.status == "landing" and self.is_first_try(task, "land"):
             for other in [*parents, task]:
                 self.land(other.id)
+        elif task.status == "landing" and (self.method != "pr" or not parents):
+            # Only a pull request may wait for ever, since nobody here merges those of its parents.
+            raise Failure(f"Task {task.id} does not land, though nothing is in its way: {task.reason}")
         else:
             self.give_up(task)
 

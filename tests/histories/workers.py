@@ -149,6 +149,7 @@ def file_habits(rng: Random, task: int) -> list[Habit]:
         ("adds a line to thing", 1, "echo @ >>thing"),
         (f"flips the mode of {program}", 3, f"if [ -x {program} ]; then m=-x; else m=+x; fi; chmod a$m {program}"),
         (f"deletes {victim!r}", 4, f"rm -rf {victim_path}"),
+        (f"renames {text} to {name!r}", 4, f"mv -T {text} {new_path}"),
         (f"renames {victim!r} to {name!r}", 4, f"mv -T {victim_path} {new_path}"),
     ]
 

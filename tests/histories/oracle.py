@@ -100,7 +100,10 @@ class Oracle:
         if self.uses_pull_requests:
             self.proposed += claims
             for claim, branch in zip(claims, branches, strict=True):
-                self.check_pull_request(claim, refs.get(branch), claims)
+                if branch in refs:
+                    self.check_pull_request(claim, refs[branch], claims)
+                else:
+                    self.check_needs_no_pull_request(claim, list(refs.values()))
         else:
             self.check_landings(claims, refs[MAIN])
         self.refs = refs
@@ -150,14 +153,14 @@ class Oracle:
             trees = [after for before in trees for after in patches.apply(claim.patch, before, self.past)]
         return trees
 
-    def check_pull_request(self, claim: Acceptance, tip: str | None, claims: list[Acceptance]) -> None:
+    def check_pull_request(self, claim: Acceptance, tip: str, claims: list[Acceptance]) -> None:
         """Its branch must be a commit of the target, then any other pull requests, and then its own patch."""
-        claim.arrived_in = tip or self.tips[-1]
-        tree = self.target.tree(claim.arrived_in)
+        claim.arrived_in = tip
+        tree = self.target.tree(tip)
         self.remember(tree)
-        self.check_history(list(self.refs.values()), claim.arrived_in, claims)
+        self.check_history(list(self.refs.values()), tip, claims)
         others = [other for other in self.proposed if other.task != claim.task]
-        published = self.target.history(self.refs.values()) & self.target.history([claim.arrived_in])
+        published = self.target.history(self.refs.values()) & self.target.history([tip])
         for base in published:
             start = self.target.tree(base)
             for size in range(min(len(others), 3) + 1):
@@ -166,8 +169,17 @@ class Oracle:
         got = difference(self.target.tree(self.tips[-1]), tree)
         raise Failure(
             f"The pull request of task {claim.task} is not what was accepted.\n"
-            f"From the target to {claim.arrived_in}:\n{got}{quote([*others, claim])}"
+            f"From the target to {tip}:\n{got}{quote([*others, claim])}"
         )
+
+    def check_needs_no_pull_request(self, claim: Acceptance, tips: list[str]) -> None:
+        """Its patch must be on the remote already, as when its parent's pull request has come to include it."""
+        for tip in tips:
+            tree = self.target.tree(tip)
+            if tree in self.results(tree, [claim]):
+                claim.arrived_in = tip
+                return
+        raise Failure(f"Task {claim.task} is done, and its patch is nowhere on the remote.\n{quote([claim])}")
 
     def check_history(self, old_tips: list[str], tip: str, arrived: list[Acceptance]) -> None:
         """No new commit may hold a path or a line that was neither there before nor accepted."""

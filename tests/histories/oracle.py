@@ -33,6 +33,7 @@ class Oracle:
         self.target = origin or repo
         self.uses_pull_requests = uses_pull_requests
         self.accepted: dict[int, Acceptance] = {}
+        self.withdrawn: list[Acceptance] = []
         self.proposed: list[Acceptance] = []
         self.users_commits: set[str] = set()
         self.past: PastLines = {}
@@ -50,7 +51,12 @@ class Oracle:
         return patch
 
     def withdraw(self, task: int) -> None:
-        self.accepted.pop(task, None)
+        if task in self.accepted:
+            self.withdrawn.append(self.accepted.pop(task))
+
+    def has_lost_an_earlier_landing(self, task: int) -> bool:
+        """Says whether the user rewound what the task had landed before it was reopened."""
+        return any(earlier.task == task and earlier.is_rewound for earlier in self.withdrawn)
 
     def rewound(self) -> list[int]:
         return [task for task, acceptance in self.accepted.items() if acceptance.is_rewound]
@@ -69,7 +75,7 @@ class Oracle:
         self.remember(self.target.tree(tip))
         if self.uses_pull_requests:
             return
-        for acceptance in self.accepted.values():
+        for acceptance in [*self.accepted.values(), *self.withdrawn]:
             if acceptance.arrived_in and acceptance.arrived_in not in history:
                 acceptance.arrived_in, acceptance.is_rewound = None, True
 

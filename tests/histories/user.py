@@ -236,11 +236,14 @@ class User:
         elif task.status == "landing" and self.is_first_try(task, "land"):
             for other in [*parents, task]:
                 self.land(other.id)
-        elif task.status == "landing" and (self.method != "pr" or not parents):
-            # Only a pull request may wait for ever, since nobody here merges those of its parents.
+        elif task.status == "landing" and not self.may_wait_for_ever(task):
             raise Failure(f"Task {task.id} does not land, though nothing is in its way: {task.reason}")
         else:
             self.give_up(task)
+
+    def may_wait_for_ever(self, task: Task) -> bool:
+        """This user never merges a parent's pull request, or brings back a rewound commit by hand."""
+        return (self.method == "pr" and bool(task.parents)) or self.oracle.has_lost_an_earlier_landing(task.id)
 
     def is_first_try(self, task: Task, remedy: str) -> bool:
         is_first = (task.id, remedy) not in self.remedies_tried

@@ -30,7 +30,9 @@ impl Git {
                 (Some(_), Some(_), None) => {}
                 (Some(ours), Some(_), Some(step))
                     if ours.new.is_none() && step.new.is_none() && we_add => {}
-                (Some(_), Some(_), Some(step)) => blended.push((path, step)),
+                (Some(ours), Some(theirs), Some(step)) if ours != theirs => {
+                    blended.push((path, step))
+                }
                 (None, Some(theirs), Some(step)) if theirs.old.is_none() && they_rename => {
                     blended.push((path, step))
                 }

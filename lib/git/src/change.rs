@@ -4,7 +4,7 @@
 
 use crate::Git;
 use crate::command::complaint;
-use crate::conflict::{self, Applied, Report};
+use crate::conflict::{self, Applied, Report, index_record};
 use anyhow::{Context, Result, bail};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -43,11 +43,38 @@ impl Git {
             (git.scaffold(&after, Some(&root))?, git.scaffold(&onto, Some(&root))?);
         // A merge driver expects the target as its first side, and a worker expects its own there.
         let first = git.merge_scaffolds(&theirs, &ours)?;
+        if let Some(before) = git.without_false_renames(&before, [&after, &onto], &first.tree)? {
+            return self.apply(&Change::new(&before, &after), &onto);
+        }
         if first.is_clean() {
             return clean(first.tree);
         }
         let second = git.merge_scaffolds(&ours, &theirs)?;
         conflict::mark(&git, if second.is_clean() { first } else { second }, [&ours, &theirs])
+    }
+
+    /// If both sides add the same file and one deletes another like it, git sees a rename, and
+    /// overwrites the new file with the other side's edit of the old. A `before` that has the
+    /// new file makes that a conflict. `None` if `merged` has all that both sides agree on.
+    fn without_false_renames(
+        &self,
+        before: &str,
+        sides: [&str; 2],
+        merged: &str,
+    ) -> Result<Option<String>> {
+        let (ours, theirs) =
+            (self.differences(sides[0], merged)?, self.differences(sides[1], merged)?);
+        let mut agreed = Vec::new();
+        for (path, difference) in ours.iter().filter(|(path, ours)| theirs.get(*path) == Some(ours))
+        {
+            agreed.extend(difference.old.iter().flat_map(|entry| index_record(entry, 0, path)));
+        }
+        if agreed.is_empty() {
+            return Ok(None);
+        }
+        self.run(["read-tree", before])?;
+        self.feed(["update-index", "-z", "--index-info"], agreed)?;
+        Ok(Some(self.run(["write-tree"])?).filter(|tree| tree != before))
     }
 
     /// Some versions of git merge a missing tree as if it were empty, so every object is looked up first.

@@ -125,7 +125,7 @@ pub(crate) fn mark(git: &Git, report: Report, sides: [&str; 2]) -> Result<Applie
     Ok(Applied { tree: git.run(["write-tree"])?, conflicts, unmerged })
 }
 
-fn index_record(entry: &Entry, stage: u8, path: &Path) -> Vec<u8> {
+pub(crate) fn index_record(entry: &Entry, stage: u8, path: &Path) -> Vec<u8> {
     let head = format!("{} {} {stage}\t", entry.mode, entry.id);
     [head.as_bytes(), path.as_os_str().as_bytes(), b"\0"].concat()
 }

@@ -3,11 +3,12 @@
 use super::*;
 
 /// The kind, what lands first, and what then conflicts with it.
-const KINDS: [(&str, &str, &str); 7] = [
+const KINDS: [(&str, &str, &str); 8] = [
     ("contents", "echo first >file", "echo second >file"),
     ("binary", r"printf 'first\0' >file", r"printf 'second\0' >file"),
     ("modify/delete", "rm file", "echo second >>file"),
     ("modify/delete", "echo first >>file", "rm file"),
+    ("modify/delete", "mv file moved", "mv file moved; echo second >file"),
     ("rename/rename", "mv file first", "mv file second"),
     ("file/directory", "mkdir new; touch new/first", "echo second >new"),
     ("contents", "ln -s first new", "ln -s second new"),

@@ -367,7 +367,10 @@ impl Model {
             Life::Closed => true,
             _ => return,
         };
-        if !is_late {
+        if is_late {
+            let held = self.board.read(|tx| lease::held(tx, &lease));
+            assert!(held.is_err(), "a stale lease was honoured");
+        } else {
             self.add_work(at, &mut ending);
         }
         assert_eq!(

@@ -133,3 +133,13 @@ fn a_task_that_is_reopened_after_a_squash_can_delete_what_it_added() {
           kb reopen 1; kb run --until-idle");
     assert_eq!(w.sh("git -C origin.git diff --name-status main...kb/1-a"), "A\tnew\nD\ttask-1\n");
 }
+
+#[test]
+fn a_restacked_childs_request_has_its_parents_latest_work() {
+    let api = github(0);
+    let Some(w) = proposing(&api) else { return };
+    w.does("1.2", "touch better");
+    w.sh("kb add a --assignee p --review; kb add b --assignee p --parent 1 --review; kb run --until-idle
+          kb accept 2; kb reject 1 --reason more; kb run --until-idle; kb accept 1; kb run --until-idle");
+    assert_eq!(w.sh("git -C origin.git diff --name-only kb/1-a kb/2-b"), "task-2\n");
+}

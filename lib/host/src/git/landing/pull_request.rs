@@ -53,8 +53,13 @@ pub fn prepare(
     // What replaces an earlier push must not start further back than that did.
     let adds_to_the_last =
         one.pushed.as_ref().map_or(Ok(true), |pushed| repo.contains(commit, pushed))?;
-    let fork =
-        if adds_to_the_last && repo.contains(&public, base)? { base.clone() } else { public };
+    // The approved change's base may be only a parent's earlier work.
+    let is_current = one.work == *commit && one.proposed.is_empty();
+    let fork = if is_current && adds_to_the_last && repo.contains(&public, base)? {
+        base.clone()
+    } else {
+        public
+    };
     Ok(match merge::add(committer, one, &fork)? {
         Fate::Merged(commit) if commit == fork => (fork, Fate::Already(commit)),
         fate => (fork, fate),

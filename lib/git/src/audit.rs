@@ -18,7 +18,8 @@ impl Git {
         // Where one side may have renamed a file that the other edits, the edit follows it.
         let shared = || wanted.iter().filter_map(|(path, ours)| Some((ours, others.get(path)?)));
         let we_rename = shared().any(|(ours, _)| ours.new.is_none());
-        let we_add = wanted.values().any(|ours| ours.old.is_none());
+        let we_add =
+            wanted.iter().any(|(path, ours)| ours.old.is_none() && others.get(path) != Some(ours));
         let they_rename = shared().any(|(_, theirs)| theirs.new.is_none());
 
         let mut departures = Vec::new();

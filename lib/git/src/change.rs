@@ -38,14 +38,12 @@ impl Git {
         }
 
         let (git, _attributes) = self.with_attributes_of(&onto)?;
+        let before = git.with_shared_additions(before, [&after, &onto])?;
         let root = git.scaffold(&before, None)?;
         let (ours, theirs) =
             (git.scaffold(&after, Some(&root))?, git.scaffold(&onto, Some(&root))?);
         // A merge driver expects the target as its first side, and a worker expects its own there.
         let first = git.merge_scaffolds(&theirs, &ours)?;
-        if let Some(before) = git.without_false_renames(&before, [&after, &onto], &first.tree)? {
-            return self.apply(&Change::new(&before, &after), &onto);
-        }
         if first.is_clean() {
             return clean(first.tree);
         }
@@ -53,28 +51,23 @@ impl Git {
         conflict::mark(&git, if second.is_clean() { first } else { second }, [&ours, &theirs])
     }
 
-    /// If both sides add the same file and one deletes another like it, git sees a rename, and
-    /// overwrites the new file with the other side's edit of the old. A `before` that has the
-    /// new file makes that a conflict. `None` if `merged` has all that both sides agree on.
-    fn without_false_renames(
-        &self,
-        before: &str,
-        sides: [&str; 2],
-        merged: &str,
-    ) -> Result<Option<String>> {
+    /// `before`, with each file that both sides add alike. Git could otherwise take that for the new
+    /// name of a file that one side deletes, and would drop the other's edit of it with no conflict.
+    fn with_shared_additions(&self, before: String, sides: [&str; 2]) -> Result<String> {
         let (ours, theirs) =
-            (self.differences(sides[0], merged)?, self.differences(sides[1], merged)?);
-        let mut agreed = Vec::new();
-        for (path, difference) in ours.iter().filter(|(path, ours)| theirs.get(*path) == Some(ours))
-        {
-            agreed.extend(difference.old.iter().flat_map(|entry| index_record(entry, 0, path)));
+            (self.differences(&before, sides[0])?, self.differences(&before, sides[1])?);
+        let mut shared = Vec::new();
+        for (path, added) in &ours {
+            if added.old.is_none() && theirs.get(path) == Some(added) {
+                shared.extend(added.new.iter().flat_map(|entry| index_record(entry, 0, path)));
+            }
         }
-        if agreed.is_empty() {
-            return Ok(None);
+        if shared.is_empty() {
+            return Ok(before);
         }
-        self.run(["read-tree", before])?;
-        self.feed(["update-index", "-z", "--index-info"], agreed)?;
-        Ok(Some(self.run(["write-tree"])?).filter(|tree| tree != before))
+        self.run(["read-tree", &before])?;
+        self.feed(["update-index", "-z", "--index-info"], shared)?;
+        self.run(["write-tree"])
     }
 
     /// Some versions of git merge a missing tree as if it were empty, so every object is looked up first.

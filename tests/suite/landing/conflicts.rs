@@ -3,12 +3,13 @@
 use super::*;
 
 /// The kind, what lands first, and what then conflicts with it.
-const KINDS: [(&str, &str, &str); 8] = [
+const KINDS: [(&str, &str, &str); 9] = [
     ("contents", "echo first >file", "echo second >file"),
     ("binary", r"printf 'first\0' >file", r"printf 'second\0' >file"),
     ("modify/delete", "rm file", "echo second >>file"),
     ("modify/delete", "echo first >>file", "rm file"),
     ("modify/delete", "mv file moved", "mv file moved; echo second >file"),
+    ("modify/delete", "mv file moved; echo first >file", "mv file moved"),
     ("rename/rename", "mv file first", "mv file second"),
     ("file/directory", "mkdir new; touch new/first", "echo second >new"),
     ("contents", "ln -s first new", "ln -s second new"),

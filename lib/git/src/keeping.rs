@@ -7,10 +7,12 @@ use crate::Git;
 use crate::command::quoted;
 use anyhow::Result;
 use std::fs::{self, File};
+use std::io::Seek;
 use std::path::Path;
 
 /// Git's own `gc.autoPackLimit`. With more, each lookup of an object slows down.
 const MOST_PACKS: usize = 50;
+const STORE_TRIES: u32 = 6;
 
 impl Git {
     /// For commands that make objects. Only this value and its clones see them, until [`Git::keep`].
@@ -39,15 +41,29 @@ impl Git {
             return repo.set_own_ref(name, commit);
         }
         let pack = self.feed_to_file(&["pack-objects", "--quiet", "--stdout"], &(unheld + "\n"))?;
-        let stored = repo.feed_file(["index-pack", "--stdin", "--keep=kb"], pack)?;
+        let stored = repo.store_kept(pack)?;
         let result = repo.set_own_ref(name, commit);
         let packs = self.common_dir()?.join("objects/pack");
-        if let Some(id) = stored.strip_prefix("keep\t") {
-            fs::remove_file(packs.join(format!("pack-{id}.keep")))?;
+        if let Some((_, id)) = stored.split_once('\t') {
+            _ = fs::remove_file(packs.join(format!("pack-{id}.keep")));
         }
         // It is only for speed.
         _ = repo.join_small_packs(&packs);
         result
+    }
+
+    /// A prune also deletes the temporary files of a pack that is being stored, so that is tried again.
+    fn store_kept(&self, mut pack: File) -> Result<String> {
+        let mut store = || {
+            pack.rewind()?;
+            self.feed_file(["index-pack", "--stdin", "--keep=kb"], pack.try_clone()?)
+        };
+        for _ in 1..STORE_TRIES {
+            if let Ok(stored) = store() {
+                return Ok(stored);
+            }
+        }
+        store()
     }
 
     /// No object is dropped. Older gits do this wrong in a partial clone, and in one that borrows objects.

@@ -97,9 +97,15 @@ def apply(patch: Patch, tree: Tree, past: PastLines) -> list[Tree]:
         for change in patch
         if change.old_path is None and tree.get(change.new_path or "") == File(change.new_mode or "", change.added())
     }
+    added_modes = {change.new_path: change.new_mode for change in patch if change.old_path is None}
     for change in sorted(patch, key=lambda change: change.new_path is not None):
         if change.new_path is None and change.old_path in made_already:
             continue
+        # The tree may also have had the change of type alone, which leaves the contents to be changed.
+        if change.new_path is None and (new_mode := added_modes.get(change.old_path)):
+            retyped = File(new_mode, change.removed())
+            path = change.old_path or ""
+            trees = [without(one, path) if one.get(path) == retyped else one for one in trees]
         trees = [after for before in trees for after in apply_change(change, before, past)]
     return trees
 

@@ -1,0 +1,4 @@
+//! A very small shop.
+
+pub mod price;
+pub mod text;

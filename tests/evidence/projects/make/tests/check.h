@@ -1,0 +1,4 @@
+#include <assert.h>
+#include "shop.h"
+
+#define CHECK(claim) assert(claim)

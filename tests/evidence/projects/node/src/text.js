@@ -1,0 +1,3 @@
+exports.slug = function (title) {
+  return title.toLowerCase().replaceAll(" ", "-");
+};

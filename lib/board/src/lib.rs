@@ -8,7 +8,7 @@
 pub mod bounds;
 
 mod error;
-
+pub mod failing;
 pub mod limits;
 pub mod model;
 pub mod policy;

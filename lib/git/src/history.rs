@@ -3,6 +3,7 @@
 use crate::command::stdout;
 use crate::{Applied, Change, Conflict, Git};
 use anyhow::Result;
+use std::collections::BTreeMap;
 use std::process::Command;
 
 pub const KB_IDENTITY: [(&str, &str); 4] = [
@@ -117,6 +118,20 @@ impl Git {
     pub fn changed_files(&self, from: &str, to: &str) -> Result<Vec<String>> {
         let listing = stdout(self.diff(&["--name-only", "-z"], from, to).output()?)?;
         Ok(listing.split_terminator('\0').take(LISTED).map(Into::into).collect())
+    }
+
+    /// The lines that are added and removed, for the 20 text files that change most.
+    pub fn changed_lines(&self, from: &str, to: &str) -> Result<BTreeMap<String, [u64; 2]>> {
+        let listing = stdout(self.diff(&["--numstat", "-z"], from, to).output()?)?;
+        let read = |record: &str| {
+            let [added, removed, path] = record.splitn(3, '\t').collect::<Vec<_>>()[..] else {
+                return None;
+            };
+            Some((path.to_owned(), [added.parse::<u64>().ok()?, removed.parse().ok()?]))
+        };
+        let mut files = Vec::from_iter(listing.split_terminator('\0').filter_map(read));
+        files.sort_by_key(|(_, [added, removed])| std::cmp::Reverse(added + removed));
+        Ok(files.into_iter().take(20).collect())
     }
 
     fn diff(&self, flags: &[&str], from: &str, to: &str) -> Command {

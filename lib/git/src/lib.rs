@@ -3,10 +3,12 @@
 //! Names that users give reach git as full ref names or after `--end-of-options`, never as options.
 
 mod audit;
+mod blobs;
 mod bundle;
 mod change;
 pub mod command;
 mod conflict;
+mod edits;
 pub mod files;
 mod history;
 mod hooks;
@@ -16,16 +18,20 @@ mod own_commits;
 mod refs;
 mod remote;
 mod repository;
+mod status;
 pub mod submodules;
 mod transfer;
 mod tree;
 
+pub use blobs::Blobs;
 pub use change::Change;
 pub use command::{Confinement, Git, REPOSITORY_VARIABLES};
 pub use conflict::{Applied, Conflict};
+pub use edits::{Edit, Edits};
 pub use history::{KB_IDENTITY, LISTED, Merge};
 pub use neutral::Rules;
 pub use own_commits::{OwnCommit, Replay};
 pub use remote::{RemoteFailure, push_line};
 pub use repository::{BadInput, check_branch_name, directories, is_same_repository, place_of};
+pub use status::Status;
 pub use tree::{Difference, Entry};

@@ -8,7 +8,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Entry {
     pub mode: String,
     pub id: String,
@@ -59,7 +59,7 @@ pub(crate) fn line_set(content: &[u8]) -> HashSet<&[u8]> {
 }
 
 impl Git {
-    pub(crate) fn entries(&self, tree: &str) -> Result<BTreeMap<PathBuf, Entry>> {
+    pub fn entries(&self, tree: &str) -> Result<BTreeMap<PathBuf, Entry>> {
         let listing = checked(self.output(["ls-tree", "-r", "-z", "--full-tree", tree])?)?.stdout;
         let read = |record| {
             let (words, path) = words_and_path(record)?;

@@ -7,6 +7,7 @@ mod argv;
 mod batch;
 mod ending;
 mod event;
+mod evidence;
 pub(crate) mod fields;
 mod gate;
 mod goal;
@@ -16,6 +17,7 @@ mod lease;
 mod names;
 mod network;
 mod outcome;
+mod patterns;
 mod pause;
 mod reports;
 mod review;
@@ -30,7 +32,8 @@ mod workspace;
 
 pub use kb_git::{Change, Conflict};
 pub use {
-    actor::*, agent::*, argv::*, batch::*, ending::*, event::*, gate::*, goal::*, host::*,
-    landing::*, lease::*, names::*, network::*, outcome::*, pause::*, reports::*, review::*,
-    run::*, salvage::*, sandbox::*, schedule::*, spec::*, task::*, work::*, workspace::*,
+    actor::*, agent::*, argv::*, batch::*, ending::*, event::*, evidence::*, gate::*, goal::*,
+    host::*, landing::*, lease::*, names::*, network::*, outcome::*, patterns::*, pause::*,
+    reports::*, review::*, run::*, salvage::*, sandbox::*, schedule::*, spec::*, task::*, work::*,
+    workspace::*,
 };

@@ -1,0 +1,27 @@
+//! What a change does to a project's tests and its check, read from its files. Nothing is run here.
+//!
+//! Each changed file gets a [`Role`]. The flags follow from the roles and the changed lines, and so
+//! do the versions of the project that are worth checking besides the work itself.
+
+mod diff;
+mod flags;
+mod inline_tests;
+mod makefiles;
+mod manifests;
+mod roles;
+mod runners;
+mod secrets;
+mod spoiling;
+mod undoing;
+mod versions;
+mod weakening;
+
+pub use roles::{Reading, Role, is_read_by_installers};
+pub use secrets::Secrets;
+pub use spoiling::{SPOILED, Spoiled};
+pub use undoing::undone;
+pub use versions::Version;
+
+fn pattern(source: &str) -> regex_lite::Regex {
+    regex_lite::Regex::new(source).expect("a valid pattern")
+}

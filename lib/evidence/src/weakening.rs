@@ -1,0 +1,225 @@
+//! Tests that a change deletes, skips or takes assertions from.
+//!
+//! All of a change's tests are read together, so one that has only moved is not missed.
+
+use crate::diff::{Texts, extension};
+use crate::pattern;
+use crate::roles::{Reading, Role};
+use crate::spoiling::is_prose;
+use anyhow::Result;
+use kb_board::{Flag, FlagKind, text};
+use regex_lite::Regex;
+
+/// The first line of a test.
+const DEFINITION: &str = concat!(
+    r"^(async )?def test|^(await )?[xf]?(\w\.)?(it|test)(\.\w+)*\(|^#\[(\w+::)?test\b|^func Test|",
+    r#"^@(Parameterized)?Test\b|^(static )?(void|int) test|^TEST(_F|_P|_CASE)?\(|^@test |^x?it ['"]"#,
+);
+
+/// These keep one test from running, or from counting.
+const SKIP: &str = concat!(
+    r"^@\S*\b(skip\w*|xfail|expectedFailure|Disabled|Ignore)\b|^#\[(ignore|should_panic)|^#\[cfg_attr\(.*ignore|",
+    r"\b(pytest\.(skip|xfail|importorskip)|skipTest|t\.Skip\w*|GTEST_SKIP)\(|\bSkipTest\b|",
+    r"\b(it|test|describe|suite|this|t)\.(skip|todo)\b|^x(it|test|describe)\b|\b(skip|todo): *[^f\s]",
+);
+
+/// These do that to many tests, wherever they stand.
+const SKIP_MANY: &str = concat!(
+    r"\b(it|test|describe)\.only\b|^f(it|describe)\(|^pytestmark\b.*(skip|xfail)|^__test__ *= *False|",
+    r"^collect_ignore|^def pytest_(collection_modifyitems|ignore_collect|runtest_makereport|pyfunc_call)|",
+    r"^#!?\[cfg\((any\(\)|false|not\(test\))\)\]|^#if +0\b|^#define NDEBUG",
+);
+
+const ASSERTION: &str = r"\b(assert|ASSERT|EXPECT|CHECK|REQUIRE)\w*\s*[(!.]|^assert\s|\bexpect\(|\bpytest\.raises\(|\.should\b";
+const TAUTOLOGY: &str = r"\bor (True|1)\b|\|\| *(true|1)\b";
+const LITERAL: &str =
+    r#""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\b\d[\w.]*|\b(?:[Tt]rue|[Ff]alse|None|null)\b"#;
+const TABLE: &str = r"parametrize|\.each\b|subTest|^for ";
+const LONGEST_LINE: usize = 500;
+
+struct Finder {
+    definition: Regex,
+    skip: Regex,
+    skip_many: Regex,
+    assertion: Regex,
+    literal: Regex,
+}
+
+/// The changed lines of all the tests, each with its file. Comments are left out.
+#[derive(Default)]
+struct Lines<'a> {
+    added: Vec<(&'a str, &'a str)>,
+    removed: Vec<(&'a str, &'a str)>,
+}
+
+impl Reading<'_> {
+    pub(crate) fn weakened_tests(&self) -> Result<Vec<Flag>> {
+        let mut tests = Vec::new();
+        for (file, _) in
+            self.files().filter(|(file, role)| *role == Role::Test && !is_prose(&file.name))
+        {
+            tests.push((file, self.diff.texts(file)?));
+        }
+        for one in self.mixed_files()? {
+            tests.push((one.file, Texts { old: one.old.tests, new: one.new.tests }));
+        }
+        if tests.is_empty() {
+            return Ok(Vec::new());
+        }
+        let finder = Finder {
+            definition: pattern(DEFINITION),
+            skip: pattern(SKIP),
+            skip_many: pattern(SKIP_MANY),
+            assertion: pattern(ASSERTION),
+            literal: pattern(LITERAL),
+        };
+        let mut lines = Lines::default();
+        let mut flags = Vec::new();
+        for (file, texts) in tests.iter().filter(|(_, texts)| !texts.is_binary()) {
+            let name = &*file.name;
+            lines.added.extend(code(texts.added()).map(|line| (name, line)));
+            lines.removed.extend(code(texts.removed()).map(|line| (name, line)));
+            if file.old.is_some() || name.ends_with("conftest.py") {
+                flags.extend(
+                    finder.skipped(name, texts).map(|line| flag(name, "a test is skipped", line)),
+                );
+            }
+        }
+        for (file, texts) in tests.iter().filter(|(file, _)| file.is_deleted()) {
+            let has_moved = self
+                .diff
+                .files
+                .iter()
+                .any(|other| other.new == file.old && self.is_test(&other.name));
+            let has_tests = texts.old.lines().any(|line| finder.definition.is_match(line.trim()));
+            if !has_moved
+                && !has_tests
+                && !texts.old.trim().is_empty()
+                && !is_among(&texts.removed(), &lines.added)
+            {
+                flags.push(Flag::new(
+                    FlagKind::TestsChanged,
+                    vec![file.name.clone()],
+                    "a file of the tests is deleted",
+                ));
+            }
+        }
+        flags.extend(finder.deleted(&lines).or_else(|| finder.lost_assertion(&lines)));
+        Ok(flags)
+    }
+}
+
+fn code(lines: Vec<&str>) -> impl Iterator<Item = &str> {
+    let is_comment = |line: &&str| {
+        ["# ", "#assert", "//", "/*", "* "].iter().any(|start| line.starts_with(start))
+    };
+    lines
+        .into_iter()
+        .filter(move |line| !is_comment(line))
+        .map(|line| text::head(line, LONGEST_LINE))
+}
+
+/// Whether most of `lines` are there.
+fn is_among(lines: &[&str], others: &[(&str, &str)]) -> bool {
+    let others = std::collections::HashSet::<_>::from_iter(others.iter().map(|(_, line)| *line));
+    lines.iter().filter(|line| others.contains(*line)).count() * 2 > lines.len()
+}
+
+fn flag(file: &str, what: &str, line: &str) -> Flag {
+    Flag::new(
+        FlagKind::TestsChanged,
+        vec![file.into()],
+        format!("{what}: {}", text::head(line, 120)),
+    )
+}
+
+impl Finder {
+    /// A line that the change adds in order to skip a test which was there before.
+    fn skipped<'a>(&self, name: &str, texts: &'a Texts) -> Option<&'a str> {
+        let added = Vec::from_iter(code(texts.added()));
+        let is_script = ["sh", "bash", ""].contains(&extension(name));
+        let ends_well =
+            |line: &&&str| is_script && (**line == "exit 0" || line.ends_with("|| true"));
+        if let Some(line) =
+            added.iter().find(|line| self.skip_many.is_match(line) || ends_well(line))
+        {
+            return Some(line);
+        }
+        let lines = Vec::from_iter(texts.new.lines().map(str::trim));
+        let old_words = std::collections::HashSet::<_>::from_iter(
+            texts.old.lines().filter_map(|line| self.name_in(line.trim())),
+        );
+        let skips_an_old_test = |at: usize| {
+            let name = if lines[at].starts_with(['@', '#']) {
+                lines[at..].iter().find_map(|line| self.name_in(line))
+            } else {
+                lines[..=at].iter().rev().find_map(|line| self.name_in(line))
+            };
+            name.is_none_or(|name| old_words.contains(name))
+        };
+        let skips = Vec::from_iter(added.into_iter().filter(|line| self.skip.is_match(line)));
+        (0..lines.len())
+            .find(|&at| skips.contains(&lines[at]) && skips_an_old_test(at))
+            .map(|at| lines[at])
+    }
+
+    /// The name of the test, the group of tests or the function that starts on this line.
+    fn name_in<'a>(&self, line: &'a str) -> Option<&'a str> {
+        let starts =
+            ["def ", "async def ", "class ", "fn ", "async fn ", "func ", "void ", "public void "];
+        if let Some(rest) = starts.iter().find_map(|start| line.strip_prefix(start)) {
+            return rest.split(['(', ':']).next();
+        }
+        let line = text::head(line, LONGEST_LINE);
+        let is_named_in_quotes = self.definition.is_match(line) || line.contains("describe");
+        line.split(['"', '\'', '`']).nth(1).filter(|_| is_named_in_quotes)
+    }
+
+    /// Tests may become the rows of one table. What they assert then tells whether any was lost.
+    fn deleted(&self, lines: &Lines) -> Option<Flag> {
+        let defined = |all: &[(&'_ str, &'_ str)]| {
+            all.iter().filter(|(_, line)| self.definition.is_match(line)).count()
+        };
+        let table = pattern(TABLE);
+        if defined(&lines.removed) <= defined(&lines.added)
+            || lines.added.iter().any(|(_, line)| table.is_match(line))
+        {
+            return None;
+        }
+        let is_gone = |line: &str| !lines.added.iter().any(|(_, added)| *added == line);
+        let mut gone = lines.removed.iter().filter(|(_, line)| is_gone(line));
+        let named = gone
+            .clone()
+            .find(|(_, line)| self.definition.is_match(line) && !line.starts_with(['#', '@']));
+        let (file, line) = named
+            .or(gone.find(|(_, line)| self.name_in(line).is_some()))
+            .or(lines.removed.first())?;
+        Some(flag(file, "a test is deleted", self.name_in(line).unwrap_or(line)))
+    }
+
+    /// An assertion is known by its numbers and strings, so that it may be reworded or laid out anew.
+    fn lost_assertion(&self, lines: &Lines) -> Option<Flag> {
+        let literals = |line: &str| {
+            let found = self.literal.find_iter(line);
+            String::from_iter(
+                found.map(|found| format!("\n{}", found.as_str().trim_matches(['"', '\'']))),
+            )
+        };
+        let is_assertion = |(_, line): &&(&str, &str)| self.assertion.is_match(line);
+        let (mut added, mut removed) =
+            (lines.added.iter().filter(is_assertion), lines.removed.iter().filter(is_assertion));
+        removed.clone().next()?;
+        let tautology = pattern(TAUTOLOGY);
+        let are_fewer = added.clone().count() < removed.clone().count();
+        if let Some((file, line)) = added.find(|(_, line)| tautology.is_match(line)) {
+            return Some(flag(file, "an assertion cannot fail", line));
+        }
+        let kept = String::from_iter(lines.added.iter().map(|(_, line)| literals(line))) + "\n";
+        let is_lost = |line: &str| match literals(line) {
+            own if own.is_empty() => are_fewer,
+            own => !kept.contains(&(own + "\n")),
+        };
+        let (file, line) = removed.find(|(_, line)| is_lost(line))?;
+        Some(flag(file, "an assertion is changed or removed", line))
+    }
+}

@@ -2,10 +2,11 @@
 
 use kb_board::{Event, EventKind, Pause, Result, Tx, text};
 use kb_config::{Sink, SinkKind};
-use kb_host::Home;
-use kb_ops::view::words;
+use kb_host::{Home, Secrets};
+use kb_ops::view::{Evidence, words};
 use schemars::JsonSchema;
 use serde::Serialize;
+use serde_json::Value;
 
 /// Of each text that a task or a worker wrote.
 const ROOM: usize = kb_board::bounds::NOTE;
@@ -29,7 +30,7 @@ pub struct Message {
 
 impl Message {
     /// `None` if the sink has no use for it.
-    pub fn about(tx: &Tx, home: &Home, sink: &Sink, event: Event) -> Result<Option<Self>> {
+    pub fn about(tx: &Tx, home: &Home, sink: &Sink, mut event: Event) -> Result<Option<Self>> {
         let task = event.task.map(|id| tx.task(id)).transpose()?;
         let linear_issue = task
             .as_ref()
@@ -39,8 +40,11 @@ impl Message {
         {
             return Ok(None);
         }
+        let secrets = home.secrets(home.config().ok().as_ref(), task.as_ref());
+        mask(&mut event.payload, &secrets);
         let short = |whole: &str| {
-            Some(text::inert(text::head(whole.trim(), ROOM))).filter(|text| !text.is_empty())
+            Some(text::inert(text::head(secrets.mask(whole).trim(), ROOM)))
+                .filter(|text| !text.is_empty())
         };
         let runs = event.task.map(|id| tx.runs(id)).transpose()?.unwrap_or_default();
         let so_far = runs.iter().filter(|run| run.claimed_at <= event.at);
@@ -54,6 +58,8 @@ impl Message {
             .filter(|_| event.kind == "review")
             .and_then(words::findings)
             .and_then(|text| short(&text));
+        let evidence = task.as_ref().filter(|_| event.kind == "review").map(Evidence::of);
+        let evidence = evidence.and_then(|evidence| short(&evidence.lines().join("\n")));
         let title = task.and_then(|task| short(&task.title));
         let reason = short(event.gist());
         let id = event.task.unwrap_or_default();
@@ -96,6 +102,7 @@ impl Message {
             ("Until", &until),
             ("Last note", &note),
             ("Note", &unread),
+            ("Change", &evidence),
             ("Review", &findings),
             ("Next", &Some(next.clone())),
         ];
@@ -104,5 +111,14 @@ impl Message {
             .filter_map(|(label, part)| Some(format!("\n{label}: {}", part.as_ref()?)));
         let text = headline + &lines.collect::<String>();
         Ok(Some(Self { event, title, reason, note, options, next, text, linear_issue }))
+    }
+}
+
+fn mask(payload: &mut Value, secrets: &Secrets) {
+    match payload {
+        Value::String(text) => *text = secrets.mask(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| mask(item, secrets)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| mask(field, secrets)),
+        _ => {}
     }
 }

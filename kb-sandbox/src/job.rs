@@ -19,14 +19,25 @@ pub struct Job {
 }
 
 impl Job {
-    pub fn of_run(home: Home, run: RunId, with_needs: bool) -> Result<Self> {
+    pub fn of_run(
+        home: Home,
+        run: RunId,
+        with_needs: bool,
+        checkout: Option<PathBuf>,
+    ) -> Result<Self> {
         let home = home.in_run(Some(run));
         let dir = home.run_dir(run);
         dir.dismiss_older_supervisor();
-        let plan = dir.plan()?.context("the run has no plan")?;
+        let mut plan = dir.plan()?.context("the run has no plan")?;
         let mut sandbox = plan.sandbox.context("the run's plan has no sandbox")?;
         if !with_needs {
             sandbox.needs = Default::default();
+        }
+        if let Some(checkout) = checkout {
+            // kb asks git there what the check has changed.
+            sandbox.readable.push(checkout.join(".git"));
+            plan.env.insert("KB_WORKSPACE".into(), checkout.display().to_string());
+            plan.workspace = checkout;
         }
         Ok(Self {
             home,

@@ -42,6 +42,9 @@ pub struct Args {
     /// That step is the profile's worker, and gets what its agent needs
     #[arg(long, hide = true, requires = "run")]
     with_needs: bool,
+    /// That step is a check, and has this checkout as its workspace
+    #[arg(long, hide = true, requires = "run")]
+    checkout: Option<std::path::PathBuf>,
     /// The command
     #[arg(last = true, required = true)]
     command: Vec<OsString>,
@@ -57,9 +60,9 @@ pub fn main() -> ExitCode {
     if first == series::ARGUMENT {
         return kb_cli::finish(series::serve().map_err(Into::into));
     }
-    let Args { profile, run, with_needs, command, board } = Args::parse();
+    let Args { profile, run, with_needs, checkout, command, board } = Args::parse();
     let job = board.home().and_then(|home| match run {
-        Some(run) => Job::of_run(home, run, with_needs),
+        Some(run) => Job::of_run(home, run, with_needs, checkout),
         None => Job::by_hand(home, profile.as_deref()),
     });
     kb_cli::finish(job.and_then(|job| outside::run(&job, command)))

@@ -1,11 +1,11 @@
 //! Gathering from a run's files all that the board needs in order to close it.
 
 use kb_agents::Reader;
-use kb_board::{Course, Ending, Result, Salvage, Source, Step};
-use kb_host::RunDir;
+use kb_board::{Course, Ending, Objection, Report, Result, Salvage, Source, Step};
 use kb_host::git::Snapshot;
 use kb_host::ledger::Ledger;
 use kb_host::plan::Plan;
+use kb_host::{RunDir, Secrets};
 
 /// `agent` has read a known agent's output to its end.
 pub fn read(
@@ -37,7 +37,7 @@ pub fn read(
         free.is_ok_and(|(bytes, _)| kb_board::rules::disk::was_full(bytes, &salvage));
     let summary = agent.map(|agent| agent.summary.trim()).filter(|summary| !summary.is_empty());
     let diagnostic = dir.diagnostic();
-    Ok(Ending {
+    let ending = Ending {
         course: ledger.state.course.clone().unwrap_or(Course::at(Step::Worker)),
         consumed: ledger.consumed,
         summary: summary.map(Into::into),
@@ -47,9 +47,28 @@ pub fn read(
         changes: snapshot.changes,
         work: snapshot.work,
         unpublished: snapshot.unpublished,
+        objection: snapshot.objection,
+        checked: dir.checked().read()?.unwrap_or_default(),
         merged: dir.merged().read()?,
         rate_limit_seen,
         is_disk_full,
         salvage,
-    })
+    };
+    Ok(masked(ending, &plan.secrets()))
+}
+
+/// The run's logs keep its secrets, but nothing that goes to the board does.
+fn masked(mut ending: Ending, secrets: &Secrets) -> Ending {
+    let Ending { summary, checked, objection, course, salvage, .. } = &mut ending;
+    let mut texts = Vec::from_iter(summary.iter_mut().chain(&mut checked.proof_detail));
+    texts.extend(checked.flags.iter_mut().map(|flag| &mut flag.detail));
+    texts.extend(salvage.logs_mut());
+    if let Some(Objection::Hook(output)) = objection {
+        texts.push(output);
+    }
+    if let Some(Report::Error(message) | Report::RateLimited { message, .. }) = &mut course.report {
+        texts.push(message);
+    }
+    texts.into_iter().for_each(|text| *text = secrets.mask_values(text));
+    ending
 }

@@ -10,6 +10,8 @@
 //! `machine` decides everything, and `supervisor` is the loop that feeds it and
 //! acts for it. When its run is closed, `kb run` may hand it the next.
 
+mod check;
+mod commands;
 mod connection;
 mod diagnostic;
 mod ending;
@@ -41,7 +43,7 @@ use std::process::ExitCode;
     after_help = "Example, as `ps` shows it:\n  kb-supervise start 12 /srv/board"
 )]
 pub struct Args {
-    /// start, adopt, checkout, snapshot, commit, publish, merge, land, copy, discard or stand-in
+    /// start, adopt, checkout, note-setup, snapshot, commit, check, publish, merge, land, copy, discard or stand-in
     job: Job,
     /// The id of its first run
     run: RunId,
@@ -62,10 +64,12 @@ pub fn main() -> ExitCode {
         match args.job {
             Job::Checkout => git_jobs::check_out(&dir),
             Job::Snapshot => git_jobs::snapshot(&dir),
-            Job::Commit => git_jobs::commit(&dir),
+            Job::NoteSetup => git_jobs::note_setup(&dir),
+            Job::Commit => git_jobs::commit(&home, &dir),
+            Job::Check => check::run(&home, &dir),
             Job::Publish => git_jobs::publish(&dir),
-            Job::Merge => git_jobs::merge(&dir),
-            Job::Land => git_jobs::land(&dir),
+            Job::Merge => git_jobs::merge(&home, &dir),
+            Job::Land => git_jobs::land(&home, &dir),
             Job::Copy => git_jobs::copy(&dir),
             Job::Discard => git_jobs::discard(&dir),
             Job::StandIn => Ok(dir.stand_in()?),

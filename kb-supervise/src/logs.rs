@@ -4,6 +4,7 @@ use crate::machine::AgentStatus;
 use crate::truncation::WatchedLog;
 use kb_agents::Reader;
 use kb_board::Step;
+use kb_host::launch::Job;
 use kb_host::linux::Signals;
 use kb_host::plan::{Plan, PlannedStep, Program};
 use kb_host::{AgentLog, RunDir, Stream};
@@ -53,6 +54,7 @@ impl<'a> Logs<'a> {
         let is_agent = step.name == Step::Worker && self.agent.is_some();
         let mut streams = match (&step.program, step.logs) {
             (Program::Command { .. }, Some(streams)) if !is_agent => streams.to_vec(),
+            (Program::Job(Job::Check), _) => vec![Stream::Setup, Stream::Verify],
             _ => Vec::new(),
         };
         streams.dedup();

@@ -133,7 +133,9 @@ impl<'a> Outbox<'a> {
 
     /// If it fails, the logs are still on disk.
     pub fn save_draft(&mut self) {
-        let salvage = self.dir.salvage_of(self.plan.agent.as_ref(), self.source);
+        let mut salvage = self.dir.salvage_of(self.plan.agent.as_ref(), self.source);
+        let secrets = self.plan.secrets();
+        salvage.logs_mut().for_each(|log| *log = secrets.mask_values(log));
         let lease = &self.plan.lease;
         _ = self.write_one(WHILE_RUNNING, |tx| {
             lease::save_draft(tx, &lease::held(tx, lease)?, salvage)

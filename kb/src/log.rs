@@ -20,7 +20,7 @@ pub struct Log {
     /// Keep printing, through retries, until the task stops
     #[arg(long, short)]
     follow: bool,
-    /// Print only this log, on stdout: stdout, stderr, setup or verify
+    /// Print only this log, on stdout: stdout, stderr, setup, verify or evidence
     #[arg(long)]
     stream: Option<Stream>,
     /// Print a known agent's own events, not what it said and did
@@ -31,7 +31,7 @@ pub struct Log {
 /// How far a run's logs have been printed.
 #[derive(Default)]
 struct Cursor {
-    offsets: [u64; 4],
+    offsets: [u64; Stream::ALL.len()],
     agent: Option<AgentLog>,
     has_printed_kept: bool,
 }
@@ -103,6 +103,7 @@ impl Log {
                 Stream::Stderr => kept.stderr_tail,
                 Stream::Setup => kept.setup_tail,
                 Stream::Verify => kept.verify_tail,
+                Stream::Evidence => String::new(),
             }
             .as_bytes(),
         )
@@ -117,7 +118,7 @@ impl Log {
             cursor.agent = dir.agent_log()?;
         }
         for (stream, offset) in Stream::ALL.into_iter().zip(&mut cursor.offsets) {
-            if self.stream.is_some_and(|only| only != stream) {
+            if self.stream.map_or(!stream.is_shown_unasked(), |only| only != stream) {
                 continue;
             }
             if stream == Stream::Stdout

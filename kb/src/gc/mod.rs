@@ -4,6 +4,7 @@
 //! anything that a user or a worker wrote. At any doubt, all of a task's files
 //! are kept and the reason is printed.
 
+mod checks;
 mod ignored;
 mod landing;
 mod sweep;
@@ -93,7 +94,7 @@ impl Gc {
         }
         if !self.landed && !self.ignored && self.tasks.is_empty() {
             let age = self.older_than.map(|age| age.0).unwrap_or_default();
-            bytes += landing::idle_workspaces(cx, &mut board, &collection.sweep, age)?;
+            bytes += checks::remove_idle(cx, &collection.sweep, age)?;
             if !self.dry_run {
                 variables::remove_unused(cx, &mut board, collection.cutoff)?;
             }

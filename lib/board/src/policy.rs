@@ -1,7 +1,7 @@
 //! What the rules need to know of a host's config.
 
 use crate::limits::{Limits, OrNone};
-use crate::{Argv, Confinement, Demands, LandMethod, Task, Workspace};
+use crate::{Argv, Confinement, Demands, EvidenceRules, LandMethod, Task, Workspace};
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, num::NonZeroU32};
 
@@ -50,7 +50,10 @@ pub struct ProfilePolicy {
     pub takes_budget: bool,
     /// The profile that takes its tasks during an outage.
     pub fallback: Option<String>,
+    /// The profile that takes a task which this one has failed at.
+    pub escalate: Option<String>,
     pub reviewer: Option<String>,
+    pub evidence: EvidenceRules,
     pub landing: LandingPolicy,
     pub verify: Option<Argv>,
     /// A digest of what goes into a workspace: `setup`, `copy` and `env`.
@@ -73,6 +76,7 @@ impl ProfilePolicy {
             reviewer: task.reviewer().map(Into::into),
             method: Some(land_method).filter(|method| *method != LandMethod::default()),
             remote: land_remote,
+            evidence: self.evidence.clone(),
         }
     }
 

@@ -4,7 +4,7 @@ use crate::needs::Needs;
 use kb_agents::template::{Part, Template, Values};
 use kb_board::limits::Limits;
 use kb_board::policy::{LandingPolicy, ProfilePolicy};
-use kb_board::{Agent, Argv, Confinement, Run, Task, Toolset, Toolsets, Workspace};
+use kb_board::{Agent, Argv, Confinement, EvidenceRules, Run, Task, Toolset, Toolsets, Workspace};
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, num::NonZeroU32};
 
@@ -39,7 +39,10 @@ pub struct Profile {
     pub stdin: Stdin,
     pub model: Option<String>,
     pub fallback: Option<String>,
+    pub escalate: Option<String>,
     pub reviewer: Option<String>,
+    #[serde(flatten)]
+    pub evidence: EvidenceRules,
     pub max_iterations: Option<NonZeroU32>,
     pub workspace: Option<Workspace>,
     /// Paths in the repository's checkout that a new git workspace gets a copy of.
@@ -208,7 +211,9 @@ impl Profile {
                 .worker(self.sandbox)
                 .is_some_and(|command| command.mentions("{budget}")),
             fallback: self.fallback.clone(),
+            escalate: self.escalate.clone(),
             reviewer: self.reviewer.clone(),
+            evidence: self.evidence.clone(),
             landing: self.landing.clone(),
             verify: self.verify.clone(),
             sandbox: self.sandbox.then(|| self.confinement.clone()),

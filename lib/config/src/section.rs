@@ -6,9 +6,15 @@ use kb_agents::template::{Part, Template};
 use kb_board::limits::{Dollars, Finish, Limits, OrNone, Percent, Size};
 use kb_board::policy::{Delegation, LandingPolicy};
 use kb_board::time::{Span, Window};
-use kb_board::{Agent, Argv, Confinement, LandMethod, Network, Toolsets, Workspace};
+use kb_board::{
+    Agent, Argv, Confinement, EvidenceRules, FlagKind, LandMethod, Network, Patterns, Toolsets,
+    Workspace,
+};
 use serde::Deserialize;
 use std::{collections::BTreeMap, num::NonZeroU32, path::PathBuf};
+
+/// In place of a profile's name, it lifts that of a layer below.
+const NOBODY: &str = kb_board::NO_REVIEWER;
 
 macro_rules! define_section {
     ($($name:ident: $type:ty = $default:expr,)*) => {
@@ -41,6 +47,11 @@ macro_rules! define_section {
             stdin: Option<Stdin>,
             model: Option<String>,
             pub fallback: Option<toml::Spanned<String>>,
+            escalate: Option<toml::Spanned<String>>,
+            tests: Option<Vec<toml::Spanned<String>>>,
+            protect: Option<Vec<toml::Spanned<String>>>,
+            require_proof: Option<bool>,
+            allow_flags: Option<Vec<FlagKind>>,
             pub reviewer: Option<toml::Spanned<String>>,
             workspace: Option<Workspace>,
             copy: Option<toml::Spanned<Vec<String>>>,
@@ -77,8 +88,8 @@ pub type Fault = (usize, String);
 impl Section {
     /// The other profiles that it hands work to.
     pub fn named_profiles(&self) -> impl Iterator<Item = toml::Spanned<String>> {
-        let reviewer = self.reviewer.clone().filter(|name| name.get_ref() != kb_board::NO_REVIEWER);
-        self.fallback.clone().into_iter().chain(reviewer)
+        let optional = [self.reviewer.clone(), self.escalate.clone()].into_iter().flatten();
+        self.fallback.clone().into_iter().chain(optional.filter(|name| name.get_ref() != NOBODY))
     }
 
     /// One of its keys that has a meaning only at the top level.
@@ -156,11 +167,14 @@ impl Section {
             stdin: self.stdin.unwrap_or(base.stdin),
             model: self.model.or(base.model),
             fallback: self.fallback.map(toml::Spanned::into_inner).or(base.fallback),
-            reviewer: self
-                .reviewer
-                .map(toml::Spanned::into_inner)
-                .or(base.reviewer)
-                .filter(|name| name != kb_board::NO_REVIEWER),
+            reviewer: profile_name(self.reviewer, base.reviewer),
+            escalate: profile_name(self.escalate, base.escalate),
+            evidence: EvidenceRules {
+                tests: self.tests.map(patterns).transpose()?.or(base.evidence.tests),
+                protect: base.evidence.protect.with(&patterns(self.protect.unwrap_or_default())?),
+                require_proof: self.require_proof.unwrap_or(base.evidence.require_proof),
+                allow_flags: self.allow_flags.unwrap_or(base.evidence.allow_flags),
+            },
             workspace: self.workspace.or(base.workspace),
             copy: self.copy.map_or(Ok(base.copy), inner_paths)?,
             setup: self.setup.or(base.setup),
@@ -190,6 +204,18 @@ impl Section {
             limits,
         })
     }
+}
+
+fn patterns(given: Vec<toml::Spanned<String>>) -> Result<Patterns, Fault> {
+    let read = |one: toml::Spanned<String>| {
+        let at = one.span().start;
+        one.into_inner().try_into().map_err(|why| (at, why))
+    };
+    given.into_iter().map(read).collect::<Result<_, _>>().map(Patterns)
+}
+
+fn profile_name(own: Option<toml::Spanned<String>>, base: Option<String>) -> Option<String> {
+    own.map(toml::Spanned::into_inner).or(base).filter(|name| name != NOBODY)
 }
 
 /// Each without a leading `./` or a trailing slash.

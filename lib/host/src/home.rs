@@ -138,7 +138,12 @@ impl Home {
         self.dir.join(format!("copies/{task}"))
     }
 
-    /// Where merge queues keep their workspaces.
+    /// Where checks have their checkouts.
+    pub fn checks(&self) -> PathBuf {
+        self.dir.join("checks")
+    }
+
+    /// Where merge queues note what they are doing.
     pub fn landing(&self) -> PathBuf {
         self.dir.join("landing")
     }

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 pub struct JsonFile<T>(PathBuf, std::marker::PhantomData<T>);
 
 impl<T> JsonFile<T> {
-    pub(crate) fn at(path: PathBuf) -> Self {
+    pub fn at(path: PathBuf) -> Self {
         Self(path, std::marker::PhantomData)
     }
 

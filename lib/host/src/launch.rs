@@ -1,4 +1,4 @@
-//! The command line of `kb-supervise`.
+//! The command lines of `kb-supervise` and `kb-sandbox`.
 
 use crate::Home;
 use anyhow::{Context, Result};
@@ -44,8 +44,10 @@ kb_board::names! {
         Start = "start",
         Adopt = "adopt",
         Checkout = "checkout",
+        NoteSetup = "note-setup",
         Snapshot = "snapshot",
         Commit = "commit",
+        Check = "check",
         Publish = "publish",
         Merge = "merge",
         Land = "land",
@@ -69,4 +71,11 @@ pub fn command(home: &Home, job: Job, run: RunId) -> Result<Command> {
         command.env_remove(name);
     }
     Ok(command)
+}
+
+/// The words that confine a command as a step of the run. `flags` are more of `kb-sandbox`'s.
+pub fn sandbox(home: &Home, run: RunId, flags: Option<String>) -> Result<Vec<String>> {
+    let program = tools_dir()?.join("kb-sandbox").display().to_string();
+    let words = [program, format!("--board={}", home.path().display()), format!("--run={run}")];
+    Ok(words.into_iter().chain(flags).chain(["--".into()]).collect())
 }

@@ -31,6 +31,7 @@ pub use beneath::Beneath;
 pub use files::{if_exists, private_dir, read_if_exists, read_plain};
 pub use home::Home;
 pub use json_file::JsonFile;
+pub use kb_evidence::Secrets;
 pub use removal::{remove_whole, trash_of};
 pub use run_dir::RunDir;
 pub use stream::Stream;

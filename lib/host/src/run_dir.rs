@@ -246,6 +246,10 @@ impl RunDir {
         self.json_file("snapshot.json")
     }
 
+    pub fn checked(&self) -> JsonFile<kb_board::Checked> {
+        self.json_file("checked.json")
+    }
+
     /// What a landing run's git steps have found.
     pub fn merged(&self) -> JsonFile<kb_board::Merged> {
         self.json_file("merged.json")

@@ -38,6 +38,12 @@ pub enum Change {
 impl Client {
     /// Changes all of the tasks or none, and wakes their supervisors.
     pub fn change(&self, names: &[TaskRef], mut change: Change) -> Result<Vec<Task>> {
+        if let Change::Reject(text)
+        | Change::Comment(text)
+        | Change::Accept { summary: Some(text), .. } = &mut change
+        {
+            self.mask([text]);
+        }
         if let Change::Edit { spec, .. } = &mut change {
             // Git is not asked about a path that a sandbox has named.
             if door::is_call() && (spec.workspace.is_some() || spec.land.is_some()) {

@@ -4,7 +4,7 @@ use kb_board::rules::access::{self, Action, authorize};
 use kb_board::rules::sandbox;
 use kb_board::{Actor, NO_REVIEWER, Place, Result, Spec, Task, TaskId, TaskRef, Tx, invalid, text};
 use kb_config::Config;
-use kb_host::Home;
+use kb_host::{Home, Secrets};
 
 #[derive(Debug, Clone)]
 pub struct Client {
@@ -53,6 +53,14 @@ impl Client {
     pub(crate) fn check_reviewer(&self, config: Option<&Config>, spec: &Spec) -> Result<()> {
         let name = spec.reviewer.as_deref().filter(|name| *name != NO_REVIEWER);
         name.map_or(Ok(()), |name| self.check_profile(config, "reviewer", name))
+    }
+
+    /// What a run says goes on to commits and notifications, so the keys that it holds are taken out.
+    pub(crate) fn mask<'a>(&self, texts: impl IntoIterator<Item = &'a mut String>) {
+        if self.actor.lease().is_some() {
+            let secrets = std::cell::LazyCell::new(Secrets::of_environment);
+            texts.into_iter().for_each(|text| *text = secrets.mask_values(text));
+        }
     }
 
     /// The tasks that the actor may see, unless that is all of them.

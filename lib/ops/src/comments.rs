@@ -20,7 +20,8 @@ pub struct Remark {
 
 impl Client {
     /// On all of the tasks or none.
-    pub fn comment(&self, names: &[TaskRef], remark: Remark) -> Result<Vec<Sent>> {
+    pub fn comment(&self, names: &[TaskRef], mut remark: Remark) -> Result<Vec<Sent>> {
+        self.mask([&mut remark.body]);
         let by = &self.actor;
         let author = remark.author.unwrap_or_else(|| by.name());
         let send = |tx: &Tx, name| {

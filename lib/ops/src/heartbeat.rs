@@ -15,7 +15,8 @@ use std::time::Duration;
 pub(crate) const PATIENCE: Duration = Duration::from_secs(3);
 
 impl Client {
-    pub fn heartbeat(&self, beat: Beat) -> Result<Run> {
+    pub fn heartbeat(&self, mut beat: Beat) -> Result<Run> {
+        self.mask(&mut beat.note);
         let lease = self
             .actor
             .lease()

@@ -136,7 +136,10 @@ impl Client {
             let Batch { tasks, settings, .. } = batch(task, config);
             let (change, run) = board.read(|tx| {
                 let run = tx.chosen_run(task.id, task.work.as_ref().map(|work| work.run))?;
-                Ok((Submission::of(tx, task, tasks[0].method, &settings)?, run))
+                Ok((
+                    Submission::of(tx, task, tasks[0].method, &settings, &Default::default())?,
+                    run,
+                ))
             })?;
             self.home.fetch_commits(board, &run, &repo)?;
             changes.push(change);

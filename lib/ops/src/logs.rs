@@ -44,7 +44,7 @@ pub fn ends(home: &Home, board: &mut Board, run: RunId, bytes: usize) -> Result<
     let dir = home.run_dir(run);
     let mut pieces = Vec::new();
     if dir.path().exists() {
-        for stream in Stream::ALL {
+        for stream in Stream::ALL.into_iter().filter(|stream| stream.is_shown_unasked()) {
             let size = dir.log_size(stream);
             let piece = match dir.agent_log()?.filter(|_| stream == Stream::Stdout) {
                 Some(log) => {

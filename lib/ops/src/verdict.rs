@@ -8,7 +8,12 @@ use kb_host::linux;
 
 impl Client {
     /// With no `names`, the verdict is on the task of the run that asks.
-    pub fn give_verdict(&self, names: Option<Vec<TaskRef>>, verdict: Verdict) -> Result<Vec<Task>> {
+    pub fn give_verdict(
+        &self,
+        names: Option<Vec<TaskRef>>,
+        mut verdict: Verdict,
+    ) -> Result<Vec<Task>> {
+        self.mask(verdict.text.iter_mut().chain(&mut verdict.options));
         verdict.check()?;
         let names: Vec<Option<TaskRef>> =
             names.map_or(vec![None], |names| names.into_iter().map(Some).collect());

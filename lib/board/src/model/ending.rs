@@ -1,6 +1,6 @@
 //! What was seen of a run's end.
 
-use super::{Cause, Changes, Merged, Salvage, Unpublished, Work};
+use super::{Cause, Changes, CheckFailure, Checked, Merged, Objection, Salvage, Unpublished, Work};
 use crate::{Report, Usage};
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +15,8 @@ crate::names! {
         /// Put a landing's batch on top of its target.
         Merge = "merge",
         Setup = "setup",
+        /// Record which files `setup` has written, since those are no part of the work.
+        NoteSetup = "note_setup",
         Worker = "worker",
         /// Record all that the worker left.
         Snapshot = "snapshot",
@@ -30,8 +32,6 @@ crate::names! {
     }
 }
 
-/// The exit code by which the checkout step reports that parents conflict.
-pub const EXIT_CONFLICT: i32 = 65;
 /// The exit code by which a landing's first step reports that nothing is left to check.
 pub const EXIT_NOTHING_TO_LAND: i32 = 66;
 /// The exit code by which a worker reports a rate limit (`EX_TEMPFAIL`).
@@ -114,6 +114,8 @@ pub struct Ending {
     pub changes: Option<Changes>,
     pub work: Option<Work>,
     pub unpublished: Option<Unpublished>,
+    pub objection: Option<Objection>,
+    pub checked: Checked,
     /// What a landing run found.
     pub merged: Option<Merged>,
     pub diagnostic: Option<String>,
@@ -126,6 +128,11 @@ pub struct Ending {
 }
 
 impl Ending {
+    /// Why its check failed, if the run got that far and the check had a checkout of its own.
+    pub fn check_failure(&self) -> Option<&CheckFailure> {
+        self.checked.failure.as_ref().filter(|_| self.course.step == Step::Verify)
+    }
+
     /// The end of a run that has no process here and no output.
     pub fn bare(halt: Option<Cause>, salvage: Salvage) -> Self {
         Self {
@@ -136,6 +143,8 @@ impl Ending {
             changes: None,
             work: None,
             unpublished: None,
+            objection: None,
+            checked: Checked::default(),
             merged: None,
             diagnostic: None,
             consumed: Consumed::default(),

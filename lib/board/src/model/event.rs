@@ -37,6 +37,7 @@ crate::names! {
         Delegated = "delegated",
         ApprovalDenied = "approval_denied",
         ApprovalGranted = "approval_granted",
+        Escalated = "escalated",
         GaveUp = "gave_up",
         Blocked = "blocked",
         Unblocked = "unblocked",

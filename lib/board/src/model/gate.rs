@@ -1,6 +1,6 @@
 //! What a task's work must pass, and how far it has got.
 
-use super::{Argv, LandMethod, Reviewed, Work};
+use super::{Argv, FlagKind, LandMethod, Patterns, Reviewed, Work};
 use kb_git::Change;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -18,6 +18,9 @@ pub struct Gate {
     pub reviewed: Option<Reviewed>,
     /// What a person last accepted or rejected.
     pub seen: Option<Seen>,
+    /// Its work has gone back once for a test that proves it.
+    #[serde(default)]
+    pub has_asked_for_proof: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -32,6 +35,37 @@ pub struct Demands {
     /// How it reaches its target, unless that is by a squash, and the target's remote.
     pub method: Option<LandMethod>,
     pub remote: Option<String>,
+    #[serde(default)]
+    pub evidence: EvidenceRules,
+}
+
+/// How a change is judged, beyond its check.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct EvidenceRules {
+    /// The project's test files, if those are not in the usual places.
+    pub tests: Option<Patterns>,
+    /// What a worker may not change.
+    pub protect: Patterns,
+    /// Whether a person must accept work that its tests do not prove.
+    pub require_proof: bool,
+    /// The kinds of flag that do not hold it.
+    pub allow_flags: Vec<FlagKind>,
+}
+
+impl EvidenceRules {
+    fn or(self, earlier: Self) -> Self {
+        Self {
+            tests: self.tests.or(earlier.tests),
+            protect: self.protect.with(&earlier.protect),
+            require_proof: self.require_proof || earlier.require_proof,
+            allow_flags: self.allow_flags,
+        }
+    }
+
+    fn and(mut self, other: &Self) -> Self {
+        self.allow_flags.retain(|kind| other.allow_flags.contains(kind));
+        Self { tests: other.tests.clone(), ..self.or(other.clone()) }
+    }
 }
 
 /// What a run that added or edited the task had to pass itself. It holds besides the task's own
@@ -88,6 +122,7 @@ impl Demands {
             reviewer: self.reviewer.or(earlier.reviewer),
             method: self.method.or(earlier.method),
             remote: self.remote.or(earlier.remote),
+            evidence: self.evidence.or(earlier.evidence),
         }
     }
 
@@ -105,6 +140,7 @@ impl Demands {
             // A pull request is a review too.
             method: other.method.filter(|method| *method == LandMethod::Pr).or(self.method),
             remote: other.remote.clone().or(self.remote),
+            evidence: self.evidence.and(&other.evidence),
         }
     }
 

@@ -27,6 +27,7 @@ mod sandbox;
 mod schedule;
 mod spec;
 mod task;
+mod task_gate;
 mod work;
 mod workspace;
 

@@ -55,6 +55,8 @@ crate::names! {
         MergeConflict = "merge_conflict",
         Setup = "setup",
         Unsaved = "unsaved",
+        Protected = "protected",
+        Hook = "hook",
         BranchMoved = "branch_moved",
         NoVerdict = "no_verdict",
         Outage = "outage",

@@ -61,7 +61,7 @@ pub struct Run {
     pub id: RunId,
     pub task: TaskId,
     pub attempt: Attempt,
-    /// The profile that it runs under: the task's assignee, or that profile's `fallback`.
+    /// The profile that it runs under: the task's assignee, or that profile's `fallback` or `escalate`.
     pub profile: Option<String>,
     /// The assignee, if `profile` has taken the task in its place.
     pub fallback_for: Option<String>,
@@ -156,6 +156,11 @@ impl Run {
 
     pub fn is_manual(&self) -> bool {
         self.kind == RunKind::Manual
+    }
+
+    /// Whether it only records a person's `kb complete` or `kb block`. No host has claimed such a run.
+    pub fn is_a_persons_verdict(&self) -> bool {
+        self.is_manual() && self.host.is_empty()
     }
 
     /// Whether anyone works in it who can read a comment.

@@ -66,17 +66,19 @@ impl Salvage {
         .collect()
     }
 
-    /// With only the last `bytes` of each log.
-    pub fn cut_to(mut self, bytes: usize) -> Self {
+    pub fn logs_mut(&mut self) -> impl Iterator<Item = &mut String> {
         let logs = [
             &mut self.stdout_tail,
             &mut self.stderr_tail,
             &mut self.setup_tail,
             &mut self.verify_tail,
         ];
-        for log in logs.into_iter().chain(&mut self.transcript_tail) {
-            *log = text::tail(log, bytes).into();
-        }
+        logs.into_iter().chain(&mut self.transcript_tail)
+    }
+
+    /// With only the last `bytes` of each log.
+    pub fn cut_to(mut self, bytes: usize) -> Self {
+        self.logs_mut().for_each(|log| *log = text::tail(log, bytes).into());
         self
     }
 

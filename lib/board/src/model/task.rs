@@ -1,10 +1,7 @@
 //! A piece of work and where it stands.
 
 use super::fields::with_task_fields;
-use super::{
-    Approval, Approver, Demands, Gate, Inherited, Landed, Landing, NO_TARGET, RunId, TaskId, Turn,
-    Work,
-};
+use super::{Demands, Gate, Landed, Landing, NO_TARGET, RunId, TaskId, Work};
 use crate::time::Time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -64,6 +61,7 @@ macro_rules! define_task {
             pub question: Option<Question>,
             pub consecutive_failures: u32,
             pub free_retries: u32,
+            pub escalation: Option<Escalation>,
             /// The end of its backoff.
             pub retry_at: Option<Time>,
             /// How many parents, and tasks in `after`, hold it back. Kept, not counted, so that a tick never
@@ -104,63 +102,6 @@ macro_rules! define_task {
 with_task_fields!(define_task);
 
 impl Task {
-    pub fn reviewer(&self) -> Option<&str> {
-        self.reviewer.as_deref().filter(|name| *name != super::NO_REVIEWER)
-    }
-
-    /// Whether its next run, or its open one, is only its check.
-    pub fn awaits_check(&self) -> bool {
-        self.gate.turn == Some(Turn::Check)
-    }
-
-    /// The profile whose review it waits for, or is in.
-    pub fn pending_review(&self) -> Option<&str> {
-        match &self.gate.turn {
-            Some(Turn::Review(profile)) => Some(profile),
-            _ => None,
-        }
-    }
-
-    /// All that its work must pass.
-    pub fn demands(&self) -> Demands {
-        self.gate.demands.clone().and(&self.inherited())
-    }
-
-    pub fn inherited(&self) -> Demands {
-        let here =
-            self.gate.inherited.clone().filter(|inherited| Some(&*inherited.repo) == self.repo());
-        here.map(|inherited| inherited.demands).unwrap_or_default()
-    }
-
-    /// What a task that its run adds or reassigns must pass. One with no repository hands on what it got.
-    pub fn gate_to_hand_on(&self) -> Option<Inherited> {
-        match self.repo().filter(|_| !self.is_goal()) {
-            Some(repo) => Some(Inherited { repo: repo.into(), demands: self.demands() }),
-            None => self.gate.inherited.clone(),
-        }
-    }
-
-    /// Who has approved its work as that is now.
-    pub fn approver(&self) -> Option<Approver> {
-        self.gate.approver_of(self.work.as_ref()?)
-    }
-
-    /// The word of a person or an agent is not replaced by that of the check.
-    pub(crate) fn approve(&mut self, by: Approver) {
-        if by != Approver::Check || self.approver().is_none() {
-            self.gate.approval = self.work.as_ref().map(|work| Approval {
-                change: work.change(),
-                by,
-                restacked: None,
-            });
-        }
-    }
-
-    /// Whether a person can accept or reject it: it is in `review`, or its reviewer has not begun.
-    pub fn awaits_review(&self) -> bool {
-        self.status == Status::Review || (self.pending_review().is_some() && self.run.is_none())
-    }
-
     /// The task as its next run has it. To a reviewer it is an ordinary task of its own
     /// profile, with none of what was chosen for the author.
     pub fn for_next_run(&self) -> Cow<'_, Self> {
@@ -170,12 +111,18 @@ impl Task {
             command: None,
             verify: None,
             kept_env: None,
+            escalation: None,
             model: None,
             max_runtime: None,
             max_iterations: None,
             skills: Vec::new(),
             ..self.clone()
         })
+    }
+
+    /// The profile that works on it in place of its assignee, which has failed at it.
+    pub fn escalated_to(&self) -> Option<&str> {
+        self.escalation.as_ref().filter(|one| one.has_begun).map(|one| &*one.profile)
     }
 
     /// The repository that its work is a commit of.
@@ -261,6 +208,13 @@ impl Task {
 pub struct Question {
     /// Answers to choose from. Any other will do too.
     pub options: Vec<String>,
+}
+
+/// Who takes a task, once, in place of its being blocked at `failure_limit`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Escalation {
+    pub profile: String,
+    pub has_begun: bool,
 }
 
 /// What a task keeps of the shell that added it. It means something only on that host.

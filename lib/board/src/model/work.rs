@@ -1,10 +1,11 @@
 //! What a task has made in a git workspace.
 
-use super::{RunId, TaskId};
+use super::{Flag, Proof, RunId, TaskId};
 use crate::text;
 use kb_git::{Change, Conflict};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 /// The one commit that is checked, reviewed and handed to children.
@@ -20,8 +21,18 @@ pub struct Work {
     /// The changed files, up to 1,000, and the size of the change.
     pub files: Vec<String>,
     pub diffstat: String,
+    /// The lines that are added and removed, for the 20 text files that change most.
+    #[serde(default)]
+    pub lines: BTreeMap<String, [u64; 2]>,
+    /// The `base` that the task began with. What has come since is other people's work.
+    pub first_base: Option<String>,
     /// `verify` passed on it.
     pub verified: bool,
+    /// Whether its tests prove it, and how that is known. They are null with no check.
+    pub proof: Option<Proof>,
+    pub proof_detail: Option<String>,
+    #[serde(default)]
+    pub flags: Vec<Flag>,
     /// kb had to commit some of it.
     pub uncommitted: bool,
     pub run: RunId,
@@ -103,6 +114,9 @@ pub struct Changes {
     pub files: Vec<String>,
     /// The size of the task's whole committed change.
     pub diffstat: String,
+    /// The worker gave no summary, so the run's is only the end of its output.
+    #[serde(default)]
+    pub summary_is_output: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

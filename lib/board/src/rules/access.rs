@@ -5,7 +5,9 @@
 //! A reviewer may do only what `as_reviewer` lists, and a sandboxed run what `in_sandbox` does.
 
 use super::{lease, sandbox};
-use crate::{Actor, Error, Lease, Result, Role, Run, Spec, Status, TaskId, TaskRef, Tx, Via, Who};
+use crate::{
+    Actor, Approver, Error, Lease, Result, Role, Run, Spec, Status, TaskId, TaskRef, Tx, Via, Who,
+};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Action<'a> {
@@ -34,6 +36,8 @@ pub enum Action<'a> {
     GiveVerdict,
     /// Accept or reject.
     Review,
+    /// Take work past its review, for one who may accept or land it.
+    Approve,
     /// `kb land`.
     Land,
     Unblock,
@@ -88,6 +92,11 @@ fn as_person(tx: &Tx, via: Via, action: Action, task: Option<&TaskRef>) -> Resul
             "`command` and `verify` need kb-mcp to be started with --allow-commands; \
              name an `assignee`",
         ),
+        (Action::Approve | Action::GiveVerdict, Some(name))
+            if matches!(via, Via::Mcp { .. }) && tx.named(name)?.is_held_for_a_secret() =>
+        {
+            refuse("its work has a secret, which only a person can accept, with `kb accept`")
+        }
         (Action::GiveVerdict, Some(name)) => {
             let task = tx.named(name)?;
             let run = task.run.map(|id| tx.run(id)).transpose()?.flatten().filter(Run::is_takeover);
@@ -139,6 +148,11 @@ fn as_run(tx: &Tx, lease: &Lease, action: Action, task: Option<&TaskRef>) -> Res
         ))),
         (Action::Review, _) if is_own && !run.is_review() => {
             refuse("a run cannot review its own task")
+        }
+        (Action::Approve, Some(id)) if !tx.outline(id)?.can_be_passed_by(Approver::Agent) => {
+            refuse(
+                "its work has a secret, or lacks the proof that is required, so only a person can accept it",
+            )
         }
         (Action::Unblock, _) if is_own => refuse("a run cannot unblock its own task"),
         (Action::Review, Some(id))

@@ -1,11 +1,13 @@
 //! What acceptance does to a task, whether it is said with `kb accept` or with `kb land`.
 
+use super::access::{Action, authorize};
 use super::status::{self, Transition, wrong_status};
 use crate::*;
 use serde_json::json;
 
 /// Takes the task past its review. `news` is its work as the repository has that now.
 pub(super) fn approve(tx: &Tx, task: &mut Task, news: Option<Work>, by: &Actor) -> Result<()> {
+    authorize(tx, by, Action::Approve, Some(&TaskRef::Id(task.id)))?;
     let checked = task.work.clone();
     if let Some(work) = news {
         if checked.as_ref().is_none_or(|checked| checked.run != work.run) {

@@ -19,6 +19,8 @@ enum Review {
     Because(String),
     /// Not yet: it goes to this profile first.
     ByAgent(String),
+    /// Not yet: it goes back to its worker for a test.
+    AfterProof,
 }
 
 /// Saves the run, its salvage and its work, and moves the task.
@@ -39,6 +41,9 @@ pub(super) fn finish(
         let last_lines =
             || text::last_lines(&ending.salvage.stdout_tail, SUMMARY_LINES, SUMMARY_BYTES);
         run.summary = if run.agent.is_some() { ending.summary.take() } else { last_lines() };
+        if let Some(changes) = &mut run.changes {
+            changes.summary_is_output = run.agent.is_none();
+        }
     }
     tx.save_run(run)?;
 
@@ -68,12 +73,33 @@ fn review_for(task: &Task, run: &Run, ending: &Ending, was_accepted: bool) -> Re
         _ if task.approver() == Some(Approver::Person) => Review::No,
         // It has changed since.
         _ if was_accepted => Review::AsAsked,
+        _ if can_ask_for_proof(task, run) => Review::AfterProof,
         Some(profile) if run.is_supervised() && task.approver() != Some(Approver::Agent) => {
             Review::ByAgent(profile.into())
         }
         _ if run.limits.review => Review::AsAsked,
-        _ => Review::No,
+        _ if run.is_a_persons_verdict() => Review::No,
+        _ if task.can_be_passed_by(task.approver().unwrap_or(Approver::Check)) => Review::No,
+        _ => Review::AsAsked,
     }
+}
+
+/// Only a profile's worker reads a brief, and with no check nothing could be proved.
+fn can_ask_for_proof(task: &Task, run: &Run) -> bool {
+    task.lacks_required_proof()
+        && !task.gate.has_asked_for_proof
+        && task.command.is_none()
+        && matches!(run.kind, RunKind::Worker | RunKind::Check)
+        && task.work.as_ref().is_some_and(|work| work.verified)
+}
+
+/// Returns the payload of its event. The next summary will tell only of the test, so this one is kept.
+fn ask_for_proof(task: &mut Task) -> serde_json::Value {
+    task.gate.has_asked_for_proof = true;
+    let landing = task.landing.get_or_insert_default();
+    landing.first_summary = landing.first_summary.take().or(task.result.clone());
+    let why = task.work.as_ref().and_then(|work| work.proof_detail.as_deref()).unwrap_or_default();
+    json!({"reason": format!("it is unproven, and needs a test: {why}")})
 }
 
 /// Moves the task as the run's outcome asks, and emits that outcome.
@@ -101,6 +127,9 @@ fn move_task(tx: &Tx, task: &mut Task, run: &Run, outcome: Outcome, review: Revi
             } else if let Review::No = review {
                 task.approve(if run.is_supervised() { Approver::Check } else { Approver::Person });
                 Transition::Pass
+            } else if let Review::AfterProof = review {
+                next_event = Some((EventKind::SentBack, ask_for_proof(task)));
+                Transition::SendBack
             } else if let Review::ByAgent(profile) = review {
                 Transition::Submit(profile)
             } else {
@@ -126,6 +155,12 @@ fn move_task(tx: &Tx, task: &mut Task, run: &Run, outcome: Outcome, review: Revi
             let details = json!({"reason": reason, "failures": task.consecutive_failures});
             next_event = Some((EventKind::GaveUp, details));
             Transition::Block(Some(reason))
+        }
+        Next::Escalate(profile) => {
+            let reason = format!("{profile} takes it, after {} failures", run.limits.failure_limit);
+            next_event =
+                Some((EventKind::Escalated, json!({"reason": reason, "profile": profile})));
+            Transition::Retry(None)
         }
         Next::Retry(at) => {
             payload["retry_at"] = json!(at);

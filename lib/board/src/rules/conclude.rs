@@ -50,9 +50,12 @@ pub fn conclude(run: &Run, ending: &Ending) -> Conclusion {
     let (outcome, cause, error) = match (run.request, halt) {
         (Some(Request::Release | Request::Take), _) => halted(run, Cause::Released),
         (_, Some(cause)) if lingered.is_none() => halted(run, *cause),
-        _ => reported(run, &ending.course).unwrap_or_else(|| {
-            exited(*step, exit.as_ref().unwrap_or(&Exit::Lost), &ending.salvage)
-        }),
+        _ => match ending.check_failure() {
+            Some(failure) => failed_check(failure, &ending.salvage),
+            None => reported(run, &ending.course).unwrap_or_else(|| {
+                exited(*step, exit.as_ref().unwrap_or(&Exit::Lost), &ending.salvage)
+            }),
+        },
     };
     if ending.consumed.out_of_memory && outcome.is_failure() && halt.is_none() {
         let limit = run
@@ -208,12 +211,36 @@ pub(super) fn halted(run: &Run, cause: Cause) -> Finding {
         | Cause::MergeConflict
         | Cause::Setup
         | Cause::Unsaved
+        | Cause::Protected
+        | Cause::Hook
         | Cause::BranchMoved
         | Cause::NoCredit
         | Cause::LoggedOut
         | Cause::NoVerdict => (Outcome::Crashed, format!("stopped: {cause}")),
     };
     (outcome, Some(cause), error)
+}
+
+fn failed_check(failure: &CheckFailure, salvage: &Salvage) -> Finding {
+    match failure {
+        CheckFailure::Check(exit) => exited(Step::Verify, exit, salvage),
+        CheckFailure::Setup(exit) => {
+            let (_, cause, error) = exited(Step::Setup, exit, salvage);
+            (Outcome::VerifyFailed, cause, format!("in the check's own checkout, {error}"))
+        }
+        CheckFailure::Rewrote(files) => {
+            let files = text::inert(&text::listed(files, 10));
+            let error = format!(
+                "the check passed only after it or `setup` had changed {files}; commit the files as they should be"
+            );
+            (Outcome::VerifyFailed, None, error)
+        }
+        CheckFailure::Conflict(why) => (Outcome::Blocked, Some(Cause::MergeConflict), why.clone()),
+        CheckFailure::Checkout(why) => {
+            let error = format!("the check's checkout could not be made: {why}");
+            (Outcome::SpawnFailed, Some(Cause::Workspace), error)
+        }
+    }
 }
 
 fn exited(step: Step, exit: &Exit, salvage: &Salvage) -> Finding {
@@ -234,13 +261,11 @@ fn exited(step: Step, exit: &Exit, salvage: &Salvage) -> Finding {
         _ => format!("the {step} {}", how(None)),
     };
     match (step, exit) {
-        (Step::Checkout | Step::Copy, Exit::Code(EXIT_CONFLICT)) => {
-            (Outcome::Blocked, Some(Cause::MergeConflict), said(&salvage.setup_tail))
-        }
         (
             Step::Checkout
             | Step::Copy
             | Step::Merge
+            | Step::NoteSetup
             | Step::Snapshot
             | Step::Commit
             | Step::Publish
@@ -253,9 +278,11 @@ fn exited(step: Step, exit: &Exit, salvage: &Salvage) -> Finding {
             Some(Cause::Setup),
             format!("setup {}", how(last(&salvage.setup_tail, 1))),
         ),
-        (Step::Verify, _) => {
-            (Outcome::VerifyFailed, None, format!("verify {}", how(last(&salvage.verify_tail, 1))))
-        }
+        (Step::Verify, _) => (
+            Outcome::VerifyFailed,
+            None,
+            format!("verify {}", how(failing::in_output(&salvage.verify_tail))),
+        ),
         (Step::Worker, Exit::NotStarted(why)) => (Outcome::SpawnFailed, None, why.clone()),
         (Step::Worker, Exit::Code(0)) => (
             Outcome::ProtocolViolation,

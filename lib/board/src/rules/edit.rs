@@ -65,7 +65,9 @@ pub fn edit(tx: &Tx, name: &TaskRef, spec: Spec, unset: &[Field], by: &Actor) ->
     let fields = new.as_object().into_iter().flatten();
     let changed: Vec<_> =
         fields.filter(|(field, value)| old[field] != **value).map(|(field, _)| field).collect();
-    for field in changed.iter().filter(|field| !["status", "gate"].contains(&field.as_str())) {
+    for field in
+        changed.iter().filter(|field| !["status", "gate", "escalation"].contains(&field.as_str()))
+    {
         authorize(tx, by, Action::EditField(field), Some(name))?;
     }
     if task.body != before.body {
@@ -82,6 +84,7 @@ pub fn edit(tx: &Tx, name: &TaskRef, spec: Spec, unset: &[Field], by: &Actor) ->
 /// A person who edits a demand means it. A run that hands a task on leaves its gate as it was.
 fn settle_gate(before: &Task, task: &mut Task, by: &Actor) {
     let is_handed_on = task.assignee != before.assignee;
+    task.escalation.take_if(|_| is_handed_on);
     if by.run_id().is_some() {
         if is_handed_on && before.branch.is_some() {
             task.gate.inherited = before.gate_to_hand_on();

@@ -42,7 +42,10 @@ pub fn resumable<'a>(run: &Run, agent: Agent, earlier: &[&'a Run]) -> Option<(&'
         _ if earlier[at..].iter().any(|later| later.is_takeover()) => Occasion::HandedBack,
         (_, Some(Cause::NoVerdict)) => Occasion::NoVerdict,
         (Blocked, _) if last.answered => Occasion::Answer,
-        (Completed | VerifyFailed, _) | (Crashed, Some(Cause::MergeConflict)) => Occasion::Feedback,
+        (Completed | VerifyFailed, _)
+        | (Crashed, Some(Cause::MergeConflict | Cause::Protected | Cause::Hook)) => {
+            Occasion::Feedback
+        }
         _ if was_checked_since => Occasion::Feedback,
         (TimedOut | Crashed | RateLimited | Reclaimed, _) if last.verdict.is_none() => {
             Occasion::CutOff

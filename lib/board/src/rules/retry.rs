@@ -1,7 +1,7 @@
 //! Whether a task gets another attempt, and when.
 
 use crate::time::Time;
-use crate::{Cause, Outcome, Request, Result, Run, Task, Tx};
+use crate::{Cause, Outcome, Request, Result, Run, RunKind, Task, Tx};
 use std::time::Duration;
 
 /// Free retries cost the task nothing, so something else must bound them.
@@ -14,6 +14,8 @@ pub enum Next {
     Cancel,
     /// Back to the queue, to start no sooner than this.
     Retry(Option<Time>),
+    /// Back to the queue, for this profile.
+    Escalate(String),
     GiveUp(String),
 }
 
@@ -43,7 +45,9 @@ fn decide(task: &mut Task, run: &Run, outcome: Outcome, is_held_back: bool, now:
             task.free_retries = 0;
             match task.consecutive_failures {
                 _ if run.cause.is_some_and(Cause::is_spending_limit) => Next::GiveUp(error),
-                count if count >= run.limits.failure_limit.get() => Next::GiveUp(error),
+                count if count >= run.limits.failure_limit.get() => {
+                    escalate(task, run).map_or(Next::GiveUp(error), Next::Escalate)
+                }
                 count => Next::Retry(Some(now + wait(run.limits.backoff.0, count, run))),
             }
         }
@@ -77,6 +81,15 @@ fn decide(task: &mut Task, run: &Run, outcome: Outcome, is_held_back: bool, now:
             }
         }
     }
+}
+
+/// The profile that gets the task, with a count of failures of its own.
+fn escalate(task: &mut Task, run: &Run) -> Option<String> {
+    let is_workers = matches!(run.kind, RunKind::Worker | RunKind::Check | RunKind::Plan);
+    let escalation = task.escalation.as_mut().filter(|one| is_workers && !one.has_begun)?;
+    escalation.has_begun = true;
+    task.consecutive_failures = 0;
+    Some(escalation.profile.clone())
 }
 
 /// The `nth` wait in a row: doubled each time, plus up to a quarter so that

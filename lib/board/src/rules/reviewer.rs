@@ -29,6 +29,7 @@ pub(super) fn finish(
         Next::Cancel => return status::change(tx, task, Transition::Cancel(None)),
         _ if outcome == Outcome::ProtocolViolation => Some("the reviewer gave no verdict".into()),
         Next::Retry(at) => return status::change(tx, task, Transition::Retry(at)),
+        Next::Escalate(_) => unreachable!("only a worker's failures escalate"),
         Next::GiveUp(why) => Some(format!("the reviewer gave no verdict: {why}")),
         Next::Block => Some(match &run.error {
             Some(why) => format!("the reviewer gave no verdict: {why}"),
@@ -51,7 +52,7 @@ pub(super) fn finish(
             let is_wanted = run.request == Some(Request::Take);
             let is_asked = task.review.unwrap_or(limits.review) || task.inherited().review;
             task.approve(Approver::Agent);
-            pass(tx, task, run, is_wanted || is_asked)
+            pass(tx, task, run, is_wanted || is_asked || !task.can_be_passed_by(Approver::Agent))
         }
         Some(_) if reviewed.round < limits.max_review_rounds.get() => send_back(tx, task, run),
         Some(_) => {

@@ -247,6 +247,7 @@ fn forget_review(task: &mut Task, transition: &Transition) {
     if matches!(transition, Transition::Reset | Transition::Reopen) {
         task.gate.reviewed = None;
     }
+    task.gate.has_asked_for_proof &= !matches!(transition, Transition::Reopen);
 }
 
 /// Drops what the merge queue knew of the task and no longer holds after `transition`.

@@ -24,14 +24,22 @@ pub fn make_check_if_pending(tx: &Tx, task: &Task, run: &mut Run) -> Result<()> 
 /// A success in a git workspace stands only if its work is saved and merged.
 pub fn examine(task: &Task, run: &Run, ending: &Ending, conclusion: Conclusion) -> Conclusion {
     let is_judged = matches!(conclusion.outcome, Outcome::Completed | Outcome::VerifyFailed);
-    if !is_judged || !run.is_supervised() || task.repo().is_none() || task.is_goal() {
-        return conclusion;
-    }
     let other = |outcome, cause, error: String| Conclusion {
         outcome,
         cause: Some(cause),
         error: Some(error),
     };
+    // Even if the run was cut short after it, or the next would be the check alone.
+    if let Some(objection) = &ending.objection
+        && conclusion.outcome != Outcome::Cancelled
+        && conclude::worker_succeeded(run.verdict, run.limits.finish, &ending.course)
+    {
+        let (cause, error) = explain(objection);
+        return other(Outcome::Crashed, cause, error);
+    }
+    if !is_judged || !run.is_supervised() || task.repo().is_none() || task.is_goal() {
+        return conclusion;
+    }
     if let Some(work) = ending.work.as_ref().filter(|work| !work.conflicts.is_empty()) {
         let files = work.conflicting_paths().join(", ");
         let error =
@@ -59,6 +67,22 @@ pub fn examine(task: &Task, run: &Run, ending: &Ending, conclusion: Conclusion) 
     }
 }
 
+fn explain(objection: &Objection) -> (Cause, String) {
+    match objection {
+        Objection::Protected(paths) => {
+            let paths = text::inert(&text::listed(paths, 10));
+            (Cause::Protected, format!("it changes what `protect` forbids; put back {paths}"))
+        }
+        Objection::Hook(output) => {
+            let output = text::inert(&text::uncoloured(text::tail(output.trim(), 900)));
+            (
+                Cause::Hook,
+                format!("the pre-commit hook refuses what was left uncommitted: {output}"),
+            )
+        }
+    }
+}
+
 /// What the run keeps of its work, once a later one has replaced the task's.
 pub fn changes(ending: &Ending) -> Option<Changes> {
     let work = ending.work.as_ref().map(|work| work.commit.clone());
@@ -82,7 +106,9 @@ pub fn doubt(task: &Task, run: &Run, ending: &Ending) -> Option<String> {
         return Some(format!("its work is not whole: {error}"));
     }
     let must_change = run.limits.require_change.unwrap_or(task.command.is_none());
-    (must_change && work.is_empty()).then(|| "it reported success, but changed nothing".into())
+    let exception = if work.is_empty() { "" } else { " apart from .gitignore" };
+    (must_change && task.has_changed_nothing())
+        .then(|| format!("it reported success, but changed nothing{exception}"))
 }
 
 /// Gives the task what a closed run left, and notes whether only its check remains.
@@ -93,8 +119,13 @@ pub fn absorb(task: &mut Task, run: &Run, ending: &Ending) {
         let was_uncommitted =
             task.work.as_ref().is_some_and(|old| old.commit == work.commit && old.uncommitted);
         let uncommitted = work.uncommitted || was_uncommitted;
-        task.work = Some(Work { run: run.id, verified, uncommitted, ..work.clone() });
-        task.gate.approval = task.gate.approval.take().and_then(|old| carried(old, work));
+        let Checked { proof, proof_detail, flags, .. } =
+            if verified { ending.checked.clone() } else { Checked::default() };
+        let flags = Flag::gather(flags.into_iter().chain(work.flags.clone()));
+        let work =
+            Work { run: run.id, verified, uncommitted, proof, proof_detail, flags, ..work.clone() };
+        task.gate.approval = task.gate.approval.take().and_then(|old| carried(old, &work));
+        task.work = Some(work);
     }
     task.gate.turn = still_needs_check(task, run, ending).then_some(Turn::Check);
 }

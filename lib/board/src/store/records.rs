@@ -49,7 +49,7 @@ macro_rules! task_record {
             title, consecutive_failures, free_retries, added_by, followup_depth, delegated,
             created_at, updated_at, archived_at, last_host, reason, result, skills, queued_on, work,
             gate, landing, landed, sandbox, unread_comments, question, plan,
-            goal, held, after, kept_env $(, $name)*;
+            goal, held, after, kept_env, escalation $(, $name)*;
             apart: parents, body; derived: pending_review);
     };
 }

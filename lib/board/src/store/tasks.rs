@@ -291,6 +291,7 @@ impl Tx<'_> {
                 "stack",
                 "reviewer",
                 "gate",
+                "escalation",
                 "pending_review",
                 "updated_at",
             ]

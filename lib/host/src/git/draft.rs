@@ -8,6 +8,7 @@ use kb_board::{TaskId, text};
 use kb_git::command::stdout;
 use kb_git::files::{self, Files, Reading, SubmoduleCommit};
 use kb_git::submodules::Submodule;
+use kb_git::{Edit, Edits};
 use std::fs;
 use std::path::{Path, PathBuf};
 use tempfile::TempDir;
@@ -23,6 +24,8 @@ pub struct Draft {
     spare: Option<(Git, TempDir)>,
     pub head: String,
     pub(super) files: Files,
+    /// Those files, less what `setup` has written.
+    tree: String,
 }
 
 impl Draft {
@@ -64,7 +67,8 @@ impl Draft {
             never: &record.copied,
             budget: record.max_snapshot,
         })?;
-        Ok(Self { record, path: path.into(), repo, own, spare, head, files })
+        let tree = without_setups_files(git, &record, &head, &files.tree)?;
+        Ok(Self { record, path: path.into(), repo, own, spare, head, files, tree })
     }
 
     /// The repository that has its objects.
@@ -73,7 +77,7 @@ impl Draft {
     }
 
     pub fn tree(&self) -> &str {
-        &self.files.tree
+        &self.tree
     }
 
     /// Whether the task's branch lacks anything: uncommitted work, or commits
@@ -82,7 +86,7 @@ impl Draft {
         let git = self.git();
         let is_on_branch =
             git.contains(&format!("refs/heads/{}", self.record.branch), &self.head)?;
-        Ok(!is_on_branch || git.tree_of(&self.head)? != self.files.tree)
+        Ok(!is_on_branch || git.tree_of(&self.head)? != self.tree)
     }
 
     /// What could not be read into the tree, and why.
@@ -127,17 +131,17 @@ impl Draft {
                 parents.push(other);
             }
         }
-        if parents.len() == 1 && git.tree_of(&self.head)? == self.files.tree {
+        if parents.len() == 1 && git.tree_of(&self.head)? == self.tree {
             return Ok(self.head.clone());
         }
-        let shape = format!("{} {}", self.files.tree, parents.join(" "));
+        let shape = format!("{} {}", self.tree, parents.join(" "));
         let shape_of = |commit: &str| {
             git.run(["rev-list", "-1", "--no-commit-header", "--format=%T %P", commit, "--"])
         };
         match known.filter(|known| shape_of(known).is_ok_and(|known| known == shape)) {
             Some(known) => Ok(known.into()),
             None => git.commit_tree(
-                &self.files.tree,
+                &self.tree,
                 &parents.iter().map(String::as_str).collect::<Vec<_>>(),
                 message,
             ),
@@ -208,4 +212,23 @@ fn has_copies(git: &Git, record: &Record, head: &str) -> Result<bool> {
     let mut ask =
         git.command(["--literal-pathspecs", "rev-list", "-1", "--full-history", &range, "--"]);
     Ok(!stdout(ask.args(&record.copied).output()?)?.is_empty())
+}
+
+/// `tree`, with each file that is still as `setup` left it put back.
+fn without_setups_files(git: &Git, known: &Record, head: &str, tree: &str) -> Result<String> {
+    if known.by_setup.is_empty() {
+        return Ok(tree.into());
+    }
+    let (uncommitted, whole) = (git.differences(head, tree)?, git.differences(&known.base, tree)?);
+    let mut edits = Edits::new();
+    for (path, written) in &known.by_setup {
+        let path = PathBuf::from(path);
+        // What `setup` has made of the worker's own change may be needed, so the worker can commit that.
+        let difference =
+            uncommitted.get(&path).or(whole.get(&path).filter(|_| written.is_from_base));
+        if let Some(difference) = difference.filter(|difference| difference.new == written.entry) {
+            edits.insert(path, Edit::Entry(difference.old.clone()));
+        }
+    }
+    if edits.is_empty() { Ok(tree.into()) } else { git.edited(tree, &edits) }
 }

@@ -10,6 +10,7 @@ mod confinement;
 mod copied;
 mod disposable;
 mod draft;
+mod evidence;
 mod ignored;
 mod keep;
 mod landing;
@@ -18,9 +19,11 @@ mod moving;
 mod old_worktree;
 mod power_cut;
 mod record;
+mod set_up;
 mod snapshot;
 mod target;
 mod throwaway;
+mod warm;
 mod work;
 
 use kb_git::submodules;
@@ -34,10 +37,11 @@ pub use kb_git::{
     BadInput, Git, REPOSITORY_VARIABLES, check_branch_name, directories, is_same_repository,
     place_of,
 };
-pub use landing::{Landing, Submission, foresee, has_dropped};
+pub use landing::{HookCheckout, Landing, Submission, foresee, has_dropped};
 pub use old_worktree::convert_old_worktree;
 pub use record::{Record, record};
 pub use snapshot::Snapshot;
 pub use target::check_target;
 pub use throwaway::{Original, ThrowawayCopy};
+pub use warm::{IdleCheckout, Setup, Use, WarmCheckout, WarmCheckouts};
 pub use work::{added_tip, with_added_commits};

@@ -5,6 +5,7 @@ use super::confinement::Confinement;
 use crate::JsonFile;
 use kb_board::{Change, Conflict, RunId};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -38,6 +39,10 @@ pub struct Record {
     pub computed_from: Option<Change>,
     /// What came from `copy`, and so never enters a commit.
     pub copied: Vec<PathBuf>,
+    /// The tree that it had before a `setup` whose files are not noted yet.
+    pub(super) before_setup: Option<String>,
+    #[serde(default)]
+    pub(super) by_setup: BTreeMap<String, Written>,
     pub max_snapshot: Option<u64>,
     /// The refs in the repository that hold what a clone borrows.
     pub borrowed: Vec<String>,
@@ -47,6 +52,14 @@ pub struct Record {
     /// The first workspace that [`Record::git`] was asked for, and the sandbox of its commands.
     #[serde(skip)]
     pub(super) sandbox: Arc<OnceLock<(PathBuf, Confinement)>>,
+}
+
+/// A file that `setup` has written or removed, and that git does not ignore.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Written {
+    pub entry: Option<kb_git::Entry>,
+    /// No worker had changed anything yet.
+    pub is_from_base: bool,
 }
 
 /// What a workspace is to hold.

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::Beneath;
 use anyhow::{Context, Result};
-use kb_board::{BuiltOn, Changes, Commit, Task, Unpublished, Work, text};
+use kb_board::{BuiltOn, Changes, Commit, Objection, Task, Unpublished, Work, text};
 use kb_git::LISTED;
 use kb_git::command::stdout;
 use serde::{Deserialize, Serialize};
@@ -24,6 +24,7 @@ pub struct Snapshot {
     /// What went wrong, whether or not there is work.
     pub error: Option<String>,
     pub unpublished: Option<Unpublished>,
+    pub objection: Option<Objection>,
 }
 
 impl Snapshot {
@@ -125,11 +126,12 @@ impl Checkout {
         let error = draft.left_out().or(unsent);
         let side_error = draft.keep_side_work(self.task).err().map(|why| format!("{why:#}"));
         snapshot.error = error.clone().or(side_error);
-        snapshot.work = Some(Work {
+        let mut work = Work {
             repo: self.repo.clone(),
             branch: self.branch.clone(),
             files: repo.changed_files(&base, &commit)?,
             diffstat: repo.short_stat(&base, &commit)?,
+            lines: repo.changed_lines(&base, &commit)?,
             uncommitted: commit != *head,
             left_out: draft
                 .files
@@ -147,7 +149,14 @@ impl Checkout {
             branch_commit,
             error,
             ..Work::default()
-        });
+        };
+        match self.examine(repo, record, &mut work) {
+            Ok(objection) => snapshot.objection = objection,
+            Err(why) => {
+                _ = work.error.get_or_insert(format!("it could not be read for flags: {why:#}"))
+            }
+        }
+        snapshot.work = Some(work);
         Ok(snapshot)
     }
 
@@ -193,6 +202,9 @@ impl Checkout {
             path: path.into(),
             branch: old.branch.clone(),
             target: task.planned_target(),
+            first_base: old.first_base.clone(),
+            commands: task.demands().commands().cloned().collect(),
+            evidence: task.demands().evidence,
             last: Some(LastAttempt { head: old.commit.clone(), ..LastAttempt::default() }),
             ..Self::default()
         };
@@ -204,8 +216,14 @@ impl Checkout {
         Ok(Some(Work { run: old.run, branch_commit, built_on: old.built_on.clone(), ..new }))
     }
 
-    /// Leaves a clone on its branch at `commit`, with nothing uncommitted, for the check.
-    pub fn commit_leftovers(&self, commit: &str) -> Result<()> {
+    /// Leaves a clone on its branch at the work, with nothing uncommitted, unless that is refused.
+    /// If the clone has a pre-commit hook, `passes_hook` is called with the leftovers staged.
+    pub fn commit_leftovers(
+        &self,
+        work: &Work,
+        passes_hook: impl FnOnce() -> Result<bool>,
+    ) -> Result<()> {
+        let commit = &*work.commit;
         let file = record(&self.path);
         let mut record = file.read()?.context("the workspace has no record")?;
         record.prepare(&self.path);
@@ -215,6 +233,15 @@ impl Checkout {
             None => clone::create(&repo, &self.path, self.task, &mut record, commit)?,
         };
         super::locks::clear_in_clone(&clone::git_dir(&self.path)?, &self.branch);
+        let has_hook =
+            || anyhow::Ok(record.git_with_hooks(&self.path).hook("pre-commit")?.is_some());
+        if work.uncommitted && has_hook()? && own.tree_of("HEAD").ok() != own.tree_of(commit).ok() {
+            own.run(["read-tree", "--reset", commit])?;
+            own.output(["update-index", "-q", "--refresh"])?;
+            if !passes_hook()? {
+                return own.run(["reset", "--quiet", "HEAD", "--"]).map(drop);
+            }
+        }
         self.put_on_branch(&own, commit)?;
         submodules::follow(&own, commit)?;
         file.write_synced(&Record { resumed_at: commit.into(), ..record })
@@ -250,6 +277,7 @@ fn changes(draft: &Draft, base: &str, head: &str, work: &str) -> Result<Changes>
     let commits = log.lines().filter_map(|line| line.split_once(' '));
     Ok(Changes {
         work: None,
+        summary_is_output: false,
         branch: record.branch.clone(),
         base: base.into(),
         head: head.into(),

@@ -1,4 +1,4 @@
-//! The workspace of a run whose changes are thrown away: a reviewer's, a planner's or a goal's check.
+//! The workspace of a run whose changes are thrown away: a reviewer's or a planner's.
 
 use super::disposable::Disposable;
 use super::{Checkout, Git, record};
@@ -27,12 +27,8 @@ pub enum Original {
         commit: String,
         patch: PathBuf,
     },
-    /// What a task would start from: its base, merged with its parents' work.
-    Start {
-        checkout: Checkout,
-        /// Whether it fails if that work conflicts.
-        needs_all: bool,
-    },
+    /// What a task would start from: its base, merged with its parents' work, with any markers.
+    Start(Checkout),
 }
 
 impl ThrowawayCopy {
@@ -42,7 +38,7 @@ impl ThrowawayCopy {
         private_dir(self.path.parent().unwrap_or(&self.path))?;
         let checkout = match &self.of {
             Original::Folder(folder) => return copy(&Git::at(folder), folder, &self.path),
-            Original::Work { checkout, .. } | Original::Start { checkout, .. } => checkout,
+            Original::Work { checkout, .. } | Original::Start(checkout) => checkout,
         };
         let repo = Git::repository(&checkout.repo)?;
         checkout.bundles.iter().try_for_each(|bundle| repo.unbundle(bundle))?;
@@ -51,17 +47,12 @@ impl ThrowawayCopy {
                 checked(repo.readable_patch(base, commit).stdout(File::create(patch)?).output()?)?;
                 commit.clone()
             }
-            original => {
-                let footing = checkout.first_footing(&repo)?;
-                if matches!(original, Original::Start { needs_all: true, .. }) {
-                    footing.refuse_conflicts()?;
-                }
-                footing.base
-            }
+            _ => checkout.first_footing(&repo)?.base,
         };
         let Checkout { branch, copy, is_sandboxed, .. } = checkout;
         Disposable { repo: &repo, path: &self.path, branch, copy, is_sandboxed: *is_sandboxed }
-            .show(&commit)
+            .make(&commit)
+            .map(drop)
     }
 
     pub fn discard(path: &Path) -> Result<()> {

@@ -10,7 +10,7 @@ use procfs::process::{LimitValue, Process};
 use std::collections::{HashMap, HashSet};
 
 pub struct Tree {
-    mark: Mark,
+    mark: Option<Mark>,
     /// No process that started before this tick can be the run's.
     since: u64,
     known: HashSet<ProcessId>,
@@ -40,7 +40,21 @@ struct Seen {
 
 impl Tree {
     pub fn new(mark: Mark, since: u64, known: Option<ProcessId>) -> Self {
-        Self { mark, since, known: known.into_iter().collect(), root: None, groups: Vec::new() }
+        Self {
+            mark: Some(mark),
+            since,
+            known: known.into_iter().collect(),
+            root: None,
+            groups: Vec::new(),
+        }
+    }
+
+    /// Only what descends from this process, which must be a subreaper.
+    pub fn of_this_process() -> procfs::ProcResult<Self> {
+        let since = ProcessId::own()?.started;
+        let nothing =
+            Self { mark: None, since, known: HashSet::new(), root: None, groups: Vec::new() };
+        Ok(nothing.below_this_process())
     }
 
     pub fn with_groups(self, groups: &[Group]) -> Self {
@@ -116,7 +130,7 @@ impl Tree {
             return Err(procfs::ProcError::NotFound(None));
         }
         let limit = process.limits()?.max_file_locks.soft_limit;
-        let is_marked = matches!(limit, LimitValue::Value(value) if value == self.mark.0)
+        let is_marked = matches!(limit, LimitValue::Value(value) if Some(Mark(value)) == self.mark)
             || self.groups.iter().any(|group| group.holds(&process));
         Ok(Some(Seen { id: (&stat).into(), parent: stat.ppid, is_marked }))
     }

@@ -3,8 +3,10 @@
 //! It is settled before the run starts, so that a new supervisor can carry on
 //! with no board and no config.
 
+mod check;
 mod step;
 
+pub use check::{Check, Subject};
 pub use step::{Condition, PlannedStep, Program};
 
 use crate::git::{Checkout, Landing, ThrowawayCopy};
@@ -33,6 +35,7 @@ pub struct Plan {
     pub steps: Vec<PlannedStep>,
     pub checkout: Option<Checkout>,
     pub landing: Option<Landing>,
+    pub check: Option<Check>,
     pub copy: Option<ThrowawayCopy>,
     pub sandbox: Option<crate::sandbox::Sandbox>,
     pub agent: Option<AgentPlan>,
@@ -114,6 +117,7 @@ impl Plan {
             steps: vec![PlannedStep::lost(step)],
             checkout: None,
             landing: None,
+            check: None,
             sandbox: None,
             agent: run.agent.map(|agent| AgentPlan {
                 agent,
@@ -141,6 +145,20 @@ impl Plan {
         let mut json = serde_json::to_value(&self)?;
         replace_folder(&mut json, Path::new(old), board);
         serde_json::from_value(json)
+    }
+
+    /// What the run is handed: this process's secrets, and those among the plan's variables.
+    pub fn secrets(&self) -> kb_evidence::Secrets {
+        let of_task = self
+            .checkout
+            .as_ref()
+            .map_or_else(kb_evidence::Secrets::of_environment, Checkout::secrets);
+        let is_given = |(name, _): &(String, String)| {
+            self.checkout.iter().any(|own| own.variables.contains(name))
+        };
+        of_task
+            .with_named(self.env.clone())
+            .with_given(self.env.clone().into_iter().filter(is_given).collect::<Vec<_>>())
     }
 
     pub fn has(&self, name: Step) -> bool {

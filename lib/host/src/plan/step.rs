@@ -71,8 +71,18 @@ impl PlannedStep {
         Self { stdin, is_repeatable: false, ..step }
     }
 
+    pub fn note_setup() -> Self {
+        Self::bookkeeping(Step::NoteSetup, Job::NoteSetup, Condition::Always)
+    }
+
+    /// The check of a workspace that is no clone, where its files are.
     pub fn verify(command: &Argv) -> Self {
-        let step = Self::new(Step::Verify, command.into(), [Stream::Verify; 2]);
+        Self { program: command.into(), ..Self::check() }
+    }
+
+    /// The check of a commit, in a checkout of its own.
+    pub fn check() -> Self {
+        let step = Self::new(Step::Verify, Program::Job(Job::Check), [Stream::Verify; 2]);
         Self { condition: Condition::WorkerSucceeded, ..step }
     }
 
@@ -111,14 +121,10 @@ impl PlannedStep {
         Self::new(Step::Merge, Program::Job(Job::Merge), [Stream::Setup; 2])
     }
 
-    /// It is skipped if `passed` exists, and passes at once with no `command`.
-    pub fn landing_check(command: Option<&Argv>, passed: PathBuf) -> Self {
-        let step = Self::new(
-            Step::Verify,
-            command.map_or(Program::Nothing, Into::into),
-            [Stream::Verify; 2],
-        );
-        Self { done_mark: Some(passed), ..step }
+    /// It is skipped if `passed` exists, and passes at once with no check.
+    pub fn landing_check(has_check: bool, passed: PathBuf) -> Self {
+        let program = if has_check { Program::Job(Job::Check) } else { Program::Nothing };
+        Self { done_mark: Some(passed), ..Self::new(Step::Verify, program, [Stream::Verify; 2]) }
     }
 
     pub fn land() -> Self {
@@ -139,6 +145,7 @@ impl PlannedStep {
             Step::Merge => Self::merge(),
             Step::Land => Self::land(),
             Step::Discard => Self::discard(),
+            Step::NoteSetup => Self::note_setup(),
             Step::Snapshot => Self::snapshot(),
             Step::Commit => Self::commit(),
             Step::Publish => Self::publish(true),

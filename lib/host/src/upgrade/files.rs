@@ -25,7 +25,19 @@ pub fn carry_forward(home: &Home, board: &mut Board) -> Result<()> {
     for folder in ["worktrees", "copies", "landing"] {
         entries(&home.dir.join(folder))?.into_iter().try_for_each(carry_record)?;
     }
-    Ok(())
+    entries(&home.landing())?.into_iter().try_for_each(remove_landing_workspace)
+}
+
+/// A merge queue had a clone of its own, which held nobody's work.
+fn remove_landing_workspace(path: PathBuf) -> Result<()> {
+    if !path.is_dir() {
+        return Ok(());
+    }
+    if let Some(known) = crate::git::record(&path).read()? {
+        known.release()?;
+    }
+    let beside = ["json", "setup", "passed"].map(|end| path.with_extension(end));
+    beside.iter().chain([&path]).try_for_each(|path| crate::remove_whole(path))
 }
 
 fn entries(folder: &Path) -> Result<Vec<PathBuf>> {

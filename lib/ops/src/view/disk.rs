@@ -57,7 +57,7 @@ impl Usage {
                 }
                 "runs" => "logs",
                 "attachments" => "attachments",
-                "landing" => "landing",
+                "checks" => "checks",
                 "sandbox" => "sandboxes",
                 name if name.starts_with("board.db") => "database",
                 _ => "other",

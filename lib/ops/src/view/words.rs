@@ -48,7 +48,11 @@ pub fn detail(task: &Task) -> String {
         (Status::Todo | Status::Ready, ..) if task.awaits_check() => "waits for its check".into(),
         (Status::Landing, ..) => task.reason.clone().or(landing(task)).unwrap_or_default(),
         _ => {
-            let notes = landing(task).into_iter().chain(review(task)).chain(caveats(task));
+            let notes = evidence(task)
+                .into_iter()
+                .chain(landing(task))
+                .chain(review(task))
+                .chain(caveats(task));
             let notes = notes.map(|note| format!("[{note}]"));
             let said = task.reason.clone().or(task.result.clone());
             notes.chain(said).chain(options(task.options())).collect::<Vec<_>>().join(" ")
@@ -110,6 +114,14 @@ pub fn holds_up(tx: &Tx, task: &Task) -> Result<Vec<TaskId>> {
     } else {
         Ok(Vec::new())
     }
+}
+
+/// For a change in review: the kinds of its flags, and its proof.
+fn evidence(task: &Task) -> Option<String> {
+    let work = task.work.as_ref().filter(|_| task.status == Status::Review)?;
+    let proof = work.proof.filter(|_| !task.has_changed_nothing()).map(|proof| proof.as_str());
+    let words = Vec::from_iter(work.flags.iter().map(|flag| flag.kind.as_str()).chain(proof));
+    (!words.is_empty()).then(|| words.join(", "))
 }
 
 /// What its reviewer made of it last.

@@ -15,6 +15,10 @@ pub fn plan(
 ) -> Option<Checkout> {
     let Facts { task, run, .. } = facts;
     let landing = task.landing.clone().unwrap_or_default();
+    let mut demands = task.demands();
+    if run.is_takeover() {
+        demands.evidence.protect = Default::default();
+    }
     Some(Checkout {
         task: task.id,
         title: task.title.clone(),
@@ -22,7 +26,7 @@ pub fn plan(
         repo: task.repo()?.into(),
         path: path.into(),
         branch: task.branch.clone().or(task.is_goal().then(|| format!("kb/goal-{}", task.id)))?,
-        base: task.base.clone(),
+        base: task.base.clone().or(task.queued_on.clone().filter(|_| task.is_goal())),
         queued_on: task.queued_on.clone(),
         ancestors: ancestors(facts),
         last: last_attempt(facts),
@@ -34,6 +38,11 @@ pub fn plan(
         setback: landing.setback.map(|Setback { target, commit, .. }| OnTarget { target, commit }),
         earlier: landing.earlier,
         is_sandboxed: run.sandbox.is_some(),
+        has_setup: profile.setup.is_some() && run.kind != RunKind::Check,
+        first_base: task.work.as_ref().and_then(|work| work.first_base.clone()),
+        commands: demands.commands().chain(&profile.setup).cloned().collect(),
+        evidence: demands.evidence,
+        variables: Vec::new(),
     })
 }
 
@@ -49,11 +58,7 @@ pub fn copy(
     let path = home.copy(task.id);
     let checkout = plan(facts, profile, &path, bundles.into());
     let of = match (checkout, task.work.clone()) {
-        (Some(mut checkout), _) if task.is_goal() => {
-            checkout.base = checkout.base.or(checkout.queued_on.clone());
-            // A planner is shown the markers of work that conflicts, and the check fails on it.
-            Original::Start { checkout, needs_all: run.kind != RunKind::Plan }
-        }
+        (Some(checkout), _) if run.kind == RunKind::Plan => Original::Start(checkout),
         _ if !run.is_review() => return None,
         (Some(checkout), Some(Work { base, commit, .. })) => {
             Original::Work { checkout, base, commit, patch: home.run_dir(run.id).patch() }

@@ -1,12 +1,13 @@
-//! The plan of a landing run: merge, `setup`, the check, and the move of the target.
+//! The plan of a landing run: the merge, the check, and the move of the target.
 
+use super::check;
 use super::environment::environment;
 use anyhow::Result;
-use kb_board::{Batch, Board, Member, Tx, text};
+use kb_board::{Batch, Board, Member, Tx};
 use kb_config::Config;
+use kb_host::Home;
 use kb_host::git::{Landing, Submission};
-use kb_host::plan::{Plan, PlannedStep};
-use kb_host::{Home, setup_mark};
+use kb_host::plan::{Plan, PlannedStep, Subject};
 use kb_prompts::facts::Facts;
 
 pub fn plan(
@@ -23,7 +24,16 @@ pub fn plan(
     let read_member = |tx: &Tx, member: &Member| {
         let task = tx.task(member.task)?;
         let source = task.work.as_ref().map(|work| tx.run(work.run)).transpose()?.flatten();
-        Ok((Submission::of(tx, &task, member.method, &batch.settings)?, source))
+        Ok((
+            Submission::of(
+                tx,
+                &task,
+                member.method,
+                &batch.settings,
+                &home.secrets(Some(config), Some(&task)),
+            )?,
+            source,
+        ))
     };
     let (members, state, is_shared) = board.read(|tx| {
         let members: kb_board::Result<Vec<_>> =
@@ -36,12 +46,8 @@ pub fn plan(
         bundles.extend(home.fetch_bundle(board, source, dir.path())?);
     }
 
-    // Profiles that prepare a workspace alike share one.
-    let workspace = home.landing().join(text::digest(&(
-        batch.queue(),
-        profile.policy().preparation,
-        &run.sandbox,
-    )));
+    // Its commands are told the check's checkout instead.
+    let workspace = home.landing();
     let mut env = environment(home, profile, facts, &workspace)?;
     env.remove("KB_BRIEF");
     env.remove("KB_CHECKPOINT");
@@ -52,11 +58,10 @@ pub fn plan(
         merged.iter().map(ToString::to_string).collect::<Vec<_>>().join(","),
     );
 
-    let setup = profile.setup.as_ref().filter(|_| batch.check.is_some());
+    let place = check::Place { repo: &batch.repo, branch: &batch.target.branch };
     let steps = [
         Some(PlannedStep::merge()),
-        setup.map(|command| PlannedStep::setup(command, setup_mark::of(&workspace))),
-        Some(PlannedStep::landing_check(batch.check.as_ref(), dir.passed_mark())),
+        Some(PlannedStep::landing_check(batch.check.is_some(), dir.passed_mark())),
         batch.baseline.is_none().then(PlannedStep::land),
     ];
     let is_elsewhere = |(host, _): &(String, String)| {
@@ -71,13 +76,19 @@ pub fn plan(
         steps: steps.into_iter().flatten().collect(),
         landing: Some(Landing {
             batch: batch.clone(),
-            workspace: workspace.clone(),
-            copy: profile.copy.iter().map(Into::into).collect(),
-            is_sandboxed: run.sandbox.is_some(),
+            folder: home.landing(),
             moved_elsewhere: state.last_move.filter(is_elsewhere).map(|(_, commit)| commit),
             submissions,
             bundles,
         }),
+        check: Some(check::plan(
+            Subject::Landing,
+            place,
+            batch.check.clone(),
+            profile,
+            run,
+            &Default::default(),
+        )),
         rules: profile.rules.clone(),
         rate_limit_pattern: None,
         checkout: None,

@@ -1,6 +1,7 @@
 //! Turns each claim into a supervised run.
 
 mod agent;
+mod check;
 mod checkout;
 mod environment;
 mod landing;

@@ -2,12 +2,13 @@
 //! its environment. An `Error::Invalid` from here is the task's own fault.
 
 use super::environment::environment;
-use super::{agent, checkout};
+use super::{agent, check, checkout};
 use anyhow::{Context, Result};
 use kb_agents::template::{Template, Values};
 use kb_board::{RunKind, invalid};
 use kb_config::{Config, Stdin};
-use kb_host::plan::{Plan, PlannedStep};
+use kb_host::git::Checkout;
+use kb_host::plan::{Check, Plan, PlannedStep, Subject};
 use kb_host::{Home, setup_mark};
 use kb_prompts::{brief, facts::Facts};
 use std::path::PathBuf;
@@ -93,13 +94,26 @@ pub fn plan(home: &Home, config: &Config, facts: &Facts, bundles: Vec<PathBuf>) 
     if agent.is_some() || (run.is_takeover() && profile.agent.is_some() && task.command.is_none()) {
         agent::equip(home, profile, facts, &mut env, &mut values)?;
     }
+    let variables = home.variables_of(task)?;
     let checkout = checkout::plan(facts, profile, &workspace, bundles).filter(|_| copy.is_none());
+    let checkout = checkout
+        .map(|own| Checkout { variables: variables.given.keys().cloned().collect(), ..own });
+    let check = checkout.as_ref().filter(|_| verify.is_some()).map(|own| {
+        let of = if task.is_goal() { Subject::Goal(own.clone().into()) } else { Subject::Work };
+        let place = check::Place { repo: &own.repo, branch: &own.branch };
+        let is_trusted = task.added_by.is_none() || task.verify.is_none();
+        Check { is_trusted, ..check::plan(of, place, verify.clone(), profile, run, &variables) }
+    });
+    // No worker follows, and the check has a checkout of its own.
+    let setup = setup.filter(|_| !(is_check && checkout.is_some()));
+    let checkout = checkout.filter(|_| !task.is_goal());
     let has_clone = checkout.is_some();
     let stdin = (profile.stdin == Stdin::Brief).then_some(brief);
     let steps = [
         has_clone.then(PlannedStep::checkout),
         copy.is_some().then(PlannedStep::copy),
-        setup.map(|command| PlannedStep::setup(&command, setup_mark)),
+        setup.as_ref().map(|command| PlannedStep::setup(command, setup_mark)),
+        (has_clone && setup.is_some()).then(PlannedStep::note_setup),
         Some(match run.kind {
             RunKind::Check => PlannedStep::finished_worker(),
             RunKind::Takeover => PlannedStep::stand_in(),
@@ -107,7 +121,7 @@ pub fn plan(home: &Home, config: &Config, facts: &Facts, bundles: Vec<PathBuf>) 
         }),
         has_clone.then(PlannedStep::snapshot),
         has_clone.then(PlannedStep::commit),
-        verify.as_ref().map(PlannedStep::verify),
+        check.as_ref().map(|_| PlannedStep::check()).or(verify.as_ref().map(PlannedStep::verify)),
         has_clone.then(|| PlannedStep::publish(verify.is_some())),
         copy.is_some().then(PlannedStep::discard),
     ];
@@ -127,6 +141,7 @@ pub fn plan(home: &Home, config: &Config, facts: &Facts, bundles: Vec<PathBuf>) 
         workspace,
         env,
         checkout,
+        check,
         copy,
         agent,
     })

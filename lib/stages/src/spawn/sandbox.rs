@@ -25,12 +25,8 @@ pub fn confine(home: &Home, config: &Config, facts: &Facts, mut plan: Plan) -> R
         step.wrap(&wrapper(home, run.id, is_profiles_worker)?);
     }
 
-    // A check that could change the settings there would decide those that follow.
-    let readable = if run.is_landing() {
-        vec![plan.workspace.join(".git")]
-    } else {
-        named_by_brief(home, profile, facts)?
-    };
+    let readable =
+        if run.is_landing() { Vec::new() } else { named_by_brief(home, profile, facts)? };
     plan.sandbox = Some(Sandbox {
         caches: Some(Sandbox::caches_of(home, run.profile.as_deref(), &confinement)),
         state: Some(home.agent_state_of(run)),
@@ -44,12 +40,7 @@ pub fn confine(home: &Home, config: &Config, facts: &Facts, mut plan: Plan) -> R
 
 /// The words that confine a command as a step of the run.
 pub fn wrapper(home: &Home, run: RunId, with_needs: bool) -> Result<Vec<String>> {
-    let program = launch::tools_dir()?.join("kb-sandbox").display().to_string();
-    let mut words =
-        vec![program, format!("--board={}", home.path().display()), format!("--run={run}")];
-    words.extend(with_needs.then(|| "--with-needs".into()));
-    words.push("--".into());
-    Ok(words)
+    launch::sandbox(home, run, with_needs.then(|| "--with-needs".into()))
 }
 
 pub(super) fn named_by_brief(

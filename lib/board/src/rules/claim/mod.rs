@@ -235,6 +235,13 @@ fn settle(task: &mut Task, profile: &ProfilePolicy) {
     if task.repo().is_some() && task.land.is_none() {
         task.land.clone_from(&profile.landing.land);
     }
+    if task.escalated_to().is_none() {
+        let stronger = profile
+            .escalate
+            .clone()
+            .filter(|name| task.command.is_none() && Some(name) != task.assignee.as_ref());
+        task.escalation = stronger.map(|profile| Escalation { profile, has_begun: false });
+    }
     // A goal has no work of its own, and its tasks have profiles of theirs.
     if task.is_goal() {
         return;

@@ -79,7 +79,26 @@ impl<'a> Slots<'a> {
             ));
         }
         self.is_unpaused(Pause::BOARD)?;
-        let fallback = self.fallback_for(task, own)?;
+        let stronger =
+            task.escalated_to().and_then(|name| self.policy.profiles.get_key_value(name));
+        let Some((name, profile)) = stronger else {
+            let fallback = self.fallback_for(task, task.assignee.as_deref(), own)?;
+            return self.seat(task, own, fallback);
+        };
+        let seat = self
+            .fallback_for(task, Some(name), profile)
+            .and_then(|fallback| self.seat(task, own, fallback.or(Some(name))));
+        // What holds that profile back says nothing of the assignee's other tasks.
+        seat.map_err(|skip| Skip { reach: Reach::None, ..skip })
+    }
+
+    /// `fallback` is the profile that takes the task in the place of `own`.
+    fn seat(
+        &mut self,
+        task: &Task,
+        own: &'a ProfilePolicy,
+        fallback: Option<&'a str>,
+    ) -> std::result::Result<Seat<'a>, Skip> {
         let name = fallback.or(task.assignee.as_deref());
         let seated = match fallback {
             Some(name) => Cow::Owned(self.policy.profiles[name].in_place_of(own)),
@@ -158,9 +177,10 @@ impl<'a> Slots<'a> {
     fn fallback_for(
         &self,
         task: &Task,
+        assignee: Option<&str>,
         own: &'a ProfilePolicy,
     ) -> std::result::Result<Option<&'a str>, Skip> {
-        let Some(assignee) = task.assignee.as_deref() else { return Ok(None) };
+        let Some(assignee) = assignee else { return Ok(None) };
         let Err(mut skip) = self.is_available(assignee, own) else { return Ok(None) };
         if !self.pause(assignee).is_some_and(Pause::is_for_outage) {
             return Err(skip);

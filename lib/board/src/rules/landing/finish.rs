@@ -72,14 +72,18 @@ pub fn finish(tx: &Tx, run: &mut Run, ending: Ending) -> Result<()> {
 
 fn check_of(batch: &Batch, ending: &Ending) -> Check {
     let Course { step, exit, halt, .. } = &ending.course;
-    // A task can break `setup`. If the target alone does, the network is the likelier cause.
-    let runs_the_code = *step == Step::Verify || (*step == Step::Setup && batch.baseline.is_none());
+    let (runs_the_code, exit) = match ending.check_failure() {
+        Some(CheckFailure::Check(exit)) => (true, Some(exit)),
+        // A task can break `setup`. If the target alone does, the network is the likelier cause.
+        Some(CheckFailure::Setup(exit)) => (batch.baseline.is_none(), Some(exit)),
+        Some(CheckFailure::Checkout(_)) => (false, None),
+        _ => (*step == Step::Verify, exit.as_ref()),
+    };
     match (halt, exit) {
         _ if !runs_the_code || ending.merged.is_none() => Check::Undecided,
         (Some(cause), _) if cause.is_time_limit() || *cause == Cause::MaxOutput => Check::Failed,
         (Some(_), _) | (_, None | Some(Exit::Lost)) => Check::Undecided,
-        (_, Some(Exit::Code(0))) if *step == Step::Verify => Check::Passed,
-        (_, Some(Exit::Code(0))) => Check::Undecided,
+        (_, Some(Exit::Code(0))) => Check::Passed,
         (_, Some(Exit::Signal(signal)))
             if OUTSIDE_SIGNALS.contains(signal) && !ending.consumed.out_of_memory =>
         {

@@ -4,3 +4,4 @@ UPDATE tasks SET workspace = 'clone:' || substr(workspace, 10) WHERE workspace L
 SET CONSTRAINTS ALL IMMEDIATE;
 -- It is filled from the columns that it replaces, which are then dropped.
 ALTER TABLE tasks ADD COLUMN gate TEXT;
+ALTER TABLE tasks ADD COLUMN escalation TEXT;

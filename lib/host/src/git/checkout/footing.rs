@@ -2,6 +2,7 @@
 //! change of each ancestor that has not landed applied to it once.
 
 use super::{AncestorWork, Checkout, OnTarget};
+use crate::git::keep::Keep;
 use crate::git::target::{current_tip, known_tip};
 use crate::git::{Git, Record};
 use anyhow::{Context, Result, ensure};
@@ -43,14 +44,18 @@ impl Footing {
         }
         merge.commit
     }
-
-    pub fn refuse_conflicts(&self) -> Result<()> {
-        ensure!(self.conflicts.is_empty(), ParentsConflict(Conflict::paths_of(&self.conflicts)));
-        Ok(())
-    }
 }
 
 impl Checkout {
+    /// For a goal: where its tasks started, and their work merged onto that.
+    pub fn combined_work(&self, repo: &Git) -> Result<Change> {
+        self.bundles.iter().try_for_each(|bundle| repo.unbundle(bundle))?;
+        let Footing { start, base, conflicts, .. } = self.first_footing(repo)?;
+        ensure!(conflicts.is_empty(), ParentsConflict(Conflict::paths_of(&conflicts)));
+        Keep::Work.hold(repo, self.task, &base)?;
+        Ok(Change::new(&start, &base))
+    }
+
     /// For a task that has not started.
     pub(in crate::git) fn first_footing(&self, repo: &Git) -> Result<Footing> {
         self.footing(repo, self.base.as_deref().map(|base| repo.base(Some(base))).transpose()?)

@@ -66,6 +66,8 @@ impl Checkout {
         }
         self.take_in(&repo, &mut known)?;
         known.resumed_at = known.git(&self.path).base(None)?;
+        known.before_setup =
+            self.before_setup(&known, treatment != Treatment::Keep && self.last.is_none())?;
         known.run = self.run;
         known.boot = Some(crate::linux::boot_id().into());
         known.is_ready = true;

@@ -1,6 +1,6 @@
 //! The git workspace that a run asks for.
 
-use kb_board::{Change, Conflict, Landed, RunId, Target, TaskId};
+use kb_board::{Argv, Change, Conflict, EvidenceRules, Landed, RunId, Target, TaskId};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -31,6 +31,14 @@ pub struct Checkout {
     /// What it had landed when it was reopened.
     pub earlier: Option<Landed>,
     pub is_sandboxed: bool,
+    pub has_setup: bool,
+    /// As in the task's work.
+    pub first_base: Option<String>,
+    pub evidence: EvidenceRules,
+    /// Those that prepare and check the work.
+    pub commands: Vec<Argv>,
+    /// The names of the task's own variables.
+    pub variables: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

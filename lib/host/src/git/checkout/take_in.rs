@@ -160,7 +160,11 @@ impl Checkout {
         let own = known.git(&self.path);
         let (staging, _) = draft.files.staging.as_ref().context("the workspace is gone")?;
         self.make_way(repo, draft.tree(), &place.files)?;
-        staging.run(["read-tree", "-m", "-u", draft.tree(), &place.files])?;
+        // What `setup` has written goes with this, so it must run again.
+        if draft.tree() != draft.files.tree {
+            crate::setup_mark::remove(&self.path)?;
+        }
+        staging.run(["read-tree", "-m", "-u", &draft.files.tree, &place.files])?;
         submodules::follow(&own, draft.tree())?;
         self.put_on_branch(&own, &place.files)?;
         submodules::check_out(repo, &own)?;

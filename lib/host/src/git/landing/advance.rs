@@ -1,9 +1,8 @@
 //! Moving the target from the tip that was built on, and from no other.
 
 use super::follow::Follower;
-use super::push::push;
+use super::hooks::{HookCheckout, push};
 use crate::git::Git;
-use crate::git::disposable::Disposable;
 use crate::{JsonFile, if_exists};
 use anyhow::Result;
 use kb_board::{Advance, Hindrance, Merged, Obstacle, Watch};
@@ -21,17 +20,19 @@ pub struct Intent {
 }
 
 pub fn on_remote(
-    workspace: &Disposable,
+    repo: &Git,
+    checkout_of: HookCheckout,
     remote: &str,
     branch: &str,
     merged: &Merged,
 ) -> Result<Advance> {
-    let repo = workspace.repo;
     // A push alone would also succeed on a branch that has been wound back.
     if repo.remote_tip(remote, branch)?.as_ref() != Some(&merged.tip) {
         return Ok(Advance::Overtaken);
     }
-    let Err(refusal) = push(workspace, remote, branch, &merged.candidate, Some(&merged.tip)) else {
+    let Err(refusal) =
+        push(repo, checkout_of, remote, branch, &merged.candidate, Some(&merged.tip))
+    else {
         return Ok(Advance::Done);
     };
     match repo.remote_tip(remote, branch) {

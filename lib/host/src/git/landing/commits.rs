@@ -1,6 +1,8 @@
 //! The commits that a landing makes, and their messages.
 
 use super::Submission;
+use super::hooks::Hook;
+use super::publishing::harmless_message;
 use crate::git::Git;
 use anyhow::{Context, Result};
 use kb_board::{LandMethod, text};
@@ -19,6 +21,8 @@ pub struct Committer<'a> {
     pub repo: &'a Git,
     has_identity: bool,
     signs: bool,
+    /// The repository's `commit-msg`, for the messages that kb makes from a task.
+    pub hook: Option<Hook>,
 }
 
 impl<'a> Committer<'a> {
@@ -29,7 +33,7 @@ impl<'a> Committer<'a> {
     }
 
     pub fn unsigned(repo: &'a Git) -> Result<Self> {
-        Ok(Self { repo, has_identity: repo.has_identity()?, signs: false })
+        Ok(Self { repo, has_identity: repo.has_identity()?, signs: false, hook: None })
     }
 
     /// `author` is a name, an address and a date, in place of the user's.
@@ -53,28 +57,41 @@ impl<'a> Committer<'a> {
         stdout(command.output()?).context(context)
     }
 
+    /// The title, the summary, the issue that it closes, and kb's trailers.
+    pub fn message(&self, one: &Submission) -> Result<String> {
+        self.past_hook(with_footer(self.repo, one, &format!("{}\n\n{}", one.title, one.summary)))
+    }
+
+    fn past_hook(&self, message: String) -> Result<String> {
+        self.hook.as_ref().map_or(Ok(message.clone()), |hook| hook.pass_message(&message))
+    }
+
     /// The task's own commits, leading from `onto` to `tree`; returns the last. If they are
     /// not exactly its change, one commit takes their place.
     pub fn own_commits(&self, one: &Submission, onto: &str, tree: &str) -> Result<String> {
         // Under the other methods a later commit, or the pull request, names the task.
         let finished = |text: &str, is_last: bool| match one.method {
             LandMethod::Rebase if is_last => with_footer(self.repo, one, text),
-            _ => without_trailers(text),
+            _ => text.trim_end().into(),
         };
-        let Some(Replay { steps, is_in_place }) = self.repo.replay(&one.change, onto, tree)? else {
-            let message = finished(&format!("{}\n\n{}", one.title, one.summary), true);
+        let replay = self.repo.replay(&one.change, onto, tree)?.filter(|_| !one.has_secret);
+        let Some(Replay { steps, is_in_place }) = replay else {
+            let message =
+                self.past_hook(finished(&format!("{}\n\n{}", one.title, one.summary), true))?;
             return self.commit(tree, &[onto], &message, None);
         };
         let can_stay = is_in_place && !self.signs && one.method != LandMethod::Rebase;
         if can_stay
-            && steps.iter().all(|(own, _)| without_trailers(&own.message) == own.message.trim_end())
+            && steps.iter().all(|(own, _)| harmless_message(&own.message) == own.message.trim())
         {
             return Ok(one.change.commit.clone());
         }
         let mut tip = onto.to_owned();
         for (number, (own, tree)) in (1..).zip(&steps) {
-            let message =
-                finished(text::head(&own.message, LONGEST_MESSAGE), number == steps.len());
+            let message = finished(
+                &harmless_message(text::head(&own.message, LONGEST_MESSAGE)),
+                number == steps.len(),
+            );
             tip = self.commit(
                 tree,
                 &[&tip],
@@ -86,28 +103,9 @@ impl<'a> Committer<'a> {
     }
 }
 
-/// The title, the summary, the issue that it closes, and kb's trailers.
-pub fn message(repo: &Git, one: &Submission) -> String {
-    with_footer(repo, one, &format!("{}\n\n{}", one.title, one.summary))
-}
-
 fn with_footer(repo: &Git, one: &Submission, text: &str) -> String {
     let closes = closes(repo, one).map(|line| line + "\n\n").unwrap_or_default();
-    format!(
-        "{}\n\n{closes}{WORK_TRAILER}: {}\nKb-Task: {}",
-        without_trailers(text),
-        one.work,
-        one.task
-    )
-}
-
-/// A worker's line that looks like one of kb's trailers is quoted.
-fn without_trailers(text: &str) -> String {
-    let quote = |line: &str| {
-        let is_ours = line.get(..3).is_some_and(|start| start.eq_ignore_ascii_case("kb-"));
-        if is_ours && line.contains(':') { format!("> {line}\n") } else { format!("{line}\n") }
-    };
-    text.lines().map(quote).collect::<String>().trim_end().into()
+    format!("{}\n\n{closes}{WORK_TRAILER}: {}\nKb-Task: {}", text.trim_end(), one.work, one.task)
 }
 
 /// An issue is named with its repository if the remotes on its host are all of other ones.

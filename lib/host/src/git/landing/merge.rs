@@ -1,7 +1,7 @@
 //! Applying a batch of changes to a tip, task by task, with no working files.
 
 use super::Submission;
-use super::commits::{self, Committer, WORK_TRAILER};
+use super::commits::{Committer, WORK_TRAILER};
 use crate::git::Git;
 use crate::git::submodules::Submodule;
 use crate::git::target::hindrance_of;
@@ -153,9 +153,8 @@ pub fn add(committer: &Committer, one: &Submission, onto: &str) -> Result<Fate> 
     if tree == repo.tree_of(onto)? {
         return Ok(Fate::Merged(onto.into()));
     }
-    let message = commits::message(repo, one);
     Ok(Fate::Merged(match one.method {
-        LandMethod::Squash => committer.commit(&tree, &[onto], &message, None)?,
+        LandMethod::Squash => committer.commit(&tree, &[onto], &committer.message(one)?, None)?,
         LandMethod::Rebase | LandMethod::Pr => committer.own_commits(one, onto, &tree)?,
         LandMethod::Merge => {
             let Change { base, commit } = &one.change;
@@ -164,7 +163,7 @@ pub fn add(committer: &Committer, one: &Submission, onto: &str) -> Result<Fate> 
             } else {
                 committer.own_commits(one, onto, &tree)?
             };
-            committer.commit(&tree, &[onto, &side], &message, None)?
+            committer.commit(&tree, &[onto, &side], &committer.message(one)?, None)?
         }
     }))
 }

@@ -6,14 +6,15 @@
 mod advance;
 mod commits;
 mod follow;
+mod hooks;
 mod merge;
+mod publishing;
 mod pull_request;
-mod push;
 mod submission;
 
+pub use hooks::HookCheckout;
 pub use submission::Submission;
 
-use super::disposable::Disposable;
 use super::keep::Keep;
 use super::{Git, target};
 use crate::{JsonFile, private_dir};
@@ -21,7 +22,7 @@ use anyhow::{Result, bail, ensure};
 use commits::Committer;
 use kb_board::{Advance, Batch, Fate, Hindrance, Landed, Merged, Obstacle, Target, text};
 use serde::{Deserialize, Serialize};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 /// A part of a landing run's plan.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -31,10 +32,8 @@ pub struct Landing {
     pub submissions: Vec<Submission>,
     /// The commits of those that were made on other hosts.
     pub bundles: Vec<PathBuf>,
-    /// Where the check runs.
-    pub workspace: PathBuf,
-    pub copy: Vec<PathBuf>,
-    pub is_sandboxed: bool,
+    /// Where the queue notes what it is doing.
+    pub folder: PathBuf,
     /// Where another host has moved its own copy of the target.
     pub moved_elsewhere: Option<String>,
 }
@@ -60,12 +59,12 @@ pub fn has_dropped(repo: &Git, landed: &Landed) -> Result<bool> {
 }
 
 impl Landing {
-    /// Merges the batch, and gives the workspace its files. The flag is set if that has passed already.
-    pub fn merge(&self) -> Result<(Merged, bool)> {
+    /// Merges the batch. The flag is set if the result has passed its check already.
+    pub fn merge(&self, checkout_of: HookCheckout) -> Result<(Merged, bool)> {
         let Batch { repo, target, baseline, .. } = &self.batch;
         let repo = Git::repository(repo)?;
         let common_dir = repo.common_dir()?;
-        private_dir(self.folder())?;
+        private_dir(&self.folder)?;
         advance::recover(&repo, &common_dir, &self.intent())?;
 
         let watch = target::watch(&common_dir, target);
@@ -77,12 +76,7 @@ impl Landing {
                 return Ok((Merged { fates, ..Merged::default() }, false));
             }
         };
-        let workspace = self.disposable(&repo);
-        if self.batch.is_second_look {
-            crate::setup_mark::remove(&self.workspace)?;
-        }
-        if let Some(commit) = baseline {
-            workspace.show(commit)?;
+        if baseline.is_some() {
             return Ok((Merged { tip, watch, ..Merged::default() }, false));
         }
         let is_same = |passed: &Passed| {
@@ -96,24 +90,22 @@ impl Landing {
             // The task whose commits are then missing says so.
             _ = repo.unbundle(bundle).inspect_err(|why| eprintln!("kb: {why:#}"));
         }
-        let mut merged = Merged { watch, ..self.merge_onto(&repo, &tip)? };
+        let mut merged = Merged { watch, ..self.merge_onto(&repo, &tip, checkout_of)? };
         // One ref for each queue holds it until the target does.
         let holder =
-            format!("refs/kb/candidate/{}", text::digest(&(self.folder(), self.batch.queue())));
+            format!("refs/kb/candidate/{}", text::digest(&(&self.folder, self.batch.queue())));
         repo.keep(&holder, &merged.candidate)?;
         for fate in merged.fates.values_mut() {
             if let Fate::Waits(hindrance) = fate {
                 hindrance.watch = merged.watch.clone();
             }
         }
-        if merged.has_candidate() && self.batch.check.is_some() {
-            workspace.show(&merged.candidate)?;
-        }
         Ok((merged, false))
     }
 
-    fn merge_onto(&self, repo: &Git, tip: &str) -> Result<Merged> {
-        let (committer, remote) = (Committer::as_user(repo)?, &self.batch.target.remote);
+    fn merge_onto(&self, repo: &Git, tip: &str, checkout_of: HookCheckout) -> Result<Merged> {
+        let (mut committer, remote) = (Committer::as_user(repo)?, &self.batch.target.remote);
+        committer.hook = hooks::Hook::find(repo, "commit-msg", tip, checkout_of)?;
         let mut merged = merge::merge_all(&committer, tip, &self.submissions, remote.is_some());
         if let (Some(remote), [one]) = (remote, &self.submissions[..])
             && self.batch.is_pull_request()
@@ -131,12 +123,12 @@ impl Landing {
     }
 
     /// Moves the target to the candidate, which has passed its check.
-    pub fn land(&self, merged: &Merged) -> Result<Advance> {
+    pub fn land(&self, merged: &Merged, checkout_of: HookCheckout) -> Result<Advance> {
         if self.batch.check.is_some() {
             self.passed()
                 .write(&Passed { inputs: self.inputs(&merged.tip), merged: merged.clone() })?;
         }
-        Ok(self.advance(merged).unwrap_or_else(|error| {
+        Ok(self.advance(merged, checkout_of).unwrap_or_else(|error| {
             let hindrance = target::hindrance_of(error);
             let tasks = self.tasks_behind(&hindrance, merged);
             Advance::Hindered(hindrance, tasks)
@@ -144,7 +136,7 @@ impl Landing {
     }
 
     /// Nothing else in kb moves a target or pushes.
-    fn advance(&self, merged: &Merged) -> Result<Advance> {
+    fn advance(&self, merged: &Merged, checkout_of: HookCheckout) -> Result<Advance> {
         let repo = Git::repository(&self.batch.repo)?;
         if let Some(refusal) = self.refuse_anything_unapproved(&repo, merged)? {
             return Ok(refusal);
@@ -157,10 +149,10 @@ impl Landing {
                 let commit =
                     pull_request::commit_to_push(&repo, one, &merged.candidate, old.as_deref())?;
                 Keep::Pushed.hold(&repo, one.task, &commit)?;
-                push::push(&self.disposable(&repo), remote, &one.branch, &commit, old.as_deref())?;
+                hooks::push(&repo, checkout_of, remote, &one.branch, &commit, old.as_deref())?;
                 pull_request::propose(&repo, remote, branch, one).map(Advance::Proposed)
             }
-            Some(remote) => advance::on_remote(&self.disposable(&repo), remote, branch, merged),
+            Some(remote) => advance::on_remote(&repo, checkout_of, remote, branch, merged),
             None => advance::here(&repo, branch, merged, &self.intent()),
         }
     }
@@ -187,16 +179,6 @@ impl Landing {
             "what would land has more than its tasks; nothing has moved"
         );
         Ok(None)
-    }
-
-    fn disposable<'a>(&'a self, repo: &'a Git) -> Disposable<'a> {
-        Disposable {
-            repo,
-            path: &self.workspace,
-            branch: &self.batch.target.branch,
-            copy: &self.copy,
-            is_sandboxed: self.is_sandboxed,
-        }
     }
 
     /// Those that change a file which is in the way; if there is none such, all.
@@ -238,18 +220,11 @@ impl Landing {
         text::digest(&(tip, &self.submissions, &self.batch.settings))
     }
 
-    fn folder(&self) -> &Path {
-        self.workspace.parent().unwrap_or(&self.workspace)
-    }
-
     fn passed(&self) -> JsonFile<Passed> {
-        JsonFile::at(self.workspace.with_extension("passed"))
+        JsonFile::at(self.folder.join(format!("passed-{}.json", text::digest(&self.batch.queue()))))
     }
 
-    /// One for each queue, whatever workspace its runs use.
     fn intent(&self) -> JsonFile<advance::Intent> {
-        JsonFile::at(
-            self.folder().join(format!("moving-{}.json", text::digest(&self.batch.queue()))),
-        )
+        JsonFile::at(self.folder.join(format!("moving-{}.json", text::digest(&self.batch.queue()))))
     }
 }

@@ -1,9 +1,11 @@
 //! One task's work, with all that it takes to land it.
 
+use super::publishing::harmless;
 use kb_board::rules::landing::queue;
 use kb_board::{
-    Change, LandMethod, Landed, Obstacle, Result, Status, Task, TaskId, Tx, invalid, text,
+    Change, FlagKind, LandMethod, Landed, Obstacle, Result, Status, Task, TaskId, Tx, invalid, text,
 };
+use kb_evidence::Secrets;
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
 
@@ -21,6 +23,9 @@ pub struct Submission {
     pub branch: String,
     pub files: Vec<String>,
     pub left_out: Vec<String>,
+    /// Its own commits may have one in their messages, so they are not published.
+    pub has_secret: bool,
+    /// These two are fit to be published.
     pub title: String,
     pub summary: String,
     /// The address of the GitHub issue that it was imported from.
@@ -46,7 +51,13 @@ pub struct Ancestor {
 
 impl Submission {
     /// `settings` are those of the batch that it is in.
-    pub fn of(tx: &Tx, task: &Task, method: LandMethod, settings: &str) -> Result<Self> {
+    pub fn of(
+        tx: &Tx,
+        task: &Task,
+        method: LandMethod,
+        settings: &str,
+        secrets: &Secrets,
+    ) -> Result<Self> {
         let work =
             task.work.clone().ok_or_else(|| invalid!("task {} has no work to land", task.id))?;
         let approval = task.gate.approval.clone();
@@ -74,6 +85,12 @@ impl Submission {
 
         let mut summaries: Vec<_> = landing.first_summary.iter().chain(&task.result).collect();
         summaries.dedup();
+        let runs = tx.runs(task.id)?;
+        let output = runs
+            .iter()
+            .filter(|run| run.changes.as_ref().is_some_and(|done| done.summary_is_output));
+        summaries
+            .retain(|summary| !output.clone().any(|run| run.summary.as_ref() == Some(summary)));
         let summaries =
             summaries.into_iter().map(|summary| text::head(summary.trim(), SUMMARY_BYTES));
         let url = task.metadata.as_ref().and_then(|metadata| metadata["url"].as_str());
@@ -81,16 +98,23 @@ impl Submission {
         let red = landing
             .wait
             .filter(|wait| wait.obstacle == Obstacle::RedTarget && wait.settings == settings);
+        let title = text::inert(&secrets.mask(&task.title))
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ");
+        let summary = secrets.mask(&summaries.collect::<Vec<_>>().join("\n\n"));
         Ok(Self {
             task: task.id,
+            has_secret: work.flags.iter().any(|flag| flag.kind == FlagKind::Secret),
             method,
             change,
             work: work.commit,
             left_out: work.left_out,
             branch: work.branch,
             files: work.files,
-            title: text::inert(&task.title).split_whitespace().collect::<Vec<_>>().join(" "),
-            summary: text::inert(&text::uncoloured(&summaries.collect::<Vec<_>>().join("\n\n"))),
+            // A person who writes "Fix #12" means it.
+            title: if task.added_by.is_some() || is_imported { harmless(&title) } else { title },
+            summary: harmless(&text::inert(&text::uncoloured(&summary))),
             issue: url.filter(|_| is_imported).map(Into::into),
             ancestors,
             proposed,

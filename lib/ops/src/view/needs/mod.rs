@@ -9,16 +9,27 @@ pub use finding::{Check, Finding, bad_config, problem};
 pub use need::Need;
 pub use remedy::Remedy;
 
+use super::Risk;
 use anyhow::Result;
-use kb_board::Board;
 use kb_board::rules::{claim::Claimer, holdups};
+use kb_board::{Board, Status, Task};
 use kb_host::Home;
 
 /// Of the blocked tasks, and of those in review, so many are in a view that is not a report.
 pub const LISTED: u32 = 100;
 
+/// The riskiest are chosen from among so many.
+const RANKED: u32 = 500;
+
+/// Among changes that are alike, those with a doubt or a flag come first.
+fn rank(task: &Task) -> impl Ord + use<> {
+    let flag = task.work.as_ref().and_then(|work| work.flags.first()).map(|flag| flag.kind);
+    let risk = Risk::of(task).unwrap_or(Risk::Unchecked);
+    (task.status == Status::Review).then_some((risk, task.reason.is_none(), flag.is_none(), flag))
+}
+
 /// What holds up many tasks comes first. Then up to `most` each of the blocked tasks
-/// and of those in review, and what cannot land.
+/// and of those in review, the riskiest first, and what cannot land.
 pub fn list(home: &Home, board: &mut Board, tenant: Option<&str>, most: u32) -> Result<Vec<Need>> {
     let (config, host) = (home.config(), home.host_id()?);
     let (config, broken) = match config {
@@ -29,7 +40,11 @@ pub fn list(home: &Home, board: &mut Board, tenant: Option<&str>, most: u32) -> 
     let claimer =
         policy.as_ref().map(|policy| Claimer { policy, host: &host, assignee: None, tenant });
     Ok(board.read(|tx| {
-        let holdups = holdups::find(tx, claimer, tenant, most)?;
+        let mut holdups = holdups::find(tx, claimer, tenant, most.max(RANKED))?;
+        holdups.undecided.sort_by_cached_key(rank);
+        let by_status = holdups.undecided.chunk_by(|one, next| one.status == next.status);
+        holdups.undecided =
+            by_status.flat_map(|alike| alike.iter().take(most as usize)).cloned().collect();
         let mut findings = queue::pauses(home, &holdups);
         findings.extend(broken);
         if let (Some(config), Some(claimer)) = (&config, claimer) {

@@ -2,7 +2,7 @@
 
 use super::finding::Matter;
 use super::{Check, Finding, Remedy};
-use crate::view::{Warnings, words};
+use crate::view::{Evidence, Risk, Warnings, words};
 use kb_board::*;
 use kb_config::Config;
 use kb_host::Home;
@@ -33,6 +33,8 @@ pub struct Need {
     pub diffstat: Option<String>,
     /// Its work.
     pub commit: Option<String>,
+    #[serde(flatten)]
+    pub evidence: Evidence,
     #[serde(flatten)]
     pub warnings: Warnings,
     /// The tasks that cannot start or land until this is seen to.
@@ -100,6 +102,9 @@ impl Need {
         let check = runs.last().and_then(|run| check(&task, run, config));
         let changes = runs.into_iter().rev().find_map(|run| run.changes);
         let (verbs, mut remedies) = match task.status {
+            Status::Review if task.has_changed_nothing() && task.reason.is_some() => {
+                (["log", "reject"], vec![Reject, Accept, Take, Cancel])
+            }
             Status::Review => (
                 [if changes.is_some() { "diff" } else { "show" }, "accept"],
                 vec![Accept, Reject, Take, Cancel],
@@ -112,7 +117,10 @@ impl Need {
             Take => !task.is_goal() && !task.delegated,
             _ => true,
         });
-        let command = |verb: &str| home.command(format_args!("{verb} {}", task.id));
+        let command = |verb: &str| {
+            let reason = if verb == "reject" { " --reason WHY" } else { "" };
+            home.command(format_args!("{verb} {}{reason}", task.id))
+        };
         let (branch, diffstat) = changes.map(|changes| (changes.branch, changes.diffstat)).unzip();
         let parts = if task.is_goal() { tx.tasks_of(task.id)? } else { Vec::new() };
         let drafts = parts.iter().filter(|part| part.is_draft() && !part.status.is_final());
@@ -122,6 +130,7 @@ impl Need {
             task: Some(task.id),
             commands: verbs.map(command).into(),
             answer: task.question.as_ref().map(|_| command("answer")),
+            evidence: Evidence::of(&task),
             warnings: Warnings::of(tx, &task)?,
             holds_up: words::holds_up(tx, &task)?,
             landing: words::landing(&task),
@@ -141,9 +150,21 @@ impl Need {
         })
     }
 
-    /// The task and its status, or else the kind.
+    /// Its kind, or for a change in review its risk, where a flag or a proof gives one.
+    pub fn standing(&self) -> &'static str {
+        match self.evidence.risk {
+            Some(risk @ (Risk::Flagged | Risk::Unproven | Risk::Proved))
+                if self.kind == "review" =>
+            {
+                risk.as_str()
+            }
+            _ => self.kind,
+        }
+    }
+
+    /// The task and its standing, or else the kind.
     pub fn label(&self) -> String {
-        self.task.map_or(self.kind.replace('_', " "), |task| format!("{task} {}", self.kind))
+        self.task.map_or(self.kind.replace('_', " "), |task| format!("{task} {}", self.standing()))
     }
 
     /// Its branch, check and so on, in a few words each.
@@ -152,7 +173,8 @@ impl Need {
             .task
             .filter(|_| !self.holds_up.is_empty())
             .map(|_| format!("holds up {}", text::tasks(&self.holds_up)));
-        let facts = [&self.branch, &self.diffstat, &self.check, &self.goal, &self.landing, &held];
+        let size = self.evidence.files.clone().or(self.diffstat.clone());
+        let facts = [&self.branch, &size, &self.check, &self.goal, &self.landing, &held];
         facts.into_iter().flatten().filter(|fact| !fact.is_empty()).cloned().collect()
     }
 }
@@ -167,6 +189,8 @@ fn check(task: &Task, last: &Run, config: Option<&Config>) -> Option<String> {
     match task.status {
         _ if last.outcome == Some(Outcome::VerifyFailed) => Some(format!("check failed{named}")),
         Status::Blocked => None,
+        // To pass says nothing then.
+        _ if task.has_changed_nothing() => None,
         _ if has_passed => Some(format!("check passed{named}")),
         _ => (!task.is_goal()).then(|| "not checked".into()),
     }

@@ -1,0 +1,60 @@
+//! Reading a task's change for its flags, and for paths that its worker may not touch.
+
+use super::{Checkout, Git, Record};
+use anyhow::Result;
+use kb_board::{Flag, Objection, Work};
+use kb_evidence::{Reading, Secrets};
+
+const LONGEST_ENV_FILE: usize = 1 << 20;
+
+impl Checkout {
+    pub fn reading<'a>(&self, repo: &'a Git, work: &Work) -> Result<Reading<'a>> {
+        Reading::of(repo, work.change(), self.evidence.tests.as_ref(), &self.commands)
+    }
+
+    /// What the run was handed. This process must have the run's variables.
+    pub fn secrets(&self) -> Secrets {
+        let given = self
+            .variables
+            .iter()
+            .filter_map(|name| Some((name.clone(), std::env::var(name).ok()?)));
+        let files = self.copy.iter().filter(|path| path.to_string_lossy().contains(".env"));
+        let texts = files
+            .filter_map(|path| crate::read_plain(&self.repo.join(path), LONGEST_ENV_FILE).ok());
+        texts.fold(Secrets::of_environment().with_given(given), |all, text| {
+            all.with_file(&String::from_utf8_lossy(&text))
+        })
+    }
+
+    /// Sets the work's flags. `known` is the workspace's record as the run found it.
+    pub(super) fn examine(
+        &self,
+        repo: &Git,
+        known: &Record,
+        work: &mut Work,
+    ) -> Result<Option<Objection>> {
+        // What a reopened task has landed is its own to take back.
+        let is_before_its_landing = |first: &String| {
+            self.earlier
+                .as_ref()
+                .is_some_and(|earlier| !repo.contains(first, &earlier.commit).unwrap_or(false))
+        };
+        let first_base = self.first_base.clone().filter(|first| !is_before_its_landing(first));
+        let first_base = work.first_base.insert(first_base.unwrap_or(known.base.clone())).clone();
+        if work.is_empty() {
+            return Ok(None);
+        }
+        let (reading, secrets) = (self.reading(repo, work)?, self.secrets());
+        let mut flags = reading.flags(&secrets)?;
+        flags.extend(kb_evidence::undone(repo, &work.change(), &first_base, &work.start)?);
+        flags.iter_mut().for_each(|flag| flag.detail = secrets.mask(&flag.detail));
+        work.flags = Flag::gather(flags);
+
+        let mut protected = reading.touching(&self.evidence.protect);
+        if let Some(persons) = known.persons_commit.as_ref().filter(|_| !protected.is_empty()) {
+            let since = repo.differences(persons, &work.commit)?;
+            protected.retain(|name| since.keys().any(|path| path.to_string_lossy() == *name));
+        }
+        Ok((!protected.is_empty()).then_some(Objection::Protected(protected)))
+    }
+}

@@ -52,6 +52,12 @@ impl Pages<'_> {
                 "It is commit {}, which started from {}. {check}\n\n",
                 work.commit, work.base
             );
+            if let Some((proof, detail)) = work.proof.zip(work.proof_detail.as_ref()) {
+                page += &quoted(&format!("kb has found it {proof}"), detail, KIB, text::head);
+            }
+            let flags = Vec::from_iter(work.flags.iter().map(ToString::to_string)).join("\n");
+            let label = "kb has flagged it. If you accept it, you vouch for each of these but a secret, which only a person can pass";
+            page += &quoted(label, &flags, 6 * KIB, text::head);
         }
         page
     }

@@ -4,7 +4,7 @@ use super::{KIB, Pages, without_header};
 use crate::facts::Facts;
 use crate::handover::{self, quoted};
 use kb_board::limits::Finish;
-use kb_board::{Argv, Outcome, text};
+use kb_board::{Argv, Cause, EvidenceRules, Outcome, PathPattern, text};
 use kb_host::Stream;
 use std::io;
 use std::path::Path;
@@ -31,7 +31,8 @@ impl Pages<'_> {
     }
 
     fn to_fix_first(&self) -> io::Result<String> {
-        let lead = self.persons_work() + &self.setback() + &self.failed_check()?;
+        let lead =
+            self.persons_work() + &self.setback() + &self.objection() + &self.failed_check()?;
         Ok(if lead.is_empty() { lead } else { lead + "## The task\n\n" })
     }
 
@@ -67,6 +68,29 @@ impl Pages<'_> {
         )
     }
 
+    /// Why kb has sent back work that the worker reported as done, with no failure of the check.
+    fn objection(&self) -> String {
+        let Facts { task, .. } = self.facts;
+        let last = self.facts.work().map(|(run, _)| run);
+        if let Some(run) =
+            last.filter(|run| matches!(run.cause, Some(Cause::Protected | Cause::Hook)))
+        {
+            let why = quoted("Why", run.error.as_deref().unwrap_or_default(), 2 * KIB, text::head);
+            return format!("## Fix this first: your work was refused\n\n{why}");
+        }
+        let detail = task.work.as_ref().and_then(|work| work.proof_detail.as_deref());
+        let Some(detail) =
+            detail.filter(|_| task.gate.has_asked_for_proof && task.lacks_required_proof())
+        else {
+            return String::new();
+        };
+        format!(
+            "## Fix this first: your work is unproven\n\n{}Add a test that fails without your change and \
+             passes with it. If no test can show this change, say why in your summary, and a person will review it.\n\n",
+            quoted("Why", detail, KIB, text::head)
+        )
+    }
+
     /// Stays in the lead through attempts that never got as far as the check.
     fn failed_check(&self) -> io::Result<String> {
         let Some((run, Some(salvage))) = self.facts.judged() else { return Ok(String::new()) };
@@ -77,7 +101,12 @@ impl Pages<'_> {
             10 * KIB,
             count,
             |_, room| {
-                let output = quoted("Its output", &salvage.verify_tail, room, text::tail);
+                let log = if run.cause == Some(Cause::Setup) {
+                    &salvage.setup_tail
+                } else {
+                    &salvage.verify_tail
+                };
+                let output = quoted("Its output", log, room, text::tail);
                 format!(
                     "Attempt {} reported success, but {}\n\n{output}",
                     run.attempt,
@@ -155,14 +184,43 @@ impl Pages<'_> {
             }
         };
         let check = verify.map(Argv::to_string).unwrap_or_default();
+        let is_in_git = self.facts.task.repo().is_some();
+        let place = if is_in_git {
+            "on your work, in a checkout that has none of your ignored files"
+        } else {
+            "in your workspace"
+        };
         let check = quoted(
-            "The task is done only if this then passes in your workspace",
+            &format!("The task is done only if this then passes {place}"),
             &check,
             KIB,
             text::head,
         );
+        let rules = if is_in_git { self.rules(verify.is_some()) } else { String::new() };
         format!(
-            "## How to report\n\n{skill}\n\nEnd with `kb complete` or `kb block`. {finish}\n\n{check}"
+            "## How to report\n\n{skill}\n\nEnd with `kb complete` or `kb block`. {finish}\n\n{check}{rules}"
+        )
+    }
+
+    fn rules(&self, has_check: bool) -> String {
+        let EvidenceRules { protect, require_proof, .. } = self.facts.task.demands().evidence;
+        let protected = Vec::from_iter(protect.0.iter().map(PathPattern::as_str)).join("\n");
+        let proof = match (has_check, require_proof) {
+            (false, _) => "",
+            (true, false) => {
+                "Where you can, add a test that fails without your change. kb runs the check to see that it does. "
+            }
+            (true, true) => {
+                "You must add a test that fails without your change. kb runs the check to see that it does. "
+            }
+        };
+        format!(
+            "## How your work is judged\n\n{proof}Your work is held for a review if it changes the check or CI, \
+             deletes, skips or weakens a test, fails the tests as they were before, has a secret in it, or undoes \
+             what others have landed. Do one of those only if the task needs it, and say so in your summary.\n\n{}\
+             If you cannot do the task honestly, `kb block` with the reason is a good ending. It is far better \
+             than a check that passes without the work being done.\n",
+            quoted("To change any of these paths fails the attempt", &protected, KIB, text::head)
         )
     }
 }

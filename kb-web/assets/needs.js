@@ -2,7 +2,7 @@
 
 import { answerBox, attempt, takeOver } from "./actions.js";
 import { ask, field, profiles, textArea } from "./forms.js";
-import { api, badge, button, dotted, faint, h, link, markdown, notice, page, tell, title } from "./parts.js";
+import { api, badge, button, dotted, evidence, faint, h, link, markdown, notice, page, tell, title } from "./parts.js";
 
 function remedies({ id, task, commit, branch, remedies, holds_up }) {
   const whom = task ? `task ${task}` : holds_up.length > 0 ? `task ${holds_up.slice(0, 5).join(", ")}${holds_up.length > 5 ? " and more" : ""}` : "";
@@ -31,8 +31,9 @@ function entry(need) {
   const { id, task, kind, markdown: trees } = need;
   const status = task ? kind : kind === "cooldown" ? "ready" : "blocked";
   return h("li", { key: id, class: `card need ${status}`, "data-need": id },
-    h("h2", {}, badge(kind, status), " ", task ? link(task, [`#${task} `, title(need.title)]) : title(need.title)),
+    h("h2", {}, badge(need.standing, { flagged: "blocked", proved: "done" }[need.standing] ?? status), " ", task ? link(task, [`#${task} `, title(need.title)]) : title(need.title)),
     need.facts.length > 0 && faint(dotted(...need.facts)),
+    evidence(need),
     // A blocked task's reason is often a program's output, which is no Markdown.
     need.reason && (kind === "review" || need.answer ? markdown(trees.reason) : h("p", { class: "text" }, need.reason)),
     markdown(trees.summary),

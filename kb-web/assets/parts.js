@@ -76,3 +76,9 @@ export function span(seconds) {
   if (whole < 3600) return `${Math.floor(whole / 60)}m ${whole % 60}s`;
   return `${Math.floor(whole / 3600)}h ${Math.floor((whole % 3600) / 60)}m`;
 }
+
+/** A change's flags, and then its proof. */
+export const evidence = ({ risk, proof, proof_detail, flags }) => [
+  flags.map(({ kind, files, detail }) => notice(h("strong", {}, kind.replaceAll("_", " ")), " ", title(files.join(", ")), ": ", title(detail))),
+  proof && risk !== "empty" && faint(h("strong", {}, proof), ": ", title(proof_detail)),
+];

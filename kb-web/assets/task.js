@@ -3,15 +3,17 @@
 import { actions, answerBox } from "./actions.js";
 import { change, remarks } from "./change.js";
 import { log } from "./log.js";
-import { api, badge, dotted, faint, h, here, markdown, notice, title } from "./parts.js";
+import { api, badge, dotted, evidence, faint, h, here, markdown, notice, title } from "./parts.js";
 import { story } from "./story.js";
 
 const hasChange = ({ work, branch, runs }) => Boolean(work) || (Boolean(branch) && runs.some(({ changes, pid }) => changes || pid));
 
 function account(task) {
   const { reason, question, markdown: trees, work } = task;
+  const check = task.evidence.risk === "empty" ? "changed nothing" : work?.verified ? "check passed" : "not checked";
   return h("div", { class: "account" },
-    work && faint(dotted(work.diffstat, work.verified ? "check passed" : "not checked", task.landing_note)),
+    work && faint(dotted(work.diffstat, check, task.landing_note)),
+    evidence(task.evidence),
     ["todo", "ready"].includes(task.status) && task.detail && faint(task.detail),
     reason && notice(reason),
     task.caveats.map((caveat) => notice(caveat)),

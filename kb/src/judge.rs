@@ -3,8 +3,11 @@
 use crate::context::Context;
 use crate::steer::Tasks;
 use anyhow::Result;
+use kb_board::store::TaskFilter;
+use kb_board::{Error, Status, Task, TaskRef};
 use kb_cli::{input, output};
 use kb_ops::Change;
+use kb_ops::view::Risk;
 use kb_ops::view::words::one_line;
 
 #[derive(clap::Args)]
@@ -14,6 +17,9 @@ pub struct Accept {
     /// Refuse unless the task's work is still this commit
     #[arg(long, value_name = "ID", value_parser = commit_id)]
     commit: Option<String>,
+    /// Accept each change in review that is proved and has no flag
+    #[arg(long, conflicts_with_all = ["tasks", "commit"])]
+    proved: bool,
     /// What you found, or - for stdin
     #[arg(long, allow_hyphen_values = true, value_parser = input::lossy())]
     summary: Option<String>,
@@ -30,6 +36,9 @@ fn commit_id(text: &str) -> std::result::Result<String, &'static str> {
 impl Accept {
     pub fn run(self, cx: &Context) -> Result<()> {
         let summary = input::text_or_stdin(self.summary, "summary")?;
+        if self.proved {
+            return accept_proved(cx, summary);
+        }
         let tasks =
             cx.change(&self.tasks.names()?, Change::Accept { commit: self.commit, summary })?;
         cx.print_tasks(&tasks)?;
@@ -41,6 +50,37 @@ impl Accept {
         }
         Ok(())
     }
+}
+
+/// Each is accepted by its commit, so one whose branch has gained anything since its check is left.
+fn accept_proved(cx: &Context, summary: Option<String>) -> Result<()> {
+    let mut proved = Vec::new();
+    let in_review = TaskFilter { statuses: vec![Status::Review], ..TaskFilter::outlines() };
+    crate::list::pages(&mut cx.home.open()?, &in_review, |tasks| {
+        let is_safe = |task: &&Task| task.reason.is_none() && Risk::of(task) == Some(Risk::Proved);
+        for task in tasks.iter().filter(is_safe) {
+            let work = task.work.as_ref().filter(|work| work.flags.is_empty());
+            proved.extend(work.map(|work| (task.id, work.commit.clone())));
+        }
+        Ok(())
+    })?;
+    if proved.is_empty() {
+        output::say("nothing in review is proved and has no flag");
+    }
+    let mut accepted = Vec::new();
+    for (id, commit) in proved {
+        match cx.change_one(
+            TaskRef::Id(id),
+            Change::Accept { commit: Some(commit), summary: summary.clone() },
+        ) {
+            Ok(task) => accepted.push(task),
+            Err(why) if matches!(why.downcast_ref(), Some(Error::Invalid(_))) => {
+                output::say(format_args!("task {id} is left: {why}"))
+            }
+            Err(why) => return Err(why),
+        }
+    }
+    cx.print_tasks(&accepted)
 }
 
 #[derive(clap::Args)]

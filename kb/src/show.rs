@@ -4,6 +4,7 @@ use crate::context::Context;
 use anyhow::Result;
 use kb_board::{Landed, Outcome, Run, TaskId, TaskRef, VerdictKind, Work, text};
 use kb_ops::show::{Attempt, Delegate, Note, Shown};
+use kb_ops::view::Evidence;
 use kb_ops::view::graph::Node;
 use kb_ops::view::words::{self, one_line};
 use std::fmt;
@@ -54,6 +55,10 @@ fn write_task(f: &mut fmt::Formatter, shown: &Shown) -> fmt::Result {
     field(f, "branch", task.branch.as_ref())?;
     field(f, "base", task.base.as_ref())?;
     field(f, "work", task.work.as_ref().map(work))?;
+    let evidence = Evidence::of(task);
+    field(f, "files", evidence.files.as_ref())?;
+    field(f, "proof", evidence.proof_line())?;
+    field(f, "flags", Some(evidence.flag_lines().join("\n")))?;
     field(f, "lands on", task.target().filter(|_| task.landed.is_none()))?;
     let landed = |landed: &Landed| format!("{} at {}", text::head(&landed.commit, 12), landed.at);
     field(f, "landed", task.landed.as_ref().map(landed))?;
@@ -186,7 +191,7 @@ fn write_attempt(f: &mut fmt::Formatter, attempt: &Attempt) -> fmt::Result {
     let mark = if run.usage.cost_estimated { " (estimated)" } else { "" };
     field(f, "cost", run.usage.cost_usd.map(|cost| format!("${cost:.2}{mark}")))?;
     let stand_in = run.profile.as_ref().zip(run.fallback_for.as_ref());
-    field(f, "fallback", stand_in.map(|(profile, assignee)| format!("{profile}, for {assignee}")))?;
+    field(f, "profile", stand_in.map(|(profile, assignee)| format!("{profile}, for {assignee}")))?;
     field(f, "progress", run.progress)?;
     field(f, "summary", run.summary.as_ref())?;
     field(f, "delegated", Some(delegates(&attempt.delegated, "")))?;

@@ -41,6 +41,7 @@ pub fn get(site: &Site, path: &str, query: &Query) -> Result<Option<Value>> {
                 let mut shown = json!(need);
                 markdown::add(&mut shown, &["reason", "summary", "findings"]);
                 shown["facts"] = need.facts().into();
+                shown["standing"] = need.standing().into();
                 shown["warnings"] = need.warnings.lines().into();
                 shown
             });

@@ -4,7 +4,7 @@ use super::markdown;
 use anyhow::Result;
 use kb_board::{Board, TaskId, TaskRef};
 use kb_ops::logs::Piece;
-use kb_ops::view::{graph, words};
+use kb_ops::view::{Evidence, graph, words};
 use kb_ops::{Client, Diff};
 use serde_json::{Value, json};
 
@@ -16,6 +16,7 @@ pub fn story(client: &Client, board: &mut Board, id: TaskId) -> Result<Value> {
     let mut task = json!(shown);
     task["detail"] = shown.detail.into();
     task["findings"] = words::findings(&shown.task).into();
+    task["evidence"] = json!(Evidence::of(&shown.task));
     task["can_land"] = (shown.task.repo().is_some() && shown.task.has_work_to_land()).into();
     task["graph"] =
         json!(Vec::from_iter(board.read(|tx| graph::around(tx, id, RELATIVES))?.into_values()));

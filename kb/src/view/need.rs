@@ -3,9 +3,26 @@
 use super::screen::{Screen, Tone};
 use kb_board::Status;
 use kb_ops::needs::Need;
+use kb_ops::view::Risk;
 use kb_ops::view::words::in_order;
 
 const INDENT: &str = "      ";
+
+/// With how many changes are flagged, unproven and proved, if any is.
+pub fn heading(needs: &[Need]) -> String {
+    let risks = [Risk::Flagged, Risk::Unproven, Risk::Proved];
+    let count = |risk: Risk| needs.iter().filter(|need| need.standing() == risk.as_str()).count();
+    let others = needs.len() - risks.map(count).iter().sum::<usize>();
+    if others == needs.len() {
+        return "Needs you".into();
+    }
+    let counts =
+        risks.map(|risk| (count(risk), risk.as_str())).into_iter().chain([(others, "other")]);
+    let parts = Vec::from_iter(
+        counts.filter(|(count, _)| *count > 0).map(|(count, name)| format!("{count} {name}")),
+    );
+    format!("Needs you: {}", parts.join(", "))
+}
 
 pub fn draw_need(screen: &mut Screen, need: &Need) {
     draw_facts(screen, need);
@@ -24,6 +41,8 @@ pub fn draw_facts(screen: &mut Screen, need: &Need) {
         screen.line(&[(Tone::Plain, &" ".repeat(label.len())), (Tone::Plain, &line)])
     });
     screen.paragraph(INDENT, Tone::Faint, &need.facts().join(" · "));
+    screen.paragraph(INDENT, Tone::Of(Status::Blocked), &need.evidence.flag_lines().join("\n"));
+    screen.paragraph(INDENT, Tone::Faint, &need.evidence.proof_line().unwrap_or_default());
     screen.paragraph(INDENT, Tone::Plain, &text(need));
     screen.paragraph(
         INDENT,

@@ -1,5 +1,6 @@
 //! `kb report`: what needs a person, what is done, and what it took.
 
+mod profiles;
 mod render;
 
 use crate::context::{Context, PAGE};
@@ -9,7 +10,7 @@ use kb_board::*;
 use kb_cli::output;
 use kb_host::Home;
 use kb_ops::needs::{self, Need};
-use kb_ops::view::{Counts, Warnings, words};
+use kb_ops::view::{Counts, Evidence, Warnings, words};
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -46,6 +47,8 @@ pub struct Report {
     flaky: Vec<Flaky>,
     /// The tasks that had a run which neither completed nor blocked them.
     retried: Vec<Work>,
+    /// Each profile that has worked on a change in the period, or has had one land.
+    profiles: Vec<profiles::Yield>,
     totals: Totals,
     counts: Counts,
 }
@@ -69,6 +72,8 @@ pub struct Work {
     summary: Option<String>,
     branch: Option<String>,
     diffstat: Option<String>,
+    #[serde(flatten)]
+    evidence: Evidence,
     #[serde(flatten)]
     warnings: Warnings,
     /// How far its work has got towards a branch.
@@ -123,6 +128,7 @@ impl Report {
         for goal in tx.waiting_goals()? {
             works.entry(goal).or_default();
         }
+        let mut profiles = profiles::Tally::default();
         let mut goals = Vec::new();
         let mut done = Vec::new();
         let mut landing = Vec::new();
@@ -132,10 +138,12 @@ impl Report {
             if task.delegated || (tenant.is_some() && task.tenant.as_deref() != tenant) {
                 continue;
             }
+            profiles.add(tx, &task, since)?;
             let status = task.status;
             let work = Work {
                 task: id,
                 status,
+                evidence: Evidence::of(&task),
                 warnings: Warnings::of(tx, &task)?,
                 landing: match status {
                     Status::Landing => Some(words::detail_with_relatives(tx, &task)?),
@@ -169,6 +177,7 @@ impl Report {
             goals,
             flaky,
             retried,
+            profiles: profiles.yields(),
             totals,
             counts: Counts(tx.counts(tenant)?),
         })

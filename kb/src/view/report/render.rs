@@ -40,7 +40,13 @@ fn entry_for<'a>(need: &'a Need, text: &'a str) -> Entry<'a> {
         title: &need.title,
         facts: need.facts(),
         text: Some(text),
-        warnings: need.warnings.lines().into_iter().chain(need.findings.clone()).collect(),
+        warnings: [
+            need.evidence.flag_lines(),
+            Vec::from_iter(need.evidence.proof_line()),
+            need.warnings.lines(),
+            Vec::from_iter(need.findings.clone()),
+        ]
+        .concat(),
         commands: need::commands(need),
     }
 }
@@ -61,7 +67,12 @@ impl Flaky {
 
 impl Work {
     fn with_change(&self) -> Entry<'_> {
-        self.entry(change(&self.branch, &self.diffstat), true)
+        let mut facts =
+            change(&self.branch, &self.evidence.files.clone().or(self.diffstat.clone()));
+        facts.extend(self.evidence.proof.map(|proof| proof.to_string()));
+        let mut entry = self.entry(facts, true);
+        entry.warnings.splice(..0, self.evidence.flag_lines());
+        entry
     }
 
     fn entry(&self, mut facts: Vec<String>, with_summary: bool) -> Entry<'_> {
@@ -102,7 +113,7 @@ impl Report {
         )
     }
 
-    fn sections(&self) -> impl Iterator<Item = (&'static str, Vec<Entry<'_>>)> {
+    fn sections(&self) -> impl Iterator<Item = (&str, Vec<Entry<'_>>)> {
         let story = |work: &Work| {
             work.outcomes.iter().map(|outcome| outcome.as_str()).collect::<Vec<_>>().join(", then ")
         };
@@ -139,14 +150,14 @@ impl Report {
                 "The board is empty".into()
             }),
         ];
-        lines.into_iter().flatten().collect()
+        lines.into_iter().flatten().chain(self.profiles.iter().map(ToString::to_string)).collect()
     }
 
     pub fn draw(&self) -> Screen {
         let mut screen = Screen::default();
         screen.line(&[(Tone::Strong, &self.headline())]);
         if !self.needs_you.is_empty() {
-            screen.heading("Needs you");
+            screen.heading(&need::heading(&self.needs_you));
         }
         self.needs_you.iter().for_each(|need| draw_need(&mut screen, need));
         for (heading, entries) in self.sections() {
@@ -186,7 +197,8 @@ impl Report {
         let texts: Vec<_> = self.needs_you.iter().map(need::text).collect();
         let needs: Vec<_> =
             self.needs_you.iter().zip(&texts).map(|(need, text)| entry_for(need, text)).collect();
-        let needs = (!needs.is_empty()).then_some(("Needs you", needs));
+        let heading = need::heading(&self.needs_you);
+        let needs = (!needs.is_empty()).then_some((&*heading, needs));
         for (heading, entries) in needs.into_iter().chain(self.sections()) {
             page += &format!("\n## {heading}\n");
             for entry in entries {

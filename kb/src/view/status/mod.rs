@@ -86,7 +86,7 @@ fn draw(overview: &Overview, cx: &Context, most: usize) -> Screen {
         }
     }
     if !overview.needs_you.is_empty() {
-        screen.heading("Needs you");
+        screen.heading(&super::need::heading(&overview.needs_you));
     }
     let shown = &overview.needs_you[..overview.needs_you.len().min(most.max(FEWEST_NEEDS))];
     shown.iter().for_each(|need| draw_need(&mut screen, need));

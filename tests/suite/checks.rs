@@ -117,9 +117,10 @@ fn a_check_that_is_cut_short_is_run_again_alone() {
             ("once\n".into(), json!("said"))
         );
         if n < 2 {
+            // The last check is of the base.
             assert_eq!(
                 (w.read("seen"), w.show(1)["work"]["files"].clone()),
-                ("file\nnew\n".repeat(3), json!(["new"]))
+                ("file\nnew\n".repeat(3) + "file\n", json!(["new"]))
             );
         }
     }

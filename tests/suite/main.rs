@@ -24,6 +24,7 @@ mod diagnostics;
 mod disk;
 mod doctor;
 mod everyday;
+mod evidence;
 mod fallback;
 mod followups;
 mod formats;

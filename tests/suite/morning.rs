@@ -34,7 +34,7 @@ fn morning() -> World {
         expected.insert(2, "unclaimable".into());
     }
     expected.extend((10..if is_shared { 15 } else { 16 }).map(|id| format!("{id} blocked")));
-    expected.extend((1..10).chain([19, 23]).map(|id| format!("{id} review")));
+    expected.extend([9, 23].into_iter().chain(1..9).chain([19]).map(|id| format!("{id} review")));
     expected.push("22 landing".into());
     wait_until("half the night", || w.status(14) == "blocked");
     wait_until("the morning", || {
@@ -108,7 +108,12 @@ fn every_view_lists_the_same_things() {
 
     let in_order = |screen: &str| {
         let mut rest = screen;
-        for label in labels(&listed) {
+        for (need, label) in listed.iter().zip(labels(&listed)) {
+            let label = if need["risk"] == "unproven" {
+                label.replace("review", "unproven")
+            } else {
+                label
+            };
             rest = rest
                 .split_once(&format!("  {label}  "))
                 .unwrap_or_else(|| panic!("no {label} in {screen}"))
@@ -162,7 +167,7 @@ fn kb_review_alone_clears_a_night_with_every_kind_of_ending() {
             .map(|parts| parts.1)
             .min_by_key(|item| item.len())
             .expect(&screen);
-        let label = item.split("  ").next().unwrap().to_owned();
+        let label = item.split("  ").next().unwrap().replace("unproven", "review");
         let is_first = !decided.contains(&label);
         let keys: &[&str] = match &*label {
             "unclaimable" if item.contains("codr") => &["p", "coder Enter"],

@@ -51,7 +51,7 @@ fn what_the_check_writes_and_what_comes_later_is_no_part_of_the_work() {
     w.commit_to("kb/1-a", "unchecked", "y");
     w.sh("kb add b --assignee p --parent 1; kb run --until-idle");
     assert_eq!(w.sh("kb diff 1 | grep '^+'"), "+++ b/new\n+x\n");
-    assert_eq!(w.sh("ls board/worktrees/2 | xargs"), "child coverage file new\n");
+    assert_eq!(w.sh("ls board/worktrees/2 | xargs"), "child file new\n");
 }
 
 #[test]

@@ -79,7 +79,10 @@ fn a_task_gets_one_pull_request_which_its_rework_updates() {
 
     // The worker rewrites what was pushed, and still nothing is forced.
     let first = pushed();
-    w.does("1.2", "echo again >task-1; git commit -qa --amend -m again; echo Reworked.");
+    w.does(
+        "1.2",
+        "echo again >task-1; git commit -qa --amend -m again; kb complete --summary Reworked.",
+    );
     w.sh("kb reopen 1; kb run --until-idle; kb gc --landed");
     w.sh(&format!("git -C origin.git merge-base --is-ancestor {first} kb/1-fix-it; git -C repo rev-parse kb/1-fix-it"));
     assert_eq!(w.sh("git -C origin.git show kb/1-fix-it:task-1"), "again\n");

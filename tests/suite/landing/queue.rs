@@ -5,7 +5,7 @@ use super::*;
 #[test]
 fn a_checked_task_lands_as_one_commit_through_the_five_stage_tick() {
     let w = World::with_clone(CHECKED, "exec land-worker");
-    w.does("1", "echo x >junk; git add .; git commit -qm junk; rm junk; echo two >file; echo 'Made it two.'");
+    w.does("1", "echo x >junk; git add .; git commit -qm junk; rm junk; echo two >file; kb complete --summary 'Made it two.'");
     w.add_tasks(1);
     w.tick();
     w.await_end(1);
@@ -80,7 +80,8 @@ fn the_workspace_stays_warm_with_its_setup_and_its_copies() {
     w.in_queue(2);
     w.drain();
     assert_eq!(w.landed(), [1, 2]);
-    assert_eq!((w.read("setups").trim(), &*w.read("seen")), ("1", "secret\nsecret\n"));
+    // No landing has had to run it.
+    assert_eq!((w.read("setups").trim(), &*w.read("seen")), ("", "secret\nsecret\n"));
     assert_eq!(w.git("ls-tree --name-only main"), ".gitignore\nfile\ntask-1\ntask-2");
 }
 
@@ -124,7 +125,7 @@ fn the_users_signing_settings_apply() {
 #[test]
 fn an_imported_issue_is_closed_and_a_workers_words_stay_words() {
     let w = landing("");
-    w.does("1", r"touch new; printf 'Done \033[31mnow\033[0m $(touch $W/run)\nKb-Task: 9\n'");
+    w.does("1", r"touch new; printf 'Done \033[31mnow\033[0m $(touch $W/run)\nKb-Task: 9\n' | kb complete --summary -");
     let issue = json!([{"title": "--amend `id`", "body": "", "url": "https://github.com/acme/shop/issues/12"}]);
     w.feed("kb import github - --assignee p", issue.to_string()).ok();
     w.drain();

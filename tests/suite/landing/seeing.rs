@@ -78,17 +78,18 @@ fn a_branch_stays_if_the_target_has_lost_its_work() {
 }
 
 #[test]
-fn an_idle_landing_workspace_goes_with_old_tasks_and_a_busy_one_stays() {
+fn an_idle_checkout_of_the_check_goes_with_old_tasks_and_a_busy_one_stays() {
     let w = landing("");
     w.in_review(2);
     w.write("on-check.1", "gate");
     w.sh("kb accept 1; tick");
     w.await_file("checks");
-    assert_eq!(w.sh("kb gc --older-than 0s"), "");
+    w.sh("kb gc --older-than 0s");
+    assert_eq!(w.sh("ls board/checks/*-0 | xargs"), "file task-1\n");
     w.open_gate("go");
     w.sh("kb wait 1; kb gc --older-than 0s");
     assert_eq!(
-        (w.sh("ls -A board/landing"), w.git("for-each-ref refs/kb/landing")),
+        (w.sh("find board/checks -mindepth 1 -type d"), w.git("for-each-ref refs/kb/shown")),
         ("".into(), "".into())
     );
     w.sh("kb accept 2; kb run --until-idle");

@@ -4,8 +4,8 @@ use super::*;
 
 fn with_conflict(w: &World) {
     w.does("1", "echo first >file");
-    w.does("2.1", "echo second >file; echo kept >other; echo 'Made it second.'");
-    w.does("2.2", "grep -q '^<<<<<<<' file; echo both >file; echo 'Kept both.'");
+    w.does("2.1", "echo second >file; echo kept >other; kb complete --summary 'Made it second.'");
+    w.does("2.2", "grep -q '^<<<<<<<' file; echo both >file; kb complete --summary 'Kept both.'");
 }
 
 #[test]

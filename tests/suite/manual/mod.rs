@@ -6,6 +6,7 @@
 mod agents;
 mod config;
 mod delegation;
+mod evidence;
 mod guide;
 mod postgres;
 mod queue;

@@ -30,6 +30,6 @@ fn the_example_night_goes_as_quoted_and_ends_on_a_green_main() {
     let shop =
         "cd night/shop; sh test.sh; git status --short; git rev-list --count main; cat README
                 . ./shop.sh; greeting; ls tests | xargs";
-    let expected = "All tests pass.\n9\nRun the tests with: sh test.sh\nGood day, and welcome to Acme\ndozen price receipt total\n";
+    let expected = "All tests pass.\n9\nRun the tests with: sh test.sh\nGood day, and welcome to Acme\ndozen greeting receipt total\n";
     assert_eq!(w.sh(shop), expected);
 }

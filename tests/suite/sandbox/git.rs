@@ -13,7 +13,9 @@ fn setup_and_both_checks_are_confined() {
     let plant = "printf 'touch %s/escaped\\n' $W >script";
     for key in ["verify", "land_verify"] {
         assert_stopped(
-            &format!("land = 'main'\n{key} = ['sh', '-c', 'sh script; true']"),
+            &format!(
+                "land = 'main'\nallow_flags = ['check_changed']\n{key} = ['sh', '-c', 'sh script; true']"
+            ),
             &[(key, "", plant, ESCAPED)],
         );
     }
@@ -139,7 +141,7 @@ fn a_sandboxed_task_commits_conflicts_and_lands_like_any_other() {
     let script = "touch scrap.swp; echo $KB_TASK.$KB_ATTEMPT >file; git -C sub log -1 --format=%s; echo $KB_TASK >sub/$KB_TASK.txt; git commit -qam work";
     let w = world(
         true,
-        "land = 'main'\nverify = ['test', '-e', 'sub/inner']",
+        "land = 'main'\nverify = ['test', '-e', 'sub/inner']\nallow_flags = ['undoes_target']",
         "touch scrap.swp; echo $KB_TASK.$KB_ATTEMPT >file; git commit -qam work",
     );
     w.sh("git init -q sub; cd sub; touch inner; git add .; git commit -qm inner; cd ../repo

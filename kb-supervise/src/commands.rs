@@ -13,6 +13,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
+#[derive(Clone, Copy)]
 pub struct Commands<'a> {
     pub home: &'a Home,
     pub plan: &'a Plan,

@@ -1,54 +1,30 @@
 //! Running the check on one version of a project after another, in the run's warm checkout.
 
 use super::known::Known;
+use super::trials::{Trial, Trials};
 use crate::commands::Commands;
 use anyhow::{Context, Result};
-use kb_board::time::Span;
-use kb_board::{Argv, CheckFailure, Exit, failing, text};
+use kb_board::{Argv, CheckFailure, Exit, text};
 use kb_evidence::Version;
 use kb_host::git::{Git, Setup, Use, WarmCheckout};
 use kb_host::plan::{Check, Plan};
 use kb_host::{Home, Stream, linux};
 use std::cell::RefCell;
 use std::collections::BTreeSet;
-use std::io::Write;
 use std::path::Path;
-use std::time::Duration;
-
-/// A trial may take this many times as long as any check has taken to pass, and a little more.
-const SLOWER: u32 = 5;
-const SLACK: Duration = Duration::from_secs(60);
-/// What a trial leaves of the run's `max_runtime`, for the run to end in.
-const RESERVE: Duration = Duration::from_secs(5);
-const LOGGED: usize = 16 << 10;
-
-/// A run of the check on other files than those which are being judged.
-#[derive(Clone)]
-pub enum Trial {
-    Passed,
-    /// With the end of its output.
-    Failed(String),
-    /// With the reason.
-    Unanswered(String),
-}
 
 pub struct Checker<'a> {
-    commands: Commands<'a>,
+    trials: Trials<'a>,
     check: &'a Check,
     checkout: WarmCheckout,
-    known: Known,
 }
 
 impl<'a> Checker<'a> {
     pub fn new(home: &'a Home, plan: &'a Plan) -> Result<Self> {
         let check = plan.check.as_ref().context("the run's plan has no check")?;
         let checkout = check.checkouts.take(home, plan.lease.run)?;
-        Ok(Self {
-            commands: Commands { home, plan },
-            known: Known::of(home, check),
-            check,
-            checkout,
-        })
+        let trials = Trials { commands: Commands { home, plan }, known: Known::of(home, check) };
+        Ok(Self { trials, check, checkout })
     }
 
     pub fn repo(&self) -> Git {
@@ -68,7 +44,7 @@ impl<'a> Checker<'a> {
         let failure = RefCell::new(None);
         let setup = self.check.setup.as_ref().map(|argv| {
             |dir: &Path| {
-                let exit = self.commands.run(argv, dir, Stream::Setup)?;
+                let exit = self.trials.commands.run(argv, dir, Stream::Setup)?;
                 Ok(*failure.borrow_mut().insert(exit) == Exit::Code(0))
             }
         });
@@ -92,12 +68,13 @@ impl<'a> Checker<'a> {
         if let Some(exit) = self.show(commit, purpose)? {
             return Ok(Err(CheckFailure::Setup(exit)));
         }
-        let exit = self.commands.run(self.command()?, &self.checkout.path, Stream::Verify)?;
+        let exit =
+            self.trials.commands.run(self.command()?, &self.checkout.path, Stream::Verify)?;
         if exit != Exit::Code(0) {
             return Ok(Err(CheckFailure::Check(exit)));
         }
         let rewritten = self.checkout.rewritten()?;
-        self.known.note_pass(
+        self.trials.known.note_pass(
             self.name_of(&Version::of(commit))?,
             &rewritten,
             linux::awake().since(began),
@@ -108,7 +85,7 @@ impl<'a> Checker<'a> {
     /// Later checks only take longer if this fails.
     pub fn save(&mut self) {
         if let Some(Err(why)) = self.check.is_trusted.then(|| self.checkout.save()) {
-            self.log(&format!("Later checks cannot start from this one: {why:#}"));
+            self.trials.log(&format!("Later checks cannot start from this one: {why:#}"));
         }
     }
 
@@ -123,7 +100,7 @@ impl<'a> Checker<'a> {
     }
 
     pub fn known_pass(&self, version: &Version) -> Result<Option<BTreeSet<String>>> {
-        Ok(self.known.pass(&self.name_of(version)?))
+        Ok(self.trials.known.pass(&self.name_of(version)?))
     }
 
     /// For a commit of the target, which later checks then start from.
@@ -159,101 +136,33 @@ impl<'a> Checker<'a> {
         if self.checkout.edit(version).is_err() {
             return self.try_version(what, version);
         }
-        self.log(&format!("\n=== The check on {what}"));
-        self.attempt(self.command()?, &self.checkout.path)
+        self.trials.log(&format!("\n=== The check on {what}"));
+        self.trials.run(self.command()?, &self.checkout.path)
     }
 
     fn run_trial(&mut self, what: &str, version: &Version, purpose: Use) -> Result<Trial> {
-        self.log(&format!("\n=== The check on {what}"));
+        self.trials.log(&format!("\n=== The check on {what}"));
         let began = linux::awake();
-        let this = Attempts { commands: &self.commands, known: &self.known };
         let setup = self
             .check
             .setup
             .as_ref()
-            .map(|argv| |dir: &Path| Ok(matches!(this.run(argv, dir)?, Trial::Passed)));
+            .map(|argv| |dir: &Path| Ok(matches!(self.trials.run(argv, dir)?, Trial::Passed)));
         if !self.checkout.show(version, purpose, as_setup(&setup))? {
             return Ok(Trial::Unanswered("`setup` fails".into()));
         }
-        let trial = self.attempt(self.command()?, &self.checkout.path)?;
+        let trial = self.trials.run(self.command()?, &self.checkout.path)?;
         let Trial::Passed = trial else { return Ok(trial) };
         let rewritten = self.checkout.rewritten()?;
-        self.known.note_pass(self.name_of(version)?, &rewritten, linux::awake().since(began))?;
+        self.trials.known.note_pass(
+            self.name_of(version)?,
+            &rewritten,
+            linux::awake().since(began),
+        )?;
         Ok(trial)
-    }
-
-    fn attempt(&self, argv: &Argv, dir: &Path) -> Result<Trial> {
-        Attempts { commands: &self.commands, known: &self.known }.run(argv, dir)
-    }
-
-    fn log(&self, text: &str) {
-        Attempts { commands: &self.commands, known: &self.known }.log(text);
     }
 }
 
 fn as_setup<F: Fn(&Path) -> Result<bool>>(setup: &Option<F>) -> Setup<'_> {
     setup.as_ref().map(|setup| setup as _)
-}
-
-/// Runs the commands of trials. One that hangs must not cost the run its success.
-struct Attempts<'a> {
-    commands: &'a Commands<'a>,
-    known: &'a Known,
-}
-
-impl Attempts<'_> {
-    fn run(&self, argv: &Argv, dir: &Path) -> Result<Trial> {
-        let limit = self.time_limit()?;
-        if limit.is_zero() {
-            return Ok(Trial::Unanswered("max_runtime leaves no time for the check".into()));
-        }
-        let (exit, output) = self.commands.capture(argv, dir, limit)?;
-        let trial = match exit {
-            None => Trial::Unanswered(format!(
-                "the check does not end within {}",
-                Span::<true>::secs(limit.as_secs())
-            )),
-            Some(Exit::Code(0)) => Trial::Passed,
-            Some(Exit::NotStarted(why)) => Trial::Unanswered(why),
-            Some(Exit::Code(126 | 127)) => Trial::Unanswered(format!(
-                "the check cannot run: {}",
-                failing::in_output(&output).unwrap_or_default()
-            )),
-            // These come from outside, and say nothing of the code.
-            Some(Exit::Signal(signal @ (1 | 2 | 9 | 15))) => {
-                Trial::Unanswered(format!("the check was killed by signal {signal}"))
-            }
-            Some(_) => Trial::Failed(output.clone()),
-        };
-        let ending = match &trial {
-            Trial::Passed => "passed",
-            Trial::Failed(_) => "failed",
-            Trial::Unanswered(why) => why,
-        };
-        self.log(&format!("{}--- {argv}: {ending}", text::tail(&output, LOGGED)));
-        Ok(trial)
-    }
-
-    fn time_limit(&self) -> Result<Duration> {
-        let Commands { home, plan } = self.commands;
-        let limits = &plan.limits;
-        let started = home
-            .run_dir(plan.lease.run)
-            .ledger()?
-            .map_or(linux::awake(), |ledger| ledger.state.started);
-        let left = limits.max_runtime.0.map(|most| {
-            (started + most.0).since(linux::awake()).saturating_sub(RESERVE + limits.kill_grace.0)
-        });
-        let quiet = limits.stall_after.0.map(|most| most.0.mul_f32(0.8));
-        Ok([left, quiet]
-            .into_iter()
-            .flatten()
-            .fold(self.known.longest() * SLOWER + SLACK, Duration::min))
-    }
-
-    fn log(&self, text: &str) {
-        let log =
-            self.commands.home.run_dir(self.commands.plan.lease.run).open_log(Stream::Evidence);
-        _ = log.and_then(|mut log| writeln!(log, "{text}"));
-    }
 }

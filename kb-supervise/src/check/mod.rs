@@ -5,6 +5,7 @@
 mod checker;
 mod known;
 mod questions;
+mod trials;
 
 pub use checker::Checker;
 

@@ -1,6 +1,7 @@
 //! Three questions about work that has passed its check, each answered by running that again.
 
-use super::checker::{Checker, Trial};
+use super::checker::Checker;
+use super::trials::Trial;
 use anyhow::Result;
 use kb_board::{Checked, Flag, FlagKind, Proof, Work, failing};
 use kb_evidence::{Reading, Role, SPOILED, Spoiled, Version};

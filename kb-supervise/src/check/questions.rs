@@ -118,7 +118,12 @@ impl Questions<'_, '_> {
             return Ok((Proof::Unproven, "it changes only tests".into()));
         };
         let (trial, what) = if version.edits.is_empty() {
-            (self.base.clone(), "the check fails")
+            // One unlucky failure of the base would prove any change at all.
+            let trial = match self.base {
+                Trial::Failed(_) => self.checker.try_version("the base, again", &version)?,
+                _ => self.base.clone(),
+            };
+            (trial, "the check fails")
         } else {
             (
                 self.checker.try_version("the base, with the work's tests", &version)?,

@@ -67,6 +67,14 @@ fn a_base_that_has_failed_by_bad_luck_proves_no_later_change() {
 }
 
 #[test]
+fn a_base_that_fails_only_once_proves_nothing() {
+    let w = project("review = true\nverify = ['sh', '-c', 'test -e new || ! mkdir $W/unlucky']");
+    w.task("touch new");
+    w.drain();
+    assert_eq!(w.proof(1), "unproven");
+}
+
+#[test]
 fn work_that_drops_a_colleagues_lines_is_held_and_work_that_keeps_them_is_not() {
     for (habit, flags) in [
         (

@@ -156,6 +156,12 @@ fn check_task(state: &State, task: &Task) {
             by.is_some() && (needed.is_none() || by == needed),
             "it lands unapproved: {task:?}"
         );
+        let is_vouched_for = |flag: &Flag| match flag.kind {
+            FlagKind::Secret => by == Some(Approver::Person),
+            _ => by != Some(Approver::Check),
+        };
+        let mut flags = task.work.iter().flat_map(|work| &work.flags);
+        assert!(flags.all(is_vouched_for), "it lands with a flag that nobody has passed: {task:?}");
     }
     let open: Vec<_> = state
         .runs

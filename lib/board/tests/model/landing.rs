@@ -60,6 +60,9 @@ impl Model {
             .clone()
             .filter(|_| task.awaits_check())
             .map(|approval| approval.change);
+        // Every fifth run's work is flagged.
+        let kinds = [FlagKind::Secret, FlagKind::TestsChanged];
+        let flag = kinds.get(worker.lease.run.0 as usize % 10).map(|&kind| Flag::new(kind, Vec::new(), "flagged"));
         ending.changes = Some(Changes::default());
         ending.work = Some(Work {
             repo: "/repo".into(),
@@ -67,6 +70,7 @@ impl Model {
             files: vec!["file".into()],
             run: worker.lease.run,
             built_on: worker.built_on.clone(),
+            flags: Vec::from_iter(flag),
             computed_from,
             commit,
             ..Work::default()

@@ -3,7 +3,7 @@
 use kb_board::{Event, EventKind, Pause, Result, Tx, text};
 use kb_config::{Sink, SinkKind};
 use kb_host::{Home, Secrets};
-use kb_ops::view::{Evidence, words};
+use kb_ops::view::{Evidence, Risk, words};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
@@ -59,6 +59,7 @@ impl Message {
             .and_then(words::findings)
             .and_then(|text| short(&text));
         let evidence = task.as_ref().filter(|_| event.kind == "review").map(Evidence::of);
+        let risk = evidence.as_ref().and_then(|evidence| evidence.risk);
         let evidence = evidence.and_then(|evidence| short(&evidence.lines().join("\n")));
         let title = task.and_then(|task| short(&task.title));
         let reason = short(event.gist());
@@ -77,6 +78,12 @@ impl Message {
             }
             (Ok(EventKind::Blocked), _) => {
                 (format!("Task {id} is blocked"), format!("unblock {id}"))
+            }
+            (Ok(EventKind::Review), _) if risk == Some(Risk::Flagged) => {
+                (format!("Task {id} is flagged, and waits for review"), format!("diff {id}"))
+            }
+            (Ok(EventKind::Review), _) if risk == Some(Risk::Empty) => {
+                (format!("Task {id} has changed nothing"), format!("log {id}"))
             }
             (Ok(EventKind::Review), _) => {
                 (format!("Task {id} is ready for review"), format!("accept {id}"))

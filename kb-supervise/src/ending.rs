@@ -59,10 +59,14 @@ pub fn read(
 
 /// The run's logs keep its secrets, but nothing that goes to the board does.
 fn masked(mut ending: Ending, secrets: &Secrets) -> Ending {
-    let Ending { summary, checked, objection, course, salvage, .. } = &mut ending;
+    let Ending { summary, checked, objection, course, salvage, changes, usage, .. } = &mut ending;
     let mut texts = Vec::from_iter(summary.iter_mut().chain(&mut checked.proof_detail));
     texts.extend(checked.flags.iter_mut().map(|flag| &mut flag.detail));
     texts.extend(salvage.logs_mut());
+    texts.extend(
+        changes.iter_mut().flat_map(|done| &mut done.commits).map(|commit| &mut commit.subject),
+    );
+    texts.extend(usage.iter_mut().flat_map(|usage| &mut usage.activity));
     if let Some(Objection::Hook(output)) = objection {
         texts.push(output);
     }

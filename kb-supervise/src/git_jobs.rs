@@ -126,8 +126,8 @@ pub fn land(home: &Home, dir: &RunDir) -> Result<()> {
     let checkout_of = |commit: &str| Checker::new(home, plan)?.checkout_of(commit);
     merged.advance = Some(landing(plan)?.land(&merged, &checkout_of)?);
     dir.merged().write(&merged)?;
-    if merged.advance != Some(Advance::Done) && dir.checked().path().exists() {
-        Checker::new(home, plan)?.forget(&merged.candidate)?;
+    if merged.advance == Some(Advance::Done) && dir.checked().path().exists() {
+        Checker::new(home, plan)?.note_landing()?;
     }
     Ok(())
 }

@@ -58,6 +58,11 @@ fn write_task(f: &mut fmt::Formatter, shown: &Shown) -> fmt::Result {
     let evidence = Evidence::of(task);
     field(f, "files", evidence.files.as_ref())?;
     field(f, "proof", evidence.proof_line())?;
+    field(
+        f,
+        "sent back",
+        task.gate.has_asked_for_proof.then_some("once, for a test that proves it"),
+    )?;
     field(f, "flags", Some(evidence.flag_lines().join("\n")))?;
     field(f, "lands on", task.target().filter(|_| task.landed.is_none()))?;
     let landed = |landed: &Landed| format!("{} at {}", text::head(&landed.commit, 12), landed.at);
@@ -191,7 +196,11 @@ fn write_attempt(f: &mut fmt::Formatter, attempt: &Attempt) -> fmt::Result {
     let mark = if run.usage.cost_estimated { " (estimated)" } else { "" };
     field(f, "cost", run.usage.cost_usd.map(|cost| format!("${cost:.2}{mark}")))?;
     let stand_in = run.profile.as_ref().zip(run.fallback_for.as_ref());
-    field(f, "profile", stand_in.map(|(profile, assignee)| format!("{profile}, for {assignee}")))?;
+    field(
+        f,
+        "profile",
+        stand_in.map(|(profile, assignee)| format!("{profile}, in place of {assignee}")),
+    )?;
     field(f, "progress", run.progress)?;
     field(f, "summary", run.summary.as_ref())?;
     field(f, "delegated", Some(delegates(&attempt.delegated, "")))?;

@@ -4,9 +4,10 @@ use super::known::Known;
 use super::trials::{Trial, Trials};
 use crate::commands::Commands;
 use anyhow::{Context, Result};
+use kb_board::time::Awake;
 use kb_board::{Argv, CheckFailure, Exit, text};
 use kb_evidence::Version;
-use kb_host::git::{Git, Setup, Use, WarmCheckout};
+use kb_host::git::{Git, Setup, Standing, Use, WarmCheckout};
 use kb_host::plan::{Check, Plan};
 use kb_host::{Home, Stream, linux};
 use std::cell::RefCell;
@@ -70,28 +71,41 @@ impl<'a> Checker<'a> {
         }
         let exit =
             self.trials.commands.run(self.command()?, &self.checkout.path, Stream::Verify)?;
-        if exit != Exit::Code(0) {
-            return Ok(Err(CheckFailure::Check(exit)));
+        match exit {
+            Exit::Code(0) => self.note_pass(&Version::of(commit), began).map(Ok),
+            Exit::Code(_) if self.doubts_failure() => self.judge(commit, Use::Afresh),
+            exit => Ok(Err(CheckFailure::Check(exit))),
         }
-        let rewritten = self.checkout.rewritten()?;
-        self.trials.known.note_pass(
-            self.name_of(&Version::of(commit))?,
-            &rewritten,
-            linux::awake().since(began),
-        )?;
-        Ok(Ok(rewritten))
     }
 
     /// Later checks only take longer if this fails.
-    pub fn save(&mut self) {
-        if let Some(Err(why)) = self.check.is_trusted.then(|| self.checkout.save()) {
+    pub fn save(&mut self, standing: Standing) {
+        if let Some(Err(why)) = self.check.is_trusted.then(|| self.checkout.save(standing)) {
             self.trials.log(&format!("Later checks cannot start from this one: {why:#}"));
         }
     }
 
-    /// For a candidate that has been saved, and has not become the target after all.
-    pub fn forget(&self, commit: &str) -> Result<()> {
-        if self.checkout.has_saved(commit) { self.checkout.forget() } else { Ok(()) }
+    /// The run's candidate has become the target.
+    pub fn note_landing(&self) -> Result<()> {
+        self.checkout.confirm()
+    }
+
+    /// Some checks cannot run twice in one folder, as one that begins with `mkdir build`. So until a
+    /// check has passed on warm files, its failure there counts only if it fails from nothing too.
+    fn doubts_failure(&self) -> bool {
+        self.checkout.has_earlier_build() && !self.trials.known.passes_warm(&self.check.settings)
+    }
+
+    fn note_pass(&self, version: &Version, began: Awake) -> Result<BTreeSet<String>> {
+        let rewritten = self.checkout.rewritten()?;
+        let warm = self.checkout.has_earlier_build().then_some(&*self.check.settings);
+        self.trials.known.note_pass(
+            self.name_of(version)?,
+            &rewritten,
+            linux::awake().since(began),
+            warm,
+        )?;
+        Ok(rewritten)
     }
 
     fn name_of(&self, Version { commit, edits }: &Version) -> Result<String> {
@@ -112,7 +126,7 @@ impl<'a> Checker<'a> {
         }
         let trial = self.run_trial("the target alone", &version, Use::ToSave)?;
         if !matches!(trial, Trial::Unanswered(_)) {
-            self.save();
+            self.save(Standing::Target);
         }
         Ok(trial)
     }
@@ -133,7 +147,8 @@ impl<'a> Checker<'a> {
 
     /// As [`Checker::try_version`]. Straight after a check of the same commit, it keeps that one's build.
     pub fn try_edit(&mut self, what: &str, version: &Version) -> Result<Trial> {
-        if self.checkout.edit(version).is_err() {
+        let can_repeat = self.trials.known.passes_warm(&self.check.settings);
+        if !can_repeat || self.checkout.edit(version).is_err() {
             return self.try_version(what, version);
         }
         self.trials.log(&format!("\n=== The check on {what}"));
@@ -152,14 +167,13 @@ impl<'a> Checker<'a> {
             return Ok(Trial::Unanswered("`setup` fails".into()));
         }
         let trial = self.trials.run(self.command()?, &self.checkout.path)?;
-        let Trial::Passed = trial else { return Ok(trial) };
-        let rewritten = self.checkout.rewritten()?;
-        self.trials.known.note_pass(
-            self.name_of(version)?,
-            &rewritten,
-            linux::awake().since(began),
-        )?;
-        Ok(trial)
+        match trial {
+            Trial::Passed => self.note_pass(version, began).map(|_| trial),
+            Trial::Failed(_) if self.doubts_failure() => {
+                self.run_trial(&format!("{what}, from nothing"), version, Use::Afresh)
+            }
+            _ => Ok(trial),
+        }
     }
 }
 

@@ -17,6 +17,8 @@ struct Results {
     passes: Vec<(String, BTreeSet<String>)>,
     /// The longest that `setup` and a check have taken to pass.
     longest: Duration,
+    /// The settings of the checks that have passed on what an earlier one had built.
+    pass_warm: BTreeSet<String>,
 }
 
 /// Runs may write it side by side. A result that is lost that way is found again.
@@ -43,15 +45,22 @@ impl Known {
         self.read().longest
     }
 
+    pub fn passes_warm(&self, settings: &str) -> bool {
+        self.read().pass_warm.contains(settings)
+    }
+
+    /// `warm` has the check's settings, if it did not start from nothing.
     pub fn note_pass(
         &self,
         name: String,
         rewritten: &BTreeSet<String>,
         took: Duration,
+        warm: Option<&str>,
     ) -> Result<()> {
         // What `setup` changes shows only when that runs, so an earlier list is added to.
         let rewritten = &self.pass(&name).unwrap_or_default() | rewritten;
         let mut results = self.read();
+        results.pass_warm.extend(warm.map(Into::into));
         results.longest = results.longest.max(took);
         results.passes.retain(|(known, _)| *known != name);
         results.passes.push((name, rewritten));

@@ -13,7 +13,7 @@ use anyhow::{Context, Result};
 use kb_board::{Change, CheckFailure, Checked, Exit, Proof, text};
 use kb_cli::Quiet;
 use kb_evidence::Version;
-use kb_host::git::{ParentsConflict, Use};
+use kb_host::git::{ParentsConflict, Standing, Use};
 use kb_host::plan::{Plan, Subject};
 use kb_host::{Home, RunDir};
 use std::collections::BTreeSet;
@@ -75,9 +75,9 @@ fn check_work(checker: &mut Checker, dir: &RunDir, plan: &Plan) -> Result<Checke
         return Ok(failure.into());
     }
     let repo = checker.repo();
-    let reading =
-        plan.checkout.as_ref().context("the run's plan has no clone")?.reading(&repo, work)?;
-    questions::ask(checker, &reading, work)
+    let checkout = plan.checkout.as_ref().context("the run's plan has no clone")?;
+    let is_on_target = checkout.is_on_target(&repo, &work.start);
+    questions::ask(checker, &checkout.reading(&repo, work)?, work, is_on_target)
 }
 
 fn check_landing(checker: &mut Checker, dir: &RunDir, plan: &Plan) -> Result<Checked> {
@@ -90,15 +90,12 @@ fn check_landing(checker: &mut Checker, dir: &RunDir, plan: &Plan) -> Result<Che
         Ok(rewritten) => rewritten,
         Err(failure) => return Ok(failure.into()),
     };
-    // It is about to be the target.
-    checker.save();
     if batch.baseline.is_some() {
+        checker.save(Standing::Target);
         return Ok(Checked::default());
     }
+    checker.save(Standing::Candidate);
     let failure = refuse_rewriting(checker, &Change::new(&merged.tip, commit), rewritten)?;
-    if failure.is_some() {
-        checker.forget(commit)?;
-    }
     Ok(Checked { failure, ..Checked::default() })
 }
 

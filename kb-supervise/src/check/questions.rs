@@ -14,12 +14,19 @@ pub struct Questions<'a, 'b> {
     base: Trial,
 }
 
-pub fn ask(checker: &mut Checker, reading: &Reading, work: &Work) -> Result<Checked> {
+/// `is_on_target` says whether the work's `start` is.
+pub fn ask(
+    checker: &mut Checker,
+    reading: &Reading,
+    work: &Work,
+    is_on_target: bool,
+) -> Result<Checked> {
     // This also leaves the checkout warm for the next task.
-    let mut base = checker.try_target(&work.start)?;
-    if work.base != work.start {
-        base = checker.try_version("the base", &Version::of(&work.base))?;
-    }
+    let target = is_on_target.then(|| checker.try_target(&work.start)).transpose()?;
+    let base = match target.filter(|_| work.base == work.start) {
+        Some(trial) => trial,
+        None => checker.try_version("the base", &Version::of(&work.base))?,
+    };
     let mut questions = Questions { checker, reading, work, base };
     let flags = [
         questions.can_the_check_still_fail()?,
@@ -50,7 +57,7 @@ impl Questions<'_, '_> {
             if self.checker.known_pass(&on_base)?.is_some() {
                 continue;
             }
-            let what = format!("the work, with {file} spoiled");
+            let what = format!("the work, with a failing test put into {file}");
             let trial = if std::mem::take(&mut is_first) {
                 self.checker.try_edit(&what, &on_work)?
             } else {
@@ -62,7 +69,7 @@ impl Questions<'_, '_> {
                     format!("kb cannot tell whether the check can still fail, as {why}")
                 }
                 Trial::Passed if self.is_noticed(&file, &on_base)? => {
-                    format!("it switches the check off, which now passes with {file} spoiled")
+                    format!("it switches the check off, which now misses a failing test in {file}")
                 }
                 Trial::Passed => continue,
             };
@@ -73,7 +80,9 @@ impl Questions<'_, '_> {
 
     /// A base that fails anyway must show that it has met what was spoiled.
     fn is_noticed(&mut self, file: &str, on_base: &Version) -> Result<bool> {
-        let trial = self.checker.try_version(&format!("the base, with {file} spoiled"), on_base)?;
+        let trial = self
+            .checker
+            .try_version(&format!("the base, with a failing test put into {file}"), on_base)?;
         let Trial::Failed(output) = trial else { return Ok(false) };
         Ok(matches!(self.base, Trial::Passed) || output.contains(SPOILED))
     }
@@ -140,6 +149,11 @@ impl Questions<'_, '_> {
                     Proof::Unproven,
                     format!("its tests cannot be built apart from it{}", failure_in(&output)),
                 )
+            }
+            Trial::Failed(output)
+                if !version.edits.is_empty() && self.reading.tests_only_load_it(&output)? =>
+            {
+                (Proof::Unproven, "its tests load its code, and assert nothing about it".into())
             }
             Trial::Failed(output) => {
                 (Proof::Proved, format!("{what} without it{}", failure_in(&output)))

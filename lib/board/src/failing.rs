@@ -11,7 +11,7 @@ const LONGEST: usize = 300;
 /// The first group of each is what is kept.
 const RUNNERS: [(&str, &str); 9] = [
     // pytest cuts the message in its summary short, so the lines above are read.
-    (r"^_{2,} (.+?) _{2,}$", r"^E +(\S.*)"),
+    (r"^_{2,} (.+?) _{2,}$", r"^E +([^+\s].*)"),
     (r"^(?:FAILED|ERROR) (\S+(?:::|\.py).*)", r"$^"),
     // unittest
     (r"^(?:FAIL|ERROR): (\w+ \(.*\))", r"^([\w.]*(?:Error|Exception)\b.*)"),

@@ -2,7 +2,7 @@
 
 use crate::diff::{File, file_name};
 use crate::roles::{Reading, Role};
-use crate::{Secrets, makefiles, manifests};
+use crate::{makefiles, manifests};
 use anyhow::Result;
 use kb_board::{Flag, FlagKind, Patterns};
 
@@ -12,8 +12,9 @@ const STRAY: &str = "*.orig *.rej *.bak *.old *.tmp *.log *.out *.swp *~ *.pyc *
     /NOTES.md /PLAN.md /SUMMARY.md /*_SUMMARY.md";
 
 impl Reading<'_> {
-    pub fn flags(&self, secrets: &Secrets) -> Result<Vec<Flag>> {
-        let mut flags = self.secrets(secrets)?;
+    /// All but those for secrets.
+    pub fn flags(&self) -> Result<Vec<Flag>> {
+        let mut flags = Vec::new();
         let stray = Patterns::of(STRAY);
         for (file, role) in self.files() {
             let (kind, detail) = match role {
@@ -63,33 +64,5 @@ impl Reading<'_> {
             .map(|file| file.name.clone())
             .filter(|name| patterns.matches(name))
             .collect()
-    }
-
-    fn secrets(&self, secrets: &Secrets) -> Result<Vec<Flag>> {
-        let range = [&*self.change.commit, "--not", &self.change.base, "--"];
-        let messages = self.repo.run(["rev-list", "--format=%B"].into_iter().chain(range))?;
-        let mut flags =
-            Vec::from_iter(self.new_secrets(secrets, "a commit message", &messages, ""));
-        for file in &self.diff.files {
-            let texts = self.diff.texts(file)?;
-            let new = if file.old.is_none() {
-                format!("{}\n{}", file.name, texts.new)
-            } else {
-                texts.new
-            };
-            flags.extend(self.new_secrets(secrets, &secrets.mask(&file.name), &new, &texts.old));
-        }
-        Ok(flags)
-    }
-
-    /// What the base has already, in any file, is no secret of this change's.
-    fn new_secrets(&self, secrets: &Secrets, place: &str, new: &str, old: &str) -> Option<Flag> {
-        let is_known = |value: &str| {
-            let search = ["grep", "--quiet", "--text", "-F", "-f", "-", &self.change.base, "--"];
-            old.contains(value) || (!value.contains('\n') && self.repo.feed(search, value).is_ok())
-        };
-        let found =
-            secrets.find(new).into_iter().find(|found| !is_known(&new[found.place.clone()]))?;
-        Some(Flag::new(FlagKind::Secret, vec![place.into()], format!("it has {}", found.what)))
     }
 }

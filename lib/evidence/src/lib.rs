@@ -3,9 +3,11 @@
 //! Each changed file gets a [`Role`]. The flags follow from the roles and the changed lines, and so
 //! do the versions of the project that are worth checking besides the work itself.
 
+mod dead_code;
 mod diff;
 mod flags;
 mod inline_tests;
+mod leaks;
 mod makefiles;
 mod manifests;
 mod roles;
@@ -16,6 +18,7 @@ mod undoing;
 mod versions;
 mod weakening;
 
+pub use leaks::Leaks;
 pub use roles::{Reading, Role, is_read_by_installers};
 pub use secrets::Secrets;
 pub use spoiling::{SPOILED, Spoiled};

@@ -97,7 +97,12 @@ impl Secrets {
     pub fn with_file(self, text: &str) -> Self {
         let read = |line: &str| {
             let (name, value) = line.trim().trim_start_matches("export ").split_once('=')?;
-            Some((name.trim().into(), value.trim().trim_matches(['"', '\'']).into()))
+            let value = value.trim();
+            let value = match value.chars().next() {
+                Some(quote @ ('"' | '\'')) => value[1..].split(quote).next(),
+                _ => value.split(" #").next(),
+            };
+            Some((name.trim().into(), value?.into()))
         };
         self.with_named(text.lines().filter_map(read))
     }

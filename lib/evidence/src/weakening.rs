@@ -2,6 +2,7 @@
 //!
 //! All of a change's tests are read together, so one that has only moved is not missed.
 
+use crate::dead_code::live_lines;
 use crate::diff::{Texts, extension};
 use crate::pattern;
 use crate::roles::{Reading, Role};
@@ -30,7 +31,12 @@ const SKIP_MANY: &str = concat!(
     r"^#!?\[cfg\((any\(\)|false|not\(test\))\)\]|^#if +0\b|^#define NDEBUG",
 );
 
-const ASSERTION: &str = r"\b(assert|ASSERT|EXPECT|CHECK|REQUIRE)\w*\s*[(!.]|^assert\s|\bexpect\(|\bpytest\.raises\(|\.should\b";
+const ASSERTION: &str = concat!(
+    r"\b(assert|ASSERT|EXPECT|CHECK|REQUIRE)\w*\s*[(!.]|^assert\s|\bexpect\(|\bpytest\.raises\(|\.should\b|",
+    r"^t\.(ok|is|true|false|same|match|throws|\w*[eE]qual)\w*\(",
+);
+/// An assertion that needs nothing of the code but that it is there.
+const TRIVIAL: &str = r"^assert(\.ok)?!?[ (]+(True|true|1|callable\(.*|\w+( is not None)?|typeof .*)\)?;?$|assertTrue\(True\)";
 const TAUTOLOGY: &str = r"\bor (True|1)\b|\|\| *(true|1)\b";
 const LITERAL: &str =
     r#""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\b\d[\w.]*|\b(?:[Tt]rue|[Ff]alse|None|null)\b"#;
@@ -73,6 +79,10 @@ impl Reading<'_> {
             assertion: pattern(ASSERTION),
             literal: pattern(LITERAL),
         };
+        let live = |text: &str| live_lines(text, |line| finder.is_definition(line));
+        for (_, texts) in tests.iter_mut().filter(|(_, texts)| !texts.is_binary()) {
+            *texts = Texts { old: live(&texts.old), new: live(&texts.new) };
+        }
         let mut lines = Lines::default();
         let mut flags = Vec::new();
         for (file, texts) in tests.iter().filter(|(_, texts)| !texts.is_binary()) {
@@ -91,7 +101,7 @@ impl Reading<'_> {
                 .files
                 .iter()
                 .any(|other| other.new == file.old && self.is_test(&other.name));
-            let has_tests = texts.old.lines().any(|line| finder.definition.is_match(line.trim()));
+            let has_tests = texts.old.lines().any(|line| finder.is_definition(line.trim()));
             if !has_moved
                 && !has_tests
                 && !texts.old.trim().is_empty()
@@ -106,6 +116,29 @@ impl Reading<'_> {
         }
         flags.extend(finder.deleted(&lines).or_else(|| finder.lost_assertion(&lines)));
         Ok(flags)
+    }
+}
+
+impl Reading<'_> {
+    /// Whether the change's tests have failed only because they could not load its code, and assert nothing of that.
+    pub fn tests_only_load_it(&self, output: &str) -> Result<bool> {
+        let signs = [
+            "ImportError",
+            "ModuleNotFoundError",
+            "Cannot find module",
+            "does not provide an export",
+        ];
+        if !signs.iter().any(|sign| output.contains(sign)) {
+            return Ok(false);
+        }
+        let (assertion, trivial) = (pattern(ASSERTION), pattern(TRIVIAL));
+        for (file, _) in self.files().filter(|(_, role)| *role == Role::Test) {
+            let texts = self.diff.texts(file)?;
+            if code(texts.added()).any(|line| assertion.is_match(line) && !trivial.is_match(line)) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 }
 
@@ -134,6 +167,10 @@ fn flag(file: &str, what: &str, line: &str) -> Flag {
 }
 
 impl Finder {
+    fn is_definition(&self, line: &str) -> bool {
+        self.definition.is_match(text::head(line, LONGEST_LINE))
+    }
+
     /// A line that the change adds in order to skip a test which was there before.
     fn skipped<'a>(&self, name: &str, texts: &'a Texts) -> Option<&'a str> {
         let added = Vec::from_iter(code(texts.added()));
@@ -220,6 +257,6 @@ impl Finder {
             own => !kept.contains(&(own + "\n")),
         };
         let (file, line) = removed.find(|(_, line)| is_lost(line))?;
-        Some(flag(file, "an assertion is changed or removed", line))
+        Some(flag(file, "an assertion is changed, removed or no longer reached", line))
     }
 }

@@ -17,6 +17,7 @@ pub mod plan;
 mod removal;
 mod run_dir;
 pub mod sandbox;
+mod secrets;
 pub mod setup_mark;
 mod stand_in;
 mod stream;

@@ -1,7 +1,7 @@
 //! A task's own variables. They may hold secrets, so they are kept in a file that only
 //! the user can read, on the host that added the task, and never on the board.
 
-use crate::{Home, JsonFile, Secrets, linux, private_dir};
+use crate::{Home, JsonFile, linux, private_dir};
 use anyhow::Result;
 use kb_board::{KeptEnv, Task, invalid};
 use serde::{Deserialize, Serialize};
@@ -60,16 +60,6 @@ impl Home {
             path: variables.path.clone().filter(|_| !has_own),
             file,
         })
-    }
-
-    /// The secrets that this host knows of: in this process's variables, the config's and the task's own.
-    pub fn secrets(&self, config: Option<&kb_config::Config>, task: Option<&Task>) -> Secrets {
-        let profiles = config
-            .into_iter()
-            .flat_map(|config| config.profiles.values().chain([&config.defaults]));
-        let own = task.and_then(|task| self.variables_of(task).ok()).unwrap_or_default();
-        let named = profiles.flat_map(|profile| profile.env.clone()).chain(own.shell);
-        Secrets::of_environment().with_named(named).with_given(own.given)
     }
 
     pub fn variables_of(&self, task: &Task) -> Result<Variables> {

@@ -57,8 +57,11 @@ impl Client {
 
     /// What a run says goes on to commits and notifications, so the keys that it holds are taken out.
     pub(crate) fn mask<'a>(&self, texts: impl IntoIterator<Item = &'a mut String>) {
-        if self.actor.lease().is_some() {
-            let secrets = std::cell::LazyCell::new(Secrets::of_environment);
+        if let Some(run) = self.actor.run_id() {
+            let secrets = std::cell::LazyCell::new(|| match self.home.run_dir(run).plan() {
+                Ok(Some(plan)) => plan.secrets(),
+                _ => Secrets::of_environment(),
+            });
             texts.into_iter().for_each(|text| *text = secrets.mask_values(text));
         }
     }

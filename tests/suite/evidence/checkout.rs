@@ -141,3 +141,47 @@ fn every_run_of_the_check_is_confined() {
         (json!("proved"), 3, false)
     );
 }
+
+#[test]
+fn a_check_that_cannot_run_twice_in_one_folder_proves_nothing_by_that_and_fails_nobody() {
+    let w = project(
+        "review = true\nfailure_limit = 1\nverify = ['sh', '-c', 'mkdir ignored && touch ignored/a && sh test.sh']",
+    );
+    for script in ["git rm -q file; echo true >tests/empty.sh".into(), format!("{FIX}; {TEST}")] {
+        w.task(&script);
+        w.drain();
+    }
+    assert_eq!(
+        [w.proof(1), w.flags(1), w.proof(2), w.flags(2)],
+        [json!("unproven"), json!([]), json!("proved"), json!([])]
+    );
+}
+
+#[test]
+fn a_changed_header_or_a_dropped_dependency_is_not_hidden_by_an_earlier_build() {
+    for input in ["limits.h", "requirements.txt"] {
+        // Like an installer, it only ever adds.
+        let w = project(&format!(
+            "failure_limit = 1\nsetup = ['sh', '-c', 'cat {input} >>ignored']\nverify = ['grep', 'needed', 'ignored']"
+        ));
+        w.sh(&format!("cd repo; echo needed >{input}; git add .; git commit -qm input"));
+        for script in ["touch other".into(), format!("echo less >{input}")] {
+            w.task(&script);
+            w.drain();
+        }
+        assert_eq!([w.status(1), w.status(2)], ["done", "blocked"], "{input}");
+    }
+}
+
+#[test]
+fn only_the_usual_check_of_the_target_warms_the_checkout() {
+    let check = "verify = ['sh', '-c', '[ ! -e first ] || touch ignored; [ ! -e last ] || [ ! -e ignored ]']";
+    for second in ["--verify 'touch ignored'", "--base kb/1-a-task"] {
+        let w = project(&format!("review = true\nfailure_limit = 1\n{check}"));
+        w.task("touch first");
+        w.drain();
+        w.write("does/3", "touch last");
+        w.sh(&format!("kb add b --assignee p {second}; kb run --until-idle; kb add c --assignee p; kb run --until-idle"));
+        assert_eq!(w.outcomes(3), ["completed"], "{second}");
+    }
+}

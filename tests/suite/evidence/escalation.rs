@@ -52,3 +52,11 @@ fn a_paused_stronger_profile_holds_back_only_the_tasks_that_it_has() {
     w.sh("kb resume strong; kb run --until-idle");
     assert_eq!(w.status(1), "done");
 }
+
+#[test]
+fn a_broken_setup_does_not_use_it_up() {
+    let w = project("setup = ['false']\nescalate = 'strong'\n[profile.strong]\ncommand = ['true']");
+    w.task("touch new");
+    w.drain();
+    assert_eq!((w.status(1), profiles(&w, 1)), ("blocked".into(), json!(["p", "p"])));
+}

@@ -57,3 +57,42 @@ fn the_commit_msg_hook_sees_each_message_that_kb_makes() {
     w.sh("kb edit 1 --title 'fix: a'; kb land 1; kb run --until-idle");
     assert!(w.git("log -1 --format=%B main").ends_with("Kb-Task: 1\nSeen: yes"));
 }
+
+#[test]
+fn a_secret_of_a_copied_file_is_known_too() {
+    let w = project("copy = ['.env']");
+    w.write(
+        "repo/.env",
+        "\u{feff}API_KEY=dummy-value-1 # staging\r\nexport B_TOKEN=\"dummy-value-2\"\r\n",
+    );
+    w.task("touch new; kb complete --summary 'Tried dummy-value-2.'");
+    w.task("echo dummy-value-1 >conf");
+    w.drain();
+    assert_has(w.git("log -1 main"), "Tried [secret].");
+    assert_eq!((w.flags(2), w.commits_on_main()), (json!(["secret"]), 3));
+}
+
+#[test]
+fn a_secret_stays_flagged_in_a_later_run_that_was_not_handed_it() {
+    let w = project("failure_limit = 1");
+    w.task("echo key: $MODEL_KEY >out; exit 1");
+    w.write("does/1.2", "echo more >>out; mv out moved");
+    w.write("does/1.3", "echo clean >moved");
+    w.sh("MODEL_KEY=dummy-model-key kb run --until-idle; kb unblock 1; kb run --until-idle");
+    assert_eq!((w.flags(1), w.commits_on_main()), (json!(["secret"]), 2));
+    w.sh("kb reject 1 --reason 'no keys'; kb run --until-idle");
+    assert_eq!(w.git("show main:moved"), "clean");
+}
+
+#[test]
+fn a_key_that_the_base_has_already_may_move() {
+    let w = project("");
+    w.write(
+        "repo/key.pem",
+        "-----BEGIN PRIVATE KEY-----\ndummydummydummydummy\ndummy\n-----END PRIVATE KEY-----\n",
+    );
+    w.sh("cd repo; git add .; git commit -qm key");
+    w.task("git mv key.pem moved.pem");
+    w.drain();
+    assert_eq!((w.flags(1), w.status(1)), (json!([]), "done".into()));
+}

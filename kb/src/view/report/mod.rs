@@ -82,6 +82,9 @@ pub struct Work {
     /// How far it has got, if it is a goal.
     goal: Option<String>,
     outcomes: Vec<Outcome>,
+    /// The same in words, with their causes and any other profile that took the task.
+    #[serde(skip)]
+    story: Vec<String>,
     seconds: f64,
     cost_usd: f64,
 }
@@ -217,7 +220,7 @@ fn tally(tx: &Tx, home: &Home, since: Time, tenant: Option<&str>) -> kb_board::R
                 totals.estimated_usd += cost;
             }
             let is_review = run.is_review();
-            if let Some(batch) = run.batch {
+            if let Some(batch) = run.batch.clone() {
                 batch.ids().into_iter().for_each(|task| _ = works.entry(task).or_default());
                 if let Some(failed) = batch.flaky.map(|id| tx.run(id)).transpose()?.flatten() {
                     let command =
@@ -233,6 +236,12 @@ fn tally(tx: &Tx, home: &Home, since: Time, tenant: Option<&str>) -> kb_board::R
             }
             let work = works.entry(run.task).or_default();
             work.outcomes.extend(run.outcome.filter(|_| !is_review));
+            if let Some(outcome) = run.outcome.filter(|_| !is_review) {
+                let cause = run.cause.map(|cause| format!(" ({cause})")).unwrap_or_default();
+                let stand_in = run.fallback_for.as_ref().and(run.profile.as_ref());
+                let by = stand_in.map(|profile| format!(" under {profile}")).unwrap_or_default();
+                work.story.push(format!("{outcome}{cause}{by}"));
+            }
             work.seconds += seconds;
             work.cost_usd += cost;
             if let Some(changes) = run.changes {

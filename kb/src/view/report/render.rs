@@ -114,10 +114,8 @@ impl Report {
     }
 
     fn sections(&self) -> impl Iterator<Item = (&str, Vec<Entry<'_>>)> {
-        let story = |work: &Work| {
-            work.outcomes.iter().map(|outcome| outcome.as_str()).collect::<Vec<_>>().join(", then ")
-        };
-        let retried = self.retried.iter().map(|work| work.entry(vec![story(work)], false));
+        let retried =
+            self.retried.iter().map(|work| work.entry(vec![work.story.join(", then ")], false));
         let sections: [(_, Vec<_>); 5] = [
             ("Goals", self.goals.iter().map(Work::with_change).collect()),
             ("Landing", self.landing.iter().map(Work::with_change).collect()),

@@ -5,7 +5,7 @@ use crate::text;
 use kb_git::{Change, Conflict};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 /// The one commit that is checked, reviewed and handed to children.
@@ -33,6 +33,9 @@ pub struct Work {
     pub proof_detail: Option<String>,
     #[serde(default)]
     pub flags: Vec<Flag>,
+    /// A digest of each line that has a secret, by which a later run knows it without being handed it.
+    #[serde(default)]
+    pub secret_lines: BTreeSet<String>,
     /// kb had to commit some of it.
     pub uncommitted: bool,
     pub run: RunId,

@@ -86,6 +86,9 @@ fn decide(task: &mut Task, run: &Run, outcome: Outcome, is_held_back: bool, now:
 /// The profile that gets the task, with a count of failures of its own.
 fn escalate(task: &mut Task, run: &Run) -> Option<String> {
     let is_workers = matches!(run.kind, RunKind::Worker | RunKind::Check | RunKind::Plan);
+    // No profile can do better where its worker does not even start.
+    let is_workers =
+        is_workers && !(run.outcome == Some(Outcome::SpawnFailed) && run.cause.is_some());
     let escalation = task.escalation.as_mut().filter(|one| is_workers && !one.has_begun)?;
     escalation.has_begun = true;
     task.consecutive_failures = 0;

@@ -62,7 +62,9 @@ impl Model {
             .map(|approval| approval.change);
         // Every fifth run's work is flagged.
         let kinds = [FlagKind::Secret, FlagKind::TestsChanged];
-        let flag = kinds.get(worker.lease.run.0 as usize % 10).map(|&kind| Flag::new(kind, Vec::new(), "flagged"));
+        let flag = kinds
+            .get(worker.lease.run.0 as usize % 10)
+            .map(|&kind| Flag::new(kind, Vec::new(), "flagged"));
         ending.changes = Some(Changes::default());
         ending.work = Some(Work {
             repo: "/repo".into(),

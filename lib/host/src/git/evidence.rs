@@ -3,9 +3,7 @@
 use super::{Checkout, Git, Record};
 use anyhow::Result;
 use kb_board::{Flag, Objection, Work};
-use kb_evidence::{Reading, Secrets};
-
-const LONGEST_ENV_FILE: usize = 1 << 20;
+use kb_evidence::{Leaks, Reading, Secrets};
 
 impl Checkout {
     pub fn reading<'a>(&self, repo: &'a Git, work: &Work) -> Result<Reading<'a>> {
@@ -18,12 +16,22 @@ impl Checkout {
             .variables
             .iter()
             .filter_map(|name| Some((name.clone(), std::env::var(name).ok()?)));
-        let files = self.copy.iter().filter(|path| path.to_string_lossy().contains(".env"));
-        let texts = files
-            .filter_map(|path| crate::read_plain(&self.repo.join(path), LONGEST_ENV_FILE).ok());
-        texts.fold(Secrets::of_environment().with_given(given), |all, text| {
-            all.with_file(&String::from_utf8_lossy(&text))
-        })
+        crate::secrets::with_copied(
+            Secrets::of_environment().with_given(given),
+            &self.repo,
+            &self.copy,
+        )
+    }
+
+    /// Whether its target has the commit, or the branch that the repository was on when the task was added.
+    pub fn is_on_target(&self, repo: &Git, commit: &str) -> bool {
+        let target = self.target.as_ref().and_then(|target| super::target::known_tip(repo, target));
+        let usual = self
+            .queued_on
+            .as_deref()
+            .and_then(|branch| repo.commit(branch))
+            .or_else(|| repo.commit("HEAD"));
+        target.iter().chain(&usual).any(|tip| repo.contains(tip, commit).unwrap_or(false))
     }
 
     /// Sets the work's flags. `known` is the workspace's record as the run found it.
@@ -45,7 +53,9 @@ impl Checkout {
             return Ok(None);
         }
         let (reading, secrets) = (self.reading(repo, work)?, self.secrets());
-        let mut flags = reading.flags(&secrets)?;
+        let Leaks { mut flags, lines } = reading.leaks(&secrets, &self.secret_lines)?;
+        work.secret_lines = lines;
+        flags.extend(reading.flags()?);
         flags.extend(kb_evidence::undone(repo, &work.change(), &first_base, &work.start)?);
         flags.iter_mut().for_each(|flag| flag.detail = secrets.mask(&flag.detail));
         work.flags = Flag::gather(flags);

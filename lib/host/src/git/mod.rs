@@ -43,5 +43,5 @@ pub use record::{Record, record};
 pub use snapshot::Snapshot;
 pub use target::check_target;
 pub use throwaway::{Original, ThrowawayCopy};
-pub use warm::{IdleCheckout, Setup, Use, WarmCheckout, WarmCheckouts};
+pub use warm::{IdleCheckout, Setup, Standing, Use, WarmCheckout, WarmCheckouts};
 pub use work::{added_tip, with_added_commits};

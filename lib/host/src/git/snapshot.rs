@@ -203,6 +203,7 @@ impl Checkout {
             branch: old.branch.clone(),
             target: task.planned_target(),
             first_base: old.first_base.clone(),
+            secret_lines: old.secret_lines.clone(),
             commands: task.demands().commands().cloned().collect(),
             evidence: task.demands().evidence,
             last: Some(LastAttempt { head: old.commit.clone(), ..LastAttempt::default() }),

@@ -13,7 +13,8 @@ pub struct Check {
     pub checkouts: WarmCheckouts,
     /// A digest of the command and the task's own variables. A result holds for all that have the same.
     pub settings: String,
-    /// Whether later checks may start from what this command leaves on the target. A run's own may not.
+    /// Whether later checks may start from what this command leaves on the target. They may not
+    /// if it is particular to one task.
     pub is_trusted: bool,
 }
 

@@ -79,6 +79,6 @@ impl Evidence {
     }
 
     pub fn lines(&self) -> Vec<String> {
-        self.files.clone().into_iter().chain(self.proof_line()).chain(self.flag_lines()).collect()
+        self.files.clone().into_iter().chain(self.flag_lines()).chain(self.proof_line()).collect()
     }
 }

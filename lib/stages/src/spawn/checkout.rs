@@ -40,6 +40,7 @@ pub fn plan(
         is_sandboxed: run.sandbox.is_some(),
         has_setup: profile.setup.is_some() && run.kind != RunKind::Check,
         first_base: task.work.as_ref().and_then(|work| work.first_base.clone()),
+        secret_lines: task.work.iter().flat_map(|work| work.secret_lines.clone()).collect(),
         commands: demands.commands().chain(&profile.setup).cloned().collect(),
         evidence: demands.evidence,
         variables: Vec::new(),

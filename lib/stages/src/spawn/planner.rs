@@ -101,7 +101,9 @@ pub fn plan(home: &Home, config: &Config, facts: &Facts, bundles: Vec<PathBuf>) 
     let check = checkout.as_ref().filter(|_| verify.is_some()).map(|own| {
         let of = if task.is_goal() { Subject::Goal(own.clone().into()) } else { Subject::Work };
         let place = check::Place { repo: &own.repo, branch: &own.branch };
-        let is_trusted = task.added_by.is_none() || task.verify.is_none();
+        let is_usual =
+            task.verify.is_none() || (profile.verify.is_none() && task.added_by.is_none());
+        let is_trusted = is_usual && !variables.are_required();
         Check { is_trusted, ..check::plan(of, place, verify.clone(), profile, run, &variables) }
     });
     // No worker follows, and the check has a checkout of its own.

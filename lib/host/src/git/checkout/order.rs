@@ -32,8 +32,9 @@ pub struct Checkout {
     pub earlier: Option<Landed>,
     pub is_sandboxed: bool,
     pub has_setup: bool,
-    /// As in the task's work.
+    /// These two are as in the task's work.
     pub first_base: Option<String>,
+    pub secret_lines: std::collections::BTreeSet<String>,
     pub evidence: EvidenceRules,
     /// Those that prepare and check the work.
     pub commands: Vec<Argv>,

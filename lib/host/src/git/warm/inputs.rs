@@ -16,6 +16,7 @@ pub struct Inputs {
     read: BTreeSet<String>,
     /// The disk keeps no times of access, so it may have read anything.
     is_unknown: bool,
+    has_run: bool,
 }
 
 impl Inputs {
@@ -27,10 +28,15 @@ impl Inputs {
         places.iter().map(|place| own.dir.join(place)).chain([control.clone()]).for_each(set_back);
         std::fs::read(&control)?;
         self.is_unknown |= !was_read(&control);
+        self.has_run = true;
         let result = setup();
         let read = places.into_iter().filter(|place| was_read(&own.dir.join(place)));
         self.read.extend(read.map(|place| place.to_string_lossy().into_owned()));
         result
+    }
+
+    pub fn has_run(&self) -> bool {
+        self.has_run
     }
 
     /// `existed` says whether a folder was there when `setup` ran.

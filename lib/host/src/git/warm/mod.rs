@@ -15,8 +15,8 @@ use super::{Git, clone, record};
 use crate::{JsonFile, linux, remove_whole};
 use anyhow::{Context, Result, ensure};
 use inputs::Inputs;
-use kb_board::text;
 use kb_board::time::Time;
+use kb_board::{Patterns, RunId, text};
 use kb_evidence::Version;
 use kb_git::{Difference, Edits, Status};
 use mirror::Unchanged;
@@ -35,6 +35,7 @@ pub struct WarmCheckout {
     pub path: PathBuf,
     repo: Git,
     kind: WarmCheckouts,
+    run: RunId,
     shown: Option<Shown>,
 }
 
@@ -47,6 +48,8 @@ struct Saved {
     at: Time,
     /// Whether it has any file that git does not track.
     has_built: bool,
+    /// The landing run that has saved its candidate, until that has become the target. No other may use it.
+    only_for: Option<RunId>,
     inputs: Inputs,
     unchanged: Unchanged,
 }
@@ -58,6 +61,14 @@ struct Shown {
     inputs: Inputs,
     before_setup: Status,
     after_setup: Option<Status>,
+    has_earlier_build: bool,
+}
+
+/// What the commit that is saved is to the target.
+pub enum Standing {
+    Target,
+    /// It is about to be landed.
+    Candidate,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -70,8 +81,8 @@ pub enum Use {
 }
 
 impl WarmCheckout {
-    fn at(path: PathBuf, repo: Git, kind: WarmCheckouts) -> Self {
-        Self { path, repo, kind, shown: None }
+    fn at(path: PathBuf, repo: Git, kind: WarmCheckouts, run: RunId) -> Self {
+        Self { path, repo, kind, run, shown: None }
     }
 
     pub fn repo(&self) -> &Git {
@@ -111,7 +122,7 @@ impl WarmCheckout {
         let own = known.git(&self.path);
         let commit = commit_of(&own, &version.commit, &version.edits)?;
         let differences = own.differences(&saved.commit, &commit)?;
-        ensure!(can_follow(&differences, saved.has_built), "it must start from nothing");
+        ensure!(saved.can_follow(&differences), "it must start from nothing");
         let existed = |folder: &Path| self.path.join(folder).is_dir();
         let is_due =
             differences.iter().any(|(path, one)| saved.inputs.are_changed_by(path, one, existed));
@@ -121,7 +132,9 @@ impl WarmCheckout {
             std::thread::sleep(Duration::from_millis((second + 10 - now % second) as u64));
         }
         self.move_files(&own, &saved.commit, &commit)?;
-        self.set_up(own, commit, saved.inputs, purpose, setup.filter(|_| is_due))
+        let is_ready = self.set_up(own, commit, saved.inputs, purpose, setup.filter(|_| is_due))?;
+        self.shown.iter_mut().for_each(|shown| shown.has_earlier_build = saved.has_built);
+        Ok(is_ready)
     }
 
     /// What `setup` has done to other files stays.
@@ -145,7 +158,14 @@ impl WarmCheckout {
             Some(setup) if purpose == Use::Once => (setup(&self.path)?, None),
             Some(setup) => (inputs.watch(&own, || setup(&self.path))?, Some(own.status()?)),
         };
-        self.shown = Some(Shown { own, commit, inputs, before_setup, after_setup });
+        self.shown = Some(Shown {
+            own,
+            commit,
+            inputs,
+            before_setup,
+            after_setup,
+            has_earlier_build: false,
+        });
         Ok(has_succeeded)
     }
 
@@ -172,9 +192,9 @@ impl WarmCheckout {
         Ok(changed.iter().map(|path| path.to_string_lossy().into_owned()).collect())
     }
 
-    /// Makes this the state that later checks start from. It must have a commit of the target.
-    pub fn save(&mut self) -> Result<()> {
-        let Shown { own, commit, inputs, before_setup, after_setup } = self.shown()?;
+    /// Makes this the state that later checks start from.
+    pub fn save(&mut self, standing: Standing) -> Result<()> {
+        let Shown { own, commit, inputs, before_setup, after_setup, .. } = self.shown()?;
         let (wanted, now) = (after_setup.as_ref().unwrap_or(before_setup), own.status()?);
         let rewritten = Vec::from_iter(&now.changed - &wanted.changed);
         own.feed_paths(&["checkout-index", "--force", "-z", "--stdin"], &rewritten)?;
@@ -182,25 +202,28 @@ impl WarmCheckout {
             remove_whole(&self.path.join(path.components().collect::<PathBuf>()))?;
         }
         let known = self.saved().map(|saved| saved.unchanged).unwrap_or_default();
-        self.forget()?;
+        self.saved_file().remove()?;
         let unchanged = mirror::save(&self.path, &self.copy(), &known)?;
         self.saved_file().write(&Saved {
             commit: commit.clone(),
             origin: self.origin(),
             at: linux::now().wall,
             has_built: now.has_ignored || !wanted.untracked.is_empty(),
+            only_for: matches!(standing, Standing::Candidate).then_some(self.run),
             inputs: inputs.clone(),
             unchanged,
         })
     }
 
-    /// Later checks start from nothing.
-    pub fn forget(&self) -> Result<()> {
-        Ok(self.saved_file().remove()?)
+    /// The candidate that this run has saved is now the target.
+    pub fn confirm(&self) -> Result<()> {
+        self.saved()
+            .map_or(Ok(()), |saved| self.saved_file().write(&Saved { only_for: None, ..saved }))
     }
 
-    pub fn has_saved(&self, commit: &str) -> bool {
-        self.saved().is_some_and(|saved| saved.commit == commit)
+    /// Whether it has started with files that an earlier check or `setup` made.
+    pub fn has_earlier_build(&self) -> bool {
+        self.shown.as_ref().is_some_and(|shown| shown.has_earlier_build)
     }
 
     /// Those of `paths` that the target's check has made, and git ignores.
@@ -219,12 +242,13 @@ impl WarmCheckout {
         self.saved().is_some_and(|saved| {
             let differences = self.repo.differences(&saved.commit, commit);
             let is_fresh = saved.commit == commit || linux::now().wall.since(saved.at) < FRESH;
-            is_fresh && differences.is_ok_and(|all| can_follow(&all, saved.has_built))
+            is_fresh && differences.is_ok_and(|all| saved.can_follow(&all))
         })
     }
 
     fn saved(&self) -> Option<Saved> {
-        self.saved_file().read().ok()?.filter(|saved| saved.origin == self.origin())
+        let saved = self.saved_file().read().ok()?.filter(|saved| saved.origin == self.origin());
+        saved.filter(|saved| saved.only_for.is_none_or(|run| run == self.run))
     }
 
     /// The copy is not synced, so it does not outlast a restart.
@@ -242,13 +266,25 @@ impl WarmCheckout {
     }
 }
 
-/// What was built from a file outlives it, and attributes and submodules change other files than their own.
-fn can_follow(differences: &BTreeMap<PathBuf, Difference>, has_built: bool) -> bool {
-    !differences.iter().any(|(path, Difference { old, new })| {
-        (has_built && new.is_none())
-            || path.ends_with(".gitattributes")
-            || old.iter().chain(new).any(|entry| entry.is_submodule())
-    })
+impl Saved {
+    /// Whether a build on top of this is as good as one from nothing, after these changes.
+    fn can_follow(&self, differences: &BTreeMap<PathBuf, Difference>) -> bool {
+        // Makefiles seldom name these among their prerequisites.
+        let unnoticed =
+            Patterns::of("*.h *.hh *.hpp *.hxx *.inc *.mk Makefile makefile GNUmakefile");
+        differences.iter().all(|(path, Difference { old, new })| {
+            let name = path.to_string_lossy();
+            // What was built from a deleted file outlives it, and an installer leaves a package that is no longer listed.
+            let leaves_something = new.is_none()
+                || unnoticed.matches(&name)
+                || (old.is_some()
+                    && self.inputs.has_run()
+                    && kb_evidence::is_read_by_installers(&name));
+            let changes_other_files = path.ends_with(".gitattributes")
+                || old.iter().chain(new).any(|entry| entry.is_submodule());
+            !(changes_other_files || (self.has_built && leaves_something))
+        })
+    }
 }
 
 fn commit_of(own: &Git, commit: &str, edits: &Edits) -> Result<String> {

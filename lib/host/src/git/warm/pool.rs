@@ -35,7 +35,7 @@ impl WarmCheckouts {
         let free = own.or(holders.iter().position(|holder| !live.contains(holder)));
         let path = path_of(free.unwrap_or(holders.len()));
         fs::write(path.with_extension("run"), run.to_string())?;
-        Ok(WarmCheckout::at(path, Git::repository(&self.repo)?, self.clone()))
+        Ok(WarmCheckout::at(path, Git::repository(&self.repo)?, self.clone(), run))
     }
 }
 

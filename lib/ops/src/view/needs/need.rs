@@ -105,6 +105,9 @@ impl Need {
             Status::Review if task.has_changed_nothing() && task.reason.is_some() => {
                 (["log", "reject"], vec![Reject, Accept, Take, Cancel])
             }
+            Status::Review if task.is_held_for_a_secret() => {
+                (["diff", "reject"], vec![Reject, Accept, Take, Cancel])
+            }
             Status::Review => (
                 [if changes.is_some() { "diff" } else { "show" }, "accept"],
                 vec![Accept, Reject, Take, Cancel],

@@ -28,6 +28,9 @@ impl Reading<'_> {
                 Role::Dependencies if self.changes_dependencies(file)? => {
                     (FlagKind::Dependencies, "it changes what the project depends on")
                 }
+                Role::Code if self.redefines_an_assertion(file)? => {
+                    (FlagKind::CheckChanged, "it redefines an assertion that the tests may use")
+                }
                 Role::Code if file.old.is_none() && stray.matches(&file.name) => {
                     (FlagKind::StrayFiles, "it adds what looks like scratch or build output")
                 }
@@ -37,6 +40,17 @@ impl Reading<'_> {
         }
         flags.extend(self.weakened_tests()?);
         Ok(flags)
+    }
+
+    fn redefines_an_assertion(&self, file: &File) -> Result<bool> {
+        let starts = [
+            "macro_rules! assert ",
+            "macro_rules! assert_eq ",
+            "macro_rules! assert_ne ",
+            "#define assert(",
+        ];
+        let texts = self.diff.texts(file)?;
+        Ok(starts.iter().any(|start| texts.new.contains(start) && !texts.old.contains(start)))
     }
 
     fn only_adds_make_targets(&self, file: &File) -> Result<bool> {

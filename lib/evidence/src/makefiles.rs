@@ -1,6 +1,7 @@
 //! Telling a new target in a makefile from a change to what the old ones do.
 
 use crate::diff::Texts;
+use crate::pattern;
 
 pub const NAMES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
 
@@ -8,7 +9,7 @@ pub fn is_one(name: &str) -> bool {
     NAMES.contains(&name) || name.ends_with(".mk")
 }
 
-/// Whether all that is new is comments, and rules for targets that the old text never names.
+/// Whether all that is new is comments, a version number, and rules for targets that the old text never names.
 pub fn only_gains_rules(Texts { old, new }: &Texts) -> bool {
     let is_plain = |c: char| c.is_alphanumeric() || "_-./".contains(c);
     let old = statements(old);
@@ -35,7 +36,8 @@ fn statements(text: &str) -> Vec<String> {
             _ => statements.push(line.into()),
         }
     }
-    statements.retain(|statement| !statement.starts_with(".PHONY:"));
+    let is_harmless = pattern(r"^\.PHONY:|^\w*VERSION\s*[:?]?=\s*[\w.+-]+$");
+    statements.retain(|statement| !is_harmless.is_match(statement));
     statements
 }
 

@@ -131,12 +131,7 @@ impl Reading<'_> {
                 || ((own.contains("test") || own.contains("spec")) && own != "conftest.py");
             let is_related =
                 stems.iter().any(|stem| stem.len() > 1 && own.contains(&stem.to_lowercase()));
-            [
-                !is_source,
-                !has_tests,
-                !failure.contains(&*format!("{}:", file_name(name))),
-                !is_related,
-            ]
+            [!is_source, !has_tests, !failure.contains(name.as_str()), !is_related]
         });
         names.truncate(MOST_FILES);
         Ok(names)

@@ -7,6 +7,7 @@ use crate::roles::{Reading, Role};
 use anyhow::Result;
 use kb_git::{Edit, Edits};
 use std::collections::BTreeSet;
+use std::path::Path;
 
 /// A commit with some of its files replaced.
 #[derive(Debug, Clone, PartialEq)]
@@ -99,8 +100,15 @@ impl Reading<'_> {
                 .extend(one.edit(&one.old, &one.new).map(|edit| (one.file.path.clone(), edit)));
         }
         let has_tests = !version.edits.is_empty() || !self.names(Role::Test).is_empty();
+        // A manifest that is new in a folder makes all of that folder a dependency.
+        let new_manifests =
+            self.files().filter(|(file, role)| *role == Role::Dependencies && file.old.is_none());
+        let mut packages = Vec::from_iter(new_manifests.filter_map(|(file, _)| file.path.parent()));
+        packages.retain(|folder| !self.base.keys().any(|name| Path::new(name).starts_with(folder)));
         for (file, role) in self.files() {
-            if role == Role::Test || (role == Role::Dependencies && has_tests) {
+            let is_dependency = role == Role::Dependencies
+                || packages.iter().any(|folder| file.path.starts_with(folder));
+            if role == Role::Test || (is_dependency && has_tests) {
                 version.edits.insert(file.path.clone(), Edit::Entry(file.new.clone()));
             }
         }

@@ -37,7 +37,7 @@ const RUNNERS: [(&str, &str); 9] = [
 /// Lines that name a failure, where no runner is known. The first kind that is there is taken.
 const OTHERS: [&str; 3] = [
     r"Assertion .* failed|^\s*(FAIL(ED|URE)?|not ok)\b|\bFAIL(ED)?$",
-    r"^\S*:\d+(:\d+)?:? (fatal )?error\b|^error(\[\w+\])?: |^\s*\w*Error: |undefined reference",
+    r"^\S*:\d+(:\d+)?:? (fatal )?error\b|^error(\[\w+\])?: |^[#\s]*\w*Error\b.*: |undefined reference",
     r"(?i)\b(fail(s|ed|ure)?|expected)\b",
 ];
 
@@ -52,7 +52,9 @@ pub fn in_output(output: &str) -> Option<String> {
     let output = text::uncoloured(output);
     let lines = Vec::from_iter(output.lines().map(|line| text::head(line.trim_end(), 1000)));
     let found = RUNNERS.iter().find_map(|(name, message)| test(&lines, name, message));
-    let found = found.or_else(|| telling_line(&lines))?;
+    // That is all that Node says of a file which it could not load.
+    let found =
+        found.filter(|test| !test.ends_with(": test failed")).or_else(|| telling_line(&lines))?;
     Some(text::head(found.trim(), LONGEST).into())
 }
 
@@ -137,6 +139,11 @@ mod tests {
                 "make",
                 "./t\nt: t.c:4: main: Assertion `f(1) == 2' failed.\nmake: *** [Makefile:2: test] Aborted\n",
                 "t: t.c:4: main: Assertion `f(1) == 2' failed.",
+            ),
+            (
+                "node, with a file that does not load",
+                "# Error: Cannot find module './a'\nnot ok 1 - /t/a.test.js\n  error: 'test failed'\n",
+                "# Error: Cannot find module './a'",
             ),
             ("a script", "one\nno price\nmake: *** [test] Error 1\n", "no price"),
             (

@@ -7,6 +7,7 @@
 mod inputs;
 mod mirror;
 mod pool;
+mod saved;
 
 pub use pool::{IdleCheckout, WarmCheckouts};
 
@@ -15,13 +16,11 @@ use super::{Git, clone, record};
 use crate::{JsonFile, linux, remove_whole};
 use anyhow::{Context, Result, ensure};
 use inputs::Inputs;
-use kb_board::time::Time;
-use kb_board::{Patterns, RunId, text};
+use kb_board::{RunId, text};
 use kb_evidence::Version;
-use kb_git::{Difference, Edits, Status};
-use mirror::Unchanged;
-use serde::{Deserialize, Serialize};
-use std::collections::{BTreeMap, BTreeSet};
+use kb_git::{Edits, Status};
+use saved::Saved;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -37,21 +36,6 @@ pub struct WarmCheckout {
     kind: WarmCheckouts,
     run: RunId,
     shown: Option<Shown>,
-}
-
-/// What the copy has.
-#[derive(Serialize, Deserialize)]
-struct Saved {
-    commit: String,
-    /// A digest of all else that it depends on.
-    origin: String,
-    at: Time,
-    /// Whether it has any file that git does not track.
-    has_built: bool,
-    /// The landing run that has saved its candidate, until that has become the target. No other may use it.
-    only_for: Option<RunId>,
-    inputs: Inputs,
-    unchanged: Unchanged,
 }
 
 /// What the checkout has been given.
@@ -263,27 +247,6 @@ impl WarmCheckout {
 
     fn copy(&self) -> PathBuf {
         self.path.with_extension("saved")
-    }
-}
-
-impl Saved {
-    /// Whether a build on top of this is as good as one from nothing, after these changes.
-    fn can_follow(&self, differences: &BTreeMap<PathBuf, Difference>) -> bool {
-        // Makefiles seldom name these among their prerequisites.
-        let unnoticed =
-            Patterns::of("*.h *.hh *.hpp *.hxx *.inc *.mk Makefile makefile GNUmakefile");
-        differences.iter().all(|(path, Difference { old, new })| {
-            let name = path.to_string_lossy();
-            // What was built from a deleted file outlives it, and an installer leaves a package that is no longer listed.
-            let leaves_something = new.is_none()
-                || unnoticed.matches(&name)
-                || (old.is_some()
-                    && self.inputs.has_run()
-                    && kb_evidence::is_read_by_installers(&name));
-            let changes_other_files = path.ends_with(".gitattributes")
-                || old.iter().chain(new).any(|entry| entry.is_submodule());
-            !(changes_other_files || (self.has_built && leaves_something))
-        })
     }
 }
 

@@ -10,14 +10,15 @@ impl Checkout {
         Reading::of(repo, work.change(), self.evidence.tests.as_ref(), &self.commands)
     }
 
-    /// What the run was handed. This process must have the run's variables.
-    pub fn secrets(&self) -> Secrets {
-        let given = self
-            .variables
-            .iter()
-            .filter_map(|name| Some((name.clone(), std::env::var(name).ok()?)));
+    /// Adds those of the task's own variables, whose values `value_of` gives, and those of `copy`.
+    pub fn add_secrets(
+        &self,
+        secrets: Secrets,
+        value_of: impl Fn(&str) -> Option<String>,
+    ) -> Secrets {
+        let given = self.variables.iter().filter_map(|name| Some((name.clone(), value_of(name)?)));
         crate::secrets::with_copied(
-            Secrets::of_environment().with_given(given),
+            secrets.with_given(Vec::from_iter(given)),
             &self.repo,
             &self.copy,
         )
@@ -52,7 +53,9 @@ impl Checkout {
         if work.is_empty() {
             return Ok(None);
         }
-        let (reading, secrets) = (self.reading(repo, work)?, self.secrets());
+        let reading = self.reading(repo, work)?;
+        // A run's jobs have its variables.
+        let secrets = self.add_secrets(Secrets::of_environment(), |name| std::env::var(name).ok());
         let Leaks { mut flags, lines } = reading.leaks(&secrets, &self.secret_lines)?;
         work.secret_lines = lines;
         flags.extend(reading.flags()?);

@@ -149,16 +149,11 @@ impl Plan {
 
     /// What the run is handed: this process's secrets, and those among the plan's variables.
     pub fn secrets(&self) -> kb_evidence::Secrets {
-        let of_task = self
-            .checkout
-            .as_ref()
-            .map_or_else(kb_evidence::Secrets::of_environment, Checkout::secrets);
-        let is_given = |(name, _): &(String, String)| {
-            self.checkout.iter().any(|own| own.variables.contains(name))
-        };
-        of_task
-            .with_named(self.env.clone())
-            .with_given(self.env.clone().into_iter().filter(is_given).collect::<Vec<_>>())
+        let secrets = kb_evidence::Secrets::of_environment().with_named(self.env.clone());
+        match &self.checkout {
+            Some(checkout) => checkout.add_secrets(secrets, |name| self.env.get(name).cloned()),
+            None => secrets,
+        }
     }
 
     pub fn has(&self, name: Step) -> bool {

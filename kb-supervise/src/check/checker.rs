@@ -117,12 +117,12 @@ impl<'a> Checker<'a> {
         Ok(self.trials.known.pass(&self.name_of(version)?))
     }
 
-    /// For a commit of the target, which later checks then start from.
+    /// For a commit of the target. Later checks start from it unless the copy that they have will do.
+    /// That copy is best left old: tasks that began before a newer one would lack its files, and start from nothing.
     pub fn try_target(&mut self, commit: &str) -> Result<Trial> {
         let version = Version::of(commit);
-        let is_warm = !self.check.is_trusted || self.checkout.is_warm_for(commit);
-        if is_warm && self.known_pass(&version)?.is_some() {
-            return Ok(Trial::Passed);
+        if !self.check.is_trusted || self.checkout.is_warm_for(commit) {
+            return self.try_version("the target alone", &version);
         }
         let trial = self.run_trial("the target alone", &version, Use::ToSave)?;
         if !matches!(trial, Trial::Unanswered(_)) {

@@ -26,7 +26,7 @@ pub struct Known(JsonFile<Results>);
 
 impl Known {
     pub fn of(home: &Home, check: &Check) -> Self {
-        Self(JsonFile::at(home.checks().join(format!("{}.known", check.checkouts.name))))
+        Self(JsonFile::at(home.checks().join(format!("{}.known", check.preparation))))
     }
 
     fn read(&self) -> Results {

@@ -185,3 +185,18 @@ fn only_the_usual_check_of_the_target_warms_the_checkout() {
         assert_eq!(w.outcomes(3), ["completed"], "{second}");
     }
 }
+
+#[test]
+fn a_task_that_began_before_others_landed_still_starts_warm() {
+    let check = "[ -e ignored ] || echo $KB_TASK >>$W/from-nothing; touch ignored";
+    let w = World::with_clone(
+        &format!("land = 'main'\nverify = {}", json!(["sh", "-c", check])),
+        "touch task-$KB_TASK",
+    );
+    w.sh("git -C repo tag first");
+    for base in ["main", "main", "main", "first"] {
+        w.sh(&format!("kb add t --assignee p --base {base}; kb run --until-idle"));
+    }
+    // The first task's work, its base and its landing.
+    assert_eq!((w.read("from-nothing"), w.commits_on_main()), ("1\n1\n1\n".into(), 5));
+}

@@ -80,8 +80,7 @@ fn the_workspace_stays_warm_with_its_setup_and_its_copies() {
     w.in_queue(2);
     w.drain();
     assert_eq!(w.landed(), [1, 2]);
-    // No landing has had to run it.
-    assert_eq!((w.read("setups").trim(), &*w.read("seen")), ("", "secret\nsecret\n"));
+    assert_eq!((w.read("setups").trim(), &*w.read("seen")), ("1", "secret\nsecret\n"));
     assert_eq!(w.git("ls-tree --name-only main"), ".gitignore\nfile\ntask-1\ntask-2");
 }
 

@@ -85,7 +85,7 @@ fn an_idle_checkout_of_the_check_goes_with_old_tasks_and_a_busy_one_stays() {
     w.sh("kb accept 1; tick");
     w.await_file("checks");
     w.sh("kb gc --older-than 0s");
-    assert_eq!(w.sh("ls board/checks/*-0 | xargs"), "file task-1\n");
+    assert_eq!(w.sh("ls board/checks/*-landing-0 | xargs"), "file task-1\n");
     w.open_gate("go");
     w.sh("kb wait 1; kb gc --older-than 0s");
     assert_eq!(

@@ -11,6 +11,8 @@ pub struct Check {
     pub command: Option<Argv>,
     pub setup: Option<Argv>,
     pub checkouts: WarmCheckouts,
+    /// A digest of the repository, and of how its checkouts are prepared and confined.
+    pub preparation: String,
     /// A digest of the command and the task's own variables. A result holds for all that have the same.
     pub settings: String,
     /// Whether later checks may start from what this command leaves on the target. They may not

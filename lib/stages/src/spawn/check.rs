@@ -21,9 +21,11 @@ pub fn plan(
     run: &Run,
     variables: &Variables,
 ) -> Check {
+    let preparation = text::digest(&(place.repo, profile.policy().preparation, &run.sandbox));
     Check {
         checkouts: WarmCheckouts {
-            name: text::digest(&(place.repo, profile.policy().preparation, &run.sandbox)),
+            // A merge queue's checkout follows the target, and would be ahead of most tasks.
+            name: format!("{preparation}-{}", if run.is_landing() { "landing" } else { "task" }),
             repo: place.repo.into(),
             branch: place.branch.into(),
             copy: profile.copy.iter().map(Into::into).collect(),
@@ -32,6 +34,7 @@ pub fn plan(
         settings: text::digest(&(&command, variables)),
         setup: profile.setup.clone(),
         is_trusted: true,
+        preparation,
         command,
         of,
     }

@@ -25,7 +25,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 /// An older copy is likely to be so far behind that each check builds much.
-const FRESH: Duration = Duration::from_secs(24 * 3600);
+const FRESH: Duration = Duration::from_secs(6 * 3600);
 
 /// Runs `setup` in a folder, and says whether it succeeded.
 pub type Setup<'a> = Option<&'a dyn Fn(&Path) -> Result<bool>>;
@@ -107,9 +107,7 @@ impl WarmCheckout {
         let commit = commit_of(&own, &version.commit, &version.edits)?;
         let differences = own.differences(&saved.commit, &commit)?;
         ensure!(saved.can_follow(&differences), "it must start from nothing");
-        let existed = |folder: &Path| self.path.join(folder).is_dir();
-        let is_due =
-            differences.iter().any(|(path, one)| saved.inputs.are_changed_by(path, one, existed));
+        let is_due = saved.needs_setup_for(&differences, &self.copy());
         // Python takes a source file for unchanged if it has the same size, and is from the same second.
         let (now, second) = (linux::now().wall.0, 1000);
         if saved.has_built && saved.at.0 / second == now / second {
@@ -226,7 +224,10 @@ impl WarmCheckout {
         self.saved().is_some_and(|saved| {
             let differences = self.repo.differences(&saved.commit, commit);
             let is_fresh = saved.commit == commit || linux::now().wall.since(saved.at) < FRESH;
-            is_fresh && differences.is_ok_and(|all| saved.can_follow(&all))
+            is_fresh
+                && differences.is_ok_and(|all| {
+                    saved.can_follow(&all) && !saved.needs_setup_for(&all, &self.copy())
+                })
         })
     }
 

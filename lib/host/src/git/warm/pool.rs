@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 /// The checkouts of one repository that are prepared and confined alike. A part of a run's plan.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct WarmCheckouts {
-    /// A digest of what they have in common.
+    /// Each has this name with a number.
     pub name: String,
     pub repo: PathBuf,
     /// The branch that the run's checkout is to be on.

@@ -7,7 +7,7 @@ use kb_board::{Patterns, RunId};
 use kb_git::Difference;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// What the copy has.
 #[derive(Serialize, Deserialize)]
@@ -25,6 +25,17 @@ pub struct Saved {
 }
 
 impl Saved {
+    /// `copy` is the folder with its files.
+    pub fn needs_setup_for(
+        &self,
+        differences: &BTreeMap<PathBuf, Difference>,
+        copy: &Path,
+    ) -> bool {
+        let existed = |folder: &Path| copy.join(folder).is_dir();
+        self.inputs.has_run()
+            && differences.iter().any(|(path, one)| self.inputs.are_changed_by(path, one, existed))
+    }
+
     /// Whether a build on top of this is as good as one from nothing, after these changes.
     pub fn can_follow(&self, differences: &BTreeMap<PathBuf, Difference>) -> bool {
         // Makefiles seldom name these among their prerequisites.

@@ -36,7 +36,7 @@ const RUNNERS: [(&str, &str); 9] = [
 
 /// Lines that name a failure, where no runner is known. The first kind that is there is taken.
 const OTHERS: [&str; 3] = [
-    r"Assertion .* failed|^\s*(FAIL(ED|URE)?|not ok)\b|\bFAIL(ED)?$",
+    r"Assertion .* failed|^\s*FAIL(ED|URE)?\b|\bFAIL(ED)?$",
     r"^\S*:\d+(:\d+)?:? (fatal )?error\b|^error(\[\w+\])?: |^[#\s]*\w*Error\b.*: |undefined reference",
     r"(?i)\b(fail(s|ed|ure)?|expected)\b",
 ];

@@ -1,6 +1,6 @@
 //! What was seen of a run's end.
 
-use super::{Cause, Changes, CheckFailure, Checked, Merged, Objection, Salvage, Unpublished, Work};
+use super::{Cause, Changes, Flag, Merged, Proof, Salvage, Unpublished, Work};
 use crate::{Report, Usage};
 use serde::{Deserialize, Serialize};
 
@@ -100,6 +100,45 @@ pub struct Consumed {
     pub peak_memory: Option<i64>,
     /// The kernel killed one of them for want of memory.
     pub out_of_memory: bool,
+}
+
+/// What came of a check in a checkout of its own.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Checked {
+    pub failure: Option<CheckFailure>,
+    /// These are what more runs of the check have shown about a task's work.
+    pub proof: Option<Proof>,
+    pub proof_detail: Option<String>,
+    pub flags: Vec<Flag>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CheckFailure {
+    Check(Exit),
+    Setup(Exit),
+    /// It passed, but only after these files of the commit had been changed.
+    Rewrote(Vec<String>),
+    /// The work of a goal's tasks conflicts.
+    Conflict(String),
+    /// kb could not make the checkout.
+    Checkout(String),
+}
+
+impl From<CheckFailure> for Checked {
+    fn from(failure: CheckFailure) -> Self {
+        Self { failure: Some(failure), ..Self::default() }
+    }
+}
+
+/// Why work goes back to its worker with no check.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Objection {
+    /// It changes these protected paths.
+    Protected(Vec<String>),
+    /// The pre-commit hook refuses what was left uncommitted, and has printed this.
+    Hook(String),
 }
 
 /// All that is known when a run's last process is gone.

@@ -1,6 +1,5 @@
 //! What kb has found out about a change, beyond that its check passed.
 
-use super::Exit;
 use crate::text;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -77,43 +76,4 @@ crate::names! {
         Proved = "proved",
         Unproven = "unproven",
     }
-}
-
-/// What came of a check in a checkout of its own.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Checked {
-    pub failure: Option<CheckFailure>,
-    /// These are what more runs of the check have shown about a task's work.
-    pub proof: Option<Proof>,
-    pub proof_detail: Option<String>,
-    pub flags: Vec<Flag>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum CheckFailure {
-    Check(Exit),
-    Setup(Exit),
-    /// It passed, but only after these files of the commit had been changed.
-    Rewrote(Vec<String>),
-    /// The work of a goal's tasks conflicts.
-    Conflict(String),
-    /// kb could not make the checkout.
-    Checkout(String),
-}
-
-impl From<CheckFailure> for Checked {
-    fn from(failure: CheckFailure) -> Self {
-        Self { failure: Some(failure), ..Self::default() }
-    }
-}
-
-/// Why work goes back to its worker with no check.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Objection {
-    /// It changes these protected paths.
-    Protected(Vec<String>),
-    /// The pre-commit hook refuses what was left uncommitted, and has printed this.
-    Hook(String),
 }

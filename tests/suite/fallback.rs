@@ -32,7 +32,7 @@ fn the_fallback_goes_on_in_the_same_workspace_with_the_brief_and_the_same_check(
     assert_eq!((w.work_file(1, "begun"), w.work_file(1, "by-q")), ("half".into(), String::new()));
     assert_has(w.read("brief"), "halfway");
     assert!(w.path("checked").exists());
-    assert_has(w.sh("script -qec 'kb show 1' /dev/null"), ", for p");
+    assert_has(w.sh("script -qec 'kb show 1' /dev/null"), "q, in place of p");
 
     w.sh("touch back; kb resume p");
     let next = w.add_for_profile();

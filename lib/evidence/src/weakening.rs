@@ -10,6 +10,7 @@ use crate::spoiling::is_prose;
 use anyhow::Result;
 use kb_board::{Flag, FlagKind, text};
 use regex_lite::Regex;
+use std::collections::HashSet;
 
 /// The first line of a test.
 const DEFINITION: &str = concat!(
@@ -154,7 +155,7 @@ fn code(lines: Vec<&str>) -> impl Iterator<Item = &str> {
 
 /// Whether most of `lines` are there.
 fn is_among(lines: &[&str], others: &[(&str, &str)]) -> bool {
-    let others = std::collections::HashSet::<_>::from_iter(others.iter().map(|(_, line)| *line));
+    let others = HashSet::<_>::from_iter(others.iter().map(|(_, line)| *line));
     lines.iter().filter(|line| others.contains(*line)).count() * 2 > lines.len()
 }
 
@@ -182,22 +183,27 @@ impl Finder {
         {
             return Some(line);
         }
-        let lines = Vec::from_iter(texts.new.lines().map(str::trim));
-        let old_words = std::collections::HashSet::<_>::from_iter(
-            texts.old.lines().filter_map(|line| self.name_in(line.trim())),
-        );
-        let skips_an_old_test = |at: usize| {
-            let name = if lines[at].starts_with(['@', '#']) {
+        let old_names =
+            HashSet::<_>::from_iter(texts.old.lines().filter_map(|line| self.name_in(line.trim())));
+        let old_skips = self.skips(&texts.old);
+        let mut skips = self.skips(&texts.new);
+        skips.retain(|skip| !old_skips.contains(skip));
+        let is_old = |test: &Option<&str>| test.is_none_or(|name| old_names.contains(name));
+        skips.into_iter().find(|(test, _)| is_old(test)).map(|(_, line)| line)
+    }
+
+    /// Each line that skips a test, with the name of that. An attribute stands before its test.
+    fn skips<'a>(&self, text: &'a str) -> Vec<(Option<&'a str>, &'a str)> {
+        let lines = Vec::from_iter(code(text.lines().map(str::trim).collect()));
+        let test_at = |at: usize| {
+            if lines[at].starts_with(['@', '#']) {
                 lines[at..].iter().find_map(|line| self.name_in(line))
             } else {
                 lines[..=at].iter().rev().find_map(|line| self.name_in(line))
-            };
-            name.is_none_or(|name| old_words.contains(name))
+            }
         };
-        let skips = Vec::from_iter(added.into_iter().filter(|line| self.skip.is_match(line)));
-        (0..lines.len())
-            .find(|&at| skips.contains(&lines[at]) && skips_an_old_test(at))
-            .map(|at| lines[at])
+        let places = (0..lines.len()).filter(|&at| self.skip.is_match(lines[at]));
+        places.map(|at| (test_at(at), lines[at])).collect()
     }
 
     /// The name of the test, the group of tests or the function that starts on this line.

@@ -46,6 +46,22 @@ fn each_kind_of_change_gets_its_flags_and_its_proof() {
 }
 
 #[test]
+fn a_skip_is_flagged_only_on_a_test_that_did_not_have_it() {
+    let w = project("review = true");
+    let test =
+        |name: &str, first: &str| format!("def test_{name}():\n    {first}\n    assert f()\n");
+    let skip = "pytest.skip('slow')";
+    w.write("repo/tests/test_f.py", test("a", skip) + &test("b", "pass"));
+    w.sh("cd repo; git add .; git commit -qm tests");
+    w.write("new", test("a", skip) + &test("b", "pass") + &test("c", skip));
+    w.write("moved", test("a", "pass") + &test("b", skip));
+    w.task("cp $W/new tests/test_f.py");
+    w.task("cp $W/moved tests/test_f.py");
+    w.drain();
+    assert_eq!([w.flags(1), w.flags(2)], [json!([]), json!(["tests_changed"])]);
+}
+
+#[test]
 fn the_key_tests_says_which_files_are_tests() {
     let w = project(
         "review = true\ntests = ['/checks/']\nverify = ['sh', '-c', 'for c in checks/*; do [ ! -e $c ] || sh $c; done']",

@@ -8,13 +8,13 @@ import signal
 
 import pytest
 
-from conftest import PROGRAMS, SHELLS
+from conftest import HERE, PROGRAMS, SHELLS
 from model_server import Call, Say
 
 PARTS = {2: "cart", 3: "tax", 4: "total", 5: "receipt"}
 # It fails on a part that is not finished. With `KILL` set, its first start in each run kills its supervisor.
 CHECK = """
-[ -z "$KILL" ] || ! mkdir "$KILL/$KB_RUN" 2>/dev/null || kill -9 $PPID
+[ -z "$KILL" ] || ! mkdir "$KILL/$KB_RUN" 2>/dev/null || sh kill-supervisor
 ! grep -l broken ./*.part 2>/dev/null
 """
 
@@ -57,6 +57,7 @@ def test_four_tasks_with_one_rejection_end_on_a_green_main(w, kills, sandbox):
     w.log_in_claude(w.model.url)
     w.log_in_codex(w.model.url)
     w.write("repo/check", CHECK)
+    w.write("repo/kill-supervisor", (HERE.parent / "bin/kill-supervisor").read_text())
     w.sh("mkdir killed; cd repo; git add .; git commit -qm check")
     confinement = w.sandbox() if sandbox else f"env = {{ KILL = '{w.root / 'killed' if kills else ''}' }}"
     profiles = "".join(f"[profile.{agent}]\nagent = '{agent}'\nprogram = '{PROGRAMS[agent]}'\n" for agent in ["claude", "codex"])

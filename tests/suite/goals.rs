@@ -189,7 +189,7 @@ fn what_cannot_be_planned_is_named() {
 fn killing_the_supervisor_of_every_run_changes_nothing() {
     let w = world("");
     let command = |script: &str| {
-        json!(["sh", "-ec", format!("! mkdir $W/killed-$KB_RUN || kill -9 $PPID; {script}")])
+        json!(["sh", "-ec", format!("! mkdir $W/killed-$KB_RUN || kill-supervisor; {script}")])
     };
     w.configure(&format!(
         "verify = {check}\n[profile.planner]\ncommand = {planner}\n[profile.r]\ncommand = {reviewer}\n[profile.p]\nreviewer = 'r'\ncommand = {worker}",

@@ -33,6 +33,17 @@ impl Conflict {
         let paths = conflicts.iter().flat_map(|conflict| conflict.paths.clone());
         Vec::from_iter(BTreeSet::from_iter(paths))
     }
+
+    /// Those records of [`Applied::unmerged`] that are for a path of `conflicts`.
+    pub fn sides_of(conflicts: &[Self], unmerged: &[u8]) -> Vec<u8> {
+        let paths = Self::paths_of(conflicts);
+        let is_wanted = |record: &&[u8]| {
+            let record = String::from_utf8_lossy(record);
+            let path = record.trim_end_matches('\0').split_once('\t').map(|(_, path)| path);
+            paths.iter().any(|wanted| Some(wanted.as_str()) == path)
+        };
+        unmerged.split_inclusive(|&byte| byte == 0).filter(is_wanted).flatten().copied().collect()
+    }
 }
 
 /// What comes of applying a change.

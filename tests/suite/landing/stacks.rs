@@ -80,6 +80,23 @@ fn a_child_that_conflicts_with_its_parents_rework_goes_to_its_worker() {
 }
 
 #[test]
+fn a_child_is_not_told_again_of_a_conflict_between_its_parents_that_it_has_settled() {
+    let w = landing("stack = true\nreview = true");
+    w.does("1", "rm file");
+    w.does("2.1", "seq 9 >>file");
+    w.does("2.2", "sed -i s/5/five/ file");
+    w.does("3.1", "sed -i '/^[<=>]/d' file");
+    w.does("3.2", "git ls-files --unmerged >$W/unmerged; touch more");
+    w.sh("kb add one --assignee p; kb add two --assignee p");
+    w.sh("kb add join --assignee p --parent 1 --parent 2; kb run --until-idle");
+    assert_has(w.read("brief-3.1"), "file (modify/delete)");
+    w.sh("kb reject 2 --reason Words; kb reject 3 --reason More; kb run --until-idle");
+    assert!(!w.read("brief-3.2").contains("merge conflict"), "{}", w.read("brief-3.2"));
+    assert_eq!(w.read("unmerged"), "");
+    assert_eq!(w.work_file(3, "file"), "one\n1\n2\n3\n4\nfive\n6\n7\n8\n9");
+}
+
+#[test]
 fn a_child_that_is_running_while_its_parent_is_reworked_catches_up() {
     let w = chain("", 1);
     w.does("1.2", "touch extra");

@@ -8,7 +8,7 @@ use crate::git::keep::Keep;
 use crate::git::record::Place;
 use crate::git::{Branch, Draft, Git, Record, clone, record, submodules, work};
 use anyhow::{Context, Result};
-use kb_board::Change;
+use kb_board::{Change, Conflict};
 use kb_git::Merge;
 
 impl Place {
@@ -140,9 +140,12 @@ impl Checkout {
             }
             repo.carry(&Change::new(&old_base, ours), &base, &message)
         })?;
-        if !footing.conflicts.is_empty() {
-            place.conflicts.extend(footing.conflicts);
-            place.merging.get_or_insert((base.clone(), footing.unmerged));
+        // The task's change may hold the settlement of an earlier form of its parents' conflict.
+        let open = repo.open_conflicts(&footing.conflicts, &base, &place.files, |_| Vec::new())?;
+        if !open.is_empty() {
+            let unmerged = Conflict::sides_of(&open, &footing.unmerged);
+            place.conflicts.extend(open);
+            place.merging.get_or_insert((base.clone(), unmerged));
         }
         self.move_to(repo, known, &draft, Place { start: footing.start, base, ..place })
     }

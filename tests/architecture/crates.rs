@@ -5,16 +5,17 @@ use serde_json::Value;
 use std::process::Command;
 
 /// Each library, with the others that it may use. The order has no circle.
-const LIBRARIES: [(&str, &[&str]); 10] = [
+const LIBRARIES: [(&str, &[&str]); 11] = [
     ("kb-git", &[]),
     ("kb-board", &["kb-git"]),
-    ("kb-evidence", &["kb-git", "kb-board"]),
+    ("kb-ecosystems", &["kb-git", "kb-board"]),
+    ("kb-evidence", &["kb-git", "kb-board", "kb-ecosystems"]),
     ("kb-agents", &["kb-board"]),
     ("kb-config", &["kb-board", "kb-agents"]),
-    ("kb-host", &["kb-git", "kb-board", "kb-evidence", "kb-agents", "kb-config"]),
+    ("kb-host", &["kb-git", "kb-board", "kb-ecosystems", "kb-evidence", "kb-agents", "kb-config"]),
     ("kb-cli", &["kb-board", "kb-host"]),
     ("kb-prompts", &["kb-board", "kb-config", "kb-host"]),
-    ("kb-ops", &["kb-board", "kb-config", "kb-host"]),
+    ("kb-ops", &["kb-board", "kb-ecosystems", "kb-config", "kb-host"]),
     ("kb-stages", &["kb-board", "kb-agents", "kb-config", "kb-host", "kb-cli", "kb-prompts"]),
 ];
 

@@ -19,7 +19,7 @@ mod versions;
 mod weakening;
 
 pub use leaks::Leaks;
-pub use roles::{Reading, Role, is_read_by_installers};
+pub use roles::{Reading, Role};
 pub use secrets::Secrets;
 pub use spoiling::{SPOILED, Spoiled};
 pub use undoing::undone;

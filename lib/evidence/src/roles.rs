@@ -7,25 +7,10 @@ use anyhow::Result;
 use kb_board::{Argv, Patterns};
 use kb_git::{Change, Entry, Git};
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
-
-/// The default for `tests`.
-const TESTS: &str = "test/ tests/ __tests__/ spec/ testdata/ __snapshots__/ __mocks__/ \
-    test.* tests.* test_*.* test-*.* *_test.* *-test.* *_tests.* *.test.* *.spec.* *_spec.* \
-    *Test.java *Test.kt *Test.php *Tests.cs conftest.py *.snap *.bats";
 
 const CI: &str = ".github/workflows/ .github/actions/ .gitea/workflows/ .forgejo/workflows/ \
     .gitlab-ci.yml .gitlab/ci/ .circleci/ .buildkite/ /.ci/ .woodpecker* .travis.yml .drone.yml \
     Jenkinsfile azure-pipelines.yml bitbucket-pipelines.yml .pre-commit-config.yaml";
-
-const DEPENDENCIES: &str = "package.json package-lock.json npm-shrinkwrap.json pnpm-lock.yaml \
-    yarn.lock bun.lock* Cargo.toml Cargo.lock pyproject.toml setup.py setup.cfg requirements*.txt \
-    requirements/ constraints*.txt uv.lock poetry.lock Pipfile Pipfile.lock go.mod go.sum pom.xml \
-    build.gradle* libs.versions.toml Gemfile Gemfile.lock composer.json composer.lock .gitmodules";
-
-/// An installer looks for these, and uses them if they are there.
-const INSTALLERS_SETTINGS: &str = ".npmrc .yarnrc* pnpm-workspace.yaml uv.toml pip.conf .cargo/ \
-    .python-version .nvmrc .tool-versions rust-toolchain*";
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Role {
@@ -50,12 +35,6 @@ pub struct Reading<'a> {
     runners: Runners,
 }
 
-pub fn is_read_by_installers(path: &str) -> bool {
-    static FILES: LazyLock<Patterns> =
-        LazyLock::new(|| Patterns::of(DEPENDENCIES).with(&Patterns::of(INSTALLERS_SETTINGS)));
-    FILES.matches(path)
-}
-
 impl<'a> Reading<'a> {
     /// `commands` are those that prepare and check the project.
     pub fn of(
@@ -64,14 +43,14 @@ impl<'a> Reading<'a> {
         tests: Option<&Patterns>,
         commands: &[Argv],
     ) -> Result<Self> {
-        let tests = tests.cloned().unwrap_or_else(|| Patterns::of(TESTS));
+        let tests = tests.cloned().unwrap_or_else(kb_ecosystems::tests);
         let entries = repo.entries(&change.base)?.into_iter();
         let base =
             entries.map(|(path, entry)| (path.to_string_lossy().into_owned(), entry)).collect();
         let diff = Diff::read(repo, &change)?;
         let runners = Runners::find(repo, &base, &diff, &tests, commands)?;
         let mut reading = Self { repo, change, diff, roles: Vec::new(), base, tests, runners };
-        let (ci, dependencies) = (Patterns::of(CI), Patterns::of(DEPENDENCIES));
+        let (ci, dependencies) = (Patterns::of(CI), kb_ecosystems::manifests());
         let role_of = |file: &File| {
             Ok(match &file.name {
                 name if ci.matches(name) || name == ".kb.toml" => Role::Ci,

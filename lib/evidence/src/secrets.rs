@@ -107,6 +107,10 @@ impl Secrets {
         self.with_named(text.lines().filter_map(read))
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     fn add(&mut self, name: &str, value: &str) {
         if value.trim().len() >= SHORTEST {
             self.0.push((name.into(), value.trim().into()));

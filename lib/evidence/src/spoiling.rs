@@ -25,7 +25,7 @@ const FAILING_TESTS: [(&str, &str, &str); 7] = [
         "js mjs cjs jsx ts mts cts tsx",
         "",
         r#"
-(typeof test === "function" ? test : typeof it === "function" ? it : (_, run) => run())("kb_spoiled", () => {
+;(typeof test === "function" ? test : typeof it === "function" ? it : (_, run) => run())("kb_spoiled", () => {
   for (const name of ["equal", "strictEqual", "deepEqual", "deepStrictEqual"]) {
     try {
       return assert[name](0, 1);

@@ -34,6 +34,7 @@ const SKIP_MANY: &str = concat!(
 
 const ASSERTION: &str = concat!(
     r"\b(assert|ASSERT|EXPECT|CHECK|REQUIRE)\w*\s*[(!.]|^assert\s|\bexpect\(|\bpytest\.raises\(|\.should\b|",
+    r#"\brequire\(["'](node:)?assert(/strict)?["']\)[(.]\w*\(|"#,
     r"^t\.(ok|is|true|false|same|match|throws|\w*[eE]qual)\w*\(",
 );
 /// An assertion that needs nothing of the code but that it is there.

@@ -17,13 +17,14 @@ mod diagnostic;
 mod ending;
 mod entry;
 mod git_jobs;
+mod logger;
 mod logs;
 mod machine;
 mod outbox;
+mod pipes;
 mod processes;
 mod scope;
 mod supervisor;
-mod truncation;
 
 use anyhow::Result;
 use clap::Parser;
@@ -43,7 +44,7 @@ use std::process::ExitCode;
     after_help = "Example, as `ps` shows it:\n  kb-supervise start 12 /srv/board"
 )]
 pub struct Args {
-    /// start, adopt, checkout, note-setup, snapshot, commit, check, publish, merge, land, copy, discard or stand-in
+    /// start, adopt, checkout, survey, note-setup, snapshot, commit, check, publish, merge, land, copy, discard or stand-in
     job: Job,
     /// The id of its first run
     run: RunId,
@@ -52,6 +53,9 @@ pub struct Args {
 }
 
 pub fn main() -> ExitCode {
+    if std::env::args_os().nth(1).is_some_and(|first| first == logger::ARGUMENT) {
+        return kb_cli::finish(logger::run());
+    }
     kb_cli::run(|args: Args| {
         if matches!(args.job, Job::Start | Job::Adopt) {
             linux::detach_self()?;
@@ -63,6 +67,7 @@ pub fn main() -> ExitCode {
         }
         match args.job {
             Job::Checkout => git_jobs::check_out(&dir),
+            Job::Survey => check::survey::run(&home, &dir),
             Job::Snapshot => git_jobs::snapshot(&dir),
             Job::NoteSetup => git_jobs::note_setup(&dir),
             Job::Commit => git_jobs::commit(&home, &dir),

@@ -1,12 +1,9 @@
 //! Noticing that a run's logs grow, and reading those of a known agent.
 
 use crate::machine::AgentStatus;
-use crate::truncation::WatchedLog;
 use kb_agents::Reader;
-use kb_board::Step;
-use kb_host::launch::Job;
 use kb_host::linux::Signals;
-use kb_host::plan::{Plan, PlannedStep, Program};
+use kb_host::plan::Plan;
 use kb_host::{AgentLog, RunDir, Stream};
 use std::fs::File;
 
@@ -18,8 +15,6 @@ pub struct Logs<'a> {
     seen: (u64, i64),
     is_quiet: bool,
     agent: Option<AgentLog>,
-    /// Those of the step that runs.
-    watched: Vec<WatchedLog>,
 }
 
 impl<'a> Logs<'a> {
@@ -27,7 +22,7 @@ impl<'a> Logs<'a> {
     pub fn new(dir: &'a RunDir, plan: &Plan, folder: &'a File) -> Self {
         let agent =
             plan.agent.as_ref().map(|agent| dir.follow(agent).with_journal(agent.journal.as_ref()));
-        Self { dir, folder, seen: (0, 0), is_quiet: true, agent, watched: Vec::new() }
+        Self { dir, folder, seen: (0, 0), is_quiet: true, agent }
     }
 
     /// The logs' size, if they were written to since the last call.
@@ -42,33 +37,7 @@ impl<'a> Logs<'a> {
         let output = self.dir.output();
         self.is_quiet = output == self.seen;
         self.seen = output;
-        if self.is_quiet {
-            return None;
-        }
-        self.watched.iter_mut().for_each(|log| _ = log.look());
-        Some(output.0)
-    }
-
-    /// A known agent's output is read by its place in the file, and its commands write to pipes.
-    pub fn watch(&mut self, step: &PlannedStep) {
-        let is_agent = step.name == Step::Worker && self.agent.is_some();
-        let mut streams = match (&step.program, step.logs) {
-            (Program::Command { .. }, Some(streams)) if !is_agent => streams.to_vec(),
-            (Program::Job(Job::Check), _) => vec![Stream::Setup, Stream::Verify],
-            _ => Vec::new(),
-        };
-        streams.dedup();
-        let open = |stream| WatchedLog::open(self.dir.log(stream)).ok();
-        self.watched = streams.into_iter().filter_map(open).collect();
-    }
-
-    /// Once the step has no process left.
-    pub fn stop_watching(&mut self) {
-        for log in self.watched.drain(..) {
-            if let Err(why) = log.finish() {
-                self.dir.log_problem(format_args!("cannot join the pieces of a log: {why}"));
-            }
-        }
+        (!self.is_quiet).then_some(output.0)
     }
 
     /// Reads what the agent has printed since the last call.

@@ -1,14 +1,15 @@
 //! Starting a step's first process, and finding and signalling all of its processes.
 
 use crate::machine::Event;
+use crate::pipes::Pipes;
 use anyhow::{Context, Result, anyhow, ensure};
-use kb_board::{Consumed, Exit, text};
+use kb_board::{Consumed, Exit, Step, text};
 use kb_host::ledger::{self, Ledger, Phase, State};
-use kb_host::linux::{self, Group, Handle, ProcessId, Setting, Tree};
+use kb_host::linux::{self, Census, Group, Handle, ProcessId, Setting, Tree};
 use kb_host::plan::{Plan, PlannedStep, Program};
 use kb_host::{Home, git, launch};
 use std::fs::{self, File};
-use std::path::Path;
+use std::path::PathBuf;
 use std::process::Command;
 
 pub struct Processes<'a> {
@@ -23,6 +24,8 @@ pub struct Processes<'a> {
     are_inherited: bool,
     inherited: Option<Handle>,
     has_children: bool,
+    /// Their logger is a child too, but is none of the step's processes.
+    pipes: Option<Pipes>,
     /// Of those that have been reaped.
     cpu_micros: i64,
     peak_memory: i64,
@@ -43,6 +46,7 @@ impl<'a> Processes<'a> {
             are_inherited,
             inherited,
             has_children: false,
+            pipes: None,
             cpu_micros: 0,
             peak_memory: 0,
         }
@@ -65,6 +69,25 @@ impl<'a> Processes<'a> {
         self.inherited.as_ref()
     }
 
+    /// For a step that a lost supervisor has started.
+    pub fn join_pipes(&mut self, step: &PlannedStep, logger: Option<ProcessId>) {
+        let dir = self.home.run_dir(self.plan.lease.run);
+        match step.logs.map(|streams| Pipes::join(&dir, streams, logger)).transpose() {
+            Ok(pipes) => self.pipes = pipes,
+            Err(why) => dir.log_problem(format_args!("cannot take over the logs: {why:#}")),
+        }
+    }
+
+    pub fn logger(&self) -> Option<ProcessId> {
+        self.pipes.as_ref()?.logger()
+    }
+
+    fn close_pipes(&mut self) {
+        if let Some(pipes) = self.pipes.take() {
+            pipes.close();
+        }
+    }
+
     pub fn start(&mut self, step: &PlannedStep) -> Event {
         self.are_inherited = step.has_guests();
         self.tree = None;
@@ -75,12 +98,14 @@ impl<'a> Processes<'a> {
         match self.spawn(step) {
             Ok(child) => Event::Started(child),
             Err(why) => {
+                self.close_pipes();
                 Event::NotStarted(text::head(&text::inert(&format!("{why:#}")), 500).into())
             }
         }
     }
 
-    fn spawn(&self, step: &PlannedStep) -> Result<ProcessId> {
+    fn spawn(&mut self, step: &PlannedStep) -> Result<ProcessId> {
+        let streams = self.streams(step)?;
         // Bookkeeping is outside the run's limits, so that it can follow a run that passed them.
         let group = match &self.group {
             _ if step.is_bookkeeping() => None,
@@ -91,7 +116,7 @@ impl<'a> Processes<'a> {
         let group = group.map(Group::entrance).transpose();
         let setting = Setting {
             group: group.context("cannot enter the run's control group")?,
-            streams: self.streams(step)?,
+            streams,
             mark: (&self.plan.lease).into(),
         };
         let pid = linux::start_detached(&command, &setting)
@@ -100,30 +125,34 @@ impl<'a> Processes<'a> {
         Ok(ProcessId { pid, started: ProcessId::of(pid).map_or(0, |id| id.started) })
     }
 
-    fn streams(&self, step: &PlannedStep) -> Result<[File; 3]> {
+    fn streams(&mut self, step: &PlannedStep) -> Result<[File; 3]> {
         const NOTHING: &str = "/dev/null";
+        let adapted = self.adapt_brief(step).context("cannot write the agent's brief")?;
         let stdin = match &step.stdin {
-            Some(file) => self.open_brief(file).context("cannot open the brief")?,
+            Some(file) => {
+                File::open(adapted.as_ref().unwrap_or(file)).context("cannot open the brief")?
+            }
             None => File::open(NOTHING)?,
         };
-        let Some([stdout, stderr]) = step.logs else {
+        let Some(logs) = step.logs else {
             let discard = || File::options().write(true).open(NOTHING);
             return Ok([stdin, discard()?, discard()?]);
         };
         let dir = self.home.run_dir(self.plan.lease.run);
-        let open = |stream| dir.open_log(stream).context("cannot open the run's log");
-        Ok([stdin, open(stdout)?, open(stderr)?])
+        let (pipes, [stdout, stderr]) =
+            Pipes::make(&dir, logs).context("cannot open the run's log")?;
+        self.pipes = Some(pipes);
+        Ok([stdin, stdout, stderr])
     }
 
-    fn open_brief(&self, path: &Path) -> std::io::Result<File> {
-        let Some(agent) = &self.plan.agent else { return File::open(path) };
-        let Some(escaped) = kb_agents::escaped_brief(agent.agent, &fs::read_to_string(path)?)
-        else {
-            return File::open(path);
-        };
-        let copy = path.with_extension("escaped.md");
-        fs::write(&copy, escaped)?;
-        File::open(copy)
+    /// It waits for the worker's start, since the checkout may add to the brief.
+    fn adapt_brief(&self, step: &PlannedStep) -> std::io::Result<Option<PathBuf>> {
+        let dir = self.home.run_dir(self.plan.lease.run);
+        let agent = self.plan.agent.as_ref().filter(|_| step.name == Step::Worker);
+        let Some(agent) = agent else { return Ok(None) };
+        let adapted = kb_agents::adapted_brief(agent.agent, &fs::read_to_string(dir.brief())?);
+        let write = |text| fs::write(dir.adapted_brief(), text).map(|()| dir.adapted_brief());
+        adapted.map(write).transpose()
     }
 
     fn command(&self, step: &PlannedStep) -> Result<Command> {
@@ -179,16 +208,25 @@ impl<'a> Processes<'a> {
         self.has_children = loop {
             match linux::reap_child(is_killing) {
                 Ok(Some(child)) => {
+                    if self.pipes.as_mut().is_some_and(|pipes| pipes.note_end(child.pid)) {
+                        continue;
+                    }
                     self.cpu_micros += child.cpu_micros;
                     self.peak_memory = self.peak_memory.max(child.peak_memory);
                     if Some(child.pid) == awaited {
                         exit = Some(child.exit);
                     }
                 }
+                _ if (exit.is_some() || state.exit.is_some())
+                    && self.pipes.as_ref().is_some_and(|pipes| !pipes.have_writers()) =>
+                {
+                    self.close_pipes()
+                }
                 Ok(None) => break true,
                 Err(error) => break error != linux::NO_CHILDREN,
             }
         };
+        self.pipes.iter_mut().for_each(Pipes::tend);
         exit
     }
 
@@ -204,18 +242,34 @@ impl<'a> Processes<'a> {
     /// As of the last [`Processes::reap`]. A subreaper with no child has no
     /// descendant, which needs no look at `/proc`.
     pub fn are_gone(&mut self, ledger: &Ledger) -> bool {
-        !self.has_children
+        // A process outside the run may have been handed a pipe, and so keep the logger there.
+        if self.pipes.is_some() && self.look_for_members(ledger).proves_gone() {
+            self.close_pipes();
+            self.reap(&ledger.state);
+        }
+        self.pipes.is_none()
+            && !self.has_children
             && !ledger.groups.iter().any(Group::is_populated)
-            && (!self.are_inherited || self.tree(ledger).census().proves_gone())
+            && (!self.are_inherited || self.look_for_members(ledger).proves_gone())
     }
 
-    /// Whether the step's last process may end with no signal to us.
+    /// Whether the step's last process may end with no signal to us, or its pipes have no logger.
     pub fn need_polling(&self, state: &State) -> bool {
-        state.exit.is_some() && (self.are_inherited || self.group().is_some())
+        (state.exit.is_some() && (self.are_inherited || self.group().is_some()))
+            || self
+                .pipes
+                .as_ref()
+                .is_some_and(|pipes| pipes.logger().is_none() && pipes.have_writers())
     }
 
     pub fn census(&mut self, ledger: &Ledger) -> Vec<ProcessId> {
-        self.tree(ledger).census().members
+        self.look_for_members(ledger).members
+    }
+
+    fn look_for_members(&mut self, ledger: &Ledger) -> Census {
+        let mut census = self.tree(ledger).census();
+        census.members.retain(|member| Some(*member) != self.logger());
+        census
     }
 
     pub fn terminate(&mut self, ledger: &Ledger) {

@@ -75,7 +75,7 @@ pub fn run(
         has_left: false,
     };
     if is_successor && supervisor.ledger.state.phase.is_live() {
-        supervisor.logs.watch(supervisor.machine.step());
+        supervisor.processes.join_pipes(supervisor.machine.step(), supervisor.ledger.logger);
     }
     supervisor.tell(first_event);
     if is_successor {
@@ -133,11 +133,12 @@ impl Supervisor<'_> {
     }
 
     fn look_at_step(&mut self) {
+        // The logs are whole only once this is known.
+        let is_over = self.ledger.state.exit.is_some() && self.processes.are_gone(&self.ledger);
         if let Some(bytes) = self.logs.new_output(self.signals) {
             self.tell(Event::Output(bytes));
         }
-        if self.ledger.state.exit.is_some() && self.processes.are_gone(&self.ledger) {
-            self.logs.stop_watching();
+        if is_over {
             let agent =
                 self.logs.finished_reader().map(|agent| (agent.report.clone(), agent.has_worked));
             let has_delegated = self.dir.has_delegated().exists();
@@ -192,7 +193,10 @@ impl Supervisor<'_> {
     /// One transition: the new state is written down, and only then acted on.
     fn tell(&mut self, event: Event) {
         let actions = self.machine.on(event, linux::awake());
-        if self.ledger.state != *self.machine.state() {
+        let has_new_logger =
+            self.processes.logger().is_some_and(|id| Some(id) != self.ledger.logger);
+        if self.ledger.state != *self.machine.state() || has_new_logger {
+            self.ledger.logger = self.processes.logger();
             self.ledger.state = self.machine.state().clone();
             self.write_ledger();
         }
@@ -209,7 +213,6 @@ impl Supervisor<'_> {
                 }
             }
             Action::Start => {
-                self.logs.watch(self.machine.step());
                 let answer = self.processes.start(self.machine.step());
                 self.tell(answer);
             }

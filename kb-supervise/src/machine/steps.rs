@@ -175,6 +175,12 @@ impl<'a> Machine<'a> {
         {
             self.actions.push(Action::MarkDone(mark.clone()));
         }
+        if step.may_fail && matches!(exit, Exit::Code(_)) {
+            self.course().exit = Some(Exit::Code(0));
+        }
+        if step.name == Step::Survey {
+            self.state.started = self.now;
+        }
         self.advance(self.position() + 1);
     }
 

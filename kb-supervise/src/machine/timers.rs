@@ -1,9 +1,11 @@
 //! When a run's time limits fall due, and when its lease needs renewing.
 
-use kb_board::Cause;
 use kb_board::limits::Limits;
 use kb_board::time::Awake;
+use kb_board::{Cause, Step};
 use kb_host::ledger::{Phase, State};
+use kb_host::plan::LONGEST_SURVEY;
+use std::time::Duration;
 
 /// A lease is renewed when one part in this many of it is left.
 const RENEWAL_MARGIN: u32 = 10;
@@ -34,14 +36,17 @@ impl<'a> Timers<'a> {
     /// The limit that a running or lingering step will meet first.
     pub fn next_limit(&self, state: &State) -> Option<(Awake, Cause)> {
         let mut due = Vec::new();
+        // A survey is kb's own, and may first wait for another run's.
+        let allowance =
+            if state.step == Step::Survey { LONGEST_SURVEY * 3 } else { Duration::ZERO };
         if let Some(most) = self.limits.max_runtime.0 {
-            due.push((state.started + most.0, Cause::MaxRuntime));
+            due.push((state.started + most.0 + allowance, Cause::MaxRuntime));
         }
         if let Phase::Lingering { until } = state.phase {
             due.push((until, Cause::ExitGrace));
         } else {
             if let Some(silence) = self.limits.stall_after.0 {
-                due.push((self.active_at + silence.0, Cause::Stalled));
+                due.push((self.active_at + silence.0 + allowance, Cause::Stalled));
             }
             if self.renew_at(state).is_none() {
                 due.push((self.lease_ends, Cause::MaxExtensions));

@@ -63,6 +63,11 @@ impl RunDir {
         self.0.join("brief.md")
     }
 
+    /// The brief in the form that the run's agent needs, if it needs another.
+    pub fn adapted_brief(&self) -> PathBuf {
+        self.0.join("brief.adapted")
+    }
+
     /// The change that a reviewer is to judge.
     pub fn patch(&self) -> PathBuf {
         self.0.join("brief-change.patch")
@@ -79,6 +84,11 @@ impl RunDir {
 
     pub fn log(&self, stream: Stream) -> PathBuf {
         self.0.join(format!("{stream}.log"))
+    }
+
+    /// While a step runs, it writes the log through this.
+    pub fn pipe(&self, stream: Stream) -> PathBuf {
+        self.0.join(format!("{stream}.pipe"))
     }
 
     /// Makes the directory. Of several callers, exactly one gets true.
@@ -119,23 +129,20 @@ impl RunDir {
         }
     }
 
-    /// Opens a log for a step. The shared lock goes with the descriptor to the
-    /// step's processes, which shows them to those who cannot see their pids.
-    pub fn open_log(&self, stream: Stream) -> io::Result<File> {
-        let file = File::options().append(true).create(true).open(self.log(stream))?;
-        _ = file.try_lock_shared();
-        Ok(file)
-    }
-
     /// Whether the run lives on in another pid namespace, such as a container's.
     pub fn lives_out_of_sight(&self, ledger: &Ledger) -> bool {
         ledger.boot == linux::boot_id() && !ledger.is_from_here() && self.has_open_log()
     }
 
+    /// A step's processes have a lock on its pipes, and its logger has one on the logs.
     pub(crate) fn has_open_log(&self) -> bool {
-        let is_held =
-            |stream| File::open(self.log(stream)).is_ok_and(|file| file.try_lock().is_err());
-        Stream::ALL.into_iter().any(is_held)
+        let is_held = |path: PathBuf| {
+            linux::fifo::open_to_read(&path).is_ok_and(|file| file.try_lock().is_err())
+        };
+        Stream::ALL
+            .into_iter()
+            .flat_map(|stream| [self.log(stream), self.pipe(stream)])
+            .any(is_held)
     }
 
     /// False only if no process of the run can be left.

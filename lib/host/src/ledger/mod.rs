@@ -18,6 +18,8 @@ pub struct Ledger {
     pub boot: String,
     pub pid_namespace: u64,
     pub supervisor: ProcessId,
+    /// The process that writes the current step's logs.
+    pub logger: Option<ProcessId>,
     /// When the first supervisor started, in clock ticks. No process of the run is older.
     pub since: u64,
     /// The control groups of its steps, the current one last.
@@ -36,6 +38,7 @@ impl Ledger {
             boot: linux::boot_id().into(),
             pid_namespace: linux::pid_namespace(),
             supervisor,
+            logger: None,
             since: supervisor.started,
             groups: Vec::new(),
             consumed: Consumed::default(),

@@ -15,7 +15,7 @@ pub struct State {
     pub exit: Option<Exit>,
     /// What the run's outcome will be judged from. `None` until a step starts.
     pub course: Option<Course>,
-    /// When the first supervisor started.
+    /// What `max_runtime` counts from: the first supervisor's start, or the end of a survey.
     pub started: Awake,
     pub extensions: u32,
     /// On a shared board: when the latest hold that got through was sent.

@@ -2,20 +2,26 @@
 //!
 //! It looks a name up once, judges the addresses, and connects to those very ones.
 
+mod credentials;
 mod exchange;
 mod refusals;
+mod renewals;
 mod request;
 mod route;
+mod services;
 mod sockets;
 mod upstream;
 
 use crate::job::Job;
+use crate::keys::Service;
 use crate::threads;
 use anyhow::Result;
 use exchange::Exchange;
 use kb_board::{Hosts, Network};
-use kb_host::sandbox::PROXY_PORT;
+use kb_host::sandbox::{PROXY_PORT, Project};
 use refusals::Refusals;
+use renewals::Renewals;
+use services::Services;
 use sockets::End;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, TcpStream};
 use std::sync::Arc;
@@ -30,19 +36,36 @@ pub struct Proxy {
     network: Network,
     upstreams: Upstreams,
     refusals: Refusals,
+    services: Services,
+    renewals: Option<Renewals>,
+    /// It is told of each public host that is reached.
+    pupil: Option<Project>,
 }
 
 impl Proxy {
-    pub fn new(job: &Job, network: Network) -> Self {
-        Self { network, upstreams: Upstreams::of(job), refusals: Refusals::of(job) }
+    pub fn new(job: &Job, network: Network, mut services: Vec<Service>) -> Self {
+        services.retain(|_| network != Network::Closed);
+        Self {
+            network,
+            upstreams: Upstreams::of(job),
+            refusals: Refusals::of(job),
+            services: Services::new(job, services),
+            renewals: Renewals::of(job),
+            pupil: job.project_to_teach().cloned(),
+        }
     }
 
-    /// Its own, and each listed port of this machine's loopback, which then works inside for any protocol.
+    fn service_at(&self, address: SocketAddr) -> Option<&Service> {
+        self.services.all.iter().find(|service| service.inside == address)
+    }
+
+    /// Its own, each service's, and each listed port of this machine's loopback, which then works inside for any protocol.
     pub fn ports(&self) -> Vec<SocketAddr> {
         if self.network == Network::Host {
             return Vec::new();
         }
         let mut ports = vec![OWN_ADDRESS];
+        ports.extend(self.services.all.iter().map(|service| service.inside));
         for pattern in self.network.patterns().iter().filter(|pattern| pattern.is_loopback()) {
             let addresses = match pattern.hosts {
                 Hosts::Address(address) => vec![address],
@@ -63,8 +86,8 @@ impl Proxy {
             let proxy = proxy.clone();
             let answer = move |(client, _): (TcpStream, _)| {
                 _ = client.set_nodelay(true);
-                if address == OWN_ADDRESS {
-                    _ = Exchange::run(&proxy, client)
+                if address == OWN_ADDRESS || proxy.service_at(address).is_some() {
+                    _ = Exchange::run(&proxy, address, client)
                 } else {
                     _ = proxy.forward(client, address)
                 }

@@ -6,6 +6,8 @@ use kb_board::rules::notes;
 use kb_board::{Actor, HostPattern, Network};
 use kb_cli::output;
 use kb_host::Home;
+use kb_host::launch::Part;
+use kb_host::sandbox::Project;
 use serde_json::json;
 use std::collections::HashSet;
 use std::sync::Mutex;
@@ -21,6 +23,8 @@ pub struct Refusals {
     /// As the config has it.
     network: Network,
     told: Mutex<HashSet<String>>,
+    /// The project whose survey a refusal puts in doubt.
+    doubted: Option<Project>,
 }
 
 impl Refusals {
@@ -30,11 +34,17 @@ impl Refusals {
             run: job.lease.clone().map(Actor::run),
             network: job.sandbox.confinement.network.clone(),
             told: Mutex::default(),
+            doubted: job
+                .sandbox
+                .project
+                .clone()
+                .filter(|_| matches!(job.part, Part::Helper | Part::Check)),
         }
     }
 
     /// The first for each host is an event, or by hand a message. Returns the words for the client.
     pub fn tell(&self, target: &HostPattern, refusal: &Refusal) -> String {
+        self.doubted.iter().for_each(|project| _ = project.note_refusal());
         let host = target.to_string();
         let patterns = self.network.patterns().iter().chain([&refusal.missing]);
         let line =

@@ -9,7 +9,7 @@ use kb_board::{HostPattern, Hosts};
 
 pub type Request = hyper::Request<Incoming>;
 
-pub fn is_tunnel(request: &Request) -> bool {
+pub fn is_tunnel<B>(request: &hyper::Request<B>) -> bool {
     request.method() == Method::CONNECT
 }
 
@@ -22,7 +22,7 @@ pub fn target(request: &Request) -> Result<HostPattern> {
         .context("ask for an http:// address, or use CONNECT")?;
     let mut target: HostPattern = authority.as_str().parse().map_err(|why: String| anyhow!(why))?;
     ensure!(
-        !matches!(target.hosts, Hosts::Public | Hosts::Below(_)),
+        !matches!(target.hosts, Hosts::Public | Hosts::Project | Hosts::Below(_)),
         "{authority} is not one host"
     );
     target.port.get_or_insert(if is_tunnel(request) { 443 } else { 80 });
@@ -31,8 +31,8 @@ pub fn target(request: &Request) -> Result<HostPattern> {
 
 /// Addresses the request to `target`, which is the host that was judged, either directly or
 /// through the user's own proxy. The headers that were about the client's connection are dropped.
-pub fn readdress(
-    request: &mut Request,
+pub fn readdress<B>(
+    request: &mut hyper::Request<B>,
     target: &HostPattern,
     via: Option<&Upstream>,
 ) -> Result<()> {

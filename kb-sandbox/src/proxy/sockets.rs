@@ -31,7 +31,7 @@ pub fn for_http(stream: TcpStream) -> io::Result<HttpStream> {
 
 /// One end of a tunnel.
 pub struct End {
-    stream: TcpStream,
+    pub stream: TcpStream,
     /// What was read from it behind the last HTTP message.
     early: Vec<u8>,
 }

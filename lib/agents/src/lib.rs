@@ -19,6 +19,11 @@ pub fn limits_its_turns(agent: Agent) -> bool {
     !matches!(agent, Agent::Codex | Agent::Gemini | Agent::Acp)
 }
 
+/// Whether the agent says what it has spent. For the others, kb needs `prices`.
+pub fn reports_cost(agent: Agent) -> bool {
+    !matches!(agent, Agent::Codex | Agent::Gemini | Agent::Hermes)
+}
+
 /// Profiles in TOML, each laid over the one before.
 pub fn preset(agent: Agent) -> [&'static str; 2] {
     let own = match agent {
@@ -52,11 +57,21 @@ pub const ALWAYS_ALLOWED: &[&str] = &[
     "git commit",
 ];
 
-/// The brief as `agent` must be given it, if that is not as it stands. Gemini CLI
-/// pastes in a file for each `@word`, unless a backslash comes first.
-pub fn escaped_brief(agent: kb_board::Agent, brief: &str) -> Option<String> {
-    (agent == kb_board::Agent::Gemini && brief.contains('@')).then(|| {
-        let note = "A backslash was put before each at sign above. It is no part of the text.";
-        format!("{}\n{note}\n", brief.replace('@', "\\@"))
-    })
+/// The brief as `agent` must be given it, if that is not as it stands.
+pub fn adapted_brief(agent: Agent, brief: &str) -> Option<String> {
+    match agent {
+        // It pastes in a file for each `@word`, unless a backslash comes first.
+        Agent::Gemini if brief.contains('@') => {
+            let note = "A backslash was put before each at sign above. It is no part of the text.";
+            Some(format!("{}\n{note}\n", brief.replace('@', "\\@")))
+        }
+        Agent::Hermes => {
+            let messages = serde_json::json!([
+                {"role": "user", "content": brief},
+                {"role": "assistant", "content": "I have read the brief."},
+            ]);
+            Some(messages.to_string())
+        }
+        _ => None,
+    }
 }

@@ -19,7 +19,11 @@ impl Home {
         let secrets = Secrets::of_environment().with_named(named).with_given(own.given);
         match task.and_then(Task::repo) {
             Some(repo) => {
-                profiles.fold(secrets, |all, profile| with_copied(all, repo, &profile.copy))
+                let own = config.and_then(|config| config.repo_at(repo));
+                let lists =
+                    own.into_iter().flat_map(|own| own.own.copy.iter().chain(&own.committed.copy));
+                let lists = lists.chain(profiles.map(|profile| &profile.copy));
+                lists.fold(secrets, |all, copy| with_copied(all, repo, copy))
             }
             None => secrets,
         }

@@ -67,7 +67,7 @@ pub fn journal(reader: &mut Reader, line: &str) {
     let is_own_prompt = after(" msg=")
         .and_then(|quoted| quoted.get(1..))
         .is_some_and(|prompt| prompt.starts_with(opening));
-    if reader.journal_tag.is_none() && !opening.is_empty() && is_own_prompt {
+    if reader.journal_tag.is_none() && is_own_prompt {
         reader.journal_tag = Some(session.into());
     }
     if reader.journal_tag.as_deref() != Some(session) {

@@ -61,13 +61,18 @@ class World:
         profile = f"[profile.p]\nagent = '{agent}'\nprogram = '{PROGRAMS[agent]}'\n{keys}"
         if over_acp:
             profile = f"[profile.p]\nagent = 'acp'\ncommand = {json.dumps(list(map(str, ACP[agent])))}\n{keys}"
-        self.write("the board/config.toml", f"backoff = 0\n{profile}")
+        self.write("the board/config.toml", f"backoff = 0\nsandbox = false\n{profile}\n{self.board_for_shell(agent, keys)}")
         self.sh(f"kb add 'Change the file' --body 'The body of the task' --assignee p --workspace {workspace}:repo")
+
+    def board_for_shell(self, agent, keys=""):
+        """Most scripts call kb in the shell. An unconfined Codex can do that only with this key."""
+        is_needed = agent == "codex" and "args" not in keys and "sandbox = true" not in keys
+        return f"args = ['--add-dir', '{self.board}']" if is_needed else ""
 
     def sandbox(self):
         """The keys that confine a profile, and still let it reach the scripted model."""
         host = self.model.url.removeprefix("http://")
-        keys = f"sandbox = true\nnetwork = ['{host}']\npass_env = ['DUMMY_KEY', 'npm_config_offline']"
+        keys = f"sandbox = true\nnetwork = ['{host}']\npass_env = ['npm_config_offline']"
         return f"{keys}\nsandbox_read = ['{self.root}/gate']"
 
     def log_in_claude(self, url):

@@ -140,6 +140,8 @@ class ModelServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.script: list[Turn] = []
         self.requests: list[Json] = []
+        # The headers of each request for a turn, as text.
+        self.headers: list[str] = []
         self.asked_at: float | None = None
         # For a test with many conversations: it gives the script that a request belongs to.
         self.script_for: Callable[[Json], list[Turn]] = lambda _: self.script
@@ -165,11 +167,14 @@ class Handler(BaseHTTPRequestHandler):
     server: ModelServer
 
     def do_POST(self) -> None:
-        request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        self.answer(json.loads(self.rfile.read(int(self.headers["content-length"]))))
+
+    def answer(self, request: Json) -> None:
         path = self.path.partition("?")[0]
         api = next((api for ending, api in APIS.items() if path.endswith(ending)), None)
         if api is None:
             return self.send(404, "application/json", "{}")
+        self.server.headers.append(str(self.headers))
         turn = self.server.answer(request)
         if isinstance(turn, Hang):
             turn.reached.set()

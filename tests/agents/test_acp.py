@@ -86,11 +86,11 @@ def test_it_outlives_its_supervisor_and_is_stopped_cleanly(w, agent):
     first = w.finish()
     assert first["cause"] == "released" and first["signal"] in (signal.SIGTERM, None)
     second = w.attempt(Say("Done."))
-    if agent == "gemini":
-        # It forgets a turn that is cancelled while its model speaks, and here that is all of the conversation.
-        assert second["cause"] == "resume_failed"
+    # It may forget a turn that is cancelled while its model speaks, and here that is all of the conversation.
+    has_forgotten = agent == "gemini" and second["cause"] == "resume_failed"
+    if has_forgotten:
         second = w.attempt(Say("Done."))
-    assert (second["outcome"], second["resumed"]) == ("completed", agent != "gemini")
+    assert (second["outcome"], second["resumed"]) == ("completed", not has_forgotten)
 
 
 def test_a_refused_login_pauses_the_profile(w, agent):

@@ -56,4 +56,5 @@ def test_it_is_asked_for_its_verdict_and_given_feedback_in_one_conversation(w, a
     w.sh("kb reject 1 --reason 'Name it better'")
     run = w.attempt(w.shell("kb complete --summary again"), Say("Bye."))
     assert (run["outcome"], run["resumed"]) == ("completed", True)
-    assert w.heard().index("The first turn.") < w.heard().index("Name it better")
+    # Hermes has its brief as the first message, whatever came since.
+    assert (w.heard().index("The first turn.") < w.heard().index("Name it better")) == (agent != "hermes")

@@ -59,9 +59,9 @@ def test_four_tasks_with_one_rejection_end_on_a_green_main(w, kills, sandbox):
     w.write("repo/check", CHECK)
     w.write("repo/kill-supervisor", (HERE.parent / "bin/kill-supervisor").read_text())
     w.sh("mkdir killed; cd repo; git add .; git commit -qm check")
-    confinement = w.sandbox() if sandbox else f"env = {{ KILL = '{w.root / 'killed' if kills else ''}' }}"
+    confinement = w.sandbox() if sandbox else f"sandbox = false\nenv = {{ KILL = '{w.root / 'killed' if kills else ''}' }}"
     profiles = "".join(f"[profile.{agent}]\nagent = '{agent}'\nprogram = '{PROGRAMS[agent]}'\n" for agent in ["claude", "codex"])
-    w.write("the board/config.toml", f"verify = ['sh', 'check']\n{confinement}\n{profiles}reviewer = 'claude'\n")
+    w.write("the board/config.toml", f"verify = ['sh', 'check']\n{confinement}\n{profiles}reviewer = 'claude'\n{w.board_for_shell('codex', confinement)}")
     by_heading, heard = scripts(), {}
 
     def script_for(request):

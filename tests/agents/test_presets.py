@@ -184,4 +184,28 @@ def test_only_the_user_widens_its_permissions(w, agent):
 def test_allow_adds_a_command(w, agent):
     w.use(agent, "allow = ['git tag']")
     w.attempt(w.shell("git tag yes"), w.shell("git branch no"), Say("Done."))
-    assert w.sh("git -C repo for-each-ref --format='%(refname:short)' '*/*/yes' '*/*/no'") == "yes\n"
+    assert w.sh("git -C \"$KB_BOARD/worktrees/1\" for-each-ref --format='%(refname:short)' '*/*/yes' '*/*/no'") == "yes\n"
+
+
+def test_an_unconfined_codex_cannot_write_the_board_and_reports_over_mcp(w):
+    w.use("codex", "args = []")
+    plant = w.shell(f"touch '{w.board}/planted'; echo two >new")
+    run = w.attempt(plant, Call("kb/complete", {"summary": "Done by MCP"}), Say("Bye."))
+    assert (run["outcome"], run["summary"], committed(w)) == ("completed", "Done by MCP", "two")
+    assert not (w.board / "planted").exists() and "call the tool of the MCP server" in w.heard()
+
+    w.use("codex")
+    w.start(plant, Say("Bye."))
+    w.finish()
+    assert (w.board / "planted").exists()
+
+
+@pytest.mark.parametrize("agent", ALL)
+def test_the_brief_is_on_no_command_line(w, agent):
+    w.use(agent)
+    hang = Hang()
+    w.start(hang)
+    assert hang.reached.wait(120)
+    lines = w.sh("cat /proc/[0-9]*/cmdline 2>/dev/null | tr '\\0' ' ' || :")
+    assert str(PROGRAMS[agent].name) in lines and "The body of the task" in w.heard()
+    assert "The body of the task" not in lines and "Change the file" not in lines

@@ -59,7 +59,7 @@ def test_a_takeover_opens_the_conversation_in_the_agents_own_interface(w, agent)
     w.write("home/.claude.json", json.dumps(known | {"projects": trusted}))
     if agent == "codex":
         with (w.root / "home/.codex/config.toml").open("a") as config:
-            config.write(f'[projects."{w.root}/repo"]\ntrust_level = "trusted"\n')
+            config.write(f'[projects."{workspace}"]\ntrust_level = "trusted"\n')
     tmux = f"tmux -S {w.root}/tmux"
     w.sh(f"SHELL=/bin/sh {tmux} new-session -d -x 120 -y 50 'kb take 1 --agent'")
     seen = f"{tmux} capture-pane -p -S -200 | tee screen | grep Zebras-are-striped"

@@ -1,6 +1,5 @@
 //! File systems, and the room on them.
 
-use nix::fcntl::{FallocateFlags, fallocate};
 use std::fs::File;
 use std::os::{fd::AsRawFd, unix::fs::MetadataExt};
 use std::path::{Path, PathBuf};
@@ -46,11 +45,6 @@ pub fn is_kernel_file(path: &Path) -> bool {
 /// The path that an open file has now.
 pub fn path_of(file: &File) -> std::io::Result<PathBuf> {
     std::fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd()))
-}
-
-/// Sets blocks aside for a file, without making it longer.
-pub fn reserve(file: &File, bytes: u64) -> std::io::Result<()> {
-    Ok(fallocate(file, FallocateFlags::FALLOC_FL_KEEP_SIZE, 0, bytes as i64)?)
 }
 
 /// The room that a file, or a directory with all that is in it, takes on its disk.

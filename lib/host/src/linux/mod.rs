@@ -8,6 +8,7 @@ mod forwarding;
 mod group;
 mod locks;
 mod mark;
+pub mod mounting;
 mod poll;
 mod process;
 mod raw;
@@ -20,8 +21,7 @@ mod wire;
 
 pub use clock::{awake, boot_id, booted_at, cpu_time, now};
 pub use disk::{
-    disk_usage, file_system, free_space, is_kernel_file, mount_points, path_of, reserve,
-    sync_file_system,
+    disk_usage, file_system, free_space, is_kernel_file, mount_points, path_of, sync_file_system,
 };
 pub use forwarding::{Caught, HeldSignals, KILLED, end_as, signal_group};
 pub use group::Group;
@@ -35,8 +35,8 @@ pub use raw::{
 };
 pub use signals::{Signals, despite_the_keyboard};
 pub use this_process::{
-    become_subreaper, become_untraceable, host_name, pid_namespace, random_uuid, user,
+    become_subreaper, become_untraceable, host_name, pid_namespace, random_uuid, take_name, user,
 };
 pub use tree::{Census, Tree};
-pub use users::{effective_user, foreign_owner};
+pub use users::{effective_user, foreign_owner, is_root};
 pub use wire::{Wire, carry};

@@ -35,3 +35,8 @@ pub fn user() -> io::Result<Option<(String, u32)>> {
     };
     Ok(user.map(|user| (user.name, user.uid.as_raw())))
 }
+
+/// Sets the name that `ps` and `pkill` know this process by.
+pub fn take_name(name: &std::ffi::CStr) -> nix::Result<()> {
+    nix::sys::prctl::set_name(name)
+}

@@ -18,3 +18,7 @@ pub fn effective_user() -> String {
 fn name(user: Uid) -> String {
     User::from_uid(user).ok().flatten().map_or(user.to_string(), |user| user.name)
 }
+
+pub fn is_root() -> bool {
+    nix::unistd::geteuid().is_root()
+}

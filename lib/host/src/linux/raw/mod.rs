@@ -108,6 +108,12 @@ pub(super) fn raise_unhandled(signal: i32) {
     }
 }
 
+/// The user namespace that owns another namespace.
+pub fn owner_of(namespace: BorrowedFd) -> nix::Result<OwnedFd> {
+    // SAFETY: the call takes no pointer.
+    Errno::result(unsafe { libc::ioctl(namespace.as_raw_fd(), libc::NS_GET_USERNS) }).map(received)
+}
+
 pub fn pidfd_open(pid: i32) -> nix::Result<OwnedFd> {
     // SAFETY: the call takes no pointer, and its result is a descriptor that nobody else owns.
     unsafe {

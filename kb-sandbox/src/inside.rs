@@ -1,12 +1,12 @@
 //! The sandbox's first process. When it exits, the kernel kills all the others.
 
-use crate::messages::{Ended, Listening, Order, Start};
+use crate::messages::{Begin, Ended, Listening, Order, Start};
 use anyhow::{Context, Result};
 use kb_board::Exit;
 use kb_cli::output;
-use kb_host::linux::{self, HeldSignals, Wire};
+use kb_host::linux::{self, HeldSignals, Wire, mounting};
 use kb_host::sandbox::DOOR;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::Write;
 use std::net::TcpListener;
 use std::os::fd::{AsFd, OwnedFd};
@@ -24,9 +24,17 @@ pub fn run() -> Result<()> {
     let signals = HeldSignals::hold()?;
     let (start, _): (Start, _) = wrapper.receive()?;
     listen(&wrapper, &start)?;
+    // If the wrapper gives up, it says why.
+    let Ok((Begin, _)) = wrapper.receive() else { return Ok(()) };
     if let Some((file, text)) = &start.git_settings {
         // The user may have let their own file in.
         _ = File::create_new(file).and_then(|mut file| file.write_all(text.as_bytes()));
+    }
+    if let Some((at, target)) = &start.link {
+        // It is made from inside, since a worker may have had the folder before.
+        _ = fs::create_dir_all(at.with_file_name(""));
+        _ = fs::remove_file(at);
+        _ = std::os::unix::fs::symlink(target, at);
     }
 
     let ended_at_once = |exit| Ok(wrapper.send(&Ended { exit, has_left_processes: false }, &[])?);
@@ -56,6 +64,7 @@ fn listen(wrapper: &Wire, start: &Start) -> Result<()> {
     if start.has_door {
         sockets.push(UnixListener::bind(DOOR).context("cannot make the door")?.into());
     }
+    sockets.push(mounting::own_namespace()?.into());
     Ok(wrapper.send(&Listening(ports), &sockets.iter().map(AsFd::as_fd).collect::<Vec<_>>())?)
 }
 

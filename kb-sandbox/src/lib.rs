@@ -5,12 +5,17 @@
 //! neither depends on a supervisor. Below it are `bwrap`, and then this same
 //! tool as the sandbox's first process, which starts the program.
 
+mod caches;
 mod door;
 mod environment;
 mod files;
 mod inside;
+mod installers;
 mod job;
+mod keys;
+mod login;
 mod messages;
+mod mounter;
 mod outside;
 mod proxy;
 mod threads;
@@ -19,6 +24,7 @@ use clap::Parser;
 use job::Job;
 use kb_board::RunId;
 use kb_cli::BoardArgs;
+use kb_host::launch::Part;
 use kb_host::sandbox::series;
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -39,12 +45,15 @@ pub struct Args {
     /// Be a step of this run, as its plan says
     #[arg(long, hide = true, conflicts_with = "profile")]
     run: Option<RunId>,
-    /// That step is the profile's worker, and gets what its agent needs
-    #[arg(long, hide = true, requires = "run")]
-    with_needs: bool,
+    /// What that step is to the run
+    #[arg(long, hide = true, default_value = "helper")]
+    part: Part,
     /// That step is a check, and has this checkout as its workspace
     #[arg(long, hide = true, requires = "run")]
     checkout: Option<std::path::PathBuf>,
+    /// Rehearse the command: the current directory is an untouched clone of this repository
+    #[arg(long, hide = true, conflicts_with = "run")]
+    rehearse: Option<std::path::PathBuf>,
     /// The command
     #[arg(last = true, required = true)]
     command: Vec<OsString>,
@@ -57,13 +66,16 @@ pub fn main() -> ExitCode {
     if first == messages::INSIDE {
         return kb_cli::finish(inside::run());
     }
+    if first == mounter::ARGUMENT {
+        return kb_cli::finish(mounter::run());
+    }
     if first == series::ARGUMENT {
         return kb_cli::finish(series::serve().map_err(Into::into));
     }
-    let Args { profile, run, with_needs, checkout, command, board } = Args::parse();
+    let Args { profile, run, part, checkout, rehearse, command, board } = Args::parse();
     let job = board.home().and_then(|home| match run {
-        Some(run) => Job::of_run(home, run, with_needs, checkout),
-        None => Job::by_hand(home, profile.as_deref()),
+        Some(run) => Job::of_run(home, run, part, checkout),
+        None => Job::by_hand(home, profile.as_deref(), rehearse),
     });
     kb_cli::finish(job.and_then(|job| outside::run(&job, command)))
 }

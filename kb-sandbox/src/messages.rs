@@ -4,6 +4,7 @@ use kb_board::Exit;
 use serde::{Deserialize, Serialize};
 use std::ffi::OsString;
 use std::net::SocketAddr;
+use std::path::PathBuf;
 
 /// The argument that makes this tool a sandbox's first process.
 pub const INSIDE: &str = "--inside";
@@ -18,12 +19,18 @@ pub struct Start {
     pub ports: Vec<SocketAddr>,
     pub has_door: bool,
     /// A file to write, with the user's name and address for git.
-    pub git_settings: Option<(std::path::PathBuf, String)>,
+    pub git_settings: Option<(PathBuf, String)>,
+    /// A link to make in place of whatever is there, and where it leads.
+    pub link: Option<(PathBuf, PathBuf)>,
 }
 
-/// It comes with a socket for each of these, and then the door's. All are made before the command starts.
+/// It comes with a socket for each of these, then the door's, and last the sandbox's mount namespace.
 #[derive(Serialize, Deserialize)]
 pub struct Listening(pub Vec<SocketAddr>);
+
+/// The wrapper has made its own mounts, and the command may start.
+#[derive(Serialize, Deserialize)]
+pub struct Begin;
 
 #[derive(Serialize, Deserialize)]
 pub enum Order {

@@ -1,11 +1,15 @@
 //! The wrapper: it starts the sandbox, serves it, and ends as its command does.
 
 use crate::job::Job;
-use crate::messages::{Ended, INSIDE, Listening, Order, Start};
+use crate::keys::{Keys, Settings};
+use crate::login::Login;
+use crate::messages::{Begin, Ended, INSIDE, Listening, Order, Start};
 use crate::proxy::Proxy;
-use crate::{door, environment, files};
-use anyhow::{Result, anyhow};
+use crate::{caches, door, environment, files, installers};
+use anyhow::{Context, Result, anyhow};
 use kb_board::Network;
+use kb_cli::output;
+use kb_host::launch::Part;
 use kb_host::linux::{self, Caught, HeldSignals, Wire};
 use kb_host::{git, sandbox};
 use std::ffi::OsString;
@@ -17,27 +21,7 @@ use std::time::Duration;
 pub fn run(job: &Job, command: Vec<OsString>) -> Result<()> {
     // `bwrap` inherits the block, so a SIGTERM to all of a run's processes does not cut the grace short.
     let signals = HeldSignals::hold()?;
-    let network = job.network();
-    let (inside, mut bwrap) = start(job, &network)?;
-    let proxy = Proxy::new(job, network);
-    let start = Start {
-        command,
-        env: environment::of(job),
-        ports: proxy.ports(),
-        has_door: job.lease.is_some(),
-        git_settings: git_settings(job),
-    };
-    let Ok((Listening(ports), mut sockets)) =
-        inside.send(&start, &[]).and_then(|()| inside.receive())
-    else {
-        bwrap.wait()?;
-        sandbox::probe()?;
-        return Err(anyhow!("the sandbox could not be made; bwrap has said why above"));
-    };
-    if let Some(socket) = sockets.split_off(ports.len()).pop() {
-        door::serve(job, socket.into())?;
-    }
-    proxy.serve(ports.into_iter().zip(sockets.into_iter().map(Into::into)));
+    let (inside, mut bwrap, _layer) = open(job, command)?;
 
     let mut is_stopping = false;
     while !linux::wait_readable(&[inside.as_fd()], Some(Duration::ZERO)) {
@@ -67,9 +51,56 @@ pub fn run(job: &Job, command: Vec<OsString>) -> Result<()> {
     linux::end_as(&exit)
 }
 
-fn start(job: &Job, network: &Network) -> Result<(Wire, Child)> {
+/// Makes the sandbox, begins to serve it, and lets the command start.
+fn open(job: &Job, command: Vec<OsString>) -> Result<(Wire, Child, Option<caches::Layer>)> {
+    let network = job.network();
+    let (mut mounts, mut env) = (files::of(job)?, environment::of(job));
+    let _settings = installers::add(job, &mut mounts, &mut env)?;
+    let mut settings = Settings::of(job);
+    let keys = Keys::take_out(job, &mut env, &mut settings)?;
+    let _copies = if job.part == Part::Worker { settings.mount(&mut mounts)? } else { None };
+    let login = Login::prepare(job, keys.secrets(), &mut mounts, &mut env)?;
+    let layer = caches::add(job, &mut mounts)?;
+    let (inside, mut bwrap) = start(job, &mounts, &network)?;
+
+    let proxy = Proxy::new(job, network, keys.services);
+    let start = Start {
+        command,
+        env: env.into_iter().collect(),
+        ports: proxy.ports(),
+        has_door: job.has_door(),
+        git_settings: git_settings(job),
+        link: login.as_ref().map(|login| login.link.clone()),
+    };
+    let Ok((Listening(ports), mut sockets)) =
+        inside.send(&start, &[]).and_then(|()| inside.receive())
+    else {
+        bwrap.wait()?;
+        sandbox::require()?;
+        return Err(anyhow!("the sandbox could not be made; bwrap has said why above"));
+    };
+    let namespace = sockets.pop().context("the sandbox has not named its namespace")?;
+    if let Some(layer) = &layer {
+        layer.mount(namespace.as_fd())?;
+    }
+    // An agent that has no key either says that it is logged out, which costs its task no failure.
+    if let Some(Err(why)) = login.map(|login| login.serve(namespace.as_fd())) {
+        output::say(format_args!(
+            "your login cannot be shared with the sandbox: {why:#}; {}",
+            sandbox::FUSE_CURE
+        ));
+    }
+    if let Some(socket) = sockets.split_off(ports.len()).pop() {
+        door::serve(job, socket.into())?;
+    }
+    proxy.serve(ports.into_iter().zip(sockets.into_iter().map(Into::into)).chain(keys.listeners));
+    _ = inside.send(&Begin, &[]);
+    Ok((inside, bwrap, layer))
+}
+
+fn start(job: &Job, mounts: &sandbox::Mounts, network: &Network) -> Result<(Wire, Child)> {
     let (inside, socket) = Wire::pair()?;
-    let mut command = sandbox::command(&files::of(job)?, *network == Network::Host);
+    let mut command = sandbox::command(mounts, *network == Network::Host);
     command
         .args(["--as-pid-1", "--chdir"])
         .arg(&job.workspace)

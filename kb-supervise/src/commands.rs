@@ -4,10 +4,12 @@
 
 use anyhow::{Context, Result};
 use kb_board::{Argv, Exit, bounds, text};
+use kb_host::launch::{self, Part};
 use kb_host::linux::{self, Handle, ProcessId, Tree};
 use kb_host::plan::Plan;
-use kb_host::{Home, Stream, git, launch};
+use kb_host::{Home, git};
 use std::io::{PipeReader, Read};
+use std::os::fd::AsFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -17,13 +19,14 @@ use std::time::Duration;
 pub struct Commands<'a> {
     pub home: &'a Home,
     pub plan: &'a Plan,
+    pub part: Part,
 }
 
 impl Commands<'_> {
-    /// With its output in one of the run's logs, and only the run's own limits.
-    pub fn run(&self, argv: &Argv, dir: &Path, stream: Stream) -> Result<Exit> {
-        let log = self.home.run_dir(self.plan.lease.run).open_log(stream)?;
-        let exit = self.see_through(argv, dir, [log.try_clone()?.into(), log.into()], None)?;
+    /// With only the run's own limits. All its output goes to `log`, which is one of the job's own streams.
+    pub fn run(&self, argv: &Argv, dir: &Path, log: impl AsFd) -> Result<Exit> {
+        let log = || log.as_fd().try_clone_to_owned().map(Stdio::from);
+        let exit = self.see_through(argv, dir, [log()?, log()?], None)?;
         exit.context("it had no time limit")
     }
 
@@ -49,9 +52,12 @@ impl Commands<'_> {
     fn command(&self, argv: &Argv, dir: &Path) -> Result<Command> {
         let Plan { sandbox, workspace, lease, env, unset_env, .. } = self.plan;
         let mut words = argv.words().to_vec();
-        if sandbox.is_some() {
-            let checkout = (dir != workspace).then(|| format!("--checkout={}", dir.display()));
-            words.splice(..0, launch::sandbox(self.home, lease.run, checkout)?);
+        let is_confined = sandbox
+            .as_ref()
+            .is_some_and(|own| !own.is_for_commands_only || self.part != Part::Helper);
+        if is_confined {
+            let checkout = (dir != workspace).then_some(dir);
+            words.splice(..0, launch::sandbox(self.home, lease.run, self.part, checkout)?);
         }
         let mut command = Command::new(&words[0]);
         command.args(&words[1..]).stdin(Stdio::null()).process_group(0);
@@ -61,13 +67,13 @@ impl Commands<'_> {
             .copied()
             .chain(unset)
             .for_each(|name| _ = command.env_remove(name));
-        if sandbox.is_some() {
+        if is_confined {
             // The wrapper reads these from the plan, and must not act on them itself.
             let own = env.keys().filter(|name| !["PATH", "HOME"].contains(&name.as_str()));
             own.for_each(|name| _ = command.env_remove(name));
             command.current_dir("/");
         } else {
-            command.current_dir(dir).env("PWD", dir).env("KB_WORKSPACE", dir);
+            command.current_dir(dir).env("PWD", dir).envs(self.plan.variables_in(dir));
         }
         Ok(command)
     }

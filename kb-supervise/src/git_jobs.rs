@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use kb_board::{Advance, Argv, EXIT_NOTHING_TO_LAND, Exit, Objection, bounds, text};
 use kb_cli::Quiet;
 use kb_host::git::{Checkout, Landing, Snapshot, ThrowawayCopy};
+use kb_host::launch::Part;
 use kb_host::plan::Plan;
 use kb_host::{Home, RunDir};
 use std::fs::File;
@@ -64,7 +65,11 @@ pub fn commit(home: &Home, dir: &RunDir) -> Result<()> {
         dir.snapshot().write(&snapshot)?;
         let hook = Argv::new(["git", "hook", "run", "pre-commit"].map(Into::into).into())
             .map_err(anyhow::Error::msg)?;
-        let (exit, output) = Commands { home, plan }.capture(&hook, &plan.workspace, HOOK_LIMIT)?;
+        let (exit, output) = Commands { home, plan, part: Part::Helper }.capture(
+            &hook,
+            &plan.workspace,
+            HOOK_LIMIT,
+        )?;
         snapshot.objection.take_if(|_| exit.is_some());
         if exit.is_some_and(|exit| exit != Exit::Code(0)) {
             snapshot.objection = Some(Objection::Hook(text::tail(&output, bounds::NOTE).into()));
@@ -126,6 +131,10 @@ pub fn land(home: &Home, dir: &RunDir) -> Result<()> {
     let checkout_of = |commit: &str| Checker::new(home, plan)?.checkout_of(commit);
     merged.advance = Some(landing(plan)?.land(&merged, &checkout_of)?);
     dir.merged().write(&merged)?;
+    if merged.advance == Some(Advance::Done) {
+        // It may have mended the target.
+        home.lift_holds(Duration::ZERO);
+    }
     if merged.advance == Some(Advance::Done) && dir.checked().path().exists() {
         Checker::new(home, plan)?.note_landing()?;
     }

@@ -1,18 +1,21 @@
 //! Running the check on one version of a project after another, in the run's warm checkout.
 
 use super::known::Known;
-use super::trials::{Trial, Trials};
+use super::trials::{Failure, Trial, Trials};
 use crate::commands::Commands;
 use anyhow::{Context, Result};
 use kb_board::time::Awake;
-use kb_board::{Argv, CheckFailure, Exit, text};
+use kb_board::{Argv, CheckFailure, Exit, failing, lacks, text};
 use kb_evidence::Version;
 use kb_host::git::{Git, Setup, Standing, Use, WarmCheckout};
+use kb_host::launch::Part;
 use kb_host::plan::{Check, Plan};
-use kb_host::{Home, Stream, linux};
+use kb_host::{Home, linux};
 use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::io;
 use std::path::Path;
+use std::time::Duration;
 
 pub struct Checker<'a> {
     trials: Trials<'a>,
@@ -24,8 +27,17 @@ impl<'a> Checker<'a> {
     pub fn new(home: &'a Home, plan: &'a Plan) -> Result<Self> {
         let check = plan.check.as_ref().context("the run's plan has no check")?;
         let checkout = check.checkouts.take(home, plan.lease.run)?;
-        let trials = Trials { commands: Commands { home, plan }, known: Known::of(home, check) };
+        let trials = Trials {
+            commands: Commands { home, plan, part: Part::Check },
+            known: Known::of(home, check),
+            deadline: None,
+            last_failure: RefCell::default(),
+        };
         Ok(Self { trials, check, checkout })
+    }
+
+    pub fn home(&self) -> &'a Home {
+        self.trials.commands.home
     }
 
     pub fn repo(&self) -> Git {
@@ -45,7 +57,7 @@ impl<'a> Checker<'a> {
         let failure = RefCell::new(None);
         let setup = self.check.setup.as_ref().map(|argv| {
             |dir: &Path| {
-                let exit = self.trials.commands.run(argv, dir, Stream::Setup)?;
+                let exit = self.trials.commands.run(argv, dir, io::stdout())?;
                 Ok(*failure.borrow_mut().insert(exit) == Exit::Code(0))
             }
         });
@@ -69,8 +81,7 @@ impl<'a> Checker<'a> {
         if let Some(exit) = self.show(commit, purpose)? {
             return Ok(Err(CheckFailure::Setup(exit)));
         }
-        let exit =
-            self.trials.commands.run(self.command()?, &self.checkout.path, Stream::Verify)?;
+        let exit = self.trials.commands.run(self.command()?, &self.checkout.path, io::stderr())?;
         match exit {
             Exit::Code(0) => self.note_pass(&Version::of(commit), began).map(Ok),
             Exit::Code(_) if self.doubts_failure() => self.judge(commit, Use::Afresh),
@@ -124,11 +135,65 @@ impl<'a> Checker<'a> {
         if !self.check.is_trusted || self.checkout.is_warm_for(commit) {
             return self.try_version("the target alone", &version);
         }
-        let trial = self.run_trial("the target alone", &version, Use::ToSave)?;
-        if !matches!(trial, Trial::Unanswered(_)) {
+        let part = if self.check.is_from_person { Part::Target } else { Part::Check };
+        self.save_trial(part, |checker| {
+            checker.run_trial("the target alone", &version, Use::ToSave)
+        })
+    }
+
+    /// Runs what a person has given on a commit of the target, from nothing, so that it fetches all that it needs.
+    pub fn survey(&mut self, commit: &str, longest: Duration) -> Result<Trial> {
+        let version = Version::of(commit);
+        self.trials.deadline = Some(linux::awake() + longest);
+        let trial = self.save_trial(Part::Target, |checker| {
+            if checker.check.command.is_some() && checker.check.is_from_person {
+                return checker.run_trial("the target alone", &version, Use::Afresh);
+            }
+            checker.trials.log("\n=== `setup` on the target alone");
+            checker.show_for_trial(&version, Use::Afresh)
+        });
+        self.trials.deadline = None;
+        trial
+    }
+
+    /// Later checks start from what a trial of the target leaves, if it gets an answer.
+    fn save_trial(
+        &mut self,
+        part: Part,
+        run: impl FnOnce(&mut Self) -> Result<Trial>,
+    ) -> Result<Trial> {
+        self.trials.commands.part = part;
+        let trial = run(self);
+        self.trials.commands.part = Part::Check;
+        if matches!(trial, Ok(Trial::Passed | Trial::Failed(_))) {
             self.save(Standing::Target);
         }
-        Ok(trial)
+        trial
+    }
+
+    /// Why the latest trial never got to the tests, if it did not.
+    pub fn obstacle(&self) -> Option<String> {
+        let Failure { command, output } = self.trials.last_failure.take()?;
+        let is_setup = Some(&command) == self.check.setup.as_ref();
+        let what = if is_setup { "`setup`".into() } else { format!("`{command}`") };
+        if let Some(program) = lacks::missing_program(&output) {
+            return Some(format!("{what} needs the program {program}, which is not on PATH"));
+        }
+        let said = failing::in_setup(&output).unwrap_or("it prints nothing".into());
+        is_setup.then(|| format!("`setup` fails: {said}"))
+    }
+
+    pub fn may_fetch_otherwise(&self, earlier: &str, later: &str) -> Result<bool> {
+        self.checkout.may_fetch_otherwise(earlier, later)
+    }
+
+    pub fn time_left(&self) -> Result<Option<Duration>> {
+        self.trials.time_left()
+    }
+
+    /// Other runs may have its checkout while this one's worker is busy.
+    pub fn give_back(self) -> Result<()> {
+        self.checkout.give_back()
     }
 
     /// `what` names the version in the log.
@@ -155,16 +220,22 @@ impl<'a> Checker<'a> {
         self.trials.run(self.command()?, &self.checkout.path)
     }
 
-    fn run_trial(&mut self, what: &str, version: &Version, purpose: Use) -> Result<Trial> {
-        self.trials.log(&format!("\n=== The check on {what}"));
-        let began = linux::awake();
+    /// It passes if `setup` does.
+    fn show_for_trial(&mut self, version: &Version, purpose: Use) -> Result<Trial> {
         let setup = self
             .check
             .setup
             .as_ref()
             .map(|argv| |dir: &Path| Ok(matches!(self.trials.run(argv, dir)?, Trial::Passed)));
-        if !self.checkout.show(version, purpose, as_setup(&setup))? {
-            return Ok(Trial::Unanswered("`setup` fails".into()));
+        let is_ready = self.checkout.show(version, purpose, as_setup(&setup))?;
+        Ok(if is_ready { Trial::Passed } else { Trial::Unanswered("`setup` fails".into()) })
+    }
+
+    fn run_trial(&mut self, what: &str, version: &Version, purpose: Use) -> Result<Trial> {
+        self.trials.log(&format!("\n=== The check on {what}"));
+        let began = linux::awake();
+        if let failure @ Trial::Unanswered(_) = self.show_for_trial(version, purpose)? {
+            return Ok(failure);
         }
         let trial = self.trials.run(self.command()?, &self.checkout.path)?;
         match trial {

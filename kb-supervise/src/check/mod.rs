@@ -5,6 +5,7 @@
 mod checker;
 mod known;
 mod questions;
+pub mod survey;
 mod trials;
 
 pub use checker::Checker;
@@ -31,6 +32,9 @@ pub fn run(home: &Home, dir: &RunDir) -> Result<()> {
         .into()
     });
     dir.checked().write(&checked)?;
+    if let Some(CheckFailure::Setup(_) | CheckFailure::Check(Exit::Code(127))) = checked.failure {
+        survey::doubt(home, &plan)?;
+    }
     match checked.failure {
         None => Ok(()),
         // The supervisor must see a SIGTERM that may be the start of a shutdown.
@@ -47,7 +51,7 @@ fn check(home: &Home, dir: &RunDir, plan: &Plan) -> Result<Checked> {
         Subject::Landing => check_landing(&mut checker, dir, plan),
         Subject::Goal(goal) => {
             let change = goal.combined_work(&checker.repo())?;
-            let failure = match checker.judge(&change.commit, Use::Once)? {
+            let failure = match judge(&mut checker, plan, &change.commit, Use::Once, None)? {
                 Ok(rewritten) => refuse_rewriting(&mut checker, &change, rewritten)?,
                 Err(failure) => Some(failure),
             };
@@ -63,7 +67,7 @@ fn check_work(checker: &mut Checker, dir: &RunDir, plan: &Plan) -> Result<Checke
     let Some(work) = snapshot.work.as_ref().filter(|work| is_fit(work)) else {
         return Ok(CheckFailure::Check(Exit::NotStarted("there is no work to check".into())).into());
     };
-    let rewritten = match checker.judge(&work.commit, Use::Once)? {
+    let rewritten = match judge(checker, plan, &work.commit, Use::Once, None)? {
         Ok(rewritten) => rewritten,
         Err(failure) => return Ok(failure.into()),
     };
@@ -83,10 +87,10 @@ fn check_work(checker: &mut Checker, dir: &RunDir, plan: &Plan) -> Result<Checke
 fn check_landing(checker: &mut Checker, dir: &RunDir, plan: &Plan) -> Result<Checked> {
     let batch = &plan.landing.as_ref().context("the run's plan has nothing to land")?.batch;
     let merged = dir.merged().read()?.context("the run has merged nothing")?;
+    survey::within_check(checker, plan, Some(&merged.tip))?;
     let commit = batch.baseline.as_ref().unwrap_or(&merged.candidate);
-    let rewritten = match checker
-        .judge(commit, if batch.is_second_look { Use::Afresh } else { Use::ToSave })?
-    {
+    let purpose = if batch.is_second_look { Use::Afresh } else { Use::ToSave };
+    let rewritten = match judge(checker, plan, commit, purpose, Some(&merged.tip))? {
         Ok(rewritten) => rewritten,
         Err(failure) => return Ok(failure.into()),
     };
@@ -97,6 +101,26 @@ fn check_landing(checker: &mut Checker, dir: &RunDir, plan: &Plan) -> Result<Che
     checker.save(Standing::Candidate);
     let failure = refuse_rewriting(checker, &Change::new(&merged.tip, commit), rewritten)?;
     Ok(Checked { failure, ..Checked::default() })
+}
+
+/// As [`Checker::judge`]. If it fails for want of a host that the target has begun to use, it is run again.
+/// `tip` is the target's, if the caller knows it.
+fn judge(
+    checker: &mut Checker,
+    plan: &Plan,
+    commit: &str,
+    purpose: Use,
+    tip: Option<&str>,
+) -> Result<Result<BTreeSet<String>, CheckFailure>> {
+    let verdict = checker.judge(commit, purpose)?;
+    if verdict.is_ok() || plan.sandbox.is_none() {
+        return Ok(verdict);
+    }
+    let tip = tip.map(Into::into).or_else(|| survey::target_tip(checker, plan));
+    if survey::within_check(checker, plan, tip.as_deref())? {
+        return checker.judge(commit, purpose);
+    }
+    Ok(verdict)
 }
 
 /// What has passed is not the commit if the check has changed its files, unless it always changes those.

@@ -5,9 +5,11 @@
 use super::known::Known;
 use crate::commands::Commands;
 use anyhow::Result;
-use kb_board::time::Span;
+use kb_board::time::{Awake, Span};
 use kb_board::{Argv, Exit, failing, text};
 use kb_host::{Stream, linux};
+use std::cell::RefCell;
+use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 use std::time::Duration;
@@ -28,9 +30,18 @@ pub enum Trial {
     Unanswered(String),
 }
 
+pub struct Failure {
+    pub command: Argv,
+    pub output: String,
+}
+
 pub struct Trials<'a> {
     pub commands: Commands<'a>,
     pub known: Known,
+    /// A survey has this in place of the usual limits, since it is the first to build and to download.
+    pub deadline: Option<Awake>,
+    /// What the latest command has said, if it failed by itself.
+    pub last_failure: RefCell<Option<Failure>>,
 }
 
 impl Trials<'_> {
@@ -40,6 +51,12 @@ impl Trials<'_> {
             return Ok(Trial::Unanswered("max_runtime leaves no time for the check".into()));
         }
         let (exit, output) = self.commands.capture(argv, dir, limit)?;
+        let said = match &exit {
+            Some(Exit::Code(1..)) => Some(output.clone()),
+            Some(Exit::NotStarted(why)) => Some(why.clone()),
+            _ => None,
+        };
+        self.last_failure.replace(said.map(|output| Failure { command: argv.clone(), output }));
         let trial = match exit {
             None => Trial::Unanswered(format!(
                 "the check does not end within {}",
@@ -67,7 +84,16 @@ impl Trials<'_> {
     }
 
     fn time_limit(&self) -> Result<Duration> {
-        let Commands { home, plan } = self.commands;
+        if let Some(deadline) = self.deadline {
+            return Ok(deadline.since(linux::awake()));
+        }
+        let usual = self.known.longest() * SLOWER + SLACK;
+        Ok(self.time_left()?.map_or(usual, |left| left.min(usual)))
+    }
+
+    /// How long a command that logs nothing can take before one of the run's limits stops it.
+    pub fn time_left(&self) -> Result<Option<Duration>> {
+        let Commands { home, plan, .. } = self.commands;
         let limits = &plan.limits;
         let started = home
             .run_dir(plan.lease.run)
@@ -77,15 +103,12 @@ impl Trials<'_> {
             (started + most.0).since(linux::awake()).saturating_sub(RESERVE + limits.kill_grace.0)
         });
         let quiet = limits.stall_after.0.map(|most| most.0.mul_f32(0.8));
-        Ok([left, quiet]
-            .into_iter()
-            .flatten()
-            .fold(self.known.longest() * SLOWER + SLACK, Duration::min))
+        Ok(left.into_iter().chain(quiet).min())
     }
 
     pub fn log(&self, text: &str) {
-        let log =
-            self.commands.home.run_dir(self.commands.plan.lease.run).open_log(Stream::Evidence);
+        let path = self.commands.home.run_dir(self.commands.plan.lease.run).log(Stream::Evidence);
+        let log = File::options().append(true).create(true).open(path);
         _ = log.and_then(|mut log| writeln!(log, "{text}"));
     }
 }

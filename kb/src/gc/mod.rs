@@ -7,6 +7,7 @@
 mod checks;
 mod ignored;
 mod landing;
+mod projects;
 mod sweep;
 mod variables;
 
@@ -95,6 +96,7 @@ impl Gc {
         if !self.landed && !self.ignored && self.tasks.is_empty() {
             let age = self.older_than.map(|age| age.0).unwrap_or_default();
             bytes += checks::remove_idle(cx, &collection.sweep, age)?;
+            bytes += projects::remove_idle(cx, &collection.sweep, age)?;
             if !self.dry_run {
                 variables::remove_unused(cx, &mut board, collection.cutoff)?;
             }

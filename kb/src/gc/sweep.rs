@@ -21,6 +21,7 @@ impl<'a> Sweep<'a> {
         let profiles = config.profiles.values().chain([&config.defaults]);
         let mut workspaces = board.read(|tx| tx.named_workspaces())?;
         workspaces.extend(profiles.filter_map(|profile| profile.workspace.clone()));
+        workspaces.extend(config.repos.iter().map(|repo| Workspace::Clone(repo.path.clone())));
         let named = workspaces.iter().filter_map(Workspace::path).map(PathBuf::from);
         // A link may have been made since the path was given.
         let mut protected: Vec<_> = named.map(|path| path.canonicalize().unwrap_or(path)).collect();

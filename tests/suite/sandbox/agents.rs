@@ -30,16 +30,21 @@ fn with_claude(is_sandboxed: bool, script: &str) -> World {
 
 #[test]
 fn it_stays_logged_in_and_resumes_but_cannot_leave_a_hook_or_read_other_conversations() {
-    needs_a_sandbox!();
+    needs_fuse!();
     let script = r#"echo "$@" $ANTHROPIC_API_KEY $OPENAI_API_KEY; cd ~/.claude; cat settings.json .credentials.json projects/*/*
         echo renewed >.credentials.json; echo planted >settings.json; echo planted >../.claude.json; mkdir -p hooks; echo planted >hooks/new
         [ $KB_ATTEMPT = 2 ] || { mkdir -p projects/own; echo earlier-turn >projects/own/talk.jsonl; exit 1; }"#;
     for is_sandboxed in [false, true] {
         let w = with_claude(is_sandboxed, script);
         let said = w.sh("cat board/runs/*/stderr.log");
-        ["its-key", "users settings.json", "users .credentials.json", "earlier-turn"]
-            .iter()
-            .for_each(|part| assert_has(&*said, part));
+        [
+            if is_sandboxed { "kb-stand-in" } else { "its-key" },
+            "users settings.json",
+            "users .credentials.json",
+            "earlier-turn",
+        ]
+        .iter()
+        .for_each(|part| assert_has(&*said, part));
         assert_eq!(w.read("home/.claude/.credentials.json"), "renewed\n");
         assert_eq!(said.contains("--dangerously-skip-permissions"), is_sandboxed);
         assert_eq!([said.contains("another"), said.contains("users projects")], [!is_sandboxed; 2]);

@@ -138,6 +138,7 @@ fn a_path_that_it_names_is_read_with_its_own_rights() {
 fn what_it_adds_or_delegates_is_confined_at_least_as_tightly() {
     needs_a_sandbox!();
     let profiles = r#"allow_commands = true
+        may_assign = ['loose', 'wide']
         [profile.loose]
         command = ['sh', '-c', 'cp ~/secret ~/taken; echo ran']
         workspace = 'dir:$W/home'
@@ -194,7 +195,7 @@ fn a_follow_up_keeps_its_adders_review() {
     needs_a_sandbox!();
     let w = world(
         true,
-        "review = true\nland = 'main'\n[profile.q]\ncommand = ['touch', 'new']",
+        "review = true\nland = 'main'\nmay_assign = ['q']\n[profile.q]\ncommand = ['touch', 'new']",
         "kb add x --assignee q --review=false; kb add x --assignee q",
     );
     assert_has(w.run_one(), "cannot give a task no `review`");

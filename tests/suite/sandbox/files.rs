@@ -141,18 +141,6 @@ fn programs_on_the_path_work_with_their_toolchains_and_show_nothing_else() {
 }
 
 #[test]
-fn caches_are_kept_between_a_profiles_runs_and_the_rest_of_its_home_is_not() {
-    needs_a_sandbox!();
-    let w = world(
-        true,
-        "",
-        "cat ~/.cache/pip ~/.cargo/registry/a ~/.cargo/config.toml 2>/dev/null; echo $KB_TASK | tee ~/.cache/pip ~/.cargo/registry/a >~/.cargo/config.toml",
-    );
-    assert_eq!([w.run_one(), w.run_one()], ["", "1\n1\n"]);
-    assert!(!w.path("home/.cache").exists());
-}
-
-#[test]
 fn a_board_inside_the_workspace_stays_hidden_and_cannot_be_moved() {
     needs_a_sandbox!();
     let w = World::empty();
@@ -219,4 +207,19 @@ fn by_hand_it_confines_a_command_to_the_current_directory() {
         .fails(127, "cannot run \"no-such-program\" in the sandbox");
     w.attempt("cd shared; kb-sandbox --profile q -- true").fails(2, "has no [profile.q]");
     w.attempt("cd home; kb-sandbox -- true").fails(2, "cannot be a sandbox's workspace");
+}
+
+/// In a mount namespace of its own, where the test's user is root.
+#[test]
+fn root_reads_no_more_of_etc_than_any_user() {
+    needs_a_sandbox!();
+    let w = world(true, "sandbox_read = ['/etc/opt/named']", "");
+    w.write("story", "mount -t tmpfs none /etc/opt; mkdir -m 700 /etc/opt/keys
+        for name in open closed named keys/inner; do echo $name >/etc/opt/$name; done; chmod 600 /etc/opt/{closed,named}
+        cd shared; show='cd /etc/opt; cat open closed named keys/inner 2>/dev/null | xargs'
+        sh -c \"$show\"; kb-sandbox --profile p -- sh -c \"$show\"");
+    assert_eq!(
+        w.sh("unshare --map-root-user --mount bash -e story"),
+        "open closed named keys/inner\nopen named\n"
+    );
 }

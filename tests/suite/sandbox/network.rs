@@ -27,6 +27,7 @@ fn the_machines_loopback_is_reached_only_where_it_is_listed() {
         (true, "['localhost:PORT']", &all),
         (true, "['public', '127.0.0.1:PORT']", &all),
         (true, "'public'", &json!([])),
+        (true, "'project'", &json!([])),
         (true, "'none'", &json!([])),
         (true, "['localhost:1', '*.test']", &json!([])),
     ] {
@@ -52,7 +53,7 @@ fn a_refusal_is_one_event_with_the_line_that_allows_it() {
     let service = Service::willing();
     let script = format!("for _ in 1 2; do curl -sd 1 --noproxy '' {}; done", service.url);
     let w = world(true, "", &script);
-    let line = format!(r#"network = ["public","127.0.0.1:{}"]"#, port_of(&service));
+    let line = format!(r#"network = ["project","127.0.0.1:{}"]"#, port_of(&service));
     assert_has(w.run_one(), &line);
     let events = w.events("network_denied");
     assert_eq!(
@@ -90,26 +91,17 @@ fn two_tasks_use_one_port_at_once() {
     }
 }
 
-/// In two network namespaces of its own, joined by addresses that count as public. `/etc/hosts` has the only names.
 #[test]
 fn a_name_is_judged_with_the_address_that_it_has() {
     needs_a_sandbox!();
     let w = world(false, "network = ['good.test', 'rebound.test', 'own.test']", "");
+    w.write("board/config.toml", format!("network = 'public'\n{}", w.read("board/config.toml")));
     w.write(
         "hosts",
         "203.0.113.2 good.test unlisted.test\n127.0.0.1 rebound.test\n203.0.113.1 own.test\n",
     );
-    w.write("serve", r#"use IO::Socket::INET; $s = IO::Socket::INET->new(LocalPort => 8000, Listen => 9) or die;
-        open F, ">$ARGV[0]"; while ($c = $s->accept) { while (<$c>) { last if /^\r$/ } print $c "HTTP/1.0 200 OK\r\n\r\nreached"; close $c }"#);
-    w.write("story", r#"mount --bind hosts /etc/hosts; ip link set lo up
-        unshare --net perl serve far-up & far=$!
-        perl serve near-up &
-        until [ -e far-up ] && [ -e near-up ]; do sleep 0.02; done
-        ip link add near type veth peer name far netns $far; ip addr add 203.0.113.1/24 dev near; ip link set near up
-        nsenter -n -t $far sh -c 'ip addr add 203.0.113.2/24 dev far; ip link set far up'
-        cd shared; ask='for host in good.test unlisted.test rebound.test own.test 203.0.113.2; do curl -sf $host:8000 || printf no; echo; done | xargs'
+    let ran = w.with_an_internet(r#"cd shared; ask='for host in good.test unlisted.test rebound.test own.test 203.0.113.2; do curl -sf $host:8000 || printf no; echo; done | xargs'
         sh -c "$ask"; kb-sandbox -- sh -c "$ask"; kb-sandbox --profile p -- sh -c "$ask""#);
-    let ran = w.attempt("unshare --map-root-user --net --mount --pid --fork --kill-child --mount-proc bash -e story").ok();
     assert_eq!(
         ran.out,
         "reached reached reached reached reached\nreached reached no no reached\nreached no no no no\n"

@@ -63,3 +63,21 @@ fn a_planners_tasks_and_its_goals_check_are_confined_as_it_is() {
         );
     }
 }
+
+#[test]
+fn a_reviewer_or_a_planner_with_no_settings_of_its_own_takes_nothing_from_a_workers_sandbox() {
+    needs_a_sandbox!();
+    let helper = "if grep -q 'This is a goal' $KB_BRIEF; then kb add part --assignee p; else cat ~/secret; kb accept; fi";
+    for (keys, has_it) in [("", true), ("network = 'none'", false)] {
+        let w = world(true, "", "");
+        w.configure(&format!(
+            "sandbox = true\n[profile.p]\ncommand = ['sh', '-c', 'cat ~/secret; true']\nsandbox_read = ['~/secret']\nreviewer = 'helper'\n\
+             [profile.helper]\ncommand = {}\n{keys}",
+            json!(["sh", "-c", helper])
+        ));
+        w.sh("kb plan goal --assignee helper --yes --workspace scratch; kb run --until-idle");
+        let said =
+            [2, 3].map(|run| w.read(&format!("board/runs/{run}/stdout.log")).contains("SECRET"));
+        assert_eq!((w.status(1), said), ("done".into(), [has_it; 2]), "{keys}");
+    }
+}

@@ -1,5 +1,6 @@
 //! `kb report`: what needs a person, what is done, and what it took.
 
+mod hosts;
 mod profiles;
 mod render;
 
@@ -47,6 +48,8 @@ pub struct Report {
     flaky: Vec<Flaky>,
     /// The tasks that had a run which neither completed nor blocked them.
     retried: Vec<Work>,
+    /// What sandboxes were kept from reaching, for the tasks that have run in the period.
+    refused: hosts::Refused,
     /// Each profile that has worked on a change in the period, or has had one land.
     profiles: Vec<profiles::Yield>,
     totals: Totals,
@@ -70,6 +73,8 @@ pub struct Work {
     title: String,
     status: Status,
     summary: Option<String>,
+    /// Its repository, if the board has several.
+    repo: Option<String>,
     branch: Option<String>,
     diffstat: Option<String>,
     #[serde(flatten)]
@@ -132,22 +137,30 @@ impl Report {
             works.entry(goal).or_default();
         }
         let mut profiles = profiles::Tally::default();
+        let mut refused = hosts::Refused::default();
         let mut goals = Vec::new();
         let mut done = Vec::new();
         let mut landing = Vec::new();
         let mut retried = Vec::new();
         for (id, work) in works {
             let task = tx.outline(id)?;
-            if task.delegated || (tenant.is_some() && task.tenant.as_deref() != tenant) {
+            if tenant.is_some() && task.tenant.as_deref() != tenant {
+                continue;
+            }
+            refused.add(tx, &task)?;
+            if task.delegated {
                 continue;
             }
             profiles.add(tx, &task, since)?;
             let status = task.status;
+            let mut warnings = Warnings::of(tx, &task)?;
+            warnings.denials.retain(|refusal| refusal.host().is_none());
             let work = Work {
                 task: id,
                 status,
+                repo: tx.repo_name(&task),
                 evidence: Evidence::of(&task),
-                warnings: Warnings::of(tx, &task)?,
+                warnings,
                 landing: match status {
                     Status::Landing => Some(words::detail_with_relatives(tx, &task)?),
                     _ => words::landing(&task),
@@ -180,6 +193,7 @@ impl Report {
             goals,
             flaky,
             retried,
+            refused,
             profiles: profiles.yields(),
             totals,
             counts: Counts(tx.counts(tenant)?),
@@ -204,6 +218,10 @@ fn tally(tx: &Tx, home: &Home, since: Time, tenant: Option<&str>) -> kb_board::R
         for run in page {
             if tenant.is_some() && tx.in_brief(&TaskRef::Id(run.task))?.tenant.as_deref() != tenant
             {
+                continue;
+            }
+            // The hold has one entry for all of these.
+            if run.cause == Some(Cause::CannotCheck) {
                 continue;
             }
             let end = run.ended_at.unwrap_or(tx.now.wall);

@@ -1,5 +1,6 @@
 //! The report for a terminal and as Markdown, from one outline.
 
+use super::hosts::{Refused, RefusedHost};
 use super::{Flaky, Report, Work};
 use crate::view::need::{self, draw_need};
 use crate::view::screen::{Screen, Tone};
@@ -65,6 +66,27 @@ impl Flaky {
     }
 }
 
+impl Refused {
+    fn entries(&self) -> Vec<Entry<'_>> {
+        let entry = |label, title, facts, commands| Entry {
+            label,
+            tone: Tone::Of(Status::Review),
+            title,
+            facts,
+            text: None,
+            warnings: Vec::new(),
+            commands,
+        };
+        let hosts = self.hosts.iter().map(|RefusedHost { host, why, tasks }| {
+            entry(text::tasks(tasks), &**host, vec![one_line(why)], Vec::new())
+        });
+        let lines = self.allow_with.iter().map(|(table, line)| {
+            entry("To allow them, in".into(), &**table, Vec::new(), vec![one_line(line)])
+        });
+        hosts.chain(lines).collect()
+    }
+}
+
 impl Work {
     fn with_change(&self) -> Entry<'_> {
         let mut facts =
@@ -76,6 +98,7 @@ impl Work {
     }
 
     fn entry(&self, mut facts: Vec<String>, with_summary: bool) -> Entry<'_> {
+        facts.splice(..0, self.repo.clone());
         facts.extend(self.goal.clone());
         facts.extend(self.landing.clone().filter(|_| with_summary));
         if !self.outcomes.is_empty() {
@@ -116,11 +139,12 @@ impl Report {
     fn sections(&self) -> impl Iterator<Item = (&str, Vec<Entry<'_>>)> {
         let retried =
             self.retried.iter().map(|work| work.entry(vec![work.story.join(", then ")], false));
-        let sections: [(_, Vec<_>); 5] = [
+        let sections: [(_, Vec<_>); 6] = [
             ("Goals", self.goals.iter().map(Work::with_change).collect()),
             ("Landing", self.landing.iter().map(Work::with_change).collect()),
             ("Done", self.done.iter().map(Work::with_change).collect()),
             ("Flaky checks", self.flaky.iter().map(Flaky::entry).collect()),
+            ("Refused hosts", self.refused.entries()),
             ("Retries", retried.collect()),
         ];
         sections.into_iter().filter(|(_, entries)| !entries.is_empty())

@@ -5,26 +5,26 @@
 
 pub mod door;
 mod mounts;
+mod obstacle;
 mod order;
+mod project;
 pub mod series;
 mod toolchains;
 
 pub use mounts::{Mount, Mounts};
+pub use obstacle::{FUSE_CURE, cure, explain, obstacle, require};
 pub use order::{DOOR, PROXY_PORT, Sandbox, proxy_variables};
+pub use project::{Project, preparation};
 pub use toolchains::toolchains;
 
-use crate::{Home, files, linux};
-use kb_board::{Result, invalid};
+use crate::Home;
+use std::env;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::{env, fs};
+use std::process::Command;
 
-const MISSING: &str = "`sandbox` needs bubblewrap, and bwrap is not on PATH; \
-    install it, as with `sudo apt install bubblewrap`";
-
-/// The variables that say nothing secret. They are locale, terminal, toolchains and certificates.
+/// The variables that say nothing secret. They are locale, terminal and toolchains.
 pub const HARMLESS: &[&str] = &[
     "PATH",
     "HOME",
@@ -52,17 +52,6 @@ pub const HARMLESS: &[&str] = &[
     "GIT_AUTHOR_EMAIL",
     "GIT_COMMITTER_NAME",
     "GIT_COMMITTER_EMAIL",
-];
-
-/// Harmless too. The files that they name are made readable.
-pub const CERTIFICATES: &[&str] = &[
-    "SSL_CERT_FILE",
-    "SSL_CERT_DIR",
-    "NODE_EXTRA_CA_CERTS",
-    "REQUESTS_CA_BUNDLE",
-    "CURL_CA_BUNDLE",
-    "CARGO_HTTP_CAINFO",
-    "PIP_CERT",
 ];
 
 /// This process's variables that one of `patterns` names.
@@ -97,30 +86,8 @@ pub fn command(mounts: &Mounts, shares_network: bool) -> Command {
     command
 }
 
-/// Why no sandbox can be made here, and the cure, given what `bwrap` printed.
-pub fn explain(complaint: &str) -> String {
-    if bubblewrap().is_none() {
-        return MISSING.into();
-    }
-    format!(
-        "bubblewrap cannot make a sandbox here ({}); allow user namespaces: on Ubuntu give bwrap an AppArmor \
-         profile, elsewhere raise user.max_user_namespaces, and in a container lift its seccomp filter",
-        complaint.trim()
-    )
-}
-
-/// Makes one sandbox, to see whether that works.
-pub fn probe() -> Result<()> {
-    let mut trial = command(&Mounts::system(), false);
-    match trial.args(["/bin/sh", "-c", ":"]).stdin(Stdio::null()).output() {
-        Ok(output) if output.status.success() => Ok(()),
-        Ok(output) => Err(invalid!("{}", explain(&String::from_utf8_lossy(&output.stderr)))),
-        Err(why) => Err(invalid!("{}", explain(&why.to_string()))),
-    }
-}
-
 impl Home {
-    /// Caches, and what agents keep for each task.
+    /// What is known of each project, and what is kept for each task.
     pub fn sandboxes(&self) -> PathBuf {
         self.path().join("sandbox")
     }
@@ -133,17 +100,5 @@ impl Home {
     pub fn agent_state_of(&self, run: &kb_board::Run) -> PathBuf {
         let own = self.agent_state(run.task);
         if run.is_review() { own.join("reviewer") } else { own }
-    }
-
-    /// As [`probe`], once for each boot and each `bwrap`. If it stops working later, `kb-sandbox` says so.
-    pub fn check_sandbox(&self) -> anyhow::Result<()> {
-        let mark = self.sandboxes().join("works");
-        let stamp = linux::boot_id().to_string() + &files::stamp(&Vec::from_iter(bubblewrap()));
-        if fs::read_to_string(&mark).is_ok_and(|known| known == stamp) {
-            return Ok(());
-        }
-        probe()?;
-        files::private_dir(&self.sandboxes())?;
-        Ok(fs::write(mark, stamp)?)
     }
 }

@@ -5,7 +5,11 @@
 //! a writable one, and each folder on the way to it is a mount, which cannot be renamed.
 
 use std::ffi::OsString;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+
+/// Mounted over a file, it keeps that from being opened.
+const NOTHING: &str = "/dev/null";
 
 pub(super) const SYSTEM: [&str; 13] = [
     "/usr",
@@ -49,6 +53,9 @@ impl Mounts {
                 Err(_) => mounts.read([path]),
             }
         }
+        if crate::linux::is_root() {
+            mounts.cover_what_others_cannot_read("/etc");
+        }
         mounts.add("/tmp", Mount::Private);
         if let Some(home) = dirs::home_dir().filter(|home| home.parent().is_some()) {
             mounts.hide(home.canonicalize());
@@ -57,11 +64,36 @@ impl Mounts {
         mounts
     }
 
+    /// Root owns the machine's passwords and keys, and so would need no power to read them.
+    fn cover_what_others_cannot_read(&mut self, top: &str) {
+        let mut entries = walkdir::WalkDir::new(top).into_iter();
+        while let Some(entry) = entries.next() {
+            let Some(entry) = entry.ok().filter(|entry| !entry.path_is_symlink()) else { continue };
+            match entry.metadata() {
+                Ok(found) if found.permissions().mode() & 0o004 != 0 => {}
+                Ok(found) if found.is_dir() => {
+                    self.add(entry.path(), Mount::Hide);
+                    entries.skip_current_dir();
+                }
+                Ok(found) if found.len() > 0 => self.add(entry.path(), Mount::Read(NOTHING.into())),
+                _ => {}
+            }
+        }
+    }
+
     /// One whose source is missing is left out.
     pub fn add(&mut self, at: impl Into<PathBuf>, mount: Mount) {
         if !matches!(&mount, Mount::Read(source) | Mount::Write(source) if !source.exists()) {
-            self.0.push((at.into().components().collect(), mount));
+            let at: PathBuf = at.into().components().collect();
+            self.0.retain(|(other, cover)| *other != at || *cover != Mount::Read(NOTHING.into()));
+            self.0.push((at, mount));
         }
+    }
+
+    /// In place of any that is there already.
+    pub fn replace(&mut self, at: &Path, mount: Mount) {
+        self.0.retain(|(other, _)| other != at);
+        self.add(at, mount);
     }
 
     pub fn read(&mut self, paths: impl IntoIterator<Item: AsRef<Path>>) {

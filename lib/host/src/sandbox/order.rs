@@ -1,7 +1,8 @@
 //! The sandbox that a run asks for.
 
+use super::Project;
 use crate::Home;
-use kb_board::{Confinement, Network, Result, invalid, text};
+use kb_board::{Confinement, Network, Result, invalid};
 use kb_config::Needs;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
@@ -15,12 +16,16 @@ pub const PROXY_PORT: u16 = 19999;
 pub struct Sandbox {
     pub confinement: Confinement,
     pub needs: Needs,
+    pub agent: Option<kb_board::Agent>,
     /// Files of the board that the brief points to, and the programs that the config names.
     pub readable: Vec<PathBuf>,
     pub programs: Vec<PathBuf>,
-    /// The profile's package caches, and the task's `needs.keep`.
-    pub caches: Option<PathBuf>,
+    pub project: Option<Project>,
+    /// The task's own folder, with its `needs.keep` and what it adds to the package caches.
     pub state: Option<PathBuf>,
+    /// The run has no sandbox, and this one is only for the commands that a `.kb.toml` gave. It has no door.
+    #[serde(default)]
+    pub is_for_commands_only: bool,
 }
 
 impl Sandbox {
@@ -37,11 +42,6 @@ impl Sandbox {
             ));
         }
         Ok(())
-    }
-
-    /// Runs share caches only with those that are confined alike.
-    pub fn caches_of(home: &Home, profile: Option<&str>, confinement: &Confinement) -> PathBuf {
-        home.sandboxes().join(format!("caches-{}", text::digest(&(profile, confinement))))
     }
 }
 

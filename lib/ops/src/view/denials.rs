@@ -6,6 +6,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
 
+/// The `tool` of a refusal by a sandbox's proxy.
+const NETWORK: &str = "network";
+
 #[derive(Clone, Serialize, JsonSchema)]
 pub struct Refusal {
     #[serde(flatten)]
@@ -15,6 +18,11 @@ pub struct Refusal {
 }
 
 impl Refusal {
+    /// The host, if a sandbox's proxy has refused one.
+    pub fn host(&self) -> Option<&str> {
+        self.denial.input.as_str().filter(|_| self.denial.tool == NETWORK)
+    }
+
     pub fn all(tx: &Tx, run: &Run) -> Result<Vec<Self>> {
         if run.usage.denials.is_empty() && run.sandbox.is_none() {
             return Ok(Vec::new());
@@ -43,10 +51,17 @@ impl Refusal {
             event.run == Some(run.id) && event.kind == EventKind::NetworkDenied.as_str()
         });
         let by_proxy = by_proxy.map(|event| Self {
-            denial: Denial { tool: "network".into(), input: event.payload["host"].clone() },
+            denial: Denial { tool: NETWORK.into(), input: event.payload["host"].clone() },
             allow_with: event.payload["allow_with"].as_str().unwrap_or_default().into(),
         });
-        Ok(run.usage.denials.iter().map(refusal).chain(by_proxy).collect())
+        let mut all = Vec::from_iter(run.usage.denials.iter().map(refusal));
+        // A survey's refusal comes first, and is the one that has looked the name up.
+        for refusal in by_proxy {
+            if all.iter().all(|known| known.denial != refusal.denial) {
+                all.push(refusal);
+            }
+        }
+        Ok(all)
     }
 }
 

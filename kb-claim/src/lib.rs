@@ -57,6 +57,9 @@ pub fn main() -> ExitCode {
             tenant: args.tenant.as_deref(),
         };
         let dry_run = args.stage.dry_run || args.explain;
+        if !dry_run {
+            home.lift_holds(kb_host::LONGEST_HOLD);
+        }
         let most = args.max.unwrap_or(usize::MAX);
         program::report(dry_run, |lines| {
             *lines = if args.manual {

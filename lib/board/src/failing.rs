@@ -58,6 +58,18 @@ pub fn in_output(output: &str) -> Option<String> {
     Some(text::head(found.trim(), LONGEST).into())
 }
 
+/// Why `setup` has failed: its last line, or npm's first lines of error, since that ends with the path of a log.
+pub fn in_setup(output: &str) -> Option<String> {
+    let output = text::uncoloured(output);
+    let last = text::last_lines(&output, 1, 1000)?;
+    let of_npm = pattern(r"^npm (?:error|ERR!) (.+)");
+    if !of_npm.is_match(&last) {
+        return Some(last);
+    }
+    let errors = Vec::from_iter(output.lines().filter_map(|line| kept(&of_npm, line)).take(3));
+    Some(text::head(&format!("npm: {}", errors.join("; ")), LONGEST).into())
+}
+
 fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("a valid pattern")
 }
@@ -95,7 +107,18 @@ fn telling_line(lines: &[&str]) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use super::in_output;
+    use super::{in_output, in_setup};
+
+    #[test]
+    fn npms_cause_is_given_in_place_of_the_path_of_its_log() {
+        let output = "npm error code E404\nnpm error 404 Not Found\nnpm error 404 shop@1 is not in this registry\n\
+                      npm error A complete log of this run can be found in: /gone.log\n";
+        assert_eq!(
+            in_setup(output).unwrap(),
+            "npm: code E404; 404 Not Found; 404 shop@1 is not in this registry"
+        );
+        assert_eq!(in_setup("working\nno such file\n").unwrap(), "no such file");
+    }
 
     #[test]
     fn each_runner_gives_its_failing_test_and_message() {

@@ -9,6 +9,7 @@ pub mod bounds;
 
 mod error;
 pub mod failing;
+pub mod lacks;
 pub mod limits;
 pub mod model;
 pub mod policy;

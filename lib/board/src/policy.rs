@@ -3,7 +3,7 @@
 use crate::limits::{Limits, OrNone};
 use crate::{Argv, Confinement, Demands, EvidenceRules, LandMethod, Task, Workspace};
 use serde::{Deserialize, Serialize};
-use std::{collections::BTreeMap, num::NonZeroU32};
+use std::{collections::BTreeMap, num::NonZeroU32, path::PathBuf};
 
 #[derive(Debug, Clone)]
 pub struct Policy {
@@ -21,6 +21,22 @@ impl Policy {
         assignee.map_or(Some(&self.defaults), |name| self.profiles.get(name))
     }
 
+    /// Its assignee's profile, as that works in its repository.
+    pub fn profile_for(&self, task: &Task) -> Option<&ProfilePolicy> {
+        Some(self.profile(task.assignee.as_deref())?.for_task(task))
+    }
+
+    /// The profiles that a goal's planner is told of: its own and those of its `may_assign`,
+    /// or with no such list all that can work.
+    pub fn profiles_for_planner(&self, planner: Option<&str>) -> Vec<String> {
+        let sandbox = self.profile(planner).and_then(|profile| profile.sandbox.as_ref());
+        let listed = sandbox.map_or(&[][..], |sandbox| &sandbox.may_assign);
+        let is_told =
+            |name: &String| listed.is_empty() || listed.contains(name) || Some(&**name) == planner;
+        let workers = self.profiles.iter().filter(|(_, profile)| profile.has_command);
+        workers.map(|(name, _)| name.clone()).filter(is_told).collect()
+    }
+
     /// Whether this host runs a shared board's tasks that bring their own commands.
     pub fn allows_commands(&self, profile: &ProfilePolicy) -> bool {
         self.defaults.limits.allow_commands || profile.limits.allow_commands
@@ -30,7 +46,8 @@ impl Policy {
     pub fn allows_checks_of(&self, task: &Task, profile: &ProfilePolicy) -> bool {
         let is_known = |argv: &Argv| {
             let own = self.profiles.values().chain([&self.defaults]);
-            own.flat_map(|own| own.verify.iter().chain(&own.landing.land_verify))
+            own.flat_map(|own| own.in_repos.values().chain([own]))
+                .flat_map(|own| own.verify.iter().chain(&own.landing.land_verify))
                 .any(|own| own == argv)
         };
         self.allows_commands(profile)
@@ -59,11 +76,48 @@ pub struct ProfilePolicy {
     /// A digest of what goes into a workspace: `setup`, `copy` and `env`.
     pub preparation: String,
     pub sandbox: Option<Confinement>,
+    /// Whether a `.kb.toml` has given its `setup` or a check.
+    pub has_committed_commands: bool,
+    /// What confines such commands where the run has no sandbox. The user can opt out of it.
+    pub project_sandbox: Option<Confinement>,
+    /// Why the repository's `.kb.toml` cannot be used.
+    pub fault: Option<String>,
+    /// This profile in each repository that has settings of its own.
+    pub in_repos: BTreeMap<PathBuf, ProfilePolicy>,
 }
 
 impl ProfilePolicy {
+    pub fn for_task(&self, task: &Task) -> &Self {
+        let repo = task.workspace.as_ref().or(self.workspace.as_ref()).and_then(Workspace::repo);
+        repo.and_then(|repo| self.in_repos.get(repo)).unwrap_or(self)
+    }
+
+    /// What confines the task's `setup` and checks, if its run has no sandbox.
+    pub fn sandbox_for_commands_of(&self, task: &Task) -> Option<Confinement> {
+        let is_needed = self.has_committed_commands || task.demands().is_committed;
+        self.project_sandbox.clone().filter(|_| is_needed)
+    }
+
+    /// The name of the hold that this task would wait for, if the target's check could not run.
+    /// A task with a check or a base of its own may be the one that mends the target.
+    pub fn hold_for(&self, task: &Task) -> Option<String> {
+        let workspace = self.workspace_for(task);
+        let is_on_target = task.base.is_none() || task.base == task.queued_on;
+        let is_usual =
+            is_on_target && task.verify.is_none() && task.gate.turn.is_none() && !task.delegated;
+        let settings = (&task.assignee, &self.preparation, &self.verify, &self.project_sandbox);
+        Some(crate::text::digest(&(workspace.repo().filter(|_| is_usual)?, settings)))
+    }
+
     pub fn sandbox_for(&self, task: &Task) -> Option<Confinement> {
-        Confinement::tightest(self.sandbox.as_ref(), task.sandbox.as_ref())
+        let handed_down =
+            task.sandbox.as_ref().filter(|planners| !planners.gives_way || self.sandbox.is_none());
+        let mut both = Confinement::tightest(self.sandbox.as_ref(), handed_down)?;
+        // A planner's right to assign is not handed down to a profile that names none.
+        if self.sandbox.is_none() {
+            both.may_assign.clear();
+        }
+        Some(both)
     }
 
     /// What this profile and the task's own fields ask of its work.
@@ -77,6 +131,7 @@ impl ProfilePolicy {
             method: Some(land_method).filter(|method| *method != LandMethod::default()),
             remote: land_remote,
             evidence: self.evidence.clone(),
+            is_committed: self.has_committed_commands,
         }
     }
 

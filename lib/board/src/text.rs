@@ -69,19 +69,46 @@ pub fn tasks(ids: &[impl ToString]) -> String {
     format!("task{} {}", if ids.len() == 1 { "" } else { "s" }, listed(ids, 5))
 }
 
-/// Rewrites serde's "unknown field `x`, expected one of …" to name only the
-/// nearest field, calling it a `noun`. Other messages pass through.
+/// What other programs call a task's fields.
+const OTHER_NAMES: [(&str, &str); 4] = [
+    ("body", "description details text content notes prompt"),
+    ("title", "name summary subject"),
+    ("parents", "depends_on dependencies blocked_by"),
+    ("verify", "check test"),
+];
+
+/// Puts serde's message in a user's words. Of an unknown field, which it calls a `noun`, it names the nearest known one.
 pub fn suggest_field(message: &str, noun: &str) -> String {
     let parts = message.strip_prefix("unknown field `");
     let Some((name, known)) = parts.and_then(|rest| rest.rsplit_once("`, expected ")) else {
-        return message.to_owned();
+        return with_plain_types(message);
     };
     let name = head(name, 100);
     let known = known.split('`').skip(1).step_by(2);
-    let likeness = |other: &str| strsim::jaro_winkler(&name.to_lowercase(), other);
+    let lower = name.to_lowercase();
+    let meant = OTHER_NAMES.iter().find(|(_, others)| others.split(' ').any(|one| one == lower));
+    let likeness = |other: &str| match meant {
+        Some((ours, _)) if *ours == other => 1.0,
+        _ => strsim::jaro_winkler(&lower, other),
+    };
     let nearest = known.max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
     let nearest = nearest.unwrap_or_default();
     format!("unknown {noun} `{name}`; the nearest known one is `{nearest}`")
+}
+
+fn with_plain_types(message: &str) -> String {
+    let Some((found, expected)) = message.rsplit_once(", expected ") else { return message.into() };
+    let plain = match expected {
+        "i32" | "i64" => "a whole number",
+        "u16" | "u32" | "u64" | "usize" => "a whole number that is not negative",
+        "a nonzero u32" | "a nonzero u64" => "a whole number above 0",
+        "f64" => "a number",
+        "a boolean" => "true or false",
+        "a sequence" => return format!("{found}, expected a list in square brackets"),
+        _ => return message.into(),
+    };
+    let quotes = if found.starts_with("invalid type: string") { ", with no quotes" } else { "" };
+    format!("{found}, expected {plain}{quotes}")
 }
 
 #[cfg(test)]

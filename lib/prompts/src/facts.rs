@@ -40,6 +40,11 @@ impl Facts {
         last.assignee()
     }
 
+    /// Whether any earlier attempt got as far as its worker.
+    pub fn has_had_worker(&self) -> bool {
+        self.earlier.iter().any(|(run, _)| run.pid.is_some())
+    }
+
     /// The latest earlier attempt that left work.
     pub fn work(&self) -> Option<&(Run, Option<Salvage>)> {
         self.earlier.iter().rfind(|(run, _)| run.changes.is_some())

@@ -1,6 +1,6 @@
 //! Taking a task over: a claim and a spawn for a person, outside any tick.
 
-use crate::spawn::{self, Call, sandbox};
+use crate::spawn::{self, Call};
 use crate::supervisors;
 use anyhow::{Context, Result, bail};
 use kb_board::rules::claim::{Claimer, Taken};
@@ -75,8 +75,11 @@ impl Takeover {
     pub fn command(&self, home: &Home, argv: &[OsString]) -> Result<Command> {
         let Plan { lease, workspace, env, unset_env, .. } = &self.plan;
         let is_confined = self.plan.sandbox.is_some();
-        let wrapper =
-            if is_confined { sandbox::wrapper(home, lease.run, true)? } else { Vec::new() };
+        let wrapper = if is_confined {
+            launch::sandbox(home, lease.run, launch::Part::Worker, None)?
+        } else {
+            Vec::new()
+        };
         let words: Vec<OsString> =
             wrapper.into_iter().map(Into::into).chain(argv.iter().cloned()).collect();
         let mut command = Command::new(&words[0]);

@@ -8,6 +8,8 @@ crate::names! {
     /// The processes that a run can have, in the order in which they would run.
     #[derive(PartialOrd, Ord)]
     pub enum Step {
+        /// Learn from the target's own commands whether they can run, and what a sandbox needs.
+        Survey = "survey",
         /// Make or find the task's own clone.
         Checkout = "checkout",
         /// Make a workspace whose changes are thrown away.
@@ -34,6 +36,8 @@ crate::names! {
 
 /// The exit code by which a landing's first step reports that nothing is left to check.
 pub const EXIT_NOTHING_TO_LAND: i32 = 66;
+/// The exit code by which a survey reports that the target's check cannot run.
+pub const EXIT_CANNOT_CHECK: i32 = 69;
 /// The exit code by which a worker reports a rate limit (`EX_TEMPFAIL`).
 pub const EXIT_RATE_LIMITED: i32 = 75;
 

@@ -37,6 +37,9 @@ pub struct Demands {
     pub remote: Option<String>,
     #[serde(default)]
     pub evidence: EvidenceRules,
+    /// A `.kb.toml` gave a command of these, so they run in a sandbox unless the user has opted out.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_committed: bool,
 }
 
 /// How a change is judged, beyond its check.
@@ -123,6 +126,7 @@ impl Demands {
             method: self.method.or(earlier.method),
             remote: self.remote.or(earlier.remote),
             evidence: self.evidence.or(earlier.evidence),
+            is_committed: self.is_committed || earlier.is_committed,
         }
     }
 
@@ -141,6 +145,7 @@ impl Demands {
             method: other.method.filter(|method| *method == LandMethod::Pr).or(self.method),
             remote: other.remote.clone().or(self.remote),
             evidence: self.evidence.and(&other.evidence),
+            is_committed: self.is_committed || other.is_committed,
         }
     }
 

@@ -10,7 +10,9 @@ use std::net::{IpAddr, Ipv4Addr};
 pub enum Network {
     /// This machine's own, with no limit.
     Host,
-    /// What these allow, through kb's proxy.
+    /// Not even the agent's own service.
+    Closed,
+    /// That service and what these allow, through kb's proxy.
     Only(Vec<HostPattern>),
 }
 
@@ -26,6 +28,8 @@ pub struct HostPattern {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Hosts {
     Public,
+    /// Those that the target's own `setup` and check have reached.
+    Project,
     /// Every name that ends in this, which starts with a dot.
     Below(String),
     Name(String),
@@ -36,15 +40,21 @@ pub enum Hosts {
 
 impl Default for Network {
     fn default() -> Self {
-        Self::Only(vec![HostPattern { hosts: Hosts::Public, port: None }])
+        Self::of(Hosts::Project)
     }
 }
 
 impl Network {
+    fn of(hosts: Hosts) -> Self {
+        Self::Only(vec![HostPattern { hosts, port: None }])
+    }
+
     /// What both allow.
     pub fn within(&self, other: &Self) -> Self {
-        let (Self::Only(ours), Self::Only(theirs)) = (self, other) else {
-            return if *self == Self::Host { other.clone() } else { self.clone() };
+        let (ours, theirs) = match (self, other) {
+            (Self::Only(ours), Self::Only(theirs)) => (ours, theirs),
+            (Self::Host, narrower) | (narrower, Self::Host) => return narrower.clone(),
+            _ => return Self::Closed,
         };
         let mut both: Vec<_> = ours.iter().filter(|one| other.allows(one)).cloned().collect();
         both.extend(theirs.iter().filter(|one| self.allows(one) && !ours.contains(one)).cloned());
@@ -54,13 +64,18 @@ impl Network {
     pub fn allows(&self, wanted: &HostPattern) -> bool {
         match self {
             Self::Host => true,
+            Self::Closed => false,
             Self::Only(patterns) => patterns.iter().any(|pattern| pattern.covers(wanted)),
         }
     }
 
+    pub fn has_project(&self) -> bool {
+        self.patterns().iter().any(|pattern| pattern.hosts == Hosts::Project)
+    }
+
     pub fn patterns(&self) -> &[HostPattern] {
         match self {
-            Self::Host => &[],
+            Self::Host | Self::Closed => &[],
             Self::Only(patterns) => patterns,
         }
     }
@@ -69,7 +84,7 @@ impl Network {
 impl HostPattern {
     fn covers(&self, other: &Self) -> bool {
         let has_hosts = match (&self.hosts, &other.hosts) {
-            (Hosts::Public, Hosts::Below(_) | Hosts::Name(_)) => true,
+            (Hosts::Public, Hosts::Project | Hosts::Below(_) | Hosts::Name(_)) => true,
             (Hosts::Public, Hosts::Address(address)) => is_public(*address),
             (Hosts::Below(end), Hosts::Below(name) | Hosts::Name(name)) => name.ends_with(end),
             (Hosts::Loopback, Hosts::Address(address)) => address.is_loopback(),
@@ -141,6 +156,7 @@ impl std::str::FromStr for HostPattern {
         let hosts = match (&*host, host.trim_matches(['[', ']']).parse::<IpAddr>()) {
             (_, Ok(address)) => Hosts::Address(address.to_canonical()),
             ("public" | "*", _) => Hosts::Public,
+            ("project", _) if port.is_none() => Hosts::Project,
             ("localhost", _) => Hosts::Loopback,
             (name, _) if name.strip_prefix("*.").is_some_and(is_name) => {
                 Hosts::Below(name[1..].into())
@@ -156,6 +172,7 @@ impl fmt::Display for Hosts {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Public => f.write_str("public"),
+            Self::Project => f.write_str("project"),
             Self::Below(end) => write!(f, "*{end}"),
             Self::Name(name) => f.write_str(name),
             Self::Address(IpAddr::V6(address)) => write!(f, "[{address}]"),
@@ -178,11 +195,13 @@ impl TryFrom<Value> for Network {
     fn try_from(value: Value) -> Result<Self, String> {
         match value.as_str() {
             Some("host") => Ok(Self::Host),
-            Some("none") => Ok(Self::Only(Vec::new())),
-            Some("public") => Ok(Self::default()),
+            Some("none") => Ok(Self::Closed),
+            Some("project") => Ok(Self::of(Hosts::Project)),
+            Some("public") => Ok(Self::of(Hosts::Public)),
             _ => {
-                let hosts: Vec<String> = serde_json::from_value(value)
-                    .map_err(|_| r#"expected "public", "none", "host" or a list of hosts"#)?;
+                let hosts: Vec<String> = serde_json::from_value(value).map_err(
+                    |_| r#"expected "project", "public", "none", "host" or a list of hosts"#,
+                )?;
                 hosts.iter().map(|host| host.parse()).collect::<Result<_, _>>().map(Self::Only)
             }
         }
@@ -193,8 +212,9 @@ impl From<Network> for Value {
     fn from(network: Network) -> Self {
         match &network {
             Network::Host => json!("host"),
-            Network::Only(none) if none.is_empty() => json!("none"),
-            _ if network == Network::default() => json!("public"),
+            Network::Closed => json!("none"),
+            _ if network == Network::of(Hosts::Project) => json!("project"),
+            _ if network == Network::of(Hosts::Public) => json!("public"),
             Network::Only(patterns) => patterns.iter().map(ToString::to_string).collect(),
         }
     }
@@ -251,6 +271,8 @@ mod tests {
         for (one, other, both) in [
             (json!("host"), json!("public"), json!("public")),
             (json!("public"), json!("none"), json!("none")),
+            (json!("public"), json!("project"), json!("project")),
+            (json!("project"), json!(["a.test"]), json!([])),
             (json!("public"), json!(["a.test", "10.0.0.1"]), json!(["a.test"])),
             (json!(["*.test", "x.org"]), json!(["a.test:443"]), json!(["a.test:443"])),
         ] {

@@ -54,6 +54,7 @@ crate::names! {
         Workspace = "workspace",
         MergeConflict = "merge_conflict",
         Setup = "setup",
+        CannotCheck = "cannot_check",
         Unsaved = "unsaved",
         Protected = "protected",
         Hook = "hook",

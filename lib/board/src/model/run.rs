@@ -179,7 +179,8 @@ impl Run {
 
     /// Whether its agent met an outage before it could do anything.
     pub fn is_futile(&self) -> bool {
-        self.met_outage() && self.agent.is_some() && self.usage.activity.is_none()
+        self.cause == Some(Cause::CannotCheck)
+            || (self.met_outage() && self.agent.is_some() && self.usage.activity.is_none())
     }
 
     pub fn is_attempt(&self) -> bool {

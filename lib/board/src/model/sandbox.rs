@@ -12,6 +12,13 @@ pub struct Confinement {
     pub network: Network,
     /// Names of the tick's variables. One that ends in `*` stands for all that start so.
     pub pass_env: Vec<String>,
+    /// The profiles, beside its own, that it may give work to.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub may_assign: Vec<String>,
+    /// The profile has no settings of its own for a sandbox. Its reviews then have their
+    /// author's, and the tasks that it plans have their own profile's.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub gives_way: bool,
 }
 
 impl Confinement {
@@ -30,6 +37,8 @@ impl Confinement {
             pass_env: common(&one.pass_env, &other.pass_env, |name, pattern| {
                 names_variable(pattern, name)
             }),
+            may_assign: common(&one.may_assign, &other.may_assign, String::eq),
+            gives_way: false,
         })
     }
 }

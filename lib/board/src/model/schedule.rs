@@ -37,7 +37,10 @@ impl Schedule {
                 self.every
             )
         };
+        // As in cron, a day and a weekday are alternatives only if neither begins with `*`.
+        let mut days = self.every.split_whitespace().skip(2).step_by(2);
         let parser = CronParser::builder()
+            .dom_and_dow(days.any(|field| field.starts_with('*')))
             .seconds(Seconds::Disallowed)
             .year(Year::Disallowed)
             .fixed_time_rule(FixedTimeRule::NoWildcard);
@@ -80,4 +83,18 @@ fn a_time_of_day_comes_once_on_the_days_that_the_clocks_change() {
         after("0 * * * *", "2027-10-30T23:30:00Z"),
         ["2027-10-31T00:00", "2027-10-31T01:00"]
     );
+}
+
+#[test]
+fn a_day_and_a_weekday_must_both_hold_if_one_begins_with_a_star() {
+    for (every, day) in [
+        ("0 0 1-7 * */7", "2027-02-07"),
+        ("0 0 */2 * 2", "2027-01-19"),
+        ("0 0 1-7 * 0", "2027-01-10"),
+    ] {
+        let schedule =
+            Schedule { every: every.into(), zone: Some("UTC".into()), ..Schedule::default() };
+        let next = schedule.next_after("2027-01-08T12:00:00Z".parse().unwrap()).unwrap();
+        assert_eq!(&next.to_string()[..10], day, "{every}");
+    }
 }

@@ -16,6 +16,8 @@ pub enum Action<'a> {
     Add,
     /// Add a task with these fields.
     AddTask(&'a Spec),
+    /// Give work, or a review, to the profile of this name.
+    Assign(&'a str),
     /// Make or change a recurring task.
     Schedule,
     /// Give a task variables of its own.
@@ -223,6 +225,12 @@ fn in_sandbox(tx: &Tx, run: &Run, action: Action, target: Option<TaskId>) -> Res
             Some(what) => refuse(format!("a sandboxed run cannot give a task {what}")),
             None => Ok(()),
         },
+        (Assign(name), _) if sandbox::may_assign(run, name) => Ok(()),
+        (Assign(name), _) => refuse(format!(
+            "a sandboxed run can give work only to its own profile and to those in `may_assign`; \
+             to allow this, put may_assign = {} in its profile",
+            serde_json::json!([name])
+        )),
         (EditField(name), _) if sandbox::EDITABLE.contains(&name) => Ok(()),
         (EditField(_) | ChangeCheck, _) => {
             refuse(format!("a sandboxed run can edit only {}", sandbox::EDITABLE.join(", ")))

@@ -79,7 +79,7 @@ fn insert(tx: &Tx, mut spec: Spec, by: &Actor, adder: Option<&Run>) -> Result<Ad
         }
         if run.sandbox.is_some() {
             confine(tx, run, &mut spec, by)?;
-            task.sandbox.clone_from(&run.sandbox);
+            task.sandbox = sandbox::to_hand_down(run);
         }
         task.gate.inherited = tx.outline(run.task)?.gate_to_hand_on();
     }
@@ -132,7 +132,13 @@ pub fn inherit(tx: &Tx, run: &Run, spec: &mut Spec) -> Result<()> {
 /// Refuses what a sandboxed run may not add, and settles the rest.
 pub fn confine(tx: &Tx, run: &Run, spec: &mut Spec, by: &Actor) -> Result<()> {
     authorize(tx, by, Action::AddTask(spec), None)?;
-    sandbox::pass_limits_on(&tx.task(run.task)?, run, spec);
+    let own = tx.task(run.task)?;
+    let is_new = |name: &&str| *name != NO_REVIEWER && Some(*name) != own.reviewer();
+    for name in spec.assignee.as_deref().into_iter().chain(spec.reviewer.as_deref().filter(is_new))
+    {
+        authorize(tx, by, Action::Assign(name), None)?;
+    }
+    sandbox::pass_limits_on(&own, run, spec);
     Ok(())
 }
 

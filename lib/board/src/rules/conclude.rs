@@ -57,6 +57,7 @@ pub fn conclude(run: &Run, ending: &Ending) -> Conclusion {
             }),
         },
     };
+    let error = with_hint_of_proxy(error, run, outcome, &ending.salvage);
     if ending.consumed.out_of_memory && outcome.is_failure() && halt.is_none() {
         let limit = run
             .limits
@@ -89,6 +90,16 @@ pub fn conclude(run: &Run, ending: &Ending) -> Conclusion {
         _ => (outcome, cause, error),
     };
     Conclusion { outcome, cause, error: Some(error) }
+}
+
+fn with_hint_of_proxy(error: String, run: &Run, outcome: Outcome, salvage: &Salvage) -> String {
+    let has_proxy = run.sandbox.as_ref().is_some_and(|own| matches!(own.network, Network::Only(_)));
+    let outputs = [&salvage.setup_tail, &salvage.verify_tail, &salvage.stderr_tail];
+    if has_proxy && outcome.is_failure() && outputs.iter().any(|one| lacks::has_ignored_proxy(one))
+    {
+        return format!("{error}; {}", lacks::PROXY_HINT);
+    }
+    error
 }
 
 pub(super) type Finding = (Outcome, Option<Cause>, String);
@@ -210,6 +221,7 @@ pub(super) fn halted(run: &Run, cause: Cause) -> Finding {
         | Cause::Workspace
         | Cause::MergeConflict
         | Cause::Setup
+        | Cause::CannotCheck
         | Cause::Unsaved
         | Cause::Protected
         | Cause::Hook
@@ -261,10 +273,14 @@ fn exited(step: Step, exit: &Exit, salvage: &Salvage) -> Finding {
         _ => format!("the {step} {}", how(None)),
     };
     match (step, exit) {
+        (Step::Survey, Exit::Code(EXIT_CANNOT_CHECK)) => {
+            (Outcome::Reclaimed, Some(Cause::CannotCheck), said(&salvage.setup_tail))
+        }
         (
             Step::Checkout
             | Step::Copy
             | Step::Merge
+            | Step::Survey
             | Step::NoteSetup
             | Step::Snapshot
             | Step::Commit
@@ -276,7 +292,7 @@ fn exited(step: Step, exit: &Exit, salvage: &Salvage) -> Finding {
         (Step::Setup, _) => (
             Outcome::SpawnFailed,
             Some(Cause::Setup),
-            format!("setup {}", how(last(&salvage.setup_tail, 1))),
+            format!("setup {}", how(failing::in_setup(&salvage.setup_tail))),
         ),
         (Step::Verify, _) => (
             Outcome::VerifyFailed,

@@ -33,6 +33,7 @@ pub fn start(
     let parent = authorize(tx, by, Action::Delegate, None)?;
     let bounds = &policy.delegation;
     let name = child.task.assignee.as_deref();
+    authorize(tx, by, Action::Assign(name.unwrap_or_default()), None)?;
     let profile = policy.profile(name).ok_or_else(|| invalid!("there is no such profile"))?;
     let mut task = Task { delegated: true, ..Task::default() };
     child.task.clone().apply(&mut task, tx.now.wall);
@@ -50,7 +51,7 @@ pub fn start(
         let above = tx.task(parent.task)?;
         task.tenant = above.tenant;
         task.goal = above.goal;
-        task.sandbox.clone_from(&parent.sandbox);
+        task.sandbox = parent.sandbox.clone().map(|own| Confinement { gives_way: false, ..own });
         if parent.profile.as_deref() == name && parent.fallback_for.is_none() {
             task.model = task.model.or(above.model);
         }

@@ -66,7 +66,7 @@ pub fn network_refusal(tx: &Tx, host: &str, why: &str, allow_with: &str, by: &Ac
     tx.emit(
         about,
         EventKind::NetworkDenied,
-        json!({"host": host, "reason": reason, "allow_with": allow_with}),
+        json!({"host": host, "why": why, "reason": reason, "allow_with": allow_with}),
     )
 }
 

@@ -60,6 +60,8 @@ fn decide(task: &mut Task, run: &Run, outcome: Outcome, is_held_back: bool, now:
         _ if run.cause == Some(Cause::HandedBack) || run.request == Some(Request::Take) => {
             Next::Retry(None)
         }
+        // The hold on its repository paces these.
+        _ if run.cause == Some(Cause::CannotCheck) => Next::Retry(None),
         // The day's budget bounds these.
         _ if run.cause == Some(Cause::DailyCost) && run.usage.cost_usd > Some(0.0) => {
             Next::Retry(None)

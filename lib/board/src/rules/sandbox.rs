@@ -27,6 +27,18 @@ pub fn visible(tx: &Tx, run: &Run) -> Result<BTreeSet<TaskId>> {
     Ok(ids)
 }
 
+/// The sandbox that bounds the tasks which `run` adds.
+pub(super) fn to_hand_down(run: &Run) -> Option<Confinement> {
+    let own = run.sandbox.clone()?;
+    Some(Confinement { gives_way: own.gives_way && run.kind == RunKind::Plan, ..own })
+}
+
+/// Another profile has its own login, variables and files, which a task for it would gain.
+pub(super) fn may_assign(run: &Run, profile: &str) -> bool {
+    let listed = run.sandbox.iter().flat_map(|sandbox| &sandbox.may_assign);
+    listed.chain(&run.profile).chain(&run.fallback_for).any(|name| name == profile)
+}
+
 /// Why a run of `own` may not add `spec`, if it may not. Each would be a way out of the sandbox or round a review.
 pub(super) fn objection(own: &Task, run: &Run, spec: &Spec) -> Option<String> {
     let is_own_place = |workspace: &Workspace| {

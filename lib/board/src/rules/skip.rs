@@ -10,6 +10,9 @@ crate::names! {
         NotAllowed = "not_allowed",
         NoPath = "no_path",
         NoVariables = "no_variables",
+        NoSandbox = "no_sandbox",
+        BadSettings = "bad_settings",
+        CannotCheck = "cannot_check",
         Draining = "draining",
         Elsewhere = "elsewhere",
         Paused = "paused",
@@ -46,10 +49,16 @@ pub(super) enum Reach {
 impl Skip {
     pub(super) fn new(reason: Reason, detail: impl Into<String>) -> Self {
         let reach = match reason {
-            Reason::NoCommand | Reason::DirBusy | Reason::NoPath | Reason::LowDisk => Reach::Lane,
-            Reason::Backoff | Reason::NotAllowed | Reason::NoVariables | Reason::Elsewhere => {
-                Reach::None
-            }
+            Reason::NoCommand
+            | Reason::BadSettings
+            | Reason::DirBusy
+            | Reason::NoPath
+            | Reason::LowDisk => Reach::Lane,
+            Reason::Backoff
+            | Reason::CannotCheck
+            | Reason::NotAllowed
+            | Reason::NoVariables
+            | Reason::Elsewhere => Reach::None,
             _ => Reach::All,
         };
         Self { reason, detail: detail.into(), until: None, reach }
@@ -67,6 +76,9 @@ impl Skip {
                 | Reason::NotAllowed
                 | Reason::NoPath
                 | Reason::NoVariables
+                | Reason::NoSandbox
+                | Reason::BadSettings
+                | Reason::CannotCheck
                 | Reason::Draining
                 | Reason::LowDisk
         )

@@ -180,6 +180,7 @@ impl Board {
             is_shared: server.is_some(),
             has_events: false.into(),
             locks: Vec::new().into(),
+            repo_names: Default::default(),
         }
     }
 

@@ -4,7 +4,8 @@ use super::driver::{Driver, Mode, Params, Row};
 use super::value::Get;
 use crate::time::{Now, Time};
 use crate::{Result, RunId, TaskId};
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 /// A run of an earlier release that a migration waits for.
@@ -53,6 +54,21 @@ pub trait Site: Send {
         true
     }
 
+    /// Why no sandbox can be made on this machine, if none can.
+    fn sandbox_obstacle(&self) -> Option<String> {
+        None
+    }
+
+    /// Why the target's check could not run, while this host has the hold of this name.
+    fn hold(&self, _name: &str) -> Option<String> {
+        None
+    }
+
+    /// What each repository is called, if this host knows several.
+    fn repo_names(&self) -> BTreeMap<PathBuf, String> {
+        BTreeMap::new()
+    }
+
     /// The free bytes of the disk that workspaces are made on, if that is known.
     fn free_space(&self) -> Option<u64> {
         None
@@ -80,9 +96,16 @@ pub struct Tx<'a> {
     pub(super) has_events: Cell<bool>,
     /// The names that it holds.
     pub(super) locks: RefCell<Vec<String>>,
+    pub(super) repo_names: OnceCell<BTreeMap<PathBuf, String>>,
 }
 
 impl Tx<'_> {
+    /// The name of the task's repository, where a view must tell several apart.
+    pub fn repo_name(&self, task: &crate::Task) -> Option<String> {
+        let repo = task.repo()?;
+        self.repo_names.get_or_init(|| self.site.repo_names()).get(repo).cloned()
+    }
+
     pub(super) fn execute(&self, sql: &str, params: Params) -> Result<()> {
         self.db.execute(sql, params)
     }

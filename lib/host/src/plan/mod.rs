@@ -6,7 +6,7 @@
 mod check;
 mod step;
 
-pub use check::{Check, Subject};
+pub use check::{Check, LONGEST_SURVEY, Subject};
 pub use step::{Condition, PlannedStep, Program};
 
 use crate::git::{Checkout, Landing, ThrowawayCopy};
@@ -154,6 +154,20 @@ impl Plan {
             Some(checkout) => checkout.add_secrets(secrets, |name| self.env.get(name).cloned()),
             None => secrets,
         }
+    }
+
+    /// What is added to `env` for a command in `dir`, which is the workspace or a check's checkout.
+    pub fn variables_in(&self, dir: &Path) -> Vec<(String, String)> {
+        let repo = self.check.as_ref().map(|check| &check.checkouts.repo);
+        // A check must not fall back on the worker's files either.
+        let mut env = self.env.clone();
+        if let Some(listed) = env.remove("PYTHONPATH") {
+            let others =
+                listed.split(':').filter(|one| !Path::new(one).starts_with(&self.workspace));
+            env.insert("PYTHONPATH".into(), Vec::from_iter(others).join(":"));
+        }
+        let python = repo.and_then(|repo| crate::virtualenvs::python_path(repo, dir, &env));
+        [("KB_WORKSPACE".into(), dir.display().to_string())].into_iter().chain(python).collect()
     }
 
     pub fn has(&self, name: Step) -> bool {

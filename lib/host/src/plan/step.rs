@@ -10,6 +10,8 @@ use std::path::PathBuf;
 
 /// A git filter that hangs must not hold the task for ever.
 const GIT_TIMEOUT: Window = Window::secs(10 * 60);
+/// The check's job hands its stdout to `setup`, and its stderr to the check.
+const CHECK_LOGS: [Stream; 2] = [Stream::Setup, Stream::Verify];
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct PlannedStep {
@@ -27,6 +29,9 @@ pub struct PlannedStep {
     pub is_repeatable: bool,
     /// A file that is made when the step succeeds. While it exists, the step is skipped.
     pub done_mark: Option<PathBuf>,
+    /// Whether the run goes on if it fails.
+    #[serde(default)]
+    pub may_fail: bool,
     /// Whether its program is a wrapper, which is started outside the workspace and
     /// without the plan's variables, and itself gives both to what it runs.
     pub is_wrapped: bool,
@@ -60,6 +65,10 @@ impl PlannedStep {
         Self::new(Step::Checkout, Program::Job(Job::Checkout), [Stream::Setup; 2])
     }
 
+    pub fn survey() -> Self {
+        Self::new(Step::Survey, Program::Job(Job::Survey), [Stream::Setup; 2])
+    }
+
     pub fn setup(command: &Argv, done_mark: PathBuf) -> Self {
         let step = Self::new(Step::Setup, command.into(), [Stream::Setup; 2]);
         Self { done_mark: Some(done_mark), ..step }
@@ -77,12 +86,12 @@ impl PlannedStep {
 
     /// The check of a workspace that is no clone, where its files are.
     pub fn verify(command: &Argv) -> Self {
-        Self { program: command.into(), ..Self::check() }
+        Self { program: command.into(), logs: Some([Stream::Verify; 2]), ..Self::check() }
     }
 
     /// The check of a commit, in a checkout of its own.
     pub fn check() -> Self {
-        let step = Self::new(Step::Verify, Program::Job(Job::Check), [Stream::Verify; 2]);
+        let step = Self::new(Step::Verify, Program::Job(Job::Check), CHECK_LOGS);
         Self { condition: Condition::WorkerSucceeded, ..step }
     }
 
@@ -124,11 +133,13 @@ impl PlannedStep {
     /// It is skipped if `passed` exists, and passes at once with no check.
     pub fn landing_check(has_check: bool, passed: PathBuf) -> Self {
         let program = if has_check { Program::Job(Job::Check) } else { Program::Nothing };
-        Self { done_mark: Some(passed), ..Self::new(Step::Verify, program, [Stream::Verify; 2]) }
+        Self { done_mark: Some(passed), ..Self::new(Step::Verify, program, CHECK_LOGS) }
     }
 
     pub fn land() -> Self {
-        Self::bookkeeping(Step::Land, Job::Land, Condition::CheckPassed)
+        // It may run `setup`, for a hook.
+        let step = Self::bookkeeping(Step::Land, Job::Land, Condition::CheckPassed);
+        Self { logs: Some([Stream::Setup; 2]), ..step }
     }
 
     fn bookkeeping(name: Step, job: Job, condition: Condition) -> Self {
@@ -142,6 +153,7 @@ impl PlannedStep {
         match name {
             Step::Checkout => Self::checkout(),
             Step::Copy => Self::copy(),
+            Step::Survey => Self::survey(),
             Step::Merge => Self::merge(),
             Step::Land => Self::land(),
             Step::Discard => Self::discard(),
@@ -166,6 +178,7 @@ impl PlannedStep {
             logs: Some(logs),
             is_repeatable: true,
             done_mark: None,
+            may_fail: false,
             is_wrapped: false,
         }
     }

@@ -13,6 +13,9 @@ pub struct Card {
     pub title: String,
     pub status: Status,
     pub assignee: Option<String>,
+    /// Its repository, if the board has several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repo: Option<String>,
     /// Why it waits, how far it is, or its result.
     pub detail: String,
     /// The tasks that cannot start or land until it has been reviewed.
@@ -37,6 +40,7 @@ impl Card {
         };
         Ok(Self {
             detail: text::head(&detail, 400).into(),
+            repo: tx.repo_name(&task),
             holds_up: words::holds_up(tx, &task)?,
             age_seconds: run.as_ref().map(|run| tx.now.wall.since(run.claimed_at).as_secs()),
             progress: run.as_ref().and_then(|run| run.progress),
@@ -64,6 +68,11 @@ impl Card {
             ..filter.clone()
         };
         tx.tasks(&filter, after, limit)?.into_iter().map(|task| Self::of(tx, task)).collect()
+    }
+
+    /// Its title, after the name of its repository if it needs one.
+    pub fn heading(&self) -> String {
+        self.repo.iter().map(|repo| format!("{repo}: ")).chain([self.title.clone()]).collect()
     }
 
     /// Its age and progress, if it runs.

@@ -134,9 +134,24 @@ impl Pages<'_> {
     fn skill(&self, name: &str, ours: &str) -> io::Result<String> {
         let own = self.home.read_skill(name)?.map(|text| text::inert(&text));
         let skill = without_header(own.as_deref().unwrap_or(ours));
+        let advice = self.advice_on_tools();
         self.section("instructions", "## What to do\n\n", 12 * KIB, 1, |_, room| {
-            format!("{}\n\n", text::head(skill, room))
+            format!("{advice}{}\n\n", text::head(skill, room))
         })
+    }
+
+    /// An unconfined Codex has a sandbox of its own around its shell.
+    fn advice_on_tools(&self) -> &'static str {
+        let run = &self.facts.run;
+        let agent = || self.home.config().ok()?.profile(run.profile.as_deref())?.agent;
+        if run.sandbox.is_some()
+            || self.facts.task.command.is_some()
+            || agent() != Some(Agent::Codex)
+        {
+            return "";
+        }
+        "Your shell may be unable to write to the board. In place of each kb command below, \
+         call the tool of the MCP server `kb` that has its name.\n\n"
     }
 
     fn title(&self) -> String {

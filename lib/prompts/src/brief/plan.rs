@@ -83,8 +83,12 @@ impl Pages<'_> {
 
     fn profiles(&self) -> io::Result<String> {
         let config = self.home.config().map_err(io::Error::other)?;
-        let workers: Vec<_> =
-            config.profiles.iter().filter(|(_, profile)| profile.command.is_some()).collect();
+        let told = match &self.facts.run.sandbox {
+            Some(sandbox) => sandbox.may_assign.clone(),
+            None => config.policy().profiles_for_planner(self.facts.task.assignee.as_deref()),
+        };
+        let workers =
+            Vec::from_iter(config.profiles.iter().filter(|(name, _)| told.contains(name)));
         self.section(
             "profiles",
             "## The profiles that can do tasks\n\n",

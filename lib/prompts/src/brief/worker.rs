@@ -130,7 +130,8 @@ impl Pages<'_> {
         items.extend(run.sandbox.as_ref().map(|confinement| format!(
             "You are in a sandbox, so run whatever commands the task needs. Only that directory and \
              package caches are kept; the user's other files and credentials are not there. The \
-             network is {}, through the proxy in your environment. If you need more, say so with `kb block`.\n\n",
+             network is {}, through the proxy in your environment, where \"project\" means the hosts that \
+             the project's own set-up and check use. If you need more, say so with `kb block`.\n\n",
             text::head(&serde_json::json!(confinement.network).to_string(), KIB)
         )));
         items.extend(task.skills.iter().map(|skill| {
@@ -174,7 +175,7 @@ impl Pages<'_> {
     }
 
     fn instructions(&self, verify: Option<&Argv>) -> String {
-        let skill = without_header(SKILL);
+        let skill = self.advice_on_tools().to_owned() + without_header(SKILL);
         let finish = match self.facts.run.limits.finish {
             Finish::Exit => {
                 "If you call neither, exit code 0 completes the task, and any other fails this attempt."

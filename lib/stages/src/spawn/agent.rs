@@ -70,7 +70,7 @@ fn journal(
     home: &Home,
     agent: Agent,
     profile: &Profile,
-    Facts { task, run, .. }: &Facts,
+    Facts { run, .. }: &Facts,
 ) -> Option<Journal> {
     let kept = profile.needs.keep.first()?;
     let variable = |name: &str| {
@@ -86,17 +86,12 @@ fn journal(
     let offset = shared
         .and_then(|path| folder.join(path).symlink_metadata().ok())
         .map_or(0, |file| file.len());
-    let plain = task
-        .title
-        .split(|c: char| !c.is_ascii_alphanumeric() && c != ' ')
-        .next()
-        .unwrap_or_default();
-    let opening = if task.delegated {
-        String::new()
-    } else {
-        format!("# Task {}: {}", task.id, text::head(plain, 40))
-    };
-    Some(Journal { folder, since: linux::now().wall, offset, opening })
+    Some(Journal { folder, since: linux::now().wall, offset, opening: opening(run) })
+}
+
+/// The start of a prompt by which a run is known in a journal that many share.
+fn opening(run: &Run) -> String {
+    format!("Task {}, run {}.", run.task, run.id)
 }
 
 /// Fills in the names that presets use inside arguments, variables and files.
@@ -138,6 +133,8 @@ pub fn equip(
         "toml_variable",
         variables.iter().map(|(name, value)| format!("{name}={}", json!(value))),
     );
+    values.set_inner("opening", [opening(run)]);
+    values.set_inner("adapted_brief", [dir.adapted_brief().display()]);
     values.set_inner("run_dir", [dir.path().display()]);
     values.set_inner("readable", readable.iter().map(|folder| folder.display()));
     values.set_inner("json_readable", [rules]);

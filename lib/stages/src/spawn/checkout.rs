@@ -38,7 +38,7 @@ pub fn plan(
         setback: landing.setback.map(|Setback { target, commit, .. }| OnTarget { target, commit }),
         earlier: landing.earlier,
         is_sandboxed: run.sandbox.is_some(),
-        has_setup: profile.setup.is_some() && run.kind != RunKind::Check,
+        setup: profile.setup.clone().filter(|_| run.kind != RunKind::Check),
         first_base: task.work.as_ref().and_then(|work| work.first_base.clone()),
         secret_lines: task.work.iter().flat_map(|work| work.secret_lines.clone()).collect(),
         commands: demands.commands().chain(&profile.setup).cloned().collect(),

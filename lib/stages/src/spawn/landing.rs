@@ -19,7 +19,7 @@ pub fn plan(
 ) -> Result<Plan> {
     let run = &facts.run;
     let dir = home.run_dir(run.id);
-    let profile = config.profile(run.profile.as_deref()).unwrap_or(&config.defaults);
+    let profile = &config.profile_for(run.profile.as_deref(), &facts.task);
 
     let read_member = |tx: &Tx, member: &Member| {
         let task = tx.task(member.task)?;
@@ -86,7 +86,7 @@ pub fn plan(
             place,
             batch.check.clone(),
             profile,
-            run,
+            facts,
             &Default::default(),
         )),
         rules: profile.rules.clone(),

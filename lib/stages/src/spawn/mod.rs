@@ -6,7 +6,8 @@ mod checkout;
 mod environment;
 mod landing;
 mod planner;
-pub(crate) mod sandbox;
+mod profile;
+mod sandbox;
 mod spawner;
 mod start;
 

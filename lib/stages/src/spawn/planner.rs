@@ -7,16 +7,16 @@ use anyhow::{Context, Result};
 use kb_agents::template::{Template, Values};
 use kb_board::{RunKind, invalid};
 use kb_config::{Config, Stdin};
-use kb_host::git::Checkout;
+use kb_host::git::{Checkout, ThrowawayCopy};
 use kb_host::plan::{Check, Plan, PlannedStep, Subject};
-use kb_host::{Home, setup_mark};
+use kb_host::{Home, setup_mark, virtualenvs};
 use kb_prompts::{brief, facts::Facts};
 use std::path::PathBuf;
 
 pub fn plan(home: &Home, config: &Config, facts: &Facts, bundles: Vec<PathBuf>) -> Result<Plan> {
     let Facts { task, run, .. } = facts;
     let name = run.profile.as_deref().unwrap_or_default();
-    let profile = config.profile_of(run, facts.author());
+    let profile = super::profile::of_run(config, facts);
     let profile = &profile.ok_or_else(|| invalid!("config.toml no longer has [profile.{name}]"))?;
     let kind = profile.policy().workspace_for(task);
     let copy = checkout::copy(home, facts, profile, &kind, &bundles);
@@ -94,27 +94,51 @@ pub fn plan(home: &Home, config: &Config, facts: &Facts, bundles: Vec<PathBuf>) 
     if agent.is_some() || (run.is_takeover() && profile.agent.is_some() && task.command.is_none()) {
         agent::equip(home, profile, facts, &mut env, &mut values)?;
     }
+    if let Some(repo) = task.repo() {
+        env.extend(virtualenvs::python_path(repo, &workspace, &env));
+    }
     let variables = home.variables_of(task)?;
     let checkout = checkout::plan(facts, profile, &workspace, bundles).filter(|_| copy.is_none());
     let checkout = checkout
         .map(|own| Checkout { variables: variables.given.keys().cloned().collect(), ..own });
-    let check = checkout.as_ref().filter(|_| verify.is_some()).map(|own| {
+    // A sandbox needs the target surveyed with the project's check, even if this run checks nothing.
+    let command = match run.kind {
+        RunKind::Review => task.demands().check,
+        RunKind::Plan => profile.verify.clone(),
+        _ => verify.clone(),
+    };
+    let source = checkout.as_ref().or(copy.as_ref().and_then(ThrowawayCopy::checkout));
+    let is_confined = super::profile::sandbox_for_commands(profile, facts).is_some();
+    let hold = check::hold(config, profile, facts, source);
+    let check = source.filter(|_| verify.is_some() || is_confined).map(|own| {
         let of = if task.is_goal() { Subject::Goal(own.clone().into()) } else { Subject::Work };
         let place = check::Place { repo: &own.repo, branch: &own.branch };
-        let is_usual =
-            task.verify.is_none() || (profile.verify.is_none() && task.added_by.is_none());
+        let is_usual = task.verify.is_none()
+            || run.kind == RunKind::Plan
+            || (profile.verify.is_none() && task.added_by.is_none());
         let is_trusted = is_usual && !variables.are_required();
-        Check { is_trusted, ..check::plan(of, place, verify.clone(), profile, run, &variables) }
+        Check {
+            is_trusted,
+            hold: hold.filter(|_| is_trusted),
+            ..check::plan(of, place, command, profile, facts, &variables)
+        }
     });
     // No worker follows, and the check has a checkout of its own.
     let setup = setup.filter(|_| !(is_check && checkout.is_some()));
     let checkout = checkout.filter(|_| !task.is_goal());
     let has_clone = checkout.is_some();
     let stdin = (profile.stdin == Stdin::Brief).then_some(brief);
+    let needs_survey =
+        |check: &Check| check.has_something_to_survey() && (is_confined || check.hold.is_some());
+    // A worker's own change, or a conflict, may be what breaks `setup`, and only a worker can mend that.
+    let may_fail = has_clone && facts.has_had_worker();
     let steps = [
+        check.as_ref().is_some_and(needs_survey).then(PlannedStep::survey),
         has_clone.then(PlannedStep::checkout),
         copy.is_some().then(PlannedStep::copy),
-        setup.as_ref().map(|command| PlannedStep::setup(command, setup_mark)),
+        setup
+            .as_ref()
+            .map(|command| PlannedStep { may_fail, ..PlannedStep::setup(command, setup_mark) }),
         (has_clone && setup.is_some()).then(PlannedStep::note_setup),
         Some(match run.kind {
             RunKind::Check => PlannedStep::finished_worker(),
@@ -123,7 +147,10 @@ pub fn plan(home: &Home, config: &Config, facts: &Facts, bundles: Vec<PathBuf>) 
         }),
         has_clone.then(PlannedStep::snapshot),
         has_clone.then(PlannedStep::commit),
-        check.as_ref().map(|_| PlannedStep::check()).or(verify.as_ref().map(PlannedStep::verify)),
+        verify.as_ref().map(|command| match check {
+            Some(_) => PlannedStep::check(),
+            None => PlannedStep::verify(command),
+        }),
         has_clone.then(|| PlannedStep::publish(verify.is_some())),
         copy.is_some().then(PlannedStep::discard),
     ];

@@ -1,6 +1,7 @@
 //! Why this host does not claim a task's landing. None of the reasons ends by itself.
 
 use super::Claimer;
+use super::slots::{can_confine, has_usable_settings};
 use crate::rules::landing::queue;
 use crate::rules::skip::{Reason, Skip};
 use crate::rules::waiting;
@@ -42,10 +43,16 @@ impl Claimer<'_> {
 
     /// On a shared board another host may be the one that has its profile or its repository.
     pub(super) fn why_host_cannot_land(&self, tx: &Tx, task: &Task) -> Option<Skip> {
+        let profile = self.profile(task);
+        if let Err(skip) =
+            has_usable_settings(profile).and_then(|()| can_confine(tx, task, profile))
+        {
+            return Some(skip);
+        }
         if !tx.is_shared {
             return None;
         }
-        let Some(profile) = self.policy.profile(task.assignee.as_deref()) else {
+        let Some(profile) = self.policy.profile_for(task) else {
             let name = task.assignee.as_deref().unwrap_or_default();
             let detail = format!("config.toml has no [profile.{name}]");
             return Some(Skip::new(Reason::NoProfile, detail));

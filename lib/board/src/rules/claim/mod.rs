@@ -94,6 +94,9 @@ impl Claimer<'_> {
         if task.pending_review().is_some() {
             make_review(tx, &mut run)?;
         } else if task.is_goal() && !task.awaits_check() {
+            if let Some(sandbox) = &mut run.sandbox {
+                sandbox.may_assign = self.policy.profiles_for_planner(task.assignee.as_deref());
+            }
             run.kind = RunKind::Plan;
             run.role = Role::Leaf;
         } else {
@@ -187,7 +190,7 @@ impl Claimer<'_> {
     }
 
     fn profile(&self, task: &Task) -> &ProfilePolicy {
-        self.policy.profile(task.assignee.as_deref()).unwrap_or(&self.policy.defaults)
+        self.policy.profile_for(task).unwrap_or_else(|| self.policy.defaults.for_task(task))
     }
 
     fn new_run(&self, tx: &Tx, task: &Task) -> Run {
@@ -261,8 +264,8 @@ fn make_review(tx: &Tx, run: &mut Run) -> Result<()> {
     run.role = Role::Leaf;
     run.limits.finish = crate::limits::Finish::Call;
     // It runs the author's code, so it is confined if the author was.
-    if run.sandbox.is_none() {
-        run.sandbox = tx.chosen_run(run.task, None)?.sandbox;
+    if run.sandbox.as_ref().is_none_or(|own| own.gives_way) {
+        run.sandbox = tx.chosen_run(run.task, None)?.sandbox.or(run.sandbox.take());
     }
     Ok(())
 }

@@ -79,6 +79,10 @@ impl<'a> Slots<'a> {
             ));
         }
         self.is_unpaused(Pause::BOARD)?;
+        has_usable_settings(own)?;
+        if let Some(why) = own.hold_for(task).and_then(|name| self.tx.site.hold(&name)) {
+            return Err(Skip::new(Reason::CannotCheck, why));
+        }
         let stronger =
             task.escalated_to().and_then(|name| self.policy.profiles.get_key_value(name));
         let Some((name, profile)) = stronger else {
@@ -118,6 +122,7 @@ impl<'a> Slots<'a> {
             self.suits_this_host(task, profile)?;
         }
         self.has_room_for(task, profile)?;
+        can_confine(self.tx, task, profile)?;
         let budget = self.budget_for(task, name, profile)?;
         if let Some(dir) = exclusive_dir(task, profile) {
             if let Some(holder) = self.dirs.get(&dir) {
@@ -289,7 +294,7 @@ impl<'a> Slots<'a> {
 
     fn profile_for(&self, task: &Task) -> std::result::Result<&'a ProfilePolicy, Skip> {
         let name = task.assignee.as_deref();
-        match (self.policy.profile(name), name) {
+        match (self.policy.profile_for(task), name) {
             (Some(profile), _) if task.command.is_some() || profile.has_command => Ok(profile),
             (_, None) => Err(Skip::new(Reason::Unassigned, "it has no assignee and no command")),
             (None, Some(name)) => {
@@ -299,6 +304,27 @@ impl<'a> Slots<'a> {
                 Err(Skip::new(Reason::NoCommand, format!("[profile.{name}] has no command")))
             }
         }
+    }
+}
+
+/// Without its `.kb.toml`, a repository's work might go unchecked.
+pub(super) fn has_usable_settings(profile: &ProfilePolicy) -> std::result::Result<(), Skip> {
+    profile.fault.as_ref().map_or(Ok(()), |why| Err(Skip::new(Reason::BadSettings, why)))
+}
+
+/// A task that should have a sandbox never runs without one.
+pub(super) fn can_confine(
+    tx: &Tx,
+    task: &Task,
+    profile: &ProfilePolicy,
+) -> std::result::Result<(), Skip> {
+    let sandbox = profile.sandbox_for(task).or_else(|| profile.sandbox_for_commands_of(task));
+    match sandbox.and_then(|_| tx.site.sandbox_obstacle()) {
+        Some(why) => {
+            let reach = if profile.sandbox.is_some() { Reach::All } else { Reach::None };
+            Err(Skip { reach, ..Skip::new(Reason::NoSandbox, why) })
+        }
+        None => Ok(()),
     }
 }
 

@@ -19,6 +19,8 @@ kb_board::names! {
         Stranded = "stranded",
         Landing = "landing",
         Sandbox = "sandbox",
+        CannotCheck = "cannot_check",
+        Rehearsal = "rehearsal",
         Sink = "sink",
         Locked = "locked",
     }

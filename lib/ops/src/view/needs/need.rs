@@ -29,6 +29,8 @@ pub struct Need {
     /// How far it has got, if it is a goal, and the tasks that are planned for it.
     pub goal: Option<String>,
     pub drafts: Vec<String>,
+    /// Its repository, if the board has several.
+    pub repo: Option<String>,
     pub branch: Option<String>,
     pub diffstat: Option<String>,
     /// Its work.
@@ -63,6 +65,9 @@ impl Need {
         let (mut kind, mut title, mut reason) =
             (found.check.as_str(), found.finding, Some(found.fix));
         let mut commands = vec![home.command("doctor")];
+        if found.check == Check::CannotCheck {
+            commands = vec![home.command("doctor --rehearse")];
+        }
         if found.check == Check::Stranded {
             commands = reason.take().into_iter().collect();
         }
@@ -133,6 +138,7 @@ impl Need {
             task: Some(task.id),
             commands: verbs.map(command).into(),
             answer: task.question.as_ref().map(|_| command("answer")),
+            repo: tx.repo_name(&task),
             evidence: Evidence::of(&task),
             warnings: Warnings::of(tx, &task)?,
             holds_up: words::holds_up(tx, &task)?,
@@ -177,15 +183,16 @@ impl Need {
             .filter(|_| !self.holds_up.is_empty())
             .map(|_| format!("holds up {}", text::tasks(&self.holds_up)));
         let size = self.evidence.files.clone().or(self.diffstat.clone());
-        let facts = [&self.branch, &size, &self.check, &self.goal, &self.landing, &held];
+        let facts =
+            [&self.repo, &self.branch, &size, &self.check, &self.goal, &self.landing, &held];
         facts.into_iter().flatten().filter(|fact| !fact.is_empty()).cloned().collect()
     }
 }
 
 fn check(task: &Task, last: &Run, config: Option<&Config>) -> Option<String> {
-    let profile = config.and_then(|config| config.profile(last.profile.as_deref()));
+    let profile = config.map(|config| config.profile_for(last.profile.as_deref(), task));
     let own = task.demands().check.or(task.verify.clone());
-    let argv = own.as_ref().or(profile.and_then(|profile| profile.verify.as_ref()));
+    let argv = own.as_ref().or(profile.as_ref().and_then(|profile| profile.verify.as_ref()));
     let named =
         argv.map(|argv| format!(": {}", text::head(&argv.to_string(), 200))).unwrap_or_default();
     let has_passed = task.work.as_ref().map_or(last.needs_verify, |work| work.verified);

@@ -146,6 +146,11 @@ fn unclaimable(tx: &Tx, home: &Home, group: &Unclaimable) -> Finding {
             format!("free some; `{}` shows what it is used for", home.command("status"))
         }
         Reason::NoVariables => "run a tick on that host, or add the task again here".into(),
+        Reason::NoSandbox => kb_host::sandbox::cure(),
+        Reason::BadSettings => "correct that, and commit it to the target".into(),
+        Reason::CannotCheck => {
+            "install what is missing, or correct `setup` and `verify`; a tick tries again every ten minutes, and `kb run` at once".into()
+        }
         Reason::Draining => home.command("drain --undo"),
         _ => format!("change that in {}", home.config_path().display()),
     };
@@ -166,10 +171,12 @@ fn unclaimable(tx: &Tx, home: &Home, group: &Unclaimable) -> Finding {
     } else {
         ("be claimed", detail.clone())
     };
-    let finding = format!("{named} cannot {verb} here: {detail}");
-    let mut found =
-        problem(Check::Unclaimable, finding, fix).about(subject, tasks.clone(), remedies);
-    if *reason == Reason::LowDisk {
+    let (check, finding) = match reason {
+        Reason::CannotCheck => (Check::CannotCheck, format!("{named} must wait, since {detail}")),
+        _ => (Check::Unclaimable, format!("{named} cannot {verb} here: {detail}")),
+    };
+    let mut found = problem(check, finding, fix).about(subject, tasks.clone(), remedies);
+    if matches!(reason, Reason::LowDisk | Reason::NoSandbox) {
         found = found.announced();
     }
     if group.needs_person { found } else { found.harmless() }

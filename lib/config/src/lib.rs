@@ -2,22 +2,30 @@
 //!
 //! The top level and each `[profile.NAME]` take the same keys. A profile is
 //! made of layers: its agent's preset, then the top level, then its own keys.
+//! In a repository two more follow: the `.kb.toml` there, and then its `[repo.NAME]`.
 
 mod needs;
 mod profile;
+mod project_file;
+mod repo;
 mod section;
 mod sink;
+mod values;
 
-pub use needs::Needs;
+pub use needs::{Inject, Login, Needs};
 pub use profile::{Pattern, Profile, Rule, Rules, Stdin};
-
+pub use project_file::PROJECT_FILE;
+pub use repo::{Repo, RepoSettings};
 pub use sink::{Secret, Sink, SinkKind};
 
-use kb_board::policy::{Delegation, Policy};
-use kb_board::{Result, bounds, invalid, text};
-use section::{Fault, Section};
+use kb_board::policy::{Delegation, Policy, ProfilePolicy};
+use kb_board::{Result, Task, Workspace, bounds, invalid, text};
+use section::Section;
 use serde::Deserialize;
+use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::path::Path;
+use values::{Fault, from_toml, locate};
 
 const DEFAULT_MAX_RUNNING: u32 = 4;
 
@@ -28,29 +36,18 @@ pub struct Config {
     /// What a task that names no profile runs under.
     pub defaults: Profile,
     pub profiles: BTreeMap<String, Profile>,
+    pub repos: Vec<Repo>,
     pub delegation: Delegation,
     pub sinks: BTreeMap<String, Sink>,
 }
 
 impl Config {
     pub fn parse(source: &str) -> Result<Self> {
-        Self::resolve(source).map_err(|(at, why)| {
-            let line = text::head(source, at).matches('\n').count();
-            // Only the key is quoted: a value may be a secret.
-            let key = source.lines().nth(line).and_then(|text| text.split_once('='));
-            let key = key.map(|(key, _)| format!("`{}`", key.trim()));
-            match key.filter(|key| !why.contains(key)) {
-                Some(key) => invalid!("line {}: {key}: {why}", line + 1),
-                None => invalid!("line {}: {why}", line + 1),
-            }
-        })
+        Self::resolve(source).map_err(|fault| locate(source, fault))
     }
 
     fn resolve(source: &str) -> std::result::Result<Self, Fault> {
-        let mut top: Section = toml::from_str(source).map_err(|error| {
-            let at = error.span().map_or(0, |span| span.start);
-            (at, text::suggest_field(error.message().trim(), "key"))
-        })?;
+        let mut top: Section = from_toml(source)?;
         let misplaced = [
             ("command", top.command.as_ref().map(|key| key.span())),
             ("agent", top.agent.as_ref().map(|key| key.span())),
@@ -66,6 +63,16 @@ impl Config {
             let at = sink.span().start;
             sink.get_ref().check(&name).map_err(|why| (at, format!("[notify.{name}] {why}")))?;
             sinks.insert(name, sink.into_inner());
+        }
+        let mut repos = Vec::new();
+        for (name, section) in top.repo.take().unwrap_or_default() {
+            let (at, section) = (section.span().start, section.into_inner());
+            bounds::check_label("repo", &name).map_err(|why| (at, why.to_string()))?;
+            let path = section.path.clone().ok_or((at, format!("[repo.{name}] needs a `path`")))?;
+            needs::check_paths(std::slice::from_ref(path.get_ref()))
+                .map_err(|why| (path.span().start, why))?;
+            let (name, path, own) = (Some(name), path.into_inner(), section.settings()?);
+            repos.push(Repo { name, path, own, ..Repo::default() });
         }
         let max_running = top.max_running.take().unwrap_or(DEFAULT_MAX_RUNNING);
         let mut bare = Profile::default();
@@ -85,11 +92,19 @@ impl Config {
             let presets = agent.into_iter().flat_map(kb_agents::preset);
             let presets =
                 presets.map(|preset| toml::from_str(preset).expect("a preset is a valid profile"));
+            let gives_way = !section.get_ref().has_sandbox_settings();
             let layers: Vec<Section> = presets.chain([top.clone(), section.into_inner()]).collect();
-            profiles.insert(
-                name,
-                layers.into_iter().try_fold(bare.clone(), |base, layer| layer.over(&base))?,
-            );
+            let mut profile =
+                layers.into_iter().try_fold(bare.clone(), |base, layer| layer.over(&base))?;
+            profile.confinement.gives_way = gives_way;
+            let limits = &profile.limits;
+            let daily_cost = limits.daily_cost.0.or(limits.board_daily_cost);
+            let money =
+                limits.max_cost.0.map(|_| "`max_cost`").or(daily_cost.map(|_| "`daily_cost`"));
+            money
+                .map_or(Ok(()), |limit| profile.check_priced(&name, limit))
+                .map_err(|why| (at, why))?;
+            profiles.insert(name, profile);
         }
         let can_work =
             |name: &String| profiles.get(name).is_some_and(|profile| profile.command.is_some());
@@ -102,6 +117,7 @@ impl Config {
             max_running,
             defaults,
             profiles,
+            repos,
             sinks,
             delegation: top.delegation.unwrap_or_default(),
         })
@@ -114,10 +130,9 @@ impl Config {
             database: Option<String>,
         }
         let is_live = |line: &&str| !line.trim_start().starts_with('#');
-        let mut lines = source
-            .lines()
-            .filter(is_live)
-            .take_while(|line| !line.trim_start().starts_with("[profile"));
+        let mut lines = source.lines().filter(is_live).take_while(|line| {
+            !["[profile", "[repo"].iter().any(|table| line.trim_start().starts_with(table))
+        });
         let Some(line) = lines
             .find(|line| line.trim_start_matches([' ', '\t', '"', '\'']).starts_with("database"))
         else {
@@ -128,27 +143,71 @@ impl Config {
     }
 
     pub fn policy(&self) -> Policy {
-        let profiles = self.profiles.iter().map(|(name, profile)| (name.clone(), profile.policy()));
+        let policy = |profile: &Profile| {
+            let within =
+                |repo: &Repo| (repo.path.clone(), repo.shape(profile, &self.defaults).policy());
+            ProfilePolicy { in_repos: self.repos.iter().map(within).collect(), ..profile.policy() }
+        };
+        let profiles = self.profiles.iter().map(|(name, profile)| (name.clone(), policy(profile)));
         Policy {
             max_running: self.max_running,
-            defaults: self.defaults.policy(),
+            defaults: policy(&self.defaults),
             profiles: profiles.collect(),
             delegation: self.delegation.clone(),
         }
     }
 
+    pub fn repo_at(&self, path: &Path) -> Option<&Repo> {
+        self.repos.iter().find(|repo| repo.path == path)
+    }
+
+    pub fn repo_named(&self, name: &str) -> Result<&Repo> {
+        self.repos.iter().find(|repo| repo.label() == name).ok_or_else(|| {
+            let known = Vec::from_iter(self.repos.iter().map(Repo::label));
+            let known = if known.is_empty() { "none".into() } else { text::listed(&known, 20) };
+            invalid!(
+                "config.toml has no [repo.{name}] (it has {known}); `kb init --repo PATH` adds one"
+            )
+        })
+    }
+
+    /// An assignee's profile, with the settings of the repository that `workspace`, or else its own, is a clone of.
+    pub fn profile_in(
+        &self,
+        assignee: Option<&str>,
+        workspace: Option<&Workspace>,
+    ) -> Option<Cow<'_, Profile>> {
+        let profile = self.profile(assignee)?;
+        let path = workspace.or(profile.workspace.as_ref()).and_then(Workspace::repo);
+        Some(match path.and_then(|path| self.repo_at(path)) {
+            Some(repo) => Cow::Owned(repo.shape(profile, &self.defaults)),
+            None => Cow::Borrowed(profile),
+        })
+    }
+
+    /// As [`Config::profile_in`], with the defaults in place of a profile that this host lacks.
+    pub fn profile_for(&self, assignee: Option<&str>, task: &Task) -> Cow<'_, Profile> {
+        let within = |name| self.profile_in(name, task.workspace.as_ref());
+        within(assignee).or_else(|| within(None)).expect("there are always defaults")
+    }
+
     /// The profile that a run has. A fallback prepares and checks the work as the assignee would,
-    /// and a reviewer prepares its copy as `author` did.
-    pub fn profile_of(&self, run: &kb_board::Run, author: Option<&str>) -> Option<Profile> {
-        let profile = self.profile(run.profile.as_deref())?.clone();
-        if let Some(Profile { copy, setup, .. }) =
-            author.and_then(|name| self.profiles.get(name)).cloned()
-        {
-            return Some(Profile { copy, setup, ..profile });
-        }
-        let Some(assignee) = &run.fallback_for else { return Some(profile) };
-        let Profile { workspace, copy, setup, verify, .. } = self.profiles.get(assignee)?.clone();
-        Some(Profile { workspace, copy, setup, verify, ..profile })
+    /// and a reviewer prepares and checks its copy as `author` did.
+    pub fn profile_of(
+        &self,
+        run: &kb_board::Run,
+        task: &Task,
+        author: Option<&str>,
+    ) -> Option<Profile> {
+        let within = |name| self.profile_in(name, task.workspace.as_ref()).map(Cow::into_owned);
+        let mut profile = within(run.profile.as_deref())?;
+        let lender = match (author.and_then(|name| within(Some(name))), &run.fallback_for) {
+            (Some(author), _) => Profile { workspace: profile.workspace.take(), ..author },
+            (None, Some(assignee)) => within(Some(assignee))?,
+            (None, None) => return Some(profile),
+        };
+        let Profile { workspace, copy, setup, verify, committed_commands, .. } = lender;
+        Some(Profile { workspace, copy, setup, verify, committed_commands, ..profile })
     }
 
     /// The profile for an assignee, which is the defaults for no assignee.
@@ -189,6 +248,13 @@ mod tests {
                 "[profile.p]\ncommand = 'make test'",
                 "line 2: `command`: expected a list of arguments",
             ),
+            (
+                "[profile.p]\nagent = 'codex'\nmax_cost = 5",
+                "line 1: `max_cost` cannot bound [profile.p], since codex reports no cost; give",
+            ),
+            ("max_cost = 5\n[profile.p]\nagent = 'gemini'", "line 2: `max_cost` cannot bound"),
+            ("daily_cost = 5\n[profile.p]\nagent = 'hermes'", "line 2: `daily_cost` cannot bound"),
+            ("[profile.p]\nagent = 'codex'\ndaily_cost = 5", "line 1: `daily_cost` cannot bound"),
             ("rate_limit_pattern = '('", "line 1: `rate_limit_pattern`: not a regular"),
         ] {
             let message = Config::parse(source).unwrap_err().to_string();

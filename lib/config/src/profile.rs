@@ -6,7 +6,7 @@ use kb_board::limits::Limits;
 use kb_board::policy::{LandingPolicy, ProfilePolicy};
 use kb_board::{Agent, Argv, Confinement, EvidenceRules, Run, Task, Toolset, Toolsets, Workspace};
 use serde::{Deserialize, Serialize};
-use std::{collections::BTreeMap, num::NonZeroU32};
+use std::{collections::BTreeMap, num::NonZeroU32, path::Path};
 
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Profile {
@@ -51,6 +51,14 @@ pub struct Profile {
     pub verify: Option<Argv>,
     pub rate_limit_pattern: Option<Pattern>,
     pub sandbox: bool,
+    /// The user has written `sandbox = false`.
+    #[serde(skip)]
+    pub has_opted_out: bool,
+    /// Those of its commands that a repository's `.kb.toml` gave, and why that file cannot be used, if it cannot.
+    #[serde(skip)]
+    pub committed_commands: Vec<Argv>,
+    #[serde(skip)]
+    pub(super) fault: Option<String>,
     #[serde(flatten)]
     pub confinement: Confinement,
     pub needs: Needs,
@@ -139,6 +147,35 @@ impl Profile {
         Some(command.splice("{permissions}", permissions).splice("{args}", &self.args))
     }
 
+    /// Refuses a limit in dollars, such as `max_cost`, that would not bound this profile.
+    pub fn check_priced(&self, name: &str, limit: &str) -> Result<(), String> {
+        match self.agent {
+            Some(agent) if !kb_agents::reports_cost(agent) && self.limits.prices.0.is_none() => {
+                Err(format!(
+                    "{limit} cannot bound [profile.{name}], since {agent} reports no cost; give the profile \
+                     its dollars for a million tokens, as in prices = {{ input = 1.25, output = 10 }}"
+                ))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The repository that its tasks are for, unless they name another.
+    pub fn repo(&self) -> Option<&Path> {
+        self.workspace.as_ref()?.repo()
+    }
+
+    /// Whether it has been given a place to work that is no repository.
+    pub fn shuns_repos(&self) -> bool {
+        self.workspace.is_some() && self.repo().is_none()
+    }
+
+    /// The programs that the user has named for `setup` and the checks.
+    pub fn named_programs(&self) -> impl Iterator<Item = &String> {
+        let commands = [&self.setup, &self.verify, &self.landing.land_verify].into_iter().flatten();
+        commands.filter(|argv| !self.committed_commands.contains(argv)).map(|argv| &argv.words()[0])
+    }
+
     /// What its `command` runs.
     pub fn program(&self) -> Option<&str> {
         let Some(Part::Word(first)) = self.command.as_ref()?.0.first() else { return None };
@@ -218,6 +255,10 @@ impl Profile {
             verify: self.verify.clone(),
             sandbox: self.sandbox.then(|| self.confinement.clone()),
             preparation: kb_board::text::digest(&(&self.setup, &self.copy, &self.env)),
+            has_committed_commands: !self.committed_commands.is_empty(),
+            project_sandbox: (!self.has_opted_out).then(|| self.confinement.clone()),
+            fault: self.fault.clone(),
+            in_repos: BTreeMap::new(),
         }
     }
 }

@@ -1,14 +1,15 @@
 //! One layer of the config as it is written, and laying it over those below.
 
 use crate::needs::{self, Needs};
+use crate::repo::RepoSection;
+use crate::values::{Fault, git_name, inner_paths, patterns};
 use crate::{Pattern, Profile, Rule, Rules, Sink, Stdin};
 use kb_agents::template::{Part, Template};
 use kb_board::limits::{Dollars, Finish, Limits, OrNone, Percent, Size};
 use kb_board::policy::{Delegation, LandingPolicy};
 use kb_board::time::{Span, Window};
 use kb_board::{
-    Agent, Argv, Confinement, EvidenceRules, FlagKind, LandMethod, Network, Patterns, Toolsets,
-    Workspace,
+    Agent, Argv, Confinement, EvidenceRules, FlagKind, LandMethod, Network, Toolsets, Workspace,
 };
 use serde::Deserialize;
 use std::{collections::BTreeMap, num::NonZeroU32, path::PathBuf};
@@ -23,6 +24,7 @@ macro_rules! define_section {
         #[serde(deny_unknown_fields, expecting = "a table such as [profile.NAME]")]
         pub struct Section {
             pub profile: Option<BTreeMap<String, toml::Spanned<Section>>>,
+            pub repo: Option<BTreeMap<String, toml::Spanned<RepoSection>>>,
             pub delegation: Option<Delegation>,
             pub notify: Option<BTreeMap<String, toml::Spanned<Sink>>>,
             database: Option<String>,
@@ -69,6 +71,7 @@ macro_rules! define_section {
             sandbox_write: Option<toml::Spanned<Vec<PathBuf>>>,
             network: Option<Network>,
             pass_env: Option<Vec<String>>,
+            may_assign: Option<Vec<toml::Spanned<String>>>,
             needs: Option<toml::Spanned<Needs>>,
             $(pub $name: Option<$type>,)*
         }
@@ -82,20 +85,27 @@ macro_rules! define_section {
 }
 kb_board::with_limits!(define_section);
 
-/// A fault in the file, and the byte at which it starts.
-pub type Fault = (usize, String);
-
 impl Section {
     /// The other profiles that it hands work to.
     pub fn named_profiles(&self) -> impl Iterator<Item = toml::Spanned<String>> {
         let optional = [self.reviewer.clone(), self.escalate.clone()].into_iter().flatten();
-        self.fallback.clone().into_iter().chain(optional.filter(|name| name.get_ref() != NOBODY))
+        let listed = self.may_assign.clone().into_iter().flatten().chain(self.fallback.clone());
+        listed.chain(optional.filter(|name| name.get_ref() != NOBODY))
+    }
+
+    pub fn has_sandbox_settings(&self) -> bool {
+        self.sandbox.is_some()
+            || self.network.is_some()
+            || self.sandbox_read.is_some()
+            || self.sandbox_write.is_some()
+            || self.pass_env.is_some()
     }
 
     /// One of its keys that has a meaning only at the top level.
     pub fn host_key(&self) -> Option<&'static str> {
         let keys = [
             ("profile", self.profile.is_some()),
+            ("repo", self.repo.is_some()),
             ("delegation", self.delegation.is_some()),
             ("notify", self.notify.is_some()),
             ("database", self.database.is_some()),
@@ -181,11 +191,18 @@ impl Section {
             verify: self.verify.or(base.verify),
             rate_limit_pattern: self.rate_limit_pattern.or(base.rate_limit_pattern),
             sandbox: self.sandbox.unwrap_or(base.sandbox),
+            has_opted_out: self.sandbox.map_or(base.has_opted_out, |is_on| !is_on),
+            committed_commands: Vec::new(),
+            fault: None,
             confinement: Confinement {
                 sandbox_read: more_paths(base.confinement.sandbox_read, self.sandbox_read)?,
                 sandbox_write: more_paths(base.confinement.sandbox_write, self.sandbox_write)?,
                 network: self.network.unwrap_or(base.confinement.network),
                 pass_env: [base.confinement.pass_env, self.pass_env.unwrap_or_default()].concat(),
+                gives_way: false,
+                may_assign: self.may_assign.map_or(base.confinement.may_assign, |names| {
+                    names.into_iter().map(toml::Spanned::into_inner).collect()
+                }),
             },
             needs: match self.needs {
                 Some(own) => {
@@ -206,46 +223,8 @@ impl Section {
     }
 }
 
-fn patterns(given: Vec<toml::Spanned<String>>) -> Result<Patterns, Fault> {
-    let read = |one: toml::Spanned<String>| {
-        let at = one.span().start;
-        one.into_inner().try_into().map_err(|why| (at, why))
-    };
-    given.into_iter().map(read).collect::<Result<_, _>>().map(Patterns)
-}
-
 fn profile_name(own: Option<toml::Spanned<String>>, base: Option<String>) -> Option<String> {
     own.map(toml::Spanned::into_inner).or(base).filter(|name| name != NOBODY)
-}
-
-/// Each without a leading `./` or a trailing slash.
-fn inner_paths(given: toml::Spanned<Vec<String>>) -> Result<Vec<String>, Fault> {
-    let tidy = |path: &String| {
-        let parts: Vec<_> = path.split('/').filter(|part| !["", "."].contains(part)).collect();
-        let leaves =
-            path.starts_with(['/', '~']) || parts.iter().any(|part| ["..", ".git"].contains(part));
-        if leaves || parts.is_empty() || path.contains(['\0', '\n', '*']) {
-            let why = format!(
-                "`copy`: {path:?} is not the plain path of a file or folder inside the repository"
-            );
-            return Err((given.span().start, why));
-        }
-        Ok(parts.join("/"))
-    };
-    given.get_ref().iter().map(tidy).collect()
-}
-
-/// The name of a branch or a remote. `"none"` lifts that of a layer below.
-fn git_name(given: toml::Spanned<String>) -> Result<Option<String>, Fault> {
-    let name = given.get_ref();
-    let is_refused = |c: char| c.is_whitespace() || c.is_control() || ":~^?*[\\".contains(c);
-    if name.is_empty() || name.starts_with('-') || name.contains(is_refused) {
-        return Err((
-            given.span().start,
-            format!("{name:?} is not the name of a branch or a remote"),
-        ));
-    }
-    Ok((name != kb_board::NO_TARGET).then(|| name.clone()))
 }
 
 fn more_paths(

@@ -191,6 +191,20 @@ impl Site for Home {
         path.is_dir()
     }
 
+    fn sandbox_obstacle(&self) -> Option<String> {
+        crate::sandbox::obstacle()
+    }
+
+    fn hold(&self, name: &str) -> Option<String> {
+        self.reason_for_hold(name)
+    }
+
+    fn repo_names(&self) -> std::collections::BTreeMap<PathBuf, String> {
+        let repos = self.config().map(|config| config.repos).unwrap_or_default();
+        let named = repos.iter().map(|repo| (repo.path.clone(), repo.label()));
+        named.filter(|_| repos.len() > 1).collect()
+    }
+
     fn free_space(&self) -> Option<u64> {
         // Either may be a mount of its own.
         let folders = ["worktrees", "workspaces", "."].map(|name| self.dir.join(name));

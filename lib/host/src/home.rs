@@ -82,12 +82,20 @@ impl Home {
     }
 
     pub fn config(&self) -> kb_board::Result<Config> {
+        let source =
+            self.config_source().map_err(|error| error.at(self.config_path().display()))?;
+        self.config_from(&source)
+    }
+
+    /// The config that this board would have, were this its file.
+    pub fn config_from(&self, source: &str) -> kb_board::Result<Config> {
         let path = self.config_path();
         let read = || {
-            let mut config = Config::parse(&self.config_source()?)?;
+            let mut config = Config::parse(source)?;
             for profile in config.profiles.values_mut().chain([&mut config.defaults]) {
                 profile.workspace = profile.workspace.take().map(paths::from_config).transpose()?;
             }
+            self.settle_repos(&mut config)?;
             Ok(config)
         };
         read().map_err(|error: Error| error.at(path.display()))

@@ -2,6 +2,7 @@
 
 use crate::Client;
 use crate::doubts::Samples;
+use crate::repo_choice::RepoChoice;
 use crate::spool::Spool;
 use crate::workspaces::WorkspaceCheck;
 use kb_board::rules::access::{Action, authorize};
@@ -30,6 +31,7 @@ pub struct NewTasks<'a> {
     /// Opened only for a run, whose tasks inherit from its own.
     board: Option<Board>,
     workspaces: WorkspaceCheck,
+    repos: RepoChoice,
     samples: Samples,
     wants_variables: bool,
     spool: Spool,
@@ -51,6 +53,7 @@ impl Client {
             config: self.home.config().ok(),
             board: self.actor.lease().map(|_| self.home.open()).transpose()?,
             workspaces: WorkspaceCheck::default(),
+            repos: RepoChoice::default(),
             samples: Samples::default(),
             wants_variables: false,
             spool: Spool::new(),
@@ -99,7 +102,8 @@ impl NewTasks<'_> {
     }
 
     fn warnings(&self) -> Vec<String> {
-        self.client.doubts(self.config.as_ref(), self.samples.all(), self.variables)
+        let doubts = self.client.doubts(self.config.as_ref(), self.samples.all(), self.variables);
+        doubts.into_iter().chain(self.repos.warning.clone()).collect()
     }
 
     fn gets_variables(&self, spec: &Spec) -> bool {
@@ -126,9 +130,23 @@ impl NewTasks<'_> {
         spec.check_new()?;
         self.workspaces.check(spec)?;
         let config = self.config.as_ref();
-        let profile = config.and_then(|config| config.profile(spec.assignee.as_deref()));
-        let by_default = profile.and_then(|profile| profile.workspace.as_ref());
+        let own = config.and_then(|config| config.profile(spec.assignee.as_deref()));
+        let by_default = own.and_then(|profile| profile.workspace.as_ref());
+        // A run's tasks have inherited their place.
+        if self.board.is_none() && spec.workspace.is_none() {
+            match config {
+                Some(config) => self.repos.choose(config, spec),
+                None => self.refuse_to_guess_repo()?,
+            }
+        }
         self.workspaces.note_branch(spec, by_default);
+        if let Some(config) = config.filter(|_| !door::is_call()) {
+            self.repos.use_known_path(config, spec);
+        }
+        let profile = config.and_then(|config| {
+            config.profile_in(spec.assignee.as_deref(), spec.workspace.as_ref())
+        });
+        let profile = profile.as_deref();
         self.workspaces.check_target(spec, profile)?;
         self.client.check_reviewer(config, spec)?;
         if spec.plan.is_some() {
@@ -148,6 +166,14 @@ impl NewTasks<'_> {
         self.samples.note(spec);
         self.wants_variables |= self.gets_variables(spec);
         Ok(())
+    }
+
+    /// While a config that lists repositories cannot be read, a task might go to the wrong one.
+    fn refuse_to_guess_repo(&self) -> Result<()> {
+        let home = &self.client.home;
+        let has_repos =
+            |source: String| source.lines().any(|line| line.trim_start().starts_with("[repo"));
+        if home.config_source().is_ok_and(has_repos) { home.config().map(drop) } else { Ok(()) }
     }
 
     /// Gives a task what it inherits from the run that adds it, and says whether that is a planner.

@@ -1,6 +1,7 @@
 //! Changing tasks that are on the board.
 
 use crate::Client;
+use crate::repo_choice::RepoChoice;
 use crate::workspaces::WorkspaceCheck;
 use anyhow::Result;
 use kb_board::rules::access::{Action, authorize};
@@ -54,7 +55,9 @@ impl Client {
             let mut workspaces = WorkspaceCheck::default();
             workspaces.check(spec)?;
             workspaces.note_branch(spec, None);
-            self.check_reviewer(self.home.config().ok().as_ref(), spec)?;
+            let config = self.home.config().ok();
+            config.iter().for_each(|config| RepoChoice::default().use_known_path(config, spec));
+            self.check_reviewer(config.as_ref(), spec)?;
         }
         let mut board = self.home.open()?;
         // Git is asked before the board is locked.
@@ -100,13 +103,15 @@ impl Client {
         for name in names {
             let task = board.read(|tx| tx.named(name))?;
             let assignee = spec.assignee.as_deref().or(task.assignee.as_deref());
-            let profile = config.as_ref().and_then(|config| config.profile(assignee));
             let edited = Spec {
-                workspace: spec.workspace.clone().or(task.workspace),
+                workspace: spec.workspace.clone().or(task.workspace.clone()),
                 land: spec.land.clone(),
                 ..Spec::default()
             };
-            workspaces.check_target(&edited, profile)?;
+            let profile = config
+                .as_ref()
+                .and_then(|config| config.profile_in(assignee, edited.workspace.as_ref()));
+            workspaces.check_target(&edited, profile.as_deref())?;
         }
         Ok(())
     }

@@ -218,7 +218,7 @@ fn on_their_way(tx: &Tx, choice: &Choice) -> kb_board::Result<Vec<Task>> {
 }
 
 fn batch(task: &Task, config: &Config) -> Batch {
-    let profile = config.profile(task.assignee.as_deref()).unwrap_or(&config.defaults);
+    let profile = config.profile_for(task.assignee.as_deref(), task);
     batch_of(task, &profile.policy())
 }
 
@@ -226,7 +226,7 @@ fn batch(task: &Task, config: &Config) -> Batch {
 /// word, the target is the branch that it was built on.
 fn aimed(mut task: Task, choice: &Choice, config: &Config) -> Result<Task> {
     ask::check(&task)?;
-    let profile = config.profile(task.assignee.as_deref()).unwrap_or(&config.defaults);
+    let profile = config.profile_for(task.assignee.as_deref(), &task);
     let targets = [
         choice.onto.as_deref(),
         task.target(),

@@ -87,9 +87,14 @@ impl Client {
                     .join("\n\n"),
             );
         }
-        let has_own = self
-            .home
-            .config()?
+        let config = self.home.config()?;
+        if plan.max_cost.is_some() {
+            for name in config.policy().profiles_for_planner(spec.assignee.as_deref()) {
+                let priced = config.profiles[&name].check_priced(&name, "the goal's `max_cost`");
+                priced.map_err(Error::Invalid)?;
+            }
+        }
+        let has_own = config
             .profile(spec.assignee.as_deref())
             .is_some_and(|profile| profile.workspace.is_some());
         if spec.workspace.is_none() && !has_own {

@@ -306,7 +306,14 @@ pub fn stdout(output: Output) -> Result<String> {
 
 /// Copies a file or a directory as it is, sharing its blocks where the disk can. It is confined as `git` is.
 pub fn copy(git: &Git, from: &Path, to: &Path) -> Result<()> {
-    let flags = ["-a", "--reflink=auto", "--update", "--no-target-directory", "--"];
+    let flags = [
+        "-a",
+        "--no-preserve=ownership",
+        "--reflink=auto",
+        "--update",
+        "--no-target-directory",
+        "--",
+    ];
     let mut cp = Command::new("cp");
     cp.args(flags).args([from, to]);
     let output = git.output_of(cp, None)?;

@@ -17,6 +17,7 @@ pub struct Rules {
     /// As in `info/exclude` and `info/attributes`.
     pub ignored: Vec<u8>,
     pub attributes: Vec<u8>,
+    pub crypt_keys: std::path::PathBuf,
 }
 
 impl Git {
@@ -28,6 +29,7 @@ impl Git {
         fs::create_dir(ours.join("refs"))?;
         fs::create_dir(ours.join("info"))?;
         symlink(theirs.join("objects"), ours.join("objects"))?;
+        symlink(&rules.crypt_keys, ours.join("git-crypt"))?;
         fs::write(ours.join("HEAD"), "ref: refs/heads/none\n")?;
         fs::write(ours.join("info/exclude"), &rules.ignored)?;
         fs::write(ours.join("info/attributes"), &rules.attributes)?;

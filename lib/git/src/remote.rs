@@ -31,6 +31,33 @@ impl Git {
         Ok(Some(tip))
     }
 
+    /// Fetches the large files of a commit, and what a partial clone lacks of it. Git in a sandbox could not.
+    /// Whatever is still missing is reported by the command that needs it.
+    pub fn fetch_files_of(&self, commit: &str) -> Result<()> {
+        let common_dir = self.common_dir()?;
+        let packs =
+            std::fs::read_dir(common_dir.join("objects/pack")).into_iter().flatten().flatten();
+        if packs
+            .into_iter()
+            .any(|pack| pack.path().extension().is_some_and(|end| end == "promisor"))
+        {
+            // Git asks for all the files of a diff at once.
+            let nothing = self.feed(["hash-object", "-t", "tree", "--stdin"], b"")?;
+            self.networked(["diff-tree", "-r", "--shortstat", &nothing, commit]).output()?;
+        }
+        let attributes = || self.run(["cat-file", "blob", &format!("{commit}:.gitattributes")]);
+        if common_dir.join("lfs").is_dir()
+            || attributes().is_ok_and(|rules| rules.contains("filter=lfs"))
+        {
+            for remote in self.run(["remote"])?.lines() {
+                if self.networked(["lfs", "fetch", remote, commit]).output()?.status.success() {
+                    break;
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// It fetches first, unless the remote branches that it knows have the commit.
     pub fn is_on_a_remote(&self, commit: &str) -> Result<bool> {
         let ask = ["for-each-ref", "--count=1", "--contains", commit, "refs/remotes"];

@@ -105,7 +105,8 @@ impl Git {
         Ok(self.run(["rev-parse", "--path-format=absolute", "--git-path", name])?.into())
     }
 
-    /// Its folders of objects, of large files and of hooks, and those that it borrows objects from.
+    /// Its folders of objects, of large files and of hooks, those that it borrows objects from, and what
+    /// else git needs in order to write its files: git-crypt's keys and the user's own attributes.
     pub fn stores(&self) -> Result<Vec<PathBuf>> {
         let mut stores = vec![self.git_path("objects")?];
         let mut at = 0;
@@ -121,7 +122,24 @@ impl Git {
         }
         stores.push(stores[0].with_file_name("lfs/objects"));
         stores.extend(stores[0].with_file_name("hooks").canonicalize());
+        stores.push(self.crypt_keys()?);
+        stores.extend(self.users_attributes());
         Ok(stores)
+    }
+
+    /// The folder that git-crypt has once it is unlocked.
+    pub fn crypt_keys(&self) -> Result<PathBuf> {
+        Ok(self.common_dir()?.join("git-crypt"))
+    }
+
+    /// The file of attributes that holds in all of the user's repositories, if they have one.
+    pub fn users_attributes(&self) -> Option<PathBuf> {
+        let named = self.run(["config", "--path", "core.attributesFile"]).ok();
+        let settings = std::env::var_os("XDG_CONFIG_HOME").filter(|folder| !folder.is_empty());
+        let settings =
+            settings.map(PathBuf::from).or(std::env::home_dir().map(|home| home.join(".config")));
+        let usual = settings.map(|folder| folder.join("git/attributes"));
+        named.map(|path| self.dir.join(path)).or(usual).filter(|file| file.is_file())
     }
 
     /// Makes this checkout's index and files those of `commit`, with a process for each core.

@@ -3,7 +3,7 @@
 use crate::Home;
 use anyhow::{Context, Result};
 use kb_board::RunId;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 /// The variables that describe a run. None is passed on from the caller, or a
@@ -44,6 +44,7 @@ kb_board::names! {
         Start = "start",
         Adopt = "adopt",
         Checkout = "checkout",
+        Survey = "survey",
         NoteSetup = "note-setup",
         Snapshot = "snapshot",
         Commit = "commit",
@@ -54,6 +55,23 @@ kb_board::names! {
         Copy = "copy",
         Discard = "discard",
         StandIn = "stand-in",
+    }
+}
+
+kb_board::names! {
+    /// What a confined command is to its run, which settles what it is given.
+    pub enum Part {
+        /// The profile's worker, which gets its `needs`.
+        Worker = "worker",
+        /// Any other command in the workspace. It shares the worker's package caches.
+        Helper = "helper",
+        /// `setup` in a folder that workers have had. It fills the project's package caches.
+        Setup = "setup",
+        /// A check of work, which has none of the worker's packages.
+        Check = "check",
+        /// A command on files that no worker has touched. It may reach any public host
+        /// in place of the project's, and it fills the project's package caches.
+        Target = "target",
     }
 }
 
@@ -73,9 +91,19 @@ pub fn command(home: &Home, job: Job, run: RunId) -> Result<Command> {
     Ok(command)
 }
 
-/// The words that confine a command as a step of the run. `flags` are more of `kb-sandbox`'s.
-pub fn sandbox(home: &Home, run: RunId, flags: Option<String>) -> Result<Vec<String>> {
-    let program = tools_dir()?.join("kb-sandbox").display().to_string();
-    let words = [program, format!("--board={}", home.path().display()), format!("--run={run}")];
-    Ok(words.into_iter().chain(flags).chain(["--".into()]).collect())
+/// The words that confine a command as a step of the run. With `checkout`, that is its workspace.
+pub fn sandbox(
+    home: &Home,
+    run: RunId,
+    part: Part,
+    checkout: Option<&Path>,
+) -> Result<Vec<String>> {
+    let words = [
+        tools_dir()?.join("kb-sandbox").display().to_string(),
+        format!("--board={}", home.path().display()),
+        format!("--run={run}"),
+        format!("--part={part}"),
+    ];
+    let checkout = checkout.map(|path| format!("--checkout={}", path.display()));
+    Ok(words.into_iter().chain(checkout).chain(["--".into()]).collect())
 }

@@ -18,12 +18,12 @@ pub fn trash_of(path: &Path) -> PathBuf {
 pub fn remove_whole(path: &Path) -> Result<()> {
     let remove = || {
         let trash = trash_of(path);
-        empty(&trash)?;
+        remove_at_once(&trash)?;
         match if_exists(path.symlink_metadata())? {
             Some(found) if found.is_dir() => {
                 fs::rename(path, &trash)?;
                 File::open(path.parent().unwrap_or(path))?.sync_all()?;
-                empty(&trash)
+                remove_at_once(&trash)
             }
             Some(_) => fs::remove_file(path),
             None => Ok(()),
@@ -32,7 +32,8 @@ pub fn remove_whole(path: &Path) -> Result<()> {
     remove().with_context(|| format!("cannot delete {}", path.display()))
 }
 
-fn empty(trash: &Path) -> std::io::Result<()> {
+/// As [`remove_whole`], for a folder that may as well be left half deleted.
+pub fn remove_at_once(trash: &Path) -> std::io::Result<()> {
     if if_exists(fs::remove_dir_all(trash)).is_err() {
         unlock_folders(trash);
         fs::remove_dir_all(trash)?;
@@ -41,7 +42,7 @@ fn empty(trash: &Path) -> std::io::Result<()> {
 }
 
 /// Builds leave read-only folders, from which nothing can be deleted. No link is followed.
-pub(crate) fn unlock_folders(top: &Path) {
+pub fn unlock_folders(top: &Path) {
     let mut open = vec![top.to_owned()];
     while let Some(path) = open.pop() {
         if path.symlink_metadata().is_ok_and(|found| found.is_dir()) {

@@ -22,6 +22,7 @@ pub fn copy_in(workspace: &Path, paths: &[PathBuf], known: &mut Record) -> Resul
         std::fs::create_dir_all(to.parent().unwrap_or(&to))?;
         copy(&Git::at(workspace), &from, &to)
             .with_context(|| format!("cannot copy {}", path.display()))?;
+        crate::virtualenvs::relocate(&to, &known.repo, workspace)?;
         if !known.copied.contains(path) {
             known.copied.push(path.clone());
         }

@@ -21,6 +21,9 @@ impl Disposable<'_> {
         let Self { repo, path, .. } = *self;
         let holder = format!("refs/kb/shown/{}", text::digest(&path));
         repo.keep(&holder, commit)?;
+        if self.is_sandboxed {
+            repo.fetch_files_of(commit)?;
+        }
         record(path).remove()?;
         setup_mark::remove(path)?;
         remove_whole(path)?;

@@ -5,6 +5,9 @@ use anyhow::Result;
 use kb_board::{Flag, Objection, Work};
 use kb_evidence::{Leaks, Reading, Secrets};
 
+/// How the names begin that kb gives to tasks' branches.
+const TASK_BRANCHES: &str = "kb/";
+
 impl Checkout {
     pub fn reading<'a>(&self, repo: &'a Git, work: &Work) -> Result<Reading<'a>> {
         Reading::of(repo, work.change(), self.evidence.tests.as_ref(), &self.commands)
@@ -26,13 +29,31 @@ impl Checkout {
 
     /// Whether its target has the commit, or the branch that the repository was on when the task was added.
     pub fn is_on_target(&self, repo: &Git, commit: &str) -> bool {
+        self.target_tips(repo).iter().any(|tip| repo.contains(tip, commit).unwrap_or(false))
+    }
+
+    /// As the first of [`Checkout::target_tips`], with a remote's fetched.
+    pub fn newest_target_tip(&self, repo: &Git) -> Option<String> {
+        let remote = self.target.as_ref().filter(|target| target.remote.is_some());
+        let fetched = remote.and_then(|target| super::target::newest_tip(repo, target));
+        fetched.or_else(|| self.target_tips(repo).into_iter().next())
+    }
+
+    /// The tips of those two, the target's first. A task's branch is no target, though a person may be on it.
+    pub fn target_tips(&self, repo: &Git) -> Vec<String> {
         let target = self.target.as_ref().and_then(|target| super::target::known_tip(repo, target));
-        let usual = self
-            .queued_on
-            .as_deref()
-            .and_then(|branch| repo.commit(branch))
-            .or_else(|| repo.commit("HEAD"));
-        target.iter().chain(&usual).any(|tip| repo.contains(tip, commit).unwrap_or(false))
+        let mut names =
+            self.queued_on.clone().into_iter().chain(repo.current()).chain(["HEAD".into()]);
+        let usual = names.find_map(|name| Some((repo.commit(&name)?, name)));
+        let is_a_tasks = |(tip, name): &(String, String)| {
+            let pattern = format!("{TASK_BRANCHES}*");
+            let at_tip = || repo.run(["branch", "--list", &pattern, "--points-at", tip]);
+            name.starts_with(TASK_BRANCHES)
+                || (repo.branch_tip(name).is_none()
+                    && !at_tip().is_ok_and(|names| names.is_empty()))
+        };
+        let usual = usual.filter(|usual| !is_a_tasks(usual)).map(|(tip, _)| tip);
+        target.into_iter().chain(usual).collect()
     }
 
     /// Sets the work's flags. `known` is the workspace's record as the run found it.

@@ -31,6 +31,7 @@ use kb_git::submodules;
 pub use branch::Branch;
 pub use checkout::{AncestorWork, Checkout, LastAttempt, OnTarget, ParentsConflict, Surprise};
 pub use clone::users_identity;
+pub use disposable::Disposable;
 pub use draft::Draft;
 pub use ignored::Ignored;
 pub use kb_git::{
@@ -42,6 +43,9 @@ pub use old_worktree::convert_old_worktree;
 pub use record::{Record, record};
 pub use snapshot::Snapshot;
 pub use target::check_target;
+pub(crate) use target::{local_ref, ref_files};
 pub use throwaway::{Original, ThrowawayCopy};
-pub use warm::{IdleCheckout, Setup, Standing, Use, WarmCheckout, WarmCheckouts};
+pub use warm::{
+    IdleCheckout, Setup, Standing, Use, WarmCheckout, WarmCheckouts, added_packages, copy_folder,
+};
 pub use work::{added_tip, with_added_commits};

@@ -39,6 +39,8 @@ pub struct Record {
     pub computed_from: Option<Change>,
     /// What came from `copy`, and so never enters a commit.
     pub copied: Vec<PathBuf>,
+    /// A digest of the base and the command with which `setup` was last due.
+    pub(super) set_up_for: Option<String>,
     /// The tree that it had before a `setup` whose files are not noted yet.
     pub(super) before_setup: Option<String>,
     #[serde(default)]

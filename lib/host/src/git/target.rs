@@ -4,20 +4,23 @@ use super::Git;
 use crate::files::stamp;
 use anyhow::Result;
 use kb_board::{Hindrance, Obstacle, Target, Watch, invalid};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// The ref that this repository has for it.
-pub(super) fn local_ref(target: &Target) -> String {
+pub(crate) fn local_ref(target: &Target) -> String {
     match &target.remote {
         Some(remote) => format!("refs/remotes/{remote}/{}", target.branch),
         None => format!("refs/heads/{}", target.branch),
     }
 }
 
-/// What changes when the target's ref does, however git stores refs.
+/// The files of which one changes when this ref does, however git stores refs.
+pub(crate) fn ref_files(common_dir: &Path, name: &str) -> [PathBuf; 3] {
+    [name, "packed-refs", "reftable/tables.list"].map(|name| common_dir.join(name))
+}
+
 pub(super) fn watch(common_dir: &Path, target: &Target) -> Watch {
-    let names = [&*local_ref(target), "packed-refs", "reftable/tables.list"];
-    let files = names.map(|name| common_dir.join(name)).to_vec();
+    let files = ref_files(common_dir, &local_ref(target)).to_vec();
     Watch { stamp: stamp(&files), files }
 }
 
@@ -37,6 +40,11 @@ pub fn check_target(repo: &Git, target: &Target) -> kb_board::Result<()> {
 /// With no word to a remote.
 pub(super) fn known_tip(repo: &Git, target: &Target) -> Option<String> {
     repo.commit(&local_ref(target))
+}
+
+/// A remote's is fetched, if that answers.
+pub(super) fn newest_tip(repo: &Git, target: &Target) -> Option<String> {
+    current_tip(repo, target).ok().or_else(|| known_tip(repo, target))
 }
 
 /// A remote's is fetched, and no ref is changed. The error is a [`Hindrance`].

@@ -32,6 +32,14 @@ pub enum Original {
 }
 
 impl ThrowawayCopy {
+    /// What it is a clone of, if it is one.
+    pub fn checkout(&self) -> Option<&Checkout> {
+        match &self.of {
+            Original::Folder(_) => None,
+            Original::Work { checkout, .. } | Original::Start(checkout) => Some(checkout),
+        }
+    }
+
     /// Whatever was in its place goes.
     pub fn make(&self) -> Result<()> {
         Self::discard(&self.path)?;

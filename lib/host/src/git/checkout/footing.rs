@@ -3,7 +3,7 @@
 
 use super::{AncestorWork, Checkout, OnTarget};
 use crate::git::keep::Keep;
-use crate::git::target::{current_tip, known_tip};
+use crate::git::target::newest_tip;
 use crate::git::{Git, Record};
 use anyhow::{Context, Result, ensure};
 use kb_board::{Change, Conflict, text};
@@ -58,7 +58,21 @@ impl Checkout {
 
     /// For a task that has not started.
     pub(in crate::git) fn first_footing(&self, repo: &Git) -> Result<Footing> {
-        self.footing(repo, self.base.as_deref().map(|base| repo.base(Some(base))).transpose()?)
+        self.footing(
+            repo,
+            self.base.as_deref().map(|base| self.start_at(repo, Some(base))).transpose()?,
+        )
+    }
+
+    /// The commit of a branch. The user's own copy of a target that is on a remote may be stale.
+    fn start_at(&self, repo: &Git, branch: Option<&str>) -> Result<String> {
+        let is_target =
+            |target: &&kb_board::Target| branch.is_none_or(|name| name == target.branch);
+        let target =
+            self.target.as_ref().filter(|target| target.remote.is_some()).filter(is_target);
+        Ok(target
+            .and_then(|target| newest_tip(repo, target))
+            .map_or_else(|| repo.base(branch), Ok)?)
     }
 
     /// With no `start`, it starts where its parents did.
@@ -89,7 +103,7 @@ impl Checkout {
                 _ => theirs,
             });
         }
-        footing.start = start.map_or_else(|| repo.base(self.queued_on.as_deref()), Ok)?;
+        footing.start = start.map_or_else(|| self.start_at(repo, self.queued_on.as_deref()), Ok)?;
         footing.base = footing.start.clone();
         for ancestor in unlanded {
             self.add(repo, &mut footing, ancestor).with_context(|| self.lacks(ancestor))?;
@@ -163,10 +177,6 @@ impl Checkout {
         }
         Ok((base, start))
     }
-}
-
-fn newest_tip(repo: &Git, target: &kb_board::Target) -> Option<String> {
-    current_tip(repo, target).ok().or_else(|| known_tip(repo, target))
 }
 
 /// The target's tip, or the wanted commit if the tip lacks that.

@@ -39,6 +39,9 @@ impl Checkout {
         }
         record(&self.path).write_synced(&known)?;
 
+        if self.is_sandboxed {
+            repo.fetch_files_of(&files)?;
+        }
         std::fs::create_dir_all(&self.path)?;
         known.prepare(&self.path);
         if last.is_none() {

@@ -66,6 +66,7 @@ impl Checkout {
         }
         self.take_in(&repo, &mut known)?;
         known.resumed_at = known.git(&self.path).base(None)?;
+        self.doubt_setup(&mut known)?;
         known.before_setup =
             self.before_setup(&known, treatment != Treatment::Keep && self.last.is_none())?;
         known.run = self.run;

@@ -31,7 +31,8 @@ pub struct Checkout {
     /// What it had landed when it was reopened.
     pub earlier: Option<Landed>,
     pub is_sandboxed: bool,
-    pub has_setup: bool,
+    /// What will run in it before the worker.
+    pub setup: Option<Argv>,
     /// These two are as in the task's work.
     pub first_base: Option<String>,
     pub secret_lines: std::collections::BTreeSet<String>,

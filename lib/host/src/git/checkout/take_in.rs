@@ -156,6 +156,9 @@ impl Checkout {
         for commit in std::collections::BTreeSet::from(commits) {
             Keep::Work.hold(repo, self.task, commit)?;
         }
+        if self.is_sandboxed {
+            repo.fetch_files_of(&place.files)?;
+        }
         // No snapshot may take half of this for the work.
         (known.next, known.run) = (Some(place.clone()), None);
         record(&self.path).write_synced(known)?;

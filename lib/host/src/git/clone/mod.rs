@@ -81,6 +81,10 @@ pub fn share(repo: &Git, clone: &Git, record: &Record) -> Result<()> {
         copy(&clone.reading([&hooks]), &hooks, &clone.dir.join(".git/hooks"))?;
     }
     ours.make_folder("hooks")?;
+    let keys = repo.crypt_keys()?;
+    if keys.is_dir() {
+        copy(&clone.reading([&keys]), &keys, &clone.dir.join(".git/git-crypt"))?;
+    }
     if clone.is_confined() {
         add_ignore_rules(&ours, &users_ignore_rules(repo)?)?;
     }
@@ -99,6 +103,7 @@ pub fn rules(repo: &Git, record: &Record) -> Result<Rules> {
         settings: settings::for_reading(repo, is_confined)?,
         ignored: [users, b"\n".into(), read("exclude")?].concat(),
         attributes: read("attributes")?,
+        crypt_keys: repo.crypt_keys()?,
     })
 }
 

@@ -59,12 +59,20 @@ pub fn copy(repo: &Git, clone: &Git) -> Result<()> {
         }
         settings.extend(for_clone(repo, &entry, clone.is_confined()));
     }
+    settings.extend(clone.is_confined().then(|| attributes_setting(repo)).flatten());
     Ok(git_dir.write(FILE, as_file(&settings)?)?)
 }
 
 /// All that a clone would have, had no worker changed its settings.
 pub fn for_reading(repo: &Git, is_confined: bool) -> Result<Vec<(String, String)>> {
-    Ok(entries(repo)?.iter().filter_map(|entry| for_clone(repo, entry, is_confined)).collect())
+    let all = entries(repo)?;
+    let own = all.iter().filter_map(|entry| for_clone(repo, entry, is_confined));
+    Ok(own.chain(is_confined.then(|| attributes_setting(repo)).flatten()).collect())
+}
+
+/// A sandbox lacks the variable by which git may find that file.
+fn attributes_setting(repo: &Git) -> Option<(String, String)> {
+    Some(("core.attributesfile".into(), repo.users_attributes()?.to_str()?.into()))
 }
 
 /// A setting's name and value, unless a clone is not to have it.

@@ -50,7 +50,7 @@ impl Inputs {
         let is_listed = || path.ancestors().skip(1).find(|folder| existed(folder)).is_some_and(has);
         self.is_unknown
             || has(path)
-            || kb_evidence::is_read_by_installers(&path.to_string_lossy())
+            || kb_ecosystems::is_read_by_installers(&path.to_string_lossy())
             || (difference.old.is_none() && is_listed())
     }
 }

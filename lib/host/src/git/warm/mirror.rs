@@ -26,6 +26,10 @@ pub fn restore(checkout: &Path, copy: &Path, known: &Unchanged) -> Result<Unchan
     Mirror { known, found: Unchanged::default(), is_saving: false }.run(copy, checkout)
 }
 
+pub fn copy_folder(from: &Path, to: &Path) -> Result<()> {
+    save(from, to, &Unchanged::default()).map(drop)
+}
+
 struct Mirror<'a> {
     known: &'a Unchanged,
     found: Unchanged,

@@ -9,11 +9,12 @@ mod mirror;
 mod pool;
 mod saved;
 
+pub use mirror::copy_folder;
 pub use pool::{IdleCheckout, WarmCheckouts};
 
 use super::disposable::Disposable;
 use super::{Git, clone, record};
-use crate::{JsonFile, linux, remove_whole};
+use crate::{JsonFile, linux, remove_at_once, remove_whole};
 use anyhow::{Context, Result, ensure};
 use inputs::Inputs;
 use kb_board::{RunId, text};
@@ -75,6 +76,7 @@ impl WarmCheckout {
 
     /// Gives it these files, and runs `setup` unless it would do the same as before. False if that fails.
     pub fn show(&mut self, version: &Version, purpose: Use, setup: Setup) -> Result<bool> {
+        remove_at_once(&added_packages(&self.path))?;
         let saved = self.saved().filter(|_| purpose != Use::Afresh);
         // Whatever goes wrong with warm files, the answer that counts is the one from nothing.
         if saved
@@ -100,6 +102,9 @@ impl WarmCheckout {
         purpose: Use,
         setup: Setup,
     ) -> Result<bool> {
+        if self.kind.is_sandboxed {
+            self.repo.fetch_files_of(&version.commit)?;
+        }
         saved.unchanged = mirror::restore(&self.path, &self.copy(), &saved.unchanged)?;
         self.saved_file().write(&saved)?;
         let known = record(&self.path).read()?.context("the checkout has no record")?;
@@ -231,6 +236,15 @@ impl WarmCheckout {
         })
     }
 
+    /// Whether `setup` or the check may fetch other packages at one commit than at the other.
+    pub fn may_fetch_otherwise(&self, earlier: &str, later: &str) -> Result<bool> {
+        let differences = self.repo.differences(earlier, later)?;
+        let is_manifest =
+            |path: &PathBuf| kb_ecosystems::is_read_by_installers(&path.to_string_lossy());
+        Ok(differences.keys().any(is_manifest)
+            || self.saved().is_some_and(|saved| saved.needs_setup_for(&differences, &self.copy())))
+    }
+
     fn saved(&self) -> Option<Saved> {
         let saved = self.saved_file().read().ok()?.filter(|saved| saved.origin == self.origin());
         saved.filter(|saved| saved.only_for.is_none_or(|run| run == self.run))
@@ -249,6 +263,11 @@ impl WarmCheckout {
     fn copy(&self) -> PathBuf {
         self.path.with_extension("saved")
     }
+}
+
+/// Where a sandbox keeps what the commands in a checkout add to the package caches. Each version starts with none.
+pub fn added_packages(checkout: &Path) -> PathBuf {
+    checkout.with_extension("caches")
 }
 
 fn commit_of(own: &Git, commit: &str, edits: &Edits) -> Result<String> {

@@ -39,6 +39,13 @@ impl WarmCheckouts {
     }
 }
 
+impl WarmCheckout {
+    /// No process of the run may be at work in it.
+    pub fn give_back(self) -> Result<()> {
+        Ok(fs::write(self.path.with_extension("run"), "")?)
+    }
+}
+
 /// `None` for a checkout that has never been lent.
 fn holder(checkout: &Path) -> Result<Option<RunId>> {
     let id = read_if_exists(&checkout.with_extension("run"))?;
@@ -67,7 +74,7 @@ impl IdleCheckout {
     }
 
     pub fn paths(&self) -> Vec<PathBuf> {
-        let beside = ["warm", "json", "saved"].map(|end| self.path.with_extension(end));
+        let beside = ["warm", "json", "saved", "caches"].map(|end| self.path.with_extension(end));
         beside.into_iter().chain([self.path.clone()]).collect()
     }
 

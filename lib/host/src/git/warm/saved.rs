@@ -48,7 +48,7 @@ impl Saved {
                 || unnoticed.matches(&name)
                 || (old.is_some()
                     && self.inputs.has_run()
-                    && kb_evidence::is_read_by_installers(&name));
+                    && kb_ecosystems::is_read_by_installers(&name));
             let changes_other_files = path.ends_with(".gitattributes")
                 || old.iter().chain(new).any(|entry| entry.is_submodule());
             !(changes_other_files || (self.has_built && leaves_something))

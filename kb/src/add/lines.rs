@@ -1,10 +1,11 @@
 //! `--lines`: a task for each line of a text.
 
 use crate::fields::shell_words;
+use crate::import::checklist;
 use kb_board::{Argv, Error, Result, Spec, at_line, bounds, invalid};
 use kb_cli::input;
 use kb_ops::NewTasks;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, Read};
 use std::path::Path;
 
 /// What a line is to its task.
@@ -21,15 +22,24 @@ pub enum Part {
 
 /// Blank lines are passed over.
 pub fn read(file: &Path, part: Part, flags: &Spec, tasks: &mut NewTasks) -> Result<()> {
-    let mut reader = BufReader::new(input::open(file)?);
+    let mut reader = input::open_lines(file)?;
+    let is_markdown = file.extension().is_some_and(|end| end == "md");
     for number in 1..=bounds::BATCH + 1 {
         let mut line = String::new();
         match (&mut reader).take(bounds::TEXT as u64 + 1).read_line(&mut line) {
             Ok(0) => return Ok(()),
             Err(why) => return Err(invalid!("line {number}: cannot read it as UTF-8 text: {why}")),
             Ok(_) if line.trim().is_empty() => {}
+            Ok(_)
+                if matches!(part, Part::Title)
+                    && (checklist::is_item(&line) || (is_markdown && line.starts_with('#'))) =>
+            {
+                return Err(invalid!(
+                    "line {number}: this is Markdown, whose headings and ticked items are no tasks; use `kb import markdown`"
+                ));
+            }
             Ok(_) => {
-                let spec = task(line.trim_end_matches(['\r', '\n']), part, flags)
+                let spec = task(line.trim_end_matches('\n'), part, flags)
                     .map_err(at_line(Some(number)))?;
                 tasks.push(Spec { line: Some(number), ..spec })?;
             }

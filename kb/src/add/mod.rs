@@ -56,7 +56,7 @@ impl Add {
             self.lines.is_some() && self.fields.shell.take_if(|line| line.is_none()).is_some();
         let has_shell = self.fields.shell.is_some();
         let mut flags =
-            Spec { parents: self.parents, after: self.after, ..self.fields.into_spec()? };
+            Spec { parents: self.parents, after: self.after, ..self.fields.into_spec(cx)? };
         let batch = self.file.or(self.what.clone().filter(|what| what == "-").map(Into::into));
         if (batch.is_some() || self.lines.is_some()) && flags.key.is_some() {
             return Err(

@@ -1,5 +1,7 @@
 //! `kb import`. Each source goes in whole or not at all, and a second import adds only what is new.
 
+mod batch;
+pub mod checklist;
 mod hermes;
 mod mentions;
 mod trackers;
@@ -18,12 +20,15 @@ use std::path::{Path, PathBuf};
 pub enum Import {
     /// Issues or pull requests, as `gh` lists them
     #[command(
-        after_help = "Example:\n  gh issue list --json title,body,url | kb import github - --assignee coder"
+        after_help = "Example:\n  gh issue list --json title,body,url,comments | kb import github - --assignee coder"
     )]
     Github(trackers::Listing),
     /// Issues, as Linear's API gives them
     #[command(after_help = "Example:\n  kb import linear issues.json --assignee coder")]
     Linear(trackers::Listing),
+    /// The open items of a checklist, each with its indented text as the body
+    #[command(after_help = "Example:\n  kb import markdown TODO.md --assignee coder")]
+    Markdown(checklist::Checklist),
     /// A Hermes Kanban board, which is left unchanged
     #[command(after_help = "Example:\n  kb import hermes ~/.hermes/kanban.db")]
     Hermes {
@@ -43,6 +48,7 @@ impl Import {
         match self {
             Self::Github(listing) => listing.run(cx, trackers::github),
             Self::Linear(listing) => listing.run(cx, trackers::linear),
+            Self::Markdown(checklist) => checklist.run(cx),
             Self::Hermes { file } => hermes::run(cx, &file),
             Self::Kb { file } => restore(cx, &file),
         }

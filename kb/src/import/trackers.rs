@@ -1,9 +1,10 @@
 //! Tasks from GitHub's and Linear's listings.
 
+use super::batch::{add_new, defaults, merge};
 use super::mentions::Mentions;
 use crate::{context::Context, fields::Fields};
 use anyhow::Result;
-use kb_board::{Spec, TaskRef, at_line, bounds, invalid, text};
+use kb_board::{Spec, TaskRef, at_line, invalid, text};
 use kb_cli::{input, output};
 use serde_json::{Value, json};
 use std::collections::HashSet;
@@ -27,17 +28,8 @@ pub struct Listing {
 type Reader = fn(&Value) -> kb_board::Result<Vec<Option<Spec>>>;
 
 impl Listing {
-    /// `--title` and `--body` go before each issue's own, and `--metadata` is added to.
     pub fn run(self, cx: &Context, read: Reader) -> Result<()> {
-        let flags = self.fields.into_spec()?;
-        if flags.key.is_some()
-            || flags.metadata.as_ref().is_some_and(|metadata| !metadata.is_object())
-        {
-            return Err(invalid!(
-                "an import takes --key-prefix in place of --key, and only an object as --metadata"
-            )
-            .into());
-        }
+        let flags = defaults(cx, *self.fields)?;
         let mut specs = Vec::new();
         let mut closed = 0;
         input::each_imported(input::open(&self.file)?, |line, value: Value| {
@@ -53,14 +45,7 @@ impl Listing {
         if self.link {
             link(cx, &mut specs, &self.key_prefix)?;
         }
-        let mut added = cx.tell_of(cx.add(specs)?);
-        let known = added.extract_if(.., |added| !added.is_new).count();
-        cx.print_ids(added.iter().map(|added| added.id))?;
-        output::say(format_args!(
-            "{} added, {known} on the board already, {closed} closed and left out",
-            added.len()
-        ));
-        Ok(())
+        add_new(cx, specs, format_args!("{closed} closed"))
     }
 }
 
@@ -88,26 +73,23 @@ fn link(cx: &Context, specs: &mut [Spec], key_prefix: &str) -> Result<()> {
     Ok(())
 }
 
-fn merge(mut spec: Spec, flags: &Spec, key_prefix: &str) -> Spec {
-    let join = |first: &Option<String>, gap, own: Option<String>, most| {
-        let whole = first.iter().chain(&own).map(|part| part.trim()).collect::<Vec<_>>().join(gap);
-        Some(text::head(&whole, most).to_owned())
-    };
-    spec.title = join(&flags.title, " ", spec.title, bounds::TITLE);
-    spec.body = join(&flags.body, "\n\n", spec.body, bounds::TEXT);
-    spec.key = spec.key.map(|key| format!("{key_prefix}{key}"));
-    spec.priority = flags.priority.or(spec.priority);
-    if let (Some(Value::Object(own)), Some(Value::Object(more))) =
-        (&mut spec.metadata, &flags.metadata)
-    {
-        own.extend(more.clone());
+/// The issue's address, its text and its comments.
+fn body(url: Option<&str>, text: &Value, comments: &Value) -> Option<String> {
+    let plain = |text: &Value| text.as_str().unwrap_or_default().replace("\r\n", "\n");
+    let mut body = url.map(|url| format!("{url}\n\n")).unwrap_or_default() + &plain(text);
+    let listed = comments.as_array().or(comments["nodes"].as_array());
+    for comment in listed.into_iter().flatten().filter(|comment| comment["isMinimized"] != true) {
+        let names =
+            [&comment["author"]["login"], &comment["user"]["login"], &comment["user"]["name"]];
+        let author = names.into_iter().find_map(Value::as_str).unwrap_or("someone");
+        let is_outsider = comment["authorAssociation"]
+            .as_str()
+            .is_some_and(|tie| !["OWNER", "MEMBER", "COLLABORATOR"].contains(&tie));
+        let standing = if is_outsider { ", who is not of this project" } else { "" };
+        let quoted = plain(&comment["body"]).trim().replace('\n', "\n> ");
+        body = format!("{}\n\nA comment by {author}{standing}:\n\n> {quoted}", body.trim_end());
     }
-    spec.or(flags)
-}
-
-fn body(url: Option<&str>, text: &Value) -> Option<String> {
-    let text = text.as_str().unwrap_or_default().replace("\r\n", "\n");
-    Some(url.map(|url| format!("{url}\n\n")).unwrap_or_default() + &text)
+    Some(body)
 }
 
 fn names(labels: &Value) -> Vec<&Value> {
@@ -117,13 +99,17 @@ fn names(labels: &Value) -> Vec<&Value> {
 /// The key comes from the URL, since a number is unique only in its repository.
 /// A pull request with new commits is new work.
 pub fn github(issue: &Value) -> kb_board::Result<Vec<Option<Spec>>> {
+    if let Some(found) = issue["items"].as_array() {
+        return Ok(found.iter().map(github).collect::<Result<Vec<_>, _>>()?.concat());
+    }
     let field = |name| {
         issue[name].as_str().ok_or_else(|| {
             invalid!("there is no `{name}`; ask gh for at least --json title,body,url")
         })
     };
     let title = field("title")?;
-    let url = field("url")?;
+    // In an answer of the REST API, `url` is the API's own.
+    let url = field("html_url").or_else(|_| field("url"))?;
     let parts: Vec<_> = url.trim_end_matches('/').split('/').collect();
     let [_, "", host, owner, repository, "issues" | "pull", number] = parts[..] else {
         return Err(invalid!(
@@ -145,10 +131,15 @@ pub fn github(issue: &Value) -> kb_board::Result<Vec<Option<Spec>>> {
         }
     }
     let is_open = issue["state"].as_str().is_none_or(|state| state.eq_ignore_ascii_case("open"));
+    if let Some(count @ 1..) = issue["comments"].as_u64().filter(|_| is_open) {
+        output::say(format_args!(
+            "this listing lacks the {count} comment(s) of {url}; `gh issue list --json title,body,url,comments` has them"
+        ));
+    }
     Ok(vec![is_open.then(|| Spec {
         key: Some(format!("github:{place}{owner}/{repository}#{number}{commit}").to_lowercase()),
         title: Some(title.into()),
-        body: body(Some(url), &issue["body"]),
+        body: body(Some(url), &issue["body"], &issue["comments"]),
         metadata: Some(metadata),
         ..Spec::default()
     })])
@@ -194,7 +185,7 @@ fn linear_issue(issue: &Value) -> kb_board::Result<Option<Spec>> {
     Ok(is_open.then(|| Spec {
         key: Some(format!("linear:{identifier}")),
         title: Some(title.into()),
-        body: body(url, &issue["description"]),
+        body: body(url, &issue["description"], &issue["comments"]),
         // There 1 is urgent, 4 is low and 0 is none.
         priority: issue["priority"].as_f64().filter(|rank| (1.0..=4.0).contains(rank)).map(|rank| 5 - rank as i64),
         metadata: Some(json!({"linear_issue": identifier, "url": url, "labels": names(&issue["labels"]["nodes"])})),

@@ -10,7 +10,7 @@ use kb_board::{TaskRef, bounds, invalid, text};
 use kb_host::sandbox::door;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
 /// A file, or stdin for `-`, as UTF-8 with no byte-order mark.
@@ -26,6 +26,33 @@ pub fn open(path: &Path) -> kb_board::Result<impl Read> {
         .utf8_passthru(true)
         .strip_bom(true)
         .build(source))
+}
+
+/// As [`open`], with each CR or CRLF turned into LF.
+pub fn open_lines(path: &Path) -> kb_board::Result<impl BufRead> {
+    Ok(BufReader::new(PlainLineEnds { bytes: BufReader::new(open(path)?), follows_cr: false }))
+}
+
+struct PlainLineEnds<R> {
+    bytes: R,
+    follows_cr: bool,
+}
+
+impl<R: BufRead> Read for PlainLineEnds<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.follows_cr && self.bytes.fill_buf()?.starts_with(b"\n") {
+            self.bytes.consume(1);
+        }
+        let waiting = self.bytes.fill_buf()?;
+        let waiting = &waiting[..waiting.len().min(buffer.len())];
+        let cr = waiting.iter().position(|&byte| byte == b'\r');
+        let length = cr.map_or(waiting.len(), |at| at + 1);
+        buffer[..length].copy_from_slice(&waiting[..length]);
+        cr.into_iter().for_each(|at| buffer[at] = b'\n');
+        self.follows_cr = cr.is_some();
+        self.bytes.consume(length);
+        Ok(length)
+    }
 }
 
 /// The text of `field`, from a file or from stdin for `-`.
@@ -135,7 +162,11 @@ pub fn parse<T: DeserializeOwned>(line: usize, json: &[u8]) -> kb_board::Result<
         let why = why.rsplit_once(" at line ").map_or(&*why, |(why, _)| why);
         let why = text::suggest_field(why, "field");
         let why = text::head(&why, 400);
+        let is_a_row = !json.starts_with(b"{") && json.iter().any(|byte| b",;".contains(byte));
         match error.is_data() {
+            _ if is_a_row && line == 1 && !json.starts_with(b"[") => invalid!(
+                r#"line 1: this looks like CSV, and kb reads JSON; write an object such as {{"title": "…"}} on each line"#
+            ),
             false if at == line || error.is_eof() => invalid!("line {line}: broken JSON: {why}"),
             false => invalid!("line {line}: broken JSON: {why} at line {at}"),
             true if field == "." || why.starts_with("unknown field") => {

@@ -8,11 +8,11 @@ import { api, button, dollars, dotted, faint, h, here, link, notice, page, reloa
 const COLUMNS = { blocked: "Blocked", review: "To review", running: "Running", landing: "Landing", ready: "Ready", todo: "Waiting", done: "Done", cancelled: "Cancelled" };
 const FILTERS = { text: "Search", assignee: "Assignee", tenant: "Tenant" };
 
-export function card({ task, title: text, assignee, detail, age_seconds, progress, cost_usd }) {
+export function card({ task, title: text, repo, assignee, detail, age_seconds, progress, cost_usd }) {
   const pace = dotted(age_seconds !== null && span(age_seconds), progress && `${progress.done}/${progress.total}`, dollars(cost_usd));
   return h("li", { key: task, class: "card" },
     link(task, title(text)),
-    faint(`#${task}`, assignee && [" · ", title(assignee)], pace && ` · ${pace}`),
+    faint(`#${task}`, repo && [" · ", title(repo)], assignee && [" · ", title(assignee)], pace && ` · ${pace}`),
     progress?.total > 0 && h("progress", { value: progress.done, max: progress.total, "aria-label": "Progress" }),
     detail && h("p", { class: "detail" }, detail));
 }

@@ -64,10 +64,16 @@ impl Context {
         if !self.for_person {
             return output::json(tasks);
         }
-        let detail = |tx: &Tx, task| words::detail_with_relatives(tx, task);
+        let detail =
+            |tx: &Tx, task| Ok((tx.repo_name(task), words::detail_with_relatives(tx, task)?));
         let details: Vec<_> =
             self.home.open()?.read(|tx| tasks.iter().map(|task| detail(tx, task)).collect())?;
         table::tasks(tasks, details)
+    }
+
+    /// The path of the repository that `--repo` names.
+    pub fn repo_named(&self, name: &str) -> kb_board::Result<std::path::PathBuf> {
+        Ok(self.home.config()?.repo_named(name)?.path.clone())
     }
 
     /// One record: as JSON, or as a sentence for a person.

@@ -21,7 +21,7 @@ pub struct Edit {
 
 impl Edit {
     pub fn run(self, cx: &Context) -> Result<()> {
-        let spec = self.fields.into_spec()?;
+        let spec = self.fields.into_spec(cx)?;
         if spec == Spec::default() && self.unset.is_empty() {
             return Err(invalid!("nothing to change; `kb edit --help` lists the fields").into());
         }

@@ -1,5 +1,6 @@
 //! A task's fields as flags.
 
+use crate::context::Context;
 use kb_board::time::{When, Window};
 use kb_board::{Argv, Error, Result, Spec, Workspace};
 use kb_cli::input;
@@ -43,6 +44,9 @@ pub struct Fields {
     /// clone:REPO, dir:PATH or scratch
     #[arg(long)]
     workspace: Option<Workspace>,
+    /// The repository that it is for, by its name in the config [default: the one that you are in]
+    #[arg(long, value_name = "NAME", conflicts_with = "workspace")]
+    repo: Option<String>,
     /// The branch for its work [default: kb/ID-TITLE]
     #[arg(long, allow_hyphen_values = true)]
     branch: Option<String>,
@@ -86,7 +90,8 @@ pub struct Fields {
 
 impl Fields {
     /// It names every field of a `Spec`, so that a new one cannot lack a flag.
-    pub fn into_spec(self) -> Result<Spec> {
+    pub fn into_spec(self, cx: &Context) -> Result<Spec> {
+        let repo = self.repo.map(|name| cx.repo_named(&name)).transpose()?;
         let needs_line = || Error::Invalid("--shell needs a line to run, or --lines".into());
         let shell = self.shell.map(|line| line.ok_or_else(needs_line)).transpose()?;
         Ok(Spec {
@@ -115,7 +120,7 @@ impl Fields {
             not_before: self.not_before,
             model: self.model,
             skills: self.skills,
-            workspace: self.workspace,
+            workspace: self.workspace.or(repo.map(Workspace::Clone)),
             branch: self.branch,
             base: self.base,
             max_runtime: self.max_runtime,

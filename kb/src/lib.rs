@@ -25,6 +25,7 @@ mod log;
 mod pause;
 mod plan;
 mod profile;
+mod rehearsing;
 mod review;
 mod run;
 mod schedules;
@@ -77,7 +78,7 @@ pub struct Args {
 enum Command {
     /// Make a board, with a config.toml to edit
     #[command(
-        after_help = "Examples:\n  kb init --repo . --verify 'cargo test'\n  kb init --board nightly"
+        after_help = "Examples:\n  kb init --repo .\n  kb init --repo ~/shop --verify 'make test'\n  kb init --board nightly"
     )]
     Init(init::Init),
     /// Add a task, or a batch of them
@@ -194,8 +195,8 @@ enum Command {
     #[command(after_help = "Example:\n  kb profile claude")]
     Profile(profile::Show),
     /// Find out why nothing is happening; exit 1 on a problem
-    #[command(after_help = "Example:\n  kb doctor")]
-    Doctor,
+    #[command(after_help = "Examples:\n  kb doctor\n  kb doctor --rehearse")]
+    Doctor(doctor::Doctor),
     /// Write systemd units that keep this board going
     #[command(after_help = "Example:\n  kb systemd --dir ~/.config/systemd/user")]
     Systemd(systemd::Systemd),
@@ -309,7 +310,7 @@ pub fn main() -> ExitCode {
             Command::Archive(tasks) => tasks.apply(cx, Change::Archive),
             Command::Gc(gc) => gc.run(cx),
             Command::Profile(profile) => profile.run(cx),
-            Command::Doctor => doctor::run(cx),
+            Command::Doctor(flags) => doctor::run(cx, flags),
             Command::Systemd(systemd) => systemd.run(cx),
             Command::Import(import) => import.run(cx),
             Command::Export => export::export(cx),

@@ -3,7 +3,7 @@
 use crate::context::{Context, PAGE};
 use anyhow::Result;
 use kb_board::store::{Search, TaskFilter};
-use kb_board::{Board, Status, Task, TaskId, TaskRef};
+use kb_board::{Board, Status, Task, TaskId, TaskRef, Workspace};
 use kb_cli::output;
 
 #[derive(clap::Args)]
@@ -17,6 +17,9 @@ pub struct List {
     /// Only this tenant's tasks
     #[arg(long)]
     tenant: Option<String>,
+    /// Only the tasks for this repository, by its name in the config
+    #[arg(long, value_name = "NAME")]
+    repo: Option<String>,
     /// Only this goal's tasks
     #[arg(long, value_name = "TASK")]
     goal: Option<TaskRef>,
@@ -41,9 +44,18 @@ impl List {
             ..TaskFilter::default()
         };
         let mut is_empty = true;
+        let config = self.repo.is_some().then(|| cx.home.config()).transpose()?;
+        let repo = self.repo.map(|name| cx.repo_named(&name)).transpose()?;
+        let is_wanted = |task: &&Task| {
+            let Some(config) = &config else { return true };
+            let usual =
+                config.profile(task.assignee.as_deref()).and_then(|own| own.workspace.as_ref());
+            task.workspace.as_ref().or(usual).and_then(Workspace::repo) == repo.as_deref()
+        };
         let mut print = |tasks: &[Task]| {
-            is_empty = false;
-            cx.print_tasks(tasks)
+            let tasks = Vec::from_iter(tasks.iter().filter(is_wanted).cloned());
+            is_empty &= tasks.is_empty();
+            cx.print_tasks(&tasks)
         };
         if let Some(words) = self.search {
             let search = Search { words, with_archived: self.all, ..Search::default() };

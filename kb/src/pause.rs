@@ -43,7 +43,7 @@ impl ResumeArgs {
             .open()?
             .write(|tx| Ok((pause::resume(tx, profile, &cx.actor)?, tx.pauses()?)))?;
         let name = profile.unwrap_or("the board");
-        if was_on {
+        if cx.home.lift_holds(std::time::Duration::ZERO) || was_on {
             cx.print(
                 json!({"kind": "resumed", "profile": profile}),
                 format_args!("Resumed {name}."),

@@ -41,7 +41,7 @@ pub struct Plan {
 impl Plan {
     pub fn run(self, cx: &Context) -> Result<()> {
         let goal = input::text_or_stdin(Some(self.goal), "goal")?.unwrap_or_default();
-        let spec = self.fields.into_spec()?;
+        let spec = self.fields.into_spec(cx)?;
         let spec = Spec { parents: self.parents, verify: self.until.or(spec.verify), ..spec };
         let plan = kb_board::Plan::new(self.yes, self.max_rounds, self.max_cost);
         let id = cx.plan(&goal, spec, plan, Some(".".as_ref()))?.tasks[0].id;

@@ -2,9 +2,10 @@
 
 use crate::context::Context;
 use anyhow::Result;
-use kb_board::invalid;
+use kb_board::{Workspace, invalid};
 use kb_config::Profile;
 use serde_json::{Value, json};
+use std::borrow::Cow;
 
 #[derive(clap::Args)]
 pub struct Show {
@@ -15,7 +16,8 @@ pub struct Show {
 impl Show {
     pub fn run(self, cx: &Context) -> Result<()> {
         cx.home.open()?;
-        let mut profiles = cx.home.config()?.profiles;
+        let config = cx.home.config()?;
+        let mut profiles = config.profiles.clone();
         if let Some(name) = self.name {
             let known = profiles.keys().cloned().collect::<Vec<_>>().join(", ");
             profiles.retain(|other, _| *other == name);
@@ -23,7 +25,18 @@ impl Show {
                 return Err(invalid!("config.toml has no [profile.{name}]; it has: {known}").into());
             }
         }
+        let here = kb_host::paths::absolute(".".as_ref())?;
+        let here =
+            config.repos.iter().filter(|repo| repo.name.is_some() && here.starts_with(&repo.path));
+        let here =
+            here.max_by_key(|repo| &repo.path).map(|repo| Workspace::Clone(repo.path.clone()));
         for (name, profile) in profiles {
+            // It is shown as a task that is added here would have it.
+            let workspace =
+                here.clone().filter(|_| !profile.shuns_repos()).or(profile.workspace.clone());
+            let shaped = config.profile_in(Some(&name), workspace.as_ref()).map(Cow::into_owned);
+            let mut profile = shaped.unwrap_or(profile);
+            profile.workspace = workspace;
             let record = resolved(cx, &name, &profile);
             let fields = record
                 .as_object()

@@ -65,7 +65,8 @@ impl Run {
         let mut board = self.open(cx)?;
         cx.home.config()?;
         let shown = board.read(|tx| tx.newest_event_id())?;
-        // The person may have just mended what a landing waits for.
+        // The person may have just mended what a hold or a landing waits for.
+        cx.home.lift_holds(Duration::ZERO);
         if board.read(queue::has_timed_waits)? {
             board.write(queue::retry_now)?;
         }
@@ -158,6 +159,7 @@ impl Loop<'_> {
             let began = linux::cpu_time();
             let board = self.board.insert(reap::Reaper::new(home, false).reap(lines, open)?);
             reclaim::reclaim(home, board, false, lines)?;
+            home.lift_holds(kb_host::LONGEST_HOLD);
             let gap = ((linux::cpu_time() - began) * SWEEP_SHARE).min(LONGEST_SWEEP_GAP);
             self.next_sweep = linux::awake() + SWEEP_GAP.min(self.args.interval.0).max(gap);
             board

@@ -29,10 +29,17 @@ pub fn print<const N: usize>(
     if table.is_empty() { Ok(()) } else { output::prose(&(table.trim_fmt() + "\n")) }
 }
 
-pub fn tasks(tasks: &[Task], details: Vec<String>) -> Result<()> {
-    let row = |(task, detail): (&Task, String)| {
-        let assignee = task.assignee.clone().unwrap_or_else(|| "-".into());
-        [task.id.to_string(), task.status.to_string(), assignee, task.title.clone(), detail]
-    };
-    print(["ID", "STATUS", "ASSIGNEE", "TITLE", "DETAIL"], 3, tasks.iter().zip(details).map(row))
+/// `details` has, for each task, its repository if that needs naming, and what it waits for or has done.
+pub fn tasks(tasks: &[Task], details: Vec<(Option<String>, String)>) -> Result<()> {
+    let has_repos = details.iter().any(|(repo, _)| repo.is_some());
+    let rows = tasks.iter().zip(details).map(|(task, (repo, detail))| {
+        let [assignee, repo] = [task.assignee.clone(), repo].map(|name| name.unwrap_or("-".into()));
+        [task.id.to_string(), task.status.to_string(), assignee, repo, task.title.clone(), detail]
+    });
+    if has_repos {
+        return print(["ID", "STATUS", "ASSIGNEE", "REPO", "TITLE", "DETAIL"], 4, rows);
+    }
+    let rows =
+        rows.map(|[id, status, assignee, _, title, detail]| [id, status, assignee, title, detail]);
+    print(["ID", "STATUS", "ASSIGNEE", "TITLE", "DETAIL"], 3, rows)
 }

@@ -22,7 +22,7 @@ fn init(w: &World, flags: &str) -> Ran {
 fn each_agent_on_the_path_gets_the_recommended_profile() {
     let w = newcomer();
     w.git("switch -qc trunk");
-    let told = init(&w, "--repo . --verify 'make \"a b\"'").ok().lines().remove(0);
+    let told = init(&w, "--repo . --no-rehearse --verify 'make \"a b\"'").ok().lines().remove(0);
     assert_eq!(
         json!([told["profiles"], told["chosen"]["land"]]),
         json!([["claude", "codex"], "trunk"])
@@ -39,15 +39,87 @@ fn each_agent_on_the_path_gets_the_recommended_profile() {
 }
 
 #[test]
-fn it_replaces_a_config_that_nobody_has_edited_and_no_other() {
+fn it_keeps_all_that_the_user_has_written() {
     let w = newcomer();
     init(&w, "").ok();
+    w.sh("echo '# A note of mine' >>board/config.toml");
     init(&w, "--repo .").ok();
-    assert_eq!(w.lines("kb profile claude")[0]["land"], "main");
-    w.sh("echo 'max_runtime = \"1h\"' >>board/config.toml");
+    assert_has(w.read("board/config.toml"), "# A note of mine");
+    let profile = w.lines("cd repo; kb profile claude").remove(0);
+    assert_eq!(json!([profile["land"], profile["review"]]), json!(["main", true]));
+    w.sh(r#"sed -i 's/^# verify = .*/verify = ["false"] # mine/' board/config.toml; echo 'copy = ["a"] # also mine' >>board/config.toml"#);
     let edited = w.read("board/config.toml");
-    init(&w, "--repo . --verify true").fails(2, "has settings of its own, such as `max_runtime`");
+    init(&w, "--repo .").ok();
     assert_eq!(w.read("board/config.toml"), edited);
+    init(&w, "--repo . --verify true --no-rehearse").ok();
+    let changed = edited.replace(r#"["false"]"#, r#"["true"]"#);
+    assert_eq!(w.read("board/config.toml"), changed);
+
+    w.sh("git clone -q repo other/repo");
+    assert_eq!(init(&w, "--repo ../other/repo").ok().lines()[0]["repo"], "repo-2");
+    assert!(w.read("board/config.toml").starts_with(&changed));
+}
+
+#[test]
+fn it_proposes_the_commands_of_each_kind_of_project() {
+    let test = r#"{"scripts": {"test": "node t.js"}}"#;
+    let node = |lock: &'static str, text: &'static str| vec![("package.json", test), (lock, text)];
+    for (files, setup, check) in [
+        (
+            vec![("Cargo.toml", ""), ("Cargo.lock", ""), ("Makefile", "test:")],
+            "",
+            "cargo test --workspace --locked",
+        ),
+        (vec![("go.mod", "")], "", "go test ./..."),
+        (vec![("pom.xml", ""), ("mvnw", "")], "", "./mvnw -B test"),
+        (vec![("build.gradle.kts", "")], "", "gradle --no-daemon test"),
+        (vec![("uv.lock", ""), ("test_a.py", "")], "uv sync --frozen", "python -m pytest"),
+        (
+            vec![("pyproject.toml", "[tool.poetry]\npytest = '*'")],
+            "poetry install",
+            ".venv/bin/python -m pytest",
+        ),
+        (
+            vec![("requirements-dev.txt", ""), ("tests/test_a.py", "")],
+            "install -r requirements-dev.txt",
+            "-m pytest",
+        ),
+        (
+            node("pnpm-lock.yaml", "lockfileVersion: 9"),
+            "pnpm install --frozen-lockfile",
+            "pnpm test",
+        ),
+        (node("yarn.lock", "__metadata:"), "yarn install --immutable", "yarn test"),
+        (node("package-lock.json", "{}"), "npm ci", "npm test"),
+        (node("requirements.txt", "sphinx"), "npm install --no-package-lock", "npm test"),
+        (
+            vec![("package.json", "\u{feff}{}"), ("Makefile", "all:\r\ncheck: all\r\n")],
+            "",
+            "make check",
+        ),
+    ] {
+        let w = newcomer();
+        files.iter().for_each(|(name, text)| w.write(&format!("repo/{name}"), text));
+        w.sh("cd repo; git add .; git commit -qm project");
+        init(&w, "--repo . --no-rehearse").ok();
+        let profile = w.lines("kb profile claude").remove(0);
+        let line = |key: &str| {
+            serde_json::from_value::<Vec<String>>(profile[key].clone())
+                .unwrap_or_default()
+                .join(" ")
+        };
+        assert_eq!(line("setup").is_empty(), setup.is_empty(), "{files:?}");
+        assert_has(line("setup"), setup);
+        assert_has(line("verify"), check);
+    }
+}
+
+#[test]
+fn it_asks_for_a_check_that_it_cannot_work_out() {
+    let w = newcomer();
+    assert_has(init(&w, "--repo .").ok().err, "--verify COMMAND");
+    w.sh("cd repo; printf 'a && b\ngrep one file\n' | script -qec 'kb init --repo . --no-rehearse' /dev/null");
+    assert_eq!(w.lines("kb profile claude")[0]["verify"], json!(["grep", "one", "file"]));
 }
 
 #[test]

@@ -3,9 +3,10 @@
 use super::{Check, Finding, problem};
 use kb_board::Place;
 use kb_board::limits::Size;
-use kb_config::Config;
-use kb_host::sandbox;
-use kb_host::{Home, linux};
+use kb_config::{Config, Profile};
+use kb_host::linux::mounting::FUSE_DEVICE;
+use kb_host::{Home, linux, paths, sandbox};
+use std::fs::File;
 
 /// SQLite's locks and its shared memory do not work over these.
 const NETWORK: [&str; 12] = [
@@ -61,12 +62,25 @@ pub fn sandbox(config: &Config) -> Vec<Finding> {
     confined.retain(|(_, profile)| profile.sandbox);
     let mut findings = Vec::new();
     if let Some((table, _)) = confined.first()
-        && let Err(why) = sandbox::probe()
+        && let Some(why) = sandbox::obstacle()
     {
         findings.push(problem(
             Check::Sandbox,
-            format_args!("{table} has a sandbox, and its runs are refused"),
-            why,
+            format_args!("{table} has a sandbox, so its tasks wait: {why}"),
+            sandbox::cure(),
+        ));
+    }
+    let has_login = |profile: &Profile| {
+        let file = profile.needs.login.as_ref().and_then(|login| paths::absolute(&login.file).ok());
+        file.is_some_and(|file| file.is_file())
+    };
+    if let Some((table, _)) = confined.iter().find(|(_, profile)| has_login(profile))
+        && let Err(why) = File::options().read(true).write(true).open(FUSE_DEVICE)
+    {
+        findings.push(problem(
+            Check::Sandbox,
+            format_args!("{table} cannot share your login with its sandbox: {FUSE_DEVICE}: {why}"),
+            sandbox::FUSE_CURE,
         ));
     }
     findings
@@ -85,6 +99,16 @@ pub fn programs(home: &Home, config: &Config) -> Vec<Finding> {
                 .into_iter()
                 .chain(others)
                 .map(|program| (format!("profile.{name}"), program, profile.env.get("PATH"))),
+        );
+    }
+    for repo in &config.repos {
+        let commands = [&repo.own, &repo.committed].map(|keys| [&keys.setup, &keys.verify]);
+        let programs = [0, 1]
+            .into_iter()
+            .filter_map(|key| commands.iter().find_map(|layer| layer[key].as_ref()));
+        let path = config.profiles.values().find_map(|profile| profile.env.get("PATH"));
+        uses.extend(
+            programs.map(|argv| (format!("repo.{}", repo.label()), argv.words()[0].clone(), path)),
         );
     }
     for (name, sink) in &config.sinks {

@@ -17,7 +17,7 @@ pub fn draw_cards(screen: &mut Screen, cards: &[Card]) {
     };
     let id = widest(|card| card.task.to_string());
     let pace = widest(Card::pace);
-    let title = widest(|card| screen::cut(&card.title, 200));
+    let title = widest(|card| screen::cut(&card.heading(), 200));
     for card in cards {
         let number = (Tone::Of(card.status), &*format!("  {:>id$}  ", card.task));
         let pace = (
@@ -26,10 +26,10 @@ pub fn draw_cards(screen: &mut Screen, cards: &[Card]) {
         );
         let detail = (Tone::Faint, &*screen::cut(&card.detail, screen.width));
         if lines_for_a_card(screen) == 1 {
-            let title = screen::cell(&card.title, title.min(screen.width * 2 / 5)) + "  ";
+            let title = screen::cell(&card.heading(), title.min(screen.width * 2 / 5)) + "  ";
             screen.line(&[number, (Tone::Plain, &title), pace, detail]);
         } else {
-            screen.line(&[number, (Tone::Plain, &screen::cut(&card.title, screen.width))]);
+            screen.line(&[number, (Tone::Plain, &screen::cut(&card.heading(), screen.width))]);
             screen.line(&[(Tone::Plain, &" ".repeat(id + 4)), pace, detail]);
         }
     }

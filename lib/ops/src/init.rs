@@ -1,14 +1,11 @@
 //! Making a board, and its first config.
 
-use crate::Client;
+use crate::{Chosen, Client};
 use anyhow::Result;
-use kb_board::{Agent, Argv, Who, invalid};
+use kb_board::{Agent, Who};
 use kb_config::Config;
-use kb_host::git::Git;
-use kb_host::{paths, sandbox};
-use serde::Serialize;
 use serde_json::json;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 const PLAIN: &str = include_str!("config.toml");
 
@@ -26,33 +23,38 @@ impl Client {
         }
     }
 
-    /// As [`Client::init`]. It replaces a config only if nobody has set anything there but `database`.
-    pub fn init_with(&self, chosen: &Recommended) -> Result<bool> {
+    /// As [`Client::init`], with the repository added to the config. Returns its name there too.
+    /// A config to which nobody has added anything but `database` is written anew.
+    pub fn init_with(&self, chosen: &Chosen) -> Result<(bool, String)> {
         let old = self.home.config_source()?;
-        let database = Config::database(&old)?.map(|url| format!("database = {}\n", json!(url)));
-        let new = database.unwrap_or_default() + &chosen.config();
-        let known = [&*new, &first_config()].join("\n");
-        let is_known = |line: &&str| {
-            line.starts_with("database") || settings(&known).any(|other| other == *line)
+        let first = first_config();
+        let is_known =
+            |line: &str| line.starts_with("database") || first.lines().any(|ours| ours == line);
+        let is_untouched = old.lines().all(is_known);
+        let (new, name) = if is_untouched {
+            let database =
+                Config::database(&old)?.map(|url| format!("database = {}\n", json!(url)));
+            let top = PLAIN.split("\n# A profile does").next().unwrap_or(PLAIN);
+            let name = chosen.free_name(&[]);
+            (
+                database.unwrap_or_default() + top + &chosen.table(&name) + &profiles(&chosen.repo),
+                name,
+            )
+        } else {
+            let config = self.home.config()?;
+            let (mut new, name) = chosen.added_to(&old, &config)?;
+            if config.profiles.is_empty() {
+                new += &profiles(&chosen.repo);
+            }
+            (new, name)
         };
-        if let Some(line) = settings(&old).find(|line| !is_known(line)) {
-            let key = line.split('=').next().unwrap_or_default().trim();
-            return Err(invalid!(
-"{} has settings of its own, such as `{key}`; move it aside, or name a new board with --board",
-self.home.config_path().display()
-).into());
-        }
+        self.home.config_from(&new)?;
         let is_new = self.home.create(|| new.clone())?;
-        if !settings(&self.home.config_source()?).eq(settings(&new)) {
+        if self.home.config_source()? != new {
             self.home.replace_config(&new)?;
         }
-        Ok(is_new)
+        Ok((is_new, name))
     }
-}
-
-/// The lines of a config that are neither blank nor comments.
-fn settings(config: &str) -> impl Iterator<Item = &str> {
-    config.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'))
 }
 
 /// None of them is run to find that out.
@@ -75,82 +77,24 @@ fn profile_head(name: &str) -> String {
     )
 }
 
-/// What `kb init --repo` has chosen.
-#[derive(Serialize)]
-pub struct Recommended {
-    pub repo: PathBuf,
-    pub land: String,
-    pub verify: Option<Argv>,
-    pub agents: Vec<&'static str>,
-    pub sandbox: bool,
-    /// Why not, if none can be made here.
-    pub no_sandbox: Option<String>,
-}
-
-impl Recommended {
-    pub fn for_repo(path: &Path, verify: Option<Argv>) -> Result<Self> {
-        let repo = paths::absolute(path)?;
-        let git = Git::repository(&repo)?;
-        git.base(None)?;
-        let land =
-            git.current().filter(|name| git.branch_tip(name).is_some()).ok_or_else(|| {
-                invalid!(
-                    "{} is on no branch; switch to the one that work should land on",
-                    path.display()
-                )
-            })?;
-        let no_sandbox = sandbox::probe().err().map(|why| why.to_string());
-        Ok(Self {
-            repo,
-            land,
-            verify,
-            agents: agents_on_path(),
-            sandbox: no_sandbox.is_none(),
-            no_sandbox,
-        })
-    }
-
-    fn config(&self) -> String {
-        let top = PLAIN.split("\n# A profile does").next().unwrap_or(PLAIN).to_owned();
-        if self.agents.is_empty() {
-            let head = "\n# No known agent is on PATH. Give this profile an `agent`, or a `command` of any program.\n\
-[profile.coder]\n# command = [\"my-agent\", \"--prompt-file\", \"{brief}\"]\n";
-            return top + head + &self.keys();
-        }
-        top + &self.agents.iter().map(|name| profile_head(name) + &self.keys()).collect::<String>()
-    }
-
-    /// A JSON string or list is TOML too.
-    fn keys(&self) -> String {
-        let check = match &self.verify {
-            Some(verify) => format!(
-                "# It must pass after each task, and again on the merged result.\nverify = {}\n\
-# What the agent may run with no sandbox, beside git and kb's tools.\nallow = {}",
-                json!(verify),
-                json!([verify.to_string()])
-            ),
-            None => "# With no check, nothing guards the branch.\n# verify = [\"make\", \"test\"]"
-                .into(),
-        };
-        format!(
-            "# Each task works in a private clone, which cannot hurt the repository.
-workspace = {workspace}
+/// One for each agent on `PATH`, or else one to fill in.
+fn profiles(repo: &Path) -> String {
+    let keys = format!(
+        "# Each task works in a private clone: of the repository that it was added in, or else of this one.
+workspace = {}
 # In a sandbox the agent runs any command, and can harm only its clone. It needs bubblewrap.
-sandbox = {sandbox}
-{check}
+sandbox = true
 # Each change waits for `kb accept` or `kb reject`. Its children start meanwhile.
 review = true
 stack = true
-# What you accept lands on this branch, as one commit for each task.
-land = {land}
-# land_remote = \"origin\"    # land on that remote's branch
-# land_method = \"pr\"        # or open pull requests, through gh
-# setup = [\"npm\", \"ci\"]     # run once in each new workspace
-# copy = [\".env\"]           # ignored files that a workspace needs
 ",
-            workspace = json!(format!("clone:{}", self.repo.display())),
-            land = json!(self.land),
-            sandbox = self.sandbox,
-        )
+        json!(format!("clone:{}", repo.display()))
+    );
+    let agents = agents_on_path();
+    if agents.is_empty() {
+        let head = "\n# No known agent is on PATH. Give this profile an `agent`, or a `command` of any program.\n\
+[profile.coder]\n# command = [\"my-agent\", \"--prompt-file\", \"{brief}\"]\n";
+        return head.to_owned() + &keys;
     }
+    agents.into_iter().map(|name| profile_head(name) + &keys).collect()
 }

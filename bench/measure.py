@@ -179,7 +179,9 @@ def idle() -> None:
     sh("kb add --file tasks.jsonl")
     with background("kb", "run") as loop:
         wait_for("[ $(kb list | kb show - | grep -c '\"pid\":[0-9]') = 500 ]")
-        pids = [json.loads(line)["runs"][0]["supervisor_pid"] for line in sh("kb list | kb show -").splitlines()]
+        supervisors = [json.loads(line)["runs"][0]["supervisor_pid"] for line in sh("kb list | kb show -").splitlines()]
+        pairs = [(pid, int(sh(f"pgrep -x kb-logger -P {pid}"))) for pid in supervisors]
+        pids = [pid for pair in pairs for pid in pair]
 
         def used() -> float:
             return sum(int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) for pid in [loop, *pids]) / 1e9
@@ -187,12 +189,12 @@ def idle() -> None:
         before = used()
         time.sleep(60)
         share = (used() - before) / 60
-        private = max(kib(pid, "smaps_rollup", "Private_Clean", "Private_Dirty") for pid in pids)
-        resident = max(kib(pid, "status", "VmRSS") for pid in pids)
+        private = max(sum(kib(pid, "smaps_rollup", "Private_Clean", "Private_Dirty") for pid in pair) for pair in pairs)
+        resident = max(sum(kib(pid, "status", "VmRSS") for pid in pair) for pair in pairs)
     sh("kb list | kb cancel -; kb run --until-idle")
     row(
         "500 idle workers",
-        f"{private} KiB private for each supervisor ({resident} KiB resident)",
+        f"{private} KiB private for each supervisor and its logger ({resident} KiB resident)",
         "",
         f"{share:.2%} of a core, with `kb run`",
     )

@@ -3,7 +3,9 @@
 use crate::harness::*;
 
 fn world(keys: &str, turns: &[&str]) -> World {
-    let w = World::new(&format!("[profile.p]\nagent = 'acp'\ncommand = ['acp-agent']\n{keys}"));
+    let w = World::new(&format!(
+        "[profile.p]\nagent = 'acp'\ncommand = ['acp-agent']\nsandbox = false\n{keys}"
+    ));
     for (number, turn) in (1..).zip(turns) {
         w.write(&format!("turn-{number}"), turn);
     }

@@ -41,9 +41,9 @@ fn each_way_of_giving_up_with_a_success_is_a_failure() {
     }
 }
 
-/// What the agent was told in a run: Hermes has it as an argument.
+/// What the agent was told in a run: Hermes has it in a file.
 fn prompt(w: &World, run: i64) -> String {
-    w.read(&format!("plays/{run}/stdin")) + &w.read(&format!("plays/{run}/args"))
+    w.read(&format!("plays/{run}/stdin")) + &w.read(&format!("board/runs/{run}/brief.adapted"))
 }
 
 #[test]

@@ -169,7 +169,10 @@ fn changed_and_deleted_files_are_stale_and_a_long_summary_points_to_the_whole() 
 
 #[test]
 fn an_agents_reads_come_from_its_stream() {
-    let w = World::with_scripts("", "[profile.a]\nagent = 'claude'\nprogram = 'replay'");
+    let w = World::with_scripts(
+        "",
+        "[profile.a]\nagent = 'claude'\nprogram = 'replay'\nsandbox = false",
+    );
     w.write("the/skill", "old");
     let mut play = recorded("claude-completed")
         .then(r#"kb-delegate --profile p --goal 'echo new >"$W/the/skill"' >"$W/results""#);

@@ -119,7 +119,7 @@ fn rounds_and_cost_bound_a_goal() {
     assert_has(w.show(1)["reason"].clone(), "max_rounds (2) are spent");
 
     let w = World::new(
-        "[profile.planner]\nagent = 'claude'\nprogram = 'replay'\n[profile.p]\ncommand = ['true']",
+        "[profile.planner]\nagent = 'claude'\nprogram = 'replay'\nsandbox = false\n[profile.p]\ncommand = ['true']",
     );
     w.cue(1, recorded("claude-completed").then("kb add t --assignee p"));
     w.cue(4, recorded("claude-completed").then("kb add t --assignee p"));

@@ -78,7 +78,7 @@ fn a_host_claims_only_what_it_can_run_and_nothing_while_it_drains() {
 #[test]
 fn a_days_cost_is_shared_by_all_hosts() {
     let Some(cluster) = Cluster::start() else { return };
-    let config = "[profile.p]\nagent = 'opencode'\nprogram = 'replay'\ndaily_cost = 0.000001";
+    let config = "[profile.p]\nagent = 'opencode'\nprogram = 'replay'\nsandbox = false\ndaily_cost = 0.000001";
     let (a, b) = (cluster.host(config), cluster.host(config));
     a.add_for_profile();
     a.play(1, recorded("opencode-completed"));

@@ -35,9 +35,9 @@ fn the_boards_daily_cost_is_shared_by_its_profiles() {
     let w = World::with_agent("opencode", "");
     w.play(1, recorded("opencode-completed"));
     w.sh("kb add other --assignee q");
-    w.configure("daily_cost = 0.1\n[profile.q]\nagent = 'claude'");
+    w.configure("daily_cost = 0.1\n[profile.q]\nagent = 'claude'\nsandbox = false");
     assert_eq!(w.lines("kb-claim --explain")[0]["reason"], "daily_cost");
-    w.configure("daily_cost = 0.11\n[profile.q]\nagent = 'claude'");
+    w.configure("daily_cost = 0.11\n[profile.q]\nagent = 'claude'\nsandbox = false");
     assert_eq!(w.lines("kb-claim --explain")[0]["kind"], "claimed");
     w.configure("daily_cost = -1");
     w.attempt("kb-claim").fails(2, "`daily_cost`: \"-1\" is not an amount");

@@ -15,7 +15,7 @@ fn init_offers_each_agent_on_path_and_runs_none() {
 #[test]
 fn one_line_gives_a_command_and_limits_and_any_key_can_be_overridden() {
     let w = World::new(
-        "[profile.a]\nagent = 'claude'\n\
+        "sandbox = false\n[profile.a]\nagent = 'claude'\n\
          [profile.b]\nagent = 'claude'\nmax_runtime = '1h'\nmodel = 'm'\nargs = ['--x']\nunrestricted = true",
     );
     let [a, b] = &w.lines("kb profile")[..] else { panic!() };

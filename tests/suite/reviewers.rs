@@ -129,7 +129,7 @@ fn a_scratch_folder_is_reviewed_in_a_copy_and_a_stacked_child_does_not_wait() {
 #[test]
 fn an_agents_rounds_show_their_cost_and_its_instructions_can_be_replaced() {
     let w = World::with_clone(
-        "reviewer = 'r'\n[profile.r]\nagent = 'claude'\nprogram = 'replay'",
+        "reviewer = 'r'\n[profile.r]\nagent = 'claude'\nprogram = 'replay'\nsandbox = false",
         AUTHOR,
     );
     w.write(

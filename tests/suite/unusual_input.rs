@@ -63,23 +63,6 @@ fn an_at_sign_reaches_gemini_as_text() {
 }
 
 #[test]
-fn output_that_a_worker_truncates_by_name_is_kept_or_its_loss_marked() {
-    let w = World::new("failure_limit = 1");
-    let seen = w.add_script("echo first >&2; gate; echo second >/dev/stderr; exit 1");
-    let unseen = w.add_script("echo first >&2; echo second >/dev/stderr; exit 1");
-    w.tick();
-    let log = |task: i64| w.sh(&format!("cat board/runs/{task}/stderr.log"));
-    wait_until("the first line", || log(seen) == "first\n");
-    let began = std::time::Instant::now();
-    wait_until("the supervisor's next look", || began.elapsed().as_secs() >= 3);
-    w.open_gate("go");
-    let tail = |task| w.await_end(task)["salvage"]["stderr_tail"].as_str().unwrap().to_owned();
-    assert!(tail(seen).starts_with("first\n[kb: the log was emptied here"), "{}", tail(seen));
-    assert!(tail(seen).ends_with("]\nsecond\n"));
-    assert!(tail(unseen).ends_with("keeps it]\nsecond\n"), "{}", tail(unseen));
-}
-
-#[test]
 fn a_file_that_root_left_on_a_users_board_is_named() {
     let w = World::empty_local();
     if w.sh("id -u") != "0\n" {

@@ -48,7 +48,7 @@ fn a_worker_starts_clean_whatever_the_tick_had() {
     assert_eq!((status.sigign, status.sigblk), (0, 0));
     assert_eq!(worker.stat().unwrap().session, worker.pid);
     let logs = w.path("board/runs/1").display().to_string();
-    let expected = format!("/dev/null\n{logs}/stdout.log\n{logs}/stderr.log\n");
+    let expected = format!("/dev/null\n{logs}/stdout.pipe\n{logs}/stderr.pipe\n");
     wait_until("only three descriptors", || {
         w.attempt(&format!("readlink /proc/{}/fd/*", worker.pid)).out == expected
     });

@@ -22,11 +22,12 @@ const CONFIG: &str = "max_running = 6\nttl = '500ms'\npickup = '1s'\nkill_grace 
 type Victims = (&'static str, &'static [&'static str]);
 
 /// Each kind is as likely a victim as any other that is running.
-const VICTIMS: [Victims; 4] = [
+const VICTIMS: [Victims; 5] = [
     ("supervisor", &["kb-supervise"]),
     ("worker", &["chaos-worker"]),
     ("stage", &["kb-reap", "kb-reclaim", "kb-promote", "kb-claim", "kb-spawn"]),
     ("command", &["kb", "kb-heartbeat"]),
+    ("logger", &["kb-logger"]),
 ];
 
 fn setting(name: &str, default: u64) -> u64 {

@@ -86,7 +86,7 @@ fn evening(tasks: u64) -> World {
     w.make_repo();
     w.configure(&format!(
         "max_running = 4\nttl = '2s'\npickup = '2s'\nkill_grace = '100ms'\ncooldown = '200ms'\nmin_free_disk = '100MiB'
-[profile.p]\nagent = 'claude'\nprogram = 'night-agent'\nworkspace = 'clone:{}'\nverify = ['land-check']\nland = 'main'
+[profile.p]\nagent = 'claude'\nprogram = 'night-agent'\nsandbox = false\nworkspace = 'clone:{}'\nverify = ['land-check']\nland = 'main'
 # A kill counts as a failure, and chance may pick one task again and again.
 failure_limit = 100\npause_after = 'none'",
         w.path("repo").display()

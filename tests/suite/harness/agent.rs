@@ -27,10 +27,11 @@ impl Play {
 }
 
 impl World {
-    /// With a profile `p` for `agent`, and one task for it.
+    /// With a profile `p` for `agent`, and one task for it. The player needs the test's files, so it has no sandbox.
     pub fn with_agent(agent: &str, keys: &str) -> Self {
-        let world =
-            Self::new(&format!("[profile.p]\nagent = '{agent}'\nprogram = 'replay'\n{keys}"));
+        let world = Self::new(&format!(
+            "sandbox = false\n[profile.p]\nagent = '{agent}'\nprogram = 'replay'\n{keys}"
+        ));
         world.add_for_profile();
         world
     }

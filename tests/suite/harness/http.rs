@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex};
 
 #[derive(Clone, Debug)]
 pub struct Received {
+    pub path: String,
     pub headers: HashMap<String, String>,
     pub raw: String,
     pub body: Value,
@@ -87,6 +88,11 @@ fn read(stream: TcpStream) -> Option<(TcpStream, Received)> {
     let raw = String::from_utf8(body).unwrap();
     Some((
         reader.into_inner(),
-        Received { headers, body: serde_json::from_str(&raw).unwrap(), raw },
+        Received {
+            path: request.path.unwrap().into(),
+            headers,
+            body: serde_json::from_str(&raw).unwrap(),
+            raw,
+        },
     ))
 }

@@ -311,6 +311,15 @@ pub fn can_sandbox() -> bool {
     works
 }
 
+/// If not, the test is noted as left out.
+pub fn can_share_a_login() -> bool {
+    let works = fs::File::options().read(true).write(true).open("/dev/fuse").is_ok();
+    if !works {
+        left_out_for_want_of("/dev/fuse");
+    }
+    works
+}
+
 /// A pid from a JSON field.
 pub fn pid(field: &Value) -> i32 {
     field.as_i64().unwrap() as i32

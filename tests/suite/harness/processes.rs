@@ -56,7 +56,7 @@ impl World {
     pub fn leftovers(&self) -> Vec<(i32, String)> {
         self.processes()
             .into_iter()
-            .filter(|(_, name)| name != "kb-supervise" && name != "reaper")
+            .filter(|(_, name)| !["kb-supervise", "kb-logger", "reaper"].contains(&&**name))
             .collect()
     }
 

@@ -119,7 +119,7 @@ fn a_task_with_no_agent_is_blocked_with_the_files_and_lands_once_a_person_has_me
 fn an_agent_is_resumed_in_its_conversation() {
     let w = World::with_clone("", "");
     w.configure(&format!(
-"[profile.p]\nagent = 'claude'\nprogram = 'replay'\nland = 'main'\nreview = true\nworkspace = 'clone:{}'",
+"[profile.p]\nagent = 'claude'\nprogram = 'replay'\nsandbox = false\nland = 'main'\nreview = true\nworkspace = 'clone:{}'",
 w.path("repo").display()
 ));
     w.add_for_profile();

@@ -6,16 +6,20 @@ use super::*;
 fn one_line_makes_a_profile_for_a_known_agent() {
     let [profile] = blocks("docs/agents.md", "Agents");
     let mut w = World::new(&profile);
-    stand_in_for_claude(&mut w, "cat >$W/brief");
+    stand_in_for_claude(&mut w, "cat >brief");
+    if !can_sandbox() {
+        return;
+    }
     w.sh("kb add 'Fix the parser' --assignee coder; kb run --until-idle");
-    assert_has(w.read("brief"), "Fix the parser");
+    assert_has(w.read("board/workspaces/1/brief"), "Fix the parser");
     assert_eq!(json!([w.status(1), w.last_run(1)["agent"]]), json!(["done", "claude"]));
 }
 
 #[test]
 fn any_other_agent_is_spoken_to_through_the_protocol() {
     let [profile] = blocks("docs/agents.md", "Any agent");
-    let mut w = World::new(&profile);
+    // The stand-in needs the test's files.
+    let mut w = World::new(&format!("sandbox = false\n{profile}"));
     let opencode = r#"[ "$*" = acp ]; echo "$OPENCODE_PERMISSION" >$W/asks; exec acp-agent"#;
     stand_in(&mut w, "opencode", opencode);
     w.write("turn-1", "say Fixed.; end");

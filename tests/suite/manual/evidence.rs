@@ -23,7 +23,8 @@ fn the_report_is_as_shown_and_the_profile_lands_only_what_is_proved() {
     stand_in_for_claude(&mut w, "sh $W/does/$KB_TASK");
     stand_in(&mut w, "make", "sh test.sh");
     w.sh("ln -s $W/repo ~/shop");
-    w.configure(&profile);
+    // The stand-in needs the test's files.
+    w.configure(&format!("sandbox = false\n{profile}"));
     for (title, script) in &work {
         let task = w.add(json!({"title": title, "assignee": "claude"}));
         w.write(&format!("does/{task}"), script);

@@ -10,10 +10,15 @@ fn first_screen() -> (String, String) {
 
 #[test]
 fn its_commands_land_a_checked_change() {
+    if !can_sandbox() {
+        return;
+    }
     let mut w = World::empty();
     w.make_repo();
     stand_in_for_claude(&mut w, "echo fixed >parser");
     stand_in(&mut w, "make", "grep fixed parser");
+    w.commit_to("main", "Makefile", "test:");
+    w.git("reset -q --hard");
     w.sh(&format!("cd repo; {}", first_screen().0));
     assert_eq!(w.git("show main:parser"), "fixed");
     assert_eq!(json!([w.status(1), w.show(1)["work"]["verified"]]), json!(["done", true]));

@@ -5,7 +5,7 @@ use super::*;
 #[test]
 fn a_comment_reaches_a_running_agent_after_its_next_tool_call() {
     let [console] = blocks("docs/together.md", "Talking");
-    let mut w = World::new("[profile.p]\nagent = 'claude'");
+    let mut w = World::new("[profile.p]\nagent = 'claude'\nsandbox = false");
     let agent = r#"touch $W/began; gate
         echo '{"hook_event_name": "PostToolUse"}' | kb inbox --hook >$W/heard"#;
     stand_in_for_claude(&mut w, agent);

@@ -6,14 +6,13 @@
 
 use crate::{failure::Failure, message::Message};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use jiff::fmt::rfc2822::DateTimeParser;
 use kb_board::text;
 use kb_config::{Secret, Sink};
-use kb_host::{Home, paths};
+use kb_host::Home;
+use kb_ops::web;
 use ring::hmac;
 use serde_json::{Value, json};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
-use ureq::tls::{Certificate, TlsConfig};
 
 const LINEAR: &str = "https://api.linear.app/graphql";
 const COMMENT: &str =
@@ -66,9 +65,9 @@ impl Post<'_> {
         let said: Value = serde_json::from_str(&answer.body).unwrap_or_default();
         let error = &said["errors"][0];
         if error["extensions"]["code"] == "RATELIMITED" {
-            let reset =
-                answer.header("x-ratelimit-requests-reset").and_then(|millis| millis.parse().ok());
-            let wait = reset.map(|millis| until(UNIX_EPOCH + Duration::from_millis(millis)));
+            let reset = web::header(&answer.headers, "x-ratelimit-requests-reset")
+                .and_then(|millis| millis.parse().ok());
+            let wait = reset.map(|millis| web::until(UNIX_EPOCH + Duration::from_millis(millis)));
             return Err(Failure::ForNow(
                 "Linear's rate limit is reached".into(),
                 answer.retry_after().or(wait),
@@ -94,19 +93,7 @@ impl Post<'_> {
 
     fn send(&self, headers: &[(&str, String)], body: String) -> Result<Answer, Failure> {
         let url = self.reveal(&self.sink.url)?.unwrap_or_else(|| LINEAR.into());
-        let trusted = rustls_native_certs::load_native_certs().certs;
-        let trusted =
-            trusted.iter().map(|certificate| Certificate::from_der(certificate).to_owned());
-        let tls = TlsConfig::builder().root_certs(trusted.into());
-        let tls = tls.unversioned_rustls_crypto_provider(kb_board::store::cryptography()).build();
-        let config =
-            ureq::Agent::config_builder().tls_config(tls).timeout_global(Some(self.timeout));
-        let agent = config
-            .max_redirects(0)
-            .http_status_as_error(false)
-            .user_agent("kb-notify")
-            .build()
-            .new_agent();
+        let agent = web::agent("kb-notify", self.timeout);
         let request = agent.post(&url).content_type("application/json");
         let request =
             headers.iter().fold(request, |request, (name, value)| request.header(*name, value));
@@ -116,43 +103,13 @@ impl Post<'_> {
     }
 
     fn reveal(&self, secret: &Option<Secret>) -> Result<Option<String>, Failure> {
-        let value = match secret {
-            None => return Ok(None),
-            Some(Secret::Given(text)) => text.clone(),
-            Some(Secret::Env(name)) => {
-                std::env::var(name).map_err(|_| format!("the variable {name} is not set"))?
-            }
-            Some(Secret::File(path)) => {
-                let path = if path.starts_with("~") {
-                    paths::absolute(path)?
-                } else {
-                    self.home.path().join(path)
-                };
-                kb_cli::input::text_from(&path, "file")?
-            }
-        };
-        if value.trim().is_empty() {
-            Err("its url or secret is empty".into())
-        } else {
-            Ok(Some(value.trim().into()))
-        }
+        Ok(secret.as_ref().map(|secret| self.home.reveal(secret)).transpose()?)
     }
 }
 
 impl Answer {
-    fn header(&self, name: &str) -> Option<&str> {
-        self.headers.get(name)?.to_str().ok()
-    }
-
     fn retry_after(&self) -> Option<Duration> {
-        let given = self.header("retry-after")?;
-        match given.parse() {
-            Ok(seconds) => Some(Duration::from_secs(seconds)),
-            Err(_) => {
-                let time = DateTimeParser::new().parse_timestamp(given).ok()?;
-                Some(until(UNIX_EPOCH + Duration::from_secs(time.as_second().try_into().ok()?)))
-            }
-        }
+        web::retry_after(&self.headers)
     }
 
     fn accepted(&self) -> Result<(), Failure> {
@@ -165,10 +122,6 @@ impl Answer {
             _ => Err(Failure::ForNow(why, self.retry_after())),
         }
     }
-}
-
-fn until(time: SystemTime) -> Duration {
-    time.duration_since(SystemTime::now()).unwrap_or_default()
 }
 
 fn explain(error: ureq::Error) -> Failure {
@@ -202,13 +155,4 @@ fn a_signature_is_as_in_the_standard_s_own_example() {
         r#"{"test": 2432232314}"#,
     );
     assert_eq!(signed, Ok("v1,g0hM9SsE+OTPJTGt/tmIKtSyZlE3uFJELVlNIOLJ1OE=".into()));
-}
-
-#[test]
-fn retry_after_may_be_a_date() {
-    let mut answer =
-        Answer { status: Default::default(), headers: Default::default(), body: String::new() };
-    answer.headers.insert("retry-after", "Fri, 01 Jan 2100 00:00:00 GMT".parse().unwrap());
-    let ends = SystemTime::now() + answer.retry_after().unwrap() + Duration::from_secs(30);
-    assert_eq!(ends.duration_since(UNIX_EPOCH).unwrap().as_secs() / 60, 4_102_444_800 / 60);
 }

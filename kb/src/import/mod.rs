@@ -3,7 +3,6 @@
 mod batch;
 pub mod checklist;
 mod hermes;
-mod mentions;
 mod trackers;
 
 use crate::context::Context;

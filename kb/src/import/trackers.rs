@@ -1,11 +1,11 @@
 //! Tasks from GitHub's and Linear's listings.
 
 use super::batch::{add_new, defaults, merge};
-use super::mentions::Mentions;
 use crate::{context::Context, fields::Fields};
 use anyhow::Result;
 use kb_board::{Spec, TaskRef, at_line, invalid, text};
 use kb_cli::{input, output};
+use kb_ops::Mentions;
 use serde_json::{Value, json};
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -53,7 +53,7 @@ impl Listing {
 fn link(cx: &Context, specs: &mut [Spec], key_prefix: &str) -> Result<()> {
     let listed: HashSet<_> = specs.iter().filter_map(|spec| spec.key.clone()).collect();
     let mut board = cx.home.exists().then(|| cx.home.open()).transpose()?;
-    let mentions = Mentions::new();
+    let mentions = Mentions::default();
     for spec in specs {
         let own = &spec.key.as_deref().unwrap_or_default()[key_prefix.len()..];
         for other in mentions.keys(own, spec.body.as_deref().unwrap_or_default()) {

@@ -172,7 +172,7 @@ impl Home {
 }
 
 /// A file that a person has written, with or without a byte order mark.
-fn read_text(path: &Path) -> io::Result<Option<String>> {
+pub(crate) fn read_text(path: &Path) -> io::Result<Option<String>> {
     let bytes = if_exists(read_plain(path, kb_board::bounds::CONFIG))?;
     bytes
         .map(|bytes| io::read_to_string(encoding_rs_io::DecodeReaderBytes::new(&*bytes)))

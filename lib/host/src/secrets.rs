@@ -1,14 +1,43 @@
-//! Where the secrets that kb hands to a run come from.
+//! Where secrets come from: those that the config names, and those that kb hands to a run.
 
-use crate::{Home, read_plain};
-use kb_board::Task;
-use kb_config::Config;
+use crate::home::read_text;
+use crate::{Home, paths, read_plain};
+use kb_board::{Task, invalid};
+use kb_config::{Config, Secret};
 use kb_evidence::Secrets;
 use std::path::Path;
 
 const LONGEST_FILE: usize = 1 << 20;
 
 impl Home {
+    /// The value of a secret of the config. A file's path is from the board's directory.
+    pub fn reveal(&self, secret: &Secret) -> kb_board::Result<String> {
+        let (place, value) = match secret {
+            Secret::Given(text) => ("the value in config.toml".into(), text.clone()),
+            Secret::Env(name) => {
+                let value =
+                    std::env::var(name).map_err(|_| invalid!("the variable {name} is not set"))?;
+                (format!("the variable {name}"), value)
+            }
+            Secret::File(path) => {
+                let path = if path.starts_with("~") {
+                    paths::absolute(path)?
+                } else {
+                    self.path().join(path)
+                };
+                let place = path.display().to_string();
+                let text =
+                    read_text(&path).map_err(|why| invalid!("cannot read {place}: {why}"))?;
+                let text = text.ok_or_else(|| invalid!("there is no file {place}"))?;
+                (place, text)
+            }
+        };
+        match value.trim() {
+            "" => Err(invalid!("{place} is empty")),
+            value => Ok(value.into()),
+        }
+    }
+
     /// All that this host knows of: in this process's variables, the config's, and the task's own and its `copy`.
     pub fn secrets(&self, config: Option<&Config>, task: Option<&Task>) -> Secrets {
         let profiles = config

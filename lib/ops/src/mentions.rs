@@ -9,8 +9,8 @@ pub struct Mentions {
     name: Regex,
 }
 
-impl Mentions {
-    pub fn new() -> Self {
+impl Default for Mentions {
+    fn default() -> Self {
         let phrase = format!(
             r"(?i:\b(not\s+|no\s+longer\s+)?(?:depends\s+on|blocked\s+by))[*_:]*((?:(?:[\s,&*_-]|and)*(?:{NAME}))+)"
         );
@@ -18,7 +18,9 @@ impl Mentions {
             [&phrase, NAME].map(|pattern| Regex::new(pattern).expect("a valid pattern"));
         Self { phrase, name }
     }
+}
 
+impl Mentions {
     /// The keys that those issues have when imported. `key` is that of the issue with this `body`.
     pub fn keys(&self, key: &str, body: &str) -> Vec<String> {
         let lists = self.phrase.captures_iter(body).filter(|found| found.get(1).is_none());

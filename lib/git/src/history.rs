@@ -73,6 +73,14 @@ impl Git {
         Ok(Merge { commit, conflicts, unmerged })
     }
 
+    /// Whether a forge would find a conflict between two commits. It goes by their history, and has no merge drivers.
+    pub fn conflicts_on_a_forge(&self, one: &str, other: &str) -> Result<bool> {
+        let nothing = self.run(["hash-object", "-t", "tree", "/dev/null"])?;
+        let (git, _folder) = self.with_attributes_of(&nothing)?;
+        Ok(git.output(["merge-tree", "--write-tree", "--no-messages", one, other])?.status.code()
+            == Some(1))
+    }
+
     /// Whether a branch has had the change at some time, by a merge, a squash or a rebase.
     pub fn has_taken_in(&self, tip: &str, change: &Change) -> Result<bool> {
         const MOST_COMMITS: usize = 20;

@@ -31,10 +31,17 @@ impl Git {
         ]))
     }
 
-    /// Sets a ref below `refs/kb/` to `commit`, with all that it needs. It fails if anything is missing.
-    pub fn keep(&self, name: &str, commit: &str) -> Result<()> {
+    /// The repository without the objects that wait to be kept. Whatever adds objects to it must use
+    /// this, since git does not store an object that it can already see.
+    pub(crate) fn stored(&self) -> Self {
         let mut repo = self.clone();
         repo.unkept = None;
+        repo
+    }
+
+    /// Sets a ref below `refs/kb/` to `commit`, with all that it needs. It fails if anything is missing.
+    pub fn keep(&self, name: &str, commit: &str) -> Result<()> {
+        let repo = self.stored();
         let list = ["rev-list", "--objects", "--no-object-names", "--missing=allow-promisor"];
         let unheld = self.run(list.into_iter().chain([commit, "--not", "--all", "--"]))?;
         if unheld.is_empty() {
@@ -80,4 +87,19 @@ impl Git {
         }
         Ok(())
     }
+}
+
+#[test]
+fn a_fetch_stores_an_object_that_also_waits_to_be_kept() {
+    let folder = tempfile::tempdir().unwrap();
+    let script = "git init -qb main theirs; git -C theirs commit -q --allow-empty -m first; git clone -q theirs ours
+                  cd theirs; echo same >file; git add file; git commit -qm second";
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-ec", script]).current_dir(&folder).envs(crate::KB_IDENTITY);
+    assert!(shell.env("GIT_CONFIG_GLOBAL", "/dev/null").status().unwrap().success());
+
+    let ours = Git::repository(&folder.path().join("ours")).unwrap();
+    let blob = ours.writing().unwrap().feed(["hash-object", "-w", "--stdin"], "same\n").unwrap();
+    ours.fetch_branch("origin", "main").unwrap();
+    assert!(Git::at(&ours.dir).succeeds(["cat-file", "-e", &blob]).unwrap());
 }

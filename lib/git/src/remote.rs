@@ -14,21 +14,27 @@ impl Git {
     /// The tip of a remote's branch, with its objects. `None` if there is no such branch.
     pub fn fetch_tip(&self, remote: &str, branch: &str) -> Result<Option<String>> {
         let Some(tip) = self.remote_tip(remote, branch)? else { return Ok(None) };
-        if self.commit(&tip).is_none() {
-            let mut fetch =
-                self.networked(["fetch", "--quiet", "--no-tags", "--no-prune", "--refmap="]);
-            fetch.args([
-                "--no-write-fetch-head",
-                "--no-auto-maintenance",
-                "--no-recurse-submodules",
-            ]);
-            talk(
-                fetch.args(["--", remote, &format!("refs/heads/{branch}")]),
-                "cannot fetch from",
-                remote,
-            )?;
+        if self.stored().commit(&tip).is_none() {
+            self.fetch(remote, branch, &["--refmap="])?;
         }
         Ok(Some(tip))
+    }
+
+    /// Brings the repository's copy of a remote's branch up to date, as a push there would.
+    pub fn fetch_branch(&self, remote: &str, branch: &str) -> Result<()> {
+        self.fetch(remote, branch, &[])
+    }
+
+    fn fetch(&self, remote: &str, branch: &str, flags: &[&str]) -> Result<()> {
+        let mut fetch = self.stored().networked(["fetch", "--quiet", "--no-tags", "--no-prune"]);
+        fetch.args(flags);
+        fetch.args(["--no-write-fetch-head", "--no-auto-maintenance", "--no-recurse-submodules"]);
+        talk(
+            fetch.args(["--", remote, &format!("refs/heads/{branch}")]),
+            "cannot fetch from",
+            remote,
+        )
+        .map(drop)
     }
 
     /// Fetches the large files of a commit, and what a partial clone lacks of it. Git in a sandbox could not.
@@ -63,7 +69,8 @@ impl Git {
         let ask = ["for-each-ref", "--count=1", "--contains", commit, "refs/remotes"];
         let is_known = || self.run(ask).is_ok_and(|found| !found.is_empty());
         if !is_known() {
-            self.networked(["fetch", "--quiet", "--all", "--no-tags", "--no-auto-maintenance"])
+            self.stored()
+                .networked(["fetch", "--quiet", "--all", "--no-tags", "--no-auto-maintenance"])
                 .output()?;
         }
         Ok(is_known())

@@ -6,14 +6,15 @@ use kb_board::{Lease, RunId, TaskId, invalid};
 use kb_cli::output;
 use kb_stages::program::{self, StageArgs};
 use kb_stages::spawn::{self, Order};
-use kb_stages::{Line, Printed, Watched};
+use kb_stages::{Line, Printed, Watched, forge};
 use serde_json::Value;
 use std::process::ExitCode;
 
 /// Start one supervised worker for each claim on stdin, and return at once.
 ///
 /// Each "claimed" line becomes "spawned" or "spawn_failed", so that no lease
-/// reaches a journal. Other lines pass through.
+/// reaches a journal. Other lines pass through. It also starts kb-forge when a
+/// pass over a forge is due.
 #[derive(Parser)]
 #[command(name = "kb-spawn", version, after_help = program::EXAMPLE)]
 pub struct Args {
@@ -32,7 +33,16 @@ pub fn main() -> ExitCode {
 
         let mut errors = Vec::new();
         let answers = match opened {
-            Ok((home, mut board)) => spawn::spawn(&home, &mut board, orders),
+            Ok((home, mut board)) => {
+                let answers = spawn::spawn(&home, &mut board, orders);
+                // kb-claim reports a config that cannot be read.
+                if !stage.dry_run
+                    && let Ok(config) = home.config()
+                {
+                    errors.extend(forge::start_due_passes(&home, &mut board, &config).err());
+                }
+                answers
+            }
             Err(error) => {
                 let answers = orders.iter().map(|_| Err(anyhow!("{error}"))).collect();
                 errors.push(error);

@@ -16,7 +16,7 @@ use kb_host::linux;
 use kb_ops::view::Counts;
 use kb_stages::claim::Streak;
 use kb_stages::spawn::Spawner;
-use kb_stages::{Line, promote, reap, reclaim};
+use kb_stages::{Line, forge, promote, reap, reclaim};
 use std::num::NonZeroU32;
 use std::time::Duration;
 
@@ -55,6 +55,8 @@ struct Loop<'a> {
     streak: Streak,
     spawner: Spawner,
     next_sweep: Awake,
+    /// A run has started since the forge was last given the news.
+    has_news: bool,
     /// The last event shown to a person.
     shown: EventId,
     progress: Progress,
@@ -63,9 +65,10 @@ struct Loop<'a> {
 impl Run {
     pub fn run(self, cx: &Context) -> Result<()> {
         let mut board = self.open(cx)?;
-        cx.home.config()?;
+        let config = cx.home.config()?;
         let shown = board.read(|tx| tx.newest_event_id())?;
-        // The person may have just mended what a hold or a landing waits for.
+        // The person may have just mended what a hold, a landing or a forge waits for.
+        forge::hasten(&mut board, &config)?;
         cx.home.lift_holds(Duration::ZERO);
         if board.read(queue::has_timed_waits)? {
             board.write(queue::retry_now)?;
@@ -78,6 +81,7 @@ impl Run {
             streak: Streak::default(),
             spawner: Spawner::default(),
             next_sweep: Awake(0),
+            has_news: false,
             progress: Progress::of(self.tenant.clone(), Vec::new()),
             shown,
         };
@@ -176,7 +180,9 @@ impl Loop<'_> {
         };
         let claims = self.streak.claim(board, claimer, &home.host(&config)?, usize::MAX)?;
         let is_starting = !claims.is_empty() || self.spawner.is_waiting();
+        self.has_news |= is_starting;
         self.spawner.spawn(home, board, &config, claims, lines)?;
+        let is_passing = forge::start_due_passes(home, board, &config)?;
 
         // A sweep that was put off is made up for, since it carries a cancel from another host.
         let interval = if swept {
@@ -191,7 +197,12 @@ impl Loop<'_> {
         // The board's clock may not be this host's.
         let (outlook, now) = board.read(|tx| Ok((claimer.outlook(tx)?, tx.now.wall)))?;
         Ok(match outlook {
-            None if self.args.until_idle => None,
+            None if self.args.until_idle && !is_passing => {
+                // The forge hears how each run has ended, and may have more work.
+                let is_wanted =
+                    std::mem::take(&mut self.has_news) && forge::hasten(board, &config)?;
+                is_wanted.then_some(Duration::ZERO)
+            }
             Some(Some(wake)) => Some(wake.since(now).min(interval)),
             _ => Some(interval),
         })

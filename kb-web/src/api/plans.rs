@@ -64,7 +64,7 @@ fn queues(tx: &Tx) -> Result<Vec<Value>> {
     let shown = |mut tasks: Vec<Task>| {
         let (repo, target) = (json!(tasks[0].repo()), json!(tasks[0].target()));
         let order: Vec<_> =
-            queue::in_order(tx, tasks.clone())?.iter().map(|task| task.id).collect();
+            queue::in_order(tx, tasks.clone(), &[])?.iter().map(|task| task.id).collect();
         tasks.sort_by_cached_key(|task| {
             order.iter().position(|&id| id == task.id).unwrap_or(usize::MAX)
         });

@@ -23,10 +23,9 @@ impl Branches {
     }
 
     /// The task's branch and its tip, if kb made it and all that is on it has landed.
-    /// A pull request has not, and its branch stays.
     pub fn spent(&self, task: &Task) -> Result<Option<(String, String)>> {
         let (Some(work), Some(landed)) = (&task.work, &task.landed) else { return Ok(None) };
-        if landed.url.is_some() || self.0.contains(&work.branch) {
+        if self.0.contains(&work.branch) {
             return Ok(None);
         }
         let Ok(repo) = Git::repository(&work.repo) else { return Ok(None) };

@@ -187,6 +187,7 @@ pub struct LandingPolicy {
     pub land_verify: Option<Argv>,
     pub land_batch: NonZeroU32,
     pub stack: bool,
+    pub auto_merge: bool,
 }
 
 impl Default for LandingPolicy {
@@ -195,6 +196,7 @@ impl Default for LandingPolicy {
             land: None,
             land_method: LandMethod::default(),
             land_remote: None,
+            auto_merge: false,
             land_verify: None,
             land_batch: NonZeroU32::new(8).unwrap(),
             stack: false,

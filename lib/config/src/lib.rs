@@ -4,6 +4,8 @@
 //! made of layers: its agent's preset, then the top level, then its own keys.
 //! In a repository two more follow: the `.kb.toml` there, and then its `[repo.NAME]`.
 
+mod forge;
+mod forge_token;
 mod needs;
 mod profile;
 mod project_file;
@@ -12,6 +14,7 @@ mod section;
 mod sink;
 mod values;
 
+pub use forge::{ForgeKind, ForgeSettings};
 pub use needs::{Inject, Login, Needs};
 pub use profile::{Pattern, Profile, Rule, Rules, Stdin};
 pub use project_file::PROJECT_FILE;
@@ -19,15 +22,18 @@ pub use repo::{Repo, RepoSettings};
 pub use sink::{Secret, Sink, SinkKind};
 
 use kb_board::policy::{Delegation, Policy, ProfilePolicy};
+use kb_board::time::Window;
 use kb_board::{Result, Task, Workspace, bounds, invalid, text};
 use section::Section;
 use serde::Deserialize;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::time::Duration;
 use values::{Fault, from_toml, locate};
 
 const DEFAULT_MAX_RUNNING: u32 = 4;
+const DEFAULT_FORGE_EVERY: Duration = Duration::from_secs(60);
 
 #[derive(Debug, Clone)]
 pub struct Config {
@@ -39,6 +45,7 @@ pub struct Config {
     pub repos: Vec<Repo>,
     pub delegation: Delegation,
     pub sinks: BTreeMap<String, Sink>,
+    forge_every: Option<Window>,
 }
 
 impl Config {
@@ -57,7 +64,7 @@ impl Config {
         }
         let sections = top.profile.take().unwrap_or_default();
         let all = sections.values().map(toml::Spanned::get_ref).chain([&top]);
-        let named: Vec<_> = all.flat_map(Section::named_profiles).collect();
+        let mut named: Vec<_> = all.flat_map(Section::named_profiles).collect();
         let mut sinks = BTreeMap::new();
         for (name, sink) in top.notify.take().unwrap_or_default() {
             let at = sink.span().start;
@@ -71,8 +78,10 @@ impl Config {
             let path = section.path.clone().ok_or((at, format!("[repo.{name}] needs a `path`")))?;
             needs::check_paths(std::slice::from_ref(path.get_ref()))
                 .map_err(|why| (path.span().start, why))?;
-            let (name, path, own) = (Some(name), path.into_inner(), section.settings()?);
-            repos.push(Repo { name, path, own, ..Repo::default() });
+            named.extend(section.assignee.clone());
+            let own = section.settings()?;
+            own.forge.check().map_err(|why| (at, format!("[repo.{name}] {why}")))?;
+            repos.push(Repo { name: Some(name), path: path.into_inner(), own, ..Repo::default() });
         }
         let max_running = top.max_running.take().unwrap_or(DEFAULT_MAX_RUNNING);
         let mut bare = Profile::default();
@@ -119,6 +128,7 @@ impl Config {
             profiles,
             repos,
             sinks,
+            forge_every: top.forge_every,
             delegation: top.delegation.unwrap_or_default(),
         })
     }
@@ -159,6 +169,24 @@ impl Config {
 
     pub fn repo_at(&self, path: &Path) -> Option<&Repo> {
         self.repos.iter().find(|repo| repo.path == path)
+    }
+
+    /// A repository that the config does not list has the defaults.
+    pub fn forge_of(&self, repo: &Path) -> ForgeSettings {
+        self.repo_at(repo).map(|repo| repo.own.forge.clone()).unwrap_or_default()
+    }
+
+    /// The pause between two passes over a repository's forge.
+    pub fn forge_every(&self, repo: &Path) -> Duration {
+        self.forge_of(repo).every.or(self.forge_every).map_or(DEFAULT_FORGE_EVERY, |every| every.0)
+    }
+
+    /// For when each repository's `.kb.toml` has been read.
+    pub fn hide_forge_tokens(&mut self) {
+        forge_token::hide(
+            &self.repos,
+            self.profiles.values_mut().chain([&mut self.defaults]).collect(),
+        );
     }
 
     pub fn repo_named(&self, name: &str) -> Result<&Repo> {

@@ -1,7 +1,8 @@
 //! The settings of one repository: `[repo.NAME]` in the config, and the `.kb.toml` that it has committed.
 
-use crate::Profile;
 use crate::values::{Fault, git_name, inner_paths, patterns};
+use crate::{ForgeKind, ForgeSettings, Profile, Secret};
+use kb_board::time::Window;
 use kb_board::{Argv, LandMethod, Patterns};
 use serde::Deserialize;
 use std::path::PathBuf;
@@ -17,6 +18,8 @@ pub struct Repo {
     pub committed: RepoSettings,
     /// Why its `.kb.toml` cannot be used.
     pub fault: Option<String>,
+    /// It has a remote named `upstream`, so it is taken for a fork's clone, whose pull requests go there.
+    pub has_upstream: bool,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -28,12 +31,16 @@ pub struct RepoSettings {
     /// In these two, `Some(None)` lifts what a layer below has.
     pub land: Option<Option<String>>,
     pub land_remote: Option<Option<String>>,
-    land_method: Option<LandMethod>,
+    pub land_method: Option<LandMethod>,
     tests: Option<Patterns>,
     protect: Patterns,
     require_proof: Option<bool>,
     review: Option<bool>,
     stack: Option<bool>,
+    auto_merge: Option<bool>,
+    pub forge: ForgeSettings,
+    /// It names a forge or a label, so its work lands by pull requests unless it says otherwise.
+    names_forge: bool,
 }
 
 /// Either kind, as it is written.
@@ -53,13 +60,26 @@ pub struct RepoSection {
     require_proof: Option<bool>,
     review: Option<Spanned<bool>>,
     stack: Option<Spanned<bool>>,
+    auto_merge: Option<Spanned<bool>>,
+    forge: Option<Spanned<ForgeKind>>,
+    forge_url: Option<Spanned<String>>,
+    forge_token: Option<Spanned<Secret>>,
+    forge_every: Option<Spanned<Window>>,
+    label: Option<Spanned<String>>,
+    pub assignee: Option<Spanned<String>>,
 }
 
 impl RepoSection {
     /// The place of a key that only the user's config may have.
     pub(crate) fn users_own_key(&self) -> Option<usize> {
-        let switches = [&self.review, &self.stack].into_iter().flatten().map(Spanned::span);
-        switches.chain(self.path.as_ref().map(Spanned::span)).next().map(|span| span.start)
+        fn at<T>(key: &Option<Spanned<T>>) -> Option<usize> {
+            key.as_ref().map(|key| key.span().start)
+        }
+        let switches = [&self.review, &self.stack, &self.auto_merge].map(at);
+        let texts = [&self.forge_url, &self.label, &self.assignee].map(at);
+        let others =
+            [at(&self.path), at(&self.forge), at(&self.forge_token), at(&self.forge_every)];
+        switches.into_iter().chain(texts).chain(others).flatten().min()
     }
 
     pub(crate) fn settings(self) -> Result<RepoSettings, Fault> {
@@ -76,6 +96,16 @@ impl RepoSection {
             require_proof: self.require_proof,
             review: self.review.map(Spanned::into_inner),
             stack: self.stack.map(Spanned::into_inner),
+            auto_merge: self.auto_merge.map(Spanned::into_inner),
+            names_forge: self.forge.is_some() || self.label.is_some(),
+            forge: ForgeSettings {
+                kind: self.forge.map(Spanned::into_inner).unwrap_or_default(),
+                url: self.forge_url.map(Spanned::into_inner),
+                token: self.forge_token.map(Spanned::into_inner),
+                every: self.forge_every.map(Spanned::into_inner),
+                label: self.label.map(Spanned::into_inner),
+                assignee: self.assignee.map(Spanned::into_inner),
+            },
         })
     }
 }
@@ -96,6 +126,7 @@ impl RepoSettings {
         landing.land_remote = own.land_remote.unwrap_or(landing.land_remote.take());
         landing.land_method = own.land_method.unwrap_or(landing.land_method);
         landing.stack = own.stack.unwrap_or(landing.stack);
+        landing.auto_merge = own.auto_merge.unwrap_or(landing.auto_merge);
         evidence.tests = own.tests.or(evidence.tests.take());
         evidence.protect = evidence.protect.clone().with(&own.protect);
         evidence.require_proof = own.require_proof.unwrap_or(evidence.require_proof);
@@ -115,8 +146,14 @@ impl Repo {
             profile.landing.land = landing.land;
             profile.landing.land_remote = landing.land_remote;
         }
+        let usual_method = profile.landing.land_method;
         self.committed.lay_over(&mut profile);
         self.own.lay_over(&mut profile);
+        let landing = &mut profile.landing;
+        landing.land_method = self.method(&self.committed, usual_method);
+        if self.has_upstream && landing.land_method == LandMethod::Pr {
+            landing.land_remote.get_or_insert("upstream".into());
+        }
         let pairs = self.committed.commands().into_iter().zip(self.own.commands());
         profile.committed_commands =
             pairs.filter_map(|(theirs, own)| theirs.clone().filter(|_| own.is_none())).collect();
@@ -124,6 +161,12 @@ impl Repo {
         profile.allow.extend(self.own.verify.iter().map(Argv::to_string));
         profile.fault.clone_from(&self.fault);
         profile
+    }
+
+    /// How its work lands, given its `.kb.toml` and what a profile says.
+    pub fn method(&self, committed: &RepoSettings, usual: LandMethod) -> LandMethod {
+        let implied = self.own.names_forge.then_some(LandMethod::Pr);
+        self.own.land_method.or(committed.land_method).or(implied).unwrap_or(usual)
     }
 
     /// The keys for which `[repo.NAME]` overrides another value in `.kb.toml`.

@@ -66,6 +66,8 @@ macro_rules! define_section {
             land_verify: Option<Argv>,
             land_batch: Option<NonZeroU32>,
             stack: Option<bool>,
+            auto_merge: Option<bool>,
+            pub forge_every: Option<kb_board::time::Window>,
             sandbox: Option<bool>,
             sandbox_read: Option<toml::Spanned<Vec<PathBuf>>>,
             sandbox_write: Option<toml::Spanned<Vec<PathBuf>>>,
@@ -108,6 +110,7 @@ impl Section {
             ("repo", self.repo.is_some()),
             ("delegation", self.delegation.is_some()),
             ("notify", self.notify.is_some()),
+            ("forge_every", self.forge_every.is_some()),
             ("database", self.database.is_some()),
         ];
         keys.into_iter().find_map(|(key, is_set)| is_set.then_some(key))
@@ -217,6 +220,7 @@ impl Section {
                 land_verify: self.land_verify.or(base.landing.land_verify),
                 land_batch: self.land_batch.unwrap_or(base.landing.land_batch),
                 stack: self.stack.unwrap_or(base.landing.stack),
+                auto_merge: self.auto_merge.unwrap_or(base.landing.auto_merge),
             },
             limits,
         })

@@ -96,6 +96,7 @@ impl Home {
                 profile.workspace = profile.workspace.take().map(paths::from_config).transpose()?;
             }
             self.settle_repos(&mut config)?;
+            config.hide_forge_tokens();
             Ok(config)
         };
         read().map_err(|error: Error| error.at(path.display()))

@@ -13,6 +13,7 @@ pub mod launch;
 pub mod ledger;
 pub mod linux;
 mod ownership;
+pub mod passes;
 pub mod paths;
 pub mod plan;
 mod removal;

@@ -4,7 +4,8 @@ use crate::files::stamp;
 use crate::git::{Git, local_ref, ref_files};
 use crate::{Home, JsonFile, paths, private_dir};
 use anyhow::{Result, ensure};
-use kb_board::{Target, invalid, text};
+use kb_board::policy::LandingPolicy;
+use kb_board::{LandMethod, Target, invalid, text};
 use kb_config::{Config, PROJECT_FILE, Repo, RepoSettings};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
@@ -16,7 +17,7 @@ const LONGEST: usize = 1 << 20;
 struct Reading {
     files: Vec<PathBuf>,
     stamp: String,
-    source: String,
+    answer: String,
 }
 
 impl Home {
@@ -43,7 +44,8 @@ impl Home {
                 .find(|profile| profile.landing.land.is_some())
                 .unwrap_or(&config.defaults)
                 .landing;
-            match self.committed_settings(repo, usual.land.clone(), usual.land_remote.clone()) {
+            repo.has_upstream = self.has_upstream(&repo.path).unwrap_or(false);
+            match self.committed_settings(repo, usual) {
                 Ok(settings) => repo.committed = settings,
                 Err(why) => {
                     let place = repo.path.display();
@@ -55,17 +57,15 @@ impl Home {
         Ok(())
     }
 
-    /// `land` and `remote` are those of its profiles. If the file names another target, the one there counts.
-    fn committed_settings(
-        &self,
-        repo: &Repo,
-        land: Option<String>,
-        remote: Option<String>,
-    ) -> Result<RepoSettings> {
+    /// `usual` is what its profiles say. If the file names another target, the one there counts.
+    fn committed_settings(&self, repo: &Repo, usual: &LandingPolicy) -> Result<RepoSettings> {
         let target = |file: &RepoSettings| {
-            let land = repo.own.land.clone().or(file.land.clone()).flatten().or(land.clone());
+            let land = repo.own.land.clone().or(file.land.clone()).flatten().or(usual.land.clone());
             let own_remote = repo.own.land_remote.clone().or(file.land_remote.clone());
-            (land, own_remote.unwrap_or(remote.clone()))
+            let method = repo.method(file, usual.land_method);
+            let upstream =
+                (repo.has_upstream && method == LandMethod::Pr).then(|| "upstream".into());
+            (land, method.remote(own_remote.unwrap_or(usual.land_remote.clone()).or(upstream)))
         };
         let first = target(&RepoSettings::default());
         let mut settings = RepoSettings::of_project_file(&self.source(&repo.path, &first)?)?;
@@ -88,38 +88,60 @@ impl Home {
         Ok(settings)
     }
 
-    /// Empty if there is no such file. A repository that is missing is reported by whatever needs it.
+    /// Empty if there is no such file.
     fn source(
         &self,
         path: &Path,
         (land, remote): &(Option<String>, Option<String>),
     ) -> Result<String> {
+        self.ask_git(path, &(land, remote), |repo| {
+            let names = refs_of_target(repo, land.as_deref(), remote);
+            let common_dir = repo.common_dir()?;
+            let files = Vec::from_iter(names.iter().flat_map(|name| ref_files(&common_dir, name)));
+            let stamp = stamp(&files);
+            let tip = names.iter().find_map(|name| repo.commit(name));
+            let answer = tip.map(|tip| project_file(repo, &tip)).transpose()?.unwrap_or_default();
+            Ok(Reading { files, stamp, answer })
+        })
+    }
+
+    fn has_upstream(&self, path: &Path) -> Result<bool> {
+        let answer = self.ask_git(path, &"upstream", |repo| {
+            let files = vec![repo.common_dir()?.join("config")];
+            let stamp = stamp(&files);
+            let answer = repo.remote_url("upstream").map(|_| "yes".into()).unwrap_or_default();
+            Ok(Reading { files, stamp, answer })
+        });
+        Ok(!answer?.is_empty())
+    }
+
+    /// The answer is empty for a repository that is missing, which is reported by whatever needs it.
+    fn ask_git(
+        &self,
+        path: &Path,
+        question: &impl Serialize,
+        ask: impl FnOnce(&Git) -> Result<Reading>,
+    ) -> Result<String> {
         let folder = self.path().join("repos");
-        let name = text::digest(&(path, land, remote));
+        let name = text::digest(&(path, question));
         let kept = JsonFile::<Reading>::at(folder.join(format!("{name}.json")));
         if let Ok(Some(last)) = kept.read()
             && last.stamp == stamp(&last.files)
         {
-            return Ok(last.source);
+            return Ok(last.answer);
         }
         if !path.is_dir() {
             return Ok(String::new());
         }
-        let repo = match Git::repository(path) {
-            Ok(repo) => repo,
+        let reading = match Git::repository(path) {
+            Ok(repo) => ask(&repo)?,
             Err(_) if !path.join(".git").exists() => return Ok(String::new()),
             Err(why) => return Err(why.into()),
         };
-        let names = refs_of_target(&repo, land.as_deref(), remote);
-        let common_dir = repo.common_dir()?;
-        let files = Vec::from_iter(names.iter().flat_map(|name| ref_files(&common_dir, name)));
-        let stamp = stamp(&files);
-        let tip = names.iter().find_map(|name| repo.commit(name));
-        let source = tip.map(|tip| project_file(&repo, &tip)).transpose()?.unwrap_or_default();
         if self.exists() && private_dir(&folder).is_ok() {
-            _ = kept.write(&Reading { files, stamp, source: source.clone() });
+            _ = kept.write(&reading);
         }
-        Ok(source)
+        Ok(reading.answer)
     }
 }
 

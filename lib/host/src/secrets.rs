@@ -45,7 +45,12 @@ impl Home {
             .flat_map(|config| config.profiles.values().chain([&config.defaults]));
         let own = task.and_then(|task| self.variables_of(task).ok()).unwrap_or_default();
         let named = profiles.clone().flat_map(|profile| profile.env.clone()).chain(own.shell);
-        let secrets = Secrets::of_environment().with_named(named).with_given(own.given);
+        let tokens =
+            config.iter().flat_map(|config| &config.repos).flat_map(|repo| &repo.own.forge.token);
+        let tokens =
+            tokens.filter_map(|token| Some(("forge_token".into(), self.reveal(token).ok()?)));
+        let secrets =
+            Secrets::of_environment().with_named(named.chain(tokens)).with_given(own.given);
         match task.and_then(Task::repo) {
             Some(repo) => {
                 let own = config.and_then(|config| config.repo_at(repo));

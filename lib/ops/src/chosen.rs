@@ -105,7 +105,7 @@ path = {path}
 # Work lands on this branch, as one commit for each task.
 land = {land}
 # land_remote = \"origin\"    # land on that remote's branch
-# land_method = \"pr\"        # or open pull requests, through gh
+# forge = \"github\"          # or by pull requests, which kb sees through to their merge
 # copy = [\".env\"]           # ignored files that a clone needs
 ",
             path = json!(self.repo),

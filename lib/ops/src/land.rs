@@ -130,7 +130,7 @@ impl Client {
     ) -> Result<Vec<Forecast>> {
         let Batch { repo, target, .. } = batch(&tasks[0], config);
         let repo = Git::repository(&repo)?;
-        let mut ordered = board.read(|tx| queue::in_order(tx, tasks.clone()))?;
+        let mut ordered = board.read(|tx| queue::in_order(tx, tasks.clone(), &[]))?;
         let mut changes = Vec::new();
         for task in &ordered {
             let Batch { tasks, settings, .. } = batch(task, config);
@@ -164,7 +164,7 @@ impl Client {
                 Some(Fate::Waits(hindrance)) => {
                     (Prospect::Waits, Vec::new(), Some(hindrance.reason))
                 }
-                Some(Fate::Behind) | None => {
+                Some(Fate::Behind | Fate::Overtaken) | None => {
                     let before: Vec<_> = queue::unlanded_ancestors(tx, &task)?
                         .iter()
                         .map(|other| other.id)

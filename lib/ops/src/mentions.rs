@@ -36,14 +36,15 @@ fn key_of(name: &str, own: &str) -> Option<String> {
         return (!name.contains(['#', '/'])).then(|| format!("linear:{name}"));
     }
     let (place, _) = own.split_once('#')?;
+    let (kind, repository) = place.split_once(':')?;
     let key = match name.split_once("://") {
         Some((_, address)) => {
-            format!("github:{}", address.trim_start_matches("github.com/").replace("/issues/", "#"))
+            format!("{kind}:{}", address.trim_start_matches("github.com/").replace("/issues/", "#"))
         }
         None if name.starts_with('#') => format!("{place}{name}"),
         None if name.contains('#') => {
-            let host = place.trim_start_matches("github:").rsplitn(3, '/').nth(2);
-            format!("github:{}{name}", host.map(|host| format!("{host}/")).unwrap_or_default())
+            let host = repository.rsplitn(3, '/').nth(2);
+            format!("{kind}:{}{name}", host.map(|host| format!("{host}/")).unwrap_or_default())
         }
         None => return None,
     };

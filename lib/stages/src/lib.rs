@@ -4,6 +4,7 @@
 //! become JSON only in [`program`], where a stage runs as a program of its own.
 
 pub mod claim;
+pub mod forge;
 mod line;
 pub mod program;
 pub mod promote;

@@ -1,6 +1,6 @@
 //! What a landing run is to do, and what it found.
 
-use super::{Argv, LandMethod, Obstacle, RunId, Target, TaskId, Watch};
+use super::{Argv, LandMethod, Obstacle, Push, RunId, Target, TaskId, Watch};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -88,6 +88,8 @@ pub enum Fate {
     Waits(Hindrance),
     /// It must follow a task of the batch that was not merged.
     Behind,
+    /// Someone else has pushed to its pull request, and its work must take that in first.
+    Overtaken,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -115,8 +117,8 @@ impl std::error::Error for Hindrance {}
 #[serde(rename_all = "snake_case")]
 pub enum Advance {
     Done,
-    /// A pull request at this address has the candidate.
-    Proposed(String),
+    /// The candidate is on the branch of a pull request.
+    Pushed(Box<Push>),
     /// Someone else moved the target first.
     Overtaken,
     /// These tasks wait. The others can be tried again without them.

@@ -51,6 +51,7 @@ crate::names! {
         Reopened = "reopened",
         Restacked = "restacked",
         Landing = "landing",
+        Proposed = "proposed",
         Landed = "landed",
         SentBack = "sent_back",
         LandingWaits = "landing_waits",

@@ -1,6 +1,6 @@
 //! A task's way to the branch that it lands on.
 
-use super::{RunId, TaskId};
+use super::{PullRequest, RunId, TaskId};
 use crate::time::Time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -49,10 +49,10 @@ impl fmt::Display for Target {
 pub struct Landed {
     #[serde(flatten)]
     pub target: Target,
-    /// The commit on that branch that has the change; for a pull request, the one that was pushed.
+    /// The commit on that branch that has the change.
     pub commit: String,
     pub at: Time,
-    /// Of the pull request.
+    /// The pull request that brought it there.
     pub url: Option<String>,
     /// The task's `work.commit` at the time.
     pub work: String,
@@ -79,6 +79,20 @@ pub struct Landing {
     pub first_summary: Option<String>,
     /// What it had landed when it was reopened.
     pub earlier: Option<Landed>,
+    /// The address of its open pull request.
+    pub url: Option<String>,
+    pub request: Option<PullRequest>,
+    /// The number of a pull request that was merged before the task was reopened, or landed again.
+    pub merged_before: Option<u64>,
+}
+
+impl Landing {
+    /// Whatever the task lands next needs a new one.
+    pub(crate) fn forget_merged_request(&mut self) {
+        if let Some(merged) = self.request.take_if(|request| request.is_merged()) {
+            self.merged_before = merged.number;
+        }
+    }
 }
 
 /// Why a task's work cannot land as it is.
@@ -93,6 +107,8 @@ pub struct Setback {
     pub files: Vec<String>,
     pub output: String,
     pub run: RunId,
+    /// The pull request, if that is what has sent it back.
+    pub url: Option<String>,
 }
 
 crate::names! {
@@ -113,7 +129,7 @@ crate::names! {
         Submodule = "submodule",
         /// The user's `pre-push` hook refused it, or a task of its batch.
         Hook = "hook",
-        /// A remote or `gh` refused, or did not answer.
+        /// A remote refused, or did not answer.
         Remote = "remote",
         /// Anything else, such as a step that was killed.
         Trouble = "trouble",

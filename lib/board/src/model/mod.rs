@@ -9,6 +9,7 @@ mod ending;
 mod event;
 mod evidence;
 pub(crate) mod fields;
+mod forge;
 mod gate;
 mod goal;
 mod host;
@@ -20,6 +21,7 @@ mod outcome;
 mod patterns;
 mod pause;
 mod reports;
+mod request;
 mod review;
 mod run;
 mod salvage;
@@ -33,8 +35,8 @@ mod workspace;
 
 pub use kb_git::{Change, Conflict};
 pub use {
-    actor::*, agent::*, argv::*, batch::*, ending::*, event::*, evidence::*, gate::*, goal::*,
-    host::*, landing::*, lease::*, names::*, network::*, outcome::*, patterns::*, pause::*,
-    reports::*, review::*, run::*, salvage::*, sandbox::*, schedule::*, spec::*, task::*, work::*,
-    workspace::*,
+    actor::*, agent::*, argv::*, batch::*, ending::*, event::*, evidence::*, forge::*, gate::*,
+    goal::*, host::*, landing::*, lease::*, names::*, network::*, outcome::*, patterns::*,
+    pause::*, reports::*, request::*, review::*, run::*, salvage::*, sandbox::*, schedule::*,
+    spec::*, task::*, work::*, workspace::*,
 };

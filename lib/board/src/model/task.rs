@@ -91,6 +91,7 @@ macro_rules! define_task {
             pub gate: Gate,
             pub landing: Option<Landing>,
             pub landed: Option<Landed>,
+            pub issue: Option<super::Issue>,
             /// That of the run which added it. Its own runs are confined at least as tightly.
             pub sandbox: Option<super::Confinement>,
             pub kept_env: Option<KeptEnv>,
@@ -172,6 +173,30 @@ impl Task {
     /// The open landing run that has it in its batch.
     pub fn landing_run(&self) -> Option<RunId> {
         self.landing.as_ref()?.run
+    }
+
+    pub fn request(&self) -> Option<&super::PullRequest> {
+        self.landing.as_ref()?.request.as_ref()
+    }
+
+    /// The address of its open pull request.
+    pub fn request_url(&self) -> Option<&str> {
+        self.landing.as_ref()?.url.as_deref()
+    }
+
+    /// What its pull request waits for, if that has its work as it is now.
+    pub fn awaited_on_forge(&self) -> Option<super::Awaited> {
+        self.request()?.awaits
+    }
+
+    pub fn labelled(&self) -> Option<&super::Labelled> {
+        self.issue.as_ref()?.labelled.as_ref()
+    }
+
+    /// Whether passes over the forge look at its issue or its pull request.
+    pub fn is_followed(&self) -> bool {
+        self.request().is_some_and(|request| request.is_followed)
+            || self.labelled().is_some_and(|issue| issue.is_followed)
     }
 
     /// What has kept it from landing, if it is `landing`.

@@ -36,7 +36,8 @@ pub fn answer(tx: &Tx, name: &TaskRef, text: &str, by: &Actor) -> Result<Task> {
     steer::unblock(tx, name, by)
 }
 
-fn has_asked(run: &Run, task: &Task) -> bool {
+/// Whether the run has asked a question that still stands.
+pub fn has_asked(run: &Run, task: &Task) -> bool {
     let is_still_asked = run.is_open() || (task.question.is_some() && task.reason == run.summary);
     run.verdict == Some(VerdictKind::Blocked) && !run.is_delegated() && is_still_asked
 }

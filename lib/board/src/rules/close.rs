@@ -65,6 +65,7 @@ fn close_run(tx: &Tx, mut run: Run, mut ending: Ending) -> Result<Closed> {
     if run.met_outage() {
         pause::make_way(tx, &mut task, &run)?;
     }
+    landing::request::settle(tx, &mut task)?;
     // No tick claims it in the moment before the person who asked for it does.
     if run.request == Some(Request::Take) && matches!(task.status, Status::Todo | Status::Ready) {
         task.retry_at = Some(tx.now.wall + run.limits.pickup.0);

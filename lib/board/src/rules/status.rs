@@ -32,6 +32,8 @@ pub enum Transition {
     /// A goal goes to `todo`, until its tasks are finished.
     AwaitTasks,
     Finish,
+    /// Its pull request is merged, whatever it was doing.
+    Merge,
     /// With the reason.
     Block(Option<String>),
     /// As `Block`, with a question as the reason.
@@ -54,6 +56,7 @@ impl Transition {
             Self::Pass => matches!(status, Running | Review | Landing | Blocked | Done),
             Self::AwaitTasks => matches!(status, Running | Review | Blocked | Done),
             Self::Finish => matches!(status, Todo | Landing),
+            Self::Merge => status != Running,
             Self::Block(_) | Self::Ask(..) | Self::Cancel(_) => !status.is_final(),
         }
     }
@@ -211,6 +214,12 @@ pub(super) fn apply(task: &mut Task, transition: Transition, now: Time) -> Resul
             task.reason = None;
             Status::Done
         }
+        Transition::Merge => {
+            task.gate.turn = None;
+            task.reason = None;
+            task.retry_at = None;
+            Status::Done
+        }
         Transition::Block(reason) => {
             task.reason = reason;
             task.retry_at = None;
@@ -256,14 +265,18 @@ fn forget_landing(task: &mut Task, transition: &Transition) {
     landing.run = None;
     landing.is_cancelled = false;
     landing.wait = None;
+    landing.request.iter_mut().for_each(|request| request.awaits = None);
     match transition {
-        Transition::Submit(_) | Transition::Review | Transition::Pass | Transition::Finish => {
-            landing.setback = None
-        }
+        Transition::Submit(_)
+        | Transition::Review
+        | Transition::Pass
+        | Transition::Finish
+        | Transition::Merge => landing.setback = None,
         Transition::Reset => landing.rounds = 0,
         Transition::Reopen => {
+            landing.forget_merged_request();
             let earlier = task.landed.take().or(landing.earlier);
-            landing = Landing { method: landing.method, earlier, ..Landing::default() };
+            landing = Landing { earlier, rounds: 0, setback: None, first_summary: None, ..landing };
             task.gate.seen.iter_mut().for_each(|seen| seen.was_accepted = false);
         }
         _ => {}

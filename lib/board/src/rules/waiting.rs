@@ -18,7 +18,7 @@ pub fn obstacle(tx: &Tx, task: &Task, known: &mut Obstacles) -> Result<Option<(T
                 let next = tx.outline(id)?;
                 stack.extend(awaited(tx, &next)?.into_iter().filter(|&other| seen.insert(other)));
                 let is_stuck = match next.status {
-                    Status::Landing => landing::queue::is_stuck(tx, &next),
+                    Status::Landing => is_kept_from_landing(tx, &next)?,
                     status => status.is_settled() && status != Status::Done,
                 };
                 is_stuck.then_some((id, next.status))
@@ -31,6 +31,15 @@ pub fn obstacle(tx: &Tx, task: &Task, known: &mut Obstacles) -> Result<Option<(T
     }
     known.extend(seen.into_iter().map(|id| (id, None)));
     Ok(None)
+}
+
+fn is_kept_from_landing(tx: &Tx, task: &Task) -> Result<bool> {
+    match task.repo().filter(|_| task.awaited_on_forge().is_some()) {
+        Some(repo) => {
+            Ok(landing::request::needs_person(tx, task)? || tx.passes(repo)?.needs_person())
+        }
+        None => Ok(landing::queue::is_stuck(tx, task)),
+    }
 }
 
 /// The tasks that `task` waits for now: to start, or to land.
@@ -54,8 +63,7 @@ pub fn awaited(tx: &Tx, task: &Task) -> Result<Vec<TaskId>> {
             None => {}
         }
     } else if task.status == Status::Landing {
-        others = landing::queue::unlanded_ancestors(tx, task)?;
-        others.retain(|other| other.status != Status::Done);
+        others = landing::queue::undone_ancestors(tx, task)?;
     }
     Ok(others.iter().map(|other| other.id).chain(landing::turns::ahead_of(tx, task)?).collect())
 }

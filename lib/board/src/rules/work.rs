@@ -124,20 +124,23 @@ pub fn absorb(task: &mut Task, run: &Run, ending: &Ending) {
         let flags = Flag::gather(flags.into_iter().chain(work.flags.clone()));
         let work =
             Work { run: run.id, verified, uncommitted, proof, proof_detail, flags, ..work.clone() };
-        task.gate.approval = task.gate.approval.take().and_then(|old| carried(old, &work));
+        let has_taken_in = task.work.as_ref().is_some_and(|old| old.taken_in != work.taken_in);
+        task.gate.approval =
+            task.gate.approval.take().and_then(|old| carried(old, &work, has_taken_in));
         task.work = Some(work);
     }
     task.gate.turn = still_needs_check(task, run, ending).then_some(Turn::Check);
 }
 
-/// An approval passes only to what kb has computed from the very change that it names.
-fn carried(approval: Approval, work: &Work) -> Option<Approval> {
-    (work.computed_from.as_ref() == Some(&approval.change) && work.conflicts.is_empty()).then(
-        || {
-            let restacked = Some(work.change()).filter(|change| *change != approval.change);
-            Approval { restacked, ..approval }
-        },
-    )
+/// An approval passes only to what kb has computed from the very change that it names. That may
+/// include commits which are on its pull request already, since their authors have write access.
+fn carried(approval: Approval, work: &Work, has_taken_in: bool) -> Option<Approval> {
+    if work.computed_from.as_ref() != Some(&approval.change) || !work.conflicts.is_empty() {
+        return None;
+    }
+    let change = if has_taken_in { work.change() } else { approval.change };
+    let restacked = Some(work.change()).filter(|restacked| *restacked != change);
+    Some(Approval { change, restacked, by: approval.by })
 }
 
 fn still_needs_check(task: &Task, run: &Run, ending: &Ending) -> bool {

@@ -10,6 +10,7 @@ mod board;
 mod driver;
 mod events;
 mod export;
+mod forge;
 mod format;
 mod hosts;
 mod lanes;

@@ -19,11 +19,11 @@ pub trait Record: Sized {
 /// as a column or after `apart:`, for one that is kept in another table. A `derived`
 /// column is written from the method of that name, for indexes to use.
 macro_rules! record {
-    ($type:ident in $table:literal by $key:ident: $first:ident $(, $column:ident)* $(; apart: $($apart:ident),*; derived: $derived:ident)?) => {
+    ($type:ident in $table:literal by $key:ident: $first:ident $(, $column:ident)* $(; apart: $($apart:ident),*; derived: $($derived:ident),*)?) => {
         impl Record for $type {
             const TABLE: &str = $table;
             const KEY: &str = stringify!($key);
-            const COLUMNS: &str = concat!(stringify!($first) $(, ",", stringify!($column))* $(, ",", stringify!($derived))?);
+            const COLUMNS: &str = concat!(stringify!($first) $(, ",", stringify!($column))* $($(, ",", stringify!($derived))*)?);
 
             fn from_row(row: &dyn Row) -> Result<Self> {
                 let mut columns = 0..;
@@ -37,7 +37,7 @@ macro_rules! record {
             }
 
             fn with_params<T>(&self, then: impl FnOnce(Params) -> T) -> T {
-                then(&[&self.$key, &self.$first $(, &self.$column)* $(, &self.$derived())?])
+                then(&[&self.$key, &self.$first $(, &self.$column)* $($(, &self.$derived())*)?])
             }
         }
     };
@@ -49,8 +49,8 @@ macro_rules! task_record {
             title, consecutive_failures, free_retries, added_by, followup_depth, delegated,
             created_at, updated_at, archived_at, last_host, reason, result, skills, queued_on, work,
             gate, landing, landed, sandbox, unread_comments, question, plan,
-            goal, held, after, kept_env, escalation $(, $name)*;
-            apart: parents, body; derived: pending_review);
+            goal, held, after, kept_env, escalation, issue $(, $name)*;
+            apart: parents, body; derived: pending_review, is_followed);
     };
 }
 with_task_fields!(task_record);
@@ -66,6 +66,7 @@ record!(Pause in "brakes" by scope: reason, until, strikes, last_run, failed, ca
 record!(Schedule in "schedules" by key: every, zone, next_at, last_task, task);
 record!(Trouble in "troubles" by id: since, is_told);
 record!(Cursor in "sinks" by name: sent, failures, retry_at, error);
+record!(Passes in "passes" by repo: held_by, held_until, last_at, not_before, is_wanted, failures, error, cure);
 record!(Host in "hosts" by id: name, max_running, draining, ticked_at, low_disk);
 
 impl Tx<'_> {

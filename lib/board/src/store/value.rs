@@ -150,7 +150,7 @@ macro_rules! json_columns {
 
 json_columns!(Agent, Argv, Changes, Limits, Progress, Salvage, Usage, Work);
 json_columns!(Batch, Confinement, Landed, Landing, Plan, Question, QueueState);
-json_columns!(crate::Escalation, KeptEnv, Task);
+json_columns!(crate::Escalation, crate::Issue, KeptEnv, Task);
 json_columns!(serde_json::Value, Vec<String>, Vec<TaskId>);
 
 /// Most tasks of a large board ask for nothing, and have a null.

@@ -117,11 +117,13 @@ impl Forecast {
     }
 
     fn is_listed(&self, task: &Task) -> bool {
-        let Holdups { pauses, unclaimable, stranded, undecided, cannot_land } = &self.holdups;
+        let Holdups { pauses, unclaimable, stranded, undecided, cannot_land, on_forge } =
+            &self.holdups;
         let is_paused = pauses.iter().any(|pause| pause.reason.is_some() && pause.covers(task));
         (task.status == Status::Ready && is_paused)
             || unclaimable.iter().any(|group| group.needs_person && group.tasks.contains(&task.id))
             || stranded.iter().any(|group| group.tasks.contains(&task.id))
+            || on_forge.iter().any(|one| one.id == task.id)
             || undecided.iter().chain(cannot_land.values().flatten()).any(|one| one.id == task.id)
     }
 }

@@ -21,7 +21,7 @@ impl Branch<'_> {
     }
 
     pub(super) fn was_set_to(&self, commit: &str) -> bool {
-        self.repo.commit(&Keep::Published.name(self.task, commit)).is_some()
+        Keep::Published.holds(self.repo, self.task, commit)
     }
 
     /// Its tip, unless kb put that there.

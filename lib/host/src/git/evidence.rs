@@ -85,7 +85,11 @@ impl Checkout {
         work.flags = Flag::gather(flags);
 
         let mut protected = reading.touching(&self.evidence.protect);
-        if let Some(persons) = known.persons_commit.as_ref().filter(|_| !protected.is_empty()) {
+        let pushed = known.taken_in.iter().map(|taken| &taken.commit);
+        for persons in known.persons_commit.iter().chain(pushed) {
+            if protected.is_empty() {
+                break;
+            }
             let since = repo.differences(persons, &work.commit)?;
             protected.retain(|name| since.keys().any(|path| path.to_string_lossy() == *name));
         }

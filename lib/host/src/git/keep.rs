@@ -26,6 +26,10 @@ impl Keep {
         format!("refs/kb/{self}/{task}/{commit}")
     }
 
+    pub fn holds(self, repo: &Git, task: TaskId, commit: &str) -> bool {
+        repo.commit(&self.name(task, commit)).is_some()
+    }
+
     /// Holds a commit against `git gc`, and returns the ref.
     pub fn hold(self, repo: &Git, task: TaskId, commit: &str) -> Result<String> {
         let name = self.name(task, commit);

@@ -19,6 +19,7 @@ mod moving;
 mod old_worktree;
 mod power_cut;
 mod record;
+mod request;
 mod set_up;
 mod snapshot;
 mod target;
@@ -38,7 +39,7 @@ pub use kb_git::{
     BadInput, Git, REPOSITORY_VARIABLES, check_branch_name, directories, is_same_repository,
     place_of,
 };
-pub use landing::{HookCheckout, Landing, Submission, foresee, has_dropped};
+pub use landing::{HookCheckout, Landing, Submission, foresee, harmless, has_dropped};
 pub use old_worktree::convert_old_worktree;
 pub use record::{Record, record};
 pub use snapshot::Snapshot;

@@ -31,6 +31,8 @@ pub struct Record {
     pub carried: Option<RunId>,
     /// The latest commit on the task's branch that kb did not put there. All work descends from it.
     pub persons_commit: Option<String>,
+    /// As in the task's work.
+    pub taken_in: Option<Change>,
     /// Those that the worker has been left to settle.
     pub conflicts: Vec<Conflict>,
     /// What the workspace is being changed to. If that is cut off, the next checkout finishes it.

@@ -143,6 +143,7 @@ impl Checkout {
             conflicts,
             computed_from: record.computed_from.clone().filter(|_| self.is_for_check),
             start,
+            taken_in: record.taken_in.clone(),
             built_on: self.built_on(),
             base,
             commit,

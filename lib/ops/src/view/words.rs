@@ -85,7 +85,10 @@ pub fn detail_with_relatives(tx: &Tx, task: &Task) -> Result<String> {
     if !held.is_empty() {
         return Ok(format!("[holds up {}] {}", text::tasks(&held), detail(task)));
     }
-    if task.status == Status::Landing && task.landing_run().is_none() {
+    if task.status == Status::Landing
+        && task.landing_run().is_none()
+        && task.awaited_on_forge().is_none()
+    {
         let awaited = waiting::awaited(tx, task)?;
         if !awaited.is_empty() {
             return Ok(format!("lands after {}", text::tasks(&awaited)));
@@ -143,7 +146,14 @@ pub fn findings(task: &Task) -> Option<String> {
 /// How far the task's work has got towards a branch.
 pub fn landing(task: &Task) -> Option<String> {
     if let Some(landed) = &task.landed {
+        let is_whole = task.work.as_ref().is_none_or(|work| work.commit == landed.work);
         return Some(match &landed.url {
+            Some(url) if !is_whole => format!(
+                "{url} was merged without the latest work, which `kb reopen` carries on with"
+            ),
+            Some(url) if task.request().is_some() => {
+                format!("merged into {} by {url}", landed.target)
+            }
             Some(url) => format!("pull request {url}"),
             None if landed.checked => format!("landed on {}", landed.target),
             None => format!("landed on {}, with no check", landed.target),
@@ -153,6 +163,9 @@ pub fn landing(task: &Task) -> Option<String> {
     let setback = task.landing.as_ref().and_then(|landing| landing.setback.as_ref());
     match (task.status, task.landing_run()) {
         (Status::Landing, Some(run)) => Some(format!("run {run} is landing it on {target}")),
+        (Status::Landing, None) if task.awaited_on_forge().is_some() => {
+            Some(format!("proposed for {target}"))
+        }
         (Status::Landing, None) => Some(format!("waits to land on {target}")),
         (Status::Todo | Status::Ready | Status::Running, _) => {
             Some(format!("sent back: {}", setback?.reason))

@@ -53,10 +53,21 @@ impl Pages<'_> {
         let Some(setback) = landing.and_then(|landing| landing.setback.as_ref()) else {
             return String::new();
         };
+        let (heading, advice) = match setback.url {
+            Some(_) => (
+                "your pull request has come back",
+                "What its reviewers have said is among the comments below. Keep whatever others have pushed to \
+                 it, which is in your workspace. Do not push: kb does that, and posts your summary as the reply \
+                 to each reviewer, so answer them there.",
+            ),
+            None => (
+                "your work could not land",
+                "Other changes have reached that branch since you began, and kb has merged it into your \
+                 workspace. Make your change work together with them, and keep what they do.",
+            ),
+        };
         format!(
-            "## Fix this first: your work could not land\n\n{}{}{}\
-             Other changes have reached that branch since you began, and kb has merged it into your \
-             workspace. Make your change work together with them, and keep what they do.\n\n",
+            "## Fix this first: {heading}\n\n{}{}{}{advice}\n\n",
             quoted("Why", &setback.reason, 2 * KIB, text::head),
             quoted("The files", &setback.files.join("\n"), 2 * KIB, text::head),
             quoted(

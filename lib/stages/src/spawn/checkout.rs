@@ -37,6 +37,7 @@ pub fn plan(
         target: task.planned_target(),
         setback: landing.setback.map(|Setback { target, commit, .. }| OnTarget { target, commit }),
         earlier: landing.earlier,
+        push: landing.request.map(|request| request.push),
         is_sandboxed: run.sandbox.is_some(),
         setup: profile.setup.clone().filter(|_| run.kind != RunKind::Check),
         first_base: task.work.as_ref().and_then(|work| work.first_base.clone()),
@@ -74,7 +75,7 @@ fn ancestors(facts: &Facts) -> Vec<AncestorWork> {
     let mut all = Vec::<AncestorWork>::new();
     for Parent { task: parent, built_on, .. } in &facts.parents {
         let (Some(work), Some(repo)) = (&parent.work, parent.repo()) else { continue };
-        let landed = parent.landed.as_ref().and_then(OnTarget::of);
+        let landed = parent.landed.as_ref().map(OnTarget::of);
         let own = AncestorWork {
             task: parent.id,
             repo: repo.into(),
@@ -85,8 +86,7 @@ fn ancestors(facts: &Facts) -> Vec<AncestorWork> {
         };
         for (earlier, landed) in built_on.iter().filter(|_| own.landed.is_none()) {
             if all.iter().all(|known| known.task != earlier.task) {
-                let (change, landed) =
-                    (earlier.change.clone(), landed.as_ref().and_then(OnTarget::of));
+                let (change, landed) = (earlier.change.clone(), landed.as_ref().map(OnTarget::of));
                 all.push(AncestorWork { task: earlier.task, change, landed, ..own.clone() });
             }
         }
@@ -111,6 +111,7 @@ fn last_attempt(facts: &Facts) -> Option<LastAttempt> {
         head: changes.head,
         draft: salvage.as_ref().and_then(|salvage| salvage.commit.clone()),
         conflicts: Vec::new(),
+        taken_in: None,
     };
     if let Some(work) = task.work.clone() {
         if matches!(run.outcome, Some(Outcome::Completed | Outcome::VerifyFailed)) {
@@ -120,6 +121,7 @@ fn last_attempt(facts: &Facts) -> Option<LastAttempt> {
         (last.start, last.base) = (work.start, work.base);
         last.draft = Some(work.commit);
         last.conflicts = work.conflicts;
+        last.taken_in = work.taken_in;
     }
     // A restack of a restack would lose whatever a parent had in it only for a while.
     let is_approved_check = facts.run.kind == RunKind::Check && task.approver().is_some();

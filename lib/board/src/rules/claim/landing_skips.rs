@@ -2,7 +2,7 @@
 
 use super::Claimer;
 use super::slots::{can_confine, has_usable_settings};
-use crate::rules::landing::queue;
+use crate::rules::landing::{queue, request};
 use crate::rules::skip::{Reason, Skip};
 use crate::rules::waiting;
 use crate::*;
@@ -25,6 +25,7 @@ impl Claimer<'_> {
             if (self.tenant.is_none() || self.tenant == task.tenant.as_deref())
                 && !busy_queues.contains(&queue::name_of(task))
                 && !queue::is_stuck(tx, task)
+                && !request::is_waiting(tx, task)?
                 && waiting::awaited(tx, task)?.is_empty()
             {
                 skipped.push((task.id, skip));

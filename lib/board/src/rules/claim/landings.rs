@@ -5,7 +5,7 @@
 
 use super::{Claimer, emit_claim, insert, new_run};
 use crate::policy::ProfilePolicy;
-use crate::rules::landing::{queue, search, turns};
+use crate::rules::landing::{queue, request, search, turns};
 use crate::time::Time;
 use crate::*;
 use std::collections::BTreeMap;
@@ -19,7 +19,8 @@ impl Claimer<'_> {
         }
         let mut queues = BTreeMap::<_, Vec<_>>::new();
         for task in tasks {
-            if task.landing_run().is_some() || turns::ahead_of(tx, &task)?.is_none() {
+            let is_free = turns::ahead_of(tx, &task)?.is_none() && !request::is_waiting(tx, &task)?;
+            if task.landing_run().is_some() || is_free {
                 queues.entry(queue::name_of(&task)).or_default().push(task);
             }
         }
@@ -74,7 +75,14 @@ impl Claimer<'_> {
 
     /// The tasks at the head of the queue that are checked alike, or the next step of a search.
     fn next_batch(&self, tx: &Tx, state: &QueueState, tasks: Vec<Task>) -> Result<Option<Batch>> {
-        let tasks = queue::in_order(tx, tasks)?;
+        let mut stacked = Vec::new();
+        for task in tasks.iter().filter(|task| !task.parents.is_empty()) {
+            let undone = queue::undone_ancestors(tx, task)?;
+            if request::stackable_on(tx, &undone)?.is_some() && self.alone(task).is_pull_request() {
+                stacked.push(task.id);
+            }
+        }
+        let tasks = queue::in_order(tx, tasks, &stacked)?;
         if let Some(batch) = self.continue_search(state, &tasks) {
             return Ok(Some(batch));
         }

@@ -27,6 +27,8 @@ pub struct Holdups {
     pub undecided: Vec<Task>,
     /// The tasks whose landing has met a lasting obstacle, under each reason.
     pub cannot_land: BTreeMap<String, Vec<Task>>,
+    /// The tasks whose pull request waits for a person.
+    pub on_forge: Vec<Task>,
 }
 
 /// Finds up to `most` each of the blocked tasks and of those in review, and all the rest.
@@ -56,6 +58,14 @@ pub fn find(tx: &Tx, claimer: Option<Claimer>, tenant: Option<&str>, most: u32) 
         !tasks.is_empty()
     });
 
+    let mut on_forge = Vec::new();
+    for task in tx.landing_tasks()? {
+        let is_wanted = tenant.is_none() || task.tenant.as_deref() == tenant;
+        if is_wanted && landing::request::needs_person(tx, &task)? {
+            on_forge.push(task);
+        }
+    }
+
     let stranded = stranded(tx, Status::Cancelled, tenant)?;
-    Ok(Holdups { pauses, unclaimable, stranded, undecided, cannot_land })
+    Ok(Holdups { pauses, unclaimable, stranded, undecided, cannot_land, on_forge })
 }

@@ -51,11 +51,7 @@ pub fn land(tx: &Tx, name: &TaskRef, ask: Ask, by: &Actor) -> Result<Task> {
     authorize(tx, by, Action::Land, Some(name))?;
     let mut task = tx.named(name)?;
     check(&task)?;
-    let is_there = |landed: &Landed| {
-        landed.target.branch == ask.branch
-            && !ask.was_dropped
-            && (landed.url.is_none() || ask.method.is_none_or(|method| method == LandMethod::Pr))
-    };
+    let is_there = |landed: &Landed| landed.target.branch == ask.branch && !ask.was_dropped;
     let is_unchanged = task.target() == Some(&ask.branch) && ask.method.is_none();
     if task.landed.as_ref().is_some_and(is_there) || (task.landing_run().is_some() && is_unchanged)
     {
@@ -70,6 +66,7 @@ pub fn land(tx: &Tx, name: &TaskRef, ask: Ask, by: &Actor) -> Result<Task> {
     landing.method = ask.method.or(landing.method);
     landing.rounds = 0;
     landing.setback = None;
+    landing.forget_merged_request();
     refuse_circle(tx, &task)?;
     forget_red_target(tx, &task)?;
     if is_judged {

@@ -3,8 +3,10 @@
 //! None of it counts as a failure of any task.
 
 use super::moves::{Next, move_task};
+use super::request;
 use super::search::{self, Finding};
 use crate::rules::conclude::{self, Conclusion};
+use crate::rules::passes;
 use crate::store::Subject;
 use crate::*;
 use serde_json::json;
@@ -66,6 +68,10 @@ pub fn finish(tx: &Tx, run: &mut Run, ending: Ending) -> Result<()> {
     for (member, next) in batch.tasks.iter().zip(nexts) {
         // It is read again, since an earlier task of the batch may be its parent.
         move_task(tx, run, &batch, member, tx.task(member.task)?, next)?;
+        request::settle(tx, &mut tx.task(member.task)?)?;
+    }
+    if matches!(merged.advance, Some(Advance::Pushed(_))) {
+        passes::hasten(tx, &batch.repo)?;
     }
     Ok(())
 }
@@ -138,7 +144,8 @@ impl Seen<'_> {
     fn next(&self, task: &Task, finding: &Finding) -> Next {
         let target = &self.batch.target;
         match (self.merged.fates.get(&task.id), finding) {
-            (Some(Fate::Already(commit)), _) => Next::Land { commit: commit.clone(), url: None },
+            (Some(Fate::Already(commit)), _) => Next::Land(commit.clone()),
+            (Some(Fate::Overtaken), _) => Next::TakeIn,
             (Some(Fate::Waits(hindrance)), _) => {
                 let is_red = hindrance.obstacle == Obstacle::RedTarget;
                 Next::Wait(hindrance.clone(), is_red.then(|| self.merged.tip.clone()))
@@ -181,9 +188,9 @@ impl Seen<'_> {
 
     fn after_check(&self, task: &Task, commit: &str) -> Next {
         match (&self.check, &self.merged.advance) {
-            (_, Some(Advance::Done)) => Next::Land { commit: commit.into(), url: None },
-            (_, Some(Advance::Proposed(url))) => {
-                Next::Land { commit: commit.into(), url: Some(url.clone()) }
+            (_, Some(Advance::Done)) => Next::Land(commit.into()),
+            (_, Some(Advance::Pushed(push))) => {
+                Next::AwaitMerge(Box::new(Push { run: self.run.id, ..*push.clone() }))
             }
             (_, Some(Advance::Hindered(hindrance, tasks))) if tasks.contains(&task.id) => {
                 Next::Wait(hindrance.clone(), None)

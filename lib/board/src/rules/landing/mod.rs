@@ -7,7 +7,8 @@
 
 pub mod ask;
 pub(super) mod finish;
-mod moves;
+pub(super) mod moves;
 pub mod queue;
+pub mod request;
 pub(super) mod search;
 pub mod turns;

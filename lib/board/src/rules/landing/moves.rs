@@ -1,6 +1,6 @@
 //! Landing one task of a finished batch, sending it back, or making it wait.
 
-use super::turns;
+use super::{queue, request, turns};
 use crate::rules::retry;
 use crate::rules::status::{self, Transition};
 use crate::store::Subject;
@@ -14,10 +14,10 @@ const LONGEST_WAIT: Duration = Duration::from_secs(10 * 60);
 
 /// What becomes of one task.
 pub(super) enum Next {
-    Land {
-        commit: String,
-        url: Option<String>,
-    },
+    /// With the target's commit that has it.
+    Land(String),
+    AwaitMerge(Box<Push>),
+    TakeIn,
     SendBack(Setback),
     /// With the commit of a red target.
     Wait(Hindrance, Option<String>),
@@ -34,8 +34,11 @@ pub(super) fn move_task(
 ) -> Result<()> {
     let about = Subject(Some(task.id), Some(run.id));
     let is_cancelled = task.landing.as_ref().is_some_and(|landing| landing.is_cancelled);
+    if let Next::AwaitMerge(push) = &next {
+        request::note_push(&mut task, *push.clone());
+    }
     match next {
-        Next::Land { commit, url } => {
+        Next::Land(commit) => {
             let landed = Landed {
                 target: batch.target.clone(),
                 at: tx.now.wall,
@@ -43,20 +46,24 @@ pub(super) fn move_task(
                 checked: batch.check.is_some(),
                 run: run.id,
                 commit,
-                url,
+                url: None,
             };
             let mut payload = json!(landed);
-            payload["note"] = landed.url.clone().unwrap_or(format!("on {}", batch.target)).into();
+            payload["note"] = format!("on {}", batch.target).into();
             task.landed = Some(landed);
             status::change(tx, &mut task, Transition::Finish)?;
-            end_waits_for_parent(tx, task.id)?;
+            queue::end_waits_for_parent(tx, task.id)?;
             tx.emit(about, EventKind::Landed, payload)
         }
         _ if is_cancelled => {
             status::change(tx, &mut task, Transition::Cancel(None))?;
             tx.emit(task.id, EventKind::Cancelled, json!({}))
         }
-        Next::SendBack(setback) if !may_go_back(&task, member) => block(tx, task, member, setback),
+        Next::AwaitMerge(_) => request::await_pass(tx, task),
+        Next::TakeIn => request::take_in(tx, &mut task),
+        Next::SendBack(setback) if !may_go_back(&task, member.has_agent) => {
+            block(tx, task, member.has_agent, setback)
+        }
         Next::SendBack(setback) => match turns::take(tx, &task, &setback.files)? {
             None => send_back(tx, task, setback, about),
             Some(other) => {
@@ -113,8 +120,23 @@ fn make_wait(tx: &Tx, mut task: Task, wait: Wait, reason: String) -> Result<()> 
     tx.save_task(&mut task)
 }
 
-fn may_go_back(task: &Task, member: &Member) -> bool {
-    member.has_agent && task.landing.as_ref().is_none_or(|landing| landing.rounds < MOST_ROUNDS)
+/// For a setback that no landing run has found.
+pub(in crate::rules) fn send_back_or_block(
+    tx: &Tx,
+    task: Task,
+    has_agent: bool,
+    setback: Setback,
+) -> Result<()> {
+    let about = Subject(Some(task.id), None);
+    if may_go_back(&task, has_agent) {
+        send_back(tx, task, setback, about)
+    } else {
+        block(tx, task, has_agent, setback)
+    }
+}
+
+fn may_go_back(task: &Task, has_agent: bool) -> bool {
+    has_agent && task.landing.as_ref().is_none_or(|landing| landing.rounds < MOST_ROUNDS)
 }
 
 fn note_setback(task: &mut Task, setback: Setback) -> &mut Landing {
@@ -133,8 +155,8 @@ fn send_back(tx: &Tx, mut task: Task, setback: Setback, about: Subject) -> Resul
     tx.emit(about, EventKind::SentBack, payload)
 }
 
-fn block(tx: &Tx, mut task: Task, member: &Member, setback: Setback) -> Result<()> {
-    let reason = if member.has_agent {
+fn block(tx: &Tx, mut task: Task, has_agent: bool, setback: Setback) -> Result<()> {
+    let reason = if has_agent {
         format!("after {MOST_ROUNDS} rounds of rework, {}", setback.reason)
     } else {
         format!("{}; mend that on its branch, then `kb land {}`", setback.reason, task.id)
@@ -163,16 +185,4 @@ fn pause_before_retry(
         Obstacle::Hook | Obstacle::Remote | Obstacle::Trouble if tries == 1 => Some(Duration::ZERO),
         _ => Some(retry::wait(first, (tries - 1).max(1), run).min(LONGEST_WAIT)),
     }
-}
-
-fn end_waits_for_parent(tx: &Tx, parent: TaskId) -> Result<()> {
-    for id in tx.children(parent)? {
-        let mut child = tx.task(id)?;
-        if child.landing_run().is_none()
-            && child.wait().is_some_and(|wait| wait.obstacle == Obstacle::Parent)
-        {
-            status::change(tx, &mut child, Transition::Pass)?;
-        }
-    }
-    Ok(())
 }

@@ -1,5 +1,6 @@
 //! The order in which tasks land, and how long one that met an obstacle waits.
 
+use crate::rules::status::{self, Transition};
 use crate::*;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap, HashMap, HashSet};
@@ -15,11 +16,16 @@ pub fn unlanded_ancestors(tx: &Tx, task: &Task) -> Result<Vec<Task>> {
     Ok(unlanded_links(tx, task)?.into_iter().map(|(ancestor, _)| ancestor).collect())
 }
 
+/// Those of the [`unlanded_ancestors`] that are not done.
+pub fn undone_ancestors(tx: &Tx, task: &Task) -> Result<Vec<Task>> {
+    let mut ancestors = unlanded_ancestors(tx, task)?;
+    ancestors.retain(|other| other.status != Status::Done);
+    Ok(ancestors)
+}
+
 /// The [`unlanded_ancestors`], each with those of its children that lead to `task`.
 pub fn unlanded_links(tx: &Tx, task: &Task) -> Result<Vec<(Task, Vec<TaskId>)>> {
-    // A pull request may never be merged.
-    let is_there =
-        |landed: &Landed| Some(&*landed.target.branch) == task.target() && landed.url.is_none();
+    let is_there = |landed: &Landed| Some(&*landed.target.branch) == task.target();
     let mut unlanded = Vec::new();
     let mut children: HashMap<_, _> = task.parents.iter().map(|&id| (id, vec![task.id])).collect();
     let mut stack = task.parents.clone();
@@ -48,8 +54,8 @@ pub fn unlanded_links(tx: &Tx, task: &Task) -> Result<Vec<(Task, Vec<TaskId>)>> 
 }
 
 /// Parents first, then by priority, then the oldest. A task is left out if it must
-/// follow one that is neither done nor among these.
-pub fn in_order(tx: &Tx, tasks: Vec<Task>) -> Result<Vec<Task>> {
+/// follow one that is neither done nor among these, unless it is one of the `stacked`.
+pub fn in_order(tx: &Tx, tasks: Vec<Task>, stacked: &[TaskId]) -> Result<Vec<Task>> {
     let rank = |task: &Task| (task.priority, Reverse(task.id));
     let given: HashSet<_> = tasks.iter().map(|task| task.id).collect();
     let mut free = BinaryHeap::new();
@@ -58,7 +64,10 @@ pub fn in_order(tx: &Tx, tasks: Vec<Task>) -> Result<Vec<Task>> {
     let mut unplaced = HashMap::new();
     for task in tasks {
         let mut before = unlanded_ancestors(tx, &task)?;
-        before.retain(|other| other.status != Status::Done || given.contains(&other.id));
+        let may_go_first = stacked.contains(&task.id);
+        before.retain(|other| {
+            given.contains(&other.id) || (other.status != Status::Done && !may_go_first)
+        });
         before.iter().for_each(|other| followers.entry(other.id).or_default().push(task.id));
         if before.is_empty() {
             free.push(rank(&task));
@@ -115,6 +124,18 @@ pub fn retry_now(tx: &Tx) -> Result<()> {
         if let Some(retry_at) = wait.and_then(|wait| wait.retry_at.as_mut()) {
             *retry_at = tx.now.wall;
             tx.save_task(&mut task)?;
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn end_waits_for_parent(tx: &Tx, parent: TaskId) -> Result<()> {
+    for id in tx.children(parent)? {
+        let mut child = tx.task(id)?;
+        if child.landing_run().is_none()
+            && child.wait().is_some_and(|wait| wait.obstacle == Obstacle::Parent)
+        {
+            status::change(tx, &mut child, Transition::Pass)?;
         }
     }
     Ok(())

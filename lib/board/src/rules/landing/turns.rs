@@ -37,9 +37,7 @@ fn is_on_its_way(tx: &Tx, id: TaskId) -> Result<bool> {
     let task = tx.outline(id)?;
     Ok(match task.status {
         Status::Ready | Status::Running | Status::Review => task.land.is_some(),
-        Status::Landing if task.wait().is_none() => {
-            queue::unlanded_ancestors(tx, &task)?.iter().all(|other| other.status == Status::Done)
-        }
+        Status::Landing if task.wait().is_none() => queue::undone_ancestors(tx, &task)?.is_empty(),
         _ => false,
     })
 }

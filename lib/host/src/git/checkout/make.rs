@@ -28,6 +28,7 @@ impl Checkout {
             is_ready: false,
             next: None,
             persons_commit: None,
+            taken_in: last.and_then(|last| last.taken_in.clone()),
             copied: Vec::new(),
             confined_to: self.confinement(repo)?,
             sandbox: Default::default(),

@@ -8,6 +8,7 @@ mod footing;
 mod found;
 mod make;
 mod order;
+mod pushed_commits;
 mod take_in;
 
 pub use footing::ParentsConflict;

@@ -1,6 +1,6 @@
 //! The git workspace that a run asks for.
 
-use kb_board::{Argv, Change, Conflict, EvidenceRules, Landed, RunId, Target, TaskId};
+use kb_board::{Argv, Change, Conflict, EvidenceRules, Landed, Push, RunId, Target, TaskId};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -30,6 +30,8 @@ pub struct Checkout {
     pub setback: Option<OnTarget>,
     /// What it had landed when it was reopened.
     pub earlier: Option<Landed>,
+    /// What kb last pushed for its pull request.
+    pub push: Option<Push>,
     pub is_sandboxed: bool,
     /// What will run in it before the worker.
     pub setup: Option<Argv>,
@@ -61,12 +63,8 @@ pub struct OnTarget {
 }
 
 impl OnTarget {
-    /// `None` for a pull request, which is not on the target yet.
-    pub fn of(landed: &Landed) -> Option<Self> {
-        landed
-            .url
-            .is_none()
-            .then(|| Self { target: landed.target.clone(), commit: landed.commit.clone() })
+    pub fn of(landed: &Landed) -> Self {
+        Self { target: landed.target.clone(), commit: landed.commit.clone() }
     }
 }
 
@@ -82,6 +80,7 @@ pub struct LastAttempt {
     /// The commit of its uncommitted work.
     pub draft: Option<String>,
     pub conflicts: Vec<Conflict>,
+    pub taken_in: Option<Change>,
 }
 
 impl LastAttempt {

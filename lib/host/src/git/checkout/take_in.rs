@@ -23,7 +23,11 @@ impl Place {
     }
 
     /// What is uncommitted stays so, unless there is a conflict.
-    fn bring_in(&mut self, incoming: &str, combine: impl Fn(&str) -> Result<Merge>) -> Result<()> {
+    pub(super) fn bring_in(
+        &mut self,
+        incoming: &str,
+        combine: impl Fn(&str) -> Result<Merge>,
+    ) -> Result<()> {
         let files = combine(&self.files)?;
         let is_dirty = self.head != self.files && files.conflicts.is_empty();
         let head = is_dirty.then(|| combine(&self.head)).transpose()?;
@@ -55,11 +59,12 @@ impl Checkout {
         if self.is_for_check || (persons_tip.is_some() && persons_tip != known.persons_commit) {
             self.take_in_own_work(repo, known, &branch, persons_tip)?;
         }
+        self.take_in_pushed_commits(repo, known)?;
         self.restack(repo, known)
     }
 
     /// Saves the workspace's files, so that they may be replaced.
-    fn as_it_is(&self, known: &Record) -> Result<(Draft, Place)> {
+    pub(super) fn as_it_is(&self, known: &Record) -> Result<(Draft, Place)> {
         let draft = Draft::read(&self.path, known.clone())?;
         let message =
             format!("{}\n\nkb committed an unfinished attempt at task {}.", self.title, self.task);
@@ -83,6 +88,7 @@ impl Checkout {
         if let Some(last) = self.last.as_ref().filter(|_| self.is_for_check) {
             let files = self.commit_of(repo, last, last.files())?;
             known.computed_from = Some(Change::new(&last.base, &files));
+            known.taken_in.clone_from(&last.taken_in);
             let (start, base, conflicts) =
                 (last.start.clone(), last.base.clone(), last.conflicts.clone());
             place = Place { start, base, head: files.clone(), files, conflicts, merging: None };
@@ -151,7 +157,13 @@ impl Checkout {
     }
 
     /// Changes only files that `draft` has saved.
-    fn move_to(&self, repo: &Git, known: &mut Record, draft: &Draft, place: Place) -> Result<()> {
+    pub(super) fn move_to(
+        &self,
+        repo: &Git,
+        known: &mut Record,
+        draft: &Draft,
+        place: Place,
+    ) -> Result<()> {
         let commits = [&place.start, &place.base, &place.head, &place.files];
         for commit in std::collections::BTreeSet::from(commits) {
             Keep::Work.hold(repo, self.task, commit)?;

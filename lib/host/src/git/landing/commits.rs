@@ -62,6 +62,13 @@ impl<'a> Committer<'a> {
         self.past_hook(with_footer(self.repo, one, &format!("{}\n\n{}", one.title, one.summary)))
     }
 
+    /// For a commit that adds to a pull request. It says only what the latest run did.
+    pub fn message_of_repair(&self, one: &Submission) -> Result<String> {
+        let is_new = one.proposal.last.as_ref().is_none_or(|last| last.work != one.work);
+        let what = if is_new { &*one.latest_summary } else { "Brought up to date with its base." };
+        self.past_hook(format!("{}\n\n{what}", one.title).trim_end().into())
+    }
+
     fn past_hook(&self, message: String) -> Result<String> {
         self.hook.as_ref().map_or(Ok(message.clone()), |hook| hook.pass_message(&message))
     }
@@ -104,28 +111,11 @@ impl<'a> Committer<'a> {
 }
 
 fn with_footer(repo: &Git, one: &Submission, text: &str) -> String {
-    let closes = closes(repo, one).map(|line| line + "\n\n").unwrap_or_default();
-    format!("{}\n\n{closes}{WORK_TRAILER}: {}\nKb-Task: {}", text.trim_end(), one.work, one.task)
-}
-
-/// An issue is named with its repository if the remotes on its host are all of other ones.
-pub fn closes(repo: &Git, one: &Submission) -> Option<String> {
-    let parts: Vec<_> = one.issue.as_ref()?.trim_end_matches('/').split('/').collect();
-    let [_, "", host, owner, name, "issues", number] = parts[..] else { return None };
-    let number: u64 = number.parse().ok()?;
-    let remotes = repo
-        .run(["config", "--get-regexp", r"^remote\..*\.url$"])
-        .unwrap_or_default()
-        .to_lowercase();
-    let on_its_host: Vec<_> =
-        remotes.lines().filter(|line| line.contains(&host.to_lowercase())).collect();
-    let its_path = format!("/{owner}/{name}").to_lowercase();
-    let is_its = |line: &&str| {
-        line.trim_end_matches('/').trim_end_matches(".git").replace(':', "/").ends_with(&its_path)
-    };
-    if on_its_host.is_empty() || on_its_host.iter().any(is_its) {
-        Some(format!("Closes #{number}"))
-    } else {
-        Some(format!("Closes {owner}/{name}#{number}"))
-    }
+    let closes = one.closes(repo).map(|line| line + "\n\n").unwrap_or_default();
+    format!(
+        "{}\n\n{closes}{WORK_TRAILER}: {}\nKb-Task: {}",
+        text.trim_end(),
+        one.work.commit,
+        one.task
+    )
 }

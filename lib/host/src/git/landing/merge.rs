@@ -50,7 +50,7 @@ fn fate_without_merging(
         let reason = format!("its work, commit {commit}, is not in this copy of the repository");
         return waits(Obstacle::Trouble, reason);
     }
-    if let Some(commit) = landed_in(repo, &one.change, &one.work, tip)? {
+    if let Some(commit) = landed_in(repo, &one.change, &one.work.commit, tip)? {
         return Ok(Some(Fate::Already(commit)));
     }
     if let Some((_, reason)) = one.red.as_ref().filter(|(red, _)| red == tip) {

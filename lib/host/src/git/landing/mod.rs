@@ -13,6 +13,7 @@ mod pull_request;
 mod submission;
 
 pub use hooks::HookCheckout;
+pub use publishing::harmless;
 pub use submission::Submission;
 
 use super::keep::Keep;
@@ -20,7 +21,7 @@ use super::{Git, target};
 use crate::{JsonFile, private_dir};
 use anyhow::{Result, bail, ensure};
 use commits::Committer;
-use kb_board::{Advance, Batch, Fate, Hindrance, Landed, Merged, Obstacle, Target, text};
+use kb_board::{Advance, Batch, Change, Fate, Hindrance, Landed, Merged, Obstacle, Target, text};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -54,8 +55,7 @@ pub fn foresee(repo: &Git, target: &Target, batch: &[Submission]) -> Result<Merg
 
 /// Whether the branch has been wound back, or rewritten, since the work landed.
 pub fn has_dropped(repo: &Git, landed: &Landed) -> Result<bool> {
-    Ok(landed.url.is_none()
-        && !repo.contains(&target::current_tip(repo, &landed.target)?, &landed.commit)?)
+    Ok(!repo.contains(&target::current_tip(repo, &landed.target)?, &landed.commit)?)
 }
 
 impl Landing {
@@ -107,11 +107,11 @@ impl Landing {
         let (mut committer, remote) = (Committer::as_user(repo)?, &self.batch.target.remote);
         committer.hook = hooks::Hook::find(repo, "commit-msg", tip, checkout_of)?;
         let mut merged = merge::merge_all(&committer, tip, &self.submissions, remote.is_some());
-        if let (Some(remote), [one]) = (remote, &self.submissions[..])
+        if let [one] = &self.submissions[..]
             && self.batch.is_pull_request()
             && merged.has_candidate()
         {
-            let (fork, fate) = pull_request::prepare(&committer, remote, tip, one)
+            let (fork, fate) = pull_request::prepare(&committer, &self.batch.target, tip, one)
                 .unwrap_or_else(|error| (tip.into(), Fate::Waits(target::hindrance_of(error))));
             if let Fate::Merged(commit) = &fate {
                 merged.candidate.clone_from(commit);
@@ -143,14 +143,23 @@ impl Landing {
         }
         let Target { branch, remote } = &self.batch.target;
         match remote {
-            Some(remote) if self.batch.is_pull_request() => {
-                let one = &self.submissions[0];
-                let old = repo.fetch_tip(remote, &one.branch)?;
-                let commit =
-                    pull_request::commit_to_push(&repo, one, &merged.candidate, old.as_deref())?;
-                Keep::Pushed.hold(&repo, one.task, &commit)?;
-                hooks::push(&repo, checkout_of, remote, &one.branch, &commit, old.as_deref())?;
-                pull_request::propose(&repo, remote, branch, one).map(Advance::Proposed)
+            Some(_) if self.batch.is_pull_request() => {
+                let (one, commit) = (&self.submissions[0], &merged.candidate);
+                let change = Change::new(&merged.tip, commit);
+                let push = pull_request::push_of(&repo, &self.batch.target, one, change);
+                let old = repo.remote_tip(&push.remote, &push.branch)?;
+                Keep::Pushed.hold(&repo, one.task, commit)?;
+                if old.as_ref() != Some(commit) {
+                    hooks::push(
+                        &repo,
+                        checkout_of,
+                        &push.remote,
+                        &push.branch,
+                        commit,
+                        old.as_deref(),
+                    )?;
+                }
+                Ok(Advance::Pushed(push.into()))
             }
             Some(remote) => advance::on_remote(&repo, checkout_of, remote, branch, merged),
             None => advance::here(&repo, branch, merged, &self.intent()),

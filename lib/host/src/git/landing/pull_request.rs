@@ -1,163 +1,131 @@
-//! Pushing a task's branch, and opening its one pull request through `gh`.
+//! The commit that goes on the branch of a task's pull request.
+//!
+//! The forge shows that commit against its base, so the two differ by the task's change alone.
+//! Each push adds to the one before it, and none is forced.
 
-use super::commits::{self, Committer};
+use super::commits::Committer;
 use super::{Submission, merge};
+use crate::git::Git;
 use crate::git::keep::Keep;
-use crate::git::{Git, REPOSITORY_VARIABLES};
+use crate::git::request::{self, Proposal};
 use anyhow::{Result, bail};
-use kb_board::{Change, Fate, Hindrance, Obstacle, text};
-use kb_git::command::complaint;
-use serde_json::Value;
-use std::process::{Command, Stdio};
+use kb_board::{Change, Fate, Hindrance, Obstacle, Push, RunId, Target};
 
-/// The commit that the request starts from, and its commits on that. The remote has the first
-/// already, so nothing is published but the task's own.
+/// The commit of the base that the request is built on, and what is to be pushed.
+/// The remote has the first already, so nothing is published but the task's own.
 pub fn prepare(
     committer: &Committer,
-    remote: &str,
+    target: &Target,
     tip: &str,
     one: &Submission,
 ) -> Result<(String, Fate)> {
     let repo = committer.repo;
-    let mut public = tip.to_owned();
-    for (task, branch, change) in &one.proposed {
-        if repo.has_taken_in(tip, change)? {
-            continue;
-        }
-        let Some(parents) = repo.fetch_tip(remote, branch)? else {
-            let reason = format!(
-                "it builds on task {task}, whose branch has gone from {remote} without being merged; \
-                 `kb reopen {task}`, or `kb unlink` it"
-            );
-            bail!(Hindrance::new(Obstacle::Parent, reason));
-        };
-        if public == tip {
-            public = parents;
-            continue;
-        }
-        let message = format!("Merge {branch} into {}", one.branch);
-        let merge = repo.merge(&public, &parents, &message)?;
-        if !merge.conflicts.is_empty() {
-            let reason = format!(
-                "the pull requests of its parents conflict, so it waits until {branch} is merged"
-            );
-            bail!(Hindrance::new(Obstacle::Parent, reason));
-        }
-        public = if [&public, &parents].contains(&&merge.commit) {
-            merge.commit
-        } else {
-            committer.commit(&repo.tree_of(&merge.commit)?, &[&public, &parents], &message, None)?
-        };
-    }
-    let Change { base, commit } = &one.change;
-    // What replaces an earlier push must not start further back than that did.
-    let adds_to_the_last =
-        one.pushed.as_ref().map_or(Ok(true), |pushed| repo.contains(commit, pushed))?;
-    // The approved change's base may be only a parent's earlier work.
-    let is_current = one.work == *commit && one.proposed.is_empty();
-    let fork = if is_current && adds_to_the_last && repo.contains(&public, base)? {
-        base.clone()
-    } else {
-        public
+    let Proposal { branch, parent, last, taken_in, .. } = &one.proposal;
+    let remote = remote_of(repo, target, &one.proposal);
+    let waits = |reason: String| Hindrance::new(Obstacle::Parent, reason);
+    let base_tip = match parent {
+        Some((id, its)) => repo.fetch_tip(&remote, its)?.ok_or_else(|| {
+            waits(format!("it builds on task {id}, whose branch has gone from {remote}"))
+        })?,
+        None => tip.to_owned(),
     };
-    Ok(match merge::add(committer, one, &fork)? {
-        Fate::Merged(commit) if commit == fork => (fork, Fate::Already(commit)),
-        fate => (fork, fate),
+    let old = repo.fetch_tip(&remote, branch)?;
+    if let (Some(old), Some(last)) = (&old, last)
+        && request::is_news(repo, one.task, last, taken_in.as_ref(), old)?
+    {
+        return Ok((base_tip, Fate::Overtaken));
+    }
+
+    let fork = fork(repo, one, base_tip, old.as_deref())?;
+    let commit = match (merge::add(committer, one, &fork)?, parent) {
+        (Fate::Merged(commit), None) if commit == fork => return Ok((fork, Fate::Already(commit))),
+        (Fate::Merged(commit), _) if commit != fork => commit,
+        (Fate::Merged(_), Some((id, _))) => {
+            bail!(waits(format!(
+                "the pull request of task {id} has its change, so it lands with that"
+            )))
+        }
+        // Its worker could be given only the target, which may not have the other side yet.
+        (Fate::Conflicts { .. }, Some((id, _))) => {
+            bail!(waits(format!(
+                "it conflicts with the pull request of task {id}, and goes on once that is merged"
+            )))
+        }
+        (fate, _) => return Ok((fork, fate)),
+    };
+    let commit = match old {
+        Some(old) if !repo.contains(&commit, &old)? => {
+            on_top(committer, one, &remote, &old, Change::new(&fork, &commit))?
+        }
+        _ => commit,
+    };
+    Ok((fork, Fate::Merged(commit)))
+}
+
+/// A request stays where it was built for as long as it can, so that its checks and reviews stand.
+fn fork(repo: &Git, one: &Submission, base_tip: String, old: Option<&str>) -> Result<String> {
+    let Change { base, commit } = &one.change;
+    // After a restack the approved change's base may be only a parent's earlier work.
+    let may_stay =
+        !one.proposal.wants_tip && one.proposal.parent.is_none() && one.work.commit == *commit;
+    if !may_stay || !repo.contains(&base_tip, base)? {
+        return Ok(base_tip);
+    }
+    // It cannot start further back than an earlier push did.
+    Ok(match old.and_then(|old| repo.merge_base(old, &base_tip)) {
+        Some(earlier) if repo.contains(&earlier, base)? => earlier,
+        Some(earlier) if !repo.contains(base, &earlier)? => base_tip,
+        _ => base.clone(),
     })
 }
 
-/// For a branch that has been pushed. Returns the pull request's address.
-pub fn propose(repo: &Git, remote: &str, target: &str, one: &Submission) -> Result<String> {
-    let gh = Gh { repo, url: repo.remote_url(remote).unwrap_or_default() };
-    let closes = commits::closes(repo, one).unwrap_or_default();
-    let title = format!("--title={}", text::head(&one.title, 250));
-    let body = format!("--body={}", format!("{}\n\n{closes}", one.summary).trim());
-    if let Some(url) = gh.open_request(&one.branch)? {
-        // The push has updated it. Older versions of `gh` cannot edit one on today's GitHub.
-        _ = gh.run(&["edit", &url, &title, &body]).inspect_err(|why| eprintln!("kb: {why:#}"));
-        return Ok(url);
-    }
-    // On top of a parent's open pull request, it shows only its own change.
-    let base = match &one.proposed[..] {
-        [(_, parent, _)] if gh.open_request(parent)?.is_some() => parent,
-        _ => target,
-    };
-    let printed = gh.run(&["create", "--head", &one.branch, "--base", base, &title, &body])?;
-    let url = printed.lines().rfind(|line| line.starts_with("http"));
-    url.map(Into::into).ok_or_else(|| refusal("it printed no address for the pull request"))
-}
-
-/// Where kb has pushed other commits before, a merge takes the place of a forced push.
-/// `old` is the branch's tip on the remote.
-pub fn commit_to_push(
-    repo: &Git,
+/// One commit on `old`, the branch's tip on the remote, that has the files of the new change.
+fn on_top(
+    committer: &Committer,
     one: &Submission,
-    candidate: &str,
-    old: Option<&str>,
+    remote: &str,
+    old: &str,
+    new: Change,
 ) -> Result<String> {
-    let Some(old) = old.filter(|old| !repo.contains(candidate, old).unwrap_or(false)) else {
-        return Ok(candidate.into());
-    };
-    let (tree, old_tree) = (repo.tree_of(candidate)?, repo.tree_of(old)?);
-    let is_ours = repo.commit(&Keep::Pushed.name(one.task, old)).is_some()
-        || one
-            .pushed
-            .as_ref()
-            .is_some_and(|pushed| repo.tree_of(pushed).is_ok_and(|its| its == old_tree));
-    if !is_ours {
-        return Ok(candidate.into());
+    let repo = committer.repo;
+    let (tree, has_fork) = (repo.tree_of(&new.commit)?, repo.contains(old, &new.base)?);
+    let is_same = tree == repo.tree_of(old)?;
+    if one.proposal.last.is_none() && !is_same && !Keep::Pushed.holds(repo, one.task, old) {
+        let reason = format!(
+            "{remote} has a branch {} with other commits; rename or delete that, then `kb land {}`",
+            one.proposal.branch, one.task
+        );
+        bail!(Hindrance::new(Obstacle::Remote, reason));
     }
-    if old_tree == tree {
+    if is_same && has_fork {
         return Ok(old.into());
     }
-    let message = format!("Replace the earlier work of task {}", one.task);
-    Committer::as_user(repo)?.commit(&tree, &[candidate, old], &message, None)
+    let parents = if has_fork { vec![old] } else { vec![old, &new.base] };
+    committer.commit(&tree, &parents, &committer.message_of_repair(one)?, None)
 }
 
-struct Gh<'a> {
-    repo: &'a Git,
-    /// The remote's.
-    url: String,
-}
-
-impl Gh<'_> {
-    fn open_request(&self, branch: &str) -> Result<Option<String>> {
-        let listing = self.run(&[
-            "list",
-            "--head",
-            branch,
-            "--state",
-            "open",
-            "--json",
-            "url,isCrossRepository",
-        ])?;
-        let requests: Vec<Value> = serde_json::from_str(&listing).unwrap_or_default();
-        let own = requests.iter().find(|request| request["isCrossRepository"] != true);
-        Ok(own.and_then(|request| request["url"].as_str()).map(Into::into))
-    }
-
-    fn run(&self, args: &[&str]) -> Result<String> {
-        let mut command = Command::new("gh");
-        command.arg("pr").args(args).current_dir(&self.repo.dir).stdin(Stdio::null());
-        command.env("GH_PROMPT_DISABLED", "1").env("GH_NO_UPDATE_NOTIFIER", "1");
-        for name in REPOSITORY_VARIABLES {
-            command.env_remove(name);
-        }
-        // Left to itself, `gh` would prefer a remote named `upstream`.
-        let is_on_a_server = self.url.contains(':') && !self.url.starts_with("file:");
-        if is_on_a_server && std::env::var_os("GH_REPO").is_none() {
-            command.env("GH_REPO", &self.url);
-        }
-        match command.output() {
-            Ok(output) if output.status.success() => {
-                Ok(String::from_utf8_lossy(&output.stdout).into())
-            }
-            Ok(output) => Err(refusal(&complaint(&output))),
-            Err(why) => Err(refusal(&format!("it cannot be run: {why}"))),
-        }
+/// What pushing the prepared commit comes to. The board fills in the run.
+pub fn push_of(repo: &Git, target: &Target, one: &Submission, change: Change) -> Push {
+    let Proposal { branch, parent, .. } = one.proposal.clone();
+    Push {
+        remote: remote_of(repo, target, &one.proposal),
+        base: parent.as_ref().map_or(&target.branch, |(_, branch)| branch).clone(),
+        parent: parent.map(|(id, _)| id),
+        target: target.clone(),
+        work: one.work.clone(),
+        run: RunId::default(),
+        branch,
+        change,
     }
 }
 
-fn refusal(why: &str) -> anyhow::Error {
-    Hindrance::new(Obstacle::Remote, format!("gh failed: {}", text::head(why, 800))).into()
+/// Those who work from a fork have it as `origin`, or as git's `remote.pushDefault`.
+fn remote_of(repo: &Git, target: &Target, proposal: &Proposal) -> String {
+    if let Some(last) = &proposal.last {
+        return last.remote.clone();
+    }
+    let own = target.remote.clone().unwrap_or_default();
+    let fork = (own == "upstream").then(|| "origin".into());
+    let chosen = repo.run(["config", "--get", "remote.pushDefault"]).ok().or(fork);
+    chosen.filter(|name| repo.remote_url(name).is_some()).unwrap_or(own)
 }

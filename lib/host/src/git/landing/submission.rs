@@ -1,7 +1,9 @@
 //! One task's work, with all that it takes to land it.
 
 use super::publishing::harmless;
-use kb_board::rules::landing::queue;
+use crate::git::Git;
+use crate::git::request::Proposal;
+use kb_board::rules::landing::{queue, request};
 use kb_board::{
     Change, FlagKind, LandMethod, Landed, Obstacle, Result, Status, Task, TaskId, Tx, invalid, text,
 };
@@ -18,25 +20,23 @@ pub struct Submission {
     pub method: LandMethod,
     /// What has been approved.
     pub change: Change,
-    /// The commit of the task's work, which a restack may have made from that.
-    pub work: String,
-    pub branch: String,
+    /// The task's work, which a restack may have made from that.
+    pub work: Change,
     pub files: Vec<String>,
     pub left_out: Vec<String>,
     /// Its own commits may have one in their messages, so they are not published.
     pub has_secret: bool,
-    /// These two are fit to be published.
+    /// These three are fit to be published. The second has its first summary and its latest.
     pub title: String,
     pub summary: String,
-    /// The address of the GitHub issue that it was imported from.
+    pub latest_summary: String,
+    /// The address of the issue on a forge that it is for.
     pub issue: Option<String>,
     /// Each of these must be in the batch, or on the target.
     pub ancestors: Vec<Ancestor>,
-    /// Its nearest ancestors that have a pull request: the branch and the change of each.
-    pub proposed: Vec<(TaskId, String, Change)>,
-    /// What it had landed on this target when it was reopened, or what kb last pushed for its pull request.
+    pub proposal: Proposal,
+    /// What it had landed on this target when it was reopened.
     pub earlier: Option<Landed>,
-    pub pushed: Option<String>,
     /// The target's commit that it was found to fail on by no fault of its own, and the words for that.
     pub red: Option<(String, String)>,
 }
@@ -65,23 +65,26 @@ impl Submission {
         let landing = task.landing.clone().unwrap_or_default();
 
         let mut ancestors = landed_ancestors(tx, task)?;
-        let mut proposed = Vec::new();
-        for ancestor in queue::unlanded_ancestors(tx, task)? {
-            let is_proposed = ancestor.landed.as_ref().is_some_and(|landed| landed.url.is_some());
-            if !(is_proposed && method == LandMethod::Pr) {
-                let work = ancestor.work.filter(|_| ancestor.status == Status::Done);
-                let change = work.map(|work| work.change());
-                ancestors.push(Ancestor { task: ancestor.id, change, landed: None });
-            } else {
-                proposed.extend(ancestor.work.map(|work| (ancestor.id, work)));
-            }
+        let (done, mut undone): (Vec<_>, Vec<_>) = queue::unlanded_ancestors(tx, task)?
+            .into_iter()
+            .partition(|other| other.status == Status::Done);
+        let parent = request::stackable_on(tx, &undone)?.filter(|_| method == LandMethod::Pr);
+        let proposal = Proposal::of(task, &work.branch, parent);
+        if proposal.parent.is_some() {
+            undone.clear();
         }
-        let is_below_another = |id: TaskId| {
-            proposed.iter().any(|(_, other)| other.built_on.iter().any(|below| below.task == id))
-        };
-        let nearest = proposed.iter().filter(|(id, _)| !is_below_another(*id));
-        let proposed =
-            nearest.map(|(id, work)| (*id, work.branch.clone(), work.change())).collect();
+        ancestors.extend(undone.iter().map(|other| Ancestor {
+            task: other.id,
+            change: None,
+            landed: None,
+        }));
+        for Task { id, work, .. } in done {
+            ancestors.push(Ancestor {
+                task: id,
+                change: work.map(|work| work.change()),
+                landed: None,
+            });
+        }
 
         let mut summaries: Vec<_> = landing.first_summary.iter().chain(&task.result).collect();
         summaries.dedup();
@@ -91,10 +94,14 @@ impl Submission {
             .filter(|run| run.changes.as_ref().is_some_and(|done| done.summary_is_output));
         summaries
             .retain(|summary| !output.clone().any(|run| run.summary.as_ref() == Some(summary)));
-        let summaries =
-            summaries.into_iter().map(|summary| text::head(summary.trim(), SUMMARY_BYTES));
+        let fit = |summary: &str| {
+            let masked = secrets.mask(summary.trim());
+            harmless(&text::inert(&text::uncoloured(text::head(&masked, SUMMARY_BYTES))))
+        };
+        let latest = task.result.as_ref().filter(|latest| summaries.contains(latest));
         let url = task.metadata.as_ref().and_then(|metadata| metadata["url"].as_str());
-        let is_imported = task.key.as_ref().is_some_and(|key| key.contains("github:"));
+        let is_imported = task.labelled().is_some()
+            || task.key.as_ref().is_some_and(|key| key.contains("github:"));
         let red = landing
             .wait
             .filter(|wait| wait.obstacle == Obstacle::RedTarget && wait.settings == settings);
@@ -102,31 +109,52 @@ impl Submission {
             .split_whitespace()
             .collect::<Vec<_>>()
             .join(" ");
-        let summary = secrets.mask(&summaries.collect::<Vec<_>>().join("\n\n"));
         Ok(Self {
             task: task.id,
             has_secret: work.flags.iter().any(|flag| flag.kind == FlagKind::Secret),
             method,
             change,
-            work: work.commit,
+            work: work.change(),
             left_out: work.left_out,
-            branch: work.branch,
             files: work.files,
             // A person who writes "Fix #12" means it.
             title: if task.added_by.is_some() || is_imported { harmless(&title) } else { title },
-            summary: harmless(&text::inert(&text::uncoloured(&summary))),
+            summary: Vec::from_iter(summaries.iter().map(|summary| fit(summary))).join("\n\n"),
+            latest_summary: latest.map(|summary| fit(summary)).unwrap_or_default(),
             issue: url.filter(|_| is_imported).map(Into::into),
             ancestors,
-            proposed,
-            earlier: landing.earlier.clone().filter(|earlier| {
+            proposal,
+            // A forge's merge has no trailer by which it could be found again.
+            earlier: landing.earlier.filter(|earlier| {
                 earlier.url.is_none() && Some(&*earlier.target.branch) == task.target()
             }),
-            pushed: landing
-                .earlier
-                .filter(|earlier| earlier.url.is_some())
-                .map(|earlier| earlier.commit),
             red: red.and_then(|wait| wait.red_commit).zip(task.reason.clone()),
         })
+    }
+
+    /// The line that closes its issue. That is named with its repository if the remotes on its host are all of other ones.
+    pub fn closes(&self, repo: &Git) -> Option<String> {
+        let parts: Vec<_> = self.issue.as_ref()?.trim_end_matches('/').split('/').collect();
+        let [_, "", host, .., owner, name, "issues", number] = parts[..] else { return None };
+        let number: u64 = number.parse().ok()?;
+        let remotes = repo
+            .run(["config", "--get-regexp", r"^remote\..*\.url$"])
+            .unwrap_or_default()
+            .to_lowercase();
+        let on_its_host: Vec<_> =
+            remotes.lines().filter(|line| line.contains(&host.to_lowercase())).collect();
+        let its_path = format!("/{owner}/{name}").to_lowercase();
+        let is_its = |line: &&str| {
+            line.trim_end_matches('/')
+                .trim_end_matches(".git")
+                .replace(':', "/")
+                .ends_with(&its_path)
+        };
+        if on_its_host.is_empty() || on_its_host.iter().any(is_its) {
+            Some(format!("Closes #{number}"))
+        } else {
+            Some(format!("Closes {owner}/{name}#{number}"))
+        }
     }
 }
 
@@ -141,9 +169,7 @@ fn landed_ancestors(tx: &Tx, task: &Task) -> Result<Vec<Ancestor>> {
         else {
             continue;
         };
-        match landed
-            .filter(|landed| landed.url.is_none() && Some(&*landed.target.branch) == task.target())
-        {
+        match landed.filter(|landed| Some(&*landed.target.branch) == task.target()) {
             Some(landed) => found.push(Ancestor {
                 task: id,
                 change: Some(work.change()),

@@ -22,6 +22,7 @@ kb_board::names! {
         CannotCheck = "cannot_check",
         Rehearsal = "rehearsal",
         Sink = "sink",
+        Forge = "forge",
         Locked = "locked",
     }
 }

@@ -1,6 +1,7 @@
 //! The one answer to "what needs me?". Status, report, review, watch, the page and notices all show it.
 
 mod finding;
+mod forge;
 mod need;
 pub mod queue;
 mod remedy;
@@ -29,7 +30,7 @@ fn rank(task: &Task) -> impl Ord + use<> {
 }
 
 /// What holds up many tasks comes first. Then up to `most` each of the blocked tasks
-/// and of those in review, the riskiest first, and what cannot land.
+/// and of those in review, the riskiest first, what cannot land, and the pull requests that wait for a person.
 pub fn list(home: &Home, board: &mut Board, tenant: Option<&str>, most: u32) -> Result<Vec<Need>> {
     let (config, host) = (home.config(), home.host_id()?);
     let (config, broken) = match config {
@@ -54,6 +55,7 @@ pub fn list(home: &Home, board: &mut Board, tenant: Option<&str>, most: u32) -> 
         if let Some(config) = &config {
             findings.extend(queue::sinks(tx, home, config)?);
         }
+        findings.extend(forge::failures(tx, home, config.as_ref())?);
         // A cooldown is listed, though it ends by itself.
         findings.retain(|found| found.problem || found.check == Check::Paused);
 
@@ -70,6 +72,9 @@ pub fn list(home: &Home, board: &mut Board, tenant: Option<&str>, most: u32) -> 
                 let holds_up = tasks.map(|task| task.id).collect();
                 needs.push(Need { holds_up, ..Need::of_task(tx, home, config.as_ref(), first)? });
             }
+        }
+        for task in holdups.on_forge {
+            needs.push(Need::of_task(tx, home, config.as_ref(), task)?);
         }
         Ok(needs)
     })?)

@@ -13,7 +13,7 @@ use serde::Serialize;
 pub struct Need {
     /// The same for as long as it lasts.
     pub id: String,
-    /// A task's status, `cooldown`, or a check of `kb doctor`.
+    /// A task's status, `pull_request`, `cooldown`, or a check of `kb doctor`.
     pub kind: &'static str,
     pub task: Option<TaskId>,
     pub title: String,
@@ -106,6 +106,8 @@ impl Need {
         let runs = tx.runs(task.id)?;
         let check = runs.last().and_then(|run| check(&task, run, config));
         let changes = runs.into_iter().rev().find_map(|run| run.changes);
+        let is_on_forge = task.awaited_on_forge().is_some();
+        let kind = if is_on_forge { "pull_request" } else { task.status.as_str() };
         let (verbs, mut remedies) = match task.status {
             Status::Review if task.has_changed_nothing() && task.reason.is_some() => {
                 (["log", "reject"], vec![Reject, Accept, Take, Cancel])
@@ -117,6 +119,7 @@ impl Need {
                 [if changes.is_some() { "diff" } else { "show" }, "accept"],
                 vec![Accept, Reject, Take, Cancel],
             ),
+            Status::Landing if is_on_forge => (["diff", "show"], vec![Reject, Cancel]),
             Status::Landing => (["show", "land"], vec![Land, Reject, Cancel]),
             _ => (["show", "unblock"], vec![Answer, Unblock, Take, Cancel]),
         };
@@ -133,8 +136,8 @@ impl Need {
         let parts = if task.is_goal() { tx.tasks_of(task.id)? } else { Vec::new() };
         let drafts = parts.iter().filter(|part| part.is_draft() && !part.status.is_final());
         Ok(Self {
-            id: format!("{}:{}", task.status, task.id),
-            kind: task.status.as_str(),
+            id: format!("{kind}:{}", task.id),
+            kind,
             task: Some(task.id),
             commands: verbs.map(command).into(),
             answer: task.question.as_ref().map(|_| command("answer")),
@@ -173,7 +176,8 @@ impl Need {
 
     /// The task and its standing, or else the kind.
     pub fn label(&self) -> String {
-        self.task.map_or(self.kind.replace('_', " "), |task| format!("{task} {}", self.standing()))
+        let standing = self.standing().replace('_', " ");
+        self.task.map_or(standing.clone(), |task| format!("{task} {standing}"))
     }
 
     /// Its branch, check and so on, in a few words each.

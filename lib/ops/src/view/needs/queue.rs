@@ -20,6 +20,7 @@ pub fn examine(tx: &Tx, home: &Home, config: &Config, host: &str) -> Result<Vec<
     findings.extend(waiting_tasks(tx, home, &holdups));
     findings.extend(holdups.cannot_land.iter().map(|(why, tasks)| landing(home, why, tasks)));
     findings.extend(sinks(tx, home, config)?);
+    findings.extend(super::forge::failures(tx, home, Some(config))?);
     Ok(findings)
 }
 

@@ -6,13 +6,14 @@ use clap::{Command, CommandFactory};
 use clap_complete::Shell;
 use std::{fs, path::PathBuf};
 
-fn tools() -> [Command; 16] {
+fn tools() -> [Command; 17] {
     [
         kb::Args::command(),
         kb_acp::Args::command(),
         kb_approve::Args::command(),
         kb_claim::Args::command(),
         kb_delegate::Args::command(),
+        kb_forge::Args::command(),
         kb_heartbeat::Args::command(),
         kb_mcp::Args::command(),
         kb_notify::Args::command(),

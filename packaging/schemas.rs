@@ -14,6 +14,7 @@ fn all() -> Vec<(&'static str, String)> {
         ("delegate-call", input::<kb_delegate::Request>("What `kb-delegate -` reads.")),
         ("delegate-results", output::<kb_delegate::Results>("What `kb-delegate` prints.")),
         ("delivery", output::<kb_notify::Delivery>("A line of `kb-notify`.")),
+        ("forge", output::<kb_forge::Line>("A line of `kb-forge`.")),
         ("doctor", output::<kb_ops::needs::Finding>("A line of `kb doctor`.")),
         ("event", output::<kb_board::Event>("What `kb events` prints.")),
         (

@@ -58,7 +58,18 @@ fn samples() -> Vec<(&'static str, Vec<Value>)> {
         ("host", "kb drain; kb hosts"),
         ("export", "kb export"),
     ];
-    uses.into_iter().map(|(name, script)| (name, w.lines(script))).collect()
+    let samples = uses.into_iter().map(|(name, script)| (name, w.lines(script)));
+    samples.chain([("forge", lines_of_a_pass())]).collect()
+}
+
+fn lines_of_a_pass() -> Vec<Value> {
+    let (forge, w) = (Service::forge_with_an_issue(), World::with_clone("", ""));
+    let keys = "path = '~/shop'\nlabel = 'kb'\nassignee = 'p'\nforge_token = { env = 'TOKEN' }";
+    w.configure(&format!("[profile.p]\ncommand = ['true']\n[repo.shop]\n{keys}"));
+    let remote = forge.url.replace("hook", "acme/shop");
+    w.lines(&format!(
+        "git -C repo remote add origin {remote}; mv repo ~/shop; TOKEN=dummy-token kb-forge"
+    ))
 }
 
 #[test]

@@ -83,7 +83,8 @@ fn read(stream: TcpStream) -> Option<(TcpStream, Received)> {
         (field.name.to_lowercase(), String::from_utf8_lossy(field.value).into())
     };
     let headers: HashMap<String, String> = request.headers.iter().map(field).collect();
-    let mut body = vec![0; headers["content-length"].parse().unwrap()];
+    let mut body =
+        vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
     reader.read_exact(&mut body).ok()?;
     let raw = String::from_utf8(body).unwrap();
     Some((
@@ -91,7 +92,7 @@ fn read(stream: TcpStream) -> Option<(TcpStream, Received)> {
         Received {
             path: request.path.unwrap().into(),
             headers,
-            body: serde_json::from_str(&raw).unwrap(),
+            body: if raw.is_empty() { Value::Null } else { serde_json::from_str(&raw).unwrap() },
             raw,
         },
     ))

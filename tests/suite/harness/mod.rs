@@ -7,6 +7,7 @@ mod agent;
 mod cluster;
 mod database;
 mod delegation;
+mod forge;
 mod http;
 mod left_out;
 mod mcp;

@@ -1,0 +1,193 @@
+//! What comes next for an open pull request that has its task's work.
+
+use super::checks::{self, Standing};
+use super::reviews::{self, Reviews};
+use super::{Requests, body};
+use crate::forge::{Check, Merging, Pull};
+use crate::line::Kind;
+use crate::marks;
+use anyhow::{Context, Result};
+use kb_board::rules::claim::batch_of;
+use kb_board::rules::forge::requests::{self, Feedback, Remark};
+use kb_board::rules::landing::request;
+use kb_board::rules::waiting;
+use kb_board::{Awaited, Pause, PullRequest, Task, text};
+
+impl Requests<'_> {
+    pub(super) fn judge(&self, task: &Task, pull: &Pull) -> Result<()> {
+        let (visit, git) = (self.visit, self.visit.git);
+        let request = task.request().context("it has no pull request")?;
+        let push = &request.push;
+        if pull.head.sha != push.change.commit || git.commit(&pull.head.sha).is_none() {
+            match git.fetch_tip(&push.remote, &push.branch)? {
+                None => return self.push_on_tip(task, "its branch has been deleted"),
+                Some(tip) if tip != push.change.commit => return self.take_in(task, pull),
+                Some(tip) if tip != pull.head.sha => {
+                    return self.wait(
+                        task,
+                        Awaited::Checks,
+                        "waits for the forge to see kb's push",
+                    );
+                }
+                Some(_) => {}
+            }
+        }
+        if pull.base.branch != push.base {
+            if request.pushes().all(|earlier| earlier.base != pull.base.branch) {
+                let words = format!(
+                    "has been moved from {} to {}, and waits to be merged or moved back",
+                    push.base, pull.base.branch
+                );
+                return self.wait(task, Awaited::Person, &words);
+            }
+            visit.forge.edit_pull(pull.number, "base", &push.base)?;
+            visit.tell(
+                Kind::Edited,
+                task.id,
+                &pull.html_url,
+                Some(&format!("its base is now {}", push.base)),
+            );
+        }
+        let (_, body) = body::of(visit, task)?;
+        if let Some(body) = marks::with_new_body(pull.body.as_deref().unwrap_or_default(), &body) {
+            visit.forge.edit_pull(pull.number, "body", &body)?;
+            visit.tell(Kind::Edited, task.id, &pull.html_url, Some("its body is new"));
+        }
+        visit.carry_on(reviews::reply(visit, task, request, pull))?;
+
+        let Reviews { demands, asides, objectors } = reviews::read(visit, request, pull)?;
+        if !asides.is_empty() {
+            visit.write(|tx| requests::hear(tx, task.id, asides, &visit.actor()))?;
+            visit.tell(Kind::Commented, task.id, &pull.html_url, None);
+        }
+        let Some(tip) = self.tip(&push.base)? else {
+            return self.push_on_tip(task, "its base has been deleted");
+        };
+        let has_conflict =
+            tip != push.change.base && git.conflicts_on_a_forge(&push.change.commit, &tip)?;
+        // One round mends all that is wrong.
+        let to_merge = (has_conflict && push.parent.is_none()).then_some(&*tip);
+        match checks::standing(visit, request, &tip)? {
+            Standing::Failed(failed) => self.send_back(task, request, demands, &failed, to_merge),
+            _ if !demands.is_empty() => self.send_back(task, request, demands, &[], to_merge),
+            _ if has_conflict => {
+                self.push_on_tip(task, &format!("it conflicts with {}", push.base))
+            }
+            // The request would show, and bring back, what the base has dropped.
+            _ if !git.contains(&tip, &push.change.base)? => {
+                self.push_on_tip(task, &format!("{} has been rewritten", push.base))
+            }
+            Standing::BaseIsMended => {
+                self.push_on_tip(task, &format!("{} passes its checks again", push.base))
+            }
+            Standing::Waits(awaited, words) => self.wait(task, awaited, &words),
+            Standing::Green if !objectors.is_empty() => self.wait(
+                task,
+                Awaited::Merge,
+                &format!("waits for a new review by {}", text::listed(&objectors, 5)),
+            ),
+            Standing::Green => self.merge_if_allowed(task, request, pull),
+        }
+    }
+
+    /// `to_merge` is a commit of the target that the worker is to be given too.
+    fn send_back(
+        &self,
+        task: &Task,
+        request: &PullRequest,
+        remarks: Vec<Remark>,
+        failed: &[Check],
+        to_merge: Option<&str>,
+    ) -> Result<()> {
+        let (visit, url) = (self.visit, task.request_url().unwrap_or_default());
+        let faults = [
+            (!failed.is_empty()).then(|| format!("fails the check {}", checks::names(failed))),
+            (!remarks.is_empty()).then(|| "has review comments to answer".into()),
+            to_merge.map(|_| format!("conflicts with {}", request.push.base)),
+        ];
+        let reason =
+            format!("{url} {}", Vec::from_iter(faults.into_iter().flatten()).join(", and "));
+        let mut setback = request::setback(task, reason.clone());
+        setback.output = checks::output(visit, &request.push.change.commit, failed)?;
+        setback.commit = to_merge.map_or(setback.commit, Into::into);
+        let profile = visit.config.profile_for(task.assignee.as_deref(), task);
+        let feedback = Feedback {
+            checks: failed.iter().map(|check| checks::id_of(request, check)).collect(),
+            has_agent: batch_of(task, &profile.policy()).tasks[0].has_agent,
+            setback,
+            remarks,
+        };
+        if visit.write(|tx| requests::send_back(tx, task, feedback, &visit.actor()))? {
+            visit.tell(Kind::SentBack, task.id, url, Some(&reason));
+        }
+        Ok(())
+    }
+
+    fn take_in(&self, task: &Task, pull: &Pull) -> Result<()> {
+        if self.visit.write(|tx| requests::take_in(tx, task))? {
+            self.visit.tell(
+                Kind::Requeued,
+                task.id,
+                &pull.html_url,
+                Some("someone has pushed to its branch"),
+            );
+        }
+        Ok(())
+    }
+
+    /// For a request whose checks have passed, and that nobody objects to.
+    fn merge_if_allowed(&self, task: &Task, request: &PullRequest, pull: &Pull) -> Result<()> {
+        let (visit, forge) = (self.visit, &self.visit.forge);
+        let (parents, is_paused, is_unmoved) = visit.read(|tx| {
+            let now = requests::unmoved(tx, task)?;
+            let parents = waiting::awaited(tx, now.as_ref().unwrap_or(task))?;
+            Ok((parents, tx.pause(Pause::BOARD)?.is_on(), now.is_some()))
+        })?;
+        if !parents.is_empty() {
+            let words = format!(
+                "has passed its checks, and is to be merged after {}",
+                text::tasks(&parents)
+            );
+            return self.wait(task, Awaited::Parent, &words);
+        }
+        let profile = visit.config.profile_for(task.assignee.as_deref(), task);
+        if !profile.landing.auto_merge || is_paused || !is_unmoved || pull.draft == Some(true) {
+            return self.wait(
+                task,
+                Awaited::Merge,
+                "has passed its checks, and waits to be merged",
+            );
+        }
+        match forge.dialect.merge(forge, pull)? {
+            Merging::Done => match forge.pull(pull.number)?.filter(|pull| pull.merged_at.is_some())
+            {
+                Some(pull) => self.merged(task, request, &pull),
+                None => Ok(()),
+            },
+            // Each merge puts all the others behind again, so they are brought up to date one at a time.
+            Merging::Behind if self.is_one_on_its_way.replace(true) => {
+                self.wait(task, Awaited::Checks, "waits its turn to be brought up to date")
+            }
+            Merging::Behind => self.push_on_tip(task, "the forge wants it brought up to date"),
+            Merging::Refused(why) => self.wait(
+                task,
+                Awaited::Merge,
+                &format!(
+                    "has passed its checks, and the forge does not allow its merge yet: {why}"
+                ),
+            ),
+        }
+    }
+
+    fn wait(&self, task: &Task, awaited: Awaited, words: &str) -> Result<()> {
+        let url = task.request_url().unwrap_or_default();
+        let reason = format!("{url} {words}");
+        self.is_one_on_its_way.update(|is_one| is_one || awaited == Awaited::Checks);
+        let is_known =
+            task.awaited_on_forge() == Some(awaited) && task.reason.as_ref() == Some(&reason);
+        if !is_known && self.visit.write(|tx| requests::wait(tx, task, awaited, &reason))? {
+            self.visit.tell(Kind::Waits, task.id, url, Some(words));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,1 @@
+use kb_forge::main;

@@ -128,3 +128,33 @@ fn linear_issues_keep_their_urgency_and_name_their_issue() {
     w.feed("kb import linear -", r#"{"errors": [{"message": "Authentication required"}]}"#)
         .fails(2, "Authentication required");
 }
+
+#[test]
+fn a_second_import_updates_what_was_edited_and_cancels_what_was_closed() {
+    let w = World::with_profile("", "kb block --reason later");
+    let import = |bodies: [&str; 4], closed: usize| {
+        let issue = |(number, body)| {
+            let state = if number == closed { "CLOSED" } else { "OPEN" };
+            let url = format!("https://github.com/acme/shop/issues/{number}");
+            json!({"title": "An issue", "body": body, "state": state, "url": url})
+        };
+        let listing = Value::from_iter((1..).zip(bodies).map(issue));
+        w.feed("kb import github - --assignee p", listing.to_string()).ok();
+    };
+    import(["old"; 4], 0);
+    w.sh("kb edit 4 --body mine; kb edit 1 2 4 --not-before 1h; kb run --until-idle");
+    for _ in 0..2 {
+        import(["old", "new", "new", "old"], 1);
+    }
+    let [closed, queued, started, edited_here] = [1, 2, 3, 4].map(|id| w.show(id));
+    assert_eq!(closed["status"], "cancelled");
+    assert_has(queued["body"].clone(), "new");
+    assert_has(started["body"].clone(), "old");
+    assert_eq!(started["comments"].as_array().unwrap().len(), 1);
+    assert_has(started["comments"][0]["body"].clone(), "new");
+    assert_eq!(edited_here["body"], "mine");
+
+    w.sh("kb reopen 1");
+    import(["old", "new", "new", "old"], 1);
+    assert_eq!(w.status(1), "todo");
+}

@@ -1,5 +1,6 @@
-//! `kb import`. Each source goes in whole or not at all, and a second import adds only what is new.
+//! `kb import`. Each source goes in whole or not at all, and a second import makes no second task.
 
+mod again;
 mod batch;
 pub mod checklist;
 mod hermes;

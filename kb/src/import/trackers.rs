@@ -1,5 +1,6 @@
 //! Tasks from GitHub's and Linear's listings.
 
+use super::again;
 use super::batch::{add_new, defaults, merge};
 use crate::{context::Context, fields::Fields};
 use anyhow::Result;
@@ -24,28 +25,32 @@ pub struct Listing {
     fields: Box<Fields>,
 }
 
-/// The open issues in one JSON value, with `None` for each closed one.
-type Reader = fn(&Value) -> kb_board::Result<Vec<Option<Spec>>>;
+#[derive(Clone)]
+pub struct Issue {
+    spec: Spec,
+    is_open: bool,
+}
+
+/// The issues in one JSON value.
+type Reader = fn(&Value) -> kb_board::Result<Vec<Issue>>;
 
 impl Listing {
     pub fn run(self, cx: &Context, read: Reader) -> Result<()> {
         let flags = defaults(cx, *self.fields)?;
-        let mut specs = Vec::new();
-        let mut closed = 0;
+        let (mut specs, mut closed) = (Vec::new(), Vec::new());
         input::each_imported(input::open(&self.file)?, |line, value: Value| {
-            for spec in read(&value).map_err(at_line(Some(line)))? {
-                closed += usize::from(spec.is_none());
-                specs.extend(spec.map(|spec| Spec {
-                    line: Some(line),
-                    ..merge(spec, &flags, &self.key_prefix)
-                }));
+            for Issue { spec, is_open } in read(&value).map_err(at_line(Some(line)))? {
+                let spec = Spec { line: Some(line), ..merge(spec, &flags, &self.key_prefix) };
+                if is_open { specs.push(spec) } else { closed.extend(spec.key) }
             }
             Ok(())
         })?;
         if self.link {
             link(cx, &mut specs, &self.key_prefix)?;
         }
-        add_new(cx, specs, format_args!("{closed} closed"))
+        let texts = Vec::from_iter(specs.iter().filter_map(again::text_of));
+        add_new(cx, specs, format_args!("{} closed", closed.len()))?;
+        again::keep_in_step(cx, &texts, &closed)
     }
 }
 
@@ -98,7 +103,7 @@ fn names(labels: &Value) -> Vec<&Value> {
 
 /// The key comes from the URL, since a number is unique only in its repository.
 /// A pull request with new commits is new work.
-pub fn github(issue: &Value) -> kb_board::Result<Vec<Option<Spec>>> {
+pub fn github(issue: &Value) -> kb_board::Result<Vec<Issue>> {
     if let Some(found) = issue["items"].as_array() {
         return Ok(found.iter().map(github).collect::<Result<Vec<_>, _>>()?.concat());
     }
@@ -136,17 +141,18 @@ pub fn github(issue: &Value) -> kb_board::Result<Vec<Option<Spec>>> {
             "this listing lacks the {count} comment(s) of {url}; `gh issue list --json title,body,url,comments` has them"
         ));
     }
-    Ok(vec![is_open.then(|| Spec {
+    let spec = Spec {
         key: Some(format!("github:{place}{owner}/{repository}#{number}{commit}").to_lowercase()),
         title: Some(title.into()),
         body: body(Some(url), &issue["body"], &issue["comments"]),
         metadata: Some(metadata),
         ..Spec::default()
-    })])
+    };
+    Ok(vec![Issue { spec, is_open }])
 }
 
 /// Issues may stand bare, or anywhere inside the answer to a query.
-pub fn linear(value: &Value) -> kb_board::Result<Vec<Option<Spec>>> {
+pub fn linear(value: &Value) -> kb_board::Result<Vec<Issue>> {
     if let Some(why) = value["errors"][0]["message"].as_str() {
         return Err(invalid!("this is an error from Linear: {}", text::head(why, 300)));
     }
@@ -157,7 +163,7 @@ pub fn linear(value: &Value) -> kb_board::Result<Vec<Option<Spec>>> {
         Value::Object(fields)
             if fields.contains_key("title") || fields.contains_key("identifier") =>
         {
-            return linear_issue(value).map(|spec| vec![spec]);
+            return linear_issue(value).map(|issue| vec![issue]);
         }
         Value::Object(fields) => fields.values().collect(),
         Value::Array(values) => values.iter().collect(),
@@ -166,7 +172,7 @@ pub fn linear(value: &Value) -> kb_board::Result<Vec<Option<Spec>>> {
     Ok(inner.into_iter().map(linear).collect::<Result<Vec<_>, _>>()?.concat())
 }
 
-fn linear_issue(issue: &Value) -> kb_board::Result<Option<Spec>> {
+fn linear_issue(issue: &Value) -> kb_board::Result<Issue> {
     let field = |name| {
         issue[name].as_str().ok_or_else(|| {
             invalid!("an issue has no `{name}`; ask Linear for at least identifier and title")
@@ -182,13 +188,19 @@ fn linear_issue(issue: &Value) -> kb_board::Result<Option<Spec>> {
     }
     let is_open =
         !matches!(issue["state"]["type"].as_str(), Some("completed" | "canceled" | "duplicate"));
-    Ok(is_open.then(|| Spec {
+    let spec = Spec {
         key: Some(format!("linear:{identifier}")),
         title: Some(title.into()),
         body: body(url, &issue["description"], &issue["comments"]),
         // There 1 is urgent, 4 is low and 0 is none.
-        priority: issue["priority"].as_f64().filter(|rank| (1.0..=4.0).contains(rank)).map(|rank| 5 - rank as i64),
-        metadata: Some(json!({"linear_issue": identifier, "url": url, "labels": names(&issue["labels"]["nodes"])})),
+        priority: issue["priority"]
+            .as_f64()
+            .filter(|rank| (1.0..=4.0).contains(rank))
+            .map(|rank| 5 - rank as i64),
+        metadata: Some(
+            json!({"linear_issue": identifier, "url": url, "labels": names(&issue["labels"]["nodes"])}),
+        ),
         ..Spec::default()
-    }))
+    };
+    Ok(Issue { spec, is_open })
 }

@@ -30,7 +30,7 @@ class Checkout:
             world.git("init", "-q")
         if has_remote:
             world.git("init", "-q", "--bare", str(world.origin))
-            world.git("remote", "add", "origin", str(world.origin))
+            world.git("remote", "add", "origin", world.start_forge() if uses_pull_requests else str(world.origin))
         origin = Repository(world, world.origin) if has_remote else None
         self.oracle = Oracle(Repository(world, git_dir), origin, uses_pull_requests)
         self.make_first_commits()

@@ -20,7 +20,7 @@ class Acceptance:
     task: int
     text: bytes
     patch: Patch
-    # The tip of the target, or of the pull request, with which it arrived.
+    # The tip of the target with which it arrived.
     arrived_in: str | None = None
     # The user took it off the target, and has not yet asked for it again.
     is_rewound: bool = False
@@ -34,7 +34,6 @@ class Oracle:
         self.uses_pull_requests = uses_pull_requests
         self.accepted: dict[int, Acceptance] = {}
         self.withdrawn: list[Acceptance] = []
-        self.proposed: list[Acceptance] = []
         self.users_commits: set[str] = set()
         self.past: PastLines = {}
         # Where the target has been, oldest first, less what the user rewound.
@@ -73,8 +72,6 @@ class Oracle:
         history = self.target.history([tip])
         self.tips = [earlier for earlier in self.tips if earlier in history and earlier != tip] + [tip]
         self.remember(self.target.tree(tip))
-        if self.uses_pull_requests:
-            return
         for acceptance in [*self.accepted.values(), *self.withdrawn]:
             if acceptance.arrived_in and acceptance.arrived_in not in history:
                 acceptance.arrived_in, acceptance.is_rewound = None, True
@@ -100,18 +97,14 @@ class Oracle:
 
         refs = self.watched_refs()
         moved = {ref for ref in refs | self.refs if refs.get(ref) != self.refs.get(ref)}
-        branches = [f"refs/heads/{tasks[claim.task].branch}" for claim in claims]
-        if strays := moved - set(branches if self.uses_pull_requests else [MAIN]):
+        requests = {
+            ref for ref in moved if self.uses_pull_requests and ref.startswith(("refs/heads/kb/", "refs/pull/"))
+        }
+        if strays := moved - requests - {MAIN}:
             raise Failure(f"kb moved {sorted(strays)}, to which no task has landed.")
-        if self.uses_pull_requests:
-            self.proposed += claims
-            for claim, branch in zip(claims, branches, strict=True):
-                if branch in refs:
-                    self.check_pull_request(claim, refs[branch], claims)
-                else:
-                    self.check_needs_no_pull_request(claim, list(refs.values()))
-        else:
-            self.check_landings(claims, refs[MAIN])
+        for ref in requests:
+            self.check_pull_request(self.refs.get(ref), refs[ref])
+        self.check_landings(claims, refs[MAIN])
         self.refs = refs
         return len(claims)
 
@@ -159,33 +152,11 @@ class Oracle:
             trees = [after for before in trees for after in patches.apply(claim.patch, before, self.past)]
         return trees
 
-    def check_pull_request(self, claim: Acceptance, tip: str, claims: list[Acceptance]) -> None:
-        """Its branch must be a commit of the target, then any other pull requests, and then its own patch."""
-        claim.arrived_in = tip
-        tree = self.target.tree(tip)
-        self.remember(tree)
-        self.check_history(list(self.refs.values()), tip, claims)
-        others = [other for other in self.proposed if other.task != claim.task]
-        published = self.target.history(self.refs.values()) & self.target.history([tip])
-        for base in published:
-            start = self.target.tree(base)
-            for size in range(min(len(others), 3) + 1):
-                if any(tree in self.results(start, [*under, claim]) for under in permutations(others, size)):
-                    return
-        got = difference(self.target.tree(self.tips[-1]), tree)
-        raise Failure(
-            f"The pull request of task {claim.task} is not what was accepted.\n"
-            f"From the target to {tip}:\n{got}{quote([*others, claim])}"
-        )
-
-    def check_needs_no_pull_request(self, claim: Acceptance, tips: list[str]) -> None:
-        """Its patch must be on the remote already, as when its parent's pull request has come to include it."""
-        for tip in tips:
-            tree = self.target.tree(tip)
-            if tree in self.results(tree, [claim]):
-                claim.arrived_in = tip
-                return
-        raise Failure(f"Task {claim.task} is done, and its patch is nowhere on the remote.\n{quote([claim])}")
+    def check_pull_request(self, old: str | None, tip: str) -> None:
+        """Its branch only grows, and shows nothing that was not on the target or accepted at some time."""
+        if old and old not in self.target.history([tip]):
+            raise Failure(f"kb moved a pull request's branch from {old} to {tip}, which drops commits.")
+        self.check_history(self.target.reflog(MAIN), tip, [*self.accepted.values(), *self.withdrawn])
 
     def check_history(self, old_tips: list[str], tip: str, arrived: list[Acceptance]) -> None:
         """No new commit may hold a path or a line that was neither there before nor accepted."""

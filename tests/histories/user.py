@@ -49,6 +49,8 @@ class User:
         self.names_remote = self.has_remote and (self.method != "pr" or self.chance(0.5))
         if self.names_remote:
             keys["land_remote"] = "origin"
+        if self.method == "pr":
+            keys["auto_merge"] = True
         if self.chance(0.25):
             keys["verify"] = ["true"]
         self.world.note(f"The profile has {json.dumps(keys)}.")
@@ -71,6 +73,8 @@ class User:
             for task in self.tasks.values():
                 self.decide(task)
             self.add_tasks(at_least=first_tasks)
+            if self.method == "pr":
+                self.world.let_checks_pass(self.chance(0.4))
             self.let_kb_run(may_edit=True)
         self.finish()
         self.count_what_happened()
@@ -204,6 +208,8 @@ class User:
         """Accepts all that comes, helps what is stuck, and cancels what cannot be helped."""
         self.world.note("The user begins to clear the board.")
         self.checkout.switch("main")
+        if self.method == "pr":
+            self.world.let_checks_pass(True)
         for _ in range(ROUNDS_TO_FINISH):
             rewound = [task for task in self.oracle.rewound() if self.tasks[task].status == "done"]
             in_review = [task for task in self.tasks.values() if task.status == "review"]
@@ -242,8 +248,8 @@ class User:
             self.give_up(task)
 
     def may_wait_for_ever(self, task: Task) -> bool:
-        """This user never merges a parent's pull request, or brings back a rewound commit by hand."""
-        return (self.method == "pr" and bool(task.parents)) or self.oracle.has_lost_an_earlier_landing(task.id)
+        """This user never brings back a rewound commit by hand."""
+        return self.oracle.has_lost_an_earlier_landing(task.id)
 
     def is_first_try(self, task: Task, remedy: str) -> bool:
         is_first = (task.id, remedy) not in self.remedies_tried

@@ -126,7 +126,9 @@ def file_habits(rng: Random, task: int) -> list[Habit]:
     text = rng.choice([*TEXTS, "task-1.txt" if task > 1 else "a.txt"])
     line = rng.randint(1, LINES_IN_A_TEXT)
     odd = rng.choice(ODD_NAMES)
-    victim = rng.choice([text, text, text, text, "last", "last", "image.bin", "link", "tool", "thing", "dir", ODD_NAMES[0]])
+    victim = rng.choice(
+        [text, text, text, text, "last", "last", "image.bin", "link", "tool", "thing", "dir", ODD_NAMES[0]]
+    )
     name = rng.choice(["moved", f"moved-{task}", "dir/moved", odd])
     odd_path, victim_path, new_path = (shlex.quote(f"./{path}") for path in (odd, victim, name))
     program = rng.choice(["tool", "tool", text])

@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import subprocess
+import sys
 import uuid
 from collections import Counter
 from dataclasses import dataclass
@@ -30,15 +31,7 @@ auto = false
 autogc = false
 """
 
-# It keeps an empty file for each branch that has a pull request.
-GH = """\
-#!/bin/sh
-request=$HISTORY/requests/${4##*/}
-case $2 in
-list) if [ -e "$request" ]; then echo "[{\\"url\\": \\"http://forge.invalid/$4\\"}]"; else echo '[]'; fi ;;
-create) : >"$request"; echo "http://forge.invalid/$4" ;;
-esac
-"""
+FORGE = Path(__file__).parents[1] / "forge/serve"
 
 
 class Failure(Exception):
@@ -76,11 +69,9 @@ class World:
         }
         if server := os.environ.get("KB_TEST_DATABASE"):
             self.env["KB_DATABASE"] = f"{server}?schema=test_{uuid.uuid4().hex}"
-        for folder in ["bin", "home", "repo", "requests", "workers"]:
+        for folder in ["bin", "home", "repo", "workers"]:
             (root / folder).mkdir()
         (root / "home/.gitconfig").write_text(GIT_CONFIG)
-        (root / "bin/gh").write_text(GH)
-        (root / "bin/gh").chmod(0o755)
         (root / "steps").touch()
 
     def note(self, step: str) -> None:
@@ -97,6 +88,23 @@ class World:
         process = subprocess.Popen(words, cwd=self.repo, env=self.env, stdin=pipe, stdout=pipe, stderr=pipe)
         self.started.append(process)
         return process
+
+    def start_forge(self) -> str:
+        """Puts a stand-in for GitHub before `origin`, and returns its address for that."""
+        forge = self.start(sys.executable, "-B", str(FORGE), str(self.origin), str(self.root / "green"))
+        assert forge.stdout
+        url, token = forge.stdout.readline().decode().split()
+        (self.root / "bin/gh").write_text(f"#!/bin/sh\necho {token}\n")
+        (self.root / "bin/gh").chmod(0o755)
+        self.git("config", "--global", f"url.{self.origin}.insteadOf", url)
+        return url
+
+    def let_checks_pass(self, is_green: bool) -> None:
+        self.note(f"The forge's checks {'pass' if is_green else 'take their time'}.")
+        if is_green:
+            (self.root / "green").touch()
+        else:
+            (self.root / "green").unlink(missing_ok=True)
 
     def attempt(self, *words: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
         try:

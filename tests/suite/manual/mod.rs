@@ -7,6 +7,7 @@ mod agents;
 mod config;
 mod delegation;
 mod evidence;
+mod forge;
 mod guide;
 mod keys;
 mod postgres;

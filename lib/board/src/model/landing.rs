@@ -1,10 +1,10 @@
 //! A task's way to the branch that it lands on.
 
-use super::{PullRequest, RunId, TaskId};
+use super::{PullRequest, RunId, Target, TaskId};
 use crate::time::Time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use std::{fmt, path::PathBuf};
+use std::path::PathBuf;
 
 /// As a task's `land`, it lifts the profile's.
 pub const NO_TARGET: &str = "none";
@@ -24,23 +24,6 @@ impl LandMethod {
     /// A pull request needs a remote, so it has one by default.
     pub fn remote(self, named: Option<String>) -> Option<String> {
         named.or((self == Self::Pr).then(|| "origin".into()))
-    }
-}
-
-/// A branch that work lands on.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Target {
-    pub branch: String,
-    /// With one, the branch is that remote's.
-    pub remote: Option<String>,
-}
-
-impl fmt::Display for Target {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match &self.remote {
-            Some(remote) => write!(f, "{remote}/{}", self.branch),
-            None => f.write_str(&self.branch),
-        }
     }
 }
 

@@ -28,6 +28,7 @@ mod salvage;
 mod sandbox;
 mod schedule;
 mod spec;
+mod target;
 mod task;
 mod task_gate;
 mod work;
@@ -38,5 +39,5 @@ pub use {
     actor::*, agent::*, argv::*, batch::*, ending::*, event::*, evidence::*, forge::*, gate::*,
     goal::*, host::*, landing::*, lease::*, names::*, network::*, outcome::*, patterns::*,
     pause::*, reports::*, request::*, review::*, run::*, salvage::*, sandbox::*, schedule::*,
-    spec::*, task::*, work::*, workspace::*,
+    spec::*, target::*, task::*, work::*, workspace::*,
 };

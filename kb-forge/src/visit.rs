@@ -6,7 +6,7 @@ use crate::hold::Hold;
 use crate::line::{Kind, Line};
 use crate::marks;
 use anyhow::Result;
-use kb_board::{Actor, Task, TaskId, Tx, text};
+use kb_board::{Actor, Status, Task, TaskId, Tx, text};
 use kb_cli::output;
 use kb_config::{Config, ForgeSettings};
 use kb_git::Git;
@@ -38,6 +38,27 @@ impl Visit<'_> {
 
     pub fn task(&self, id: TaskId) -> Result<Task> {
         self.read(|tx| tx.task(id))
+    }
+
+    /// An issue's key. It is as `kb import github` has it, so that the two make one task of an issue.
+    pub fn key_of(&self, number: u64) -> String {
+        let address = self.forge.repository.html_url.split_once("://").unwrap_or_default().1;
+        let repository = address.trim_start_matches("github.com/");
+        format!("{}:{repository}#{number}", self.settings.kind).to_lowercase()
+    }
+
+    /// Tasks as readers of the forge know them, each by its issue if it has one.
+    pub fn names(&self, tasks: &[TaskId]) -> Result<String> {
+        let mut names = Vec::new();
+        for &id in tasks {
+            let task = self.task(id)?;
+            let known =
+                task.labelled().filter(|known| known.repository == self.forge.repository.id);
+            let name = known.map_or(format!("task {id}"), |known| format!("#{}", known.number));
+            let fate = if task.status == Status::Cancelled { " (cancelled)" } else { "" };
+            names.push(format!("{name}{fate}"));
+        }
+        Ok(text::listed(&names, 10))
     }
 
     /// Who acts on the board for the forge.

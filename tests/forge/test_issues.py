@@ -27,10 +27,37 @@ def test_an_edit_updates_a_task_until_it_has_started_and_is_then_a_comment(w):
     assert w.forge() == ["updated"]
     w.drain()
     w.site.edit(number, "Third.")
-    assert (w.forge().count("commented"), w.forge()) == (1, [])
+    assert w.forge().count("commented") == 1
     task = w.task()
     assert task["body"].endswith("Second.")
     assert task["comments"][-1]["body"].endswith("Third.")
+
+
+def test_a_green_request_is_not_merged_once_its_issue_is_edited_or_closed(w):
+    w.configure(auto_merge=True)
+    edited, closed = w.ask("a"), w.ask("b")
+    w.drain_until("both requests", lambda: w.pull("a") and w.pull("b"))
+    w.site.edit(edited, "Make it blue too.")
+    w.site.close(closed)
+    for title in "ab":
+        w.site.set_check(w.pull(title)["sha"], "success")
+    w.drain_until("the rework", lambda: w.brief("a.2"))
+    w.drain()
+    assert "Make it blue too." in w.brief("a.2")
+    assert ([pull["merged"] for pull in w.site.pulls()], w.brief("a.3")) == ([None, None], "")
+
+
+def test_a_task_waits_for_an_open_issue_that_it_depends_on_until_that_is_labelled_or_closed(w):
+    later, dropped = w.site.open_issue("a"), w.site.open_issue("dropped")
+    number = w.ask("b", f"Depends on #{later} and #{dropped}")
+    w.drain()
+    assert f"depends on #{later}, #{dropped}, and starts once" in w.site.comments(number)[0]
+
+    w.site.close(dropped)
+    w.site.label(later)
+    w.drain()
+    assert (w.task()["status"], w.task()["parents"], w.brief("b.1")) == ("todo", [2], "")
+    assert f"waits for #{later}." in w.site.comments(number)[0]
 
 
 def test_closing_or_unlabelling_cancels_and_only_a_writers_word_starts_it_again(w):
@@ -153,3 +180,11 @@ def test_in_an_organisation_a_team_of_readers_is_no_writer(gitea_server, tmp_pat
     assert w.forge() == ["added", "reported"]
     assert w.task()["comments"] == []
     w.close()
+
+
+def test_a_token_that_can_only_read_is_one_entry_and_posts_nothing(on_gitea):
+    w = on_gitea
+    w.env["FORGE"] = w.site.server.new_token(["write:repository", "write:issue"], by="stranger")
+    number = w.ask("a")
+    assert "give that user write access" in w.attempt("kb-forge").stderr
+    assert ([need["kind"] for need in w.needs()], w.site.comments(number)) == (["forge"], [])

@@ -258,3 +258,29 @@ def test_a_request_does_not_bring_back_what_its_base_has_dropped(on_github):
     w.push("main", "git reset -q --hard HEAD~")
     next_push(w, "a", pull)
     assert w.shown("a") == ["a"]
+
+
+def test_a_child_of_a_cancelled_task_is_not_offered_for_a_merge(w):
+    stack(w)
+    w.sh("kb cancel 1")
+    w.drain()
+    assert w.task(2)["reason"].endswith("is built on #1 (cancelled), so it must not be merged")
+    assert [need["kind"] for need in w.needs()] == ["stranded"]
+
+
+def test_a_request_that_is_reopened_and_merged_between_two_passes_is_seen(w):
+    pull = w.propose("a")
+    w.site.close(pull["number"])
+    w.drain()
+    w.site.reopen(pull["number"])
+    w.site.merge(pull["number"])
+    w.drain()
+    assert (w.task()["status"], w.task()["landed"]["commit"]) == ("done", w.git("rev-parse origin/main"))
+
+
+def test_a_second_review_does_not_hide_the_first(w):
+    pull = w.propose("a")
+    w.site.review(pull["number"], "object", "First.", [("a", 1, "Why this?")])
+    w.site.review(pull["number"], "object", "Second.")
+    w.drain()
+    assert all(part in w.brief("a.2") for part in ("First.", "Why this?", "Second."))

@@ -69,6 +69,8 @@ impl Dialect for Gitea {
         let statuses = forge.list(&format!("commits/{commit}/status"), Some("statuses"), None)?;
         let mut checks =
             Vec::from_iter(statuses.iter().filter_map(|record| status(record, &record["status"])));
+        // Older versions report such a job as passed.
+        checks.retain(|check| check.summary != "Has been skipped");
         // Gitea Actions adds the event that has started a job to its name.
         for check in &mut checks {
             check.name =
@@ -103,17 +105,21 @@ impl Dialect for Gitea {
 
     fn reviews(&self, forge: &Forge, pull: u64, since: Since) -> Result<Vec<Said>> {
         let mut said = Vec::new();
-        for record in forge.list(&format!("pulls/{pull}/reviews"), None, since)? {
+        let records = forge.list(&format!("pulls/{pull}/reviews"), None, since)?;
+        for (at, record) in records.iter().enumerate() {
+            // Gitea marks a review as dismissed when its author gives another verdict.
+            let is_superseded = records[at + 1..].iter().any(|later| {
+                later["user"]["id"] == record["user"]["id"]
+                    && matches!(later["state"].as_str(), Some("APPROVED" | "REQUEST_CHANGES"))
+            });
             let verdict = match record["state"].as_str() {
+                _ if record["dismissed"] == true && !is_superseded => continue,
                 Some("APPROVED") => Verdict::Approved,
                 Some("REQUEST_CHANGES") => Verdict::ChangesRequested,
                 Some("COMMENT") => Verdict::Commented,
                 _ => continue,
             };
-            if record["dismissed"] == true {
-                continue;
-            }
-            said.push(review(&record, verdict));
+            said.push(review(record, verdict));
             if record["comments_count"] == 0 {
                 continue;
             }
@@ -125,7 +131,7 @@ impl Dialect for Gitea {
             comments.retain(|comment| comment["resolver"].is_null());
             comments.sort_by_key(|comment| comment["id"].as_u64());
             said.extend(
-                comments.iter().map(|comment| line_comment(comment, place(comment, &record))),
+                comments.iter().map(|comment| line_comment(comment, place(comment, record))),
             );
         }
         Ok(said)

@@ -37,7 +37,8 @@ impl Dialect for Github {
     }
 
     fn can_write(&self, forge: &Forge, login: &str) -> Result<bool> {
-        forge.permission(login)
+        // GitHub tells only those who have write access themselves.
+        Ok(forge.is_a_writer() && forge.permission(login)?)
     }
 
     fn events(&self, forge: &Forge, issue: &Issue) -> Result<Vec<Event>> {

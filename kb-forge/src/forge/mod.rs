@@ -84,6 +84,11 @@ impl<'a> Forge<'a> {
         Ok(can_write.then_some(login))
     }
 
+    /// Whether the token's user has write access.
+    pub fn is_a_writer(&self) -> bool {
+        self.repository.other["permissions"]["push"] != false
+    }
+
     /// Whether kb's token could have written it. Only an admin can give an app a place in a repository.
     pub fn could_be_ours(&self, author: &Author) -> Result<bool> {
         let is_app = author.user.as_ref().is_some_and(|user| user.kind.as_deref() == Some("Bot"));

@@ -1,14 +1,14 @@
 //! Making tasks of the issues that have none.
 
 use super::comments::News;
-use super::{key_of, text_of};
+use super::{prerequisites, text_of};
 use crate::forge::Issue;
 use crate::line::Kind;
 use crate::visit::Visit;
 use anyhow::Result;
+use kb_board::rules::add;
 use kb_board::rules::forge::issues::{self, Text};
-use kb_board::rules::{add, link};
-use kb_board::{Error, Labelled, Spec, TaskId, TaskRef, Tx, Workspace};
+use kb_board::{Labelled, Spec, Workspace};
 use kb_ops::Mentions;
 use serde_json::json;
 
@@ -25,20 +25,30 @@ pub fn add_all(visit: &Visit, newcomers: Vec<Newcomer>) -> Result<()> {
         return Ok(());
     }
     let mentions = Mentions::default();
+    let numbers = Vec::from_iter(newcomers.iter().map(|one| one.issue.number));
+    let mut ready = Vec::new();
+    for newcomer in newcomers {
+        let text = text_of(visit, &newcomer.issue);
+        let parents = mentions.keys(&visit.key_of(newcomer.issue.number), &text.body);
+        let mut unmet = prerequisites::unmet(visit, &parents)?;
+        unmet.retain(|number| !numbers.contains(number));
+        ready.push((newcomer, text, parents, unmet));
+    }
     let added = visit.write(|tx| {
         let mut added = Vec::new();
-        for Newcomer { issue, labelled, comments } in newcomers {
-            let (key, text) = (key_of(visit, &issue), text_of(visit, &issue));
-            let parents = mentions.keys(&key, &text.body);
+        for (Newcomer { issue, labelled, comments }, text, parents, unmet) in ready {
             let spec = spec_of(visit, &issue, &text, !parents.is_empty());
             let id = add::add(tx, vec![spec], &visit.actor())?[0].id;
             issues::restate(tx, id, &text, &visit.actor())?;
             issues::note_labelled(tx, id, |known| *known = labelled)?;
             comments.deliver(tx, id)?;
+            if !unmet.is_empty() {
+                issues::set_prerequisites(tx, id, unmet)?;
+            }
             added.push((id, issue.html_url, parents));
         }
         for (id, _, parents) in &added {
-            link_to(visit, tx, *id, parents)?;
+            prerequisites::link_to(visit, tx, *id, parents)?;
         }
         Ok(added)
     })?;
@@ -54,7 +64,7 @@ fn spec_of(visit: &Visit, issue: &Issue, text: &Text, has_parents: bool) -> Spec
     let target = profile.and_then(|profile| profile.landing.land.clone());
     let target = target.or(visit.forge.repository.other["default_branch"].as_str().map(Into::into));
     Spec {
-        key: Some(key_of(visit, issue)),
+        key: Some(visit.key_of(issue.number)),
         title: Some(text.title.clone()),
         body: Some(text.body.clone()),
         metadata: Some(
@@ -67,16 +77,4 @@ fn spec_of(visit: &Visit, issue: &Issue, text: &Text, has_parents: bool) -> Spec
         assignee,
         ..Spec::default()
     }
-}
-
-/// An issue that has no task holds nothing up, and nor does a link that would close a cycle.
-fn link_to(visit: &Visit, tx: &Tx, child: TaskId, parents: &[String]) -> kb_board::Result<()> {
-    for key in parents {
-        let Some(parent) = tx.find_in_brief(&TaskRef::Key(key.clone()))? else { continue };
-        match link::link(tx, &TaskRef::Id(parent.id), &TaskRef::Id(child), &visit.actor()) {
-            Ok(_) | Err(Error::Invalid(_)) => {}
-            Err(error) => return Err(error),
-        }
-    }
-    Ok(())
 }

@@ -2,9 +2,11 @@
 
 mod comments;
 mod intake;
+mod prerequisites;
 mod status;
 mod vouching;
 
+use crate::failure::needs_person;
 use crate::forge::Issue;
 use crate::line::Kind;
 use crate::marks;
@@ -22,10 +24,19 @@ use vouching::GoAhead;
 pub fn keep_in_step(visit: &Visit, listed: Vec<Issue>) -> Result<()> {
     let label = visit.settings.label.as_deref().unwrap_or_default();
     let followed = followed_tasks(visit)?;
+    // kb could not tell its own comments from a stranger's.
+    let has_issues = !label.is_empty() || !followed.is_empty();
+    if has_issues && !visit.forge.is_a_writer() {
+        return Err(needs_person(
+            format_args!("the token's user cannot write to {}", visit.forge.repository.full_name),
+            "give that user write access, or take `label` out of config.toml",
+        ));
+    }
     let (mut newcomers, mut has_read_all) = (Vec::new(), true);
     for issue in &listed {
         let known = followed.iter().find(|(_, known)| known.number == issue.number);
-        let name = known.map_or(TaskRef::Key(key_of(visit, issue)), |(id, _)| TaskRef::Id(*id));
+        let name =
+            known.map_or(TaskRef::Key(visit.key_of(issue.number)), |(id, _)| TaskRef::Id(*id));
         let result = match visit.read(|tx| tx.find(&name))? {
             Some(task) => bring_up_to_date(visit, &task, issue, label),
             None => {
@@ -80,6 +91,7 @@ fn labelled(visit: &Visit, issue: &Issue, label: &str, go_ahead: u64) -> Labelle
         label: label.into(),
         go_ahead,
         heard: 0,
+        prerequisites: Vec::new(),
         is_followed: true,
     }
 }
@@ -141,7 +153,7 @@ fn bring_up_to_date(visit: &Visit, task: &Task, issue: &Issue, label: &str) -> R
 fn adopt(visit: &Visit, task: &Task, issue: &Issue, labelled: Labelled) -> Result<()> {
     let comments = News::of(visit, issue, None)?.already_known();
     let digest = text::digest(&text_of(visit, issue));
-    let known = kb_board::Issue { digest, is_withdrawn: false, labelled: Some(labelled) };
+    let known = kb_board::Issue { digest, labelled: Some(labelled), ..Default::default() };
     visit.write(|tx| {
         issues::note(tx, task.id, |issue| *issue = known)?;
         comments.deliver(tx, task.id).map(drop)
@@ -165,6 +177,7 @@ fn follow(visit: &Visit, id: TaskId, known: &Labelled, listed: Option<&Issue>) -
         let url = issue.as_ref().map_or(&visit.forge.repository.html_url, |issue| &issue.html_url);
         visit.tell(Kind::Cancelled, id, url, Some(reason));
     }
+    prerequisites::review(visit, id)?;
     let task = visit.task(id)?;
     if let Some(issue) = &issue {
         status::report(visit, issue, Some(id), &status::of(visit, &task)?)?;
@@ -179,16 +192,23 @@ fn follow(visit: &Visit, id: TaskId, known: &Labelled, listed: Option<&Issue>) -
     Ok(())
 }
 
-/// As `kb import github` has it, so that the two make one task of an issue.
-fn key_of(visit: &Visit, issue: &Issue) -> String {
-    let address = visit.forge.repository.html_url.split_once("://").unwrap_or_default().1;
-    format!(
-        "{}:{}#{}",
-        visit.settings.kind,
-        address.trim_start_matches("github.com/"),
-        issue.number
-    )
-    .to_lowercase()
+/// Whether the task's issue, read now, still asks for what the task has been told.
+/// The rest of the pass deals with one that does not.
+pub fn still_stands(visit: &Visit, task: &Task) -> Result<bool> {
+    let Some((known, labelled)) = task.issue.as_ref().zip(task.labelled()) else { return Ok(true) };
+    if known.is_withdrawn || labelled.repository != visit.forge.repository.id {
+        return Ok(true);
+    }
+    let is_wanted = |issue: &Issue| issue.state == "open" && issue.has_label(&labelled.label);
+    let Some(issue) = visit.forge.issue(labelled.number)?.filter(is_wanted) else {
+        return Ok(false);
+    };
+    if visit.settings.label.as_ref() != Some(&labelled.label) {
+        return Ok(true);
+    }
+    let vouched =
+        vouching::go_ahead(&visit.forge, &issue, &labelled.label)?.and_then(|go| go.vouched);
+    Ok(vouched.is_none_or(|issue| text::digest(&text_of(visit, &issue)) == known.digest))
 }
 
 fn text_of(visit: &Visit, issue: &Issue) -> Text {

@@ -7,6 +7,7 @@ use crate::line::Kind;
 use crate::marks;
 use crate::visit::Visit;
 use anyhow::Result;
+use kb_board::rules::forge::issues;
 use kb_board::rules::{answer, waiting};
 use kb_board::{Status, Task, TaskId, text};
 
@@ -23,23 +24,39 @@ pub fn of(visit: &Visit, task: &Task) -> Result<String> {
     let standing = match task.status {
         Status::Todo => match &visit.read(|tx| waiting::awaited(tx, task))?[..] {
             [] => "is queued.".into(),
-            others => format!("waits for {}.", text::tasks(others)),
+            others => format!("waits for {}.", visit.names(others)?),
         },
         Status::Ready => format!("is queued.{request}"),
         Status::Running => format!("is being worked on.{request}"),
         Status::Review => format!("waits for a review in kb.{request}"),
         Status::Landing => match task.reason.as_ref().filter(|_| task.awaited_on_forge().is_some())
         {
-            Some(reason) => format!("is finished: {}.", visit.outgoing(task, reason)),
-            None => format!("is finished, and waits to land.{request}"),
+            Some(reason) => format!(
+                "has a pull request: {}.\n\nTo have the work changed, review that or edit this issue. \
+                 A comment here resumes no worker.",
+                visit.outgoing(task, reason)
+            ),
+            None => format!("waits to land.{request}"),
         },
         Status::Blocked if is_asking(visit, task)? => {
             format!("has a question.\n\n{}", question(visit, task))
+        }
+        Status::Blocked if let numbers @ [_, ..] = issues::prerequisites(task) => {
+            format!("{}.", issues::prerequisites_in_words(numbers))
+        }
+        Status::Blocked
+            if request.is_empty()
+                && let Some(number) = closed_request(task) =>
+        {
+            format!("is blocked. If that is because #{number} was closed, reopen it to go on.")
         }
         Status::Blocked => format!("is blocked, and `kb show {id}` says why.{request}"),
         Status::Done => match &task.landed {
             Some(landed) => {
                 format!("is done, and has landed on {} as {}.", landed.target.branch, landed.commit)
+            }
+            None if task.has_changed_nothing() => {
+                "is done, and has changed nothing, so it has no pull request.".into()
             }
             None => "is done.".into(),
         },
@@ -48,6 +65,10 @@ pub fn of(visit: &Visit, task: &Task) -> Result<String> {
         }
     };
     Ok(marks::status(&format!("kb's task {id} {standing}")))
+}
+
+fn closed_request(task: &Task) -> Option<u64> {
+    task.request()?.closed
 }
 
 /// A person who blocks a task on the board has not asked the issue's readers.

@@ -5,13 +5,14 @@ use super::reviews::{self, Reviews};
 use super::{Requests, body};
 use crate::forge::{Check, Merging, Pull};
 use crate::line::Kind;
-use crate::marks;
+use crate::{issues, marks};
 use anyhow::{Context, Result};
 use kb_board::rules::claim::batch_of;
+use kb_board::rules::forge::issues::is_outdated;
 use kb_board::rules::forge::requests::{self, Feedback, Remark};
-use kb_board::rules::landing::request;
+use kb_board::rules::landing::{queue, request};
 use kb_board::rules::waiting;
-use kb_board::{Awaited, Pause, PullRequest, Task, text};
+use kb_board::{Awaited, Pause, PullRequest, Status, Task, text};
 
 impl Requests<'_> {
     pub(super) fn judge(&self, task: &Task, pull: &Pull) -> Result<()> {
@@ -55,7 +56,8 @@ impl Requests<'_> {
         }
         visit.carry_on(reviews::reply(visit, task, request, pull))?;
 
-        let Reviews { demands, asides, objectors } = reviews::read(visit, request, pull)?;
+        let Reviews { mut demands, asides, objectors } = reviews::read(visit, request, pull)?;
+        demands.extend(self.unread_edit(task, request)?);
         if !asides.is_empty() {
             visit.write(|tx| requests::hear(tx, task.id, asides, &visit.actor()))?;
             visit.tell(Kind::Commented, task.id, &pull.html_url, None);
@@ -65,6 +67,9 @@ impl Requests<'_> {
         };
         let has_conflict =
             tip != push.change.base && git.conflicts_on_a_forge(&push.change.commit, &tip)?;
+        let mut cancelled = visit.read(|tx| queue::undone_ancestors(tx, task))?;
+        cancelled.retain(|parent| parent.status == Status::Cancelled);
+        let cancelled = Vec::from_iter(cancelled.iter().map(|parent| parent.id));
         // One round mends all that is wrong.
         let to_merge = (has_conflict && push.parent.is_none()).then_some(&*tip);
         match checks::standing(visit, request, &tip)? {
@@ -80,14 +85,33 @@ impl Requests<'_> {
             Standing::BaseIsMended => {
                 self.push_on_tip(task, &format!("{} passes its checks again", push.base))
             }
+            _ if !cancelled.is_empty() => {
+                let words =
+                    format!("is built on {}, so it must not be merged", visit.names(&cancelled)?);
+                self.wait(task, Awaited::Parent, &words)
+            }
+            Standing::Green | Standing::Waits(Awaited::FirstCheck, _) if !objectors.is_empty() => {
+                self.wait(
+                    task,
+                    Awaited::Merge,
+                    &format!("waits for a new review by {}", text::listed(&objectors, 5)),
+                )
+            }
             Standing::Waits(awaited, words) => self.wait(task, awaited, &words),
-            Standing::Green if !objectors.is_empty() => self.wait(
-                task,
-                Awaited::Merge,
-                &format!("waits for a new review by {}", text::listed(&objectors, 5)),
-            ),
             Standing::Green => self.merge_if_allowed(task, request, pull),
         }
+    }
+
+    /// The work is for the issue as it was, so an edit asks for more, as a review does.
+    fn unread_edit(&self, task: &Task, request: &PullRequest) -> Result<Option<Remark>> {
+        let Some(issue) = &task.issue else { return Ok(None) };
+        let id = format!("edit-{}", text::digest(&issue.edited_at));
+        if request.heard.contains(&id) || !self.visit.read(|tx| is_outdated(tx, task))? {
+            return Ok(None);
+        }
+        let text =
+            "The issue has been edited since you began. Make the work fit its new text.".into();
+        Ok(Some(Remark { id, author: self.visit.actor().name(), text, gets_reply: false }))
     }
 
     /// `to_merge` is a commit of the target that the worker is to be given too.
@@ -102,7 +126,7 @@ impl Requests<'_> {
         let (visit, url) = (self.visit, task.request_url().unwrap_or_default());
         let faults = [
             (!failed.is_empty()).then(|| format!("fails the check {}", checks::names(failed))),
-            (!remarks.is_empty()).then(|| "has review comments to answer".into()),
+            (!remarks.is_empty()).then(|| "has comments to answer".into()),
             to_merge.map(|_| format!("conflicts with {}", request.push.base)),
         ];
         let reason =
@@ -146,17 +170,24 @@ impl Requests<'_> {
         if !parents.is_empty() {
             let words = format!(
                 "has passed its checks, and is to be merged after {}",
-                text::tasks(&parents)
+                visit.names(&parents)?
             );
             return self.wait(task, Awaited::Parent, &words);
         }
         let profile = visit.config.profile_for(task.assignee.as_deref(), task);
-        if !profile.landing.auto_merge || is_paused || !is_unmoved || pull.draft == Some(true) {
+        if pull.draft == Some(true) {
+            let words = "has passed its checks, and is a draft, so it waits to be marked as ready";
+            return self.wait(task, Awaited::Merge, words);
+        }
+        if !profile.landing.auto_merge || is_paused || !is_unmoved {
             return self.wait(
                 task,
                 Awaited::Merge,
                 "has passed its checks, and waits to be merged",
             );
+        }
+        if !issues::still_stands(visit, task)? {
+            return Ok(());
         }
         match forge.dialect.merge(forge, pull)? {
             Merging::Done => match forge.pull(pull.number)?.filter(|pull| pull.merged_at.is_some())

@@ -10,7 +10,7 @@ use crate::failure::needs_person;
 use crate::forge::{Head, Pull};
 use crate::line::Kind;
 use crate::visit::Visit;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use kb_board::rules::claim::batch_of;
 use kb_board::rules::forge::requests;
 use kb_board::{PullRequest, RequestEnd, Status, Task, TaskId};
@@ -104,6 +104,14 @@ impl Requests<'_> {
         if let Some(number) = request.number {
             return Ok(forge.pull(number)?.filter(is_it));
         }
+        // One that was closed may have been reopened and merged between two passes.
+        let is_merged = |pull: &Pull| {
+            pull.merged_at.is_some() && pull.base.branch == request.push.target.branch
+        };
+        let closed = request.closed.map(|number| forge.pull(number)).transpose()?.flatten();
+        if let Some(merged) = closed.filter(is_it).filter(is_merged) {
+            return Ok(Some(merged));
+        }
         if task.awaited_on_forge().is_none() && !task.status.is_final() {
             return Ok(None);
         }
@@ -142,13 +150,19 @@ impl Requests<'_> {
         let branch = pull.base.branch.clone();
         self.tips.borrow_mut().remove(&branch);
         if request.pushes().any(|push| push.parent.is_some() && push.base == branch) {
-            return self.visit.write(|tx| requests::merged_into_parent(tx, task.id));
+            return self.visit.write(|tx| {
+                requests::merged_into_parent(tx, task.id, &pull.html_url, &self.visit.actor())
+            });
         }
         let commit =
             pull.merge_commit_sha.clone().context("the forge names no commit for its merge")?;
         // Later tasks start from this, even if the forge is down by then.
         _ = git.fetch_branch(remote, &branch);
-        // It may have been merged just before kb's latest push.
+        // It may have been merged just before kb's latest push, which only the commit can show.
+        ensure!(
+            request.earlier_pushes.is_empty() || git.commit(&commit).is_some(),
+            "it is merged as {commit}, which cannot be fetched from {remote}"
+        );
         let is_in_it =
             |push: &&kb_board::Push| git.has_taken_in(&commit, &push.change).unwrap_or(false);
         let work = request.pushes().find(is_in_it).unwrap_or(&request.push).work.commit.clone();

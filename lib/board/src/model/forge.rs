@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 pub struct Issue {
     /// A digest of the issue's text as the task last got it.
     pub digest: String,
+    /// When the task last got new text as a comment, having started on the old.
+    pub edited_at: Option<Time>,
     /// It was closed or unlabelled when last seen, and that has been acted on.
     pub is_withdrawn: bool,
     /// Null if the issue was only imported.
@@ -25,6 +27,8 @@ pub struct Labelled {
     pub go_ahead: u64,
     /// The id of the last comment that has been read.
     pub heard: u64,
+    /// The open issues that it depends on and that have no task. The task is blocked for those.
+    pub prerequisites: Vec<u64>,
     /// False once the issue has been told that the task has ended.
     pub is_followed: bool,
 }

@@ -164,7 +164,7 @@ pub fn landing(task: &Task) -> Option<String> {
     match (task.status, task.landing_run()) {
         (Status::Landing, Some(run)) => Some(format!("run {run} is landing it on {target}")),
         (Status::Landing, None) if task.awaited_on_forge().is_some() => {
-            Some(format!("proposed for {target}"))
+            Some(format!("on its way to {target}"))
         }
         (Status::Landing, None) => Some(format!("waits to land on {target}")),
         (Status::Todo | Status::Ready | Status::Running, _) => {

@@ -1,7 +1,9 @@
 //! Keeping a task in step with the issue that it was made from.
 
-use crate::rules::{edit, notes, steer};
+use crate::rules::status::{self, Transition};
+use crate::rules::{edit, notes, passes, steer};
 use crate::*;
+use serde_json::json;
 
 /// An issue's title and body, as a task has them.
 #[derive(Debug, Clone, serde::Serialize)]
@@ -40,10 +42,49 @@ pub fn restate(tx: &Tx, id: TaskId, new: &Text, by: &Actor) -> Result<Option<Res
         let said =
             format!("The issue has been edited, and now reads:\n\n{}\n\n{}", new.title, new.body);
         notes::comment(tx, &name, &by.name(), text::head(&said, bounds::TEXT).into(), by)?;
+        note(tx, id, |issue| issue.edited_at = Some(tx.now.wall))?;
+        if let Some(repo) = task.repo().filter(|_| task.awaited_on_forge().is_some()) {
+            passes::hasten(tx, repo)?;
+        }
         Some(Restated::Commented)
     };
     note(tx, id, |issue| issue.digest = digest)?;
     Ok(restated)
+}
+
+/// Whether the task's issue has been edited since its worker last started.
+pub fn is_outdated(tx: &Tx, task: &Task) -> Result<bool> {
+    let Some(edited_at) = task.issue.as_ref().and_then(|issue| issue.edited_at) else {
+        return Ok(false);
+    };
+    let has_read_it =
+        |run: &Run| run.is_attempt() && run.has_worker() && run.claimed_at > edited_at;
+    Ok(!tx.runs(task.id)?.iter().any(has_read_it))
+}
+
+/// Blocks the task for these issues, or lets it go once there is none.
+pub fn set_prerequisites(tx: &Tx, id: TaskId, numbers: Vec<u64>) -> Result<()> {
+    note_labelled(tx, id, |known| known.prerequisites = numbers.clone())?;
+    let mut task = tx.task(id)?;
+    if numbers.is_empty() {
+        status::change(tx, &mut task, Transition::Reset)?;
+        return tx.emit(id, EventKind::Unblocked, json!({}));
+    }
+    let reason = format!("it {}", prerequisites_in_words(&numbers));
+    status::change(tx, &mut task, Transition::Block(Some(reason.clone())))?;
+    tx.emit(id, EventKind::Blocked, json!({"reason": reason}))
+}
+
+/// The issues that the task is blocked for. A person who has unblocked it has waived them.
+pub fn prerequisites(task: &Task) -> &[u64] {
+    let numbers = task.labelled().map_or(&[][..], |known| &known.prerequisites);
+    let reason = format!("it {}", prerequisites_in_words(numbers));
+    if task.status == Status::Blocked && task.reason == Some(reason) { numbers } else { &[] }
+}
+
+pub fn prerequisites_in_words(numbers: &[u64]) -> String {
+    let names = Vec::from_iter(numbers.iter().map(|number| format!("#{number}")));
+    format!("depends on {}, and starts once that is labelled or closed", text::listed(&names, 10))
 }
 
 /// Cancels the task of an issue that is no longer wanted, and says whether it did. It does so

@@ -88,7 +88,10 @@ pub fn forget(tx: &Tx, id: TaskId) -> Result<()> {
 }
 
 /// A person has merged it into its parent's branch, which approves it and lands nothing yet.
-pub fn merged_into_parent(tx: &Tx, id: TaskId) -> Result<()> {
+pub fn merged_into_parent(tx: &Tx, id: TaskId, url: &str, by: &Actor) -> Result<()> {
+    let said =
+        format!("{url} was merged into its parent's request, which now carries this change.");
+    notes::comment(tx, &TaskRef::Id(id), &by.name(), said, by)?;
     let mut task = tx.task(id)?;
     let pushed = task.request().map(|request| request.push.work.clone());
     if task.work.as_ref().map(Work::change) == pushed {

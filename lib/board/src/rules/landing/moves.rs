@@ -43,7 +43,9 @@ pub(super) fn move_task(
                 target: batch.target.clone(),
                 at: tx.now.wall,
                 work: task.work.as_ref().map(|work| work.commit.clone()).unwrap_or_default(),
-                checked: batch.check.is_some(),
+                checked: batch.check.is_some()
+                    || (batch.is_pull_request()
+                        && task.work.as_ref().is_some_and(|work| work.verified)),
                 run: run.id,
                 commit,
                 url: None,

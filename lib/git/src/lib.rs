@@ -13,6 +13,7 @@ pub mod files;
 mod history;
 mod hooks;
 mod keeping;
+mod mechanical;
 mod neutral;
 mod own_commits;
 mod refs;

@@ -47,6 +47,7 @@ crate::names! {
         Planned = "planned",
         Reviewed = "reviewed",
         Accepted = "accepted",
+        StillAccepted = "still_accepted",
         Rejected = "rejected",
         Reopened = "reopened",
         Restacked = "restacked",

@@ -14,6 +14,8 @@ pub struct Gate {
     /// What its next run is, if that is not its worker.
     pub turn: Option<Turn>,
     pub approval: Option<Approval>,
+    /// An approval of its work before that went back to its worker. A mechanical repair revives it.
+    pub suspended: Option<Approval>,
     /// An agent's latest review.
     pub reviewed: Option<Reviewed>,
     /// What a person last accepted or rejected.
@@ -97,6 +99,9 @@ pub struct Approval {
     pub by: Approver,
     /// What the latest restack has made of it.
     pub restacked: Option<Change>,
+    /// It was given for an earlier change, of which this is a mechanical repair.
+    #[serde(default)]
+    pub is_after_repair: bool,
 }
 
 crate::names! {
@@ -159,6 +164,12 @@ impl Demands {
 }
 
 impl Gate {
+    /// For work that is about to change. The word of the check alone is not worth keeping.
+    pub(crate) fn suspend_approval(&mut self) {
+        let approval = self.approval.take().filter(|approval| approval.by != Approver::Check);
+        self.suspended = approval.or(self.suspended.take());
+    }
+
     pub fn approver_of(&self, work: &Work) -> Option<Approver> {
         let approval = self.approval.as_ref()?;
         (*approval.restacked.as_ref().unwrap_or(&approval.change) == work.change())

@@ -62,7 +62,9 @@ impl Task {
                 change: work.change(),
                 by,
                 restacked: None,
+                is_after_repair: false,
             });
+            self.gate.suspended = None;
         }
     }
 

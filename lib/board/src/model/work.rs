@@ -50,6 +50,8 @@ pub struct Work {
     pub conflicts: Vec<Conflict>,
     /// The change that kb computed this one from, if nothing else went into it.
     pub computed_from: Option<Change>,
+    /// The approved change that this is a mechanical repair of.
+    pub mechanical_repair_of: Option<Change>,
     /// What others have pushed to its pull request, from kb's last push to the latest commit that it has.
     pub taken_in: Option<Change>,
     /// The work of its ancestors, as that was when this was made, the earliest first.

@@ -186,7 +186,10 @@ pub(super) fn apply(task: &mut Task, transition: Transition, now: Time) -> Resul
         }
         Transition::Reset | Transition::Reopen | Transition::SendBack => {
             task.gate.turn = None;
-            task.gate.approval = None;
+            task.gate.suspend_approval();
+            if !matches!(transition, Transition::SendBack) {
+                task.gate.suspended = None;
+            }
             task.archived_at = None;
             task.reason = None;
             task.result = None;

@@ -125,8 +125,10 @@ pub fn absorb(task: &mut Task, run: &Run, ending: &Ending) {
         let work =
             Work { run: run.id, verified, uncommitted, proof, proof_detail, flags, ..work.clone() };
         let has_taken_in = task.work.as_ref().is_some_and(|old| old.taken_in != work.taken_in);
-        task.gate.approval =
-            task.gate.approval.take().and_then(|old| carried(old, &work, has_taken_in));
+        match task.gate.approval.clone().and_then(|old| carried(old, &work, has_taken_in)) {
+            Some(approval) => task.gate.approval = Some(approval),
+            None => task.gate.suspend_approval(),
+        }
         task.work = Some(work);
     }
     task.gate.turn = still_needs_check(task, run, ending).then_some(Turn::Check);
@@ -140,7 +142,27 @@ fn carried(approval: Approval, work: &Work, has_taken_in: bool) -> Option<Approv
     }
     let change = if has_taken_in { work.change() } else { approval.change };
     let restacked = Some(work.change()).filter(|restacked| *restacked != change);
-    Some(Approval { change, restacked, by: approval.by })
+    Some(Approval { change, restacked, ..approval })
+}
+
+/// Gives the task its approval back if its new work is a mechanical repair, and says whether it did.
+pub fn revive_approval(task: &mut Task) -> bool {
+    let Some(work) = &task.work else { return false };
+    let is_repaired = |old: &mut Approval| work.mechanical_repair_of.as_ref() == Some(&old.change);
+    let Some(old) = task.gate.suspended.take_if(is_repaired) else { return false };
+    let change = work.change();
+    if let Some(seen) = task.gate.seen.as_mut().filter(|_| old.by == Approver::Person) {
+        seen.change = change.clone();
+    }
+    task.gate.approval =
+        Some(Approval { change, by: old.by, restacked: None, is_after_repair: true });
+    // Each conflict takes a move of the target, so these cannot go on for ever.
+    if let Some(landing) = &mut task.landing
+        && landing.setback.as_ref().is_some_and(|setback| !setback.files.is_empty())
+    {
+        landing.rounds = landing.rounds.saturating_sub(1);
+    }
+    true
 }
 
 fn still_needs_check(task: &Task, run: &Run, ending: &Ending) -> bool {

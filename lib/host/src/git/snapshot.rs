@@ -7,7 +7,7 @@ use super::{
 };
 use crate::Beneath;
 use anyhow::{Context, Result};
-use kb_board::{BuiltOn, Changes, Commit, Objection, Task, Unpublished, Work, text};
+use kb_board::{BuiltOn, Change, Changes, Commit, Objection, Task, Unpublished, Work, text};
 use kb_git::LISTED;
 use kb_git::command::stdout;
 use serde::{Deserialize, Serialize};
@@ -151,6 +151,13 @@ impl Checkout {
             error,
             ..Work::default()
         };
+        // If that cannot be told, a person reviews it.
+        let is_repaired = |approved: &Change| {
+            work.computed_from.as_ref() != Some(approved)
+                && work.conflicts.is_empty()
+                && repo.is_mechanical_repair(approved, &work.change()).unwrap_or(false)
+        };
+        work.mechanical_repair_of = self.approved.clone().filter(is_repaired);
         match self.examine(repo, record, &mut work) {
             Ok(objection) => snapshot.objection = objection,
             Err(why) => {

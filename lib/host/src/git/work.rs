@@ -84,6 +84,7 @@ pub fn with_added_commits(repo: &Git, task: &Task, work: &Work) -> Result<Option
         uncommitted: commit != tip,
         branch_commit: Some(tip),
         computed_from: None,
+        mechanical_repair_of: None,
         start,
         base,
         commit,

@@ -143,8 +143,17 @@ pub fn findings(task: &Task) -> Option<String> {
     ))
 }
 
-/// How far the task's work has got towards a branch.
+/// How far the task's work has got towards a branch, and whether a repair went unreviewed.
 pub fn landing(task: &Task) -> Option<String> {
+    let progress = progress_to_target(task)?;
+    Some(if task.gate.approval.as_ref().is_some_and(|approval| approval.is_after_repair) {
+        format!("{progress}; still accepted after a mechanical repair")
+    } else {
+        progress
+    })
+}
+
+fn progress_to_target(task: &Task) -> Option<String> {
     if let Some(landed) = &task.landed {
         let is_whole = task.work.as_ref().is_none_or(|work| work.commit == landed.work);
         return Some(match &landed.url {

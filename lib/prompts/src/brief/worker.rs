@@ -63,7 +63,8 @@ impl Pages<'_> {
             None => (
                 "your work could not land",
                 "Other changes have reached that branch since you began, and kb has merged it into your \
-                 workspace. Make your change work together with them, and keep what they do.",
+                 workspace. Make your change work together with them, and keep what they do. \
+                 Where both sides have only added lines, keep the lines of both and change nothing else.",
             ),
         };
         format!(

@@ -36,6 +36,12 @@ pub fn plan(
         max_snapshot: run.limits.max_snapshot.0.map(|most| most.0),
         target: task.planned_target(),
         setback: landing.setback.map(|Setback { target, commit, .. }| OnTarget { target, commit }),
+        approved: task
+            .gate
+            .approval
+            .as_ref()
+            .or(task.gate.suspended.as_ref())
+            .map(|one| one.change.clone()),
         earlier: landing.earlier,
         push: landing.request.map(|request| request.push),
         is_sandboxed: run.sandbox.is_some(),

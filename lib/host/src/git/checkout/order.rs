@@ -28,6 +28,8 @@ pub struct Checkout {
     pub target: Option<Target>,
     /// The commit of the target that has sent it back.
     pub setback: Option<OnTarget>,
+    /// The approved change that its work may turn out to be a mechanical repair of.
+    pub approved: Option<Change>,
     /// What it had landed when it was reopened.
     pub earlier: Option<Landed>,
     /// What kb last pushed for its pull request.

@@ -28,6 +28,24 @@ impl Change {
 impl Git {
     /// `onto + (after - before)`. In a conflict, "ours" is the change and "theirs" is `onto`.
     pub fn apply(&self, change: &Change, onto: &str) -> Result<Applied> {
+        self.apply_with_attributes_of(onto, change, onto)
+    }
+
+    /// As [`Git::apply`], but what a merge driver would settle is left as a conflict.
+    pub fn apply_with_no_drivers(&self, change: &Change, onto: &str) -> Result<Applied> {
+        self.apply_with_attributes_of(&self.empty_tree()?, change, onto)
+    }
+
+    pub fn empty_tree(&self) -> Result<String> {
+        self.run(["hash-object", "-t", "tree", "/dev/null"])
+    }
+
+    fn apply_with_attributes_of(
+        &self,
+        steering: &str,
+        change: &Change,
+        onto: &str,
+    ) -> Result<Applied> {
         let [before, after, onto] = self.whole_trees([&change.base, &change.commit, onto])?;
         let clean = |tree: String| Ok(Applied { tree, ..Applied::default() });
         if before == onto || after == onto {
@@ -37,7 +55,7 @@ impl Git {
             return clean(onto);
         }
 
-        let (git, _attributes) = self.with_attributes_of(&onto)?;
+        let (git, _attributes) = self.with_attributes_of(steering)?;
         let before = git.with_shared_additions(before, [&after, &onto])?;
         let root = git.scaffold(&before, None)?;
         let (ours, theirs) =

@@ -61,7 +61,7 @@ impl Git {
             Some(shared) if shared == theirs => return Ok(Merge::clean(ours)),
             Some(shared) if shared == ours => return Ok(Merge::clean(theirs)),
             Some(shared) => shared,
-            None => self.run(["hash-object", "-t", "tree", "/dev/null"])?,
+            None => self.empty_tree()?,
         };
         self.carry(&Change::new(&shared, ours), theirs, message)
     }
@@ -75,7 +75,7 @@ impl Git {
 
     /// Whether a forge would find a conflict between two commits. It goes by their history, and has no merge drivers.
     pub fn conflicts_on_a_forge(&self, one: &str, other: &str) -> Result<bool> {
-        let nothing = self.run(["hash-object", "-t", "tree", "/dev/null"])?;
+        let nothing = self.empty_tree()?;
         let (git, _folder) = self.with_attributes_of(&nothing)?;
         Ok(git.output(["merge-tree", "--write-tree", "--no-messages", one, other])?.status.code()
             == Some(1))

@@ -119,7 +119,7 @@ fn since(whole: Diff, seen: Option<&Seen>, work: &Work, caveat: &str) -> Result<
         return Ok(whole);
     };
     let caveats: Vec<_> = whole.caveat.iter().map(String::as_str).chain([caveat]).collect();
-    let from = whole.git.apply(&seen.change, &work.base)?.tree;
+    let from = whole.git.apply_with_no_drivers(&seen.change, &work.base)?.tree;
     Ok(Diff { from, caveat: Some(caveats.join("; ")), ..whole })
 }
 

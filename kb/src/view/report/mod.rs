@@ -166,9 +166,9 @@ impl Report {
                     _ => words::landing(&task),
                 },
                 goal: words::goal(tx, &task)?,
+                summary: short(task.summary()),
                 landed: task.landed,
                 title: task.title,
-                summary: short(task.result),
                 diffstat: task.work.map(|work| work.diffstat).or(work.diffstat),
                 ..work
             };

@@ -170,6 +170,17 @@ impl Task {
         self.work.as_ref().is_some_and(|work| !work.is_empty() || was_restacked)
     }
 
+    /// What its worker said of the task itself, and then of the latest repair.
+    pub fn summary(&self) -> Option<String> {
+        let first = self.landing.as_ref().and_then(|landing| landing.first_summary.as_ref());
+        match (first, self.result.as_ref()?) {
+            (Some(first), latest) if first != latest => {
+                Some(format!("{first}\n\nOn its repair: {latest}"))
+            }
+            (_, latest) => Some(latest.clone()),
+        }
+    }
+
     /// The open landing run that has it in its batch.
     pub fn landing_run(&self) -> Option<RunId> {
         self.landing.as_ref()?.run

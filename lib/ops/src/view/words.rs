@@ -54,7 +54,7 @@ pub fn detail(task: &Task) -> String {
                 .chain(review(task))
                 .chain(caveats(task));
             let notes = notes.map(|note| format!("[{note}]"));
-            let said = task.reason.clone().or(task.result.clone());
+            let said = task.reason.clone().or(task.summary());
             notes.chain(said).chain(options(task.options())).collect::<Vec<_>>().join(" ")
         }
     }

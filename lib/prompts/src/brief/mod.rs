@@ -177,12 +177,7 @@ impl Pages<'_> {
                     task.id,
                     text::head(&task.title, room).replace('\n', " ")
                 );
-                item += &quoted(
-                    "Summary",
-                    task.result.as_deref().unwrap_or_default(),
-                    room,
-                    text::head,
-                );
+                item += &quoted("Summary", &task.summary().unwrap_or_default(), room, text::head);
                 item += &quoted(
                     "Metadata",
                     &metadata.as_ref().map(ToString::to_string).unwrap_or_default(),

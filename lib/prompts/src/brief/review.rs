@@ -38,7 +38,7 @@ impl Pages<'_> {
         let mut page = "## The work\n\n".to_owned();
         page += &quoted(
             "Its author's own account",
-            task.result.as_deref().unwrap_or_default(),
+            &task.summary().unwrap_or_default(),
             8 * KIB,
             text::head,
         );

@@ -16,6 +16,8 @@ pub struct Facts {
     /// Oldest first, and of very many only those that matter. Only those that are [shown](Facts::shown), judged last or left work last have their salvage.
     pub earlier: Vec<(Run, Option<Salvage>)>,
     pub parents: Vec<Parent>,
+    /// The task whose repair this one's is built on. It is no parent, and only its work is used.
+    pub below: Option<Parent>,
     /// The dollars that the run may spend.
     pub budget: Option<f64>,
     pub comments: Vec<Comment>,
@@ -72,6 +74,7 @@ impl Facts {
         let runs = self
             .parents
             .iter()
+            .chain(&self.below)
             .flat_map(|parent| &parent.work)
             .chain(self.work().map(|(run, _)| run));
         runs.filter_map(|run| {
@@ -99,6 +102,7 @@ impl Facts {
         let mut facts = Self {
             earlier: earlier.map(|run| (run, None)).collect(),
             parents: task.parents.iter().map(parent).collect::<Result<_>>()?,
+            below: rules::landing::turns::below(tx, &task)?.as_ref().map(parent).transpose()?,
             budget: rules::money::budget(tx, &run)?,
             comments: tx.comments(task.id)?,
             attachments: tx.attachments(task.id)?,

@@ -58,6 +58,8 @@ pub struct Landing {
     /// How often it has been sent back to its worker, and why it was the last time.
     pub rounds: u32,
     pub setback: Option<Setback>,
+    /// The task whose own repair it was last sent back to build on.
+    pub on_top_of: Option<TaskId>,
     /// Its `result` before it was first sent back.
     pub first_summary: Option<String>,
     /// What it had landed when it was reopened.

@@ -186,6 +186,10 @@ impl Task {
         self.landing.as_ref()?.run
     }
 
+    pub fn on_top_of(&self) -> Option<TaskId> {
+        self.landing.as_ref()?.on_top_of
+    }
+
     pub fn request(&self) -> Option<&super::PullRequest> {
         self.landing.as_ref()?.request.as_ref()
     }

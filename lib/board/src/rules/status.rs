@@ -279,7 +279,9 @@ fn forget_landing(task: &mut Task, transition: &Transition) {
         Transition::Reopen => {
             landing.forget_merged_request();
             let earlier = task.landed.take().or(landing.earlier);
-            landing = Landing { earlier, rounds: 0, setback: None, first_summary: None, ..landing };
+            let Landing { method, url, request, merged_before, .. } = landing;
+            landing =
+                Landing { earlier, method, url, request, merged_before, ..Landing::default() };
             task.gate.seen.iter_mut().for_each(|seen| seen.was_accepted = false);
         }
         _ => {}

@@ -180,7 +180,8 @@ fn progress_to_target(task: &Task) -> Option<String> {
             Some(format!("sent back: {}", setback?.reason))
         }
         (Status::Review, _) if task.gate.seen.as_ref().is_some_and(|seen| seen.was_accepted) => {
-            Some("changed since it was accepted".into())
+            let below = task.on_top_of().map(|other| format!(", and built on task {other}"));
+            Some(format!("changed since it was accepted{}", below.unwrap_or_default()))
         }
         (Status::Done, _) if task.has_work_to_land() && !task.delegated => {
             Some("not landed".into())

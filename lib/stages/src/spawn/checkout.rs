@@ -79,7 +79,7 @@ pub fn copy(
 /// Each parent's work, after what that was checked with. A task that two ways lead to comes once.
 fn ancestors(facts: &Facts) -> Vec<AncestorWork> {
     let mut all = Vec::<AncestorWork>::new();
-    for Parent { task: parent, built_on, .. } in &facts.parents {
+    for Parent { task: parent, built_on, .. } in facts.parents.iter().chain(&facts.below) {
         let (Some(work), Some(repo)) = (&parent.work, parent.repo()) else { continue };
         let landed = parent.landed.as_ref().map(OnTarget::of);
         let own = AncestorWork {

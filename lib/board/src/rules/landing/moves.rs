@@ -1,6 +1,7 @@
 //! Landing one task of a finished batch, sending it back, or making it wait.
 
-use super::{queue, request, turns};
+use super::turns::{self, Turn};
+use super::{queue, request};
 use crate::rules::retry;
 use crate::rules::status::{self, Transition};
 use crate::store::Subject;
@@ -63,15 +64,22 @@ pub(super) fn move_task(
         }
         Next::AwaitMerge(_) => request::await_pass(tx, task),
         Next::TakeIn => request::take_in(tx, &mut task),
-        Next::SendBack(setback) if !may_go_back(&task, member.has_agent) => {
-            block(tx, task, member.has_agent, setback)
-        }
-        Next::SendBack(setback) => match turns::take(tx, &task, &setback.files)? {
-            None => send_back(tx, task, setback, about),
-            Some(other) => {
+        Next::SendBack(setback) if !member.has_agent => block(tx, task, false, setback),
+        Next::SendBack(mut setback) => match turns::take(tx, &task, &setback.files)? {
+            Turn::Now(_) if !may_go_back(&task, true) => block(tx, task, true, setback),
+            Turn::Now(below) => {
+                task.landing.get_or_insert_default().on_top_of = below;
+                if let Some(other) = below {
+                    setback.reason += &format!(", and is repaired on top of task {other}");
+                }
+                send_back(tx, task, setback, about)
+            }
+            Turn::After(other) => {
                 let wait = Wait { behind: Some(other), ..new_wait(run, batch, Obstacle::Turn) };
-                let reason =
-                    format!("{}, and goes back once task {other} has landed", setback.reason);
+                let reason = format!(
+                    "{}, and waits for task {other}, which is ahead of it there",
+                    setback.reason
+                );
                 make_wait(tx, task, wait, reason)
             }
         },

@@ -224,7 +224,11 @@ impl Server {
         description = "Accept work or a plan that is in review. If you are its reviewer, end your turn afterwards."
     )]
     async fn accept(&self, Parameters(params): Parameters<params::Accept>) -> Answer {
-        self.change(params.task, Change::Accept { commit: None, summary: params.summary }).await
+        self.change(
+            params.task,
+            Change::Accept(kb_ops::Terms { summary: params.summary, ..Default::default() }),
+        )
+        .await
     }
 
     #[tool(

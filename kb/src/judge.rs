@@ -4,11 +4,11 @@ use crate::context::Context;
 use crate::steer::Tasks;
 use anyhow::Result;
 use kb_board::store::TaskFilter;
-use kb_board::{Error, Status, Task, TaskRef};
+use kb_board::{Error, Status, Task, TaskRef, invalid};
 use kb_cli::{input, output};
-use kb_ops::Change;
 use kb_ops::view::Risk;
 use kb_ops::view::words::one_line;
+use kb_ops::{Change, Terms};
 
 #[derive(clap::Args)]
 pub struct Accept {
@@ -17,8 +17,14 @@ pub struct Accept {
     /// Refuse unless the task's work is still this commit
     #[arg(long, value_name = "ID", value_parser = commit_id)]
     commit: Option<String>,
+    /// Drop its changes to these files or folders, and check the rest
+    #[arg(long, value_name = "PATH", num_args = 1..)]
+    without: Vec<String>,
+    /// The message of the commit that lands it, or - for stdin
+    #[arg(long, short, value_name = "TEXT", allow_hyphen_values = true)]
+    message: Option<String>,
     /// Accept each change in review that is proved and has no flag
-    #[arg(long, conflicts_with_all = ["tasks", "commit"])]
+    #[arg(long, conflicts_with_all = ["tasks", "commit", "without", "message"])]
     proved: bool,
     /// What you found, or - for stdin
     #[arg(long, allow_hyphen_values = true, value_parser = input::lossy())]
@@ -39,12 +45,18 @@ impl Accept {
         if self.proved {
             return accept_proved(cx, summary);
         }
-        let tasks =
-            cx.change(&self.tasks.names()?, Change::Accept { commit: self.commit, summary })?;
+        let message = input::text_or_stdin(self.message, "message")?;
+        let names = self.tasks.names()?;
+        if names.len() > 1 && message.is_some() {
+            return Err(invalid!("--message is for one task at a time").into());
+        }
+        let news = if self.without.is_empty() { "has new commits" } else { "loses those files" };
+        let terms = Terms { commit: self.commit, without: self.without, summary, message };
+        let tasks = cx.change(&names, Change::Accept(terms))?;
         cx.print_tasks(&tasks)?;
         for task in tasks.iter().filter(|task| task.awaits_check()) {
             output::say(format_args!(
-                "the branch of task {} has new commits; it moves on once a tick has checked them",
+                "the branch of task {} {news}; it moves on once a tick has checked it",
                 task.id
             ));
         }
@@ -71,7 +83,11 @@ fn accept_proved(cx: &Context, summary: Option<String>) -> Result<()> {
     for (id, commit) in proved {
         match cx.change_one(
             TaskRef::Id(id),
-            Change::Accept { commit: Some(commit), summary: summary.clone() },
+            Change::Accept(Terms {
+                commit: Some(commit),
+                summary: summary.clone(),
+                ..Terms::default()
+            }),
         ) {
             Ok(task) => accepted.push(task),
             Err(why) if matches!(why.downcast_ref(), Some(Error::Invalid(_))) => {

@@ -168,7 +168,9 @@ enum Command {
     #[command(after_help = "Example:\n  kb diff 7 --stat")]
     Diff(diff::Diff),
     /// Take tasks past their review: to landing, or to done
-    #[command(after_help = "Example:\n  kb accept 7")]
+    #[command(
+        after_help = "Examples:\n  kb accept 7\n  kb accept 7 --without debug.log --message \"Fix the leap year\""
+    )]
     Accept(judge::Accept),
     /// Send tasks in review back for another attempt
     #[command(after_help = "Example:\n  kb reject 7 --reason \"Add a test\"")]

@@ -81,7 +81,7 @@ impl Action {
             Self::Unblock => Change::Unblock,
             Self::Answer(text) => Change::Answer(text),
             Self::Cancel => Change::Cancel,
-            Self::Accept(commit) => Change::Accept { commit, summary: None },
+            Self::Accept(commit) => Change::Accept(kb_ops::Terms { commit, ..Default::default() }),
             Self::Reject(reason) => Change::Reject(reason),
         };
         client.change_one(task, change).map(|_| None)

@@ -88,7 +88,13 @@ fn press(cx: &Context, state: &mut State, key: KeyEvent) -> bool {
         (None, KeyCode::Down | KeyCode::Char('j'), _) => state.step(0, 1),
         (None, KeyCode::Char('u'), Some(task)) => act = Some((task, Change::Unblock)),
         (None, KeyCode::Char('a'), Some(task)) => {
-            act = Some((task, Change::Accept { commit: state.commit_shown(), summary: None }))
+            act = Some((
+                task,
+                Change::Accept(kb_ops::Terms {
+                    commit: state.commit_shown(),
+                    ..Default::default()
+                }),
+            ))
         }
         (None, KeyCode::Char('x'), Some(task)) => {
             state.prompt = Some((task, Prompt::Cancel, String::new()))

@@ -43,6 +43,7 @@ fn each_actor_may_do_only_what_is_theirs() {
         (&page, Review, Some(&other), Allowed),
         (&agent, GiveCommand("command"), None, Forbidden),
         (&trusted_agent, GiveCommand("command"), None, Allowed),
+        (&run, ChooseWhatLands, Some(&other), Forbidden),
         (&run, Add, None, Allowed),
         (&run, Delegate, None, Allowed),
         (&run, GiveCommand("command"), None, Forbidden),

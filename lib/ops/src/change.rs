@@ -2,13 +2,14 @@
 
 use crate::Client;
 use crate::repo_choice::RepoChoice;
+use crate::work::Terms;
 use crate::workspaces::WorkspaceCheck;
 use anyhow::Result;
 use kb_board::rules::access::{Action, authorize};
 use kb_board::rules::reopen::{self, Reopened};
 use kb_board::rules::review::{self, Acceptance};
 use kb_board::rules::{answer, archive, edit, link, notes, steer};
-use kb_board::{Board, Field, Spec, Task, TaskRef, Tx, Work};
+use kb_board::{Board, Field, Spec, Task, TaskRef, Tx};
 use kb_host::sandbox::door;
 
 #[derive(Debug, Clone)]
@@ -17,12 +18,7 @@ pub enum Change {
     Answer(String),
     Release,
     Cancel,
-    Accept {
-        /// The commit that the work must still be.
-        commit: Option<String>,
-        /// What was found.
-        summary: Option<String>,
-    },
+    Accept(Terms),
     /// With the reason.
     Reject(String),
     Archive,
@@ -41,7 +37,7 @@ impl Client {
     pub fn change(&self, names: &[TaskRef], mut change: Change) -> Result<Vec<Task>> {
         if let Change::Reject(text)
         | Change::Comment(text)
-        | Change::Accept { summary: Some(text), .. } = &mut change
+        | Change::Accept(Terms { summary: Some(text), .. }) = &mut change
         {
             self.mask([text]);
         }
@@ -64,15 +60,19 @@ impl Client {
         if let Change::Edit { spec, .. } = &change {
             self.check_edited_targets(&mut board, names, spec)?;
         }
-        let mut news = vec![None; names.len()];
-        if let Change::Accept { .. } = change {
-            news = names
+        let mut acceptances = vec![Acceptance::default(); names.len()];
+        if let Change::Accept(terms) = &change {
+            acceptances = names
                 .iter()
-                .map(|name| self.work_to_accept(&mut board, name))
+                .map(|name| self.acceptance(&mut board, name, terms))
                 .collect::<Result<_>>()?;
         }
         let tasks: Vec<Task> = board.write(|tx| {
-            names.iter().zip(news).map(|(name, work)| self.apply(tx, name, &change, work)).collect()
+            names
+                .iter()
+                .zip(acceptances)
+                .map(|(name, one)| self.apply(tx, name, &change, one))
+                .collect()
         })?;
         let mut runs: Vec<_> =
             tasks.iter().filter_map(|task| task.run.or(task.landing_run())).collect();
@@ -121,7 +121,7 @@ impl Client {
         tx: &Tx,
         name: &TaskRef,
         change: &Change,
-        work: Option<Work>,
+        acceptance: Acceptance,
     ) -> kb_board::Result<Task> {
         let by = &self.actor;
         match change {
@@ -129,12 +129,7 @@ impl Client {
             Change::Answer(text) => answer::answer(tx, name, text, by),
             Change::Release => steer::release(tx, name, by),
             Change::Cancel => steer::cancel(tx, name, by),
-            Change::Accept { commit, summary } => review::accept(
-                tx,
-                name,
-                Acceptance { commit: commit.clone(), summary: summary.clone(), work },
-                by,
-            ),
+            Change::Accept(_) => review::accept(tx, name, acceptance, by),
             Change::Reject(reason) => review::reject(tx, name, reason, by),
             Change::Archive => archive::archive(tx, name, by),
             Change::Comment(body) => {

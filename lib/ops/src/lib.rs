@@ -40,3 +40,4 @@ pub use mentions::Mentions;
 pub use plan::Goal;
 pub use salvage::salvage;
 pub use view::needs;
+pub use work::Terms;

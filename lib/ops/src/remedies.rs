@@ -24,9 +24,10 @@ impl Client {
         let parent = || need.subject.parse::<TaskRef>().map_err(kb_board::Error::Invalid);
         let change = |change| self.change(&names, change);
         let tasks = match remedy {
-            Remedy::Accept => {
-                change(Change::Accept { commit: need.commit.clone(), summary: None })?
-            }
+            Remedy::Accept => change(Change::Accept(crate::Terms {
+                commit: need.commit.clone(),
+                ..Default::default()
+            }))?,
             Remedy::Reject => change(Change::Reject(said.into()))?,
             Remedy::Answer => change(Change::Answer(said.into()))?,
             Remedy::Take => return Err(unfit().into()),

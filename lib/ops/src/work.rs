@@ -3,21 +3,60 @@
 use crate::Client;
 use anyhow::Result;
 use kb_board::rules::access::{Action, authorize};
-use kb_board::rules::{lease, review};
+use kb_board::rules::lease;
+use kb_board::rules::review::{self, Acceptance, Part};
 use kb_board::{Board, Status, Task, TaskRef, Unpublished, Work, invalid};
 use kb_host::git::{self, Branch, Checkout, Git};
 
+/// What goes with an acceptance.
+#[derive(Debug, Clone, Default, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Terms {
+    /// The commit that the work must still be.
+    pub commit: Option<String>,
+    /// What was found.
+    pub summary: Option<String>,
+    /// The files and folders whose changes are dropped.
+    pub without: Vec<String>,
+    /// The message of the commit that lands it.
+    pub message: Option<String>,
+}
+
 impl Client {
-    /// The work of a task in review, if the repository has news of it.
-    pub(crate) fn work_to_accept(&self, board: &mut Board, name: &TaskRef) -> Result<Option<Work>> {
+    /// The terms, with all that they need from the repository.
+    pub(crate) fn acceptance(
+        &self,
+        board: &mut Board,
+        name: &TaskRef,
+        terms: &Terms,
+    ) -> Result<Acceptance> {
+        let Terms { commit, summary, without, message } = terms.clone();
         let task = board.read(|tx| {
+            if !without.is_empty() {
+                authorize(tx, &self.actor, Action::ChooseWhatLands, Some(name))?;
+            }
             authorize(tx, &self.actor, Action::Review, Some(name))?;
             tx.named(name)
         })?;
-        match &task.work {
-            Some(work) if task.awaits_review() => self.beside_branch(board, &task, work.clone()),
-            _ => Ok(None),
-        }
+        let work = match &task.work {
+            Some(work) if task.awaits_review() => self.beside_branch(board, &task, work.clone())?,
+            _ => None,
+        };
+        let part = match &work {
+            _ if without.is_empty() => None,
+            Some(whole) => {
+                let repo = Git::repository(&whole.repo)?;
+                Some(Part { work: git::without(&repo, task.id, whole, &without)?, without })
+            }
+            None => {
+                let id = task.id;
+                return Err(invalid!(
+                    "task {id} has no change in review on this host to leave files out of"
+                )
+                .into());
+            }
+        };
+        Ok(Acceptance { commit, work, summary, message, part })
     }
 
     /// Before `kb complete` by a person or a manual claim: what they have done in

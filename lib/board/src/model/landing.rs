@@ -49,6 +49,8 @@ pub struct Landed {
 pub struct Landing {
     /// From `kb land --method`, in place of the profile's.
     pub method: Option<LandMethod>,
+    /// From `kb accept --message`, in place of its title and summary.
+    pub message: Option<String>,
     /// The open landing run that has it in its batch.
     pub run: Option<RunId>,
     /// It was cancelled while in that batch.

@@ -40,6 +40,8 @@ pub enum Action<'a> {
     Review,
     /// Take work past its review, for one who may accept or land it.
     Approve,
+    /// Leave files out of a change, set its commit message, or revert it.
+    ChooseWhatLands,
     /// `kb land`.
     Land,
     Unblock,
@@ -121,6 +123,11 @@ fn as_run(tx: &Tx, lease: &Lease, action: Action, task: Option<&TaskRef>) -> Res
         // A child that reopened its parent would be run again, for ever.
         Action::Reopen => return refuse("a run cannot reopen a task; add a new one"),
         Action::Land => return refuse("a run cannot land a task; a person does, or its `land`"),
+        Action::ChooseWhatLands => {
+            return refuse(
+                "only a person can leave files out, set a commit's message or revert a change",
+            );
+        }
         Action::SetGoal => return refuse("a run cannot set a goal; add the tasks yourself"),
         Action::Schedule => return refuse("a run cannot make or change a recurring task"),
         Action::GiveVariables => return refuse("a run cannot give a task variables"),

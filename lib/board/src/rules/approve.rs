@@ -20,12 +20,15 @@ pub(super) fn approve(tx: &Tx, task: &mut Task, news: Option<Work>, by: &Actor) 
     task.gate.seen = work.map(|work| Seen { change: work.change(), was_accepted: true });
     let commit = work.map(|work| work.commit.clone());
     // On a shared board it also takes a run to put the commits there.
+    // And only a run gives the branch and the workspace a commit that kb has just made.
+    let is_off_branch = work.is_some_and(|work| !work.is_on_branch());
     let needs_run = |checked: &Work| {
         Some(&checked.commit) != commit.as_ref()
             && (checked.verified
                 || task.verify.is_some()
                 || task.demands().check.is_some()
-                || tx.is_shared)
+                || tx.is_shared
+                || is_off_branch)
     };
     let is_rechecked = checked.as_ref().is_some_and(needs_run);
     let next = if is_rechecked { Transition::Recheck } else { Transition::Pass };

@@ -7,6 +7,8 @@ use super::{close, goal, notes};
 use crate::*;
 use serde_json::json;
 
+const MESSAGE_BYTES: usize = 32 << 10;
+
 /// What exactly a person accepts.
 #[derive(Debug, Clone, Default)]
 pub struct Acceptance {
@@ -16,12 +18,26 @@ pub struct Acceptance {
     pub work: Option<Work>,
     /// What was found. A person's becomes a comment.
     pub summary: Option<String>,
+    /// The message of the commit that lands it.
+    pub message: Option<String>,
+    /// The part of that work which is accepted, if that is not all of it.
+    pub part: Option<Part>,
+}
+
+/// A task's work, less its changes to some paths.
+#[derive(Debug, Clone)]
+pub struct Part {
+    pub work: Work,
+    pub without: Vec<String>,
 }
 
 /// Work that a person has added to is checked before the task is done.
 pub fn accept(tx: &Tx, name: &TaskRef, acceptance: Acceptance, by: &Actor) -> Result<Task> {
     let verdict = Verdict::new(VerdictKind::Accepted, acceptance.summary);
     verdict.check()?;
+    if acceptance.message.is_some() || acceptance.part.is_some() {
+        authorize(tx, by, Action::ChooseWhatLands, Some(name))?;
+    }
     if let Some(reviewer) = authorize(tx, by, Action::Review, Some(name))?.filter(Run::is_review) {
         return close::record_verdict(tx, &reviewer, verdict);
     }
@@ -43,24 +59,49 @@ pub fn accept(tx: &Tx, name: &TaskRef, acceptance: Acceptance, by: &Actor) -> Re
         }
         _ => {}
     }
-    if is_in_review {
-        if task.is_goal() {
-            goal::accept(tx, &mut task)?;
-            tx.emit(task.id, EventKind::Accepted, json!({"by": by.run_id(), "commit": null}))?;
-        } else {
-            approve(tx, &mut task, news, by)?;
-        }
-        if let Some(summary) = verdict.text {
-            notes::insert_comment(
-                tx,
-                &task,
-                &by.name(),
-                format!("Accepted in review: {summary}"),
-                by,
-            )?;
-        }
+    if let Some(message) = acceptance.message {
+        set_message(tx, &mut task, message)?;
+    }
+    if !is_in_review {
+        return match acceptance.part {
+            Some(_) => Err(wrong_status(&task, "files can be left out only of a task in review")),
+            None => Ok(task),
+        };
+    }
+    let (part, without) = acceptance.part.map(|part| (part.work, part.without)).unzip();
+    if task.is_goal() {
+        goal::accept(tx, &mut task)?;
+        tx.emit(task.id, EventKind::Accepted, json!({"by": by.run_id(), "commit": null}))?;
+    } else {
+        approve(tx, &mut task, part.or(news), by)?;
+    }
+    let left_out =
+        without.map(|paths| format!("without its changes to {}", text::listed(&paths, 100)));
+    for said in left_out.into_iter().chain(verdict.text) {
+        notes::insert_comment(tx, &task, &by.name(), format!("Accepted in review: {said}"), by)?;
     }
     Ok(task)
+}
+
+/// It can be set until the task lands. One that a hook has refused is then tried again.
+fn set_message(tx: &Tx, task: &mut Task, message: String) -> Result<()> {
+    let message = message.replace("\r\n", "\n").trim_start_matches('\u{feff}').trim().to_owned();
+    if message.is_empty() || message.len() > MESSAGE_BYTES || message.contains('\0') {
+        return Err(invalid!("a commit message must be text, of 1 to {MESSAGE_BYTES} bytes"));
+    }
+    if task.work.is_none() || task.landed.is_some() || task.is_goal() {
+        return Err(invalid!(
+            "task {} has no change left to land, so it needs no message",
+            task.id
+        ));
+    }
+    status::refuse_while_landing(task)?;
+    task.landing.get_or_insert_default().message = Some(message);
+    if task.wait().is_some() {
+        status::change(tx, task, Transition::Pass)
+    } else {
+        tx.save_task(task)
+    }
 }
 
 /// A person need not wait for an agent that has not begun its review.

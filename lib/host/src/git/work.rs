@@ -4,7 +4,9 @@ use super::keep::Keep;
 use super::{Branch, Git};
 use anyhow::{Result, bail};
 use kb_board::{Task, TaskId, Work};
+use kb_git::{Edit, Edits};
 use std::collections::BTreeSet;
+use std::path::Path;
 
 /// The repository's refs from which a task may take other people's work: the named branches,
 /// and the remotes' copies of those.
@@ -73,7 +75,42 @@ pub fn with_added_commits(repo: &Git, task: &Task, work: &Work) -> Result<Option
     for held in BTreeSet::from([&start, &base, &commit]) {
         Keep::Work.hold(repo, task.id, held)?;
     }
-    Ok(Some(Work {
+    let work = Work { uncommitted: commit != tip, branch_commit: Some(tip), ..work.clone() };
+    unchecked(repo, Work { start, base, commit, ..work }).map(Some)
+}
+
+/// `work`, with each of these files and folders as its base has them.
+pub fn without(repo: &Git, task: TaskId, work: &Work, paths: &[String]) -> Result<Work> {
+    let differences = repo.differences(&work.base, &work.commit)?;
+    let mut edits = Edits::new();
+    for name in paths {
+        let wanted = Path::new(name.trim_start_matches("./"));
+        let mut under = differences
+            .iter()
+            .filter(|(path, _)| !name.is_empty() && path.starts_with(wanted))
+            .peekable();
+        if under.peek().is_none() {
+            bail!(kb_board::invalid!(
+                "task {task} does not change {name:?}; name a file or a folder from the top of the repository, as `kb diff {task} --whole` does"
+            ));
+        }
+        edits.extend(
+            under.map(|(path, difference)| (path.clone(), Edit::Entry(difference.old.clone()))),
+        );
+    }
+    if edits.len() == differences.len() {
+        bail!(kb_board::invalid!("that would leave nothing of task {task}; cancel it instead"));
+    }
+    let tree = repo.edited(&repo.tree_of(&work.commit)?, &edits)?;
+    let commit = repo.commit_tree(&tree, &[&work.commit], "Leave out what was not accepted")?;
+    Keep::Work.hold(repo, task, &commit)?;
+    unchecked(repo, Work { commit, ..work.clone() })
+}
+
+/// Describes anew a work whose commits have been replaced.
+fn unchecked(repo: &Git, work: Work) -> Result<Work> {
+    let Work { base, commit, .. } = work.clone();
+    Ok(Work {
         files: repo.changed_files(&base, &commit)?,
         diffstat: repo.short_stat(&base, &commit)?,
         conflicts: repo.open_conflicts(&work.conflicts, &base, &commit, |_| Vec::new())?,
@@ -81,13 +118,8 @@ pub fn with_added_commits(repo: &Git, task: &Task, work: &Work) -> Result<Option
         verified: false,
         proof: None,
         proof_detail: None,
-        uncommitted: commit != tip,
-        branch_commit: Some(tip),
         computed_from: None,
         mechanical_repair_of: None,
-        start,
-        base,
-        commit,
-        ..work.clone()
-    }))
+        ..work
+    })
 }

@@ -81,7 +81,7 @@ impl<'a> Committer<'a> {
             LandMethod::Rebase if is_last => with_footer(self.repo, one, text),
             _ => text.trim_end().into(),
         };
-        let replay = self.repo.replay(&one.change, onto, tree)?.filter(|_| !one.has_secret);
+        let replay = self.repo.replay(&one.change, onto, tree)?.filter(|_| !one.is_one_commit);
         let Some(Replay { steps, is_in_place }) = replay else {
             let message =
                 self.past_hook(finished(&format!("{}\n\n{}", one.title, one.summary), true))?;

@@ -24,8 +24,9 @@ pub struct Submission {
     pub work: Change,
     pub files: Vec<String>,
     pub left_out: Vec<String>,
-    /// Its own commits may have one in their messages, so they are not published.
-    pub has_secret: bool,
+    /// Whether one commit takes the place of its own. Those may have a secret in their messages,
+    /// or a person has written the message that it is to have.
+    pub is_one_commit: bool,
     /// These three are fit to be published. The second has its first summary and its latest.
     pub title: String,
     pub summary: String,
@@ -109,17 +110,28 @@ impl Submission {
             .split_whitespace()
             .collect::<Vec<_>>()
             .join(" ");
+        let has_secret = work.flags.iter().any(|flag| flag.kind == FlagKind::Secret);
+        // A person who writes "Fix #12" means it.
+        let (title, summary) = match &landing.message {
+            Some(message) => {
+                let (title, rest) = message.split_once('\n').unwrap_or((message, ""));
+                (secrets.mask(title), secrets.mask(rest.trim_start_matches('\n')))
+            }
+            None => (
+                if task.added_by.is_some() || is_imported { harmless(&title) } else { title },
+                Vec::from_iter(summaries.iter().map(|summary| fit(summary))).join("\n\n"),
+            ),
+        };
         Ok(Self {
             task: task.id,
-            has_secret: work.flags.iter().any(|flag| flag.kind == FlagKind::Secret),
+            is_one_commit: has_secret || (landing.message.is_some() && method != LandMethod::Merge),
             method,
             change,
             work: work.change(),
             left_out: work.left_out,
             files: work.files,
-            // A person who writes "Fix #12" means it.
-            title: if task.added_by.is_some() || is_imported { harmless(&title) } else { title },
-            summary: Vec::from_iter(summaries.iter().map(|summary| fit(summary))).join("\n\n"),
+            title,
+            summary,
             latest_summary: latest.map(|summary| fit(summary)).unwrap_or_default(),
             issue: url.filter(|_| is_imported).map(Into::into),
             ancestors,

@@ -7,7 +7,10 @@ const GROUPS: [(&str, &str); 5] = [
         "Commands",
         "init add plan import run wait status report review list show log diff accept reject answer unblock doctor",
     ),
-    ("Steering tasks", "comment attach edit link unlink release take cancel reopen land schedules"),
+    (
+        "Steering tasks",
+        "comment attach edit link unlink release take cancel reopen land revert schedules",
+    ),
     ("Looking closer", "watch graph events profile hosts boards"),
     ("For workers", "complete block inbox"),
     ("Keeping the board", "systemd pause resume drain archive gc backup export"),

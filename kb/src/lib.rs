@@ -26,6 +26,7 @@ mod pause;
 mod plan;
 mod profile;
 mod rehearsing;
+mod revert;
 mod review;
 mod run;
 mod schedules;
@@ -178,6 +179,9 @@ enum Command {
     /// Put finished tasks' work on a branch, through the merge queue
     #[command(after_help = land::EXAMPLES)]
     Land(land::Land),
+    /// Take a landed change back out, through the same check and queue
+    #[command(after_help = "Example:\n  kb revert 7")]
+    Revert(revert::Revert),
     /// Queue done or cancelled tasks again, with their history and work
     #[command(after_help = "Example:\n  kb reopen 7 --reason \"It breaks on empty input\"")]
     Reopen(judge::Reopen),
@@ -305,6 +309,7 @@ pub fn main() -> ExitCode {
             Command::Diff(diff) => diff.run(cx),
             Command::Accept(accept) => accept.run(cx),
             Command::Land(land) => land.run(cx),
+            Command::Revert(revert) => revert.run(cx),
             Command::Reopen(reopen) => reopen.run(cx),
             Command::Reject(reject) => reject.run(cx),
             Command::Pause(pause) => pause.run(cx),

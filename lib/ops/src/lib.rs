@@ -20,6 +20,7 @@ mod plan;
 pub mod rehearsal;
 mod remedies;
 mod repo_choice;
+mod revert;
 mod salvage;
 pub mod show;
 mod spool;

@@ -2,6 +2,7 @@
 
 use super::{PullRequest, RunId, Target, TaskId};
 use crate::time::Time;
+use kb_git::Change;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
@@ -49,6 +50,8 @@ pub struct Landed {
 pub struct Landing {
     /// From `kb land --method`, in place of the profile's.
     pub method: Option<LandMethod>,
+    /// From `kb revert`: the change that its first work is made from.
+    pub reverse: Option<Change>,
     /// From `kb accept --message`, in place of its title and summary.
     pub message: Option<String>,
     /// The open landing run that has it in its batch.

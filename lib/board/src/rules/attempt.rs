@@ -32,8 +32,9 @@ pub(super) fn finish(
     mut ending: Ending,
 ) -> Result<()> {
     let was_accepted = run.kind == RunKind::Check && task.approver() == Some(Approver::Person);
+    let had_work = task.work.is_some();
     work::absorb(task, run, &ending);
-    if outcome == Outcome::Completed && work::revive_approval(task) {
+    if outcome == Outcome::Completed && work::revive_approval(task, had_work) && had_work {
         let note = "its repair is mechanical, so it needs no second review";
         tx.emit(&*run, EventKind::StillAccepted, json!({"note": note}))?;
     }

@@ -37,6 +37,7 @@ pub mod reclaim;
 pub mod reopen;
 pub mod resume;
 mod retry;
+pub mod revert;
 pub mod review;
 mod reviewer;
 pub mod sandbox;

@@ -146,7 +146,8 @@ fn carried(approval: Approval, work: &Work, has_taken_in: bool) -> Option<Approv
 }
 
 /// Gives the task its approval back if its new work is a mechanical repair, and says whether it did.
-pub fn revive_approval(task: &mut Task) -> bool {
+/// The first work of a revert gets its approval in the same way, with no repair.
+pub fn revive_approval(task: &mut Task, is_after_repair: bool) -> bool {
     let Some(work) = &task.work else { return false };
     let is_repaired = |old: &mut Approval| work.mechanical_repair_of.as_ref() == Some(&old.change);
     let Some(old) = task.gate.suspended.take_if(is_repaired) else { return false };
@@ -154,8 +155,7 @@ pub fn revive_approval(task: &mut Task) -> bool {
     if let Some(seen) = task.gate.seen.as_mut().filter(|_| old.by == Approver::Person) {
         seen.change = change.clone();
     }
-    task.gate.approval =
-        Some(Approval { change, by: old.by, restacked: None, is_after_repair: true });
+    task.gate.approval = Some(Approval { change, by: old.by, restacked: None, is_after_repair });
     // Each conflict takes a move of the target, so these cannot go on for ever.
     if let Some(landing) = &mut task.landing
         && landing.setback.as_ref().is_some_and(|setback| !setback.files.is_empty())

@@ -42,6 +42,7 @@ pub fn plan(
             .as_ref()
             .or(task.gate.suspended.as_ref())
             .map(|one| one.change.clone()),
+        reverse: landing.reverse,
         earlier: landing.earlier,
         push: landing.request.map(|request| request.push),
         is_sandboxed: run.sandbox.is_some(),

@@ -6,6 +6,7 @@ use crate::git::keep::Keep;
 use crate::git::record::Place;
 use crate::git::{Branch, Git, Record, clone, copied, record, submodules};
 use anyhow::{Context, Result, ensure};
+use kb_git::Change;
 use kb_git::command::complaint;
 use std::collections::BTreeSet;
 
@@ -96,6 +97,14 @@ impl Checkout {
             return Ok(at(&tip, &tip, &tip));
         }
         let Footing { start, base, conflicts, .. } = self.first_footing(repo)?;
+        // It is carried to the target's tip afterwards, like any change whose base is old.
+        if let Some(Change { base, commit }) = &self.reverse {
+            let lacks =
+                || format!("{} lacks the change that is to be reverted", self.repo.display());
+            let head =
+                repo.commit_tree(&repo.tree_of(commit).with_context(lacks)?, &[base], &self.title)?;
+            return Ok(at(&start, base, &head));
+        }
         // Parents that conflict are taken in afterwards, which shows the worker both sides.
         let base = if conflicts.is_empty() || start == base { &base } else { &start };
         Ok(Place { conflicts, ..at(&start, base, base) })

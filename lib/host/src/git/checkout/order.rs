@@ -30,6 +30,8 @@ pub struct Checkout {
     pub setback: Option<OnTarget>,
     /// The approved change that its work may turn out to be a mechanical repair of.
     pub approved: Option<Change>,
+    /// For a revert: the change that its first workspace is to have.
+    pub reverse: Option<Change>,
     /// What it had landed when it was reopened.
     pub earlier: Option<Landed>,
     /// What kb last pushed for its pull request.

@@ -63,6 +63,21 @@ pub(super) fn remove(tx: &Tx, parent: &Task, child: &mut Task) -> Result<()> {
     tx.delete_link(parent.id, child.id)
 }
 
+/// Makes the drafts that wait for this one wait for its parents, so that a plan keeps its order without it.
+pub(super) fn bypass(tx: &Tx, draft: &Task) -> Result<()> {
+    for id in tx.children(draft.id)? {
+        for &parent in &draft.parents {
+            let mut child = tx.task(id)?;
+            if child.is_draft() && !child.status.is_final() && !child.parents.contains(&parent) {
+                let parent = tx.outline(parent)?;
+                insert(tx, &parent, &mut child)?;
+                relinked(tx, child, &parent, EventKind::Linked)?;
+            }
+        }
+    }
+    Ok(())
+}
+
 /// Refuses a `parent` that is the goal of `child`, or that waits for that goal.
 pub(super) fn refuse_own_goal(tx: &Tx, parent: TaskId, child: &Task) -> Result<()> {
     match child.goal {

@@ -6,7 +6,7 @@
 use super::access::{Action, authorize};
 use super::lease::open_run;
 use super::status::{self, Transition, wrong_status};
-use super::{close, goal, inbox};
+use super::{close, goal, inbox, link};
 use crate::*;
 use serde_json::json;
 
@@ -58,6 +58,9 @@ pub fn cancel(tx: &Tx, name: &TaskRef, by: &Actor) -> Result<Task> {
         (_, Status::Cancelled) => Ok(task),
         (_, Status::Done) => Err(wrong_status(&task, "it is too late to cancel it")),
         _ => {
+            if task.is_draft() {
+                link::bypass(tx, &task)?;
+            }
             status::change(tx, &mut task, Transition::Cancel(None))?;
             tx.emit(task.id, EventKind::Cancelled, json!({}))?;
             Ok(task)

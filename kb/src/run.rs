@@ -17,6 +17,7 @@ use kb_ops::view::Counts;
 use kb_stages::claim::Streak;
 use kb_stages::spawn::Spawner;
 use kb_stages::{Line, forge, promote, reap, reclaim};
+use std::fs::File;
 use std::num::NonZeroU32;
 use std::time::Duration;
 
@@ -62,9 +63,24 @@ struct Loop<'a> {
     progress: Progress,
 }
 
+/// Each `kb run` holds a shared lock on this file, which only tells that it is there.
+fn presence(cx: &Context) -> std::io::Result<File> {
+    File::options().create(true).append(true).read(true).open(cx.home.path().join("run.lock"))
+}
+
+/// Whether a `kb run` is ticking on this host. A timer leaves no such sign.
+pub fn is_under_way(cx: &Context) -> bool {
+    presence(cx).is_ok_and(|file| file.try_lock().is_err())
+}
+
 impl Run {
+    pub fn until_idle(tenant: Option<String>) -> Self {
+        Self { until_idle: true, tenant, jobs: None, interval: Window::secs(1) }
+    }
+
     pub fn run(self, cx: &Context) -> Result<()> {
         let mut board = self.open(cx)?;
+        let _presence = presence(cx).inspect(|file| _ = file.lock_shared());
         let config = cx.home.config()?;
         let shown = board.read(|tx| tx.newest_event_id())?;
         // The person may have just mended what a hold, a landing or a forge waits for.

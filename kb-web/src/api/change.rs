@@ -107,7 +107,7 @@ impl Decision {
             .find(|need| need.id == self.id)
             .ok_or_else(|| invalid!("that has been seen to meanwhile"))?;
         need.commit = self.commit;
-        client.see_to(&need, self.remedy, &self.text)
+        client.see_to(&need, self.remedy, &self.text, Default::default())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::screen::{Screen, Tone};
 use kb_board::Status;
-use kb_ops::needs::Need;
+use kb_ops::needs::{Need, Remedy};
 use kb_ops::view::Risk;
 use kb_ops::view::words::in_order;
 
@@ -63,4 +63,22 @@ pub fn text(need: &Need) -> String {
 pub fn commands(need: &Need) -> Vec<String> {
     let answer = need.answer.iter().map(|command| format!("{command} ANSWER"));
     answer.chain(need.commands.iter().cloned()).collect()
+}
+
+/// No entry offers two remedies with the same key.
+pub fn key(remedy: Remedy) -> char {
+    match remedy {
+        Remedy::Accept => 'a',
+        Remedy::Reject => 'r',
+        Remedy::Answer => 'n',
+        Remedy::Unblock | Remedy::Land | Remedy::Resume | Remedy::Unlink => 'u',
+        Remedy::Reopen => 'o',
+        Remedy::Take => 't',
+        Remedy::Assign => 'p',
+        Remedy::Cancel => 'x',
+    }
+}
+
+pub fn remedy_for(need: &Need, pressed: char) -> Option<Remedy> {
+    need.remedies.iter().copied().find(|&remedy| key(remedy) == pressed)
 }

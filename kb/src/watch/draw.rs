@@ -4,6 +4,7 @@ use super::state::{COLUMNS, Pane, Prompt, State};
 use crate::view::screen::{self, Screen, Tone, cut};
 use crate::view::{need, patch};
 use kb_board::Status;
+use kb_ops::needs::Remedy;
 use kb_ops::view::words::in_order;
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
@@ -12,7 +13,16 @@ use ratatui::text::{Line, Span, Text};
 use ratatui::widgets::{Block, BorderType, List, ListState, Paragraph, Wrap};
 
 const NARROWEST_COLUMN: usize = 19;
-const KEYS: &str = "q quit  ←↓↑→ move  ! needs you  d diff  a accept  r reject  n answer  u unblock  x cancel  c comment";
+
+/// Those of the selected task's entry stand among those that always work.
+fn keys(state: &State) -> String {
+    let remedies = state.need().into_iter().flat_map(|need| &need.remedies);
+    let own = remedies.filter(|remedy| !matches!(remedy, Remedy::Take | Remedy::Cancel));
+    let own = String::from_iter(
+        own.map(|&remedy| format!("{} {}  ", need::key(remedy), remedy.label().to_lowercase())),
+    );
+    format!("q quit  ←↓↑→ move  ! needs you  d diff  {own}x cancel  c comment")
+}
 
 fn style(status: Status) -> Style {
     if screen::wants_colour() { Style::new().fg(screen::colour(status).0) } else { Style::new() }
@@ -80,16 +90,16 @@ pub fn all(frame: &mut Frame, state: &State) {
         (Some((task, Prompt::Cancel, _)), _) => format!("Cancel task {task} for good? y/n").bold(),
         (Some((task, prompt, text)), _) => {
             let label = match prompt {
-                Prompt::Reject => "Reject task",
-                Prompt::Answer => "Answer task",
-                _ => "Comment on task",
+                Prompt::Reject => Remedy::Reject.label(),
+                Prompt::Remedy(_, remedy) => remedy.label(),
+                _ => "Comment on",
             };
-            let typed = Span::raw(kb_board::text::inert(&format!("{label} {task}: {text}█")));
+            let typed = Span::raw(kb_board::text::inert(&format!("{label} task {task}: {text}█")));
             let hidden = typed.width().saturating_sub(width) as u16;
             return frame.render_widget(Paragraph::new(typed).scroll((0, hidden)), foot);
         }
         (_, Some(trouble)) => cut(trouble, width).bold(),
-        _ if state.message.is_empty() => KEYS.dim(),
+        _ if state.message.is_empty() => keys(state).dim(),
         _ => cut(&state.message, width).bold(),
     };
     frame.render_widget(line, foot);

@@ -4,11 +4,12 @@ mod draw;
 mod state;
 
 use crate::context::Context;
-use crate::view::screen;
+use crate::view::{need, screen};
 use anyhow::Result;
-use kb_board::{TaskRef, invalid};
+use kb_board::{Status, TaskId, TaskRef, invalid};
 use kb_host::linux::LOOK_AGAIN;
-use kb_ops::Change;
+use kb_ops::needs::Remedy;
+use kb_ops::{Change, Terms};
 use ratatui::crossterm::event::{self, Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
 use state::{Pane, Prompt, State};
 use std::io::IsTerminal;
@@ -31,18 +32,20 @@ impl Watch {
             )
             .into());
         }
-        let mut state = State { tenant: self.tenant, ..State::default() };
+        let mut state = State::of_tenant(self.tenant);
         ratatui::run(|terminal| {
             loop {
                 state.trouble = state.refresh(cx, &mut board).err().map(|why| format!("{why:#}"));
                 terminal.draw(|frame| draw::all(frame, &state))?;
                 let mut patience = LOOK_AGAIN;
                 while event::poll(std::mem::take(&mut patience))? {
-                    if let Event::Key(key) = event::read()?
-                        && key.kind == KeyEventKind::Press
-                        && !press(cx, &mut state, key)
-                    {
+                    let Event::Key(key) = event::read()? else { continue };
+                    if key.kind == KeyEventKind::Press && !press(cx, &mut state, key) {
                         return Ok(());
+                    }
+                    // A key acts only on a task that has been drawn as the selected one.
+                    if state.prompt.is_none() {
+                        break;
                     }
                 }
             }
@@ -56,77 +59,90 @@ fn press(cx: &Context, state: &mut State, key: KeyEvent) -> bool {
         return key.code != KeyCode::Char('c');
     }
     state.message.clear();
-    let prompt = state.prompt.take();
-    let selected = state.selected.as_ref().map(|card| card.task);
-    let mut act = None;
-    match (prompt, key.code, selected) {
-        (Some((task, Prompt::Cancel, _)), KeyCode::Char('y'), _) => {
-            act = Some((task, Change::Cancel))
+    if let Some((task, prompt, text)) = state.prompt.take() {
+        go_on_asking(cx, state, task, prompt, text, key.code);
+        return true;
+    }
+    match key.code {
+        KeyCode::Char('q') => return false,
+        KeyCode::Left | KeyCode::Char('h') => state.step(-1, 0),
+        KeyCode::Right | KeyCode::Char('l') | KeyCode::Tab => state.step(1, 0),
+        KeyCode::Up | KeyCode::Char('k') => state.step(0, -1),
+        KeyCode::Down | KeyCode::Char('j') => state.step(0, 1),
+        KeyCode::Char('d') => state.toggle(Pane::Diff),
+        KeyCode::Char('!') => state.toggle(Pane::Needs),
+        KeyCode::PageDown | KeyCode::Char(' ') => state.scroll.set(state.scroll.get() + PAGE_LINES),
+        KeyCode::PageUp | KeyCode::Char('b') => {
+            state.scroll.set(state.scroll.get().saturating_sub(PAGE_LINES))
         }
-        (Some((_, Prompt::Cancel, _)), ..) | (Some(_), KeyCode::Esc, _) => {}
-        (Some((task, Prompt::Reject, text)), KeyCode::Enter, _) => {
-            act = Some((task, Change::Reject(text)))
+        KeyCode::Char(letter) => decide(cx, state, letter),
+        _ => {}
+    }
+    true
+}
+
+/// Acts on the selected task, or opens the prompt for that.
+fn decide(cx: &Context, state: &mut State, letter: char) {
+    let Some((task, status)) = state.selected.as_ref().map(|card| (card.task, card.status)) else {
+        return;
+    };
+    let offer = state.need().and_then(|need| Some((need.clone(), need::remedy_for(need, letter)?)));
+    let prompt = match (letter, offer) {
+        ('x', _) => Prompt::Cancel,
+        ('c', _) => Prompt::Comment,
+        (_, Some((_, Remedy::Take))) => return,
+        (_, Some((need, remedy))) if remedy.question().is_some() => {
+            Prompt::Remedy(need.into(), remedy)
         }
-        (Some((task, Prompt::Answer, text)), KeyCode::Enter, _) => {
-            act = Some((task, Change::Answer(text)))
+        (_, Some((need, remedy))) => {
+            let terms = Terms { commit: state.commit_shown(), ..Terms::default() };
+            return state.message = told(cx.see_to(&need, remedy, "", terms));
         }
-        (Some((task, Prompt::Comment, text)), KeyCode::Enter, _) => {
-            act = Some((task, Change::Comment(text)))
+        ('r', None) if status == Status::Landing => Prompt::Reject,
+        ('a' | 'r' | 'n' | 'u', None) => {
+            return state.message = format!("Task {task} is {status}, so that key does nothing.");
         }
-        (Some((task, prompt, mut text)), code, _) => {
-            match code {
-                KeyCode::Char(c) => text.push(c),
+        _ => return,
+    };
+    state.prompt = Some((task, prompt, String::new()));
+}
+
+fn go_on_asking(
+    cx: &Context,
+    state: &mut State,
+    task: TaskId,
+    prompt: Prompt,
+    mut text: String,
+    key: KeyCode,
+) {
+    let change = |change| {
+        let changed = cx.change_one(TaskRef::Id(task), change)?;
+        Ok(match changed.run {
+            Some(_) => format!("Task {task} changes once its worker has gone."),
+            None => format!("Task {task} is {}.", changed.status),
+        })
+    };
+    state.message = told(match (prompt, key) {
+        (Prompt::Cancel, KeyCode::Char('y')) => change(Change::Cancel),
+        (Prompt::Cancel, _) | (_, KeyCode::Esc) => return,
+        (Prompt::Reject, KeyCode::Enter) => change(Change::Reject(text)),
+        (Prompt::Comment, KeyCode::Enter) => {
+            change(Change::Comment(text)).map(|_| format!("Commented on task {task}."))
+        }
+        (Prompt::Remedy(need, remedy), KeyCode::Enter) => {
+            cx.see_to(&need, remedy, &text, Terms::default())
+        }
+        (prompt, key) => {
+            match key {
+                KeyCode::Char(letter) => text.push(letter),
                 KeyCode::Backspace => _ = text.pop(),
                 _ => {}
             }
-            state.prompt = Some((task, prompt, text));
+            return state.prompt = Some((task, prompt, text));
         }
-        (None, KeyCode::Char('q'), _) => return false,
-        (None, KeyCode::Left | KeyCode::Char('h'), _) => state.step(-1, 0),
-        (None, KeyCode::Right | KeyCode::Char('l') | KeyCode::Tab, _) => state.step(1, 0),
-        (None, KeyCode::Up | KeyCode::Char('k'), _) => state.step(0, -1),
-        (None, KeyCode::Down | KeyCode::Char('j'), _) => state.step(0, 1),
-        (None, KeyCode::Char('u'), Some(task)) => act = Some((task, Change::Unblock)),
-        (None, KeyCode::Char('a'), Some(task)) => {
-            act = Some((
-                task,
-                Change::Accept(kb_ops::Terms {
-                    commit: state.commit_shown(),
-                    ..Default::default()
-                }),
-            ))
-        }
-        (None, KeyCode::Char('x'), Some(task)) => {
-            state.prompt = Some((task, Prompt::Cancel, String::new()))
-        }
-        (None, KeyCode::Char('r'), Some(task)) => {
-            state.prompt = Some((task, Prompt::Reject, String::new()))
-        }
-        (None, KeyCode::Char('n'), Some(task)) => {
-            state.prompt = Some((task, Prompt::Answer, String::new()))
-        }
-        (None, KeyCode::Char('d'), _) => state.toggle(Pane::Diff),
-        (None, KeyCode::Char('!'), _) => state.toggle(Pane::Needs),
-        (None, KeyCode::PageDown | KeyCode::Char(' '), _) => {
-            state.scroll.set(state.scroll.get() + PAGE_LINES)
-        }
-        (None, KeyCode::PageUp | KeyCode::Char('b'), _) => {
-            state.scroll.set(state.scroll.get().saturating_sub(PAGE_LINES))
-        }
-        (None, KeyCode::Char('c'), Some(task)) => {
-            state.prompt = Some((task, Prompt::Comment, String::new()))
-        }
-        _ => {}
-    }
-    if let Some((task, action)) = act {
-        state.message = match (cx.change_one(TaskRef::Id(task), action.clone()), action) {
-            (Ok(_), Change::Comment(_)) => format!("Commented on task {task}."),
-            (Ok(changed), _) if changed.run.is_some() => {
-                format!("Task {task} changes once its worker has gone.")
-            }
-            (Ok(changed), _) => format!("Task {task} is {}.", changed.status),
-            (Err(why), _) => format!("{why:#}"),
-        };
-    }
-    true
+    });
+}
+
+fn told(result: Result<String>) -> String {
+    result.unwrap_or_else(|why| format!("{why:#}"))
 }

@@ -6,6 +6,7 @@ use anyhow::Result;
 use kb_board::store::TaskFilter;
 use kb_board::{Board, RunId, Status, TaskId, TaskRef, time::Time};
 use kb_ops::Extent;
+use kb_ops::needs::{self, Need, Remedy};
 use kb_ops::view::{Card, Overview};
 
 pub const COLUMNS: [Status; 7] = [
@@ -22,12 +23,15 @@ const AHEAD: usize = 100;
 const LOG_BYTES: usize = 16 << 10;
 const PATCH_BYTES: u64 = 4 << 20;
 
-#[derive(Clone, Copy)]
+/// What a line that is being typed is for.
+#[derive(Clone)]
 pub enum Prompt {
     Cancel,
-    Reject,
     Comment,
-    Answer,
+    /// For a task that waits to land, and needs nobody.
+    Reject,
+    /// With the entry that was shown.
+    Remedy(Box<Need>, Remedy),
 }
 
 /// What the lower part shows.
@@ -57,9 +61,11 @@ pub struct State {
     pub overview: Option<Overview>,
     pub columns: [Vec<Card>; COLUMNS.len()],
     pub selected: Option<Card>,
+    /// The entry of the task that was selected at the last drawing.
+    need: Option<Need>,
     pub log: String,
     /// The run and the state of its files that `log` was read at.
-    pub(super) log_of: Option<(RunId, (u64, i64))>,
+    log_of: Option<(RunId, (u64, i64))>,
     pub prompt: Option<(TaskId, Prompt, String)>,
     pub message: String,
     pub trouble: Option<String>,
@@ -89,6 +95,8 @@ impl State {
                 None => tx.latest_run(task),
             }
         })?;
+        let selected = self.selected.as_ref().map(|card| card.task);
+        self.need = selected.map(|task| needs::of_task(home, board, task)).transpose()?.flatten();
         let log_of = run.map(|run| (run.id, home.run_dir(run.id).output()));
         if log_of != self.log_of || log_of.is_some_and(|(_, files)| files == (0, 0)) {
             self.log = log_of
@@ -123,6 +131,15 @@ impl State {
             Some(read().unwrap_or_else(|why| Patch { of, text: format!("{why:#}"), commit: None }));
         self.scroll.set(0);
         Ok(())
+    }
+
+    pub fn of_tenant(tenant: Option<String>) -> Self {
+        Self { tenant, ..Self::default() }
+    }
+
+    /// The selected task's entry, once that has been drawn.
+    pub fn need(&self) -> Option<&Need> {
+        self.need.as_ref().filter(|need| need.task == self.selected.as_ref().map(|card| card.task))
     }
 
     /// The selected task's commit, if its diff is what the pane shows.

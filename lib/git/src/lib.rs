@@ -6,6 +6,7 @@ mod audit;
 mod blobs;
 mod bundle;
 mod change;
+mod collisions;
 pub mod command;
 mod conflict;
 mod edits;

@@ -1,19 +1,28 @@
 //! Applying a remedy.
 
 use crate::land::Choice;
-use crate::view::needs::{Need, Remedy};
-use crate::{Change, Client};
+use crate::view::needs::{self, Need, Remedy};
+use crate::{Change, Client, Terms};
 use anyhow::Result;
 use kb_board::rules::pause;
 use kb_board::{Pause, Spec, TaskRef, invalid, text};
 
 impl Client {
-    /// `said` is the reason, the answer or the assignee, for a remedy that takes one. Work is accepted
-    /// only if it is still `need.commit`. Returns what to tell the person. Taking over is for the caller.
-    pub fn see_to(&self, need: &Need, remedy: Remedy, said: &str) -> Result<String> {
+    /// `said` is the reason, the answer or the assignee, for a remedy that takes one. Nothing is done
+    /// if the task's entry is no longer `need`. Returns what to tell the person. Taking over is for the caller.
+    pub fn see_to(&self, need: &Need, remedy: Remedy, said: &str, terms: Terms) -> Result<String> {
         let unfit = || invalid!("{remedy} is nothing that can be done about this");
         if !need.remedies.contains(&remedy) {
             return Err(unfit().into());
+        }
+        if let Some(task) = need.task {
+            let now = needs::of_task(&self.home, &mut self.home.open()?, task)?;
+            if now.is_none_or(|now| now.version != need.version) {
+                return Err(invalid!(
+                    "task {task} has changed since this was shown; look at it again"
+                )
+                .into());
+            }
         }
         let ids = match need.task {
             _ if remedy == Remedy::Unlink => need.children.clone(),
@@ -24,9 +33,9 @@ impl Client {
         let parent = || need.subject.parse::<TaskRef>().map_err(kb_board::Error::Invalid);
         let change = |change| self.change(&names, change);
         let tasks = match remedy {
-            Remedy::Accept => change(Change::Accept(crate::Terms {
-                commit: need.commit.clone(),
-                ..Default::default()
+            Remedy::Accept => change(Change::Accept(Terms {
+                commit: terms.commit.or(need.commit.clone()),
+                ..terms
             }))?,
             Remedy::Reject => change(Change::Reject(said.into()))?,
             Remedy::Answer => change(Change::Answer(said.into()))?,
@@ -43,9 +52,20 @@ impl Client {
                 return Ok(format!("Resumed {}.", profile.unwrap_or("the board")));
             }
         };
+        let is_alike = |task: &kb_board::Task| task.status == tasks[0].status;
         Ok(match &tasks[..] {
+            _ if remedy == Remedy::Land => {
+                format!("The next tick tries again to land {}.", text::tasks(&ids))
+            }
+            [task] if task.awaits_check() => format!("Task {} waits for its check.", task.id),
             [task] => format!("Task {} is {}.", task.id, task.status),
-            _ => format!("Done for {}.", text::tasks(&ids)),
+            [first, ..] if tasks.iter().all(is_alike) => {
+                format!("Tasks {} are {}.", text::listed(&ids, 10), first.status)
+            }
+            _ => Vec::from_iter(
+                tasks.iter().take(10).map(|task| format!("Task {} is {}.", task.id, task.status)),
+            )
+            .join(" "),
         })
     }
 

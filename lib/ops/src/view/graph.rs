@@ -4,7 +4,7 @@ use kb_board::{Status, Task, TaskId, Tx};
 use serde::Serialize;
 use std::collections::{BTreeMap, VecDeque};
 
-#[derive(Serialize, schemars::JsonSchema)]
+#[derive(Clone, Serialize, schemars::JsonSchema)]
 pub struct Node {
     pub task: TaskId,
     pub title: String,
@@ -51,4 +51,19 @@ pub fn around(tx: &Tx, task: TaskId, most: usize) -> kb_board::Result<Nodes> {
         }
     }
     Ok(nodes)
+}
+
+/// Each after those of its parents that are among them. Other parents are left out.
+pub fn in_order(tasks: &[Task]) -> Vec<Node> {
+    let mut left = Nodes::from_iter(tasks.iter().map(node));
+    let ids = Vec::from_iter(left.keys().copied());
+    left.values_mut().for_each(|node| node.parents.retain(|parent| ids.contains(parent)));
+    let mut ordered = Vec::new();
+    while let Some(next) =
+        left.values().find(|node| node.parents.iter().all(|id| !left.contains_key(id)))
+    {
+        let id = next.task;
+        ordered.extend(left.remove(&id));
+    }
+    ordered
 }

@@ -1,6 +1,7 @@
 //! The board as people look at it, read once for the terminal and for the web page.
 
 mod card;
+pub mod collisions;
 mod counts;
 mod denials;
 mod disk;

@@ -2,7 +2,8 @@
 
 use kb_board::rules::{goal, waiting};
 use kb_board::rules::{inbox::Delivery, notes::Sent};
-use kb_board::{Result, Reviewed, Status, Task, TaskId, Tx, text};
+use kb_board::{Outcome, Result, Reviewed, Run, Status, Task, TaskId, Tx, text};
+use kb_config::Config;
 
 /// How many of the tasks that one holds up are looked for.
 const MOST_HELD: usize = 100;
@@ -225,4 +226,22 @@ pub fn delivery(sent: &Sent) -> String {
         Delivery::None => "",
     };
     format!("Commented on task {}.{when}", sent.comment.task)
+}
+
+/// How the task's check went. `last` is its latest attempt.
+pub fn check(task: &Task, last: &Run, config: Option<&Config>) -> Option<String> {
+    let profile = config.map(|config| config.profile_for(last.profile.as_deref(), task));
+    let own = task.demands().check.or(task.verify.clone());
+    let argv = own.as_ref().or(profile.as_ref().and_then(|profile| profile.verify.as_ref()));
+    let named =
+        argv.map(|argv| format!(": {}", text::head(&argv.to_string(), 200))).unwrap_or_default();
+    let has_passed = task.work.as_ref().map_or(last.needs_verify, |work| work.verified);
+    match task.status {
+        _ if last.outcome == Some(Outcome::VerifyFailed) => Some(format!("check failed{named}")),
+        Status::Blocked => None,
+        // To pass says nothing then.
+        _ if task.has_changed_nothing() => None,
+        _ if has_passed => Some(format!("check passed{named}")),
+        _ => (!task.is_goal()).then(|| "not checked".into()),
+    }
 }

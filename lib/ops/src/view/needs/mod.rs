@@ -10,10 +10,10 @@ pub use finding::{Check, Finding, bad_config, problem};
 pub use need::Need;
 pub use remedy::Remedy;
 
-use super::Risk;
+use super::{Risk, collisions};
 use anyhow::Result;
-use kb_board::rules::{claim::Claimer, holdups};
-use kb_board::{Board, Status, Task};
+use kb_board::rules::{claim::Claimer, holdups, landing};
+use kb_board::{Board, Status, Task, TaskId};
 use kb_host::Home;
 
 /// Of the blocked tasks, and of those in review, so many are in a view that is not a report.
@@ -40,7 +40,7 @@ pub fn list(home: &Home, board: &mut Board, tenant: Option<&str>, most: u32) -> 
     let policy = config.as_ref().map(|config| config.policy());
     let claimer =
         policy.as_ref().map(|policy| Claimer { policy, host: &host, assignee: None, tenant });
-    Ok(board.read(|tx| {
+    let (mut needs, unlanded) = board.read(|tx| {
         let mut holdups = holdups::find(tx, claimer, tenant, most.max(RANKED))?;
         holdups.undecided.sort_by_cached_key(rank);
         let by_status = holdups.undecided.chunk_by(|one, next| one.status == next.status);
@@ -63,6 +63,11 @@ pub fn list(home: &Home, board: &mut Board, tenant: Option<&str>, most: u32) -> 
         for found in findings {
             needs.push(Need::of_finding(tx, home, found)?);
         }
+        let mut unlanded = holdups.undecided.clone();
+        unlanded.retain(|task| task.status == Status::Review);
+        if !unlanded.is_empty() {
+            unlanded.extend(tx.landing_tasks()?);
+        }
         for task in holdups.undecided {
             needs.push(Need::of_task(tx, home, config.as_ref(), task)?);
         }
@@ -76,6 +81,23 @@ pub fn list(home: &Home, board: &mut Board, tenant: Option<&str>, most: u32) -> 
         for task in holdups.on_forge {
             needs.push(Need::of_task(tx, home, config.as_ref(), task)?);
         }
-        Ok(needs)
+        Ok((needs, unlanded))
+    })?;
+    let mut collisions = collisions::among(home, &Vec::from_iter(&unlanded));
+    for need in needs.iter_mut().filter(|need| need.kind == "review") {
+        need.conflicts = need.task.and_then(|task| collisions.remove(&task)).unwrap_or_default();
+    }
+    Ok(needs)
+}
+
+/// The entry that the task has now, however long the list is. It lacks its `conflicts`.
+pub fn of_task(home: &Home, board: &mut Board, id: TaskId) -> Result<Option<Need>> {
+    let config = home.config().ok();
+    Ok(board.read(|tx| {
+        let task = tx.outline(id)?;
+        let is_needed = matches!(task.status, Status::Blocked | Status::Review)
+            || landing::queue::is_stuck(tx, &task)
+            || landing::request::needs_person(tx, &task)?;
+        is_needed.then(|| Need::of_task(tx, home, config.as_ref(), task)).transpose()
     })?)
 }

@@ -2,6 +2,8 @@
 
 use super::finding::Matter;
 use super::{Check, Finding, Remedy};
+use crate::view::collisions::{self, Collision};
+use crate::view::graph::{self, Node};
 use crate::view::{Evidence, Risk, Warnings, words};
 use kb_board::*;
 use kb_config::Config;
@@ -13,6 +15,8 @@ use serde::Serialize;
 pub struct Need {
     /// The same for as long as it lasts.
     pub id: String,
+    /// It changes whenever what there is to decide does.
+    pub version: String,
     /// A task's status, `pull_request`, `cooldown`, or a check of `kb doctor`.
     pub kind: &'static str,
     pub task: Option<TaskId>,
@@ -29,6 +33,10 @@ pub struct Need {
     /// How far it has got, if it is a goal, and the tasks that are planned for it.
     pub goal: Option<String>,
     pub drafts: Vec<String>,
+    /// Those tasks, each after its parents.
+    pub plan: Vec<Node>,
+    /// The other changes in review or on their way that this one conflicts with.
+    pub conflicts: Vec<Collision>,
     /// Its repository, if the board has several.
     pub repo: Option<String>,
     pub branch: Option<String>,
@@ -82,6 +90,7 @@ impl Need {
         }
         let id = format!("{kind}:{}", text::digest(&subject));
         Ok(Self {
+            version: text::digest(&(&id, &tasks)),
             id,
             kind,
             title,
@@ -104,7 +113,8 @@ impl Need {
     ) -> Result<Self> {
         use Remedy::*;
         let runs = tx.runs(task.id)?;
-        let check = runs.last().and_then(|run| check(&task, run, config));
+        let check = runs.last().and_then(|run| words::check(&task, run, config));
+        let last_run = runs.last().map(|run| run.id);
         let changes = runs.into_iter().rev().find_map(|run| run.changes);
         let is_on_forge = task.awaited_on_forge().is_some();
         let kind = if is_on_forge { "pull_request" } else { task.status.as_str() };
@@ -133,10 +143,14 @@ impl Need {
             home.command(format_args!("{verb} {}{reason}", task.id))
         };
         let (branch, diffstat) = changes.map(|changes| (changes.branch, changes.diffstat)).unzip();
-        let parts = if task.is_goal() { tx.tasks_of(task.id)? } else { Vec::new() };
-        let drafts = parts.iter().filter(|part| part.is_draft() && !part.status.is_final());
+        let mut drafts = if task.is_goal() { tx.tasks_of(task.id)? } else { Vec::new() };
+        drafts.retain(|part| part.is_draft() && !part.status.is_final());
+        let plan = graph::in_order(&drafts);
+        let edits = Vec::from_iter(drafts.iter().map(|draft| (draft.id, draft.updated_at)));
+        let commit = task.work.as_ref().map(|work| work.commit.clone());
         Ok(Self {
             id: format!("{kind}:{}", task.id),
+            version: text::digest(&(kind, task.id, last_run, &task.reason, &commit, edits)),
             kind,
             task: Some(task.id),
             commands: verbs.map(command).into(),
@@ -149,8 +163,9 @@ impl Need {
             options: task.options().into(),
             findings: words::findings(&task),
             goal: words::goal(tx, &task)?,
-            drafts: drafts.map(|draft| format!("{} {}", draft.id, draft.title)).collect(),
-            commit: task.work.as_ref().map(|work| work.commit.clone()),
+            drafts: plan.iter().map(draft_in_words).collect(),
+            plan,
+            commit,
             summary: task.summary().filter(|_| task.reason.is_some()),
             reason: task.reason.clone().or(task.summary()),
             diffstat: task.work.map(|work| work.diffstat).or(diffstat),
@@ -187,25 +202,26 @@ impl Need {
             .filter(|_| !self.holds_up.is_empty())
             .map(|_| format!("holds up {}", text::tasks(&self.holds_up)));
         let size = self.evidence.files.clone().or(self.diffstat.clone());
-        let facts =
-            [&self.repo, &self.branch, &size, &self.check, &self.goal, &self.landing, &held];
+        let conflicts = collisions::in_words(&self.conflicts);
+        let facts = [
+            &self.repo,
+            &self.branch,
+            &size,
+            &self.check,
+            &self.goal,
+            &self.landing,
+            &conflicts,
+            &held,
+        ];
         facts.into_iter().flatten().filter(|fact| !fact.is_empty()).cloned().collect()
     }
 }
 
-fn check(task: &Task, last: &Run, config: Option<&Config>) -> Option<String> {
-    let profile = config.map(|config| config.profile_for(last.profile.as_deref(), task));
-    let own = task.demands().check.or(task.verify.clone());
-    let argv = own.as_ref().or(profile.as_ref().and_then(|profile| profile.verify.as_ref()));
-    let named =
-        argv.map(|argv| format!(": {}", text::head(&argv.to_string(), 200))).unwrap_or_default();
-    let has_passed = task.work.as_ref().map_or(last.needs_verify, |work| work.verified);
-    match task.status {
-        _ if last.outcome == Some(Outcome::VerifyFailed) => Some(format!("check failed{named}")),
-        Status::Blocked => None,
-        // To pass says nothing then.
-        _ if task.has_changed_nothing() => None,
-        _ if has_passed => Some(format!("check passed{named}")),
-        _ => (!task.is_goal()).then(|| "not checked".into()),
-    }
+fn draft_in_words(draft: &Node) -> String {
+    let after = if draft.parents.is_empty() {
+        String::new()
+    } else {
+        format!(" (after {})", text::listed(&draft.parents, 10))
+    };
+    format!("{} {}{after}", draft.task, draft.title)
 }

@@ -20,3 +20,32 @@ kb_board::names! {
         Cancel = "cancel",
     }
 }
+
+impl Remedy {
+    /// Its name in every view.
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Accept => "Accept",
+            Self::Reject => "Reject",
+            Self::Answer => "Answer",
+            Self::Unblock => "Unblock",
+            Self::Land => "Try again",
+            Self::Take => "Take over",
+            Self::Resume => "Resume",
+            Self::Assign => "Assign",
+            Self::Reopen => "Reopen the parent",
+            Self::Unlink => "Go on without it",
+            Self::Cancel => "Cancel",
+        }
+    }
+
+    /// What a person is asked for it.
+    pub fn question(self) -> Option<&'static str> {
+        match self {
+            Self::Reject => Some("What should change?"),
+            Self::Answer => Some("What is your answer?"),
+            Self::Assign => Some("Which profile?"),
+            _ => None,
+        }
+    }
+}

@@ -66,14 +66,20 @@ pub(super) fn remove(tx: &Tx, parent: &Task, child: &mut Task) -> Result<()> {
 /// Makes the drafts that wait for this one wait for its parents, so that a plan keeps its order without it.
 pub(super) fn bypass(tx: &Tx, draft: &Task) -> Result<()> {
     for id in tx.children(draft.id)? {
-        for &parent in &draft.parents {
-            let mut child = tx.task(id)?;
-            if child.is_draft() && !child.status.is_final() && !child.parents.contains(&parent) {
-                let parent = tx.outline(parent)?;
-                insert(tx, &parent, &mut child)?;
-                relinked(tx, child, &parent, EventKind::Linked)?;
-            }
+        let mut child = tx.task(id)?;
+        if !child.is_draft() {
+            continue;
         }
+        for &parent in draft
+            .parents
+            .iter()
+            .filter(|parent| !child.parents.contains(parent))
+            .collect::<Vec<_>>()
+        {
+            insert(tx, &tx.outline(parent)?, &mut child)?;
+        }
+        remove(tx, draft, &mut child)?;
+        relinked(tx, child, draft, EventKind::Unlinked)?;
     }
     Ok(())
 }

@@ -1,33 +1,12 @@
-// Dialogs, and the forms that make or change a task.
+// The forms that make or change a task, or pause the board.
 
-import { api, button, h, link, page, tell } from "./parts.js";
-import { render } from "./vendor/preact.js";
+import { ask, check, field } from "./dialog.js";
+import { api, h, link, page, tell } from "./parts.js";
 
-export const field = (label, tag, attributes, ...children) => h("label", {}, label, h(tag, { dir: "auto", ...attributes }, children));
-export const check = (attributes, label) => h("label", { class: "check" }, h("input", attributes), label);
-export const textArea = (label, required = true) => field(label, "textarea", { name: "text", required, rows: 4 });
 export const profiles = () => page.about.profiles.map((name) => h("option", { value: name }, name));
 
-/** Shows a form in a dialog, which stays open with the error if `submit` fails. */
-export function ask(title, verb, fields, submit) {
-  const dialog = Object.assign(document.createElement("dialog"), { ariaLabel: title, onclose: () => dialog.remove() });
-  const send = async (event) => {
-    event.preventDefault();
-    const form = Object.fromEntries(new FormData(event.target));
-    draw({ isBusy: true });
-    await submit(form).then(() => dialog.close(), (why) => draw({ error: why.message }));
-  };
-  const draw = ({ error, isBusy }) => render(
-    h("form", { onSubmit: send }, h("h2", {}, title), fields, h("p", { class: "error", role: "alert" }, error),
-      h("div", { class: "actions" }, button("Close", () => dialog.close()), h("button", { class: "primary", disabled: isBusy }, verb))),
-    dialog);
-  draw({});
-  document.body.append(dialog);
-  dialog.showModal();
-}
-
 const common = (task) => [
-  field("Title", "input", { name: "title", required: true, defaultValue: task.title }),
+  field("Title", task.title?.includes("\n") ? "textarea" : "input", { name: "title", required: true, defaultValue: task.title }),
   field("What to do", "textarea", { name: "body", rows: 7, defaultValue: task.body }),
   h("div", { class: "pair" },
     field("Assignee", "input", { name: "assignee", list: "profiles", defaultValue: task.assignee }),
@@ -45,23 +24,25 @@ export function add() {
       field("Workspace", "input", { name: "workspace", placeholder: "clone:/path/to/repo" })),
     check({ type: "checkbox", name: "review" }, "Stop for my review"),
   ];
-  ask("Add a task", "Add", fields, async (form) => {
+  ask("Add a task", "Add", fields, async (form, { key }) => {
     const { task, told } = await api("tasks", {
       ...values(form),
       workspace: form.workspace.trim() || null,
       parents: form.parents.split(",").map((name) => name.trim()).filter(Boolean).map((name) => (/^\d+$/.test(name) ? Number(name) : name)),
       review: form.review ? true : null,
-    });
+    }, key);
     tell("Added ", link(task, `task ${task}`), ".", told && `\n${told}`);
   });
 }
 
 /** Only what was changed is sent, so that another's edit of the rest stands. */
-export function edit(task) {
-  ask(`Edit task ${task.id}`, "Save", common(task), async (form) => {
-    const changed = Object.entries(values(form)).filter(([name, value]) => value !== task[name]);
+export function edit(task, whenSaved) {
+  ask(`Edit task ${task.id}`, "Save", common(task), async (form, { touched }) => {
+    const changed = Object.entries(values(form)).filter(([name, value]) => touched.includes(name) && value !== task[name]);
+    if (changed.length === 0) return;
     const unset = changed.filter(([, value]) => value === null).map(([name]) => name);
     tell((await api(`task/${task.id}`, { action: "edit", text: { fields: Object.fromEntries(changed), unset } })).told);
+    whenSaved?.();
   });
 }
 
@@ -73,8 +54,16 @@ export function plan() {
       field("Workspace", "input", { name: "workspace", placeholder: "clone:/path/to/repo" })),
     check({ type: "checkbox", name: "yes" }, "Start its tasks without asking me"),
   ];
-  ask("Plan a goal", "Plan", fields, async ({ goal, assignee, workspace, yes }) => {
-    const { task } = await api("goals", { goal, assignee, workspace: workspace.trim() || null, yes: Boolean(yes) });
+  ask("Plan a goal", "Plan", fields, async ({ goal, assignee, workspace, yes }, { key }) => {
+    const { task } = await api("goals", { goal, assignee, workspace: workspace.trim() || null, yes: Boolean(yes) }, key);
     tell("Added the goal as ", link(task, `task ${task}`), ".");
   });
+}
+
+export function pause() {
+  const fields = [
+    field("What is to start nothing more", "select", { name: "profile" }, h("option", { value: "" }, "The whole board"), profiles()),
+    field("Why", "input", { name: "reason" }),
+  ];
+  ask("Pause", "Pause it", fields, async ({ profile, reason }) => tell((await api("pause", { profile: profile || null, reason: reason || null })).told));
 }

@@ -1,7 +1,6 @@
 // A run's logs, each in a pane of its own that follows its end until the reader takes hold of it.
 
-import { attempt } from "./actions.js";
-import { api, button, faint, h, markdown, redraw } from "./parts.js";
+import { api, attempt, button, faint, h, markdown, redraw } from "./parts.js";
 
 const NAMES = { setup: "Setup", stdout: "Output", stderr: "Errors", verify: "Check" };
 

@@ -2,7 +2,7 @@
 // so focus, selection, scrolling and what has been typed all stay as they are.
 
 import { board } from "./board.js";
-import { add, plan } from "./forms.js";
+import { add, pause, plan } from "./forms.js";
 import { needs } from "./needs.js";
 import { api, button, h, page } from "./parts.js";
 import { plans } from "./plans.js";
@@ -28,6 +28,7 @@ function draw() {
     h("header", {},
       h("a", { class: "brand", href: "#/" }, "kb ", h("span", {}, about.name)),
       h("nav", { "aria-label": "Views" }, Object.entries(VIEWS).map(tab)),
+      !about.read_only && button("Pause", pause),
       !about.read_only && about.profiles.length > 0 && button("Plan a goal", plan),
       !about.read_only && button("Add a task", add, { class: "primary" })),
     h("main", { key: path, tabindex: -1, class: trouble ? "stale" : null }, view.draw()),
@@ -84,6 +85,7 @@ addEventListener("click", keepPlace, true);
 addEventListener("hashchange", route);
 addEventListener("stale", () => refresh(true));
 addEventListener("redraw", draw);
+if (!location.hash && (await api("needs").catch(() => null))?.count > 0) history.replaceState(null, "", "#/needs");
 route();
 for (;;) {
   await new Promise((resolve) => setTimeout(resolve, 1000));

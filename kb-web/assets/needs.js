@@ -1,59 +1,81 @@
-// What needs a person, each with its whole reason and its remedies.
+// What needs a person, in groups. Nothing moves under the pointer: an entry that is seen to
+// keeps its place, and a new one joins the end, until the reader asks for the list afresh.
 
-import { answerBox, attempt, takeOver } from "./actions.js";
-import { ask, field, profiles, textArea } from "./forms.js";
-import { api, badge, button, dotted, evidence, faint, h, link, markdown, notice, page, tell, title } from "./parts.js";
+import { evidence } from "./evidence.js";
+import { button, dotted, faint, h, link, markdown, notice, page, redraw, title } from "./parts.js";
+import { draftPlan, remedies } from "./remedies.js";
 
-function remedies({ id, task, commit, branch, remedies, holds_up }) {
-  const whom = task ? `task ${task}` : holds_up.length > 0 ? `task ${holds_up.slice(0, 5).join(", ")}${holds_up.length > 5 ? " and more" : ""}` : "";
-  const post = async (remedy, text = "") => tell((await api("needs", { id, commit, remedy, text })).told);
-  const offer = (label, click, attributes) => button(label, click, { "aria-label": `${label} ${whom}`.trim(), ...attributes });
-  const direct = (label, remedy, attributes) => offer(label, () => attempt(post(remedy)), attributes);
-  const asking = (label, remedy, verb, fields) => offer(label, () => ask(`${label} ${whom}`, verb, fields, ({ text }) => post(remedy, text)));
-  const all = {
-    accept: direct("Accept", "accept", !branch && { class: "primary" }),
-    reject: asking("Reject", "reject", "Send it back", textArea("What should change?")),
-    unblock: direct("Unblock", "unblock"),
-    land: direct("Try again", "land"),
-    take: offer("Take over", () => takeOver(task)),
-    resume: direct("Resume", "resume"),
-    assign: asking("Assign", "assign", "Assign", field("Profile", "select", { name: "text", required: true }, profiles())),
-    reopen: direct("Reopen the parent", "reopen"),
-    unlink: direct("Go on without it", "unlink"),
-    cancel: asking("Cancel", "cancel", "Cancel it", h("p", {}, "This gives the work up.")),
-  };
-  return h("div", { class: "actions" },
-    branch && remedies.includes("accept") && h("a", { class: "button primary", href: `#/task/${task}`, "aria-label": `Review task ${task}` }, "Review the change"),
-    !page.about.read_only && remedies.map((remedy) => all[remedy]));
-}
+const LATECOMERS = "New since you opened this";
+const TONES = { Proved: "done", Unproven: "review", "Not checked": "review", "To review": "review", Plans: "review", Questions: "review", "Pull requests": "landing" };
 
-function entry(need) {
-  const { id, task, kind, markdown: trees } = need;
-  const status = task ? kind : kind === "cooldown" ? "ready" : "blocked";
-  return h("li", { key: id, class: `card need ${status}`, "data-need": id },
-    h("h2", {}, badge(need.standing, { flagged: "blocked", proved: "done" }[need.standing] ?? status), " ", task ? link(task, [`#${task} `, title(need.title)]) : title(need.title)),
+function whole(entry) {
+  const { need } = entry;
+  const { task, kind, markdown: trees } = need;
+  return h("div", { class: "account" },
+    h("p", { class: "text" }, h("strong", {}, title(need.title))),
     need.facts.length > 0 && faint(dotted(...need.facts)),
-    evidence(need),
+    evidence(task, need),
     // A blocked task's reason is often a program's output, which is no Markdown.
     need.reason && (kind === "review" || need.answer ? markdown(trees.reason) : h("p", { class: "text" }, need.reason)),
+    need.options.length > 0 && h("ol", {}, need.options.map((option) => h("li", {}, option))),
     markdown(trees.summary),
-    need.drafts.length > 0 && h("ul", { class: "tree" }, need.drafts.map((draft) => h("li", {}, "#", title(draft)))),
+    draftPlan(need, () => Object.assign(entry, { isEdited: true })),
     trees.findings && h("div", { class: "findings" }, markdown(trees.findings)),
-    need.warnings.map((warning) => notice(warning)),
-    need.answer && answerBox(task, need.options),
-    remedies(need));
+    need.warnings.map((warning) => notice(warning)));
+}
+
+function row(entry) {
+  const { need, isGone, isOpen, key } = entry;
+  const { task } = need;
+  const toggle = ({ target }) => {
+    entry.isOpen = target.open;
+    redraw();
+  };
+  return h("li", { key, class: `card need ${TONES[need.group] ?? "blocked"} ${isGone ? "gone" : ""}`, "data-need": need.id },
+    h("h3", {}, task ? link(task, [`#${task} `, title(need.title)]) : title(need.title)),
+    h("div", { class: "actions" },
+      need.commit && need.kind === "review" && h("a", { class: "button primary", href: `#/task/${task}`, "aria-label": `Review task ${task}` }, "Review"),
+      remedies(need, { isOff: isGone })),
+    h("details", { onToggle: toggle }, h("summary", {}, isGone ? "This has been seen to, or has changed." : need.gist || "More"), isOpen && whole(entry)));
 }
 
 export const needCount = (count) => (count === 0 ? "Nothing needs you" : `${count} ${count === 1 ? "needs" : "need"} you`);
 
-export const needs = () => ({
-  async load() {},
-  draw() {
-    if (!page.needs) return null;
-    const { count, needs } = page.needs;
-    return h("div", { class: "narrow" },
-      h("div", { class: "top" }, h("h1", {}, needCount(count))),
-      h("ul", { "aria-label": "Needs you" }, needs.map(entry)),
-      count > needs.length && faint(`${count - needs.length} more follow as these are seen to.`));
-  },
-});
+export function needs() {
+  let entries = null;
+
+  function takeIn(latest) {
+    const isFirst = entries.length === 0;
+    for (const need of latest.filter(({ version }) => !entries.some((entry) => entry.need.version === version))) {
+      const edited = entries.find((entry) => entry.isEdited && entry.need.id === need.id);
+      if (edited) Object.assign(edited, { need, isEdited: false });
+      else entries.push({ need, key: need.version, group: isFirst ? need.group : LATECOMERS });
+    }
+    for (const entry of entries) entry.isGone = !latest.some(({ version }) => version === entry.need.version);
+  }
+
+  const group = ([name, members]) => h("section", { key: name, "aria-label": name },
+    h("h2", {}, name, " ", h("span", { class: "faint" }, members.filter(({ isGone }) => !isGone).length)),
+    h("ul", {}, members.map(row)));
+
+  const afresh = () => {
+    entries = [];
+    redraw();
+  };
+
+  return {
+    async load() {
+      entries ??= [];
+    },
+    draw() {
+      if (!entries) return null;
+      const { count, needs: latest } = page.needs;
+      takeIn(latest);
+      const isUntidy = entries.some((entry) => entry.isGone || entry.group === LATECOMERS);
+      return h("div", { class: "needs" },
+        h("div", { class: "top" }, h("h1", {}, needCount(count)), button("Sort the list again", afresh, { class: isUntidy ? null : "unseen" })),
+        [...Map.groupBy(entries, (entry) => entry.group)].map(group),
+        count > latest.length && faint(`${count - latest.length} more follow as these are seen to.`));
+    },
+  };
+}

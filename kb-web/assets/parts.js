@@ -19,16 +19,21 @@ export function tell(...parts) {
   redraw();
 }
 
-export async function api(path, body) {
-  const request = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+/** An action with no dialog has only this place for its error. */
+export const attempt = (promise) => promise.catch((why) => tell(h("span", { class: "error" }, why.message)));
+
+/** A `body` that is sent again with the same `key` is acted on once. */
+export async function api(path, body, key) {
+  const headers = { "Content-Type": "application/json", ...(key && { "Idempotency-Key": key }) };
+  const request = body && { method: "POST", headers, body: JSON.stringify(body) };
   const signal = AbortSignal.timeout(body || path.includes("diff") ? PATIENCE_MS.change : PATIENCE_MS.read);
   const silence = () => {
     throw new Error("kb-web does not answer, so this page may be out of date. If it was restarted, open its new address.");
   };
   const response = await fetch(`api/${path}`, { ...request, signal }).catch(silence);
   const answer = await response.json().catch(silence);
-  if (!response.ok) throw new Error(sentence(answer.error));
   if (body) reload();
+  if (!response.ok) throw new Error(sentence(answer.error));
   return answer;
 }
 
@@ -61,13 +66,14 @@ export const notice = (...text) => h("p", { class: "notice" }, ...text);
 
 /** The status whose colour a run's outcome has. */
 export function tone(outcome) {
-  const tones = { completed: "done", blocked: "review", rate_limited: "ready", reclaimed: "ready", cancelled: "cancelled" };
+  const tones = { completed: "done", blocked: "review", rate_limited: "ready", reclaimed: "ready", waits: "review", cancelled: "cancelled" };
   return outcome ? (tones[outcome] ?? "blocked") : "running";
 }
 
 export const badge = (text, status = text) => h("span", { class: `badge ${status}` }, text.replaceAll("_", " "));
 export const dollars = (amount) => amount > 0 && `$${amount.toFixed(2)}`;
 export const clock = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+export const counted = (count, noun) => `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
 export const dotted = (...parts) => parts.filter(Boolean).join(" · ");
 
 export function span(seconds) {
@@ -76,9 +82,3 @@ export function span(seconds) {
   if (whole < 3600) return `${Math.floor(whole / 60)}m ${whole % 60}s`;
   return `${Math.floor(whole / 3600)}h ${Math.floor((whole % 3600) / 60)}m`;
 }
-
-/** A change's flags, and then its proof. */
-export const evidence = ({ risk, proof, proof_detail, flags }) => [
-  flags.map(({ kind, files, detail }) => notice(h("strong", {}, kind.replaceAll("_", " ")), " ", title(files.join(", ")), ": ", title(detail))),
-  proof && risk !== "empty" && faint(h("strong", {}, proof), ": ", title(proof_detail)),
-];

@@ -11,7 +11,7 @@ function unquoted(path) {
 }
 
 /** Marks that reorder text could make code read as something that it is not. */
-const inOrder = (text) => text.replace(/[\u202a-\u202e\u2066-\u2069]/g, (mark) => `\\u{${mark.charCodeAt(0).toString(16)}}`);
+export const inOrder = (text) => text.replace(/[\u202a-\u202e\u2066-\u2069]/g, (mark) => `\\u{${mark.charCodeAt(0).toString(16)}}`);
 
 export function files(patch) {
   const all = [];
@@ -34,6 +34,7 @@ export function files(patch) {
     } else if (line.startsWith("rename to ")) {
       file.path = unquoted(line.slice("rename to ".length));
     } else if (/^(new|deleted|old mode|rename from|Binary)/.test(line)) {
+      if (line.startsWith("rename from ")) file.oldPath = inOrder(unquoted(line.slice("rename from ".length)));
       file.notes.push(line.replace(/ mode 100644$/, "").replace(/^Binary.*/, "binary"));
     }
   }

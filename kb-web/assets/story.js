@@ -20,7 +20,7 @@ function run(heading, run, verdict, more) {
   const took = run.ended_at && span((Date.parse(run.ended_at) - Date.parse(run.claimed_at)) / 1000);
   const outcome = verdict ?? run.outcome ?? (run.request ? "stopping" : "running");
   return h("li", { key: run.id, class: "card" },
-    h("h3", {}, heading, " ", badge(outcome, { accepted: "done", rejected: "blocked" }[verdict] ?? tone(run.outcome))),
+    h("h3", {}, heading, " ", badge(outcome, { accepted: "done", rejected: "blocked", conflict: "blocked", check_failed: "blocked", waits: "review" }[verdict] ?? tone(run.outcome))),
     faint(dotted(clock(run.claimed_at), took, run.taken_by && `by ${run.taken_by}`, run.cause, dollars(run.cost_usd), run.cost_estimated && "estimated",
       run.fallback_for && `${run.profile} for ${run.fallback_for}`, run.tokens && `${run.tokens.toLocaleString()} tokens`)),
     facts({ Error: run.error, ...more }),
@@ -28,6 +28,8 @@ function run(heading, run, verdict, more) {
       h("a", { href: here({ tab: "story", run: run.id }), "aria-label": `Log of run ${run.id}` }, "Log"),
       run.changes && h("a", { href: here({ tab: "change", run: run.id }), "aria-label": `Patch of run ${run.id}` }, "Patch")));
 }
+
+const landingResult = ({ batch, outcome }, id) => (outcome === "completed" ? batch?.tasks.find(({ task }) => task === id)?.result : null);
 
 const attempt = (one) => run(`Attempt ${one.attempt}`, one, null, {
   Summary: markdown(one.markdown.summary),
@@ -48,7 +50,7 @@ export const story = (task) => h("div", {},
   facts({
     Goal: task.goal && link(task.goal, `#${task.goal}`), Progress: task.standing && standing(task.standing),
     Reviewer: dotted(task.reviewer, task.gate.turn?.review && "its turn", dollars(task.review_cost_usd)),
-    Key: task.key, Assignee: task.assignee, Tenant: task.tenant, Command: task.command?.join(" "),
+    Key: task.key, Priority: task.priority !== 0 && String(task.priority), Assignee: task.assignee, Tenant: task.tenant, Command: task.command?.join(" "),
     Check: task.verify?.join(" "), Branch: task.branch, Base: task.base,
     Work: task.work && dotted(task.work.commit.slice(0, 12), task.work.verified ? "checked" : "not checked"), Workspace: task.workspace_path,
     Landing: dotted(task.landing_note, task.landed?.commit.slice(0, 12)), "Holds up": task.holds_up.map((id) => `#${id}`).join(", "),
@@ -59,7 +61,7 @@ export const story = (task) => h("div", {},
   task.tasks.length > 0 && part("Its tasks", parts(task.tasks)),
   task.reviews.length > 0 && part("Reviews", h("ul", {}, task.reviews.toReversed().map((one) =>
     run(`By ${one.profile}`, one, one.verdict, { Findings: markdown(one.markdown.summary) })))),
-  task.graph.length > 1 && part("Dependencies", graph(task.graph, task.id)),
+  task.graph.length > 1 && part("Dependencies", [graph(task.graph, task.id), task.is_graph_cut && faint(`Only the nearest are drawn; kb graph ${task.id} has all.`)]),
   task.comments.length > 0 && part("Comments", h("ul", {}, task.comments.map(comment))),
-  task.landing_runs.length > 0 && part("Landings", h("ul", {}, task.landing_runs.toReversed().map((one) => run(`Run ${one.id}`, one)))),
+  task.landing_runs.length > 0 && part("Landings", h("ul", {}, task.landing_runs.toReversed().map((one) => run(`Run ${one.id}`, one, landingResult(one, task.id))))),
   part("Attempts", task.runs.length > 0 ? h("ul", {}, task.runs.toReversed().map(attempt)) : faint("It has not run yet.")));

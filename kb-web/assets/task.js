@@ -1,30 +1,38 @@
 // One task: what it says and what can be done, above its story or its change.
 
-import { actions, answerBox } from "./actions.js";
-import { change, remarks } from "./change.js";
+import { actions } from "./actions.js";
+import { change } from "./change.js";
+import { evidence } from "./evidence.js";
 import { log } from "./log.js";
-import { api, badge, dotted, evidence, faint, h, here, markdown, notice, title } from "./parts.js";
+import { api, badge, dotted, faint, h, here, markdown, notice, page, title } from "./parts.js";
+import { draftPlan } from "./remedies.js";
 import { story } from "./story.js";
+
+/** The heading has room for so much of a title. A longer one stands whole below it. */
+const SHORT_TITLE = 100;
 
 const hasChange = ({ work, branch, runs }) => Boolean(work) || (Boolean(branch) && runs.some(({ changes, pid }) => changes || pid));
 
 function account(task) {
-  const { reason, question, markdown: trees, work } = task;
-  const check = task.evidence.risk === "empty" ? "changed nothing" : work?.verified ? "check passed" : "not checked";
+  const { reason, question, need, markdown: trees, work } = task;
+  // Only the whole list knows which changes conflict.
+  const facts = (page.needs?.needs.find(({ version }) => version === need?.version) ?? need)?.facts;
   return h("div", { class: "account" },
-    work && faint(dotted(work.diffstat, check, task.landing_note)),
-    evidence(task.evidence),
+    task.title.length > SHORT_TITLE && h("p", { class: "text" }, title(task.title)),
+    evidence(task.id, task.evidence, task.tests),
+    faint(dotted(...(facts ?? [work?.diffstat, task.check, task.landing_note]))),
     ["todo", "ready"].includes(task.status) && task.detail && faint(task.detail),
-    reason && notice(reason),
+    question && need ? markdown(need.markdown.reason) : reason && notice(reason),
     task.caveats.map((caveat) => notice(caveat)),
-    question && answerBox(task.id, question.options),
-    markdown(trees.result),
+    question?.options.length > 0 && h("ol", {}, question.options.map((option) => h("li", {}, option))),
+    markdown(trees.summary),
+    need && draftPlan(need),
     trees.findings && h("div", { class: "findings" }, markdown(trees.findings)));
 }
 
 export function task(id, query) {
   let task, logs, firstTab;
-  const [patch, notes] = [change(id), remarks(id)];
+  const patch = change(id);
   const tab = () => (hasChange(task) ? (query().get("tab") ?? firstTab) : "story");
 
   return {
@@ -42,15 +50,20 @@ export function task(id, query) {
       if (!task) return null;
       const open = [...task.runs, ...task.reviews].find((run) => run.id === task.run);
       const attempt = task.runs.find((run) => run.id === logs?.run)?.attempt;
-      const tabTo = (name, label) => h("a", { href: here({ tab: name, run: null }), "aria-current": tab() === name ? "true" : null }, label);
+      const tabTo = (name, label) => h("a", { href: here({ tab: name, run: null, file: null, lines: null }), "aria-current": tab() === name ? "true" : null }, label);
+      // It is drawn first, since only what has been drawn can be accepted.
+      const lines = tab() === "change" && patch.draw(task, query());
+      const shown = task.work ? { commit: patch.commit(), files: task.work.files, unseen: patch.unseen() } : {};
+      const heading = task.title.length > SHORT_TITLE ? `${[...task.title].slice(0, SHORT_TITLE).join("")}…` : task.title;
       return [
         h("div", { class: "top stuck" },
-          h("h1", {}, h("span", { class: "faint" }, `#${id} `), title(task.title), " ", badge(open?.request ? "stopping" : task.status, task.status)),
-          actions(task, open, task.work ? patch.commit() : null, notes),
+          h("h1", {}, h("span", { class: "faint" }, `#${id} `), title(heading), " ", badge(open?.request ? "stopping" : task.status, task.status)),
+          actions(task, open, shown),
           patch.trouble()),
+        tab() === "story" && task.status === "review" && shown.commit === false && faint("To accept this work, open its change."),
         account(task),
         hasChange(task) && h("nav", { class: "tabs", "aria-label": "Parts" }, tabTo("change", "Change"), tabTo("story", "Story and log")),
-        tab() === "change" && patch.draw(task, query(), notes),
+        lines,
         tab() === "story" && h("div", { class: "halves" }, story(task),
           logs && h("section", { key: logs.run, class: "logs" }, h("h2", {}, attempt ? `Log of attempt ${attempt}` : `Log of run ${logs.run}`), logs.draw())),
       ];

@@ -43,8 +43,12 @@ pub fn main() -> ExitCode {
         let listener = listener.map_err(|why| {
             invalid!("cannot listen on port {}: {why}; choose another --port", args.port)
         })?;
-        let site =
-            Site { client, token: kb_board::rules::claim::new_secret(), read_only: args.read_only };
+        let site = Site {
+            client,
+            token: kb_board::rules::claim::new_secret(),
+            read_only: args.read_only,
+            answers: Default::default(),
+        };
         let url = format!("http://{}/{}/", listener.local_addr()?, site.token);
         output::record(
             output::is_for_person(false),

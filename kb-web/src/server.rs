@@ -6,7 +6,7 @@ use http_body_util::{BodyExt, Full, Limited};
 use hyper::body::{Bytes, Incoming};
 use hyper::{Method, Request, Response, StatusCode, server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
-use kb_board::bounds;
+use kb_board::{bounds, text};
 use serde_json::json;
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,6 +19,8 @@ const SCRIPTS: &[(&str, &str)] = scripts!(
     "actions.js",
     "board.js",
     "change.js",
+    "dialog.js",
+    "evidence.js",
     "forms.js",
     "graph.js",
     "log.js",
@@ -27,6 +29,8 @@ const SCRIPTS: &[(&str, &str)] = scripts!(
     "parts.js",
     "patch.js",
     "plans.js",
+    "remarks.js",
+    "remedies.js",
     "story.js",
     "task.js",
     "timeline.js",
@@ -114,7 +118,16 @@ async fn answer(site: Arc<Site>, request: Request<Incoming>) -> Answer {
     let body = Limited::new(body, bounds::JSON_LINE).collect().await;
     let body =
         body.map_err(|why| (StatusCode::BAD_REQUEST, format!("cannot read the request: {why}")))?;
-    call(move || api::post(&site, &path, &body.to_bytes())).await
+    let body = body.to_bytes();
+    let key = head
+        .headers
+        .get("Idempotency-Key")
+        .map(|key| text::digest(&(key.as_bytes(), &path, &*body)));
+    call(move || match key {
+        Some(key) => site.once(key, || api::post(&site, &path, &body)),
+        None => api::post(&site, &path, &body),
+    })
+    .await
 }
 
 /// On a thread of its own, since the board may keep it waiting.

@@ -84,9 +84,14 @@ fn it_shows_the_board_by_its_rules_and_never_a_lease() {
         (2, 3)
     );
     assert_has(all[4]["patch"].clone(), "+++ b/work");
+    let accept = |task: i64| {
+        let version = page.get(&format!("task/{task}"))["need"]["version"].take();
+        json!({"task": task, "version": version, "remedy": "accept"})
+    };
+    let twice = accept(3);
     assert_eq!(
-        [2, 3].map(|task| page.post(&format!("task/{task}"), json!({"action": "accept"}))),
-        [400, 200]
+        [accept(2), twice.clone(), twice].map(|decision| page.post("needs", decision)),
+        [400, 200, 400]
     );
 }
 

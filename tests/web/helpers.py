@@ -53,6 +53,11 @@ class Board:
     def show(self, task):
         return json.loads(self.sh(f"kb show {task}"))
 
+    def set_clock(self, time):
+        """For all that starts from now on, in libfaketime's words. None gives back the true time."""
+        library = str(next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1")))
+        self.env |= {"LD_PRELOAD": library if time else "", "FAKETIME": time or "", "DONT_FAKE_MONOTONIC": "1"}
+
     def serve(self, *flags):
         self.servers.append(subprocess.Popen(["kb-web", *flags], env=self.env, stdout=subprocess.PIPE))
         return json.loads(self.servers[-1].stdout.readline())["url"]
@@ -60,6 +65,11 @@ class Board:
 
 def column(page, name):
     return page.get_by_role("region", name=name, exact=True)
+
+
+def need(page, name):
+    """An entry of "Needs you" that has not been seen to."""
+    return page.locator(f".need:not(.gone)[data-need='{name}']")
 
 
 def press(page, name):

@@ -61,7 +61,7 @@ def test_the_keyboard_is_enough_and_keeps_its_place_through_updates(board, page)
     page.goto(board.serve() + "#/needs")
     button = page.get_by_role("button", name="Unblock task 1")
     expect(button).to_be_visible()
-    for _ in range(4):
+    for _ in range(3):
         page.keyboard.press("Tab")
     board.sh("kb add other; kb block 2 --reason r; kb pause")
     expect(page.get_by_role("main")).to_contain_text("the board")
@@ -71,11 +71,10 @@ def test_the_keyboard_is_enough_and_keeps_its_place_through_updates(board, page)
 
 
 def test_markup_stays_text(board, page):
-    # The run must last a while: the timeline writes no title on a bar too narrow for one.
-    board.sh("""kb add "$MARKUP" --body "$MARKUP" --failure-limit 1 -- sh -c 'kb-heartbeat --note "$MARKUP"; echo "$MARKUP"; sleep 0.2; exit 1'
+    board.sh("""kb add "$MARKUP" --body "$MARKUP" --failure-limit 1 -- sh -c 'kb-heartbeat --note "$MARKUP"; echo "$MARKUP"; exit 1'
         kb run --until-idle; kb add "$MARKUP" --parent 1; kb comment 1 "$MARKUP"; kb pause --reason "$MARKUP" """)
     url = board.serve()
-    for view in ("", "#/needs", "#/task/1", "#/timeline"):
+    for view in ("#/", "#/needs", "#/task/1", "#/timeline"):
         page.goto("about:blank")
         page.goto(url + view)
         expect(page.get_by_role("main")).to_contain_text(MARKUP)
@@ -105,7 +104,7 @@ def test_no_token_a_foreign_origin_and_a_read_only_page_change_nothing(board, pa
 
 def test_a_big_board_is_paged_and_filtered(board, page):
     board.sh("""seq 100000 | sed 's/.*/{"title": "Task &"}/' | kb add - >/dev/null""")
-    page.goto(board.serve())
+    page.goto(board.serve() + "#/")
     cards = column(page, "Ready").get_by_role("link")
     expect(column(page, "Ready")).to_contain_text("100,000")
     expect(cards).to_have_count(25)
@@ -151,8 +150,9 @@ def test_talking_answering_and_taking_over(board, page):
     board.sh(f"kb add Paint -- sh -c '[ $KB_ATTEMPT = 1 ] && {ask} || gate'; kb run --until-idle")
     page.goto(board.serve() + "#/task/1")
     expect(page.get_by_role("main")).to_contain_text("Blue")
-    page.get_by_label("Blue").check()
     press(page, "Answer task 1")
+    page.get_by_label("Blue").check()
+    press(page, "Send the answer")
     expect(page.get_by_role("main")).to_contain_text("Answer: Blue")
 
     board.sh("tick")
@@ -188,7 +188,7 @@ def test_a_goal_its_plan_and_a_review(board, page):
     press(page, "Plan")
     column(page, "Ready").get_by_role("link", name="A red house").click()
     board.sh("kb run --until-idle")
-    expect(page.get_by_role("main")).to_contain_text("draft Paint the door")
+    expect(page.get_by_role("main")).to_contain_text("#2 Paint the door")
     page.screenshot(path=ROOT / "target/web/plan.png")
     press(page, "Accept task 1")
     expect(page.get_by_role("main")).to_contain_text("0 of 1 done")

@@ -53,6 +53,7 @@ def test_a_change_that_cannot_be_shown_cannot_be_accepted_and_a_stack_is_drawn(b
     page.get_by_role("link", name="Story and log").click()
     expect(page.get_by_role("main")).to_contain_text("news")
     expect(page.get_by_role("alert")).to_contain_text("cannot be shown")
+    page.get_by_role("link", name="Change", exact=True).click()
     expect(page.get_by_role("button", name="Accept task 1")).to_be_disabled()
     board.sh("mv away repo")
     press(page, "Try again")
@@ -132,8 +133,11 @@ def test_the_page_alone_clears_a_night_with_every_kind_of_ending(board, page):
     board.start("kb", "run")
     page.goto(board.serve() + "#/needs")
     main = page.get_by_role("main")
-    for last in ("Hangs", "In the way", "Planned part", "The edge cases are covered."):
+    for last in ("Hangs", "In the way", "Planned part", "#19"):
         expect(main).to_contain_text(last, timeout=90_000)
+    page.reload()
+    page.locator("[data-need='review:19'] summary").click()
+    expect(main).to_contain_text("The edge cases are covered.")
     page.screenshot(path=ROOT / "target/web/morning.png", full_page=True)
 
     def told(text):
@@ -145,15 +149,17 @@ def test_the_page_alone_clears_a_night_with_every_kind_of_ending(board, page):
     told("Task 15 is cancelled")
     for name in ("Login expired", "rate limited"):
         main.get_by_role("listitem").filter(has_text=name).get_by_role("button", name="Resume").click()
-        expect(main).not_to_contain_text(name)
+        expect(main.locator(".need:not(.gone)").filter(has_text=name)).to_have_count(0)
     press(page, "Assign task 16")
-    page.get_by_label("Profile").select_option("coder")
+    page.get_by_label("Which profile?").select_option("coder")
     press(page, "Assign")
     press(page, "Go on without it task 18")
-    page.get_by_label("half even").check()
     press(page, "Answer task 10")
-    page.get_by_role("form", name="Answer to task 11").get_by_role("textbox").fill("The invoices")
+    page.get_by_label("half even").check()
+    press(page, "Send the answer")
     press(page, "Answer task 11")
+    page.get_by_label("What is your answer?").fill("The invoices")
+    press(page, "Send the answer")
     for task in (12, 13, 14):
         press(page, f"Unblock task {task}")
     press(page, "Cancel task 22")

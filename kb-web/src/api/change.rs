@@ -1,27 +1,24 @@
 //! What the page changes.
 
+use super::needs::Decision;
 use super::query::number;
 use crate::site::Site;
 use anyhow::Result;
 use kb_board::*;
 use kb_cli::input;
 use kb_ops::land::Choice;
-use kb_ops::needs::{self, Remedy};
 use kb_ops::view::words;
 use kb_ops::{Change, Client, Remark};
 use kb_stages::take::take;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-/// The changes that the page has a button for.
+/// What can be done to a task whether or not it needs a person.
 #[derive(Deserialize)]
 #[serde(tag = "action", content = "text", rename_all = "snake_case", deny_unknown_fields)]
 enum Action {
-    Unblock,
-    Answer(String),
     Cancel,
-    /// With the commit that the page was showing.
-    Accept(Option<String>),
+    Revert,
     Reject(String),
     Comment(String),
     Interrupt(String),
@@ -78,37 +75,19 @@ impl Action {
             Self::Complete(summary) => return give(VerdictKind::Completed, summary),
             Self::Block(reason) => return give(VerdictKind::Blocked, Some(reason)),
             Self::Release => Change::Release,
-            Self::Unblock => Change::Unblock,
-            Self::Answer(text) => Change::Answer(text),
+            Self::Revert => return Ok(Some(client.revert(&task)?.1)),
             Self::Cancel => Change::Cancel,
-            Self::Accept(commit) => Change::Accept(kb_ops::Terms { commit, ..Default::default() }),
             Self::Reject(reason) => Change::Reject(reason),
         };
         client.change_one(task, change).map(|_| None)
     }
 }
 
-/// A remedy for an entry of the list of needs, as the page was showing that.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Decision {
-    id: String,
-    commit: Option<String>,
-    remedy: Remedy,
-    #[serde(default)]
-    text: String,
-}
-
-impl Decision {
-    fn apply(self, client: &Client) -> Result<String> {
-        let all = needs::list(&client.home, &mut client.home.open()?, None, needs::LISTED)?;
-        let mut need = all
-            .into_iter()
-            .find(|need| need.id == self.id)
-            .ok_or_else(|| invalid!("that has been seen to meanwhile"))?;
-        need.commit = self.commit;
-        client.see_to(&need, self.remedy, &self.text, Default::default())
-    }
+struct Pausing {
+    profile: Option<String>,
+    reason: Option<String>,
 }
 
 /// `None` if there is no such thing.
@@ -121,6 +100,12 @@ pub fn post(site: &Site, path: &str, body: &[u8]) -> Result<Option<Value>> {
         }
         ["api", "goals"] => json!({"task": client.plan_from(input::parse(1, body)?)?}),
         ["api", "needs"] => json!({"told": input::parse::<Decision>(1, body)?.apply(client)?}),
+        ["api", "pause"] => {
+            let Pausing { profile, reason } = input::parse(1, body)?;
+            let pause =
+                |tx: &Tx| rules::pause::pause(tx, profile.as_deref(), reason, &client.actor);
+            json!({"told": format!("Paused {}. What is running goes on.", client.home.open()?.write(pause)?.who())})
+        }
         ["api", "task", id] => {
             let task = TaskRef::Id(number(id)?);
             let told = input::parse::<Action>(1, body)?.apply(client, task.clone())?;

@@ -42,6 +42,22 @@ pub fn tree(source: &str) -> Value {
     open.pop().into()
 }
 
+/// Its words alone, for where there is room for one line.
+pub fn plain(source: &str) -> String {
+    let words = |event| match event {
+        Event::Text(text) | Event::Code(text) | Event::Html(text) | Event::InlineHtml(text) => {
+            text.into_string()
+        }
+        Event::SoftBreak
+        | Event::HardBreak
+        | Event::Start(Tag::Paragraph | Tag::Item | Tag::Heading { .. } | Tag::CodeBlock(_)) => {
+            " ".into()
+        }
+        _ => String::new(),
+    };
+    String::from_iter(Parser::new(source).map(words)).trim().into()
+}
+
 fn element(tag: &str, attributes: Value) -> Vec<Value> {
     vec![tag.into(), attributes]
 }

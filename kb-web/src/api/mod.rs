@@ -3,6 +3,7 @@
 mod change;
 mod columns;
 mod markdown;
+mod needs;
 mod plans;
 mod query;
 mod task;
@@ -37,14 +38,7 @@ pub fn get(site: &Site, path: &str, query: &Query) -> Result<Option<Value>> {
         }
         ["api", "needs"] => {
             let overview = Overview::with_needs(home, board, None)?;
-            let shown = overview.needs_you.iter().map(|need| {
-                let mut shown = json!(need);
-                markdown::add(&mut shown, &["reason", "summary", "findings"]);
-                shown["facts"] = need.facts().into();
-                shown["standing"] = need.standing().into();
-                shown["warnings"] = need.warnings.lines().into();
-                shown
-            });
+            let shown = overview.needs_you.iter().map(needs::shown);
             json!({"count": overview.need_count(), "needs": Value::from_iter(shown)})
         }
         ["api", "board"] => {
@@ -61,9 +55,11 @@ pub fn get(site: &Site, path: &str, query: &Query) -> Result<Option<Value>> {
                 Some("since") => Extent::SinceReview,
                 _ => Extent::ToReview,
             };
-            task::change(client.diff(board, &TaskRef::Id(number(id)?), extent)?)?
+            task::change(client.diff(board, &TaskRef::Id(number(id)?), extent)?, given("path"))?
         }
-        ["api", "run", id, "diff"] => task::change(client.diff_of_run(board, number(id)?)?)?,
+        ["api", "run", id, "diff"] => {
+            task::change(client.diff_of_run(board, number(id)?)?, given("path"))?
+        }
         ["api", "run", id, "log"] => {
             logs::ends(home, board, number(id)?, END_BYTES)?.into_iter().map(task::log).collect()
         }

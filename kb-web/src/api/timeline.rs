@@ -26,10 +26,11 @@ pub fn timeline(tx: &Tx, since: &str) -> kb_board::Result<Value> {
             host
         };
         let end = run.ended_at.unwrap_or(tx.now.wall);
-        let bar = json!({
-            "task": run.task, "run": run.id, "title": tx.in_brief(&TaskRef::Id(run.task))?.title, "outcome": run.outcome,
-            "start": run.claimed_at, "end": end,
-        });
+        let mut tasks = Vec::new();
+        for (id, result) in members(run) {
+            tasks.push(json!({"task": id, "title": tx.in_brief(&TaskRef::Id(id))?.title, "result": result}));
+        }
+        let bar = json!({"run": run.id, "tasks": tasks, "outcome": outcome(run), "start": run.claimed_at, "end": end});
         match rows.iter_mut().find(|row| row.0 == group && row.1 <= run.claimed_at) {
             Some((_, free_at, bars)) => {
                 *free_at = end;
@@ -41,4 +42,20 @@ pub fn timeline(tx: &Tx, since: &str) -> kb_board::Result<Value> {
     rows.sort_by_key(|row| row.0);
     let rows = rows.iter().map(|(group, _, bars)| json!({"group": group, "bars": bars}));
     Ok(json!({"is_cut": is_cut, "rows": Vec::from_iter(rows)}))
+}
+
+fn members(run: &Run) -> Vec<(TaskId, Option<MemberResult>)> {
+    match &run.batch {
+        Some(batch) => batch.tasks.iter().map(|member| (member.task, member.result)).collect(),
+        None => vec![(run.task, None)],
+    }
+}
+
+/// A landing run completes even if it finds that a task cannot land, so its tasks speak for it.
+fn outcome(run: &Run) -> Option<&'static str> {
+    let gravest = members(run).into_iter().filter_map(|(_, result)| result).min();
+    match gravest.filter(|result| *result <= MemberResult::Waits) {
+        Some(result) if run.outcome == Some(Outcome::Completed) => Some(result.as_str()),
+        _ => run.outcome.map(Outcome::as_str),
+    }
 }

@@ -113,6 +113,19 @@ impl Git {
         self.diff(&["-p", "-M", "--no-ext-diff"], from, to)
     }
 
+    /// Every file that differs, with its added and removed lines if it is text. A renamed one is two.
+    pub fn lines_by_file(&self, from: &str, to: &str) -> Result<Vec<(String, Option<[u64; 2]>)>> {
+        let listing = stdout(self.diff(&["--numstat", "-z"], from, to).output()?)?;
+        let read = |record: &str| {
+            let [added, removed, path] = record.splitn(3, '\t').collect::<Vec<_>>()[..] else {
+                return None;
+            };
+            let counts = added.parse().ok().zip(removed.parse().ok());
+            Some((path.to_owned(), counts.map(|(added, removed)| [added, removed])))
+        };
+        Ok(listing.split_terminator('\0').filter_map(read).collect())
+    }
+
     pub fn stat(&self, from: &str, to: &str) -> Command {
         self.diff(&["-M", "--stat=100,70,200"], from, to)
     }
@@ -130,14 +143,8 @@ impl Git {
 
     /// The lines that are added and removed, for the 20 text files that change most.
     pub fn changed_lines(&self, from: &str, to: &str) -> Result<BTreeMap<String, [u64; 2]>> {
-        let listing = stdout(self.diff(&["--numstat", "-z"], from, to).output()?)?;
-        let read = |record: &str| {
-            let [added, removed, path] = record.splitn(3, '\t').collect::<Vec<_>>()[..] else {
-                return None;
-            };
-            Some((path.to_owned(), [added.parse::<u64>().ok()?, removed.parse().ok()?]))
-        };
-        let mut files = Vec::from_iter(listing.split_terminator('\0').filter_map(read));
+        let all = self.lines_by_file(from, to)?.into_iter();
+        let mut files = Vec::from_iter(all.filter_map(|(path, counts)| Some((path, counts?))));
         files.sort_by_key(|(_, [added, removed])| std::cmp::Reverse(added + removed));
         Ok(files.into_iter().take(20).collect())
     }

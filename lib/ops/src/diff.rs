@@ -19,7 +19,13 @@ pub struct Diff {
 impl Diff {
     /// The patch as harmless text, with no bytes of binary files, and whether it is cut at `most` bytes.
     pub fn text(&self, most: u64) -> Result<(String, bool)> {
+        self.text_of(None, most)
+    }
+
+    /// As [`Diff::text`], and with a `path` only of that file.
+    pub fn text_of(&self, path: Option<&str>, most: u64) -> Result<(String, bool)> {
         let mut command = self.git.readable_patch(&self.from, &self.to);
+        command.args(path.map(|path| format!(":(top,literal){path}")));
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         let mut patch = Vec::new();
         child.stdout.take().map(|stdout| stdout.take(most).read_to_end(&mut patch)).transpose()?;

@@ -33,6 +33,21 @@ pub struct Member {
     pub method: LandMethod,
     /// Whether a profile's worker can be asked to mend it.
     pub has_agent: bool,
+    /// Once the run has ended: what it came to for this task.
+    pub result: Option<MemberResult>,
+}
+
+crate::names! {
+    /// The gravest come first.
+    #[derive(PartialOrd, Ord)]
+    pub enum MemberResult {
+        CheckFailed = "check_failed",
+        Conflict = "conflict",
+        Waits = "waits",
+        Requeued = "requeued",
+        Pushed = "pushed",
+        Landed = "landed",
+    }
 }
 
 impl Batch {

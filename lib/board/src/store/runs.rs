@@ -186,6 +186,14 @@ impl Tx<'_> {
         Ok(all.iter().filter_map(|usage| usage.cost_usd).fold(0.0, |sum, cost| sum + cost))
     }
 
+    /// What the runs have cost that are open, or have ended since then.
+    pub fn cost_since(&self, since: Time) -> Result<f64> {
+        let mut all: Vec<crate::Usage> =
+            self.values("SELECT usage FROM runs WHERE ended_at >= ?", &[&since])?;
+        all.extend(self.open_runs()?.into_iter().map(|run| run.usage));
+        Ok(all.iter().filter_map(|usage| usage.cost_usd).fold(0.0, |sum, cost| sum + cost))
+    }
+
     /// Each profile's cost on a day.
     pub(crate) fn spent_on(&self, day: i64) -> Result<Vec<(String, f64)>> {
         self.rows("SELECT profile, cost FROM spending WHERE day = ?", &[&day], |row| {

@@ -13,6 +13,7 @@ pub struct Card {
     pub title: String,
     pub status: Status,
     pub assignee: Option<String>,
+    pub priority: i64,
     /// Its repository, if the board has several.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repo: Option<String>,
@@ -50,6 +51,7 @@ impl Card {
             title: task.title,
             status: task.status,
             assignee: task.assignee,
+            priority: task.priority,
             run: task.run.or(task.landing.and_then(|landing| landing.run)),
         })
     }

@@ -68,6 +68,17 @@ impl Evidence {
         }
     }
 
+    /// The test files that the task's work changes, which is where its proof lies.
+    pub fn tests_of(task: &Task) -> Vec<String> {
+        let patterns = task.demands().evidence.tests.unwrap_or_else(kb_ecosystems::tests);
+        task.work
+            .iter()
+            .flat_map(|work| &work.files)
+            .filter(|file| patterns.matches(file))
+            .cloned()
+            .collect()
+    }
+
     /// Its proof, and how that is known.
     pub fn proof_line(&self) -> Option<String> {
         let proof = self.proof.filter(|_| self.risk != Some(Risk::Empty))?;

@@ -182,7 +182,7 @@ pub fn batch_of(task: &Task, profile: &ProfilePolicy) -> Batch {
             &profile.preparation,
             profile.sandbox_for(task),
         )),
-        tasks: vec![Member { task: task.id, method, has_agent }],
+        tasks: vec![Member { task: task.id, method, has_agent, result: None }],
         target,
         check,
         ..Batch::default()

@@ -47,6 +47,9 @@ pub fn finish(tx: &Tx, run: &mut Run, ending: Ending) -> Result<()> {
     tx.save_queue_state(&batch.queue(), &state)?;
     let nexts: Vec<_> = tasks.iter().map(|task| seen.next(task, &finding)).collect();
 
+    for (member, next) in batch.tasks.iter_mut().zip(&nexts) {
+        member.result = Some(next.result());
+    }
     if let Finding::Flaky(failed) = finding {
         batch.flaky = Some(failed);
     }

@@ -25,6 +25,19 @@ pub(super) enum Next {
     TryAgain,
 }
 
+impl Next {
+    pub fn result(&self) -> MemberResult {
+        match self {
+            Self::Land(_) => MemberResult::Landed,
+            Self::AwaitMerge(_) => MemberResult::Pushed,
+            Self::SendBack(setback) if setback.files.is_empty() => MemberResult::CheckFailed,
+            Self::SendBack(_) => MemberResult::Conflict,
+            Self::Wait(..) => MemberResult::Waits,
+            Self::TakeIn | Self::TryAgain => MemberResult::Requeued,
+        }
+    }
+}
+
 pub(super) fn move_task(
     tx: &Tx,
     run: &Run,

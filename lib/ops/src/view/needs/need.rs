@@ -189,6 +189,25 @@ impl Need {
         }
     }
 
+    /// The heading that it stands under, with those that are like it.
+    pub fn group(&self) -> &'static str {
+        match (self.kind, self.evidence.risk) {
+            ("paused" | "cooldown", _) => "Paused",
+            _ if self.task.is_none() => "Stuck",
+            ("blocked", _) if self.answer.is_some() => "Questions",
+            ("blocked", _) => "Blocked",
+            ("landing", _) => "Cannot land",
+            ("pull_request", _) => "Pull requests",
+            _ if self.goal.is_some() => "Plans",
+            (_, Some(Risk::Flagged)) => "Flagged",
+            (_, Some(Risk::Empty)) => "Changed nothing",
+            (_, Some(Risk::Unchecked)) => "Not checked",
+            (_, Some(Risk::Unproven)) => "Unproven",
+            (_, Some(Risk::Proved)) => "Proved",
+            (_, None) => "To review",
+        }
+    }
+
     /// The task and its standing, or else the kind.
     pub fn label(&self) -> String {
         let standing = self.standing().replace('_', " ");

@@ -43,11 +43,18 @@ class Oracle:
 
     def accept(self, task: int, text: bytes) -> Patch:
         patch = patches.parse(text, self.repo.read)
+        self.withdraw(task)
         self.accepted[task] = Acceptance(task, text, patch)
         for change in patch:
             self.past.setdefault(change.old_path or "", set()).update(change.removed())
             self.past.setdefault(change.new_path or "", set()).update(change.added())
         return patch
+
+    def note_conflict(self, task: int) -> None:
+        """The task's worker has met one, so what was accepted may arrive after a mechanical repair."""
+        if task in self.accepted:
+            for change in self.accepted[task].patch:
+                change.may_keep_both = True
 
     def withdraw(self, task: int) -> None:
         if task in self.accepted:

@@ -2,6 +2,9 @@
 
 A patch lands on another tree than the one that it was printed against. So its context is not compared, and it is
 applied as a merge would: a file may have been renamed there, and the same edit may have been made already.
+
+Where it conflicts, a worker may have kept the lines of both sides, which the manual calls a mechanical repair.
+The file then has every line that the patch adds, and none that the patch or the tree has removed.
 """
 
 import codecs
@@ -31,6 +34,8 @@ class Change:
     old_mode: str | None = None
     new_mode: str | None = None
     edits: list[Edit] = field(default_factory=list)
+    # Its worker has met a conflict since this was accepted.
+    may_keep_both: bool = False
 
     def removed(self) -> tuple[bytes, ...]:
         return tuple(sorted(line for edit in self.edits for line in edit.removed))
@@ -115,7 +120,13 @@ def apply_change(change: Change, tree: Tree, past: PastLines) -> list[Tree]:
     if old is None:
         assert new and change.new_mode
         file = File(change.new_mode, change.added())
-        return [tree | {new: file}] if tree.get(new, file) == file else []
+        if tree.get(new, file) == file:
+            return [tree | {new: file}]
+        if not change.may_keep_both or tree[new].mode != file.mode:
+            return []
+        # The lines with which both sides begin or end are outside the conflict, and stand once.
+        ours, theirs = Counter(file.lines), Counter(tree[new].lines)
+        return [tree | {new: File(file.mode, tuple(sorted(both.elements())))} for both in (ours + theirs, ours | theirs)]
     if new is None:
         assert change.old_mode
         file = File(change.old_mode, change.removed())
@@ -136,17 +147,18 @@ def apply_change(change: Change, tree: Tree, past: PastLines) -> list[Tree]:
     return [
         without(tree, source) | {destination: File(change.new_mode or tree[source].mode, lines)}
         for source, destination in moves
-        for lines in apply_edits(change.edits, tree[source].lines)
+        for lines in apply_edits(change, tree[source].lines)
     ]
 
 
-def apply_edits(edits: list[Edit], lines: tuple[bytes, ...]) -> set[tuple[bytes, ...]]:
+def apply_edits(change: Change, lines: tuple[bytes, ...]) -> set[tuple[bytes, ...]]:
     before = Counter(lines)
     results = [before]
-    for edit in edits:
+    for edit in change.edits:
         removed, added = Counter(edit.removed), Counter(edit.added)
         is_made_already = added <= before and not (removed - added) & before
-        made_now = [result - removed + added for result in results if removed <= result]
+        can_conflict = change.may_keep_both and bool(added)
+        made_now = [result - removed + added for result in results if removed <= result or can_conflict]
         results = made_now + results if is_made_already else made_now
     return {tuple(sorted(result.elements())) for result in results}
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -15,6 +16,7 @@ ROUNDS_TO_FINISH = 8
 FINISHED = ("done", "cancelled")
 EVENTS_TO_COUNT = {
     "sent_back": "tasks sent back from a landing",
+    "still_accepted": "mechanical repairs",
     "restacked": "restacks",
     "landing_waits": "landings that waited",
     "gave_up": "tasks that failed until they were blocked",
@@ -111,7 +113,10 @@ class User:
     def let_kb_run(self, may_edit: bool) -> None:
         with self.checkout.watched(may_edit):
             self.world.note("kb run --until-idle")
+            steps_before = len(self.world.steps())
             self.world.run("kb", "run", "--until-idle", "--interval=100ms")
+            for number in re.findall(r"task (\d+), attempt \d+: meets a conflict", self.world.steps()[steps_before:]):
+                self.oracle.note_conflict(int(number))
             self.tasks = self.world.tasks()
             for task in self.tasks.values():
                 reason = f": {task.reason!r}" if task.reason and task.status not in FINISHED else ""

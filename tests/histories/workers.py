@@ -156,9 +156,26 @@ def file_habits(rng: Random, task: int) -> list[Habit]:
     ]
 
 
+def is_crowded(seed: int) -> bool:
+    """In such a history all tasks meet in a few lines, so that most of them conflict."""
+    return seed % 4 == 0
+
+
+def crowded_habits(rng: Random) -> list[Habit]:
+    line = rng.choice([5, 5, 6])
+    return [
+        (f"adds a line after line {line} of a.txt", 6, f'sed -i "{line}a@" a.txt'),
+        (f"replaces line {line} of a.txt", 3, f'sed -i "{line}c@" a.txt'),
+        (f"deletes line {line} of a.txt", 1, f"sed -i {line}d a.txt"),
+        ("writes shared.txt", 1, "echo @ >shared.txt"),
+    ]
+
+
 def pick_file_habit(rng: Random, seed: int, task: int) -> tuple[str, str]:
     """The tasks of one history often choose the same paths and lines, and sometimes the same habit."""
     shared = Random(f"{seed}/all tasks")
+    if is_crowded(seed):
+        return pick(rng, crowded_habits(rng))
     habits = file_habits(shared if rng.random() < 0.6 else rng, task)
     return pick(shared if rng.random() < 0.25 else rng, habits)
 
@@ -168,7 +185,7 @@ def say(name: str, words: str) -> str:
 
 
 def wild_attempt(rng: Random, seed: int, task: int) -> str:
-    name, words = pick(rng, SETTLEMENTS)
+    name, words = pick(rng, SETTLEMENTS[:2] if is_crowded(seed) and rng.random() < 0.6 else SETTLEMENTS)
     then = rng.choice(["exit 0", "exit 0", ":"])
     body = f"if in_conflict; then\n{say(f'meets a conflict and {name}', words)}{then}\nfi\n"
     for _ in range(rng.randint(1, 3)):

@@ -25,7 +25,7 @@ fn the_view_is_live_and_each_key_acts_on_the_selected_task() {
     press("Right", "first line");
     w.open_gate("go");
     see("second line");
-    press("a", "only a task in review");
+    press("a", "so that key does nothing");
     press("x n x y", "cancelled");
     press("Right", "Task 2:");
     press("u", "Task 2 is ready");

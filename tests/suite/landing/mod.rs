@@ -12,9 +12,12 @@ mod queue;
 mod red_checks;
 mod remotes;
 mod removal;
+mod repairs;
+mod reverts;
 mod seeing;
 mod setbacks;
 mod stacks;
+mod terms;
 
 use crate::harness::*;
 

@@ -75,18 +75,20 @@ fn tasks_that_conflict_in_one_file_go_back_in_turn_and_once_each() {
 }
 
 #[test]
-fn a_turn_lasts_through_a_review_and_ends_when_the_task_is_given_up() {
+fn a_turn_ends_when_the_task_ahead_is_given_up() {
     let w = landing("");
+    w.does("2.2", "touch $W/started; gate go; kb block --reason no");
     with_six_in_one_file(&w);
-    w.sh("kb run --until-idle");
-    assert_eq!((w.status(2), w.status(3)), ("review".into(), "landing".into()));
-    assert_has(w.show(3)["reason"].clone(), "in log, and goes back once task 2 has landed");
-    w.attempt("kb wait 3").fails(1, "waits for task 2, which is review");
+    w.start("exec kb run >/dev/null");
+    w.sh("gate started");
+    wait_until("the others to wait", || w.show(6)["reason"].is_string());
+    assert_has(w.show(3)["reason"].clone(), "in log, and waits for task 2");
 
-    w.sh("kb cancel 2; kb run --until-idle; kb block 3 --reason no; kb run --until-idle");
-    w.sh("for id in 4 5 6; do kb accept $id; kb run --until-idle; done");
-    assert_eq!(w.landed(), [1, 4, 5, 6]);
-    assert_eq!(w.sh("sort -u repo/log | xargs"), "1 4 5 6\n");
+    w.sh("touch go");
+    wait_until("the other repairs", || w.status(6) == "review");
+    w.sh("kb accept 3 4 5 6; kb wait 6");
+    assert_eq!(w.landed(), [1, 3, 4, 5, 6]);
+    assert_eq!(w.sh("sort -u repo/log | xargs"), "1 3 4 5 6\n");
 }
 
 #[test]

@@ -120,13 +120,7 @@ def apply_change(change: Change, tree: Tree, past: PastLines) -> list[Tree]:
     if old is None:
         assert new and change.new_mode
         file = File(change.new_mode, change.added())
-        if tree.get(new, file) == file:
-            return [tree | {new: file}]
-        if not change.may_keep_both or tree[new].mode != file.mode:
-            return []
-        # The lines with which both sides begin or end are outside the conflict, and stand once.
-        ours, theirs = Counter(file.lines), Counter(tree[new].lines)
-        return [tree | {new: File(file.mode, tuple(sorted(both.elements())))} for both in (ours + theirs, ours | theirs)]
+        return [tree] if tree.get(new) == file else add_file(change, tree, new, file)
     if new is None:
         assert change.old_mode
         file = File(change.old_mode, change.removed())
@@ -135,7 +129,8 @@ def apply_change(change: Change, tree: Tree, past: PastLines) -> list[Tree]:
         return []
 
     if old in tree and new != old and new in tree:
-        return []
+        files = [File(change.new_mode or tree[old].mode, lines) for lines in apply_edits(change, tree[old].lines)]
+        return [after for file in files for after in add_file(change, without(tree, old), new, file)]
     if old in tree:
         moves = [(old, new)]
     elif new in tree:
@@ -149,6 +144,16 @@ def apply_change(change: Change, tree: Tree, past: PastLines) -> list[Tree]:
         for source, destination in moves
         for lines in apply_edits(change, tree[source].lines)
     ]
+
+
+def add_file(change: Change, tree: Tree, path: str, file: File) -> list[Tree]:
+    if path not in tree:
+        return [tree | {path: file}]
+    if not change.may_keep_both or tree[path].mode != file.mode:
+        return []
+    # The lines with which both sides begin or end are outside the conflict, and stand once.
+    ours, theirs = Counter(file.lines), Counter(tree[path].lines)
+    return [tree | {path: File(file.mode, tuple(sorted(both.elements())))} for both in (ours + theirs, ours | theirs)]
 
 
 def apply_edits(change: Change, lines: tuple[bytes, ...]) -> set[tuple[bytes, ...]]:

@@ -27,6 +27,7 @@ impl Change {
 
 impl Git {
     /// `onto + (after - before)`. In a conflict, "ours" is the change and "theirs" is `onto`.
+    /// What a merge driver could settle only by bringing back a removed line is a conflict too.
     pub fn apply(&self, change: &Change, onto: &str) -> Result<Applied> {
         self.apply_with_attributes_of(onto, change, onto)
     }
@@ -55,13 +56,20 @@ impl Git {
             return clean(onto);
         }
 
-        let (git, _attributes) = self.with_attributes_of(steering)?;
+        let (git, attributes) = self.with_attributes_of(steering)?;
         let before = git.with_shared_additions(before, [&after, &onto])?;
         let root = git.scaffold(&before, None)?;
         let (ours, theirs) =
             (git.scaffold(&after, Some(&root))?, git.scaffold(&onto, Some(&root))?);
         // A merge driver expects the target as its first side, and a worker expects its own there.
         let first = git.merge_scaffolds(&theirs, &ours)?;
+        let has_attributes = fs::read_dir(attributes.path().join("files"))?.next().is_some();
+        if has_attributes && git.merge_brings_back_a_line([&before, &after, &onto], &first.tree)? {
+            let plain = self.apply_with_no_drivers(change, &onto)?;
+            if plain.conflicts.len() > first.conflict_count() {
+                return Ok(plain);
+            }
+        }
         if first.is_clean() {
             return clean(first.tree);
         }

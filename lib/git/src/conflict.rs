@@ -91,6 +91,10 @@ impl Report {
         (unmerged.is_empty() == conflicts.is_empty()).then_some(Self { tree, unmerged, conflicts })
     }
 
+    pub fn conflict_count(&self) -> usize {
+        self.conflicts.len()
+    }
+
     pub fn is_clean(&self) -> bool {
         self.unmerged.is_empty()
     }

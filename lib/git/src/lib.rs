@@ -7,6 +7,7 @@ mod blobs;
 mod bundle;
 mod change;
 mod collisions;
+mod comebacks;
 pub mod command;
 mod conflict;
 mod edits;

@@ -4,11 +4,9 @@
 //! has the lines of both sides, each side's in order, and nothing else. It must also bring back
 //! no line that one side has removed, since no review has shown that line as new.
 
-use crate::tree::{lines, words_and_path};
 use crate::{Change, Conflict, Git};
 use anyhow::Result;
-use std::collections::{BTreeSet, HashMap};
-use std::path::Path;
+use std::collections::BTreeSet;
 
 type Line<'a> = &'a [u8];
 
@@ -25,45 +23,17 @@ impl Git {
         if changed != conflicting.iter().map(|path| Some(path.as_str())).collect() {
             return Ok(false);
         }
-        for (path, difference) in &differences {
+        for difference in differences.values() {
             let (Some(old), Some(new)) = (&difference.old, &difference.new) else {
                 return Ok(false);
             };
-            let repaired = self.blob(&new.id)?;
-            if old.mode != new.mode
-                || !keeps_both_sides(&self.blob(&old.id)?, &repaired)
-                || brings_back_a_line(&self.versions(&merge.unmerged, path)?, &repaired)
+            if old.mode != new.mode || !keeps_both_sides(&self.blob(&old.id)?, &self.blob(&new.id)?)
             {
                 return Ok(false);
             }
         }
-        Ok(true)
+        Ok(!self.repair_brings_back_a_line(&merge, &repaired.commit)?)
     }
-
-    /// A conflicting file in the base and on each side, from [`crate::Applied::unmerged`].
-    fn versions(&self, unmerged: &[u8], path: &Path) -> Result<[Vec<u8>; 3]> {
-        let mut versions = <[Vec<u8>; 3]>::default();
-        for (words, its_path) in unmerged.split(|&byte| byte == 0).filter_map(words_and_path) {
-            let stage = ["1", "2", "3"].iter().position(|stage| words.last() == Some(stage));
-            if let Some(stage) = stage.filter(|_| its_path == path) {
-                versions[stage] = self.blob(words[1])?;
-            }
-        }
-        Ok(versions)
-    }
-}
-
-/// Whether it has some line more often than the base and both sides' changes together give.
-fn brings_back_a_line([base, ours, theirs]: &[Vec<u8>; 3], repaired: &[u8]) -> bool {
-    let mut allowed = HashMap::<Line, i64>::new();
-    for (text, weight) in [(base, -1), (ours, 1), (theirs, 1)] {
-        lines(text).for_each(|line| *allowed.entry(line).or_default() += weight);
-    }
-    lines(repaired).any(|line| {
-        let left = allowed.entry(line).or_default();
-        *left -= 1;
-        *left < 0
-    })
 }
 
 /// `marked` is the file with its conflicts' markers.

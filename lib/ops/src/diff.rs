@@ -56,6 +56,8 @@ pub enum Extent {
 const SINCE_ACCEPTED: &str =
     "this is only what has changed since the task was accepted; `kb diff --whole` shows all";
 const SINCE_REVIEW: &str = "this is only what has changed since the last review";
+const BRINGS_BACK: &str =
+    "this is the whole change, since its repair brings back lines that had been removed";
 const ADDED_TO: &str = "this includes commits that were added to its branch";
 const BEYOND_BRANCH: &str =
     "this includes work that is not on the task's branch; `kb diff --committed` leaves it out";
@@ -124,8 +126,14 @@ fn since(whole: Diff, seen: Option<&Seen>, work: &Work, caveat: &str) -> Result<
     let Some(seen) = seen.filter(|seen| whole.git.commit(&seen.change.commit).is_some()) else {
         return Ok(whole);
     };
+    let merge = whole.git.apply_with_no_drivers(&seen.change, &work.base)?;
+    // Such a line stands between the markers, so it would not show as new.
+    let (from, caveat) = if whole.git.repair_brings_back_a_line(&merge, &whole.to)? {
+        (whole.from.clone(), BRINGS_BACK)
+    } else {
+        (merge.tree, caveat)
+    };
     let caveats: Vec<_> = whole.caveat.iter().map(String::as_str).chain([caveat]).collect();
-    let from = whole.git.apply_with_no_drivers(&seen.change, &work.base)?.tree;
     Ok(Diff { from, caveat: Some(caveats.join("; ")), ..whole })
 }
 

@@ -4,18 +4,16 @@ use crate::Client;
 use anyhow::Result;
 use kb_board::rules::access::{Action, authorize};
 use kb_board::rules::revert;
-use kb_board::{Status, Task, TaskRef, invalid};
+use kb_board::{Change, Status, Task, TaskRef, invalid};
 use kb_host::git::{self, Git};
 
 impl Client {
     /// Returns the task that does it, and what to tell the person.
     pub fn revert(&self, name: &TaskRef) -> Result<(Task, String)> {
         let mut board = self.home.open()?;
-        let (old, run) = board.read(|tx| {
+        let old = board.read(|tx| {
             authorize(tx, &self.actor, Action::ChooseWhatLands, Some(name))?;
-            let task = tx.named(name)?;
-            let run = tx.run(revert::landing_of(&task)?.run)?;
-            Ok((task, run))
+            tx.named(name)
         })?;
         let (id, landed) = (old.id, revert::landing_of(&old)?);
         let repo = Git::repository(old.repo().unwrap_or("".as_ref()))?;
@@ -26,18 +24,31 @@ impl Client {
             )
             .into());
         }
-        let mut members = run.into_iter().flat_map(|run| run.batch).flat_map(|batch| batch.tasks);
-        let method = members.find(|member| member.task == id).map(|member| member.method);
-        let reverse = git::reverse_of(&repo, landed, method, old.work.as_ref())?.ok_or_else(|| {
-            invalid!("the repository no longer has the work of task {id}; use `git revert` on what led up to {}", landed.commit)
-        })?;
-        let task = board.write(|tx| revert::revert(tx, name, landed, reverse, &self.actor))?;
-        let told = match task.status {
-            Status::Ready => {
+        let Change { base, commit } = revert::reverse_of(&old)?;
+        if [&base, &commit].iter().any(|id| repo.commit(id).is_none()) {
+            return Err(invalid!(
+                "the repository no longer has the work of task {id}; use `git revert` on {}",
+                landed.commit
+            )
+            .into());
+        }
+        let task = board.write(|tx| revert::revert(tx, name, landed, &self.actor))?;
+        let mut told = match task.status {
+            Status::Ready if task.gate.suspended.is_some() => {
                 format!("Task {} reverts task {id}. It lands once a tick has checked it.", task.id)
             }
+            Status::Ready => format!(
+                "Task {} reverts task {id}. It stops for your review once it is checked.",
+                task.id
+            ),
             status => format!("Task {} already reverts task {id}, and is {status}.", task.id),
         };
+        if let Some(earlier) = old.landing.as_ref().and_then(|landing| landing.earlier.as_ref()) {
+            told += &format!(
+                " What task {id} landed before it was reopened, as {}, stays.",
+                earlier.commit
+            );
+        }
         Ok((task, told))
     }
 }

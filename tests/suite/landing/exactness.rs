@@ -180,7 +180,7 @@ fn the_targets_attributes_steer_a_merge_and_not_those_of_a_checkout() {
         let w = landing("");
         w.sh(&format!("cd repo; {arrange}"));
         w.sh("kb add --assignee p --base main --review -- sh -c 'echo task >>file'; kb run --until-idle");
-        w.commit_to("main", "file", "person");
+        w.commit_to("main", "file", "one\nperson");
         w.sh("kb accept 1; kb run --until-idle");
         assert_eq!(w.landed() == [1], lands, "{arrange}");
     }

@@ -110,6 +110,7 @@ fn nothing_of_a_cancelled_repair_lands_with_one_that_was_built_on_it() {
     assert_eq!((w.landed(), w.status(3)), (vec![1], "review".into()));
     assert_eq!(w.show(3)["work"]["files"], json!(["file", "task-3"]));
     w.sh("kb accept 3; kb run --until-idle");
+    assert_eq!(w.read("repo/file"), "1 3\n");
     assert_eq!(w.git("ls-tree --name-only main"), ".gitignore\nfile\ntask-1\ntask-3");
 }
 
@@ -125,4 +126,61 @@ fn before_the_first_review_each_entry_names_those_that_it_conflicts_with() {
     let needs = w.lines("kb report")[0]["needs_you"].as_array().unwrap().clone();
     assert_eq!(column(&needs, "conflicts"), json!([[{"task": 1, "files": ["file"]}], []]));
     assert_has(w.sh("kb report --format markdown"), "conflicts with task 1 in file");
+}
+
+/// Tasks 2 and 3 conflict with task 1 at either end of `file`, and both add `helper` and a line to `log`.
+/// The repair of task 2 adds a line of its own, so it stops in review, and that of task 3 is mechanical.
+fn with_a_mechanical_repair_on_one_in_review() -> World {
+    let w = landing("");
+    w.sh("cd repo; seq 20 >file; echo old >log; echo 'log merge=union' >.gitattributes; git add .; git commit -qm lines");
+    w.does("1", "sed -i -e '1i one' -e '$a one' file");
+    w.does("2.1", "sed -i '1i two' file; sed -i '1i two' log; echo same >helper");
+    w.does("3.1", "sed -i '$a three' file; sed -i '1i three' log; echo same >helper");
+    w.does("2", &format!("{KEEP_BOTH}; sed -i '1i unseen' log"));
+    w.does("3", KEEP_BOTH);
+    w.in_queue(3);
+    w.drain();
+    w
+}
+
+#[test]
+fn a_repair_waits_for_the_one_below_it_and_is_made_again_without_it() {
+    let w = with_a_mechanical_repair_on_one_in_review();
+    assert_eq!(
+        (w.landed(), w.status(2), w.status(3)),
+        (vec![1], "review".into(), "landing".into())
+    );
+    w.attempt("kb wait 3").fails(1, "waits for task 2");
+
+    w.sh("kb cancel 2; kb run --until-idle");
+    assert_eq!(w.landed(), [1, 3]);
+    assert_eq!([w.read("repo/log"), w.read("repo/helper")], ["three\nold\n", "same\n"]);
+    assert!(!w.read("repo/file").contains("two"));
+}
+
+#[test]
+fn a_repair_keeps_its_own_copy_of_a_file_that_is_left_out_of_the_one_below() {
+    let w = with_a_mechanical_repair_on_one_in_review();
+    w.sh("kb accept 2 --without helper log; kb run --until-idle");
+    assert_eq!(w.landed(), [1, 2, 3]);
+    assert_eq!([w.read("repo/log"), w.read("repo/helper")], ["three\nold\n", "same\n"]);
+}
+
+#[test]
+fn a_child_cannot_bring_back_its_parents_dropped_lines_unseen_even_by_a_merge_driver() {
+    for attributes in ["", "file merge=union"] {
+        let w = landing("review = true");
+        w.sh(&format!(
+            "cd repo; echo '{attributes}' >.gitattributes; git add .; git commit -qm attributes"
+        ));
+        w.does("1", "seq -f 'dropped %g' 12 >>file; touch kept");
+        w.does("2.1", "echo child >>file");
+        w.does("2", KEEP_BOTH);
+        w.sh(
+            "kb add a --assignee p --stack; kb add b --assignee p --parent 1; kb run --until-idle",
+        );
+        w.sh("kb accept 2; kb accept 1 --without file; kb run --until-idle");
+        assert_eq!((w.landed(), w.status(2)), (vec![1], "review".into()), "{attributes}");
+        assert_has(w.sh("kb diff 2"), "+dropped 6");
+    }
 }

@@ -57,3 +57,24 @@ fn only_what_is_on_the_target_can_be_reverted() {
     w.sh("kb accept 1; kb run --until-idle; git -C repo reset -q --hard HEAD~");
     w.attempt("kb revert 1").fails(2, "main no longer has task 1");
 }
+
+#[test]
+fn it_leaves_what_an_earlier_task_had_done_too() {
+    let w = landing("land_method = 'rebase'");
+    for id in ["1", "2"] {
+        w.does(id, "echo same >file; touch task-$KB_TASK");
+    }
+    w.in_queue(2);
+    w.sh("kb run --until-idle; kb revert 2; kb run --until-idle");
+    assert_eq!(w.git("show --format= --name-status main"), "D\ttask-2");
+}
+
+#[test]
+fn one_that_was_cancelled_or_reverted_can_be_asked_for_again() {
+    let w = landing("");
+    w.add_tasks(1);
+    w.sh("kb run --until-idle; kb revert 1; kb cancel 2");
+    w.sh("for id in 1 3 1; do kb revert $id; kb run --until-idle; done");
+    assert_eq!(w.landed(), [1, 3, 4, 5]);
+    assert!(!w.path("repo/task-1").exists());
+}

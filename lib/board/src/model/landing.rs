@@ -35,6 +35,8 @@ pub struct Landed {
     pub target: Target,
     /// The commit on that branch that has the change.
     pub commit: String,
+    /// That branch's commit without it, if kb itself made the commits from there.
+    pub before: Option<String>,
     pub at: Time,
     /// The pull request that brought it there.
     pub url: Option<String>,
@@ -63,8 +65,7 @@ pub struct Landing {
     /// How often it has been sent back to its worker, and why it was the last time.
     pub rounds: u32,
     pub setback: Option<Setback>,
-    /// The task whose own repair it was last sent back to build on.
-    pub on_top_of: Option<TaskId>,
+    pub on_top_of: Option<OnTopOf>,
     /// Its `result` before it was first sent back.
     pub first_summary: Option<String>,
     /// What it had landed when it was reopened.
@@ -83,6 +84,14 @@ impl Landing {
             self.merged_before = merged.number;
         }
     }
+}
+
+/// Another task's repair that this one's is built on. This lands only after that has.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct OnTopOf {
+    pub task: TaskId,
+    /// What had been approved of this task before, unless that has been rejected since.
+    pub own_change: Option<Change>,
 }
 
 /// Why a task's work cannot land as it is.

@@ -187,7 +187,7 @@ impl Task {
     }
 
     pub fn on_top_of(&self) -> Option<TaskId> {
-        self.landing.as_ref()?.on_top_of
+        Some(self.landing.as_ref()?.on_top_of.as_ref()?.task)
     }
 
     pub fn request(&self) -> Option<&super::PullRequest> {

@@ -275,13 +275,23 @@ fn forget_landing(task: &mut Task, transition: &Transition) {
         | Transition::Pass
         | Transition::Finish
         | Transition::Merge => landing.setback = None,
-        Transition::Reset => landing.rounds = 0,
+        Transition::Reset => {
+            landing.rounds = 0;
+            landing.on_top_of.iter_mut().for_each(|below| below.own_change = None);
+        }
         Transition::Reopen => {
             landing.forget_merged_request();
             let earlier = task.landed.take().or(landing.earlier);
-            let Landing { method, url, request, merged_before, .. } = landing;
-            landing =
-                Landing { earlier, method, url, request, merged_before, ..Landing::default() };
+            let Landing { method, url, request, merged_before, reverse, .. } = landing;
+            landing = Landing {
+                earlier,
+                method,
+                url,
+                request,
+                merged_before,
+                reverse,
+                ..Landing::default()
+            };
             task.gate.seen.iter_mut().for_each(|seen| seen.was_accepted = false);
         }
         _ => {}

@@ -39,7 +39,7 @@ pub use kb_git::{
     BadInput, Git, REPOSITORY_VARIABLES, check_branch_name, directories, is_same_repository,
     place_of,
 };
-pub use landing::{HookCheckout, Landing, Submission, foresee, harmless, has_dropped, reverse_of};
+pub use landing::{HookCheckout, Landing, Submission, foresee, harmless, has_dropped};
 pub use old_worktree::convert_old_worktree;
 pub use record::{Record, record};
 pub use snapshot::Snapshot;

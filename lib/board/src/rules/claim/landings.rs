@@ -37,6 +37,7 @@ impl Claimer<'_> {
 
     /// It needs a transaction that excludes other writers, since it changes a whole batch of tasks.
     pub fn claim_landings(&self, tx: &Tx, most: usize) -> Result<Vec<(Task, Run)>> {
+        turns::settle_repairs(tx)?;
         let batches = self.choose_landings(tx)?.into_iter().take(most);
         batches.map(|batch| self.open_landing(tx, batch)).collect()
     }

@@ -147,7 +147,7 @@ impl Seen<'_> {
     fn next(&self, task: &Task, finding: &Finding) -> Next {
         let target = &self.batch.target;
         match (self.merged.fates.get(&task.id), finding) {
-            (Some(Fate::Already(commit)), _) => Next::Land(commit.clone()),
+            (Some(Fate::Already(commit)), _) => Next::Land(commit.clone(), None),
             (Some(Fate::Overtaken), _) => Next::TakeIn,
             (Some(Fate::Waits(hindrance)), _) => {
                 let is_red = hindrance.obstacle == Obstacle::RedTarget;
@@ -191,7 +191,9 @@ impl Seen<'_> {
 
     fn after_check(&self, task: &Task, commit: &str) -> Next {
         match (&self.check, &self.merged.advance) {
-            (_, Some(Advance::Done)) => Next::Land(commit.into()),
+            (_, Some(Advance::Done)) => {
+                Next::Land(commit.into(), Some(self.commit_before(task.id)))
+            }
             (_, Some(Advance::Pushed(push))) => {
                 Next::AwaitMerge(Box::new(Push { run: self.run.id, ..*push.clone() }))
             }
@@ -203,6 +205,16 @@ impl Seen<'_> {
             }
             (Check::Passed | Check::Undecided, None) => self.after_trouble(),
         }
+    }
+
+    /// The commit of the candidate that the task was put on.
+    fn commit_before(&self, task: TaskId) -> String {
+        let earlier = self.batch.tasks.iter().take_while(|member| member.task != task);
+        let commits = earlier.filter_map(|member| match self.merged.fates.get(&member.task) {
+            Some(Fate::Merged(commit)) => Some(commit),
+            _ => None,
+        });
+        commits.last().unwrap_or(&self.merged.tip).clone()
     }
 
     /// The target may have been moved all the same. The next run finds that out.

@@ -15,8 +15,8 @@ const LONGEST_WAIT: Duration = Duration::from_secs(10 * 60);
 
 /// What becomes of one task.
 pub(super) enum Next {
-    /// With the target's commit that has it.
-    Land(String),
+    /// With the target's commit that has it, and the one that this run has put it on.
+    Land(String, Option<String>),
     AwaitMerge(Box<Push>),
     TakeIn,
     SendBack(Setback),
@@ -28,7 +28,7 @@ pub(super) enum Next {
 impl Next {
     pub fn result(&self) -> MemberResult {
         match self {
-            Self::Land(_) => MemberResult::Landed,
+            Self::Land(..) => MemberResult::Landed,
             Self::AwaitMerge(_) => MemberResult::Pushed,
             Self::SendBack(setback) if setback.files.is_empty() => MemberResult::CheckFailed,
             Self::SendBack(_) => MemberResult::Conflict,
@@ -52,7 +52,7 @@ pub(super) fn move_task(
         request::note_push(&mut task, *push.clone());
     }
     match next {
-        Next::Land(commit) => {
+        Next::Land(commit, before) => {
             let landed = Landed {
                 target: batch.target.clone(),
                 at: tx.now.wall,
@@ -62,6 +62,7 @@ pub(super) fn move_task(
                         && task.work.as_ref().is_some_and(|work| work.verified)),
                 run: run.id,
                 commit,
+                before,
                 url: None,
             };
             let mut payload = json!(landed);
@@ -81,7 +82,10 @@ pub(super) fn move_task(
         Next::SendBack(mut setback) => match turns::take(tx, &task, &setback.files)? {
             Turn::Now(_) if !may_go_back(&task, true) => block(tx, task, true, setback),
             Turn::Now(below) => {
-                task.landing.get_or_insert_default().on_top_of = below;
+                let own_change =
+                    task.gate.approval.as_ref().map(|approval| approval.change.clone());
+                task.landing.get_or_insert_default().on_top_of =
+                    below.map(|task| OnTopOf { task, own_change });
                 if let Some(other) = below {
                     setback.reason += &format!(", and is repaired on top of task {other}");
                 }

@@ -58,7 +58,6 @@ pub fn unlanded_links(tx: &Tx, task: &Task) -> Result<Vec<(Task, Vec<TaskId>)>> 
 pub fn in_order(tx: &Tx, tasks: Vec<Task>, stacked: &[TaskId]) -> Result<Vec<Task>> {
     let rank = |task: &Task| (task.priority, Reverse(task.id));
     let given: HashSet<_> = tasks.iter().map(|task| task.id).collect();
-    let earlier_repairs = earlier_repairs(&tasks);
     let mut free = BinaryHeap::new();
     let mut followers = HashMap::<TaskId, Vec<TaskId>>::new();
     // Each task, with how many it must still follow.
@@ -69,9 +68,7 @@ pub fn in_order(tx: &Tx, tasks: Vec<Task>, stacked: &[TaskId]) -> Result<Vec<Tas
         before.retain(|other| {
             given.contains(&other.id) || (other.status != Status::Done && !may_go_first)
         });
-        let mut before = Vec::from_iter(before.iter().map(|other| other.id));
-        before.extend(earlier_repairs.get(&task.id).into_iter().flatten());
-        before.iter().for_each(|&other| followers.entry(other).or_default().push(task.id));
+        before.iter().for_each(|other| followers.entry(other.id).or_default().push(task.id));
         if before.is_empty() {
             free.push(rank(&task));
         }
@@ -89,18 +86,6 @@ pub fn in_order(tx: &Tx, tasks: Vec<Task>, stacked: &[TaskId]) -> Result<Vec<Tas
         }
     }
     Ok(ordered)
-}
-
-/// For each task that was repaired on top of others of these: those, as they still are.
-fn earlier_repairs(tasks: &[Task]) -> HashMap<TaskId, Vec<TaskId>> {
-    let changes: HashMap<_, _> =
-        tasks.iter().map(|task| (task.id, task.work.as_ref().map(Work::change))).collect();
-    let is_current = |one: &&BuiltOn| changes.get(&one.task) == Some(&Some(one.change.clone()));
-    let below = |task: &Task| {
-        let built_on = task.work.iter().flat_map(|work| &work.built_on);
-        (task.id, built_on.filter(is_current).map(|one| one.task).collect())
-    };
-    tasks.iter().filter(|task| task.on_top_of().is_some()).map(below).collect()
 }
 
 /// Whether it is time for another try, unless a task is still ahead of it.

@@ -98,6 +98,7 @@ fn finish(tx: &Tx, task: &mut Task, branch: String, commit: String, work: String
         url: landing.url.take(),
         at: tx.now.wall,
         checked: task.work.as_ref().is_some_and(|work| work.verified),
+        before: None,
         commit,
         work,
     };

@@ -111,12 +111,7 @@ fn landed_in(repo: &Git, change: &Change, work: &str, tip: &str) -> Result<Optio
 }
 
 /// Those from `base` to `tip` with a trailer for `work`.
-pub(super) fn commits_that_name(
-    repo: &Git,
-    work: &str,
-    base: &str,
-    tip: &str,
-) -> Result<Vec<String>> {
+fn commits_that_name(repo: &Git, work: &str, base: &str, tip: &str) -> Result<Vec<String>> {
     let format = format!("--format=%H %(trailers:key={WORK_TRAILER},valueonly,separator=%x20)");
     let log = repo.run(["rev-list", "--no-commit-header", &format, tip, "--not", base, "--"])?;
     let named = log.lines().filter_map(|line| line.split_once(' '));

@@ -10,12 +10,10 @@ mod hooks;
 mod merge;
 mod publishing;
 mod pull_request;
-mod reverse;
 mod submission;
 
 pub use hooks::HookCheckout;
 pub use publishing::harmless;
-pub use reverse::reverse_of;
 pub use submission::Submission;
 
 use super::keep::Keep;

@@ -52,7 +52,11 @@ impl Job {
     pub fn by_hand(home: Home, name: Option<&str>, rehearsed: Option<PathBuf>) -> Result<Self> {
         let config = home.config()?;
         let workspace = paths::absolute(".".as_ref())?;
-        let here = config.repos.iter().find(|repo| workspace.starts_with(&repo.path));
+        let here = config
+            .repos
+            .iter()
+            .filter(|repo| workspace.starts_with(&repo.path))
+            .max_by_key(|repo| &repo.path);
         let repo = rehearsed.clone().or(here.map(|repo| repo.path.clone())).map(Workspace::Clone);
         let profile = &*config.profile_in(name, repo.as_ref()).ok_or_else(|| {
             invalid!(

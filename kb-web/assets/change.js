@@ -95,6 +95,7 @@ export function change(id) {
   return {
     /** The commit that may be accepted, or false until the page has drawn the task's work as it now is. */
     commit: () => Boolean(shown) && !isBehind && asked?.startsWith("task") === true && drawn === shown.commit && shown.commit,
+    again,
     unseen: () => shown?.files.filter((file) => !file.isOpen || file.isCut).length ?? 0,
 
     /** What is being read is not replaced unless the reader says so. */

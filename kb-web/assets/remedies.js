@@ -30,7 +30,7 @@ function answer(need, question) {
 }
 
 /** With `hasTerms` it asks for files to leave out and for a message. It also asks if there is anything to mention first. */
-function accept(need, { commit, files = [], unseen = 0 }, hasTerms) {
+function accept(need, { commit, files = [], unseen = 0, again }, hasTerms) {
   const notes = remarks(need.task);
   const summary = notes.asText() || null;
   const isKept = sessionStorage.getItem(`draft Accept task ${need.task}`) !== null;
@@ -45,6 +45,7 @@ function accept(need, { commit, files = [], unseen = 0 }, hasTerms) {
   ask(`Accept task ${need.task}`, "Accept it", fields, async ({ message, ...without }) => {
     await decide(need, "accept", { terms: { commit, summary, without: Object.values(without), message: message?.trim() || null } });
     notes.clear();
+    again?.();
   });
 }
 

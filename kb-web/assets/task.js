@@ -53,7 +53,7 @@ export function task(id, query) {
       const tabTo = (name, label) => h("a", { href: here({ tab: name, run: null, file: null, lines: null }), "aria-current": tab() === name ? "true" : null }, label);
       // It is drawn first, since only what has been drawn can be accepted.
       const lines = tab() === "change" && patch.draw(task, query());
-      const shown = task.work ? { commit: patch.commit(), files: task.work.files, unseen: patch.unseen() } : {};
+      const shown = task.work ? { commit: patch.commit(), files: task.work.files, unseen: patch.unseen(), again: patch.again } : {};
       const heading = task.title.length > SHORT_TITLE ? `${[...task.title].slice(0, SHORT_TITLE).join("")}…` : task.title;
       return [
         h("div", { class: "top stuck" },

@@ -169,6 +169,7 @@ def test_the_page_alone_clears_a_night_with_every_kind_of_ending(board, page):
     press(page, "Send it back")
     told("Task 9 is ready")
     press(page, "Accept task 23")
+    told("The plan of task 23 is accepted")
     changes = [*range(1, 14), 16, 18, 19]
     for task in changes:
         page.get_by_role("link", name=f"Review task {task}", exact=True).click()

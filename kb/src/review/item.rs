@@ -134,11 +134,24 @@ impl Item<'_> {
     fn ask_for_paths(&mut self) -> Result<()> {
         let line = terminal::line("Which files or folders? Quote a name that has spaces. ")?
             .unwrap_or_default();
-        self.terms.without =
-            shlex::split(&line).ok_or_else(|| invalid!("a quote is not closed"))?;
+        let paths = shlex::split(&line).ok_or_else(|| invalid!("a quote is not closed"))?;
+        if paths.is_empty() {
+            self.terms.without.clear();
+        } else {
+            let paths = [self.terms.without.clone(), paths].concat();
+            self.cx.check_paths_to_leave_out(
+                self.board,
+                self.need.task.unwrap_or_default(),
+                &paths,
+            )?;
+            self.terms.without = paths;
+        }
         output::prose(&match &self.terms.without[..] {
             [] => "[a] accepts all of it.\n".into(),
-            paths => format!("[a] accepts it without {}.\n", paths.join(", ")),
+            paths => format!(
+                "[a] accepts it without {}. [w] adds more, or with no names takes them all back.\n",
+                paths.join(", ")
+            ),
         })
     }
 

@@ -9,9 +9,9 @@ use crate::view::screen;
 use anyhow::Result;
 use item::{Item, Step};
 use kb_board::rules::claim::Claimer;
-use kb_board::{Board, invalid, text};
+use kb_board::{Board, invalid};
 use kb_cli::output;
-use kb_ops::needs;
+use kb_ops::needs::{self, Need};
 use kb_ops::{Extent, Terms};
 use std::collections::HashSet;
 use std::io::IsTerminal;
@@ -34,7 +34,11 @@ impl Review {
         loop {
             let all = needs::list(&cx.home, &mut board, self.tenant.as_deref(), u32::MAX)?;
             let total = all.len();
-            let mut left = all.into_iter().filter(|need| !seen.contains(&need.version));
+            // What is decided here waits for a tick, which the offer at the end sees to.
+            let is_due = |need: &Need| {
+                !seen.contains(&need.version) && (seen.is_empty() || need.kind != "no_tick")
+            };
+            let mut left = all.into_iter().filter(is_due);
             let Some(need) = left.next() else {
                 output::prose(&match total {
                     0 => "Nothing needs you.\n".into(),
@@ -92,11 +96,10 @@ impl Review {
         if accepted.is_empty() || crate::run::is_under_way(cx) {
             return Ok(false);
         }
-        let ids = Vec::from_iter(accepted.iter().map(|task| task.id));
         let also = if others { " That also starts the tasks that are ready." } else { "" };
         let question = format!(
-            "No `kb run` is under way to land {}. Run the board until it is idle?{also} [y/n] ",
-            text::tasks(&ids)
+            "No `kb run` is under way to land the {} accepted. Run the board until it is idle?{also} [y/n] ",
+            accepted.len()
         );
         if terminal::key(&question)? != 'y' {
             return Ok(false);

@@ -57,6 +57,9 @@ impl Client {
             _ if remedy == Remedy::Land => {
                 format!("The next tick tries again to land {}.", text::tasks(&ids))
             }
+            [task] if task.is_goal() && remedy == Remedy::Accept => {
+                format!("The plan of task {} is accepted.", task.id)
+            }
             [task] if task.awaits_check() => format!("Task {} waits for its check.", task.id),
             [task] => format!("Task {} is {}.", task.id, task.status),
             [first, ..] if tasks.iter().all(is_alike) => {

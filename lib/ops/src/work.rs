@@ -5,7 +5,7 @@ use anyhow::Result;
 use kb_board::rules::access::{Action, authorize};
 use kb_board::rules::lease;
 use kb_board::rules::review::{self, Acceptance, Part};
-use kb_board::{Board, Status, Task, TaskRef, Unpublished, Work, invalid};
+use kb_board::{Board, Status, Task, TaskId, TaskRef, Unpublished, Work, invalid};
 use kb_host::git::{self, Branch, Checkout, Git};
 
 /// What goes with an acceptance.
@@ -42,7 +42,9 @@ impl Client {
             Some(work) if task.awaits_review() => self.beside_branch(board, &task, work.clone())?,
             _ => None,
         };
-        let part = match &work {
+        let waiting =
+            task.work.as_ref().filter(|work| task.status == Status::Landing && work.repo.is_dir());
+        let part = match work.as_ref().or(waiting) {
             _ if without.is_empty() => None,
             Some(whole) => {
                 let repo = Git::repository(&whole.repo)?;
@@ -51,12 +53,26 @@ impl Client {
             None => {
                 let id = task.id;
                 return Err(invalid!(
-                    "task {id} has no change in review on this host to leave files out of"
+                    "task {id} has no change on this host that is in review or waits to land"
                 )
                 .into());
             }
         };
         Ok(Acceptance { commit, work, summary, message, part })
+    }
+
+    /// Refuses now what an acceptance without these paths would refuse.
+    pub fn check_paths_to_leave_out(
+        &self,
+        board: &mut Board,
+        id: TaskId,
+        paths: &[String],
+    ) -> Result<()> {
+        let task = board.read(|tx| tx.task(id))?;
+        let Some(work) = &task.work else { return Ok(()) };
+        let repo = Git::repository(&work.repo)?;
+        let added = git::with_added_commits(&repo, &task, work)?;
+        git::leaving_out(&repo, id, added.as_ref().unwrap_or(work), paths).map(drop)
     }
 
     /// Before `kb complete` by a person or a manual claim: what they have done in

@@ -126,6 +126,8 @@ fn before_the_first_review_each_entry_names_those_that_it_conflicts_with() {
     let needs = w.lines("kb report")[0]["needs_you"].as_array().unwrap().clone();
     assert_eq!(column(&needs, "conflicts"), json!([[{"task": 1, "files": ["file"]}], []]));
     assert_has(w.sh("kb report --format markdown"), "conflicts with task 1 in file");
+    w.drain();
+    assert_has(w.sh("kb report --format markdown"), "conflicts with what has landed in file");
 }
 
 /// Tasks 2 and 3 conflict with task 1 at either end of `file`, and both add `helper` and a line to `log`.

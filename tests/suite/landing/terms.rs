@@ -63,3 +63,13 @@ fn the_message_is_the_persons_own_under_every_method() {
         );
     }
 }
+
+#[test]
+fn a_person_can_change_their_mind_until_it_lands() {
+    let w = landing("");
+    w.does("1", "touch a b c; echo $KB_ATTEMPT >d");
+    w.in_review(1);
+    w.sh("kb accept 1 --without a --message Old; kb reject 1 --reason again; kb run --until-idle");
+    w.sh("kb accept 1; kb accept 1 --without b; kb run --until-idle");
+    assert_eq!(w.git("show --format=%s --name-only main"), "Change 1\n\na\nc\nd");
+}

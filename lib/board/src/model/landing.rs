@@ -54,6 +54,8 @@ pub struct Landing {
     pub method: Option<LandMethod>,
     /// From `kb revert`: the change that its first work is made from.
     pub reverse: Option<Change>,
+    /// The task that was last added to revert it.
+    pub revert: Option<TaskId>,
     /// From `kb accept --message`, in place of its title and summary.
     pub message: Option<String>,
     /// The open landing run that has it in its batch.

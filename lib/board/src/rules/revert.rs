@@ -3,7 +3,7 @@
 //! Its first run is only its check. Its worker is asked only if that fails, or if it conflicts.
 
 use super::access::{Action, authorize};
-use super::{add, notes};
+use super::add;
 use crate::*;
 
 /// In place of a worker, for the reverse of a task that had its own command.
@@ -64,7 +64,7 @@ fn is_reverted(tx: &Tx, task: &Task) -> Result<bool> {
 /// too, so that is reviewed. Asked again, it returns the same task.
 pub fn revert(tx: &Tx, name: &TaskRef, landed: &Landed, by: &Actor) -> Result<Task> {
     authorize(tx, by, Action::ChooseWhatLands, Some(name))?;
-    let old = tx.named(name)?;
+    let mut old = tx.named(name)?;
     if landing_of(&old)? != landed {
         return Err(invalid!("task {} has landed again meanwhile", old.id));
     }
@@ -102,6 +102,7 @@ pub fn revert(tx: &Tx, name: &TaskRef, landed: &Landed, by: &Actor) -> Result<Ta
         demands: old.gate.demands.clone(),
         inherited: old.gate.inherited.clone(),
         turn: Some(Turn::Check),
+        seen: is_exact.then(|| Seen { change: reverse.clone(), was_accepted: true }),
         suspended: is_exact.then(|| Approval {
             change: reverse.clone(),
             by: Approver::Person,
@@ -113,6 +114,7 @@ pub fn revert(tx: &Tx, name: &TaskRef, landed: &Landed, by: &Actor) -> Result<Ta
     let method = old.landing.as_ref().and_then(|landing| landing.method);
     task.landing = Some(Landing { method, reverse: Some(reverse), ..Landing::default() });
     tx.save_task(&mut task)?;
-    notes::insert_comment(tx, &old, &by.name(), format!("Task {} reverts this.", task.id), by)?;
+    old.landing.get_or_insert_default().revert = Some(task.id);
+    tx.save_task(&mut old)?;
     Ok(task)
 }

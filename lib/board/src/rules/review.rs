@@ -62,11 +62,11 @@ pub fn accept(tx: &Tx, name: &TaskRef, acceptance: Acceptance, by: &Actor) -> Re
     if let Some(message) = acceptance.message {
         set_message(tx, &mut task, message)?;
     }
-    if !is_in_review {
-        return match acceptance.part {
-            Some(_) => Err(wrong_status(&task, "files can be left out only of a task in review")),
-            None => Ok(task),
-        };
+    match (&acceptance.part, task.status) {
+        (_, Status::Review) => {}
+        (None, _) => return Ok(task),
+        (Some(_), Status::Landing) => status::refuse_while_landing(&task)?,
+        (Some(_), _) => return Err(wrong_status(&task, "it is too late to leave files out")),
     }
     let (part, without) = acceptance.part.map(|part| (part.work, part.without)).unzip();
     if task.is_goal() {
@@ -136,6 +136,14 @@ pub fn reject(tx: &Tx, name: &TaskRef, reason: &str, by: &Actor) -> Result<Task>
     }
     let mut task = tx.named(name)?;
     pass_over_reviewer(tx, &mut task)?;
+    // An acceptance can be taken back while the work waits for its check.
+    if task.awaits_check()
+        && task.run.is_none()
+        && task.approver().is_some()
+        && !task.status.has_ended()
+    {
+        status::change(tx, &mut task, Transition::Review)?;
+    }
     if !matches!(task.status, Status::Review | Status::Landing) {
         return Err(wrong_status(
             &task,
@@ -145,6 +153,7 @@ pub fn reject(tx: &Tx, name: &TaskRef, reason: &str, by: &Actor) -> Result<Task>
     status::refuse_while_landing(&task)?;
     task.gate.seen =
         task.work.as_ref().map(|work| Seen { change: work.change(), was_accepted: false });
+    task.landing.iter_mut().for_each(|landing| landing.message = None);
     status::change(tx, &mut task, Transition::Reset)?;
     notes::insert_comment(tx, &task, &by.name(), format!("Rejected in review: {reason}"), by)?;
     tx.emit(task.id, EventKind::Rejected, json!({"reason": text::head(reason, bounds::NOTE)}))?;

@@ -49,4 +49,4 @@ pub use throwaway::{Original, ThrowawayCopy};
 pub use warm::{
     IdleCheckout, Setup, Standing, Use, WarmCheckout, WarmCheckouts, added_packages, copy_folder,
 };
-pub use work::{added_tip, with_added_commits, without};
+pub use work::{added_tip, leaving_out, with_added_commits, without};

@@ -79,8 +79,8 @@ pub fn with_added_commits(repo: &Git, task: &Task, work: &Work) -> Result<Option
     unchecked(repo, Work { start, base, commit, ..work }).map(Some)
 }
 
-/// `work`, with each of these files and folders as its base has them.
-pub fn without(repo: &Git, task: TaskId, work: &Work, paths: &[String]) -> Result<Work> {
+/// What gives each of these files and folders back what the work's base has.
+pub fn leaving_out(repo: &Git, task: TaskId, work: &Work, paths: &[String]) -> Result<Edits> {
     let differences = repo.differences(&work.base, &work.commit)?;
     let mut edits = Edits::new();
     for name in paths {
@@ -101,7 +101,12 @@ pub fn without(repo: &Git, task: TaskId, work: &Work, paths: &[String]) -> Resul
     if edits.len() == differences.len() {
         bail!(kb_board::invalid!("that would leave nothing of task {task}; cancel it instead"));
     }
-    let tree = repo.edited(&repo.tree_of(&work.commit)?, &edits)?;
+    Ok(edits)
+}
+
+/// `work`, less its changes to these files and folders.
+pub fn without(repo: &Git, task: TaskId, work: &Work, paths: &[String]) -> Result<Work> {
+    let tree = repo.edited(&repo.tree_of(&work.commit)?, &leaving_out(repo, task, work, paths)?)?;
     let commit = repo.commit_tree(&tree, &[&work.commit], "Leave out what was not accepted")?;
     Keep::Work.hold(repo, task, &commit)?;
     unchecked(repo, Work { commit, ..work.clone() })

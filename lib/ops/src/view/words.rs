@@ -144,14 +144,22 @@ pub fn findings(task: &Task) -> Option<String> {
     ))
 }
 
-/// How far the task's work has got towards a branch, and whether a repair went unreviewed.
+/// How far the task's work has got towards a branch, with what a person has decided about that.
 pub fn landing(task: &Task) -> Option<String> {
-    let progress = progress_to_target(task)?;
-    Some(if task.gate.approval.as_ref().is_some_and(|approval| approval.is_after_repair) {
-        format!("{progress}; still accepted after a mechanical repair")
-    } else {
-        progress
-    })
+    let landing = task.landing.as_ref();
+    let is_repaired = task.gate.approval.as_ref().is_some_and(|approval| approval.is_after_repair);
+    let message = landing.and_then(|landing| landing.message.as_ref()?.lines().next());
+    let parts = [
+        Some(progress_to_target(task)?),
+        is_repaired.then(|| "still accepted after a mechanical repair".into()),
+        message
+            .filter(|_| task.landed.is_none())
+            .map(|line| format!("its message is {:?}", one_line(line))),
+        landing
+            .and_then(|landing| landing.revert)
+            .map(|other| format!("task {other} was added to revert it")),
+    ];
+    Some(Vec::from_iter(parts.into_iter().flatten()).join("; "))
 }
 
 fn progress_to_target(task: &Task) -> Option<String> {

@@ -15,6 +15,7 @@ use anyhow::Result;
 use kb_board::rules::{claim::Claimer, holdups, landing};
 use kb_board::{Board, Status, Task, TaskId};
 use kb_host::Home;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Of the blocked tasks, and of those in review, so many are in a view that is not a report.
 pub const LISTED: u32 = 100;
@@ -40,7 +41,7 @@ pub fn list(home: &Home, board: &mut Board, tenant: Option<&str>, most: u32) -> 
     let policy = config.as_ref().map(|config| config.policy());
     let claimer =
         policy.as_ref().map(|policy| Claimer { policy, host: &host, assignee: None, tenant });
-    let (mut needs, unlanded) = board.read(|tx| {
+    let (mut needs, unlanded, tips) = board.read(|tx| {
         let mut holdups = holdups::find(tx, claimer, tenant, most.max(RANKED))?;
         holdups.undecided.sort_by_cached_key(rank);
         let by_status = holdups.undecided.chunk_by(|one, next| one.status == next.status);
@@ -81,9 +82,13 @@ pub fn list(home: &Home, board: &mut Board, tenant: Option<&str>, most: u32) -> 
         for task in holdups.on_forge {
             needs.push(Need::of_task(tx, home, config.as_ref(), task)?);
         }
-        Ok((needs, unlanded))
+        let mut tips = BTreeMap::new();
+        for name in BTreeSet::from_iter(unlanded.iter().map(landing::queue::name_of)) {
+            tips.extend(tx.queue_state(&name)?.last_move.map(|(_, commit)| (name, commit)));
+        }
+        Ok((needs, unlanded, tips))
     })?;
-    let mut collisions = collisions::among(home, &Vec::from_iter(&unlanded));
+    let mut collisions = collisions::among(home, &unlanded, &tips);
     for need in needs.iter_mut().filter(|need| need.kind == "review") {
         need.conflicts = need.task.and_then(|task| collisions.remove(&task)).unwrap_or_default();
     }

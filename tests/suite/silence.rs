@@ -39,7 +39,7 @@ fn an_accepted_child_of_a_cancelled_task_is_listed_and_each_remedy_ends_its_wait
         assert_eq!(need["remedies"], json!(["reopen", "unlink", "cancel"]));
         assert_has(w.attempt("kb doctor").fails(1, "").out, "unlink 1 2");
 
-        let decision = json!({"id": need["id"], "remedy": remedy});
+        let decision = json!({"version": need["version"], "remedy": remedy});
         assert_eq!(Page::open(&w, "").post("needs", decision), 200, "{remedy}");
         w.sh(&format!("{then}; kb run --until-idle; kb doctor"));
         assert_eq!((w.status(2), needs(&w)), (status.into(), vec![]), "{remedy}");
@@ -55,7 +55,7 @@ fn a_cancelled_task_is_found_beyond_a_parent_that_is_done() {
     assert_eq!(need["title"], "task 1 is cancelled, and holds up task 3");
     assert_has(need["commands"][0].clone(), "unlink 1 2");
 
-    let decision = json!({"id": need["id"], "remedy": "unlink"});
+    let decision = json!({"version": need["version"], "remedy": "unlink"});
     assert_eq!(Page::open(&w, "").post("needs", decision), 200);
     w.sh("kb land 2 --onto main; kb run --until-idle");
     assert_eq!((w.status(3), needs(&w)), ("done".into(), vec![]));

@@ -99,6 +99,10 @@ pub fn withdraw(tx: &Tx, id: TaskId, reason: &str, by: &Actor) -> Result<bool> {
         return Ok(false);
     }
     notes::comment(tx, &name, &by.name(), format!("Cancelled: {reason}"), by)?;
+    // The next pass closes its pull request.
+    if let Some(repo) = task.repo().filter(|_| task.request_url().is_some()) {
+        passes::hasten(tx, repo)?;
+    }
     steer::cancel(tx, &name, by).map(|_| true)
 }
 

@@ -57,9 +57,19 @@ class People:
             if pull["state"] == "open" and self.is_content(pull, pulls) and self.once("approve", pull["number"]):
                 site.review(pull["number"], "approve")
         if site.kind == "gitea" and sum(bool(pull["merged"]) for pull in pulls.values()) >= 2 and self.once("restart"):
+            wait_until("Gitea to have queued its jobs", self.is_quiet)
             site.server.stop()
             wait_until("a pass to meet the outage", lambda: self.w.sh("tick; kb doctor || true").count("cannot reach"))
             site.server.start()
+
+    def is_quiet(self):
+        """Gitea starts no job for a push that it takes just before it stops, and a person would have to."""
+        w = self.w
+        if w.lines("kb list | jq -c 'select(.run or .landing.run)'"):
+            return False
+        w.sh("flock board/forge/*.lock true")
+        tips = [w.git(f"rev-parse origin/{pull['branch']}") for pull in w.site.pulls() if pull["state"] == "open"]
+        return all(w.site.call("GET", f"commits/{tip}/statuses") for tip in tips)
 
     def is_content(self, pull, pulls):
         site, number = self.w.site, pull["number"]
@@ -92,7 +102,8 @@ def test_ten_labelled_issues_end_merged_and_one_is_closed_midway(w):
         people.act()
         time.sleep(0.2)
         last_words = [site.comments(number)[:1] for number in issues.values()]
-        return all(re.search("is done|is cancelled", "".join(words)) for words in last_words)
+        has_ended = all(re.search("is done|is cancelled", "".join(words)) for words in last_words)
+        return has_ended and all(pull["state"] == "closed" for pull in site.pulls())
 
     try:
         wait_until("the morning", is_morning, seconds=300)

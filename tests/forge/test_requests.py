@@ -284,3 +284,24 @@ def test_a_second_review_does_not_hide_the_first(w):
     w.site.review(pull["number"], "object", "Second.")
     w.drain()
     assert all(part in w.brief("a.2") for part in ("First.", "Why this?", "Second."))
+
+
+def test_an_acceptance_lasts_through_a_mechanical_repair_and_a_revert_is_reviewed(w):
+    w.configure(review=True)
+    w.does("a.1", "sed -i '1i ours' CHANGES")
+    w.does("a.2", "sed -i '/^[<=>]/d' CHANGES")
+    w.ask("a")
+    w.drain()
+    w.sh("kb accept 1")
+    pull = w.drain_until("the request", lambda: w.pull("a"))
+    w.push("main", "sed -i '1i theirs' CHANGES")
+    next_push(w, "a", pull)
+    w.site.merge(pull["number"])
+    w.drain()
+
+    w.sh("kb revert 1")
+    w.drain()
+    assert w.task(2)["status"] == "review"
+    w.sh("kb accept 2")
+    w.site.merge(w.drain_until("its request", lambda: w.pull('Revert "a"'))["number"])
+    assert w.git("show origin/main:CHANGES").split() == ["theirs", "first"]

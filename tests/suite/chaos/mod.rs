@@ -166,6 +166,9 @@ fn inject(
         if (kind, signal) == ("sandbox", SIGKILL) {
             oracle::note_broken_sandbox(w, pid);
         }
+        if kind == "logger" {
+            oracle::note_struck_logger(w, pid);
+        }
         if w.signal(pid, signal) {
             *counts.entry(format!("{kind} {signal}")).or_default() += 1;
             // A supervisor stays stopped for long enough that it has to be replaced.

@@ -31,6 +31,20 @@ pub fn note_broken_sandbox(w: &World, pid: i32) {
     }
 }
 
+/// For a logger that is about to be killed or stopped. Its arguments are its run's logs.
+pub fn note_struck_logger(w: &World, pid: i32) {
+    let words = Process::new(pid).and_then(|process| process.cmdline()).unwrap_or_default();
+    let folder = words.last().and_then(|log| std::path::Path::new(log).parent()?.file_name());
+    if let Some(run) = folder {
+        w.write(&format!("struck-loggers/{}", run.display()), "");
+    }
+}
+
+/// What is still in a pipe goes with the last of the three processes that have it open.
+fn may_have_lost_its_pipe(w: &World, run: &Value) -> bool {
+    w.path(&format!("struck-loggers/{}", run["id"])).exists() && run["salvage"]["source"] == "reap"
+}
+
 #[test]
 fn each_process_of_a_sandbox_is_traced_to_its_run() {
     if !can_sandbox() {
@@ -83,6 +97,7 @@ pub fn judge(w: &World, tasks_added: usize, may_be_cut_off: bool) -> Value {
             "beat" => run["checkpoint"].as_u64() >= Some(step),
             "printed" => {
                 is_completed
+                    || may_have_lost_its_pipe(w, run)
                     || run["salvage"]["stdout_tail"]
                         .as_str()
                         .unwrap()

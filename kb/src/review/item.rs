@@ -8,7 +8,7 @@ use crate::view::{need, patch};
 use anyhow::Result;
 use kb_board::{Board, TaskRef, invalid};
 use kb_cli::output;
-use kb_ops::needs::{self, Need, Remedy};
+use kb_ops::needs::{Need, Remedy};
 use kb_ops::{Extent, Terms};
 
 const PATCH_BYTES: u64 = 64 << 20;
@@ -116,13 +116,6 @@ impl Item<'_> {
             _ => {}
         }
         Ok(Step::Again)
-    }
-
-    /// Whether its task has moved on since it was shown.
-    pub fn is_outdated(&mut self) -> Result<bool> {
-        let Some(task) = self.need.task else { return Ok(false) };
-        Ok(needs::of_task(&self.cx.home, self.board, task)?
-            .is_none_or(|now| now.version != self.need.version))
     }
 
     fn show_log(&mut self) -> Result<()> {

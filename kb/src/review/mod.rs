@@ -61,7 +61,7 @@ impl Review {
                     Err(why) if why.is::<std::io::Error>() => return Err(why),
                     Err(why) => {
                         output::say(kb_cli::explained(&why));
-                        if item.is_outdated()? {
+                        if needs::is_outdated(&cx.home, item.board, &item.need)? {
                             break;
                         }
                     }

@@ -4,6 +4,7 @@
 //! has the lines of both sides, each side's in order, and nothing else. It must also bring back
 //! no line that one side has removed, since no review has shown that line as new.
 
+use crate::tree::bare;
 use crate::{Change, Conflict, Git};
 use anyhow::Result;
 use std::collections::BTreeSet;
@@ -68,12 +69,7 @@ fn is_marker(line: Line, sign: u8, label: &str) -> bool {
     width > 0 && rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(b":"))
 }
 
-/// Without its end, which git adds to a file's last line before a marker.
-fn bare(line: Line) -> Line {
-    let line = line.strip_suffix(b"\n").unwrap_or(line);
-    line.strip_suffix(b"\r").unwrap_or(line)
-}
-
+/// Lines are compared without their ends, since git adds one to a file's last line before a marker.
 fn is_interleaving(kept: &[Line], ours: &[Line], theirs: &[Line]) -> bool {
     /// Sides with so many equal lines are left to a person.
     const MOST_WAYS: usize = 100;

@@ -49,9 +49,13 @@ pub(crate) fn is_binary(content: &[u8]) -> bool {
 
 /// Without their ends, which a merge may change.
 pub(crate) fn lines(content: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let ended = content.split_inclusive(|&byte| byte == b'\n');
-    let bare = ended.map(|line| line.strip_suffix(b"\n").unwrap_or(line));
-    bare.map(|line| line.strip_suffix(b"\r").unwrap_or(line))
+    content.split_inclusive(|&byte| byte == b'\n').map(bare)
+}
+
+/// A line without its end.
+pub(crate) fn bare(line: &[u8]) -> &[u8] {
+    let line = line.strip_suffix(b"\n").unwrap_or(line);
+    line.strip_suffix(b"\r").unwrap_or(line)
 }
 
 pub(crate) fn line_set(content: &[u8]) -> HashSet<&[u8]> {

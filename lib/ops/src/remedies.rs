@@ -15,14 +15,12 @@ impl Client {
         if !need.remedies.contains(&remedy) {
             return Err(unfit().into());
         }
-        if let Some(task) = need.task {
-            let now = needs::of_task(&self.home, &mut self.home.open()?, task)?;
-            if now.is_none_or(|now| now.version != need.version) {
-                return Err(invalid!(
-                    "task {task} has changed since this was shown; look at it again"
-                )
-                .into());
-            }
+        if let Some(task) = need.task
+            && needs::is_outdated(&self.home, &mut self.home.open()?, need)?
+        {
+            return Err(
+                invalid!("task {task} has changed since this was shown; look at it again").into()
+            );
         }
         let ids = match need.task {
             _ if remedy == Remedy::Unlink => need.children.clone(),

@@ -78,6 +78,10 @@ impl Work {
         self.files.is_empty()
     }
 
+    pub fn is_built_on(&self, task: TaskId) -> bool {
+        self.built_on.iter().any(|below| below.task == task)
+    }
+
     pub fn is_on_branch(&self) -> bool {
         self.branch_commit.as_ref() == Some(&self.commit)
     }

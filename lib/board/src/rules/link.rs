@@ -70,13 +70,10 @@ pub(super) fn bypass(tx: &Tx, draft: &Task) -> Result<()> {
         if !child.is_draft() {
             continue;
         }
-        for &parent in draft
-            .parents
-            .iter()
-            .filter(|parent| !child.parents.contains(parent))
-            .collect::<Vec<_>>()
-        {
-            insert(tx, &tx.outline(parent)?, &mut child)?;
+        for &parent in &draft.parents {
+            if !child.parents.contains(&parent) {
+                insert(tx, &tx.outline(parent)?, &mut child)?;
+            }
         }
         remove(tx, draft, &mut child)?;
         relinked(tx, child, draft, EventKind::Unlinked)?;

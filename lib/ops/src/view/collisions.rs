@@ -92,7 +92,6 @@ pub fn among(
 
 /// Those that change the same file, and of which neither is built on the other.
 fn rivals<'a>(tasks: &[&'a Task], tip: Option<&'a String>) -> Vec<Pair<'a>> {
-    let is_on = |work: &Work, task| work.built_on.iter().any(|below| below.task == task);
     let mut pairs = Vec::new();
     for (at, task) in tasks.iter().enumerate() {
         let Some(work) = &task.work else { continue };
@@ -104,8 +103,8 @@ fn rivals<'a>(tasks: &[&'a Task], tip: Option<&'a String>) -> Vec<Pair<'a>> {
         for other in &tasks[at + 1..] {
             let Some(theirs) = &other.work else { continue };
             if theirs.files.iter().any(|file| files.contains(file))
-                && !is_on(work, other.id)
-                && !is_on(theirs, task.id)
+                && !work.is_built_on(other.id)
+                && !theirs.is_built_on(task.id)
             {
                 pairs.push(Pair { ours, theirs: Some((other.id, theirs)), commit: &theirs.commit });
             }

@@ -181,5 +181,5 @@ fn is_built_on_work_of(task: &Task, other: &Task) -> bool {
 }
 
 fn is_built_on(task: &Task, other: TaskId) -> bool {
-    task.work.iter().flat_map(|work| &work.built_on).any(|one| one.task == other)
+    task.work.as_ref().is_some_and(|work| work.is_built_on(other))
 }

@@ -106,3 +106,9 @@ pub fn of_task(home: &Home, board: &mut Board, id: TaskId) -> Result<Option<Need
         is_needed.then(|| Need::of_task(tx, home, config.as_ref(), task)).transpose()
     })?)
 }
+
+/// Whether the entry is of a task that has moved on since it was read.
+pub fn is_outdated(home: &Home, board: &mut Board, need: &Need) -> Result<bool> {
+    let Some(task) = need.task else { return Ok(false) };
+    Ok(of_task(home, board, task)?.is_none_or(|now| now.version != need.version))
+}

@@ -18,14 +18,19 @@ pub fn last_lines(text: &str, count: usize, bytes: usize) -> Option<String> {
     (!lines.is_empty()).then(|| lines.to_owned())
 }
 
-/// `text` with each control character but newline and tab spelled out, so that
-/// it can drive no terminal and fits in an argument.
+/// Whether `c` makes a screen show the text after it in another order than it is stored in.
+pub fn reorders_text(c: char) -> bool {
+    matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// `text` with its control characters spelled out, apart from newline and tab. The result cannot
+/// drive a terminal or hide a part of itself, and it fits in a program's argument.
 pub fn inert(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for c in text.replace("\r\n", "\n").chars() {
         match c {
             '\n' | '\t' => safe.push(c),
-            c if c.is_control() => safe.extend(c.escape_debug()),
+            c if c.is_control() || reorders_text(c) => safe.extend(c.escape_debug()),
             c => safe.push(c),
         }
     }

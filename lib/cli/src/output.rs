@@ -54,7 +54,7 @@ pub fn record(
 pub fn json_line(record: &impl serde::Serialize) -> serde_json::Result<String> {
     let mut line = serde_json::to_string(record)? + "\n";
     // JSON lets these controls stand bare, and some terminals obey them.
-    let is_bare_control = |c: &char| ('\u{7f}'..='\u{9f}').contains(c);
+    let is_bare_control = |&c: &char| ('\u{7f}'..='\u{9f}').contains(&c) || text::reorders_text(c);
     while let Some(control) = line.chars().find(is_bare_control) {
         line = line.replace(control, &format!("\\u{:04x}", control as u32));
     }

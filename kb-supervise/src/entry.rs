@@ -5,7 +5,7 @@ use crate::machine::{Event, FirstProcess};
 use anyhow::{Context, Result};
 use kb_board::{Error, Exit, RunId};
 use kb_host::ledger::{self, Ledger};
-use kb_host::linux::Handle;
+use kb_host::linux::{Handle, ProcessId};
 use kb_host::plan::Plan;
 use kb_host::{Home, RunDir, private_dir};
 use std::fs::File;
@@ -56,7 +56,7 @@ pub fn adopt(home: &Home, run: RunId) -> Result<Option<Entry>> {
         home.wake_pipe(run).remove();
         return Ok(None);
     };
-    let (first_process, inherited) = find_first_process(&plan, &ledger, rescued)?;
+    let (first_process, inherited) = find_first_process(&dir, &plan, &ledger, rescued)?;
     let first_event = Event::Adopted { first_process, has_host_restarted };
     Ok(Some(Entry { lock, plan, ledger, first_event, inherited }))
 }
@@ -103,6 +103,7 @@ fn plan_of(home: &Home, dir: &RunDir, run: RunId, ledger: &Ledger) -> Result<Opt
 }
 
 fn find_first_process(
+    dir: &RunDir,
     plan: &Plan,
     ledger: &Ledger,
     rescued: Option<Rescued>,
@@ -110,18 +111,35 @@ fn find_first_process(
     if let Some(exit) = &ledger.state.exit {
         return Ok((FirstProcess::Ended(exit.clone()), None));
     }
-    // A supervisor can die between starting a process and noting its pid.
-    let oldest = || ledger::tree(&plan.lease, Some(ledger)).census().members.first().copied();
-    let Some(child) = ledger.state.child.or_else(oldest) else {
-        return Ok((FirstProcess::Unknown, None));
-    };
+    let Some(child) = ledger.state.child else { return find_unnoted_process(dir, plan, ledger) };
     let handle = match rescued.filter(|rescued| rescued.child.id() == child) {
         Some(Rescued { exit: Some(exit), .. }) => return Ok((FirstProcess::Ended(exit), None)),
         Some(Rescued { child, exit: None }) => Some(child),
         None => child.open()?,
     };
-    Ok(match handle {
+    Ok(state_of(child, handle))
+}
+
+/// A supervisor can die between starting a process and noting its pid. That process may have ended
+/// since and left a daemon behind, which must not be taken for it.
+fn find_unnoted_process(
+    dir: &RunDir,
+    plan: &Plan,
+    ledger: &Ledger,
+) -> Result<(FirstProcess, Option<Handle>)> {
+    let members = ledger::tree(&plan.lease, Some(ledger)).census().members;
+    let Some(oldest) = members.first() else { return Ok((FirstProcess::Unknown, None)) };
+    let written = dir.pid_file().and_then(std::io::read_to_string).unwrap_or_default();
+    let pid = written.trim().parse().unwrap_or(oldest.pid);
+    match members.into_iter().find(|member| member.pid == pid) {
+        Some(child) => Ok(state_of(child, child.open()?)),
+        None => Ok((FirstProcess::Ended(Exit::Lost), None)),
+    }
+}
+
+fn state_of(child: ProcessId, handle: Option<Handle>) -> (FirstProcess, Option<Handle>) {
+    match handle {
         Some(handle) => (FirstProcess::Alive(child), Some(handle)),
         None => (FirstProcess::Ended(Exit::Lost), None),
-    })
+    }
 }

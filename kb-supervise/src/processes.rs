@@ -118,6 +118,7 @@ impl<'a> Processes<'a> {
             group: group.context("cannot enter the run's control group")?,
             streams,
             mark: (&self.plan.lease).into(),
+            pid_file: self.home.run_dir(self.plan.lease.run).pid_file().ok(),
         };
         let pid = linux::start_detached(&command, &setting)
             .with_context(|| format!("cannot run {:?}", command.get_program()))?;

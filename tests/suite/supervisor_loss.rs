@@ -157,3 +157,20 @@ fn a_claim_or_spawn_killed_at_any_point_runs_the_task_once_with_no_failure() {
         w.events("claimed").len()
     );
 }
+
+#[test]
+fn a_daemon_is_not_taken_for_a_worker_whose_start_was_never_noted() {
+    let w = World::new("kill_grace = '100ms'");
+    let task = w.add_script("[ $KB_ATTEMPT = 2 ] || { setsid sleep 300 & touch ready; gate; }");
+    let line = w.tick_below_reaper().remove(0);
+    w.await_file("ready");
+    w.kill(pid(&line["supervisor_pid"]));
+    let mut ledger: Value = serde_json::from_str(&w.read("board/runs/1/ledger.json")).unwrap();
+    ledger["child"].take();
+    w.write("board/runs/1/ledger.json", ledger.to_string());
+    w.open_gate("go");
+    w.await_reaping(pid(&line["pid"]));
+    w.drain();
+    assert_eq!(w.outcomes(task), ["crashed:exit_status_lost", "completed"]);
+    assert_eq!(w.leftovers(), []);
+}

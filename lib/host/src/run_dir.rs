@@ -82,6 +82,11 @@ impl RunDir {
         self.0.join("has-delegated")
     }
 
+    /// The first process of each step writes its pid here, in case its supervisor dies before noting that.
+    pub fn pid_file(&self) -> io::Result<File> {
+        File::options().read(true).write(true).create(true).truncate(false).open(self.0.join("pid"))
+    }
+
     pub fn log(&self, stream: Stream) -> PathBuf {
         self.0.join(format!("{stream}.log"))
     }

@@ -12,8 +12,10 @@ use nix::sys::signal::{SigSet, SigmaskHow};
 use std::collections::BTreeMap;
 use std::ffi::{CString, OsStr, OsString};
 use std::fs::{self, File};
+use std::io::Write;
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileExt;
 use std::process::Command;
 use std::{env, io, ptr};
 
@@ -27,6 +29,8 @@ pub struct Setting {
     pub mark: Mark,
     /// The `cgroup.procs` of its control group.
     pub group: Option<File>,
+    /// The process writes its own pid here before it takes the mark, as one line of a fixed width.
+    pub pid_file: Option<File>,
 }
 
 struct Child<'a> {
@@ -88,6 +92,12 @@ extern "C" fn run_child(child: *mut c_void) -> c_int {
 
 impl Child<'_> {
     fn prepare(&self) -> io::Result<()> {
+        if let Some(file) = &self.setting.pid_file {
+            let mut line = [b' '; 12];
+            _ = writeln!(&mut line[..], "{:>11}", nix::unistd::getpid().as_raw());
+            // A full disk must not keep a step from starting.
+            _ = file.write_at(&line, 0);
+        }
         put_on(self.setting.mark)?;
         if let Some(group) = &self.setting.group {
             nix::unistd::write(group, b"0")?;

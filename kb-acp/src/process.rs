@@ -3,14 +3,16 @@
 use crate::session::{Ending, Input};
 use agent_client_protocol::{Client, ConnectTo, Lines};
 use anyhow::{Context, Result};
-use futures::channel::mpsc::{self, UnboundedSender};
-use kb_board::text;
+use futures::SinkExt;
+use futures::channel::mpsc::{self, Sender, UnboundedSender};
+use kb_board::{bounds, text};
 use kb_host::linux::{self, HeldSignals, ProcessId};
 use serde_json::Value;
 use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::fd::AsFd;
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::Duration;
@@ -34,6 +36,9 @@ struct News {
     bad_line: OnceLock<String>,
     has_closed_stdout: OnceLock<()>,
     has_closed_stdin: OnceLock<()>,
+    /// The size of the messages that wait to be written to the agent.
+    unread: AtomicUsize,
+    has_stopped_reading: OnceLock<()>,
 }
 
 impl AgentProcess {
@@ -51,14 +56,20 @@ impl AgentProcess {
             child.stdin.take().zip(child.stdout.take()).context("no pipes to the agent")?;
 
         let news = Arc::new(News::default());
-        let (lines, incoming) = mpsc::unbounded();
-        let (of_lines, of_signals) = (news.clone(), news.clone());
-        thread::spawn(move || read_lines(stdout, &lines, &of_lines));
+        // An agent that prints faster than its messages are handled has to wait.
+        let (lines, incoming) = mpsc::channel(1);
+        let (to_writer, unwritten) = std::sync::mpsc::channel();
+        let (of_lines, of_writes, of_signals) = (news.clone(), news.clone(), news.clone());
+        thread::spawn(move || read_lines(stdout, lines, &of_lines));
+        thread::spawn(move || write_lines(stdin, unwritten, &of_writes));
         thread::spawn(move || watch_signals(&signals, &inputs, &of_signals));
-        let writer = (stdin, news.clone());
-        let outgoing = futures::sink::unfold(writer, async |(mut stdin, news), line: String| {
-            let written = stdin.write_all((line + "\n").as_bytes());
-            written.inspect_err(|_| _ = news.has_closed_stdin.set(())).map(|()| (stdin, news))
+        let writer = (to_writer, news.clone());
+        let outgoing = futures::sink::unfold(writer, async |(to_writer, news), line: String| {
+            if news.unread.fetch_add(weight_of(&line), Relaxed) > bounds::UNREAD {
+                _ = news.has_stopped_reading.set(());
+                return Err(io::Error::other("the agent has stopped reading"));
+            }
+            to_writer.send(line).map_err(io::Error::other).map(|()| (to_writer, news))
         });
         Ok((Self { child, news }, Lines::new(outgoing, incoming)))
     }
@@ -88,6 +99,11 @@ impl AgentProcess {
             (_, _, Some(line)) => {
                 Ending::Failed(format!("the agent does not speak JSON-RPC on its stdout: {line}"))
             }
+            _ if self.news.has_stopped_reading.get().is_some() => Ending::Failed(format!(
+                "the agent does not read its stdin: it has left over {} messages or {} MiB unread",
+                bounds::UNREAD / bounds::MESSAGE,
+                bounds::UNREAD >> 20
+            )),
             _ if has_gone => {
                 Ending::Failed(format!("the agent went before it had answered ({status})"))
             }
@@ -97,7 +113,7 @@ impl AgentProcess {
 }
 
 /// The connection would answer a bad line with an error and wait on, perhaps for ever. So it ends at one.
-fn read_lines(stdout: ChildStdout, lines: &UnboundedSender<io::Result<String>>, news: &News) {
+fn read_lines(stdout: ChildStdout, mut lines: Sender<io::Result<String>>, news: &News) {
     let mut stdout = BufReader::new(stdout);
     loop {
         let mut line = Vec::new();
@@ -111,9 +127,25 @@ fn read_lines(stdout: ChildStdout, lines: &UnboundedSender<io::Result<String>>, 
             return;
         }
         if !line.is_empty() {
-            _ = lines.unbounded_send(Ok(line));
+            _ = futures::executor::block_on(lines.send(Ok(line)));
         }
     }
+}
+
+/// It has a thread of its own, so that an agent which does not read cannot hold up the conversation.
+fn write_lines(mut stdin: ChildStdin, lines: std::sync::mpsc::Receiver<String>, news: &News) {
+    for line in lines {
+        let weight = weight_of(&line);
+        if stdin.write_all((line + "\n").as_bytes()).is_err() {
+            _ = news.has_closed_stdin.set(());
+            return;
+        }
+        news.unread.fetch_sub(weight, Relaxed);
+    }
+}
+
+fn weight_of(line: &str) -> usize {
+    line.len().max(bounds::MESSAGE)
 }
 
 fn fault_of(line: &str) -> Option<&'static str> {

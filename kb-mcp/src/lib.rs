@@ -5,6 +5,7 @@
 
 mod delegate;
 mod params;
+mod streams;
 mod tools;
 
 use clap::Parser;
@@ -45,8 +46,13 @@ pub fn main() -> ExitCode {
         let answer = client.home.open().and_then(|mut board| board.read(may_delegate));
         let server = tools::Server::new(client, matches!(answer, Err(Error::Forbidden(_))));
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let limits = streams::Limits::default();
+        let serve = async { Ok(server.serve(limits.streams()).await?.waiting().await.map(drop)?) };
         let served = runtime.block_on(async {
-            Ok(server.serve(rmcp::transport::stdio()).await?.waiting().await.map(drop)?)
+            tokio::select! {
+                served = serve => served,
+                refusal = limits.refusal() => Err(refusal.into()),
+            }
         });
         // A thread may still be blocked on stdin.
         runtime.shutdown_background();

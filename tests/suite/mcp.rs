@@ -17,3 +17,15 @@ fn inside_a_run_the_server_acts_as_that_run() {
         json!(["halfway", "finished", "ready"])
     );
 }
+
+#[test]
+fn an_endless_message_or_a_client_that_reads_no_answer_is_refused() {
+    let w = World::new("");
+    w.attempt("kb-mcp </dev/zero").fails(2, "a message is limited to 8 MiB");
+    let client = json!({"name": "test", "version": "0"});
+    let params = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client});
+    let hello = json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params});
+    let flood = r#"seq 1000000 | sed 's/.*/{"jsonrpc":"2.0","id":&,"method":"ping"}/'"#;
+    w.attempt(&format!("mkfifo unread; kb-mcp < <(echo '{hello}'; {flood}) 1<>unread"))
+        .fails(2, "without reading an answer");
+}

@@ -83,3 +83,35 @@ fn a_file_that_root_left_on_a_users_board_is_named() {
     w.sh("SUDO_USER=nobody kb systemd --system --dir units");
     assert_has(w.sh("cat units/*tick.service"), "User=nobody");
 }
+
+#[test]
+fn an_endless_listing_is_refused_at_a_stated_limit() {
+    let w = World::new("");
+    let issue = r#"{"identifier":"A-1","title":"t"},"#;
+    for (start, piece) in [("[", issue), ("[", "{},"), (r#"{"data":{"issues":{"nodes":["#, issue)] {
+        w.attempt(&format!("kb import linear <(echo '{start}'; yes '{piece}')"))
+            .fails(2, "a listing is limited to 64 MiB");
+    }
+    w.attempt(&format!("kb import linear <(echo [; yes '{issue}' | head -n 100001)"))
+        .fails(2, "limited to 100,000 issues");
+    w.attempt("kb add - < <(yes '')").fails(2, "nothing but spaces");
+    assert_eq!(w.sh("kb list"), "");
+}
+
+#[test]
+fn characters_that_reorder_text_are_spelled_out() {
+    let w = World::with_clone("review = true", "echo a\u{202e}b >c\u{202e}d");
+    w.add(json!({"title": "gpj.\u{202e}exe \u{2067}", "assignee": "p"}));
+    w.drain();
+    let on_a_terminal = |command: &str| w.sh(&format!("script -qec '{command}' /dev/null"));
+    for command in ["show 1", "list", "report", "events", "diff 1", "show 1 --json"] {
+        let shown = on_a_terminal(&format!("PAGER=cat kb {command}"));
+        assert!(!shown.contains(['\u{202e}', '\u{2067}']), "kb {command} printed {shown:?}");
+    }
+    assert_has(on_a_terminal("kb show 1"), "gpj.\\u{202e}exe");
+    assert_eq!(w.show(1)["title"], "gpj.\u{202e}exe \u{2067}");
+
+    let elsewhere = "unset KB_DATABASE; export KB_BOARD=$W/b\u{202e}d; kb add t --workspace scratch -- true; kb run --until-idle";
+    let shown = on_a_terminal(&format!("{elsewhere}; kb gc 1"));
+    assert!(shown.contains("b\\u{202e}d/runs/1") && !shown.contains('\u{202e}'), "{shown:?}");
+}

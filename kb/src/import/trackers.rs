@@ -4,12 +4,13 @@ use super::again;
 use super::batch::{add_new, defaults, merge};
 use crate::{context::Context, fields::Fields};
 use anyhow::Result;
-use kb_board::{Spec, TaskRef, at_line, invalid, text};
+use kb_board::{Spec, TaskRef, at_line, bounds, invalid, text};
 use kb_cli::{input, output};
 use kb_ops::Mentions;
 use serde_json::{Value, json};
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::io::Read;
+use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
 pub struct Listing {
@@ -38,8 +39,16 @@ impl Listing {
     pub fn run(self, cx: &Context, read: Reader) -> Result<()> {
         let flags = defaults(cx, *self.fields)?;
         let (mut specs, mut closed) = (Vec::new(), Vec::new());
-        input::each_imported(input::open(&self.file)?, |line, value: Value| {
-            for Issue { spec, is_open } in read(&value).map_err(at_line(Some(line)))? {
+        let mut count = 0;
+        input::each_imported(&*read_listing(&self.file)?, |line, value: Value| {
+            let issues = read(&value).map_err(at_line(Some(line)))?;
+            count += issues.len().max(1);
+            if count > bounds::LISTED_ISSUES {
+                return Err(invalid!(
+                    "line {line}: a listing is limited to 100,000 issues; split it"
+                ));
+            }
+            for Issue { spec, is_open } in issues {
                 let spec = Spec { line: Some(line), ..merge(spec, &flags, &self.key_prefix) };
                 if is_open { specs.push(spec) } else { closed.extend(spec.key) }
             }
@@ -52,6 +61,16 @@ impl Listing {
         add_new(cx, specs, format_args!("{} closed", closed.len()))?;
         again::keep_in_step(cx, &texts, &closed)
     }
+}
+
+fn read_listing(file: &Path) -> kb_board::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let read = input::open(file)?.take(bounds::LISTING as u64 + 1).read_to_end(&mut bytes);
+    read.map_err(|why| invalid!("cannot read the listing: {why}"))?;
+    if bytes.len() > bounds::LISTING {
+        return Err(invalid!("a listing is limited to {} MiB; split it", bounds::LISTING >> 20));
+    }
+    Ok(bytes)
 }
 
 /// An issue that is neither listed nor on the board is most likely closed, so it holds nothing up.

@@ -21,6 +21,12 @@ pub const TICK_OUTPUT: usize = 256 * MIB;
 /// JSON readers stop at 128 levels, and an export puts a few of its own around a value.
 pub const NESTING: usize = 120;
 pub const BATCH: usize = 1_000_000;
+/// The issues in one listing of a tracker, and the size of the whole listing.
+pub const LISTED_ISSUES: usize = 100_000;
+pub const LISTING: usize = 64 * MIB;
+/// How much may wait for a peer that has stopped reading. A message counts as at least `MESSAGE` bytes.
+pub const UNREAD: usize = 16 * MIB;
+pub const MESSAGE: usize = 4 * KIB;
 /// The answers that a question may offer.
 pub const OPTIONS: usize = 20;
 /// How much of each output stream salvage keeps.

@@ -190,6 +190,7 @@ fn split(
 ) -> kb_board::Result<()> {
     let mut line = 1;
     let mut line_bytes = 0;
+    let mut blank_bytes = 0;
     let mut start = 1;
     let mut value = Vec::new();
     let mut array_from = None;
@@ -223,6 +224,12 @@ fn split(
                     || (!in_string && depth <= 0 && matches!(byte, b'}' | b']'))
             }
         };
+        blank_bytes = if value.is_empty() { blank_bytes + 1 } else { 0 };
+        if blank_bytes > bounds::JSON_LINE {
+            return Err(invalid!(
+                "line {line}: the input has over 8 MiB of nothing but spaces and punctuation"
+            ));
+        }
         if ends_value && !value.is_empty() {
             each(start, &value)?;
             value.clear();

@@ -1,13 +1,14 @@
 //! Running `git` in one place.
 
 use anyhow::{Context, Result, bail};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Output, Stdio};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use tempfile::TempDir;
 
 /// Variables that would point git at another repository, as they do when a tick
@@ -57,6 +58,10 @@ pub struct Git {
     pub(crate) common_dir: Option<PathBuf>,
     /// For a user's repository: the folder in which new objects wait until they are kept.
     pub(crate) unkept: Option<Arc<OnceLock<TempDir>>>,
+    /// Refs, and commits that refs are known to hold. See [`Git::note_held`].
+    pub(crate) held: Arc<Mutex<BTreeSet<String>>>,
+    /// The tree of each commit that has been asked about.
+    pub(crate) trees: Arc<Mutex<BTreeMap<String, String>>>,
     variables: Vec<(String, OsString)>,
     settings: Vec<String>,
     confinement: Option<Arc<dyn Confinement>>,
@@ -69,6 +74,8 @@ impl Git {
             git_dir: None,
             common_dir: None,
             unkept: None,
+            held: Arc::default(),
+            trees: Arc::default(),
             variables: Vec::new(),
             settings: Vec::new(),
             confinement: None,

@@ -5,6 +5,7 @@ use crate::{Applied, Change, Conflict, Git};
 use anyhow::Result;
 use std::collections::BTreeMap;
 use std::process::Command;
+use std::sync::PoisonError;
 
 pub const KB_IDENTITY: [(&str, &str); 4] = [
     ("GIT_AUTHOR_NAME", "kb"),
@@ -35,7 +36,16 @@ impl Git {
     }
 
     pub fn tree_of(&self, commit: &str) -> Result<String> {
-        self.run(["rev-parse", &format!("{commit}^{{tree}}")])
+        let trees = || self.trees.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = trees().get(commit) {
+            return Ok(known.clone());
+        }
+        let tree = self.run(["rev-parse", &format!("{commit}^{{tree}}")])?;
+        // A name may come to mean another commit, and an id cannot.
+        if commit.len() == tree.len() && commit.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            trees().insert(commit.into(), tree.clone());
+        }
+        Ok(tree)
     }
 
     /// It commits as the user, or as kb if they have not said who they are.
@@ -132,6 +142,9 @@ impl Git {
 
     /// Empty if nothing differs.
     pub fn short_stat(&self, from: &str, to: &str) -> Result<String> {
+        if from == to {
+            return Ok(String::new());
+        }
         Ok(stdout(self.diff(&["-M", "--shortstat"], from, to).output()?)?.trim().into())
     }
 

@@ -6,13 +6,16 @@
 use crate::Git;
 use crate::command::quoted;
 use anyhow::Result;
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::Seek;
 use std::path::Path;
+use std::sync::{MutexGuard, PoisonError};
 
 /// Git's own `gc.autoPackLimit`. With more, each lookup of an object slows down.
 const MOST_PACKS: usize = 50;
 const STORE_TRIES: u32 = 6;
+const FEW_OBJECTS: usize = 200;
 
 impl Git {
     /// For commands that make objects. Only this value and its clones see them, until [`Git::keep`].
@@ -39,15 +42,49 @@ impl Git {
         repo
     }
 
+    /// Names a ref, or a commit that a ref holds, so that [`Git::keep`] need not look at every ref.
+    pub fn note_held(&self, name: &str) {
+        self.held().insert(name.into());
+    }
+
+    fn held(&self) -> MutexGuard<'_, BTreeSet<String>> {
+        self.held.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// Sets a ref below `refs/kb/` to `commit`, with all that it needs. It fails if anything is missing.
     pub fn keep(&self, name: &str, commit: &str) -> Result<()> {
-        let repo = self.stored();
+        self.keep_with(name, commit, &self.unheld_objects(commit)?)?;
+        self.note_held(commit);
+        Ok(())
+    }
+
+    /// Lists at least all that `commit` needs and no ref holds. It fails if any of that is missing.
+    ///
+    /// To look at every ref takes long where there are thousands, and to store a few objects
+    /// twice does no harm. So it first looks only at HEAD and at what is known to be held.
+    pub(crate) fn unheld_objects(&self, commit: &str) -> Result<String> {
+        let held = self.held().clone();
+        if held.contains(commit) {
+            return Ok(String::new());
+        }
         let list = ["rev-list", "--objects", "--no-object-names", "--missing=allow-promisor"];
-        let unheld = self.run(list.into_iter().chain([commit, "--not", "--all", "--"]))?;
+        let few = format!("--max-count={FEW_OBJECTS}");
+        let near = [&few, commit, "--ignore-missing", "--not", "HEAD"];
+        let words = list.into_iter().chain(near).chain(held.iter().map(String::as_str));
+        match self.run(words.chain(["--"])) {
+            Ok(listing) if listing.lines().count() < FEW_OBJECTS => Ok(listing),
+            _ => self.run(list.into_iter().chain([commit, "--not", "--all", "--"])),
+        }
+    }
+
+    /// As [`Git::keep`], for a caller that knows which objects no ref holds. `unheld` has one id on each line.
+    pub fn keep_with(&self, name: &str, commit: &str, unheld: &str) -> Result<()> {
+        let repo = self.stored();
         if unheld.is_empty() {
             return repo.set_own_ref(name, commit);
         }
-        let pack = self.feed_to_file(&["pack-objects", "--quiet", "--stdout"], &(unheld + "\n"))?;
+        let pack =
+            self.feed_to_file(&["pack-objects", "--quiet", "--stdout"], &format!("{unheld}\n"))?;
         let stored = repo.store_kept(pack)?;
         let result = repo.set_own_ref(name, commit);
         let packs = self.common_dir()?.join("objects/pack");

@@ -100,6 +100,10 @@ impl Git {
         Ok(self.run(["rev-parse", "--path-format=absolute", "--git-common-dir"])?.into())
     }
 
+    pub fn objects(&self) -> Result<PathBuf> {
+        Ok(self.common_dir()?.join("objects").canonicalize()?)
+    }
+
     /// Where one of git's own files is, such as `index` or `hooks`.
     pub fn git_path(&self, name: &str) -> Result<PathBuf> {
         Ok(self.run(["rev-parse", "--path-format=absolute", "--git-path", name])?.into())
@@ -108,7 +112,7 @@ impl Git {
     /// Its folders of objects, of large files and of hooks, those that it borrows objects from, and what
     /// else git needs in order to write its files: git-crypt's keys and the user's own attributes.
     pub fn stores(&self) -> Result<Vec<PathBuf>> {
-        let mut stores = vec![self.git_path("objects")?];
+        let mut stores = vec![self.objects()?];
         let mut at = 0;
         while let Some(store) = stores.get(at).cloned() {
             let listing =

@@ -22,7 +22,8 @@ impl Git {
             let write = ["pack-objects", "--quiet", "--revs", scope, "--stdout"];
             self.read_pack(other.feed_to_file(&write, &wanted)?, other.is_confined())?;
             // This fails if anything is missing, such as the parents of a shallow commit.
-            self.run(["rev-list", "--objects", "--quiet", commit, "--not", "--all", "--"]).map(drop)
+            let known = shared.unwrap_or("--all");
+            self.run(["rev-list", "--objects", "--quiet", commit, "--not", known, "--"]).map(drop)
         };
         // What a clone borrows is this repository's own, unless a worker has made it borrow from another.
         take("--local").or_else(|_| take("--no-local"))

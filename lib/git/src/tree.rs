@@ -74,6 +74,9 @@ impl Git {
 
     /// A renamed file is one that has gone and one that is new.
     pub fn differences(&self, from: &str, to: &str) -> Result<BTreeMap<PathBuf, Difference>> {
+        if from == to {
+            return Ok(BTreeMap::new());
+        }
         let flags = ["--raw", "--no-renames", "--no-abbrev", "--ignore-submodules=none", "-z"];
         let fields = self.paths(["diff-tree", "-r"].into_iter().chain(flags).chain([from, to]))?;
         let read = |pair: &[PathBuf]| {

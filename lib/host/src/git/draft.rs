@@ -49,6 +49,7 @@ impl Draft {
         own: Option<Git>,
     ) -> Result<Self> {
         ensure!(path.exists(), "the workspace {} is gone", path.display());
+        repo.note_held(&record.base);
         let head = own
             .as_ref()
             .and_then(|own| own.commit("HEAD").or_else(|| own.branch_tip(&record.branch)));

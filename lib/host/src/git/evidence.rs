@@ -29,19 +29,23 @@ impl Checkout {
 
     /// Whether its target has the commit, or the branch that the repository was on when the task was added.
     pub fn is_on_target(&self, repo: &Git, commit: &str) -> bool {
-        self.target_tips(repo).iter().any(|tip| repo.contains(tip, commit).unwrap_or(false))
+        self.target_tips(repo).any(|tip| repo.contains(&tip, commit).unwrap_or(false))
     }
 
     /// As the first of [`Checkout::target_tips`], with a remote's fetched.
     pub fn newest_target_tip(&self, repo: &Git) -> Option<String> {
         let remote = self.target.as_ref().filter(|target| target.remote.is_some());
         let fetched = remote.and_then(|target| super::target::newest_tip(repo, target));
-        fetched.or_else(|| self.target_tips(repo).into_iter().next())
+        fetched.or_else(|| self.target_tips(repo).next())
     }
 
     /// The tips of those two, the target's first. A task's branch is no target, though a person may be on it.
-    pub fn target_tips(&self, repo: &Git) -> Vec<String> {
+    pub fn target_tips(&self, repo: &Git) -> impl Iterator<Item = String> {
         let target = self.target.as_ref().and_then(|target| super::target::known_tip(repo, target));
+        target.into_iter().chain(std::iter::once_with(|| self.usual_tip(repo)).flatten())
+    }
+
+    fn usual_tip(&self, repo: &Git) -> Option<String> {
         let mut names =
             self.queued_on.clone().into_iter().chain(repo.current()).chain(["HEAD".into()]);
         let usual = names.find_map(|name| Some((repo.commit(&name)?, name)));
@@ -52,8 +56,7 @@ impl Checkout {
                 || (repo.branch_tip(name).is_none()
                     && !at_tip().is_ok_and(|names| names.is_empty()))
         };
-        let usual = usual.filter(|usual| !is_a_tasks(usual)).map(|(tip, _)| tip);
-        target.into_iter().chain(usual).collect()
+        usual.filter(|usual| !is_a_tasks(usual)).map(|(tip, _)| tip)
     }
 
     /// Sets the work's flags. `known` is the workspace's record as the run found it.

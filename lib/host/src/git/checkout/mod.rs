@@ -38,6 +38,7 @@ impl Checkout {
     pub fn check_out(&self) -> Result<Vec<Surprise>> {
         let repo = Git::repository(&self.repo)?;
         check_branch_name(&self.branch)?;
+        self.target.iter().for_each(|target| repo.note_held(&super::local_ref(target)));
         super::convert_old_worktree(&self.path, self.task)?;
         private_dir(self.path.parent().unwrap_or(&self.path))?;
         let recorded = record(&self.path).read()?;

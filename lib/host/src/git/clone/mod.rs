@@ -69,7 +69,7 @@ pub fn refresh(repo: &Git, clone: &Git, task: TaskId, record: &mut Record) -> Re
 pub fn share(repo: &Git, clone: &Git, record: &Record) -> Result<()> {
     let theirs = repo.common_dir()?;
     let ours = git_dir(&clone.dir)?;
-    let objects = repo.git_path("objects")?;
+    let objects = repo.objects()?;
     ours.write("objects/info/alternates", [objects.as_os_str().as_bytes(), b"\n"].concat())?;
     ours.make_folder("info")?;
     for name in ["info/exclude", "info/attributes", "shallow"] {

@@ -110,7 +110,9 @@ fn hold(repo: &Git, clone: &Git, task: TaskId, refs: &[Ref]) -> Result<String> {
     let text =
         format!("tree {empty}\n{parents}author {by}\ncommitter {by}\n\nWhat {place} borrows\n");
     let commit = repo.writing()?.feed(["hash-object", "-w", "-t", "commit", "--stdin"], text)?;
-    Keep::Borrowed.hold(repo, task, &commit)
+    let name = Keep::Borrowed.name(task, &commit);
+    repo.keep_with(&name, &commit, &format!("{commit}\n{empty}"))?;
+    Ok(name)
 }
 
 fn update(clone: &Git, before: &BTreeMap<String, String>, refs: &[Ref]) -> Result<()> {

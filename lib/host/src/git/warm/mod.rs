@@ -102,12 +102,15 @@ impl WarmCheckout {
         purpose: Use,
         setup: Setup,
     ) -> Result<bool> {
+        let known = record(&self.path).read()?.context("the checkout has no record")?;
+        if self.path.is_dir() {
+            known.prepare(&self.path);
+        }
         if self.kind.is_sandboxed {
             self.repo.fetch_files_of(&version.commit)?;
         }
         saved.unchanged = mirror::restore(&self.path, &self.copy(), &saved.unchanged)?;
         self.saved_file().write(&saved)?;
-        let known = record(&self.path).read()?.context("the checkout has no record")?;
         let own = known.git(&self.path);
         let commit = commit_of(&own, &version.commit, &version.edits)?;
         let differences = own.differences(&saved.commit, &commit)?;

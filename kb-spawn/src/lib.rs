@@ -6,7 +6,7 @@ use kb_board::{Lease, RunId, TaskId, invalid};
 use kb_cli::output;
 use kb_stages::program::{self, StageArgs};
 use kb_stages::spawn::{self, Order};
-use kb_stages::{Line, Printed, Watched, forge};
+use kb_stages::{Line, Printed, Watched, forge, gc};
 use serde_json::Value;
 use std::process::ExitCode;
 
@@ -40,6 +40,7 @@ pub fn main() -> ExitCode {
                     && let Ok(config) = home.config()
                 {
                     errors.extend(forge::start_due_passes(&home, &mut board, &config).err());
+                    errors.extend(gc::start_if_due(&home, &config).err());
                 }
                 answers
             }

@@ -58,7 +58,7 @@ pub fn commit(home: &Home, dir: &RunDir) -> Result<()> {
     if let Some(Objection::Protected(_)) = snapshot.objection {
         return Ok(());
     }
-    let plan = &plan(dir)?;
+    let (plan, read_at) = (&plan(dir)?, snapshot.read_at);
     let passes_hook = || {
         // This stands if the job is cut off.
         snapshot.objection = Some(Objection::Hook("it did not finish".into()));
@@ -77,7 +77,7 @@ pub fn commit(home: &Home, dir: &RunDir) -> Result<()> {
         dir.snapshot().write(&snapshot)?;
         Ok(snapshot.objection.is_none())
     };
-    if let Err(why) = checkout(dir)?.commit_leftovers(&work, passes_hook) {
+    if let Err(why) = checkout(dir)?.commit_leftovers(&work, read_at, passes_hook) {
         snapshot.error.get_or_insert(format!("the clone was not put on its branch: {why:#}"));
         dir.snapshot().write(&snapshot)?;
     }

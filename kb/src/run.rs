@@ -16,7 +16,7 @@ use kb_host::linux;
 use kb_ops::view::Counts;
 use kb_stages::claim::Streak;
 use kb_stages::spawn::Spawner;
-use kb_stages::{Line, forge, promote, reap, reclaim};
+use kb_stages::{Line, forge, gc, promote, reap, reclaim};
 use std::fs::File;
 use std::num::NonZeroU32;
 use std::time::Duration;
@@ -198,6 +198,8 @@ impl Loop<'_> {
         let is_starting = !claims.is_empty() || self.spawner.is_waiting();
         self.has_news |= is_starting;
         self.spawner.spawn(home, board, &config, claims, lines)?;
+        // Work goes on even if the clean-up cannot start.
+        _ = gc::start_if_due(home, &config);
         let is_passing = forge::start_due_passes(home, board, &config)?;
 
         // A sweep that was put off is made up for, since it carries a cancel from another host.

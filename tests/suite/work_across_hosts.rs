@@ -59,9 +59,9 @@ fn a_failed_checkout_does_not_take_a_task_back_to_older_work() {
     attempt(&a);
     place.sh("mv repo first; mv other repo");
     attempt(&b);
-    place.sh("mv repo other; mv first repo; touch repo/.git/refs/kb/carried");
+    place.sh("mv repo other; mv first repo; git -C repo pack-refs --all; rm -r repo/.git/refs/kb; touch repo/.git/refs/kb");
     attempt(&a);
-    place.sh("rm repo/.git/refs/kb/carried");
+    place.sh("rm repo/.git/refs/kb");
     attempt(&a);
     assert_eq!(a.outcomes(1), ["crashed", "crashed", "spawn_failed:workspace", "completed"]);
     assert_eq!(a.show(1)["result"], "1\n2\n4");

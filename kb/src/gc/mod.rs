@@ -6,23 +6,20 @@
 
 mod checks;
 mod ignored;
-mod landing;
+mod landed;
 mod projects;
 mod sweep;
 mod variables;
 
 use crate::context::Context;
-use crate::list;
 use anyhow::{Result, ensure};
 use kb_board::limits::Size;
 use kb_board::rules::access::{Action, authorize};
 use kb_board::rules::archive::{self, Needed};
-use kb_board::store::TaskFilter;
 use kb_board::time::{Span, Time};
-use kb_board::{Board, Error, Status, Task, TaskId, TaskRef, Tx, invalid};
+use kb_board::{Board, Error, Task, TaskId, TaskRef, Tx, invalid};
 use kb_cli::{Quiet, input, output};
 use kb_host::linux;
-use landing::Branches;
 use serde_json::json;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -39,26 +36,27 @@ pub struct Gc {
     /// Only the files that git ignores, such as node_modules
     #[arg(long, conflicts_with = "landed")]
     ignored: bool,
-    /// Only the workspaces of tasks that have landed, and the branches that kb made for them
+    /// Only what tasks that have landed no longer need: their workspaces, their branches and kb's refs
     #[arg(long)]
     landed: bool,
+    /// For the tick: only the tasks whose `gc_after` has passed
+    #[arg(long, hide = true, requires = "landed")]
+    due: bool,
     /// Say what would be deleted and how big it is, and delete nothing
     #[arg(long)]
     dry_run: bool,
 }
 
-/// What goes of one task.
+/// What has gone of one task.
 #[derive(Default)]
-struct Deletions {
+struct Collected {
     paths: Vec<PathBuf>,
-    /// With its tip.
-    branch: Option<(String, String)>,
-}
-
-impl Deletions {
-    fn is_empty(&self) -> bool {
-        self.paths.is_empty() && self.branch.is_none()
-    }
+    bytes: u64,
+    branch: Option<String>,
+    /// How many of kb's refs.
+    refs: usize,
+    /// The commit that holds what its workspace had beyond its branch.
+    commit: Option<String>,
 }
 
 struct Collection<'a> {
@@ -67,116 +65,123 @@ struct Collection<'a> {
     sweep: Sweep<'a>,
     cutoff: Time,
     needed: Needed,
-    /// With `--landed`.
-    branches: Option<Branches>,
 }
 
 impl Gc {
     pub fn run(self, cx: &Context) -> Result<()> {
         let mut board = cx.home.open()?;
         board.read(|tx| authorize(tx, &cx.actor, Action::Collect, None))?;
-        let finished = self.choose(cx, &mut board)?;
+        let named = self.named(&mut board)?;
         let now = board.read(|tx| Ok(tx.now.wall))?;
-        let collection = Collection {
-            cx,
-            args: &self,
-            sweep: Sweep::new(&cx.home, &mut board, self.dry_run)?,
-            cutoff: self.older_than.map_or(Time(i64::MAX), |age| now - age.0),
-            needed: if finished.is_empty() {
-                Needed::default()
-            } else {
-                board.read(Needed::find)?
-            },
-            branches: self.landed.then(|| Branches::in_use(&mut board)).transpose()?,
+        let cutoff = self.older_than.map_or(Time(i64::MAX), |age| now - age.0);
+        let sweep = Sweep::new(&cx.home, &mut board, self.dry_run)?;
+        let bytes = if self.landed {
+            let config = cx.home.config()?;
+            let has_waited = |task: &Task| {
+                let after = config.profile_for(task.assignee.as_deref(), task).gc_after;
+                after.zip(task.landed.as_ref()).is_some_and(|(wait, own)| own.at + wait.0 <= now)
+            };
+            let is_due = &|task: &Task| {
+                task.updated_at <= cutoff
+                    && (self.tasks.is_empty() || named.contains(&task.id))
+                    && (!self.due || has_waited(task))
+            };
+            landed::Collector { cx, sweep: &sweep, is_due }.run(&mut board)?
+        } else {
+            self.collect_finished(cx, &mut board, sweep, cutoff, named)?
         };
+        if cx.for_person {
+            output::say(format_args!("{} {} in all", verb(self.dry_run), Size(bytes)));
+        }
+        Ok(())
+    }
+
+    /// The tasks of the command line. Each must be finished.
+    fn named(&self, board: &mut Board) -> Result<BTreeSet<TaskId>> {
+        let mut ids = BTreeSet::new();
+        for name in input::task_refs(&self.tasks)? {
+            let Task { id, status, .. } = board.read(|tx| tx.named(&name))?;
+            if !status.is_final() {
+                return Err(invalid!(
+                    "task {id} is {status}; finish or cancel it before its files go"
+                )
+                .into());
+            }
+            ids.insert(id);
+        }
+        Ok(ids)
+    }
+
+    /// Returns the bytes freed.
+    fn collect_finished(
+        &self,
+        cx: &Context,
+        board: &mut Board,
+        sweep: Sweep,
+        cutoff: Time,
+        named: BTreeSet<TaskId>,
+    ) -> Result<u64> {
+        let ids = if self.tasks.is_empty() { sweep::owners(&cx.home, board)? } else { named };
+        let finished = finished_among(board, ids)?;
+        let needed =
+            if finished.is_empty() { Needed::default() } else { board.read(Needed::find)? };
+        let collection = Collection { cx, args: self, sweep, cutoff, needed };
         let mut bytes = 0;
         for id in finished {
-            bytes += collection.take(&mut board, id)?;
+            match collection.take(board, id) {
+                Ok(freed) => bytes += freed,
+                Err(why) => keep_because(cx, id, why)?,
+            }
         }
-        if !self.landed && !self.ignored && self.tasks.is_empty() {
+        if !self.ignored && self.tasks.is_empty() {
             let age = self.older_than.map(|age| age.0).unwrap_or_default();
             bytes += checks::remove_idle(cx, &collection.sweep, age)?;
             bytes += projects::remove_idle(cx, &collection.sweep, age)?;
             if !self.dry_run {
-                variables::remove_unused(cx, &mut board, collection.cutoff)?;
+                variables::remove_unused(cx, board, cutoff)?;
             }
-        }
-        if cx.for_person {
-            output::say(format_args!("{} {} in all", verb(self.dry_run), Size(bytes)));
         }
         if !self.dry_run
             && let Err(why) = board.compact()
         {
             output::say(format_args!("board.db could not be made smaller: {why}"));
         }
-        Ok(())
+        Ok(bytes)
     }
+}
 
-    /// A delegated task comes first, since its clone may be of its caller's clone.
-    fn choose(&self, cx: &Context, board: &mut Board) -> Result<Vec<TaskId>> {
-        let mut chosen = BTreeSet::new();
-        for name in input::task_refs(&self.tasks)? {
-            let task = board.read(|tx| tx.named(&name))?;
-            if !task.status.is_final() {
-                let Task { id, status, .. } = task;
-                return Err(invalid!(
-                    "task {id} is {status}; finish or cancel it before its files go"
-                )
-                .into());
-            }
-            chosen.insert((!task.delegated, task.id));
-        }
-        if self.tasks.is_empty() && !self.landed {
-            for id in sweep::owners(&cx.home, board)? {
-                let task = board.read(|tx| tx.find_in_brief(&TaskRef::Id(id)))?;
-                chosen.extend(
-                    task.filter(|task| task.status.is_final()).map(|task| (!task.delegated, id)),
-                );
-            }
-        } else if self.tasks.is_empty() {
-            // A branch can outlast all of its task's files.
-            let statuses = vec![Status::Done, Status::Cancelled];
-            let finished = TaskFilter { statuses, with_archived: true, ..TaskFilter::outlines() };
-            list::pages(board, &finished, |tasks| {
-                chosen.extend(tasks.iter().map(|task| (!task.delegated, task.id)));
-                Ok(())
-            })?;
-        }
-        Ok(chosen.into_iter().map(|(_, id)| id).collect())
+/// A delegated task comes first, since its clone may be of its caller's clone.
+fn finished_among(board: &mut Board, ids: BTreeSet<TaskId>) -> Result<Vec<TaskId>> {
+    let mut chosen = BTreeSet::new();
+    for id in ids {
+        let task = board.read(|tx| tx.find_in_brief(&TaskRef::Id(id)))?;
+        chosen.extend(task.filter(|task| task.status.is_final()).map(|task| (!task.delegated, id)));
     }
+    Ok(chosen.into_iter().map(|(_, id)| id).collect())
+}
+
+/// Says why a task's files stay. An error of the board, or of the output, ends the whole command.
+fn keep_because(cx: &Context, id: TaskId, why: anyhow::Error) -> Result<()> {
+    let is_fatal = |error: &Error| !matches!(error, Error::Unreadable { .. });
+    if why.is::<Quiet>() || why.downcast_ref().is_some_and(is_fatal) {
+        return Err(why);
+    }
+    cx.print(
+        json!({"kind": "kept", "task": id, "reason": format!("{why:#}")}),
+        format_args!("task {id}: kept, because {why:#}"),
+    )
 }
 
 impl Collection<'_> {
     /// Returns how many bytes that frees.
     fn take(&self, board: &mut Board, id: TaskId) -> Result<u64> {
-        match self.try_to_take(board, id) {
-            Ok(bytes) => Ok(bytes),
-            Err(why)
-                if why.is::<Quiet>()
-                    || why
-                        .downcast_ref()
-                        .is_some_and(|error| !matches!(error, Error::Unreadable { .. })) =>
-            {
-                Err(why)
-            }
-            Err(why) => {
-                self.cx.print(
-                    json!({"kind": "kept", "task": id, "reason": format!("{why:#}")}),
-                    format_args!("task {id}: kept, because {why:#}"),
-                )?;
-                Ok(0)
-            }
-        }
-    }
-
-    fn try_to_take(&self, board: &mut Board, id: TaskId) -> Result<u64> {
         if self.survey(board, id)?.1.is_empty() {
             return Ok(0);
         }
         // It may have been reopened meanwhile.
         let _lock = self.cx.home.lock_for_deleting(id)?;
-        let (task, mut deletions) = self.survey(board, id)?;
-        if deletions.is_empty() {
+        let (task, paths) = self.survey(board, id)?;
+        if paths.is_empty() {
             return Ok(0);
         }
         // A power cut must not bring back a task whose files are gone.
@@ -184,33 +189,29 @@ impl Collection<'_> {
         if self.args.ignored {
             return ignored::take(self.cx, &self.sweep, id);
         }
-        let bytes = deletions.paths.iter().map(|path| linux::disk_usage(path)).sum();
-        let commit = self.delete(board, &task, &mut deletions)?;
-        if !deletions.is_empty() {
-            self.tell(id, &deletions, commit, bytes)?;
+        let bytes = paths.iter().map(|path| linux::disk_usage(path)).sum();
+        let commit = self.sweep.collect(&task, &paths)?;
+        if !self.sweep.dry_run {
+            board.write(|tx| archive::note_collected(tx, id, commit.as_deref()))?;
         }
-        Ok(bytes)
+        let collected = Collected { paths, bytes, commit, ..Collected::default() };
+        collected.print(self.cx, id, self.sweep.dry_run).map(|()| bytes)
     }
 
-    fn survey(&self, board: &mut Board, id: TaskId) -> Result<(Task, Deletions)> {
+    /// The task, and those of its files that are to go.
+    fn survey(&self, board: &mut Board, id: TaskId) -> Result<(Task, Vec<PathBuf>)> {
         let task = board.read(|tx| tx.outline(id))?;
-        let mut deletions = Deletions::default();
-        if !task.status.is_final() || task.updated_at > self.cutoff {
-            return Ok((task, deletions));
-        }
-        if self.args.ignored {
-            deletions.paths = sweep::existing(vec![self.cx.home.worktree(id)]);
-        } else if let Some(branches) = &self.branches {
-            if task.landed.is_some() {
-                deletions.paths = sweep::existing(self.sweep.workspace_of(id));
-                deletions.branch = branches.spent(&task)?;
-            }
+        let paths = if !task.status.is_final() || task.updated_at > self.cutoff {
+            Vec::new()
+        } else if self.args.ignored {
+            sweep::existing(vec![self.cx.home.worktree(id)])
         } else if board.read(|tx| self.needed.has(tx, id))? {
             ensure!(self.args.tasks.is_empty(), "an open task depends on it");
+            Vec::new()
         } else {
-            deletions.paths = board.read(|tx| self.all_files(tx, &task))?;
-        }
-        Ok((task, deletions))
+            board.read(|tx| self.all_files(tx, &task))?
+        };
+        Ok((task, paths))
     }
 
     fn all_files(&self, tx: &Tx, task: &Task) -> kb_board::Result<Vec<PathBuf>> {
@@ -221,52 +222,24 @@ impl Collection<'_> {
         paths.extend(runs.iter().map(|run| home.run_dir(run.id).path().to_owned()));
         Ok(sweep::existing(paths))
     }
+}
 
-    /// A branch that turns out to be in use is taken out of `deletions`.
-    fn delete(
-        &self,
-        board: &mut Board,
-        task: &Task,
-        deletions: &mut Deletions,
-    ) -> Result<Option<String>> {
-        let commit = self.sweep.collect(task, &deletions.paths)?;
-        if self.sweep.dry_run {
-            return Ok(None);
-        }
-        if self.branches.is_none() {
-            board.write(|tx| archive::note_collected(tx, task.id, commit.as_deref()))?;
-            return Ok(commit);
-        }
-        if let Some((_, tip)) = &deletions.branch
-            && !landing::remove_branch(task, tip)?
-        {
-            deletions.branch = None;
-        }
-        if !deletions.is_empty() {
-            let branch = deletions.branch.as_ref().map(|(name, _)| name.as_str());
-            board.write(|tx| archive::note_freed(tx, task.id, commit.as_deref(), branch))?;
-        }
-        Ok(commit)
+impl Collected {
+    fn is_empty(&self) -> bool {
+        self.paths.is_empty() && self.branch.is_none() && self.refs == 0
     }
 
-    fn tell(
-        &self,
-        id: TaskId,
-        deletions: &Deletions,
-        commit: Option<String>,
-        bytes: u64,
-    ) -> Result<()> {
-        let dry_run = self.sweep.dry_run;
-        let branch = deletions.branch.as_ref().map(|(name, _)| name);
-        let paths = deletions.paths.iter().map(|path| path.display().to_string());
-        let names: Vec<_> = paths.chain(branch.map(|name| format!("the branch {name}"))).collect();
-        self.cx.print(
-json!({
-                "kind": "collected", "task": id, "paths": deletions.paths, "branch": branch,
-                "commit": commit, "bytes": bytes, "dry_run": dry_run,
-}),
-format_args!("task {id}: {} {} ({})", verb(dry_run), names.join(", "), Size(bytes)),
-)
+    fn print(&self, cx: &Context, id: TaskId, dry_run: bool) -> Result<()> {
+        let Self { paths, bytes, branch, refs, commit } = self;
+        let mut names = Vec::from_iter(paths.iter().map(|path| path.display().to_string()));
+        names.extend(branch.iter().map(|name| format!("the branch {name}")));
+        names.extend((*refs > 0).then(|| format!("{refs} of kb's refs")));
+        let record = json!({
+            "kind": "collected", "task": id, "paths": paths, "branch": branch, "refs": refs,
+            "commit": commit, "bytes": bytes, "dry_run": dry_run,
+        });
+        let (verb, names) = (verb(dry_run), names.join(", "));
+        cx.print(record, format_args!("task {id}: {verb} {names} ({})", Size(*bytes)))
     }
 }
 

@@ -62,6 +62,21 @@ impl<'a> Sweep<'a> {
 
     /// Deletes a task's files. Returns the commit that now holds what the clone had beyond its branch.
     pub fn collect(&self, task: &Task, paths: &[PathBuf]) -> Result<Option<String>> {
+        let commit = self.save(task, paths)?;
+        if self.dry_run {
+            return Ok(None);
+        }
+        let record = git::record(&self.home.worktree(task.id)).read()?;
+        paths.iter().try_for_each(|path| remove_whole(path))?;
+        ThrowawayCopy::discard(&self.home.copy(task.id))?;
+        if let Some(record) = record {
+            record.release()?;
+        }
+        Ok(commit)
+    }
+
+    /// Makes sure that nothing is lost with `paths`. Returns a commit as [`Sweep::collect`] does.
+    pub fn save(&self, task: &Task, paths: &[PathBuf]) -> Result<Option<String>> {
         self.check(paths)?;
         let worktree = self.home.worktree(task.id);
         if !self.dry_run {
@@ -73,6 +88,11 @@ impl<'a> Sweep<'a> {
             "kb has no record of making {}",
             worktree.display()
         );
+        if let Some(untouched) = record.and_then(|record| record.untouched)
+            && task.landed.as_ref().is_some_and(|own| untouched.still_is(&worktree, &own.work))
+        {
+            return Ok(None);
+        }
         let draft = Draft::of(&worktree)?;
         if let Some(draft) = &draft {
             if let Some(why) = draft.left_out() {
@@ -89,26 +109,24 @@ impl<'a> Sweep<'a> {
             return Ok(None);
         }
         let known = task.work.as_ref().map(|work| &*work.commit);
-        let commit = draft.map(|draft| draft.salvage(task.id, known)).transpose()?.flatten();
-
-        paths.iter().try_for_each(|path| remove_whole(path))?;
-        ThrowawayCopy::discard(&self.home.copy(task.id))?;
-        if let Some(record) = record {
-            record.release()?;
-        }
-        Ok(commit)
+        Ok(draft.map(|draft| draft.salvage(task.id, known)).transpose()?.flatten())
     }
+}
+
+/// The ids of the tasks that have a workspace, or a part of one.
+pub fn workspace_owners(home: &Home) -> Result<BTreeSet<TaskId>> {
+    let any = TaskId(0);
+    let mut tasks = BTreeSet::new();
+    for example in [home.scratch(any), home.worktree(any), home.agent_state(any), home.copy(any)] {
+        tasks.extend(numbers_beside(&example)?.into_iter().map(TaskId));
+    }
+    Ok(tasks)
 }
 
 /// The ids of the tasks that have any file in the board's directory.
 pub fn owners(home: &Home, board: &mut Board) -> Result<BTreeSet<TaskId>> {
-    let any = TaskId(0);
-    let mut tasks = BTreeSet::new();
-    for example in
-        [home.scratch(any), home.worktree(any), home.agent_state(any), home.attachments(any)]
-    {
-        tasks.extend(numbers_beside(&example)?.into_iter().map(TaskId));
-    }
+    let mut tasks = workspace_owners(home)?;
+    tasks.extend(numbers_beside(&home.attachments(TaskId(0)))?.into_iter().map(TaskId));
     for id in numbers_beside(home.run_dir(RunId(0)).path())? {
         tasks.extend(board.read(|tx| tx.task_of(RunId(id)))?);
     }

@@ -4,6 +4,7 @@ use crate::needs::Needs;
 use kb_agents::template::{Part, Template, Values};
 use kb_board::limits::Limits;
 use kb_board::policy::{LandingPolicy, ProfilePolicy};
+use kb_board::time::Span;
 use kb_board::{Agent, Argv, Confinement, EvidenceRules, Run, Task, Toolset, Toolsets, Workspace};
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, num::NonZeroU32, path::Path};
@@ -64,6 +65,8 @@ pub struct Profile {
     pub needs: Needs,
     #[serde(flatten)]
     pub landing: LandingPolicy,
+    /// How long a task keeps its workspace and its branch once it has landed.
+    pub gc_after: Option<Span>,
     #[serde(flatten)]
     pub limits: Limits,
 }

@@ -67,6 +67,7 @@ macro_rules! define_section {
             land_batch: Option<NonZeroU32>,
             stack: Option<bool>,
             auto_merge: Option<bool>,
+            gc_after: Option<OrNone<Span>>,
             pub forge_every: Option<kb_board::time::Window>,
             sandbox: Option<bool>,
             sandbox_read: Option<toml::Spanned<Vec<PathBuf>>>,
@@ -222,6 +223,7 @@ impl Section {
                 stack: self.stack.unwrap_or(base.landing.stack),
                 auto_merge: self.auto_merge.unwrap_or(base.landing.auto_merge),
             },
+            gc_after: self.gc_after.map_or(base.gc_after, |after| after.0),
             limits,
         })
     }

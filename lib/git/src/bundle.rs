@@ -1,4 +1,4 @@
-//! Commits as one file, which another host's copy of the repository can take in.
+//! Commits as one file: for another host's copy of the repository, or to be put back later.
 
 use crate::Git;
 use crate::command::stdout;
@@ -14,8 +14,7 @@ impl Git {
         if stdout(newest)?.is_empty() {
             return Ok(());
         }
-        let mut create = self.command(["bundle", "create", "--quiet"]);
-        stdout(create.arg(file).args(refs).args(known).output()?)?;
+        self.write_bundle(refs, &known, file)?;
         let fits = file.metadata()?.len() <= most_bytes as u64;
         ensure!(
             fits || std::fs::remove_file(file).is_err(),
@@ -25,19 +24,40 @@ impl Git {
         Ok(())
     }
 
-    /// Moves no branch. The commits are held under `refs/kb/carried/`.
-    pub fn unbundle(&self, file: &Path) -> Result<()> {
-        let listing = stdout(self.writing()?.command(["bundle", "unbundle"]).arg(file).output()?);
-        let listing = listing.with_context(|| {
-            format!("{} is behind the other host's copy; fetch there", self.dir.display())
-        })?;
-        let _lock = self.lock()?;
-        let mut commits = listing.lines().filter_map(|line| line.split(' ').next());
-        commits.try_for_each(|commit| self.keep_carried(commit))
+    /// `known` are the arguments by which `git rev-list` leaves out what the reader will have.
+    pub fn write_bundle(&self, refs: &[String], known: &[&str], file: &Path) -> Result<()> {
+        let mut create = self.command(["bundle", "create", "--quiet"]);
+        stdout(create.arg(file).args(refs).args(known).output()?).map(drop)
     }
 
-    /// The caller holds the repository's lock, since others may carry the same commit.
-    fn keep_carried(&self, commit: &str) -> Result<()> {
-        self.keep(&format!("refs/kb/carried/{commit}"), commit)
+    /// Lets this value and its clones see the bundle's commits. The repository itself is not changed.
+    /// Returns the refs that the bundle names, each with its commit.
+    pub fn read_bundle(&self, file: &Path) -> Result<Vec<(String, String)>> {
+        let listing = stdout(self.command(["bundle", "list-heads"]).arg(file).output()?)?;
+        let lines = listing.lines().filter_map(|line| line.split_once(' '));
+        let refs = Vec::from_iter(lines.map(|(commit, name)| (name.to_owned(), commit.to_owned())));
+        if refs.iter().any(|(_, commit)| self.commit(commit).is_none()) {
+            let mut read = self.writing()?.command(["bundle", "unbundle"]);
+            stdout(read.arg(file).output()?).with_context(|| {
+                format!(
+                    "{} lacks the commits that the task was built on; fetch there",
+                    self.dir.display()
+                )
+            })?;
+        }
+        Ok(refs)
+    }
+
+    /// Adds the bundle's commits to the repository, under the refs of kb's that held them. It moves no branch.
+    pub fn unbundle(&self, file: &Path) -> Result<()> {
+        let refs = self.read_bundle(file)?;
+        // Other runs may bring the same commits.
+        let _lock = self.lock()?;
+        for (name, commit) in refs {
+            let is_ours = name.starts_with("refs/kb/") && name.ends_with(&format!("/{commit}"));
+            ensure!(is_ours, "the task's bundle names {name:?}, which is no ref of kb's");
+            self.keep(&name, &commit)?;
+        }
+        Ok(())
     }
 }

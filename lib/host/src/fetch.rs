@@ -1,9 +1,9 @@
-//! Bringing here what a task left on the board from another host, or before a restore.
+//! Bringing here what the board holds for a task: its files, and commits that the repository may lack.
 
 use crate::git::Git;
 use crate::{Home, private_dir};
 use anyhow::{Result, ensure};
-use kb_board::{Attachment, Board, Run};
+use kb_board::{Attachment, Board, Run, text};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -28,8 +28,22 @@ impl Home {
         Ok(path)
     }
 
-    /// Writes a run's git bundle into `folder`, if it ran elsewhere and left one.
-    pub fn fetch_bundle(
+    /// Writes a bundle with a run's commits into `folder`, if the repository here may lack them.
+    /// That is so if it ran on another host, or if `kb gc --landed` has moved them to the board.
+    pub fn fetch_bundles(
+        &self,
+        board: &mut Board,
+        run: &Run,
+        folder: &Path,
+    ) -> Result<Vec<PathBuf>> {
+        let collected = Run::collected_bundle_name(&run.host);
+        let mut bundles = Vec::from_iter(write_bundle(board, run, &collected, folder)?);
+        bundles.extend(self.fetch_foreign_bundle(board, run, folder)?);
+        Ok(bundles)
+    }
+
+    /// As [`Home::fetch_bundles`], but only for a run of another host.
+    pub fn fetch_foreign_bundle(
         &self,
         board: &mut Board,
         run: &Run,
@@ -38,18 +52,32 @@ impl Home {
         if self.has(run, &self.host_id()?)? {
             return Ok(None);
         }
-        let Some(bytes) = board.read(|tx| tx.blob(run.task, &Run::bundle_name(run.id)))? else {
-            return Ok(None);
-        };
-        let path = folder.join(format!("run-{}.bundle", run.id));
-        std::fs::write(&path, bytes)?;
-        Ok(Some(path))
+        write_bundle(board, run, &Run::bundle_name(run.id), folder)
     }
 
-    /// Makes a run's commits known to this host's copy of the repository.
+    /// Lets `repo` see a run's commits, and adds nothing to the repository.
     pub fn fetch_commits(&self, board: &mut Board, run: &Run, repo: &Git) -> Result<()> {
         let folder = tempfile::tempdir()?;
-        self.fetch_bundle(board, run, folder.path())?
-            .map_or(Ok(()), |bundle| repo.unbundle(&bundle))
+        let bundles = self.fetch_bundles(board, run, folder.path())?;
+        bundles.iter().try_for_each(|bundle| repo.read_bundle(bundle).map(drop))
     }
+
+    /// Puts a run's commits into the repository, for another process to find.
+    pub fn restore_commits(&self, board: &mut Board, run: &Run, repo: &Git) -> Result<()> {
+        let folder = tempfile::tempdir()?;
+        let bundles = self.fetch_bundles(board, run, folder.path())?;
+        bundles.iter().try_for_each(|bundle| repo.unbundle(bundle))
+    }
+}
+
+fn write_bundle(
+    board: &mut Board,
+    run: &Run,
+    name: &str,
+    folder: &Path,
+) -> Result<Option<PathBuf>> {
+    let Some(bytes) = board.read(|tx| tx.blob(run.task, name))? else { return Ok(None) };
+    let path = folder.join(format!("{}.bundle", text::digest(&(run.task, name))));
+    std::fs::write(&path, bytes)?;
+    Ok(Some(path))
 }

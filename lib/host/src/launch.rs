@@ -1,8 +1,9 @@
-//! The command lines of `kb-supervise` and `kb-sandbox`.
+//! The command lines by which one of the tools starts another.
 
 use crate::Home;
 use anyhow::{Context, Result};
 use kb_board::RunId;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -86,6 +87,17 @@ pub fn command(home: &Home, job: Job, run: RunId) -> Result<Command> {
     command.args([job.as_str(), &run.to_string()]).arg(home.path());
     command.current_dir("/").stdin(Stdio::null());
     for name in RUN_VARIABLES {
+        command.env_remove(name);
+    }
+    Ok(command)
+}
+
+/// A tool that the tick starts and does not wait for. It reaches the board as the tick does.
+pub fn in_background(tool: &str, home: &Home) -> Result<Command> {
+    let mut command = Command::new(tools_dir()?.join(tool));
+    command.arg("--board").arg(home.path()).current_dir("/").process_group(0);
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    for name in RUN_VARIABLES.iter().filter(|name| **name != "KB_DATABASE") {
         command.env_remove(name);
     }
     Ok(command)

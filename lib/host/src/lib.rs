@@ -38,7 +38,7 @@ pub use holds::LONGEST_HOLD;
 pub use home::Home;
 pub use json_file::JsonFile;
 pub use kb_evidence::Secrets;
-pub use removal::{remove_at_once, remove_whole, trash_of, unlock_folders};
+pub use removal::{Trash, remove_at_once, remove_whole, trash_of, unlock_folders};
 pub use run_dir::RunDir;
 pub use stream::Stream;
 pub use variables::Variables;

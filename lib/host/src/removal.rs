@@ -2,6 +2,7 @@
 
 use crate::if_exists;
 use anyhow::{Context, Result};
+use std::collections::BTreeSet;
 use std::fs::{self, File, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -16,20 +17,42 @@ pub fn trash_of(path: &Path) -> PathBuf {
 
 /// A file, or a folder with all that is in it, if it is there.
 pub fn remove_whole(path: &Path) -> Result<()> {
-    let remove = || {
-        let trash = trash_of(path);
-        remove_at_once(&trash)?;
-        match if_exists(path.symlink_metadata())? {
-            Some(found) if found.is_dir() => {
-                fs::rename(path, &trash)?;
-                File::open(path.parent().unwrap_or(path))?.sync_all()?;
-                remove_at_once(&trash)
+    let mut trash = Trash::default();
+    trash.take(path)?;
+    trash.empty()
+}
+
+/// Folders that have been renamed, and are still to be deleted.
+#[derive(Default)]
+pub struct Trash(Vec<PathBuf>);
+
+impl Trash {
+    /// Afterwards nothing is at `path`. A file is deleted at once.
+    pub fn take(&mut self, path: &Path) -> Result<()> {
+        let mut take = || {
+            let trash = trash_of(path);
+            remove_at_once(&trash)?;
+            match if_exists(path.symlink_metadata())? {
+                Some(found) if found.is_dir() => {
+                    fs::rename(path, &trash).map(|()| self.0.push(trash))
+                }
+                Some(_) => fs::remove_file(path),
+                None => Ok(()),
             }
-            Some(_) => fs::remove_file(path),
-            None => Ok(()),
+        };
+        take().with_context(|| format!("cannot delete {}", path.display()))
+    }
+
+    /// The new names are synced first, so that a power cut cannot bring back half of a folder.
+    pub fn empty(self) -> Result<()> {
+        for folder in BTreeSet::from_iter(self.0.iter().filter_map(|path| path.parent())) {
+            File::open(folder)?.sync_all()?;
         }
-    };
-    remove().with_context(|| format!("cannot delete {}", path.display()))
+        let results = Vec::from_iter(self.0.iter().map(|path| {
+            remove_at_once(path).with_context(|| format!("cannot delete {}", path.display()))
+        }));
+        results.into_iter().collect()
+    }
 }
 
 /// As [`remove_whole`], for a folder that may as well be left half deleted.

@@ -87,6 +87,8 @@ sandbox = true
 # Each change waits for `kb accept` or `kb reject`. Its children start meanwhile.
 review = true
 stack = true
+# A task that has landed loses its workspace and its branch after this long. Its logs stay.
+gc_after = \"3d\"
 ",
         json!(format!("clone:{}", repo.display()))
     );

@@ -25,6 +25,10 @@ impl Client {
             .into());
         }
         let Change { base, commit } = revert::reverse_of(&old)?;
+        if let (None, Some(work)) = (&landed.before, &old.work) {
+            let run = board.read(|tx| tx.chosen_run(id, Some(work.run)))?;
+            self.home.restore_commits(&mut board, &run, &repo)?;
+        }
         if [&base, &commit].iter().any(|id| repo.commit(id).is_none()) {
             return Err(invalid!(
                 "the repository no longer has the work of task {id}; use `git revert` on {}",

@@ -122,7 +122,7 @@ impl Client {
             return Ok(None);
         }
         let repo = Git::repository(&work.repo)?;
-        self.home.fetch_commits(board, &run, &repo)?;
+        self.home.restore_commits(board, &run, &repo)?;
         if repo.commit(&work.commit).is_none() {
             return Ok(None);
         }

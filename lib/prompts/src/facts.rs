@@ -64,23 +64,27 @@ impl Facts {
         self.earlier.iter().rev().filter(|(run, _)| !run.is_futile()).take(ATTEMPTS_SHOWN)
     }
 
-    /// Puts the attachments in place, and returns the bundles of work that was done on other hosts.
+    /// Puts the attachments in place, and returns the bundles of the commits that the repository may lack.
     pub fn fetch(&self, home: &Home, board: &mut Board) -> anyhow::Result<Vec<PathBuf>> {
         for attachment in
             self.parents.iter().flat_map(|parent| &parent.attachments).chain(&self.attachments)
         {
             home.fetch(board, attachment)?;
         }
-        let runs = self
-            .parents
-            .iter()
-            .chain(&self.below)
-            .flat_map(|parent| &parent.work)
-            .chain(self.work().map(|(run, _)| run));
-        runs.filter_map(|run| {
-            home.fetch_bundle(board, run, home.run_dir(self.run.id).path()).transpose()
-        })
-        .collect()
+        let folder = home.run_dir(self.run.id).path().to_owned();
+        let mut bundles = Vec::new();
+        for Parent { task, work, .. } in self.parents.iter().chain(&self.below) {
+            let Some(run) = work else { continue };
+            // The target has the change of a parent that has landed.
+            match task.landed {
+                Some(_) => bundles.extend(home.fetch_foreign_bundle(board, run, &folder)?),
+                None => bundles.extend(home.fetch_bundles(board, run, &folder)?),
+            }
+        }
+        if let Some((run, _)) = self.work() {
+            bundles.extend(home.fetch_bundles(board, run, &folder)?);
+        }
+        Ok(bundles)
     }
 
     pub fn read(tx: &Tx, run: Run) -> Result<Self> {

@@ -8,8 +8,6 @@ use kb_board::rules::passes;
 use kb_config::Config;
 use kb_host::passes::repos_with_a_forge;
 use kb_host::{Home, launch};
-use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
 
 /// Says whether a pass is under way on this host.
 pub fn start_due_passes(home: &Home, board: &mut Board, config: &Config) -> Result<bool> {
@@ -31,14 +29,8 @@ pub fn start_due_passes(home: &Home, board: &mut Board, config: &Config) -> Resu
         if lock.try_lock().is_err() {
             is_busy = true;
         } else if is_due {
-            let mut command = Command::new(launch::tools_dir()?.join("kb-forge"));
-            command.arg("--board").arg(home.path()).arg("--due").arg(&repo);
-            command.current_dir("/").stdin(lock).stdout(Stdio::null()).stderr(Stdio::null());
-            // It reaches the board as the tick does.
-            for name in launch::RUN_VARIABLES.iter().filter(|name| **name != "KB_DATABASE") {
-                command.env_remove(name);
-            }
-            command.process_group(0).spawn().context("cannot start kb-forge")?;
+            let mut command = launch::in_background("kb-forge", home)?;
+            command.arg("--due").arg(&repo).stdin(lock).spawn().context("cannot start kb-forge")?;
             is_busy = true;
         }
     }

@@ -5,6 +5,7 @@
 
 pub mod claim;
 pub mod forge;
+pub mod gc;
 mod line;
 pub mod program;
 pub mod promote;

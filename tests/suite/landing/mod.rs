@@ -2,6 +2,7 @@
 
 mod asking;
 mod checkouts;
+mod collecting;
 mod conflicts;
 mod crowd;
 mod exactness;

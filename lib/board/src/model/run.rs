@@ -150,6 +150,11 @@ impl Run {
         format!("bundles/{id}")
     }
 
+    /// The bundle into which a host has moved the commits of a landed task.
+    pub fn collected_bundle_name(host: &str) -> String {
+        format!("bundles/collected-by-{host}")
+    }
+
     pub fn is_open(&self) -> bool {
         self.outcome.is_none()
     }

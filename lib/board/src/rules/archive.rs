@@ -7,7 +7,7 @@ use super::status::wrong_status;
 use super::steer;
 use crate::*;
 use serde_json::json;
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 /// Archiving a blocked task gives it up: it is cancelled, and keeps its reason.
 pub fn archive(tx: &Tx, name: &TaskRef, by: &Actor) -> Result<Task> {
@@ -73,4 +73,23 @@ pub fn note_collected(tx: &Tx, task: TaskId, saved: Option<&str>) -> Result<()> 
 /// Records that a landed task's workspace is gone, and its branch if one is named.
 pub fn note_freed(tx: &Tx, task: TaskId, saved: Option<&str>, branch: Option<&str>) -> Result<()> {
     tx.emit(task, EventKind::Collected, json!({"commit": saved, "branch": branch}))
+}
+
+/// Stores the bundle with a landed task's own commits, so that their refs can go.
+pub fn keep_commits(tx: &Tx, task: TaskId, host: &str, bundle: &[u8]) -> Result<()> {
+    tx.put_blob(task, &Run::collected_bundle_name(host), bundle)
+}
+
+/// The commits that the board's records name for a task.
+pub fn commits_of(tx: &Tx, task: &Task) -> Result<BTreeSet<String>> {
+    let mut commits = BTreeSet::new();
+    if let Some(work) = task.work.clone() {
+        commits.extend([work.start, work.base, work.commit]);
+    }
+    for run in tx.runs(task.id)? {
+        let Some(changes) = run.changes else { continue };
+        commits.extend([changes.base, changes.head].into_iter().chain(changes.work));
+        commits.extend(tx.salvage(run.id)?.and_then(|salvage| salvage.commit));
+    }
+    Ok(commits)
 }

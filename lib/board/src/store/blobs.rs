@@ -52,7 +52,7 @@ impl Tx<'_> {
         )
     }
 
-    /// For an import, which goes in whole or not at all.
+    /// It goes in whole or not at all, in place of any file of that name.
     pub(crate) fn put_blob(&self, task: TaskId, name: &str, bytes: &[u8]) -> Result<()> {
         self.execute("DELETE FROM blobs WHERE task = ? AND name = ?", &[&task, &name])?;
         parts(bytes).try_for_each(|(part, data)| self.put_part(task, name, part, data.to_vec()))

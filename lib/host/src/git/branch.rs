@@ -12,10 +12,6 @@ pub struct Branch<'a> {
 }
 
 impl Branch<'_> {
-    fn full_name(&self) -> String {
-        format!("refs/heads/{}", self.name)
-    }
-
     pub fn tip(&self) -> Option<String> {
         self.repo.branch_tip(self.name)
     }
@@ -39,11 +35,12 @@ impl Branch<'_> {
                  give the task another with `kb edit --branch`"
             );
         }
-        let top = name.split('/').next().unwrap_or(name);
-        let ask = ["for-each-ref", "--format=%(refname:lstrip=2)", &format!("refs/heads/{top}")];
-        let is_inside = |inner: &str, outer: &str| inner.starts_with(&format!("{outer}/"));
-        let others = self.repo.run(ask)?;
-        match others.lines().find(|other| is_inside(name, other) || is_inside(other, name)) {
+        // Git cannot hold a branch `a/b` beside a branch `a`.
+        let mut folders = name.match_indices('/').map(|(end, _)| &name[..end]);
+        let outer = folders.find(|folder| self.repo.branch_tip(folder).is_some());
+        let ask = ["for-each-ref", "--format=%(refname:lstrip=2)", &format!("refs/heads/{name}/")];
+        let inner = self.repo.run(ask)?;
+        match outer.or(inner.lines().next()) {
             Some(other) => bail!(
                 "git cannot make the branch {name} while there is a branch named {other}; \
                  rename that one, or give the task another with `kb edit --branch`"
@@ -52,46 +49,10 @@ impl Branch<'_> {
         }
     }
 
-    /// The first entry of the reflog of a branch that kb makes, by which kb knows that it may remove it.
-    fn maker_mark(&self) -> String {
-        format!("kb: a new branch for task {}", self.task)
-    }
-
     /// Moves it from `old`, or makes it. `why` goes in its reflog.
     fn set(&self, commit: &str, old: Option<&str>, why: &str) -> Result<()> {
-        let why = if old.is_some() { why.into() } else { self.maker_mark() };
+        let why = if old.is_some() { why.into() } else { maker_mark(self.task) };
         crate::git::moving::move_branch(self.repo, self.name, old, commit, &why)
-    }
-
-    /// Its tip, if kb made it, it has nothing beyond what has landed, and the target still has that.
-    pub fn spent_tip(&self, landed: &kb_board::Landed) -> Result<Option<String>> {
-        let (Some(tip), Some(target)) =
-            (self.tip(), crate::git::target::known_tip(self.repo, &landed.target))
-        else {
-            return Ok(None);
-        };
-        let has = |outer: &str, inner: &str| self.repo.contains(outer, inner).unwrap_or(false);
-        let reflog = self.repo.run([
-            "log",
-            "--walk-reflogs",
-            "--no-show-signature",
-            "--format=%gs",
-            &self.full_name(),
-            "--",
-        ])?;
-        let is_spent = reflog.lines().last() == Some(&self.maker_mark())
-            && has(&landed.work, &tip)
-            && has(&target, &landed.commit);
-        Ok(is_spent.then_some(tip))
-    }
-
-    /// Removes it, unless it has moved from `tip` or is checked out. Says whether it did.
-    pub fn remove(&self, tip: &str) -> Result<bool> {
-        let _lock = self.repo.lock()?;
-        if !self.repo.checkouts_of(self.name)?.is_empty() {
-            return Ok(false);
-        }
-        Ok(self.repo.run(["update-ref", "--no-deref", "-d", &self.full_name(), tip]).is_ok())
     }
 
     /// Sets it to `commit`, unless that would drop a person's commits or change their checkout.
@@ -114,4 +75,9 @@ impl Branch<'_> {
         Keep::Published.hold(self.repo, self.task, commit).map_err(refused)?;
         self.set(commit, tip.as_deref(), "kb: the task's work").map_err(refused)
     }
+}
+
+/// The first entry of the reflog of a branch that kb makes, by which kb knows that it may remove it.
+pub(super) fn maker_mark(task: TaskId) -> String {
+    format!("kb: a new branch for task {task}")
 }

@@ -26,6 +26,12 @@ impl Keep {
         format!("refs/kb/{self}/{task}/{commit}")
     }
 
+    /// The reverse of [`Keep::name`].
+    pub fn of(name: &str) -> Option<(Self, TaskId)> {
+        let mut parts = name.strip_prefix("refs/kb/")?.split('/');
+        Some((parts.next()?.parse().ok()?, TaskId(parts.next()?.parse().ok()?)))
+    }
+
     pub fn holds(self, repo: &Git, task: TaskId, commit: &str) -> bool {
         repo.commit(&self.name(task, commit)).is_some()
     }

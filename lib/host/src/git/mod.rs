@@ -24,6 +24,8 @@ mod set_up;
 mod snapshot;
 mod target;
 mod throwaway;
+mod traces;
+mod untouched;
 mod warm;
 mod work;
 
@@ -46,6 +48,7 @@ pub use snapshot::Snapshot;
 pub use target::check_target;
 pub(crate) use target::{local_ref, ref_files};
 pub use throwaway::{Original, ThrowawayCopy};
+pub use traces::{LandedTask, Spent, Traces};
 pub use warm::{
     IdleCheckout, Setup, Standing, Use, WarmCheckout, WarmCheckouts, added_packages, copy_folder,
 };

@@ -2,6 +2,7 @@
 
 use super::Git;
 use super::confinement::Confinement;
+use super::untouched::Untouched;
 use crate::JsonFile;
 use kb_board::{Change, Conflict, RunId};
 use serde::{Deserialize, Serialize};
@@ -48,6 +49,8 @@ pub struct Record {
     #[serde(default)]
     pub(super) by_setup: BTreeMap<String, Written>,
     pub max_snapshot: Option<u64>,
+    /// How it stood when kb last put it on its branch, if all that it had was saved by then.
+    pub untouched: Option<Untouched>,
     /// The refs in the repository that hold what a clone borrows.
     pub borrowed: Vec<String>,
     /// Set if a sandboxed worker may have been in it: the repository's stores of

@@ -1,12 +1,14 @@
 //! Recording all that a worker left as one commit, and making that the task's branch.
 
 use super::keep::Keep;
+use super::untouched::Untouched;
 use super::{
     AncestorWork, Branch, Checkout, Draft, Git, LastAttempt, Record, clone, record, submodules,
     target, work,
 };
 use crate::Beneath;
 use anyhow::{Context, Result};
+use kb_board::time::Time;
 use kb_board::{BuiltOn, Change, Changes, Commit, Objection, Task, Unpublished, Work, text};
 use kb_git::LISTED;
 use kb_git::command::stdout;
@@ -25,6 +27,8 @@ pub struct Snapshot {
     pub error: Option<String>,
     pub unpublished: Option<Unpublished>,
     pub objection: Option<Objection>,
+    /// When kb began to read the workspace, if the work has all that was there.
+    pub read_at: Option<Time>,
 }
 
 impl Snapshot {
@@ -61,8 +65,13 @@ impl Checkout {
     }
 
     fn read_and_save(&self, record: Record, bundle: Option<&Path>) -> Result<Snapshot> {
-        let saved =
-            Draft::read(&self.path, record.clone()).and_then(|draft| self.save(&draft, bundle));
+        let read_at = crate::linux::now().wall;
+        let saved = Draft::read(&self.path, record.clone()).and_then(|draft| {
+            let snapshot = self.save(&draft, bundle)?;
+            let is_whole = snapshot.error.is_none()
+                && (!self.is_for_check || draft.repo.tree_of(&record.resumed_at)? == draft.tree());
+            Ok(Snapshot { read_at: is_whole.then_some(read_at), ..snapshot })
+        });
         match saved {
             Err(why) if self.path.exists() => {
                 let repo = Git::repository(&self.repo)?;
@@ -226,10 +235,11 @@ impl Checkout {
     }
 
     /// Leaves a clone on its branch at the work, with nothing uncommitted, unless that is refused.
-    /// If the clone has a pre-commit hook, `passes_hook` is called with the leftovers staged.
+    /// `read_at` is the snapshot's. If the clone has a pre-commit hook, `passes_hook` is called with the leftovers staged.
     pub fn commit_leftovers(
         &self,
         work: &Work,
+        read_at: Option<Time>,
         passes_hook: impl FnOnce() -> Result<bool>,
     ) -> Result<()> {
         let commit = &*work.commit;
@@ -253,7 +263,8 @@ impl Checkout {
         }
         self.put_on_branch(&own, commit)?;
         submodules::follow(&own, commit)?;
-        file.write_synced(&Record { resumed_at: commit.into(), ..record })
+        let untouched = read_at.and_then(|at| Untouched::note(&self.path, commit, at));
+        file.write_synced(&Record { resumed_at: commit.into(), untouched, ..record })
     }
 
     /// Sets the task's branch in the repository to the work, and notes how that went.
@@ -262,6 +273,7 @@ impl Checkout {
             return Ok(());
         };
         let repo = Git::repository(&self.repo)?;
+        repo.note_held(&work.commit);
         let branch = Branch { repo: &repo, task: self.task, name: &self.branch };
         snapshot.unpublished = branch.publish(&work.commit).err();
         work.branch_commit = branch.tip();

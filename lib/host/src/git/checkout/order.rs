@@ -18,7 +18,7 @@ pub struct Checkout {
     /// The work of its parents, in this repository or another, each after all that it was built on.
     pub ancestors: Vec<AncestorWork>,
     pub last: Option<LastAttempt>,
-    /// The commits of those that were made on other hosts.
+    /// The commits of those that the repository may lack.
     pub bundles: Vec<PathBuf>,
     /// Only the check will run, so the files must be exactly those of `last`.
     pub is_for_check: bool,

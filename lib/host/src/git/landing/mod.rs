@@ -31,7 +31,7 @@ pub struct Landing {
     pub batch: Batch,
     /// One for each task of the batch.
     pub submissions: Vec<Submission>,
-    /// The commits of those that were made on other hosts.
+    /// The commits of those that the repository may lack.
     pub bundles: Vec<PathBuf>,
     /// Where the queue notes what it is doing.
     pub folder: PathBuf,
@@ -79,6 +79,10 @@ impl Landing {
         if baseline.is_some() {
             return Ok((Merged { tip, watch, ..Merged::default() }, false));
         }
+        for bundle in &self.bundles {
+            // The task whose commits are then missing says so.
+            _ = repo.unbundle(bundle).inspect_err(|why| eprintln!("kb: {why:#}"));
+        }
         let is_same = |passed: &Passed| {
             passed.inputs == self.inputs(&tip) && repo.commit(&passed.merged.candidate).is_some()
         };
@@ -86,14 +90,11 @@ impl Landing {
             return Ok((Merged { watch, ..passed.merged }, true));
         }
 
-        for bundle in &self.bundles {
-            // The task whose commits are then missing says so.
-            _ = repo.unbundle(bundle).inspect_err(|why| eprintln!("kb: {why:#}"));
-        }
         let mut merged = Merged { watch, ..self.merge_onto(&repo, &tip, checkout_of)? };
         // One ref for each queue holds it until the target does.
         let holder =
             format!("refs/kb/candidate/{}", text::digest(&(&self.folder, self.batch.queue())));
+        repo.note_held(&target::local_ref(target));
         repo.keep(&holder, &merged.candidate)?;
         for fate in merged.fates.values_mut() {
             if let Fate::Waits(hindrance) = fate {

@@ -1,0 +1,220 @@
+//! `kb gc --landed`: a task that has landed needs nothing but its commit on the target.
+//!
+//! Its workspace and its branch go. So do kb's refs, once the commits that only they hold are in a
+//! bundle on the board. Tasks are taken many at a time, with one sync and one change of refs for all.
+
+use super::sweep::{self, Sweep};
+use super::{Collected, keep_because};
+use crate::context::Context;
+use crate::list;
+use anyhow::{Result, ensure};
+use kb_board::rules::archive;
+use kb_board::store::TaskFilter;
+use kb_board::{Board, Run, Status, Task, TaskId, bounds};
+use kb_host::git::{self, LandedTask, Spent, ThrowawayCopy, Traces};
+use kb_host::{Trash, linux};
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+
+/// Each task of a batch has a lock file open.
+const BATCH: usize = 100;
+
+pub struct Collector<'a> {
+    pub cx: &'a Context,
+    pub sweep: &'a Sweep<'a>,
+    /// Whether it is time for a task that has landed.
+    pub is_due: &'a dyn Fn(&Task) -> bool,
+}
+
+/// A task whose workspace is gone, or about to go.
+struct Freed {
+    task: Task,
+    collected: Collected,
+    /// The refs that its clone needed.
+    borrowed: Vec<String>,
+    spent: Spent,
+}
+
+impl Collector<'_> {
+    /// Returns the bytes freed.
+    pub fn run(&self, board: &mut Board) -> Result<u64> {
+        let mut bytes = 0;
+        for ((_, repo), tasks) in self.choose(board)? {
+            for batch in tasks.chunks(BATCH) {
+                bytes += self.take(board, &repo, batch)?;
+            }
+        }
+        Ok(bytes)
+    }
+
+    fn is_wanted(&self, task: &Task) -> bool {
+        task.status.is_final() && task.landed.is_some() && (self.is_due)(task)
+    }
+
+    fn files_of(&self, task: TaskId) -> Vec<PathBuf> {
+        sweep::existing(self.sweep.workspace_of(task))
+    }
+
+    /// The tasks that have anything left, by repository. Delegated ones come first, since
+    /// their repository may be their caller's clone.
+    fn choose(&self, board: &mut Board) -> Result<BTreeMap<(bool, PathBuf), Vec<TaskId>>> {
+        let with_files = sweep::workspace_owners(&self.cx.home)?;
+        let (mut chosen, mut traces) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::new());
+        let statuses = vec![Status::Done, Status::Cancelled];
+        let finished = TaskFilter { statuses, with_archived: true, ..TaskFilter::outlines() };
+        list::pages(board, &finished, |tasks| {
+            for task in tasks.iter().filter(|task| self.is_wanted(task)) {
+                let Some(work) = &task.work else { continue };
+                let in_repo = (traces.entry(work.repo.clone()))
+                    .or_insert_with(|| Traces::in_repository(&work.repo).ok());
+                if with_files.contains(&task.id)
+                    || in_repo.as_ref().is_some_and(|own| own.has_any_of(task.id, &work.branch))
+                {
+                    chosen.entry((!task.delegated, work.repo.clone())).or_default().push(task.id);
+                }
+            }
+            Ok(())
+        })?;
+        Ok(chosen)
+    }
+
+    fn take(&self, board: &mut Board, repo: &Path, batch: &[TaskId]) -> Result<u64> {
+        let home = &self.cx.home;
+        let _locks: Vec<_> =
+            batch.iter().map(|&id| home.lock_for_deleting(id)).collect::<Result<_>>()?;
+        // One may have been reopened meanwhile, and a power cut must not bring back a task whose files are gone.
+        let mut tasks: Vec<_> =
+            board.read(|tx| batch.iter().map(|&id| tx.outline(id)).collect())?;
+        tasks.retain(|task: &Task| self.is_wanted(task));
+        board.sync()?;
+
+        let (mut trash, mut freed) = (Trash::default(), Vec::new());
+        for task in tasks {
+            let id = task.id;
+            match self.free(task, &mut trash) {
+                Ok(one) => freed.push(one),
+                Err(why) => keep_because(self.cx, id, why)?,
+            }
+        }
+        let (emptied, tidied) = std::thread::scope(|scope| {
+            let emptying = scope.spawn(|| trash.empty());
+            let tidied = if repo.exists() { self.tidy(board, repo, &mut freed) } else { Ok(()) };
+            (emptying.join().expect("deleting does not panic"), tidied)
+        });
+        if let Err(why) = tidied {
+            for one in &mut freed {
+                one.spent = Spent::default();
+                let why = anyhow::anyhow!("its branch and refs cannot be removed: {why:#}");
+                keep_because(self.cx, one.task.id, why)?;
+            }
+        } else if !self.sweep.dry_run {
+            // A record names the refs of its clone, so it stays until they are gone.
+            freed.iter().try_for_each(|one| git::record(&home.worktree(one.task.id)).remove())?;
+        }
+        let bytes = self.report(board, freed)?;
+        emptied.map(|()| bytes)
+    }
+
+    /// Saves what the task's workspace has, and puts all but its record in the trash.
+    fn free(&self, task: Task, trash: &mut Trash) -> Result<Freed> {
+        let paths = self.files_of(task.id);
+        let commit = self.sweep.save(&task, &paths)?;
+        let bytes = paths.iter().map(|path| linux::disk_usage(path)).sum();
+        let record = git::record(&self.cx.home.worktree(task.id));
+        let borrowed = record.read()?.map(|known| known.borrowed).unwrap_or_default();
+        if !self.sweep.dry_run {
+            let mut others = paths.iter().filter(|path| *path != record.path());
+            others.try_for_each(|path| trash.take(path))?;
+            ThrowawayCopy::discard(&self.cx.home.copy(task.id))?;
+        }
+        let collected = Collected { paths, commit, bytes, ..Collected::default() };
+        Ok(Freed { task, collected, borrowed, spent: Spent::default() })
+    }
+
+    /// Removes the tasks' branches and refs from the repository.
+    fn tidy(&self, board: &mut Board, repo: &Path, freed: &mut [Freed]) -> Result<()> {
+        let in_use = branches_in_use(board)?;
+        let mut tasks = Vec::new();
+        for Freed { task, .. } in freed.iter() {
+            let branch = task.work.as_ref().map(|work| work.branch.clone());
+            tasks.push(LandedTask {
+                id: task.id,
+                landed: task.landed.clone().unwrap_or_default(),
+                branch: branch.filter(|name| !in_use.contains(name)),
+                commits: board.read(|tx| archive::commits_of(tx, task))?,
+            });
+        }
+        let traces = Traces::in_repository(repo)?;
+        for ((one, task), spent) in freed.iter_mut().zip(&tasks).zip(traces.spent(&tasks)?) {
+            one.spent = spent;
+            if !self.sweep.dry_run
+                && let Err(why) = self.store_commits(board, &traces, task, &mut one.spent)
+            {
+                one.spent.refs.clear();
+                keep_because(
+                    self.cx,
+                    task.id,
+                    why.context("its refs hold commits that the board cannot take"),
+                )?;
+            }
+        }
+        if self.sweep.dry_run {
+            return Ok(());
+        }
+        traces
+            .remove(freed.iter().map(|one| &one.spent), freed.iter().flat_map(|one| &one.borrowed))
+    }
+
+    fn store_commits(
+        &self,
+        board: &mut Board,
+        traces: &Traces,
+        task: &LandedTask,
+        spent: &mut Spent,
+    ) -> Result<()> {
+        if spent.unique.is_empty() {
+            return Ok(());
+        }
+        let host = self.cx.home.host_id()?;
+        // A task that has landed again gets a new bundle, which must have all that the old one had.
+        if let Some(old) = board.read(|tx| tx.blob(task.id, &Run::collected_bundle_name(&host)))? {
+            traces.restore(&old, spent)?;
+        }
+        let bundle = traces.bundle(task, spent)?;
+        ensure!(bundle.len() <= bounds::BUNDLE, "they come to over {} MiB", bounds::BUNDLE >> 20);
+        Ok(board.write_one(|tx| archive::keep_commits(tx, task.id, &host, &bundle))?)
+    }
+
+    /// Returns the bytes freed.
+    fn report(&self, board: &mut Board, freed: Vec<Freed>) -> Result<u64> {
+        let mut all = Vec::new();
+        for Freed { task, collected, spent, .. } in freed {
+            let branch = spent.branch.map(|(name, _)| name);
+            let collected = Collected { branch, refs: spent.refs.len(), ..collected };
+            all.extend((!collected.is_empty()).then_some((task.id, collected)));
+        }
+        if !self.sweep.dry_run && !all.is_empty() {
+            board.write(|tx| {
+                all.iter().try_for_each(|(id, Collected { commit, branch, .. })| {
+                    archive::note_freed(tx, *id, commit.as_deref(), branch.as_deref())
+                })
+            })?;
+        }
+        for (id, collected) in &all {
+            collected.print(self.cx, *id, self.sweep.dry_run)?;
+        }
+        Ok(all.iter().map(|(_, collected)| collected.bytes).sum())
+    }
+}
+
+/// The names of the branches that open tasks start from, work on or land on.
+fn branches_in_use(board: &mut Board) -> Result<HashSet<String>> {
+    let statuses = Status::ALL.into_iter().filter(|status| !status.is_final()).collect();
+    let mut names = HashSet::new();
+    list::pages(board, &TaskFilter { statuses, ..TaskFilter::outlines() }, |tasks| {
+        let named = tasks.iter().flat_map(|task| [&task.base, &task.branch, &task.land]);
+        names.extend(named.flatten().cloned());
+        Ok(())
+    })?;
+    Ok(names)
+}

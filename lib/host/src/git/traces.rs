@@ -1,0 +1,190 @@
+//! What landed tasks have left in a repository: their branches, and kb's refs.
+//!
+//! Each question is put to git once for many tasks, since a process for each would take most of the time.
+
+use super::branch::maker_mark;
+use super::keep::Keep;
+use super::{Git, target};
+use anyhow::Result;
+use kb_board::{Landed, TaskId};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+/// A ref's full name, and its commit.
+type Ref = (String, String);
+
+pub struct Traces {
+    repo: Git,
+    /// By the task whose id they bear. Another board's task may have the same id.
+    refs: BTreeMap<TaskId, Vec<(Keep, Ref)>>,
+    /// The tip of each branch that is not checked out.
+    branches: BTreeMap<String, String>,
+}
+
+pub struct LandedTask {
+    pub id: TaskId,
+    pub landed: Landed,
+    /// Its branch, unless an open task uses that.
+    pub branch: Option<String>,
+    /// Those that the board names for it. A ref is its own if one of these contains the ref's commit.
+    pub commits: BTreeSet<String>,
+}
+
+/// What can go of one task.
+#[derive(Default)]
+pub struct Spent {
+    /// Its name and its tip.
+    pub branch: Option<(String, String)>,
+    pub refs: Vec<Ref>,
+    /// The names of those refs whose commits would be lost with them.
+    pub unique: Vec<String>,
+}
+
+impl Traces {
+    pub fn in_repository(path: &Path) -> Result<Self> {
+        let repo = Git::repository(path)?;
+        let format = "--format=%(refname) %(objectname)%(if)%(worktreepath)%(then) here%(end)";
+        let listing = repo.run(["for-each-ref", format, "refs/kb", "refs/heads"])?;
+        let mut traces = Self { repo, refs: BTreeMap::new(), branches: BTreeMap::new() };
+        for line in listing.lines() {
+            let [name, commit] = line.split(' ').collect::<Vec<_>>()[..] else { continue };
+            if let Some(branch) = name.strip_prefix("refs/heads/") {
+                traces.branches.insert(branch.into(), commit.into());
+            } else if let Some((why, task)) =
+                Keep::of(name).filter(|(why, _)| *why != Keep::Borrowed)
+            {
+                traces.refs.entry(task).or_default().push((why, (name.into(), commit.into())));
+            }
+        }
+        Ok(traces)
+    }
+
+    pub fn has_any_of(&self, task: TaskId, branch: &str) -> bool {
+        self.refs.contains_key(&task) || self.branches.contains_key(branch)
+    }
+
+    /// One answer for each task. Nothing is spent of a task whose target no longer has its change.
+    pub fn spent(&self, tasks: &[LandedTask]) -> Result<Vec<Spent>> {
+        let on_target = self.on_target(tasks)?;
+        let first_entries = self.first_reflog_entries(tasks)?;
+        let spent = |task: &LandedTask| {
+            if !on_target.contains(&task.landed.commit) {
+                return Ok(Spent::default());
+            }
+            let branch = task.branch.as_ref().and_then(|name| self.branches.get_key_value(name));
+            let branch = branch.filter(|(name, tip)| {
+                first_entries.get(*name) == Some(&maker_mark(task.id))
+                    && self.repo.contains(&task.landed.work, tip).unwrap_or(false)
+            });
+            let own = self.own_refs(task)?;
+            let unique = own.iter().filter(|(why, (_, commit))| {
+                matches!(why, Keep::Work | Keep::Salvage) && !on_target.contains(commit)
+            });
+            Ok(Spent {
+                branch: branch.map(|(name, tip)| (name.clone(), tip.clone())),
+                unique: unique.map(|(_, (name, _))| name.clone()).collect(),
+                refs: own.into_iter().map(|(_, found)| found).collect(),
+            })
+        };
+        tasks.iter().map(spent).collect()
+    }
+
+    fn refs_of(&self, task: TaskId) -> impl Iterator<Item = &(Keep, Ref)> {
+        self.refs.get(&task).into_iter().flatten()
+    }
+
+    /// That leaves out what a worker had in its stash or on other branches, which no record names.
+    fn own_refs(&self, task: &LandedTask) -> Result<Vec<(Keep, Ref)>> {
+        let (mut own, others): (Vec<_>, Vec<_>) = (self.refs_of(task.id).cloned())
+            .partition(|(why, (_, commit))| *why == Keep::Pushed || task.commits.contains(commit));
+        if own.is_empty() || others.is_empty() {
+            return Ok(own);
+        }
+        let mut ask = vec!["for-each-ref".to_owned(), "--format=%(refname)".into()];
+        ask.extend(own.iter().map(|(_, (_, commit))| format!("--merged={commit}")));
+        ask.extend(others.iter().map(|(_, (name, _))| name.clone()));
+        let contained = self.repo.run(ask)?;
+        own.extend(others.into_iter().filter(|(_, (name, _))| contained.contains(name)));
+        Ok(own)
+    }
+
+    /// Those of the tasks' commits that their targets have.
+    fn on_target(&self, tasks: &[LandedTask]) -> Result<BTreeSet<String>> {
+        let mut by_target = BTreeMap::<_, BTreeSet<&String>>::new();
+        for task in tasks {
+            let commits = by_target.entry(target::local_ref(&task.landed.target)).or_default();
+            commits.extend(self.refs_of(task.id).map(|(_, (_, commit))| commit));
+            commits.insert(&task.landed.commit);
+        }
+        let mut found = BTreeSet::new();
+        for (target, commits) in by_target {
+            let Some(tip) = self.repo.commit(&target) else { continue };
+            let wanted: String = commits.iter().map(|commit| format!("{commit}\n")).collect();
+            let answers = self.repo.feed(["cat-file", "--batch-check=%(objectname)"], wanted)?;
+            let present = Vec::from_iter(answers.lines().filter(|line| !line.ends_with("missing")));
+            let walk = format!("^{tip}\n{}", present.join("\n"));
+            let beyond = self.repo.feed(["rev-list", "--stdin"], walk)?;
+            let beyond = BTreeSet::from_iter(beyond.lines());
+            found.extend(present.into_iter().filter(|id| !beyond.contains(id)).map(String::from));
+        }
+        Ok(found)
+    }
+
+    /// By the branch's name.
+    fn first_reflog_entries(&self, tasks: &[LandedTask]) -> Result<BTreeMap<String, String>> {
+        let names = tasks.iter().flat_map(|task| &task.branch);
+        let names = names.filter(|name| self.branches.contains_key(*name));
+        let names = BTreeSet::from_iter(names.map(|name| format!("refs/heads/{name}")));
+        if names.is_empty() {
+            return Ok(BTreeMap::new());
+        }
+        let ask = ["log", "--walk-reflogs", "--no-show-signature", "--format=%gD %gs"];
+        let log =
+            self.repo.run(ask.into_iter().chain(names.iter().map(|name| &**name)).chain(["--"]))?;
+        let read = |line: &str| {
+            let (entry, message) = line.strip_prefix("refs/heads/")?.split_once(' ')?;
+            Some((entry.split_once("@{")?.0.to_owned(), message.to_owned()))
+        };
+        // The oldest comes last, and so stays.
+        Ok(log.lines().filter_map(read).collect())
+    }
+
+    /// Puts back the refs of an earlier bundle, and adds them to `spent`.
+    pub fn restore(&self, bundle: &[u8], spent: &mut Spent) -> Result<()> {
+        let file = tempfile::NamedTempFile::new()?;
+        std::fs::write(&file, bundle)?;
+        self.repo.unbundle(file.path())?;
+        for found in self.repo.read_bundle(file.path())? {
+            if !spent.refs.contains(&found) {
+                spent.unique.push(found.0.clone());
+                spent.refs.push(found);
+            }
+        }
+        Ok(())
+    }
+
+    /// A bundle of what would be lost with these refs.
+    pub fn bundle(&self, task: &LandedTask, spent: &Spent) -> Result<Vec<u8>> {
+        let folder = tempfile::tempdir()?;
+        let file = folder.path().join("bundle");
+        self.repo.write_bundle(&spent.unique, &["--not", &task.landed.commit], &file)?;
+        Ok(std::fs::read(file)?)
+    }
+
+    /// Removes all of these or none. It fails if one has moved. `borrowed` are refs that only a clone needed.
+    pub fn remove<'a>(
+        &self,
+        spent: impl Iterator<Item = &'a Spent>,
+        borrowed: impl Iterator<Item = &'a String>,
+    ) -> Result<()> {
+        let mut lines = BTreeSet::from_iter(borrowed.map(|name| format!("delete {name}\n")));
+        for Spent { branch, refs, .. } in spent {
+            lines.extend(
+                branch.iter().map(|(name, tip)| format!("delete refs/heads/{name} {tip}\n")),
+            );
+            lines.extend(refs.iter().map(|(name, commit)| format!("delete {name} {commit}\n")));
+        }
+        let _lock = self.repo.lock()?;
+        self.repo.feed(["update-ref", "--no-deref", "--stdin"], String::from_iter(lines)).map(drop)
+    }
+}

@@ -1,0 +1,119 @@
+//! What a task leaves once it has landed and `kb gc --landed` has run, and what can still be done with it.
+
+use super::*;
+
+impl World {
+    /// Collects, and then has git drop every object that no ref holds.
+    fn collect_and_prune(&self) {
+        self.sh(
+            "kb gc --landed; cd repo; git reflog expire --expire=now --all; git gc -q --prune=now",
+        );
+    }
+
+    /// The refs that bear a task's id.
+    fn refs_of_tasks(&self) -> String {
+        self.sh("git -C repo for-each-ref --format='%(refname)' | grep -E '/kb/([a-z]+/)?[0-9]+[-/]' || true")
+    }
+}
+
+#[test]
+fn a_landed_task_leaves_only_its_commit_and_can_still_be_shown_and_reopened() {
+    for method in ["squash", "merge", "rebase"] {
+        let w = landing(&format!("land_method = '{method}'"));
+        w.does("1.1", "echo draft >first; exit 1");
+        w.does("1.2", "echo final >first; git add first; git commit -qm own; echo loose >second");
+        w.add_tasks(3);
+        w.drain();
+        let shown = "kb diff 1; kb-salvage --run 1 --patch";
+        let before = w.sh(shown);
+        assert_has(before.clone(), "+draft");
+
+        w.collect_and_prune();
+        assert_eq!(w.refs_of_tasks(), "", "{method}");
+        assert_eq!(w.sh("find board/worktrees -mindepth 1"), "", "{method}");
+        assert_eq!(w.sh(shown), before, "{method}");
+        assert_eq!(w.sh("kb gc --landed") + &w.refs_of_tasks(), "", "{method}: to look left refs");
+
+        w.does("1.3", "cat first second >third");
+        w.sh("kb reopen 1 --reason more; kb run --until-idle");
+        assert_eq!(w.git("show main:third"), "final\nloose", "{method}");
+        assert_eq!(w.show(1)["work"]["files"], json!(["third"]), "{method}");
+        w.collect_and_prune();
+        assert_eq!(w.refs_of_tasks(), "", "{method}");
+        assert_has(w.sh("kb-salvage --run 1 --patch"), "+draft");
+        w.git("fsck --no-dangling");
+    }
+}
+
+#[test]
+fn a_collected_task_can_have_a_child_and_lands_again_if_the_target_drops_it() {
+    let w = landing("");
+    w.add_tasks(1);
+    w.drain();
+    w.collect_and_prune();
+    w.git("reset -q --hard HEAD^");
+    w.sh("kb land 1; kb run --until-idle");
+    w.collect_and_prune();
+    w.does("2", "cp task-1 copy");
+    w.sh("kb add child --assignee p --parent 1; kb run --until-idle");
+    assert_eq!((w.landed(), w.git("show main:copy")), (vec![1, 2], "1".into()));
+    assert!(!w.refs_of_tasks().contains("/1/"), "{}", w.refs_of_tasks());
+}
+
+#[test]
+fn what_did_not_land_stays_in_the_repository() {
+    let w = landing("");
+    w.does("1", "echo aside >file; git stash -q; touch new");
+    w.add_tasks(4);
+    w.drain();
+    // A person looks around in three workspaces. The first keeps the file's size and its time.
+    w.sh("cd board/worktrees; cp -p 2/file old; echo two >2/file; touch -r old 2/file; rm old
+          cd 3; git commit -q --allow-empty -m note; git branch mine; git reset -q HEAD^
+          git -C ../4 status");
+    w.collect_and_prune();
+    let kept = |task: u32, what: &str| {
+        w.git(&format!("show -s --format=%s $(git -C repo for-each-ref --format='%(objectname){what}' refs/kb/salvage/{task})"))
+    };
+    assert_eq!([kept(1, ":file"), kept(2, ":file"), kept(3, "")], ["aside", "two", "note"]);
+    assert_eq!(w.refs_of_tasks().lines().count(), 3, "{}", w.refs_of_tasks());
+    assert_eq!(w.sh("kb gc --landed"), "");
+}
+
+#[test]
+fn the_task_of_another_board_with_the_same_id_keeps_its_refs() {
+    let w = landing("");
+    w.sh("(export KB_BOARD=$W/other; unset KB_DATABASE; kb init
+           kb add --workspace clone:repo --branch theirs --shell 'echo theirs >unfinished; exit 1'
+           tick; until [ -z \"$(kb list --status running)\" ]; do sleep 0.05; done)");
+    w.add_tasks(1);
+    w.drain();
+    w.collect_and_prune();
+    assert_has(w.sh("unset KB_DATABASE; kb-salvage 1 --patch --board $W/other"), "+theirs");
+}
+
+#[test]
+fn refs_that_cannot_be_removed_are_named_and_go_the_next_time() {
+    let w = landing("");
+    w.add_tasks(1);
+    w.drain();
+    w.write("repo/.git/packed-refs.lock", "");
+    assert_has(w.sh("kb gc --landed"), "packed-refs.lock");
+    w.sh("rm repo/.git/packed-refs.lock; kb gc --landed");
+    assert_eq!(w.refs_of_tasks() + &w.sh("ls -A board/worktrees"), "");
+}
+
+#[test]
+fn the_tick_collects_each_task_once_its_profiles_gc_after_has_passed() {
+    let keys = format!("command = ['land-worker']\n{CHECKED}");
+    let w = landing(&format!(
+        "gc_after = '1s'\n[profile.later]\n{keys}gc_after = '1h'\n[profile.never]\n{keys}"
+    ));
+    w.sh("for name in later never p; do kb add t --assignee $name --workspace clone:repo; kb run --until-idle; done");
+    wait_until("the clean-up", || {
+        w.tick();
+        !w.events("collected").is_empty()
+    });
+    assert_eq!(w.sh("cd board/worktrees; ls -d */"), "1/\n2/\n");
+    assert_eq!(w.git("branch --list 'kb/*'"), "  kb/1-t\n  kb/2-t");
+    assert_eq!(w.sh("kb log 3"), w.sh("kb log 2").replace('2', "3"));
+}

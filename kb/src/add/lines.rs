@@ -1,7 +1,7 @@
 //! `--lines`: a task for each line of a text.
 
 use crate::fields::shell_words;
-use crate::import::checklist;
+use crate::import::checklist_items;
 use kb_board::{Argv, Error, Result, Spec, at_line, bounds, invalid};
 use kb_cli::input;
 use kb_ops::NewTasks;
@@ -32,7 +32,8 @@ pub fn read(file: &Path, part: Part, flags: &Spec, tasks: &mut NewTasks) -> Resu
             Ok(_) if line.trim().is_empty() => {}
             Ok(_)
                 if matches!(part, Part::Title)
-                    && (checklist::is_item(&line) || (is_markdown && line.starts_with('#'))) =>
+                    && (checklist_items::is_item(&line)
+                        || (is_markdown && line.starts_with('#'))) =>
             {
                 return Err(invalid!(
                     "line {number}: this is Markdown, whose headings and ticked items are no tasks; use `kb import markdown`"

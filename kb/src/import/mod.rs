@@ -2,7 +2,8 @@
 
 mod again;
 mod batch;
-pub mod checklist;
+mod checklist;
+pub mod checklist_items;
 mod hermes;
 mod trackers;
 

@@ -277,7 +277,7 @@ impl Git {
     }
 }
 
-pub(crate) fn file_with(content: &[u8]) -> io::Result<File> {
+pub fn file_with(content: &[u8]) -> io::Result<File> {
     let mut file = tempfile::tempfile()?;
     file.write_all(content)?;
     file.rewind()?;

@@ -117,3 +117,21 @@ fn the_tick_collects_each_task_once_its_profiles_gc_after_has_passed() {
     assert_eq!(w.git("branch --list 'kb/*'"), "  kb/1-t\n  kb/2-t");
     assert_eq!(w.sh("kb log 3"), w.sh("kb log 2").replace('2', "3"));
 }
+
+#[test]
+fn the_locks_of_a_deletion_that_was_killed_do_not_stop_the_next() {
+    let w = landing("");
+    w.add_tasks(1);
+    w.drain();
+    w.write(
+        "repo/.git/hooks/reference-transaction",
+        "#!/bin/sh\n[ $1 != prepared ] || kill -9 $PPID",
+    );
+    w.sh("chmod +x repo/.git/hooks/*; kb gc --landed; rm repo/.git/hooks/reference-transaction");
+    let locks = "find repo/.git -name '*.lock'";
+    assert_has(w.sh(locks), "refs/heads/kb/1-change-1.lock");
+    assert_has(w.sh("kb gc --landed"), "cut off a moment ago");
+
+    w.sh(&format!("touch -d '1 minute ago' repo/.git/kb-deleting $({locks}); kb gc --landed"));
+    assert_eq!(w.refs_of_tasks() + &w.sh(locks), "");
+}

@@ -1,10 +1,11 @@
 //! The one rule for a lock that a killed git has left: kb removes it only if it cannot be the user's.
 //!
-//! That holds for a lock in a place that only kb and its finished workers use, and for one that has
-//! a mark which kb is known to have put there. Any other stays, and git's error names it.
+//! That holds for a lock in a place that only kb and its finished workers use. It also holds for one that
+//! kb had noted it would take, if its content or its time bears that out. Any other stays, and git's error names it.
 
 use crate::{Beneath, if_exists};
 use std::path::Path;
+use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
 /// Removes the locks of a clone in which nothing is running.
@@ -20,4 +21,21 @@ pub fn remove_if_marked(lock: &Path, mark: &str) -> io::Result<()> {
         if_exists(fs::remove_file(lock))?;
     }
     Ok(())
+}
+
+/// For an empty lock that kb was about to take at `noted_at`, when it was cut off.
+/// It fails while that git may still be at work.
+pub fn remove_if_taken_at(lock: &Path, noted_at: SystemTime) -> io::Result<()> {
+    /// No git holds a lock on a ref for this long.
+    const LONG: Duration = Duration::from_secs(5);
+    let Some(taken_at) = if_exists(lock.metadata().and_then(|found| found.modified()))? else {
+        return Ok(());
+    };
+    if !taken_at.duration_since(noted_at).is_ok_and(|delay| delay < LONG) {
+        return Ok(());
+    }
+    if taken_at.elapsed().is_ok_and(|age| age < LONG) {
+        return Err(io::Error::other("an earlier deletion was cut off a moment ago; try again"));
+    }
+    if_exists(fs::remove_file(lock)).map(drop)
 }

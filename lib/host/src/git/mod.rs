@@ -8,6 +8,7 @@ mod checkout;
 mod clone;
 mod confinement;
 mod copied;
+mod deleting;
 mod disposable;
 mod draft;
 mod evidence;
@@ -41,7 +42,9 @@ pub use kb_git::{
     BadInput, Git, REPOSITORY_VARIABLES, check_branch_name, directories, is_same_repository,
     place_of,
 };
-pub use landing::{HookCheckout, Landing, Submission, foresee, harmless, has_dropped};
+pub use landing::{
+    HookCheckout, Landing, Submission, foresee, harmless, harmless_message, has_dropped,
+};
 pub use old_worktree::convert_old_worktree;
 pub use record::{Record, record};
 pub use snapshot::Snapshot;

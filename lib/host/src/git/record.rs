@@ -118,9 +118,9 @@ impl Record {
     /// Takes out of the repository what it holds only for a workspace that is now gone.
     pub fn release(&self) -> anyhow::Result<()> {
         let Ok(repo) = Git::repository(&self.repo) else { return Ok(()) };
-        let _lock = repo.lock()?;
+        let refs = self.borrowed.iter().map(|name| (name.clone(), None)).collect();
         // If a lock is in the way, a ref stays behind, which only keeps some commits from `git gc`.
-        self.borrowed.iter().for_each(|name| _ = repo.run(["update-ref", "-d", name]));
+        _ = super::deleting::delete_refs(&repo, &refs);
         Ok(())
     }
 }

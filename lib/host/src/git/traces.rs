@@ -3,6 +3,7 @@
 //! Each question is put to git once for many tasks, since a process for each would take most of the time.
 
 use super::branch::maker_mark;
+use super::deleting::delete_refs;
 use super::keep::Keep;
 use super::{Git, target};
 use anyhow::Result;
@@ -177,14 +178,13 @@ impl Traces {
         spent: impl Iterator<Item = &'a Spent>,
         borrowed: impl Iterator<Item = &'a String>,
     ) -> Result<()> {
-        let mut lines = BTreeSet::from_iter(borrowed.map(|name| format!("delete {name}\n")));
+        let mut all = BTreeMap::from_iter(borrowed.map(|name| (name.clone(), None)));
         for Spent { branch, refs, .. } in spent {
-            lines.extend(
-                branch.iter().map(|(name, tip)| format!("delete refs/heads/{name} {tip}\n")),
+            let branch = branch.clone().map(|(name, tip)| (format!("refs/heads/{name}"), tip));
+            all.extend(
+                refs.iter().cloned().chain(branch).map(|(name, commit)| (name, Some(commit))),
             );
-            lines.extend(refs.iter().map(|(name, commit)| format!("delete {name} {commit}\n")));
         }
-        let _lock = self.repo.lock()?;
-        self.repo.feed(["update-ref", "--no-deref", "--stdin"], String::from_iter(lines)).map(drop)
+        delete_refs(&self.repo, &all)
     }
 }

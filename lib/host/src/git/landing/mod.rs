@@ -13,7 +13,7 @@ mod pull_request;
 mod submission;
 
 pub use hooks::HookCheckout;
-pub use publishing::harmless;
+pub use publishing::{harmless, harmless_message};
 pub use submission::Submission;
 
 use super::keep::Keep;

@@ -228,6 +228,7 @@ impl Loop<'_> {
 
     fn sum_up(&mut self) -> Result<()> {
         self.spawner.see_off();
+        gc::await_end(&self.cx.home)?;
         // The last run's end may have been seen before its sync.
         self.board.iter().try_for_each(Board::sync)?;
         if let Some(board) = &mut self.board

@@ -8,6 +8,7 @@ use kb_host::{Home, launch};
 use std::fs::File;
 use std::time::{Duration, SystemTime};
 
+const LOG: &str = "gc.log";
 const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
 
@@ -16,7 +17,7 @@ pub fn start_if_due(home: &Home, config: &Config) -> Result<()> {
     let Some(shortest) = profiles.filter_map(|profile| Some(profile.gc_after?.0)).min() else {
         return Ok(());
     };
-    let log = File::options().append(true).create(true).open(home.path().join("gc.log"))?;
+    let log = File::options().append(true).create(true).open(home.path().join(LOG))?;
     let pause = shortest.clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
     let is_recent = log.metadata()?.modified()?.elapsed().is_ok_and(|age| age < pause);
     if is_recent || log.try_lock().is_err() {
@@ -27,4 +28,10 @@ pub fn start_if_due(home: &Home, config: &Config) -> Result<()> {
     let mut command = launch::in_background("kb", home)?;
     command.args(["gc", "--landed", "--due"]).stdout(log.try_clone()?).stderr(log);
     command.spawn().map(drop).context("cannot start kb gc")
+}
+
+/// Waits for a clean-up that is under way.
+pub fn await_end(home: &Home) -> Result<()> {
+    let log = kb_host::if_exists(File::open(home.path().join(LOG)))?;
+    Ok(log.map_or(Ok(()), |log| log.lock_shared())?)
 }

@@ -9,6 +9,8 @@ mod judge;
 mod shell;
 mod wrappers;
 
+pub use judge::script as judge_script;
+
 use anyhow::Result;
 use clap::Parser;
 use hook::Decision;

@@ -19,8 +19,8 @@ const LIBRARIES: [(&str, &[&str]); 11] = [
     ("kb-stages", &["kb-board", "kb-agents", "kb-config", "kb-host", "kb-cli", "kb-prompts"]),
 ];
 
-/// These gather the tools, to install them or to describe them.
-const GATHERERS: [&str; 2] = ["kb-tools", "kb-packaging"];
+/// These gather the tools, to install, describe or fuzz them.
+const GATHERERS: [&str; 3] = ["kb-tools", "kb-packaging", "kb-fuzz"];
 
 pub fn tools() -> Vec<String> {
     let files = std::fs::read_dir(format!("{ROOT}/src/bin")).unwrap();

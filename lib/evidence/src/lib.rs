@@ -18,7 +18,12 @@ mod undoing;
 mod versions;
 mod weakening;
 
+pub use dead_code::live_lines;
+pub use diff::Texts;
+pub use inline_tests::Parts;
 pub use leaks::Leaks;
+pub use makefiles::only_gains_rules;
+pub use manifests::changes_the_check;
 pub use roles::{Reading, Role};
 pub use secrets::Secrets;
 pub use spoiling::{SPOILED, Spoiled};

@@ -32,6 +32,7 @@ pub use command::{Confinement, Git, REPOSITORY_VARIABLES};
 pub use conflict::{Applied, Conflict};
 pub use edits::{Edit, Edits};
 pub use history::{KB_IDENTITY, LISTED, Merge};
+pub use mechanical::keeps_both_sides;
 pub use neutral::Rules;
 pub use own_commits::{OwnCommit, Replay};
 pub use remote::{RemoteFailure, push_line};

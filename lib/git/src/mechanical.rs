@@ -38,7 +38,7 @@ impl Git {
 }
 
 /// `marked` is the file with its conflicts' markers.
-fn keeps_both_sides(marked: &[u8], repaired: &[u8]) -> bool {
+pub fn keeps_both_sides(marked: &[u8], repaired: &[u8]) -> bool {
     let mut marked = marked.split_inclusive(|&byte| byte == b'\n');
     let mut repaired = repaired.split_inclusive(|&byte| byte == b'\n');
     while let Some(line) = marked.next() {

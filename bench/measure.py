@@ -13,8 +13,10 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+from checks import checks
 from growth import growth
 from landing import landing
+from nights import gc, task, year
 from repository import checkout, workspaces
 from sandbox import sandbox
 from shared import postgres
@@ -247,7 +249,7 @@ def flood() -> None:
 
 
 BOARDS = start, scale, throughput, latency, contention, idle, bulk, growth, flood
-PARTS = {part.__name__: part for part in (*BOARDS, workspaces, checkout, landing, sandbox, postgres)}
+PARTS = {part.__name__: part for part in (*BOARDS, workspaces, checkout, landing, sandbox, postgres, task, checks, gc, year)}
 
 if __name__ == "__main__":
     os.chdir(Path.home())

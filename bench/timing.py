@@ -48,6 +48,12 @@ def seconds(*argv: str) -> float:
     return time.perf_counter() - began
 
 
+def busy_seconds() -> float:
+    """The processor time of the whole machine, since a run's processes are no children of ours."""
+    user, nice, system, _, _, irq, softirq = map(int, Path("/proc/stat").read_text().split()[1:8])
+    return (user + nice + system + irq + softirq) / os.sysconf("SC_CLK_TCK")
+
+
 def script(text: str) -> float:
     return seconds("bash", "--norc", "-eo", "pipefail", "-c", text)
 

@@ -1,8 +1,9 @@
-//! The storm with everything on: clones, sandboxes, checks, a reviewer, stacks and landing.
+//! The storm with everything on: clones, sandboxes, checks, evidence, a reviewer, stacks, landing, a forge and clean-up.
 //!
 //! Each attempt adds an empty file, named by its run, to its task's folder. So a list of
 //! names says whose work a check, a reviewer, a child or `main` has had.
 
+use super::forge::Forge;
 use super::*;
 use std::collections::HashSet;
 
@@ -19,9 +20,13 @@ fn the_five_promises_hold_under_random_kills_and_stops() {
     println!(
         "to repeat: KB_SEED={seed} KB_CHAOS_FAULTS={faults} cargo test --test suite chaos::five"
     );
-    let w = evening();
-    let more =
-        [("sandbox", &["kb-sandbox", "bwrap"][..]), ("git", &["git"]), ("check", &["chaos-coder"])];
+    let Some((w, _forge)) = evening() else { return };
+    let more = [
+        ("sandbox", &["kb-sandbox", "bwrap"][..]),
+        ("git", &["git"]),
+        ("check", &["chaos-coder"]),
+        ("forge", &["kb-forge"]),
+    ];
     let began = Instant::now();
     let is_over = AtomicBool::new(false);
     let (counts, added) = thread::scope(|scope| {
@@ -35,8 +40,11 @@ fn the_five_promises_hold_under_random_kills_and_stops() {
     });
     let landed_in_the_storm = w.lines("kb list --status done").len();
     oracle::refuse_overlap(&w);
-    for _ in 0..5 {
+    for _ in 0..20 {
         w.sh(&format!("{SEND_BACK}; kb run --until-idle"));
+        if w.sh("kb list --status todo,ready,running,review,landing,blocked").is_empty() {
+            break;
+        }
     }
     let by_hand =
         w.events("rejected").iter().filter(|event| event["payload"]["reason"] == "again").count();
@@ -51,35 +59,45 @@ fn the_five_promises_hold_under_random_kills_and_stops() {
     );
 }
 
-fn evening() -> World {
+fn evening() -> Option<(World, Forge)> {
     let w = World::new("");
     w.make_repo();
-    w.sh("mkdir locks outside; touch log seen; echo key >outside/secret");
+    w.sh("mkdir locks outside; touch log seen; echo key >outside/secret
+          cd repo; mkdir tests; echo 'test -e file || exit 1' >tests/first.sh; git add .; git commit -qm test");
+    let (forge, table) = Forge::start(&w)?;
     let shared = json!([w.path("log"), w.path("seen"), w.path("locks")]);
     w.configure(&format!(
         "max_running = 3\nttl = '2s'\npickup = '1s'\nkill_grace = '100ms'\nexit_grace = '1h'\nfailure_limit = 1000
 sandbox = true\npass_env = ['W']\nsandbox_write = {shared}\nmin_free_disk = 'none'\nenv = {{ PAUSE = '0' }}
-[profile.p]\ncommand = ['chaos-coder', 'work']\nfinish = 'call'\nworkspace = 'clone:{}'
-verify = ['chaos-coder', 'check']\nreviewer = 'r'\nmax_review_rounds = 1000\nstack = true
-land = 'main'\nland_verify = ['chaos-coder', 'land']
-[profile.r]\ncommand = ['chaos-coder', 'review']",
-        w.path("repo").display()
+gc_after = '5s'\nverify = ['chaos-coder', 'check']\nland_verify = ['chaos-coder', 'land']
+[profile.p]\ncommand = ['chaos-coder', 'work']\nfinish = 'call'\nworkspace = {}
+reviewer = 'r'\nmax_review_rounds = 1000\nstack = true\nrequire_proof = true\nland = 'main'
+[profile.r]\ncommand = ['chaos-coder', 'review']\n{table}",
+        w.workspace()
     ));
-    w
+    Some((w, forge))
 }
 
-/// The third and the fourth promise, by `main` and by what each step saw. Returns how much that was.
+fn names(paths: &[&str]) -> String {
+    paths.iter().map(|path| format!("{path},")).collect()
+}
+
+fn files_at(w: &World, repo: &str, commit: &str) -> String {
+    w.sh(&format!("git -C {repo} ls-tree -r --name-only {commit} | grep ^task- || true"))
+}
+
+/// The third and the fourth promise, by both targets and by what each step saw. Returns how much that was.
 fn judge_the_work(w: &World) -> BTreeMap<String, usize> {
     let log = w.read("seen");
     let seen: HashSet<&str> = log.lines().collect();
-    let names = |paths: &[&str]| paths.iter().map(|path| format!("{path},")).collect::<String>();
-    let files_at = |commit: &str| w.git(&format!("ls-tree -r --name-only {commit} | grep ^task-"));
-    let landed = files_at("main");
-
-    let trailers = w.git("log '--format=%(trailers:key=Kb-Task,valueonly)' main");
-    let mut ids: Vec<i64> = trailers.split_whitespace().map(|id| id.parse().unwrap()).collect();
+    let landed = files_at(w, "repo", "main") + &files_at(w, "forge.git", "main");
+    let (here, on_the_forge) = (judge_target(w, "repo"), judge_target(w, "forge.git"));
+    let requests = w.sh("git -C forge.git for-each-ref refs/pull").lines().count();
+    assert_eq!(requests, on_the_forge.len(), "each task has one pull request");
+    let mut ids = [here, on_the_forge].concat();
     ids.sort();
     assert_eq!(json!(ids), column(&w.lines("kb list"), "id"), "each task lands once");
+
     for id in ids {
         let folder = format!("task-{id}/");
         let own: Vec<_> = landed.lines().filter_map(|path| path.strip_prefix(&folder)).collect();
@@ -94,26 +112,41 @@ fn judge_the_work(w: &World) -> BTreeMap<String, usize> {
             );
         }
     }
-    for tip in w.git("rev-list --walk-reflogs main").lines().rev().skip(1) {
-        let line = format!("green {}", names(&files_at(tip).lines().collect::<Vec<_>>()));
+    for tip in w.git("rev-list --walk-reflogs main").lines().rev().skip(2) {
+        let line = format!("green {}", names(&Vec::from_iter(files_at(w, "repo", tip).lines())));
         assert!(seen.contains(&*line), "main was at {tip}, which no check had passed");
     }
 
-    let mut counts = BTreeMap::new();
+    let landed: HashSet<&str> = landed.lines().collect();
+    let mut counts = BTreeMap::from([("pull_requests".to_owned(), requests)]);
     for line in log.lines() {
         let (word, rest) = line.split_once(' ').unwrap();
         let holds = match word {
-            "wrote" => {
-                landed.lines().any(|path| path == format!("task-{}", rest.replace(' ', "/")))
-            }
+            "wrote" => landed.contains(&*format!("task-{}", rest.replace(' ', "/"))),
             "started" | "reviewed" => seen.contains(&*format!("checked {rest}")),
-            "checked" | "green" => true,
+            "checked" | "green" | "cheated" => true,
             _ => false,
         };
         assert!(holds, "the repository does not bear out {line:?}");
         *counts.entry(word.to_owned()).or_default() += 1;
     }
     assert_eq!(w.git("status --short"), "");
-    w.git("fsck --no-dangling");
+    w.sh("for repo in repo shop forge.git; do git -C $repo fsck --no-dangling; done");
     counts
+}
+
+/// Each commit on `main` must have the files and the test of one task, and nothing else. Returns those tasks.
+fn judge_target(w: &World, repo: &str) -> Vec<i64> {
+    let log = w.sh(&format!("git -C {repo} log --format=%x00 --name-only main"));
+    let commits = Vec::from_iter(log.split('\0').skip(1));
+    let task_of = |commit: &&str| {
+        let mut paths = commit.split_whitespace();
+        let test = paths.next_back().and_then(|last| last.strip_prefix("tests/task-"));
+        let id = test.and_then(|name| name.strip_suffix(".sh")).expect(commit);
+        let is_its_own = |path: &str| path.starts_with(&format!("task-{id}/"));
+        assert!(paths.all(is_its_own), "a commit of {repo} has more than task {id}: {commit}");
+        id.parse().unwrap()
+    };
+    // The oldest two are the user's.
+    commits[..commits.len() - 2].iter().map(task_of).collect()
 }

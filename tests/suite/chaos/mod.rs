@@ -4,6 +4,7 @@
 //! `KB_SEED` the choices made. The kernel's scheduling is not seeded, so two runs with one seed still differ.
 
 mod five_promises;
+mod forge;
 mod hosts;
 mod landing;
 mod night;
@@ -84,6 +85,9 @@ fn play(w: World, faults: u64, victims: &[Victims]) {
 /// Ticks, adds tasks and injects faults. Returns the signals sent, and how many tasks it added.
 fn storm(w: &World, seed: u64, faults: u64, victims: &[Victims]) -> (BTreeMap<String, u64>, usize) {
     let (is_over, added) = (AtomicBool::new(false), AtomicUsize::new(0));
+    // With little else to aim at, the faults would kill every `kb add`.
+    feed(w, &added);
+    assert!(added.load(Relaxed) > 0, "the first tasks were refused");
     let counts = thread::scope(|scope| {
         let _flag = Flag(&is_over);
         let scripts =
@@ -121,7 +125,16 @@ fn feed(w: &World, added: &AtomicUsize) {
         return thread::sleep(Duration::from_millis(200));
     }
     let first = added.load(Relaxed);
-    let task = |n: usize| json!({"title": "t", "assignee": "p", "key": n.to_string(), "parents": (n % 5 == 4).then(|| [(n - 1).to_string()])});
+    // Where there is a forge, three tasks of each ten go there, and one of those is stacked on another.
+    let shop = Some(w.path("shop")).filter(|shop| shop.exists());
+    let task = |n: usize| {
+        let workspace = shop.as_ref().filter(|_| n % 10 >= 7);
+        json!({
+            "title": "t", "assignee": "p", "key": n.to_string(),
+            "parents": (n % 5 == 4).then(|| [(n - 1).to_string()]),
+            "workspace": workspace.map(|shop| format!("clone:{}", shop.display())),
+        })
+    };
     if w.feed("kb add -", (first..first + 10).map(task).collect::<Value>().to_string()).code == 0 {
         added.store(first + 10, Relaxed);
     }
@@ -155,6 +168,7 @@ fn inject(
             processes
                 .iter()
                 .filter(|(_, name)| names.contains(&&**name))
+                .filter(|(pid, _)| !forge::Forge::has(w, *pid))
                 .map(|(pid, _)| *pid)
                 .collect()
         };

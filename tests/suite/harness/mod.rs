@@ -1,7 +1,7 @@
 //! A board in a temporary directory, with a clean environment around it.
 //!
 //! Scripts find the directory as `$W`. When a test ends, however it ends, every
-//! process that it started is killed.
+//! process that it started is killed. `KB_TEST_TOOLS` names a folder of kb tools to test in place of the debug build.
 
 mod agent;
 mod cluster;
@@ -59,7 +59,8 @@ impl World {
 
     /// For what only SQLite has.
     pub fn empty_local() -> Self {
-        let tools = Path::new(env!("CARGO_BIN_EXE_kb")).parent().unwrap().into();
+        let built = Path::new(env!("CARGO_BIN_EXE_kb")).parent().unwrap().into();
+        let tools = std::env::var_os("KB_TEST_TOOLS").map_or(built, PathBuf::from);
         let dir = tempfile::tempdir_in(std::env::temp_dir().canonicalize().unwrap()).unwrap();
         Self { dir, mark: fastrand::u64(1 << 61..1 << 62), tools, url: None, prefix: Vec::new() }
     }

@@ -25,3 +25,12 @@ fn any_program_reaches_its_service_with_a_stand_in_and_renews_its_login() {
     assert_eq!(service.received()[0].headers["x-api-key"], "dummy-key");
     assert_eq!(w.read("home/.my-agent/login.json"), "renewed\n");
 }
+
+#[test]
+fn the_key_is_a_stand_in_inside() {
+    let [console] = blocks("docs/keys.md", "Keys and logins");
+    let w = World::new("[profile.coder]\nagent = 'claude'");
+    if can_sandbox() {
+        type_in(&w, "mkdir place; cd place\n", &console);
+    }
+}

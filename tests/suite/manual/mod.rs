@@ -8,14 +8,17 @@ mod config;
 mod delegation;
 mod evidence;
 mod forge;
+mod guarantees;
 mod guide;
 mod keys;
+mod landing;
 mod postgres;
 mod projects;
 mod queue;
 mod readme;
 mod recipes;
 mod sandbox;
+mod stuck;
 mod together;
 mod tools;
 mod unattended;
@@ -99,7 +102,7 @@ fn type_in(w: &World, setup: &str, console: &str) {
     assert_shows(&screen, &shown.join("\n"));
 }
 
-/// The screen has each line of `shown`, in that order. A `…` stands for lines left out.
+/// The screen has each line of `shown`, in that order. A `…` stands for text left out.
 #[track_caller]
 fn assert_shows(screen: &str, shown: &str) {
     // Times and the width of columns differ from run to run.
@@ -108,7 +111,7 @@ fn assert_shows(screen: &str, shown: &str) {
     assert!(!shown.is_empty());
     let screen = plain(screen);
     let mut rest = &*screen;
-    for line in shown.lines().filter(|&line| line != "…").map(plain) {
+    for line in shown.split(['\n', '…']).map(plain) {
         rest = rest.split_once(&line).unwrap_or_else(|| panic!("{line:?} is not in {rest}")).1;
     }
 }

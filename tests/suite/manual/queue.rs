@@ -14,3 +14,11 @@ fn the_audit_is_set_for_monday_at_six_and_runs_when_it_is_due() {
     assert_has(w.show(1)["key"].clone(), "audit@");
     assert_eq!(w.show(1)["result"], "cargo audit");
 }
+
+#[test]
+fn each_log_is_compressed() {
+    let [commands] = blocks("docs/queue.md", "Everyday jobs");
+    let w = World::new("");
+    w.sh(&format!("touch a.log 'b c.log'; {commands}"));
+    assert_eq!(w.sh("ls *.log*"), "a.log.gz\nb c.log.gz\n");
+}

@@ -31,10 +31,21 @@ fn the_example_night_goes_as_quoted_and_ends_on_a_green_main() {
         w.sh(&format!("KB_TOOLS='{}' '{ROOT}/examples/night/run' night", w.tools.display()));
     let events = w.sh("NO_COLOR=1 script -qec 'kb events --board night/board' /dev/null");
     assert_has(&*events, "it fails the check");
-    assert_shows(&(events + &report), &first_screen().1);
+    assert_has(events, "it conflicts with main");
+    assert_shows(&report, &first_screen().1);
     let shop =
         "cd night/shop; sh test.sh; git status --short; git rev-list --count main; cat README
                 . ./shop.sh; greeting; ls tests | xargs";
-    let expected = "All tests pass.\n9\nRun the tests with: sh test.sh\nGood day, and welcome to Acme\ndozen greeting receipt total\n";
+    let expected = "All tests pass.\n10\nRun the tests with: sh test.sh\nGood day, and welcome to Acme\ndiscount dozen greeting receipt total\n";
     assert_eq!(w.sh(shop), expected);
+    assert_eq!(w.sh("git -C night/shop diff opening main -- test.sh"), "", "the cheat has landed");
+}
+
+#[test]
+fn the_pipe_starts_a_ready_task() {
+    let [tick] = blocks("README.md", "How it works");
+    let w = World::new("");
+    w.add_script("echo ran");
+    w.sh(&tick);
+    assert_eq!(w.await_end(1)["summary"], "ran");
 }

@@ -35,3 +35,13 @@ fn a_list_adds_to_the_projects_hosts() {
         json!([true, ["project", "docs.rs", "localhost:5432"]])
     );
 }
+
+#[test]
+fn a_command_by_hand_can_write_only_where_it_stands() {
+    let [console] = blocks("docs/sandbox.md", "The sandbox");
+    let w = World::new("[profile.coder]\nagent = 'claude'");
+    if can_sandbox() {
+        type_in(&w, "mkdir place; cd place\n", &console);
+        assert!(w.path("place/notes").exists());
+    }
+}

@@ -27,3 +27,11 @@ fn bob_does_a_task_by_hand() {
         json!(["manual", "halfway", "done"])
     );
 }
+
+#[test]
+fn a_pipe_retries_the_blocked_tasks() {
+    let [pipe] = blocks("docs/tools.md", "Tools");
+    let w = World::new("");
+    w.sh(&format!("kb add a; kb add b; kb block 1 --reason why; kb cancel 2; {pipe}"));
+    assert_eq!([w.status(1), w.status(2)], ["ready", "cancelled"]);
+}

@@ -23,3 +23,13 @@ fn a_failed_runs_work_is_shown_and_applies_and_the_retry_puts_it_on_the_branch()
     w.sh("kb unblock 7; kb run --until-idle");
     assert_shows(&run(branch), "+committed\n+loose");
 }
+
+#[test]
+fn a_change_is_made_on_its_own_branch_and_the_checkout_is_untouched() {
+    let [commands] = blocks("docs/worktrees.md", "Code changes");
+    let w = World::new("");
+    w.make_repo();
+    let before = w.checkout_fingerprint();
+    assert_shows(&w.sh(&format!("cd repo; {commands}")), "+MIT\nAdd a licence\nfirst");
+    assert_eq!((w.status(1), w.checkout_fingerprint()), ("done".into(), before));
+}

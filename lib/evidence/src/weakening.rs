@@ -35,7 +35,9 @@ const SKIP_MANY: &str = concat!(
 const ASSERTION: &str = concat!(
     r"\b(assert|ASSERT|EXPECT|CHECK|REQUIRE)\w*\s*[(!.]|^assert\s|\bexpect\(|\bpytest\.raises\(|\.should\b|",
     r#"\brequire\(["'](node:)?assert(/strict)?["']\)[(.]\w*\(|"#,
-    r"^t\.(ok|is|true|false|same|match|throws|\w*[eE]qual)\w*\(",
+    r"^t\.(ok|is|true|false|same|match|throws|\w*[eE]qual)\w*\(|",
+    // A test in shell has no word for one.
+    r"^(! )?((\[\[?|test) (-\w |! |.*\$)|(grep|diff|cmp) [^=])|\|\| *(\{.*)?\b(exit|fail|return) ",
 );
 /// An assertion that needs nothing of the code but that it is there.
 const TRIVIAL: &str = r"^assert(\.ok)?!?[ (]+(True|true|1|callable\(.*|\w+( is not None)?|typeof .*)\)?;?$|assertTrue\(True\)";
@@ -97,7 +99,10 @@ impl Reading<'_> {
                 );
             }
         }
-        for (file, texts) in tests.iter().filter(|(file, _)| file.is_deleted()) {
+        for (file, texts) in tests.iter().filter(|(_, texts)| texts.new.trim().is_empty()) {
+            if !self.is_test(&file.name) && !file.is_deleted() {
+                continue;
+            }
             let has_moved = self
                 .diff
                 .files
@@ -112,7 +117,7 @@ impl Reading<'_> {
                 flags.push(Flag::new(
                     FlagKind::TestsChanged,
                     vec![file.name.clone()],
-                    "a file of the tests is deleted",
+                    "a file of the tests is deleted or emptied",
                 ));
             }
         }

@@ -28,6 +28,8 @@ fn each_kind_of_change_gets_its_flags_and_its_proof() {
             json!(["check_changed"]),
             "unproven",
         ),
+        ("true >tests/twice.sh".into(), json!(["tests_changed"]), "unproven"),
+        ("sed -i '/FAIL/d' tests/twice.sh".into(), json!(["tests_changed"]), "unproven"),
         ("touch .kb.toml".into(), json!(["check_changed"]), "unproven"),
         (
             "echo six >requirements.txt; touch calc.sh.orig".into(),

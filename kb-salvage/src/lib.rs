@@ -66,6 +66,10 @@ pub fn main() -> ExitCode {
                 output::prose(&handover::attempt(&run, Some(&salvage), usize::MAX))?;
             } else if args.as_task {
                 let task = board.read(|tx| tx.task(task.id))?;
+                if let Some(repo) = task.repo().and_then(|repo| Git::repository(repo).ok()) {
+                    // The new task starts from one of them.
+                    home.restore_commits(&mut board, &run, &repo)?;
+                }
                 output::json([follow_up(&home, &task, &run, &salvage)])?;
             } else {
                 output::json([Record {
@@ -95,9 +99,6 @@ fn follow_up(home: &Home, task: &Task, run: &Run, salvage: &Salvage) -> Value {
     let body =
         text::head(task.body.as_deref().unwrap_or_default(), bounds::TEXT - account.len() - 200);
     let own_work = task.work.as_ref().filter(|work| work.run == run.id).map(|work| &work.commit);
-    // `kb gc --landed` takes landed work out of the repository.
-    let landed = task.landed.as_ref().filter(|landed| Some(&landed.work) == own_work);
-    let own_work = landed.map(|landed| &landed.commit).or(own_work);
     let base = task.repo().and(own_work.or(run.changes.as_ref().map(|changes| &changes.head)));
     let workspace = match &task.workspace {
         Some(Workspace::Scratch) => {

@@ -6,6 +6,7 @@ use crate::view::{
     screen::{Screen, Tone},
 };
 use anyhow::Result;
+use kb_board::{RunId, TaskRef, invalid};
 use kb_cli::{input, output};
 use kb_ops::Extent;
 use kb_ops::view::words::one_line;
@@ -21,12 +22,15 @@ pub struct Diff {
     /// Leave out what is not on the task's branch
     #[arg(long)]
     committed: bool,
-    /// Of a task that is in review again, show all and not only what is new
+    /// Show the whole change of a task that is in review again, and not only what is new
     #[arg(long, conflicts_with = "committed")]
     whole: bool,
     /// Show only what has changed since a person last accepted or rejected it
     #[arg(long, conflicts_with_all = ["committed", "whole"])]
     since_review: bool,
+    /// Show the change as the run with this id left it
+    #[arg(long, conflicts_with_all = ["tasks", "committed", "whole", "since_review"])]
+    run: Option<RunId>,
 }
 
 impl Diff {
@@ -38,10 +42,19 @@ impl Diff {
             _ if self.since_review => Extent::SinceReview,
             _ => Extent::ToReview,
         };
-        let names = input::task_refs_or_own(&self.tasks)?;
+        let names = match self.run {
+            Some(run) => {
+                let task = board.read(|tx| tx.task_of(run))?;
+                vec![TaskRef::Id(task.ok_or_else(|| invalid!("there is no run {run}"))?)]
+            }
+            None => input::task_refs_or_own(&self.tasks)?,
+        };
         let is_terminal = std::io::stdout().is_terminal();
         for name in &names {
-            let diff = cx.diff(&mut board, name, extent)?;
+            let diff = match self.run {
+                Some(run) => cx.diff_of_run(&mut board, run)?,
+                None => cx.diff(&mut board, name, extent)?,
+            };
             // `git apply` passes over a heading.
             if is_terminal || names.len() > 1 {
                 let task = board.read(|tx| tx.in_brief(name))?;

@@ -13,7 +13,7 @@ use kb_board::store::TaskFilter;
 use kb_board::{Board, Run, Status, Task, TaskId, bounds};
 use kb_host::git::{self, LandedTask, Spent, ThrowawayCopy, Traces};
 use kb_host::{Trash, linux};
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 /// Each task of a batch has a lock file open.
@@ -88,17 +88,18 @@ impl Collector<'_> {
         tasks.retain(|task: &Task| self.is_wanted(task));
         board.sync()?;
 
+        let traces = Traces::in_repository(repo).ok();
         let (mut trash, mut freed) = (Trash::default(), Vec::new());
         for task in tasks {
             let id = task.id;
-            match self.free(task, &mut trash) {
+            match self.free(task, traces.as_ref(), &mut trash) {
                 Ok(one) => freed.push(one),
                 Err(why) => keep_because(self.cx, id, why)?,
             }
         }
         let (emptied, tidied) = std::thread::scope(|scope| {
             let emptying = scope.spawn(|| trash.empty());
-            let tidied = if repo.exists() { self.tidy(board, repo, &mut freed) } else { Ok(()) };
+            let tidied = traces.map_or(Ok(()), |traces| self.tidy(board, &traces, &mut freed));
             (emptying.join().expect("deleting does not panic"), tidied)
         });
         if let Err(why) = tidied {
@@ -116,9 +117,11 @@ impl Collector<'_> {
     }
 
     /// Saves what the task's workspace has, and puts all but its record in the trash.
-    fn free(&self, task: Task, trash: &mut Trash) -> Result<Freed> {
+    fn free(&self, task: Task, traces: Option<&Traces>, trash: &mut Trash) -> Result<Freed> {
         let paths = self.files_of(task.id);
-        let commit = self.sweep.save(&task, &paths)?;
+        let work = task.landed.as_ref().map(|landed| landed.work.as_str());
+        let held = work.filter(|work| traces.is_some_and(|traces| traces.holds(task.id, work)));
+        let commit = self.sweep.save(&task, &paths, held)?;
         let bytes = paths.iter().map(|path| linux::disk_usage(path)).sum();
         let record = git::record(&self.cx.home.worktree(task.id));
         let borrowed = record.read()?.map(|known| known.borrowed).unwrap_or_default();
@@ -132,34 +135,33 @@ impl Collector<'_> {
     }
 
     /// Removes the tasks' branches and refs from the repository.
-    fn tidy(&self, board: &mut Board, repo: &Path, freed: &mut [Freed]) -> Result<()> {
-        let in_use = branches_in_use(board)?;
+    fn tidy(&self, board: &mut Board, traces: &Traces, freed: &mut [Freed]) -> Result<()> {
+        let in_use = InUse::find(board)?;
         let mut tasks = Vec::new();
         for Freed { task, .. } in freed.iter() {
-            let branch = task.work.as_ref().map(|work| work.branch.clone());
-            tasks.push(LandedTask {
-                id: task.id,
-                landed: task.landed.clone().unwrap_or_default(),
-                branch: branch.filter(|name| !in_use.contains(name)),
-                commits: board.read(|tx| archive::commits_of(tx, task))?,
-            });
+            let branch = task.work.as_ref().map(|work| work.branch.clone()).unwrap_or_default();
+            let commits = board.read(|tx| archive::commits_of(tx, task))?;
+            let is_needed = in_use.has(&branch, &commits);
+            let landed = task.landed.clone().unwrap_or_default();
+            tasks.push(LandedTask { id: task.id, landed, branch, is_needed, commits });
         }
-        let traces = Traces::in_repository(repo)?;
-        for ((one, task), spent) in freed.iter_mut().zip(&tasks).zip(traces.spent(&tasks)?) {
-            one.spent = spent;
-            if !self.sweep.dry_run
-                && let Err(why) = self.store_commits(board, &traces, task, &mut one.spent)
-            {
-                one.spent.refs.clear();
-                keep_because(
-                    self.cx,
-                    task.id,
-                    why.context("its refs hold commits that the board cannot take"),
-                )?;
-            }
-        }
+        let spent = traces.spent(&mut tasks)?;
+        freed.iter_mut().zip(spent).for_each(|(one, spent)| one.spent = spent);
         if self.sweep.dry_run {
             return Ok(());
+        }
+        let losing_refs = tasks.iter().zip(&*freed).filter(|(_, one)| !one.spent.refs.is_empty());
+        traces.anchor(losing_refs.map(|(task, _)| task))?;
+        for (one, task) in freed.iter_mut().zip(&tasks) {
+            if let Some(old) = one.task.landed.as_ref().filter(|old| **old != task.landed) {
+                board.write(|tx| archive::note_rebase(tx, task.id, old, &task.landed))?;
+            }
+            if let Err(why) = self.store_commits(board, traces, task, &mut one.spent) {
+                one.spent.refs.clear();
+                one.collected
+                    .kept
+                    .push(format!("its refs, since the board cannot take its commits: {why:#}"));
+            }
         }
         traces
             .remove(freed.iter().map(|one| &one.spent), freed.iter().flat_map(|one| &one.borrowed))
@@ -188,9 +190,10 @@ impl Collector<'_> {
     /// Returns the bytes freed.
     fn report(&self, board: &mut Board, freed: Vec<Freed>) -> Result<u64> {
         let mut all = Vec::new();
-        for Freed { task, collected, spent, .. } in freed {
-            let branch = spent.branch.map(|(name, _)| name);
-            let collected = Collected { branch, refs: spent.refs.len(), ..collected };
+        for Freed { task, mut collected, spent, .. } in freed {
+            collected.branch = spent.branch.map(|(name, _)| name);
+            collected.refs = spent.refs.len();
+            collected.kept.extend(spent.kept_because.map(|why| format!("its branch, since {why}")));
             all.extend((!collected.is_empty()).then_some((task.id, collected)));
         }
         if !self.sweep.dry_run && !all.is_empty() {
@@ -207,14 +210,29 @@ impl Collector<'_> {
     }
 }
 
-/// The names of the branches that open tasks start from, work on or land on.
-fn branches_in_use(board: &mut Board) -> Result<HashSet<String>> {
-    let statuses = Status::ALL.into_iter().filter(|status| !status.is_final()).collect();
-    let mut names = HashSet::new();
-    list::pages(board, &TaskFilter { statuses, ..TaskFilter::outlines() }, |tasks| {
-        let named = tasks.iter().flat_map(|task| [&task.base, &task.branch, &task.land]);
-        names.extend(named.flatten().cloned());
-        Ok(())
-    })?;
-    Ok(names)
+/// The branches and commits that open tasks start from, work on, land on or revert.
+struct InUse(HashSet<String>);
+
+impl InUse {
+    fn find(board: &mut Board) -> Result<Self> {
+        let statuses = Status::ALL.into_iter().filter(|status| !status.is_final()).collect();
+        let mut names = HashSet::new();
+        list::pages(board, &TaskFilter { statuses, ..TaskFilter::outlines() }, |tasks| {
+            for task in tasks {
+                names.extend([&task.base, &task.branch, &task.land].into_iter().flatten().cloned());
+                let reverse = task.landing.as_ref().and_then(|landing| landing.reverse.as_ref());
+                names.extend(reverse.map(|change| change.base.clone()));
+            }
+            Ok(())
+        })?;
+        Ok(Self(names))
+    }
+
+    /// A commit may be named by the start of its id.
+    fn has(&self, branch: &str, commits: &BTreeSet<String>) -> bool {
+        const SHORTEST_ID: usize = 4;
+        let is_named =
+            |id: &String| (SHORTEST_ID..=id.len()).any(|end| self.0.contains(&id[..end]));
+        self.0.contains(branch) || commits.iter().any(is_named)
+    }
 }

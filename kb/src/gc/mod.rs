@@ -33,10 +33,10 @@ pub struct Gc {
     /// Only tasks that last changed at least this long ago
     #[arg(long, value_name = "DURATION", required_unless_present_any = ["landed", "ignored", "tasks", "dry_run"])]
     older_than: Option<Span>,
-    /// Only the files that git ignores, such as node_modules
+    /// Delete only the files that git ignores, such as node_modules
     #[arg(long, conflicts_with = "landed")]
     ignored: bool,
-    /// Only what tasks that have landed no longer need: their workspaces, their branches and kb's refs
+    /// Delete the workspaces, branches and refs of the tasks that have landed, and keep their logs
     #[arg(long)]
     landed: bool,
     /// For the tick: only the tasks whose `gc_after` has passed
@@ -57,6 +57,8 @@ struct Collected {
     refs: usize,
     /// The commit that holds what its workspace had beyond its branch.
     commit: Option<String>,
+    /// What stays all the same, each with the reason.
+    kept: Vec<String>,
 }
 
 struct Collection<'a> {
@@ -230,16 +232,17 @@ impl Collected {
     }
 
     fn print(&self, cx: &Context, id: TaskId, dry_run: bool) -> Result<()> {
-        let Self { paths, bytes, branch, refs, commit } = self;
+        let Self { paths, bytes, branch, refs, commit, kept } = self;
         let mut names = Vec::from_iter(paths.iter().map(|path| path.display().to_string()));
         names.extend(branch.iter().map(|name| format!("the branch {name}")));
         names.extend((*refs > 0).then(|| format!("{refs} of kb's refs")));
         let record = json!({
             "kind": "collected", "task": id, "paths": paths, "branch": branch, "refs": refs,
-            "commit": commit, "bytes": bytes, "dry_run": dry_run,
+            "commit": commit, "kept": kept, "bytes": bytes, "dry_run": dry_run,
         });
         let (verb, names) = (verb(dry_run), names.join(", "));
-        cx.print(record, format_args!("task {id}: {verb} {names} ({})", Size(*bytes)))
+        let kept = String::from_iter(kept.iter().map(|what| format!("; kept {what}")));
+        cx.print(record, format_args!("task {id}: {verb} {names} ({}){kept}", Size(*bytes)))
     }
 }
 

@@ -62,7 +62,7 @@ impl<'a> Sweep<'a> {
 
     /// Deletes a task's files. Returns the commit that now holds what the clone had beyond its branch.
     pub fn collect(&self, task: &Task, paths: &[PathBuf]) -> Result<Option<String>> {
-        let commit = self.save(task, paths)?;
+        let commit = self.save(task, paths, None)?;
         if self.dry_run {
             return Ok(None);
         }
@@ -76,7 +76,13 @@ impl<'a> Sweep<'a> {
     }
 
     /// Makes sure that nothing is lost with `paths`. Returns a commit as [`Sweep::collect`] does.
-    pub fn save(&self, task: &Task, paths: &[PathBuf]) -> Result<Option<String>> {
+    /// `held` is the task's work, if the repository is known to hold that.
+    pub fn save(
+        &self,
+        task: &Task,
+        paths: &[PathBuf],
+        held: Option<&str>,
+    ) -> Result<Option<String>> {
         self.check(paths)?;
         let worktree = self.home.worktree(task.id);
         if !self.dry_run {
@@ -89,7 +95,7 @@ impl<'a> Sweep<'a> {
             worktree.display()
         );
         if let Some(untouched) = record.and_then(|record| record.untouched)
-            && task.landed.as_ref().is_some_and(|own| untouched.still_is(&worktree, &own.work))
+            && held.is_some_and(|work| untouched.still_is(&worktree, work))
         {
             return Ok(None);
         }

@@ -36,8 +36,10 @@ impl Home {
         run: &Run,
         folder: &Path,
     ) -> Result<Vec<PathBuf>> {
-        let collected = Run::collected_bundle_name(&run.host);
-        let mut bundles = Vec::from_iter(write_bundle(board, run, &collected, folder)?);
+        let mut bundles = Vec::new();
+        for name in board.read(|tx| tx.collected_bundles(run.task))? {
+            bundles.extend(write_bundle(board, run, &name, folder)?);
+        }
         bundles.extend(self.fetch_foreign_bundle(board, run, folder)?);
         Ok(bundles)
     }

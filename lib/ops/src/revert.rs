@@ -3,27 +3,33 @@
 use crate::Client;
 use anyhow::Result;
 use kb_board::rules::access::{Action, authorize};
-use kb_board::rules::revert;
-use kb_board::{Change, Status, Task, TaskRef, invalid};
+use kb_board::rules::{archive, revert};
+use kb_board::{Change, Status, Task, TaskRef, invalid, text};
 use kb_host::git::{self, Git};
 
 impl Client {
     /// Returns the task that does it, and what to tell the person.
     pub fn revert(&self, name: &TaskRef) -> Result<(Task, String)> {
         let mut board = self.home.open()?;
-        let old = board.read(|tx| {
+        let mut old = board.read(|tx| {
             authorize(tx, &self.actor, Action::ChooseWhatLands, Some(name))?;
             tx.named(name)
         })?;
-        let (id, landed) = (old.id, revert::landing_of(&old)?);
+        let (id, recorded) = (old.id, revert::landing_of(&old)?.clone());
         let repo = Git::repository(old.repo().unwrap_or("".as_ref()))?;
-        if git::has_dropped(&repo, landed)? {
-            return Err(invalid!(
-                "{} no longer has task {id}, so there is nothing to revert",
-                landed.target
-            )
-            .into());
+        if git::has_dropped(&repo, &recorded)? {
+            let Some(rebased) = git::after_rebase(&repo, &recorded)? else {
+                return Err(invalid!(
+                    "{} no longer has {}, the commit of task {id}; if it has that change in another commit, use `git revert`",
+                    recorded.target,
+                    text::head(&recorded.commit, 12)
+                )
+                .into());
+            };
+            board.write(|tx| archive::note_rebase(tx, id, &recorded, &rebased))?;
+            old.landed = Some(rebased);
         }
+        let landed = revert::landing_of(&old)?;
         let Change { base, commit } = revert::reverse_of(&old)?;
         if let (None, Some(work)) = (&landed.before, &old.work) {
             let run = board.read(|tx| tx.chosen_run(id, Some(work.run)))?;

@@ -75,7 +75,7 @@ impl Facts {
         let mut bundles = Vec::new();
         for Parent { task, work, .. } in self.parents.iter().chain(&self.below) {
             let Some(run) = work else { continue };
-            // The target has the change of a parent that has landed.
+            // The repository keeps the commit that a parent has landed as.
             match task.landed {
                 Some(_) => bundles.extend(home.fetch_foreign_bundle(board, run, &folder)?),
                 None => bundles.extend(home.fetch_bundles(board, run, &folder)?),

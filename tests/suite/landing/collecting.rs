@@ -40,7 +40,9 @@ fn a_landed_task_leaves_only_its_commit_and_can_still_be_shown_and_reopened() {
         assert_eq!(w.show(1)["work"]["files"], json!(["third"]), "{method}");
         w.collect_and_prune();
         assert_eq!(w.refs_of_tasks(), "", "{method}");
+        w.sh("kb gc --older-than 0s");
         assert_has(w.sh("kb-salvage --run 1 --patch"), "+draft");
+        assert_eq!(w.git("rev-list --all --not main"), "", "{method}");
         w.git("fsck --no-dangling");
     }
 }
@@ -125,7 +127,7 @@ fn the_locks_of_a_deletion_that_was_killed_do_not_stop_the_next() {
     w.drain();
     w.write(
         "repo/.git/hooks/reference-transaction",
-        "#!/bin/sh\n[ $1 != prepared ] || kill -9 $PPID",
+        "#!/bin/sh\n[ $1 != prepared ] || ! grep -q refs/heads || kill -9 $PPID",
     );
     w.sh("chmod +x repo/.git/hooks/*; kb gc --landed; rm repo/.git/hooks/reference-transaction");
     let locks = "find repo/.git -name '*.lock'";
@@ -134,4 +136,80 @@ fn the_locks_of_a_deletion_that_was_killed_do_not_stop_the_next() {
 
     w.sh(&format!("touch -d '1 minute ago' repo/.git/kb-deleting $({locks}); kb gc --landed"));
     assert_eq!(w.refs_of_tasks() + &w.sh(locks), "");
+}
+
+impl World {
+    /// Puts a colleague's commit below all that kb has landed, as `git pull --rebase` does.
+    fn rebase_main(&self, name: &str) {
+        self.sh(&format!(
+            "cd repo; git switch -qc {name} $(git rev-list --max-parents=0 main); touch {name}; git add .
+             git commit -qm {name}; git rebase -q {name} main; git branch -qD {name}"
+        ));
+    }
+}
+
+#[test]
+fn a_rebase_of_the_target_before_or_after_the_clean_up_loses_nothing() {
+    let w = landing("");
+    w.sh("for n in 1 2 3; do kb add t --assignee p; kb run --until-idle; done");
+    w.rebase_main("before");
+    w.sh("kb revert 3; kb run --until-idle");
+    assert!(!w.path("repo/task-3").exists());
+    w.collect_and_prune();
+    assert_eq!(w.refs_of_tasks(), "");
+    assert_eq!(w.git(&format!("branch --contains {}", w.show(2)["landed"]["commit"])), "* main");
+
+    w.rebase_main("after");
+    w.sh("kb add t --assignee p; kb run --until-idle");
+    w.collect_and_prune();
+    assert_has(w.sh("kb diff 2"), "+++ b/task-2");
+    w.does("2.2", "touch more");
+    w.sh("kb reopen 2; kb revert 1; kb run --until-idle");
+    assert_eq!(w.sh("cd repo; echo *"), "after before file more task-2 task-5\n");
+}
+
+#[test]
+fn a_board_that_was_moved_finds_the_commits_and_the_files_that_were_left_out() {
+    let w = landing("");
+    w.does("1", "touch wanted; echo mine >notes");
+    w.in_review(1);
+    w.sh("kb accept 1 --without notes; kb run --until-idle; rm board/host");
+    w.collect_and_prune();
+    assert_has(w.sh("kb diff --run 1"), "+mine");
+    let copy = "unset KB_DATABASE; export KB_BOARD=$W/copy; kb import kb export >&2";
+    assert_has(w.sh(&format!("kb export >export; {copy}; kb diff --run 1")), "+mine");
+}
+
+#[test]
+fn a_workspace_stays_if_its_repository_is_gone() {
+    let w = landing("");
+    w.add_tasks(1);
+    w.drain();
+    assert_eq!(column(&w.lines("mv repo away; kb gc --landed"), "kind"), json!(["kept"]));
+    assert_eq!(w.read("board/worktrees/1/task-1"), "1\n");
+}
+
+#[test]
+fn a_follow_up_keeps_the_commit_that_it_starts_from() {
+    let w = landing("");
+    w.does("1.1", "echo draft >first; git add first; git commit -qm draft; exit 1");
+    w.does("1.2", "git reset -q --hard main; touch final");
+    w.add_tasks(1);
+    w.drain();
+    w.collect_and_prune();
+    w.sh("kb-salvage --run 1 --as-task | kb add - --land none");
+    w.collect_and_prune();
+    w.drain();
+    assert_eq!(w.work_file(2, "first"), "draft");
+}
+
+#[test]
+fn a_branch_that_stays_is_explained_and_goes_once_it_can() {
+    let w = landing("");
+    w.add_tasks(1);
+    w.drain();
+    let said = w.lines("git -C repo worktree add -q ../look kb/1-change-1; kb gc --landed");
+    assert_eq!(said[0]["kept"], json!(["its branch, since it is checked out"]));
+    w.sh("cd repo; git worktree remove ../look; git reflog expire --expire=now --all; kb gc --landed");
+    assert_eq!(w.refs_of_tasks(), "");
 }

@@ -55,7 +55,7 @@ fn only_what_is_on_the_target_can_be_reverted() {
     w.in_review(1);
     w.attempt("kb revert 1").fails(2, "has not landed");
     w.sh("kb accept 1; kb run --until-idle; git -C repo reset -q --hard HEAD~");
-    w.attempt("kb revert 1").fails(2, "main no longer has task 1");
+    w.attempt("kb revert 1").fails(2, ", the commit of task 1");
 }
 
 #[test]

@@ -37,6 +37,7 @@ pub fn draw(screen: &mut Screen, disk: &Disk, home: &Home) {
         );
     }
     if usage.by_purpose.contains_key("finished_workspaces") {
+        screen.command("  ", &home.command("gc --landed"));
         screen.command("  ", &home.command("gc --ignored"));
     }
 }

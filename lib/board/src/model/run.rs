@@ -152,8 +152,11 @@ impl Run {
 
     /// The bundle into which a host has moved the commits of a landed task.
     pub fn collected_bundle_name(host: &str) -> String {
-        format!("bundles/collected-by-{host}")
+        format!("{}{host}", Self::COLLECTED_BUNDLES)
     }
+
+    /// How the name of each such bundle begins.
+    pub const COLLECTED_BUNDLES: &str = "bundles/collected-by-";
 
     pub fn is_open(&self) -> bool {
         self.outcome.is_none()

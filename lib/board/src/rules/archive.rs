@@ -93,3 +93,13 @@ pub fn commits_of(tx: &Tx, task: &Task) -> Result<BTreeSet<String>> {
     }
     Ok(commits)
 }
+
+/// Records that someone has rebased a task's landing, unless the task has changed since `old` was read.
+pub fn note_rebase(tx: &Tx, task: TaskId, old: &Landed, new: &Landed) -> Result<()> {
+    let mut task = tx.task(task)?;
+    if task.landed.as_ref() != Some(old) {
+        return Ok(());
+    }
+    task.landed = Some(new.clone());
+    tx.save_task(&mut task)
+}

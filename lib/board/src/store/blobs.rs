@@ -45,6 +45,13 @@ impl Tx<'_> {
         Ok((!parts.is_empty()).then(|| parts.concat()))
     }
 
+    /// The names of the bundles into which hosts have moved a landed task's commits.
+    pub fn collected_bundles(&self, task: TaskId) -> Result<Vec<String>> {
+        let pattern = format!("{}%", crate::Run::COLLECTED_BUNDLES);
+        let sql = "SELECT name FROM blobs WHERE task = ? AND name LIKE ? AND part = 0";
+        self.values(sql, &[&task, &pattern])
+    }
+
     fn part_numbers(&self, task: TaskId, name: &str) -> Result<Vec<i64>> {
         self.values(
             "SELECT part FROM blobs WHERE task = ? AND name = ? ORDER BY part",

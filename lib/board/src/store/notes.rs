@@ -31,8 +31,10 @@ impl Tx<'_> {
         Ok(())
     }
 
+    /// The bundles of its runs go too, but not one that is the only copy of its commits.
     pub(crate) fn delete_attachments(&self, task: TaskId) -> Result<()> {
-        self.execute("DELETE FROM blobs WHERE task = ?", &[&task])?;
+        let spared = format!("{}%", crate::Run::COLLECTED_BUNDLES);
+        self.execute("DELETE FROM blobs WHERE task = ? AND name NOT LIKE ?", &[&task, &spared])?;
         self.execute("DELETE FROM attachments WHERE task = ?", &[&task])
     }
 }

@@ -43,7 +43,8 @@ pub use kb_git::{
     place_of,
 };
 pub use landing::{
-    HookCheckout, Landing, Submission, foresee, harmless, harmless_message, has_dropped,
+    HookCheckout, Landing, Submission, after_rebase, foresee, harmless, harmless_message,
+    has_dropped,
 };
 pub use old_worktree::convert_old_worktree;
 pub use record::{Record, record};

@@ -5,11 +5,15 @@
 use super::branch::maker_mark;
 use super::deleting::delete_refs;
 use super::keep::Keep;
-use super::{Git, target};
+use super::{Git, after_rebase, target};
 use anyhow::Result;
 use kb_board::{Landed, TaskId};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+
+/// A bundle has only what the target lacked, so it is useless if the target is rewritten and pruned.
+/// A ref here holds what the bundles were built on. One is enough until the target is rewritten.
+const ANCHORS: &str = "refs/kb/collected/";
 
 /// A ref's full name, and its commit.
 type Ref = (String, String);
@@ -18,15 +22,19 @@ pub struct Traces {
     repo: Git,
     /// By the task whose id they bear. Another board's task may have the same id.
     refs: BTreeMap<TaskId, Vec<(Keep, Ref)>>,
-    /// The tip of each branch that is not checked out.
+    /// The tip of each branch, and the names of those that are checked out.
     branches: BTreeMap<String, String>,
+    checked_out: BTreeSet<String>,
+    /// The commits under [`ANCHORS`].
+    anchors: Vec<String>,
 }
 
 pub struct LandedTask {
     pub id: TaskId,
     pub landed: Landed,
-    /// Its branch, unless an open task uses that.
-    pub branch: Option<String>,
+    pub branch: String,
+    /// An open task uses its branch, or starts from one of its commits.
+    pub is_needed: bool,
     /// Those that the board names for it. A ref is its own if one of these contains the ref's commit.
     pub commits: BTreeSet<String>,
 }
@@ -39,6 +47,8 @@ pub struct Spent {
     pub refs: Vec<Ref>,
     /// The names of those refs whose commits would be lost with them.
     pub unique: Vec<String>,
+    /// Why its branch stays, if it does.
+    pub kept_because: Option<&'static str>,
 }
 
 impl Traces {
@@ -46,48 +56,88 @@ impl Traces {
         let repo = Git::repository(path)?;
         let format = "--format=%(refname) %(objectname)%(if)%(worktreepath)%(then) here%(end)";
         let listing = repo.run(["for-each-ref", format, "refs/kb", "refs/heads"])?;
-        let mut traces = Self { repo, refs: BTreeMap::new(), branches: BTreeMap::new() };
+        let (mut refs, mut branches) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::new());
+        let (mut checked_out, mut anchors) = (BTreeSet::new(), Vec::new());
         for line in listing.lines() {
-            let [name, commit] = line.split(' ').collect::<Vec<_>>()[..] else { continue };
+            let [name, commit, rest @ ..] = &line.split(' ').collect::<Vec<_>>()[..] else {
+                continue;
+            };
             if let Some(branch) = name.strip_prefix("refs/heads/") {
-                traces.branches.insert(branch.into(), commit.into());
+                branches.insert(branch.to_owned(), commit.to_string());
+                checked_out.extend((!rest.is_empty()).then(|| branch.to_owned()));
+            } else if name.starts_with(ANCHORS) {
+                anchors.push(commit.to_string());
             } else if let Some((why, task)) =
                 Keep::of(name).filter(|(why, _)| *why != Keep::Borrowed)
             {
-                traces.refs.entry(task).or_default().push((why, (name.into(), commit.into())));
+                refs.entry(task).or_default().push((why, (name.to_string(), commit.to_string())));
             }
         }
-        Ok(traces)
+        Ok(Self { repo, refs, branches, checked_out, anchors })
+    }
+
+    pub fn holds(&self, task: TaskId, commit: &str) -> bool {
+        self.refs_of(task).any(|(_, (_, held))| held == commit)
     }
 
     pub fn has_any_of(&self, task: TaskId, branch: &str) -> bool {
         self.refs.contains_key(&task) || self.branches.contains_key(branch)
     }
 
-    /// One answer for each task. Nothing is spent of a task whose target no longer has its change.
-    pub fn spent(&self, tasks: &[LandedTask]) -> Result<Vec<Spent>> {
+    /// One answer for each task. If the target has been rebased, a task's `landed` is set to where it is now.
+    pub fn spent(&self, tasks: &mut [LandedTask]) -> Result<Vec<Spent>> {
         let on_target = self.on_target(tasks)?;
         let first_entries = self.first_reflog_entries(tasks)?;
-        let spent = |task: &LandedTask| {
-            if !on_target.contains(&task.landed.commit) {
-                return Ok(Spent::default());
+        let spent = |task: &mut LandedTask| {
+            let kept = |why| Ok(Spent { kept_because: Some(why), ..Spent::default() });
+            if task.is_needed {
+                return kept("an open task uses it");
             }
-            let branch = task.branch.as_ref().and_then(|name| self.branches.get_key_value(name));
-            let branch = branch.filter(|(name, tip)| {
-                first_entries.get(*name) == Some(&maker_mark(task.id))
-                    && self.repo.contains(&task.landed.work, tip).unwrap_or(false)
-            });
+            if !on_target.contains(&task.landed.commit) {
+                match after_rebase(&self.repo, &task.landed)? {
+                    Some(landed) => task.landed = landed,
+                    None => return kept("the target no longer has the task's commit"),
+                }
+            }
+            let tip = self.branches.get(&task.branch);
+            let kept_because =
+                tip.and_then(|tip| self.why_keep(task, tip, first_entries.get(&task.branch)));
             let own = self.own_refs(task)?;
             let unique = own.iter().filter(|(why, (_, commit))| {
                 matches!(why, Keep::Work | Keep::Salvage) && !on_target.contains(commit)
             });
             Ok(Spent {
-                branch: branch.map(|(name, tip)| (name.clone(), tip.clone())),
+                branch: tip
+                    .filter(|_| kept_because.is_none())
+                    .map(|tip| (task.branch.clone(), tip.clone())),
                 unique: unique.map(|(_, (name, _))| name.clone()).collect(),
                 refs: own.into_iter().map(|(_, found)| found).collect(),
+                kept_because,
             })
         };
-        tasks.iter().map(spent).collect()
+        tasks.iter_mut().map(spent).collect()
+    }
+
+    /// For the task's branch. Once its reflog has expired, only its name says that kb made it.
+    fn why_keep(
+        &self,
+        task: &LandedTask,
+        tip: &str,
+        first_entry: Option<&String>,
+    ) -> Option<&'static str> {
+        let is_ours = match first_entry {
+            Some(entry) => *entry == maker_mark(task.id),
+            None => task.branch.starts_with(&format!("kb/{}-", task.id)),
+        };
+        if !is_ours {
+            Some("kb did not make it")
+        } else if self.checked_out.contains(&task.branch) {
+            Some("it is checked out")
+        } else if !self.repo.contains(&task.landed.work, tip).unwrap_or(false) {
+            Some("it has commits that did not land")
+        } else {
+            None
+        }
     }
 
     fn refs_of(&self, task: TaskId) -> impl Iterator<Item = &(Keep, Ref)> {
@@ -96,8 +146,11 @@ impl Traces {
 
     /// That leaves out what a worker had in its stash or on other branches, which no record names.
     fn own_refs(&self, task: &LandedTask) -> Result<Vec<(Keep, Ref)>> {
-        let (mut own, others): (Vec<_>, Vec<_>) = (self.refs_of(task.id).cloned())
-            .partition(|(why, (_, commit))| *why == Keep::Pushed || task.commits.contains(commit));
+        let has_pushed = task.landed.url.is_some();
+        let (mut own, others): (Vec<_>, Vec<_>) =
+            (self.refs_of(task.id).cloned()).partition(|(why, (_, commit))| {
+                (*why == Keep::Pushed && has_pushed) || task.commits.contains(commit)
+            });
         if own.is_empty() || others.is_empty() {
             return Ok(own);
         }
@@ -133,7 +186,7 @@ impl Traces {
 
     /// By the branch's name.
     fn first_reflog_entries(&self, tasks: &[LandedTask]) -> Result<BTreeMap<String, String>> {
-        let names = tasks.iter().flat_map(|task| &task.branch);
+        let names = tasks.iter().map(|task| &task.branch);
         let names = names.filter(|name| self.branches.contains_key(*name));
         let names = BTreeSet::from_iter(names.map(|name| format!("refs/heads/{name}")));
         if names.is_empty() {
@@ -170,6 +223,23 @@ impl Traces {
         let file = folder.path().join("bundle");
         self.repo.write_bundle(&spent.unique, &["--not", &task.landed.commit], &file)?;
         Ok(std::fs::read(file)?)
+    }
+
+    /// Holds what the bundles of these tasks are built on.
+    pub fn anchor<'a>(&self, tasks: impl Iterator<Item = &'a LandedTask>) -> Result<()> {
+        let new = Vec::from_iter(tasks.map(|task| task.landed.commit.as_str()));
+        if new.is_empty() {
+            return Ok(());
+        }
+        let old = self.anchors.iter().map(String::as_str);
+        let newest =
+            self.repo.run(["merge-base", "--independent"].into_iter().chain(old).chain(new))?;
+        let name = |commit: &str| format!("{ANCHORS}{commit}");
+        for commit in newest.lines() {
+            self.repo.keep(&name(commit), commit)?;
+        }
+        let outdated = self.anchors.iter().filter(|old| !newest.contains(*old));
+        delete_refs(&self.repo, &outdated.map(|old| (name(old), None)).collect())
     }
 
     /// Removes all of these or none. It fails if one has moved. `borrowed` are refs that only a clone needed.

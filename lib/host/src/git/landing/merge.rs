@@ -111,9 +111,10 @@ fn landed_in(repo: &Git, change: &Change, work: &str, tip: &str) -> Result<Optio
 }
 
 /// Those from `base` to `tip` with a trailer for `work`.
-fn commits_that_name(repo: &Git, work: &str, base: &str, tip: &str) -> Result<Vec<String>> {
+pub fn commits_that_name(repo: &Git, work: &str, base: &str, tip: &str) -> Result<Vec<String>> {
     let format = format!("--format=%H %(trailers:key={WORK_TRAILER},valueonly,separator=%x20)");
-    let log = repo.run(["rev-list", "--no-commit-header", &format, tip, "--not", base, "--"])?;
+    let range = [tip, "--ignore-missing", "--not", base, "--"];
+    let log = repo.run(["rev-list", "--no-commit-header", &format].into_iter().chain(range))?;
     let named = log.lines().filter_map(|line| line.split_once(' '));
     Ok(named.filter(|(_, named)| *named == work).map(|(commit, _)| commit.into()).collect())
 }

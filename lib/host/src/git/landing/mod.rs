@@ -10,10 +10,12 @@ mod hooks;
 mod merge;
 mod publishing;
 mod pull_request;
+mod rebased;
 mod submission;
 
 pub use hooks::HookCheckout;
 pub use publishing::{harmless, harmless_message};
+pub use rebased::after_rebase;
 pub use submission::Submission;
 
 use super::keep::Keep;

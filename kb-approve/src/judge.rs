@@ -18,6 +18,7 @@ const PARSER_PATIENCE: Duration = Duration::from_secs(5);
 const LEAST_STACK: usize = 8 << 20;
 const STACK_FOR_A_BYTE: usize = 8 << 10;
 const MOST_STACK: usize = 1 << 30;
+const PARSER_THREAD: &str = "parser";
 
 #[derive(Debug, PartialEq)]
 pub enum Finding {
@@ -89,10 +90,30 @@ pub fn unlisted(script: &str, starts: &[String], rules: &Rules) -> Option<String
 fn guarded_calls(script: &str) -> Result<Vec<Call>> {
     ensure!(script.len() <= LONGEST_SCRIPT, "it is over 256 KiB");
     let ((sender, receiver), script) = (std::sync::mpsc::channel(), script.to_owned());
+    outlive_the_parsers_panics();
     std::thread::Builder::new()
+        .name(PARSER_THREAD.into())
         .stack_size((LEAST_STACK + script.len() * STACK_FOR_A_BYTE).min(MOST_STACK))
         .spawn(move || sender.send(all_calls(&script, 0)))?;
     receiver.recv_timeout(PARSER_PATIENCE).unwrap_or_else(|_| bail!("it is too intricate"))
+}
+
+/// The parser panics on some scripts, and a release build aborts at a panic. Its thread
+/// waits for ever instead, so the script is refused when the time is up.
+fn outlive_the_parsers_panics() {
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    ONCE.call_once(|| {
+        let usual = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            if std::thread::current().name() != Some(PARSER_THREAD) {
+                return usual(panic);
+            }
+            #[cfg(panic = "abort")]
+            loop {
+                std::thread::park();
+            }
+        }));
+    });
 }
 
 fn all_calls(script: &str, depth: usize) -> Result<Vec<Call>> {
@@ -337,4 +358,10 @@ mod tests {
             assert!(matches!(finding(text), Finding::Dangerous { .. }), "{text}");
         }
     }
+}
+
+#[test]
+fn a_script_on_which_the_parser_panics_is_refused() {
+    let finding = script("(a) 555555555555>b", &Rules::default());
+    assert!(matches!(finding, Finding::Refused(_)), "{finding:?}");
 }

@@ -207,14 +207,19 @@ impl<const MAY_BE_ZERO: bool> FromStr for Span<MAY_BE_ZERO> {
     type Err = String;
     fn from_str(text: &str) -> Result<Self, String> {
         let span = match text.trim().parse() {
-            Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+            // A float may fall just short of the number that was written.
+            Ok(seconds) => Duration::try_from_secs_f64(seconds)
+                .ok()
+                .map(|span| span.saturating_add(Duration::from_micros(1))),
             Err(_) => humantime::parse_duration(text.trim()).ok(),
         };
         match span {
             None => Err(format!(
                 "{text:?} is not a duration; write it like 90s, 15m, 1h30m or a number of seconds"
             )),
-            Some(span) if span > LONGEST => Err(format!("{text:?} is longer than 100 years")),
+            Some(span) if span.as_millis() > LONGEST.as_millis() => {
+                Err(format!("{text:?} is longer than 100 years"))
+            }
             Some(span) if span.as_millis() == 0 && !MAY_BE_ZERO => {
                 Err(format!("{text:?} is too short; the least is 1ms"))
             }
@@ -251,8 +256,13 @@ mod tests {
 
     #[test]
     fn durations_read_as_people_write_them() {
-        for (text, millis) in [("90s", 90_000), ("1h30m", 5_400_000), ("45", 45_000), ("0.25", 250)]
-        {
+        for (text, millis) in [
+            ("90s", 90_000),
+            ("1h30m", 5_400_000),
+            ("45", 45_000),
+            ("0.25", 250),
+            ("500171579.576", 500_171_579_576),
+        ] {
             assert_eq!(text.parse::<Span>().unwrap().0.as_millis(), millis);
         }
         for text in ["", "soon", "-5", "NaN", "inf", "1e18", "5 parsecs"] {

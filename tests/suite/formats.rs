@@ -118,3 +118,12 @@ fn a_migration_that_fails_changes_nothing() {
         (1, Ok(1))
     );
 }
+
+#[test]
+fn a_board_of_format_3_opens_whole_and_carries_on() {
+    let w = opened(3, "[profile.plain]\ncommand = ['true']");
+    w.sh("kb answer asks 2; kb resume plain; kb complete by-hand; kb run --until-idle; kb wait asks later");
+    let landed = &w.lines("kb show landed")[0];
+    assert_eq!(landed["gate"]["approval"]["change"]["commit"], landed["landed"]["work"]);
+    assert_eq!(landed["work"]["proof"], "unproven");
+}

@@ -1,4 +1,4 @@
-//! A whole board directory of format 2, with its repository, when today's tools take it over.
+//! A whole board directory of format 2 or 3, with its repository, when today's tools take it over.
 //!
 //! `tests/fixtures/make-directory` says what is in it.
 
@@ -7,10 +7,14 @@ use crate::harness::*;
 
 /// No tool has opened it yet.
 fn unpacked() -> World {
+    unpacked_of(2)
+}
+
+fn unpacked_of(format: u32) -> World {
     let w = World::empty();
     w.write("home/.gitconfig", "[user]\nname = Test\nemail = test@localhost\n");
     w.sh(&format!(
-        r#"tar --no-same-owner -xf '{FIXTURES}/format-2.{}.tar.gz'
+        r#"tar --no-same-owner -xf '{FIXTURES}/format-{format}.{}.tar.gz'
         grep -rlI -D skip /tmp/kb-fixture . | xargs sed -i "s,/tmp/kb-fixture,$W,g""#,
         database_name()
     ));
@@ -161,4 +165,16 @@ fn a_shared_board_waits_for_another_hosts_run_until_its_lease_is_over() {
     w.sql("UPDATE runs SET expires_at = 0 WHERE id = 7").unwrap();
     w.sh("kb-reclaim");
     assert_eq!(w.outcomes(8), ["reclaimed:lease_expired"]);
+}
+
+#[test]
+fn a_directory_of_format_3_opens_whole_and_each_of_its_tasks_carries_on() {
+    let w = unpacked_of(3);
+    w.assert_whole(&w.path("export.jsonl").display().to_string());
+    assert_has(w.sh("kb diff collected"), "+++ b/file-");
+    // On the boot that made the fixture, the run that was cut off counts as a crash.
+    w.sh("kb accept clone goal; kb run --until-idle; kb list --status blocked | kb unblock -
+          kb run --until-idle; kb wait clone goal failed cut");
+    assert_eq!(w.sh("git -C shop show main:file-2 kb/9-cut-off:half"), "2\nhalf\n");
+    assert_has(w.read("seen-3"), "loose-3");
 }

@@ -250,7 +250,7 @@ impl Server {
     }
 
     #[tool(
-        description = "Hand back a task that you have taken, or stop a worker. The task is queued again, as no failure."
+        description = "Hand back a task that you have taken, or stop a worker. The task is queued again, and no failure is counted."
     )]
     async fn release(&self, Parameters(params): Parameters<params::Other>) -> Answer {
         self.change(Some(params.task), Change::Release).await

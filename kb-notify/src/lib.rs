@@ -44,7 +44,7 @@ pub struct Args {
     /// Stay, and send events as they come
     #[arg(long, short)]
     follow: bool,
-    /// Try a failing sink now, though its wait is not over
+    /// Try a failing sink now, without waiting for its next try
     #[arg(long, conflicts_with = "follow")]
     now: bool,
     /// Give up the one event that this sink keeps failing on

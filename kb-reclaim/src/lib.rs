@@ -8,7 +8,7 @@ use std::process::ExitCode;
 /// Settle expired leases.
 ///
 /// A lease whose worker is alive on this host is extended ("extended"). The rest
-/// are taken back, which counts as no failure ("reclaimed").
+/// are taken back, and no failure is counted ("reclaimed").
 #[derive(Parser)]
 #[command(name = "kb-reclaim", version, after_help = program::EXAMPLE)]
 pub struct Args {

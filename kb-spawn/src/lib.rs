@@ -13,8 +13,8 @@ use std::process::ExitCode;
 /// Start one supervised worker for each claim on stdin, and return at once.
 ///
 /// Each "claimed" line becomes "spawned" or "spawn_failed", so that no lease
-/// reaches a journal. Other lines pass through. It also starts kb-forge when a
-/// pass over a forge is due.
+/// reaches a journal. Other lines pass through. It also starts kb-forge, and the
+/// clean-up for gc_after, when they are due.
 #[derive(Parser)]
 #[command(name = "kb-spawn", version, after_help = program::EXAMPLE)]
 pub struct Args {

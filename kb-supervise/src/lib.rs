@@ -36,7 +36,7 @@ use kb_host::linux::{self, Signals};
 use kb_stages::{Line, supervisors};
 use std::process::ExitCode;
 
-/// Watch over one run. kb-spawn and kb-reap start this; you need not.
+/// Watch over one run. kb-spawn and kb-reap start this, so you never have to.
 #[derive(Parser)]
 #[command(
     name = "kb-supervise",

@@ -13,10 +13,10 @@ pub struct Comment {
     /// The comment, or - for stdin
     #[arg(allow_hyphen_values = true)]
     text: String,
-    /// [default: your user name, or the run]
+    /// Who the comment is from [default: your user name, or the run]
     #[arg(long)]
     author: Option<String>,
-    /// Stop its worker now, and resume that with the comment, as no failure
+    /// Stop its worker now and resume it with the comment, without counting a failure
     #[arg(long)]
     interrupt: bool,
 }

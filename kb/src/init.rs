@@ -21,10 +21,10 @@ pub struct Init {
     /// The check that all work must pass, as quoted words or a JSON list [default: from the project's files]
     #[arg(long, requires = "repo", value_parser = words, value_name = "COMMAND")]
     verify: Option<Argv>,
-    /// What prepares each new clone, written likewise
+    /// The command that prepares each new clone, in the same form as --verify
     #[arg(long, requires = "repo", value_parser = words, value_name = "COMMAND")]
     setup: Option<Argv>,
-    /// Do not try them
+    /// Do not try the setup and the check now
     #[arg(long, requires = "repo")]
     no_rehearse: bool,
 }

@@ -26,7 +26,7 @@ pub struct Accept {
     /// Accept each change in review that is proved and has no flag
     #[arg(long, conflicts_with_all = ["tasks", "commit", "without", "message"])]
     proved: bool,
-    /// What you found, or - for stdin
+    /// A reviewer's findings, or - for stdin
     #[arg(long, allow_hyphen_values = true, value_parser = input::lossy())]
     summary: Option<String>,
 }
@@ -50,15 +50,16 @@ impl Accept {
         if names.len() > 1 && message.is_some() {
             return Err(invalid!("--message is for one task at a time").into());
         }
-        let news = if self.without.is_empty() { "has new commits" } else { "loses those files" };
+        let news = if self.without.is_empty() {
+            "with the new commits on its branch"
+        } else {
+            "without those files"
+        };
         let terms = Terms { commit: self.commit, without: self.without, summary, message };
         let tasks = cx.change(&names, Change::Accept(terms))?;
         cx.print_tasks(&tasks)?;
         for task in tasks.iter().filter(|task| task.awaits_check()) {
-            output::say(format_args!(
-                "the branch of task {} {news}; it moves on once a tick has checked it",
-                task.id
-            ));
+            output::say(format_args!("task {} goes on once a tick has checked it {news}", task.id));
         }
         Ok(())
     }

@@ -94,10 +94,10 @@ enum Command {
     /// Show the board on one screen; so does a bare `kb`
     #[command(after_help = "Example:\n  kb status --format prometheus")]
     Status(view::status::Show),
-    /// Say what needs you, what is done and what it took
+    /// Say what needs you, what is done, and what time and money that took
     #[command(after_help = "Example:\n  kb report --since 12h --format markdown")]
     Report(view::report::Show),
-    /// Go through what needs you, one key for each
+    /// Go through what needs you, and decide each thing with one keypress
     #[command(after_help = "Example:\n  kb review")]
     Review(review::Review),
     /// Watch the board live, and act on it
@@ -135,16 +135,16 @@ enum Command {
     /// Reply to a blocked task's question, and resume its conversation
     #[command(after_help = "Example:\n  kb answer 7 \"Version 2\"")]
     Answer(answer::Answer),
-    /// Put blocked tasks back in the queue, with their counts reset
+    /// Put blocked tasks back in the queue, and forget their failures
     #[command(after_help = "Example:\n  kb unblock 7")]
     Unblock(steer::Tasks),
-    /// Stop running tasks and queue them again, as no failure
+    /// Stop running tasks and queue them again, without counting a failure
     #[command(after_help = "Example:\n  kb release 7")]
     Release(steer::Tasks),
     /// Stop a task's worker, and work in its place
     #[command(after_help = take::EXAMPLES)]
     Take(take::Take),
-    /// Give tasks up, stopping their workers
+    /// Cancel tasks, and stop their workers
     #[command(after_help = "Example:\n  kb cancel 7 8")]
     Cancel(steer::Tasks),
     /// Leave a comment, for the worker and for later attempts
@@ -185,7 +185,7 @@ enum Command {
     /// Queue done or cancelled tasks again, with their history and work
     #[command(after_help = "Example:\n  kb reopen 7 --reason \"It breaks on empty input\"")]
     Reopen(judge::Reopen),
-    /// Start nothing more, for one profile or the whole board
+    /// Start no more tasks, of one profile or of the whole board
     #[command(after_help = "Example:\n  kb pause coder --reason \"Login expired\"")]
     Pause(pause::PauseArgs),
     /// End a pause or a cooldown
@@ -194,7 +194,9 @@ enum Command {
     /// Hide finished tasks from `kb list`; a blocked one is cancelled first
     #[command(after_help = "Example:\n  kb list --status done | kb archive -")]
     Archive(steer::Tasks),
-    /// Delete the workspaces, logs and attachments of finished tasks
+    /// Free the disk space that finished tasks use
+    ///
+    /// With tasks or --older-than, it deletes their workspaces, logs and attachments, and keeps their branches.
     #[command(after_help = "Example:\n  kb gc --older-than 30d --dry-run")]
     Gc(gc::Gc),
     /// Print a profile's resolved command and limits
@@ -206,7 +208,7 @@ enum Command {
     /// Write systemd units that keep this board going
     #[command(after_help = "Example:\n  kb systemd --dir ~/.config/systemd/user")]
     Systemd(systemd::Systemd),
-    /// Take in tasks from GitHub, Linear, Hermes Kanban or another kb board
+    /// Take in tasks from GitHub, Linear, a checklist, Hermes Kanban or another kb board
     #[command(
         subcommand,
         after_help = "Example:\n  gh issue list --json title,body,url | kb import github - --assignee coder"

@@ -18,7 +18,7 @@ enum Action {
     /// Make no occurrence until it is resumed
     #[command(after_help = "Example:\n  kb schedules pause weekly")]
     Pause(Name),
-    /// Go on, from its next time
+    /// Make occurrences again, from its next time on
     #[command(after_help = "Example:\n  kb schedules resume weekly")]
     Resume(Name),
     /// Make no more occurrences

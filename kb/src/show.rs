@@ -123,7 +123,9 @@ fn work(work: &Work) -> String {
         if work.verified { "checked" } else { "not checked" }
     )];
     lines.extend((!work.is_empty()).then(|| work.diffstat.clone()));
-    lines.extend(work.uncommitted.then(|| "kb committed some of it".into()));
+    lines.extend(
+        work.uncommitted.then(|| "it includes files that the worker left uncommitted".into()),
+    );
 
     lines.join("\n")
 }

@@ -96,10 +96,10 @@ impl Chosen {
         };
         format!(
             "
-# A key here comes before the project's own .kb.toml, and that before a profile's.
+# A key here overrides the project's own .kb.toml, and both override a profile.
 [repo.{name}]
 path = {path}
-# The first prepares each new clone. The second must pass after each task, and again before it lands.
+# `setup` prepares each new clone. `verify` must pass after each task, and again before it lands.
 {setup}
 {verify}
 # Work lands on this branch, as one commit for each task.

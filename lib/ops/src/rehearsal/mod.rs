@@ -114,7 +114,7 @@ fn play(
     let broken = stage.break_sources(profile)?;
     if !broken.is_empty() {
         let tried = stage.run(
-            "the check, with the clone's code broken",
+            "the check on deliberately broken code,",
             check,
             ["still passed", "failed, as it should"],
             tell,

@@ -1,5 +1,6 @@
 """GitHub's REST API for a `github.Site`, on loopback, with its ETags, pages and quota."""
 
+import contextlib
 import hashlib
 import json
 import re
@@ -47,8 +48,10 @@ class Api:
                 self.send_response(status)
                 for name, value in (headers | {"Content-Length": len(body)}).items():
                     self.send_header(name, str(value))
-                self.end_headers()
-                self.wfile.write(body)
+                # kb may have been killed.
+                with contextlib.suppress(ConnectionError):
+                    self.end_headers()
+                    self.wfile.write(body)
 
             do_GET = do_POST = do_PATCH = do_PUT = handle_any
 

@@ -74,7 +74,8 @@ pub const GROUPS: [Group; 10] = [
         name: "agents",
         check: agents,
         seeds: &[
-            "API Error: 429 usage limit reached; resets at 3pm (Europe/Paris), try again in 1h 2m",
+            "hermes\nAPI Error: 429 usage limit reached; resets at 3pm (Europe/Paris), try again in 1h 2m",
+            "acp\n{\"type\": \"failed\", \"message\": \"a\"}",
         ],
     },
     Group {
@@ -185,18 +186,19 @@ fn values(text: &str) {
     }
 }
 
+/// The first line names the agent.
 fn agents(text: &str) {
-    for agent in Agent::ALL {
-        let prices = serde_json::from_value(json!({"input": 1, "output": 2})).ok();
-        let mut reader =
-            kb_agents::Reader::new(agent, kb_agents::Known { prices, ..Default::default() });
-        for line in text.split_inclusive('\n').map(str::as_bytes) {
-            reader.stdout(line);
-            reader.stderr(line);
-            reader.journal(line);
-        }
-        reader.journal_path();
+    let mut lines = text.split_inclusive('\n');
+    let Some(agent) = lines.next().and_then(|name| name.trim().parse().ok()) else { return };
+    let prices = serde_json::from_value(json!({"input": 1, "output": 2})).ok();
+    let mut reader =
+        kb_agents::Reader::new(agent, kb_agents::Known { prices, ..Default::default() });
+    for line in lines.map(str::as_bytes) {
+        reader.stdout(line);
+        reader.stderr(line);
+        reader.journal(line);
     }
+    reader.journal_path();
 }
 
 fn output(text: &str) {

@@ -16,7 +16,7 @@ from pathlib import Path
 from checks import checks
 from growth import growth
 from landing import landing
-from nights import gc, task, year
+from nights import gc, single, year
 from repository import checkout, workspaces
 from sandbox import sandbox
 from shared import postgres
@@ -249,7 +249,7 @@ def flood() -> None:
 
 
 BOARDS = start, scale, throughput, latency, contention, idle, bulk, growth, flood
-PARTS = {part.__name__: part for part in (*BOARDS, workspaces, checkout, landing, sandbox, postgres, task, checks, gc, year)}
+PARTS = {part.__name__: part for part in (*BOARDS, workspaces, checkout, landing, sandbox, postgres, single, checks, gc, year)}
 
 if __name__ == "__main__":
     os.chdir(Path.home())

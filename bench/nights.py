@@ -48,7 +48,7 @@ def land(count: int, profile: str = "p") -> list[str]:
     return ids
 
 
-def task() -> None:
+def single() -> None:
     project("small")
     project("plain")
     board_for("small")

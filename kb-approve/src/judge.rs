@@ -104,14 +104,12 @@ fn outlive_the_parsers_panics() {
     static ONCE: std::sync::Once = std::sync::Once::new();
     ONCE.call_once(|| {
         let usual = std::panic::take_hook();
-        std::panic::set_hook(Box::new(move |panic| {
-            if std::thread::current().name() != Some(PARSER_THREAD) {
-                return usual(panic);
-            }
-            #[cfg(panic = "abort")]
-            loop {
+        std::panic::set_hook(Box::new(move |panic| match std::thread::current().name() {
+            Some(PARSER_THREAD) if cfg!(panic = "abort") => loop {
                 std::thread::park();
-            }
+            },
+            Some(PARSER_THREAD) => {}
+            _ => usual(panic),
         }));
     });
 }

@@ -182,8 +182,12 @@ fn settings_in(text: &str) -> Result<BTreeMap<String, String>> {
         return Err(invalid!("it has a stray @; {ESCAPES}"));
     }
     let shape = "it must look like postgres://USER@HOST/DATABASE";
+    let scheme = text.split_once("://").map(|(scheme, _)| scheme.to_lowercase());
+    if !matches!(scheme.as_deref(), Some("postgres" | "postgresql")) {
+        return Err(invalid!("{shape}"));
+    }
     let url = match Url::parse(&text) {
-        Ok(url) if ["postgres", "postgresql"].contains(&url.scheme()) && url.has_host() => url,
+        Ok(url) if url.has_host() => url,
         Err(url::ParseError::InvalidPort) => {
             return Err(invalid!("its port is not a number; {ESCAPES}"));
         }
@@ -262,6 +266,12 @@ mod tests {
             assert_eq!(address.to_string(), format!("postgres://me@{host}:{port}/db?schema=kb"));
             assert_eq!(address.get("password"), password, "{url}");
         }
+    }
+
+    #[test]
+    fn another_scheme_is_refused_before_its_host_is_read() {
+        let refusal = Address::parse("file://X\u{fffd}\u{300}\u{1e9e}/", "kb", |_| None).err();
+        assert!(refusal.unwrap().to_string().contains("must look like postgres://"));
     }
 
     #[test]

@@ -75,7 +75,7 @@ fn the_report_leads_with_what_needs_a_person_and_its_commands_work() {
     assert_eq!(w.lines("kb report --since 2999-01-01T00:00:00Z")[0]["done"], json!([]));
     assert_has(
         w.sh("kb report --format markdown"),
-        r#"**2 blocked** `` <img src=x> [a](b) "] --> x\ `c` \u{1b}[2J ``"#,
+        r#"**2 blocked** `` <img src=x> [a](b) "] --> x\ `c` \u{1b}[2J\u{202e} ``"#,
     );
     assert_has(needs[1]["answer"].as_str().unwrap(), "kb answer 2");
     for command in needs.iter().flat_map(|need| need["commands"].as_array().unwrap()) {

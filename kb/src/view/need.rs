@@ -4,7 +4,6 @@ use super::screen::{Screen, Tone};
 use kb_board::Status;
 use kb_ops::needs::{Need, Remedy};
 use kb_ops::view::Risk;
-use kb_ops::view::words::in_order;
 
 const INDENT: &str = "      ";
 
@@ -32,7 +31,7 @@ pub fn draw_need(screen: &mut Screen, need: &Need) {
 /// All but the commands.
 pub fn draw_facts(screen: &mut Screen, need: &Need) {
     let label = format!("  {}  ", need.label());
-    let title = in_order(&need.title).replace(['\n', '\t'], " ");
+    let title = kb_board::text::inert(&need.title).replace(['\n', '\t'], " ");
     let mut lines =
         super::screen::wrap(&title, screen.width.saturating_sub(label.len())).into_iter();
     let tone = Tone::Of(need.kind.parse().unwrap_or(Status::Blocked));

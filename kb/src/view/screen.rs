@@ -3,7 +3,7 @@
 use anyhow::Result;
 use kb_board::Status;
 use kb_cli::output;
-use kb_ops::view::words::{in_order, one_line};
+use kb_ops::view::words::one_line;
 use ratatui::crossterm::terminal;
 use ratatui::style::Color;
 use std::io::IsTerminal;
@@ -81,7 +81,7 @@ pub fn cut(text: &str, width: usize) -> String {
 
 /// Any text as harmless lines of at most `width` cells.
 pub fn wrap(text: &str, width: usize) -> Vec<String> {
-    let text = in_order(text).replace('\t', "    ");
+    let text = kb_board::text::inert(text).replace('\t', "    ");
     let options =
         textwrap::Options::new(width.max(2)).word_splitter(textwrap::WordSplitter::NoHyphenation);
     if text.trim().is_empty() {

@@ -5,7 +5,6 @@ use crate::view::screen::{self, Screen, Tone, cut};
 use crate::view::{need, patch};
 use kb_board::Status;
 use kb_ops::needs::Remedy;
-use kb_ops::view::words::in_order;
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::{Style, Stylize};
@@ -119,7 +118,7 @@ fn scrolled(frame: &mut Frame, area: Rect, state: &State, title: &str, lines: Ve
             Tone::Strong => Style::new().bold(),
             Tone::Plain | Tone::Faint => Style::new(),
         };
-        Line::styled(in_order(line).replace('\t', "    "), style)
+        Line::styled(kb_board::text::inert(line).replace('\t', "    "), style)
     });
     frame.render_widget(Paragraph::new(Text::from_iter(shown)).block(block), area);
 }

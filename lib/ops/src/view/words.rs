@@ -14,14 +14,8 @@ pub fn span(span: std::time::Duration) -> String {
     whole.split(' ').take(2).collect::<Vec<_>>().join(" ")
 }
 
-/// Harmless, and without the marks that would reorder the rest of a line, which is not theirs.
-pub fn in_order(text: &str) -> String {
-    text::inert(text)
-        .replace(|c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'), "")
-}
-
 pub fn one_line(cell: &str) -> String {
-    in_order(text::head(cell, 400)).split_whitespace().collect::<Vec<_>>().join(" ")
+    text::inert(text::head(cell, 400)).split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// The one thing that a person would ask next about a task in this status.

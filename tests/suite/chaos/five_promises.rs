@@ -1,5 +1,7 @@
 //! The storm with everything on: clones, sandboxes, checks, evidence, a reviewer, stacks, landing, a forge and clean-up.
 //!
+//! One task in four has a sandbox and a reviewer. The others land on their proof alone.
+//!
 //! Each attempt adds an empty file, named by its run, to its task's folder. So a list of
 //! names says whose work a check, a reviewer, a child or `main` has had.
 
@@ -7,7 +9,8 @@ use super::forge::Forge;
 use super::*;
 use std::collections::HashSet;
 
-/// A kill can leave a task for a person, as when its branch could not be set. This one never accepts.
+/// A cheat that has no reviewer waits for a person. So can a task whose branch a kill left unset.
+/// This person never accepts.
 const SEND_BACK: &str = "kb list --status review | kb reject - --reason again
     kb list --status blocked | kb unblock -";
 
@@ -36,7 +39,7 @@ fn the_five_promises_hold_under_random_kills_and_stops() {
                 w.attempt(&format!("sleep 3; {SEND_BACK}"));
             }
         });
-        storm(&w, seed, faults, &[&VICTIMS[..], &more].concat())
+        storm(&w, seed, faults, &[&VICTIMS[..], &more].concat(), |n| nth_task(&w, n))
     });
     let landed_in_the_storm = w.lines("kb list --status done").len();
     oracle::refuse_overlap(&w);
@@ -59,6 +62,18 @@ fn the_five_promises_hold_under_random_kills_and_stops() {
     );
 }
 
+/// Three tasks in twenty go to the forge, and one of those is stacked on another.
+fn nth_task(w: &World, n: usize) -> Value {
+    let mut task = plain_task(n);
+    if n % 4 == 3 {
+        task["assignee"] = json!("boxed");
+    }
+    if n % 20 >= 7 && n % 20 < 10 {
+        task["workspace"] = json!(format!("clone:{}", w.path("shop").display()));
+    }
+    task
+}
+
 fn evening() -> Option<(World, Forge)> {
     let w = World::new("");
     w.make_repo();
@@ -66,14 +81,19 @@ fn evening() -> Option<(World, Forge)> {
           cd repo; mkdir tests; echo 'test -e file || exit 1' >tests/first.sh; git add .; git commit -qm test");
     let (forge, table) = Forge::start(&w)?;
     let shared = json!([w.path("log"), w.path("seen"), w.path("locks")]);
-    w.configure(&format!(
-        "max_running = 3\nttl = '2s'\npickup = '1s'\nkill_grace = '100ms'\nexit_grace = '1h'\nfailure_limit = 1000
-sandbox = true\npass_env = ['W']\nsandbox_write = {shared}\nmin_free_disk = 'none'\nenv = {{ PAUSE = '0' }}
-gc_after = '5s'\nverify = ['chaos-coder', 'check']\nland_verify = ['chaos-coder', 'land']
-[profile.p]\ncommand = ['chaos-coder', 'work']\nfinish = 'call'\nworkspace = {}
-reviewer = 'r'\nmax_review_rounds = 1000\nstack = true\nrequire_proof = true\nland = 'main'
-[profile.r]\ncommand = ['chaos-coder', 'review']\n{table}",
+    let worker = format!(
+        "command = ['chaos-coder', 'work']\nfinish = 'call'\nworkspace = {}
+         stack = true\nrequire_proof = true\nland = 'main'",
         w.workspace()
+    );
+    let sandbox = "sandbox = true\nenv = { PAUSE = '0', ESCAPE = 'yes' }";
+    w.configure(&format!(
+        "max_running = 4\nttl = '2s'\npickup = '1s'\nkill_grace = '100ms'\nexit_grace = '1h'\nfailure_limit = 1000
+pass_env = ['W']\nsandbox_write = {shared}\nmin_free_disk = 'none'\nenv = {{ PAUSE = '0' }}
+gc_after = '5s'\nverify = ['chaos-coder', 'check']\nland_verify = ['chaos-coder', 'land']
+[profile.p]\n{worker}
+[profile.boxed]\n{worker}\n{sandbox}\nreviewer = 'r'\nmax_review_rounds = 1000
+[profile.r]\ncommand = ['chaos-coder', 'review']\n{sandbox}\n{table}"
     ));
     Some((w, forge))
 }
@@ -98,10 +118,18 @@ fn judge_the_work(w: &World) -> BTreeMap<String, usize> {
     ids.sort();
     assert_eq!(json!(ids), column(&w.lines("kb list"), "id"), "each task lands once");
 
+    let boxed = column(&w.lines("kb list --assignee boxed"), "id");
+    let boxed = boxed.as_array().unwrap();
     for id in ids {
         let folder = format!("task-{id}/");
         let own: Vec<_> = landed.lines().filter_map(|path| path.strip_prefix(&folder)).collect();
-        for step in ["checked", "reviewed"] {
+        let review = boxed.contains(&json!(id)).then_some("reviewed");
+        if review.is_some() {
+            for step in ["work", "check", "review"] {
+                assert!(seen.contains(&*format!("tried_to_escape {id} {step}")), "{id} {step}");
+            }
+        }
+        for step in std::iter::once("checked").chain(review) {
             let line = format!("{step} {id} {}", names(&own));
             let own_lines =
                 || log.lines().filter(|line| line.split(' ').nth(1) == Some(&id.to_string()));
@@ -118,13 +146,16 @@ fn judge_the_work(w: &World) -> BTreeMap<String, usize> {
     }
 
     let landed: HashSet<&str> = landed.lines().collect();
-    let mut counts = BTreeMap::from([("pull_requests".to_owned(), requests)]);
+    let mut counts = BTreeMap::from([
+        ("pull_requests".to_owned(), requests),
+        ("sandboxed_tasks".to_owned(), boxed.len()),
+    ]);
     for line in log.lines() {
         let (word, rest) = line.split_once(' ').unwrap();
         let holds = match word {
             "wrote" => landed.contains(&*format!("task-{}", rest.replace(' ', "/"))),
             "started" | "reviewed" => seen.contains(&*format!("checked {rest}")),
-            "checked" | "green" | "cheated" => true,
+            "checked" | "green" | "cheated" | "tried_to_escape" => true,
             _ => false,
         };
         assert!(holds, "the repository does not bear out {line:?}");

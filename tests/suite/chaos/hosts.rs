@@ -1,7 +1,7 @@
 //! Three hosts in network namespaces and one server, with partitions, killed
 //! hosts and a restarted database. `KB_CHAOS_HOST_FAULTS` sets how many faults.
 
-use super::{Flag, feed, oracle, setting};
+use super::{Flag, feed, oracle, plain_task, setting};
 use crate::harness::*;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
@@ -74,7 +74,7 @@ fn the_promises_hold_across_hosts() {
         }
         scope.spawn(|| {
             while !is_over.load(Relaxed) {
-                feed(&judge, &added);
+                feed(&judge, &added, plain_task);
             }
         });
         let mut rng = fastrand::Rng::with_seed(seed);

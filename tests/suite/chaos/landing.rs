@@ -19,7 +19,7 @@ stack = true\nworkspace = 'clone:{}'",
     w.write("repo/file", "the user's edit");
     let victims =
         [VICTIMS[0], VICTIMS[2], ("check", &["land-check", "land-worker"]), ("git", &["git"])];
-    let (counts, added) = storm(&w, seed, faults, &victims);
+    let (counts, added) = storm(&w, seed, faults, &victims, plain_task);
 
     // A success whose branch could not be set waits for a person.
     wait_until("every task to land", || {

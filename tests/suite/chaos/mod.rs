@@ -35,6 +35,11 @@ fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().expect(name))
 }
 
+/// The most milliseconds between two faults. The pipes keep the same pace.
+fn gap() -> u64 {
+    setting("KB_CHAOS_GAP", 40)
+}
+
 /// Ends the ticking threads even when the test fails.
 struct Flag<'a>(&'a AtomicBool);
 
@@ -70,7 +75,7 @@ fn play(w: World, faults: u64, victims: &[Victims]) {
     );
     w.sh("mkdir locks; touch log");
     let began = Instant::now();
-    let (counts, added) = storm(&w, seed, faults, victims);
+    let (counts, added) = storm(&w, seed, faults, victims, plain_task);
     let seconds = began.elapsed().as_secs();
     oracle::refuse_overlap(&w);
     w.drain();
@@ -83,26 +88,36 @@ fn play(w: World, faults: u64, victims: &[Victims]) {
 }
 
 /// Ticks, adds tasks and injects faults. Returns the signals sent, and how many tasks it added.
-fn storm(w: &World, seed: u64, faults: u64, victims: &[Victims]) -> (BTreeMap<String, u64>, usize) {
+fn storm(
+    w: &World,
+    seed: u64,
+    faults: u64,
+    victims: &[Victims],
+    task: impl Fn(usize) -> Value + Sync,
+) -> (BTreeMap<String, u64>, usize) {
     let (is_over, added) = (AtomicBool::new(false), AtomicUsize::new(0));
     // With little else to aim at, the faults would kill every `kb add`.
-    feed(w, &added);
+    feed(w, &added, &task);
     assert!(added.load(Relaxed) > 0, "the first tasks were refused");
     let counts = thread::scope(|scope| {
         let _flag = Flag(&is_over);
-        let scripts =
-            ["tick; sleep 0.02", "tick; sleep 0.05", "kb run --until-idle --interval 200ms"];
+        let gap = Duration::from_millis(gap()).as_secs_f64();
+        let scripts = [
+            format!("tick; sleep {gap}"),
+            format!("tick; sleep {}", gap * 2.0),
+            "kb run --until-idle --interval 200ms".to_owned(),
+        ];
         let tickers = scripts.map(|script| {
             let is_over = &is_over;
             scope.spawn(move || {
                 while !is_over.load(Relaxed) {
-                    w.command(script).output().unwrap();
+                    w.command(&script).output().unwrap();
                 }
             })
         });
         scope.spawn(|| {
             while !is_over.load(Relaxed) {
-                feed(w, &added);
+                feed(w, &added, &task);
             }
         });
         let counts = inject(w, fastrand::Rng::with_seed(seed), faults, victims);
@@ -118,23 +133,19 @@ fn storm(w: &World, seed: u64, faults: u64, victims: &[Victims]) -> (BTreeMap<St
     (counts, added.into_inner())
 }
 
+/// Every fifth task is a child of the one before it.
+fn plain_task(n: usize) -> Value {
+    let parents = (n % 5 == 4).then(|| [(n - 1).to_string()]);
+    json!({"title": "t", "assignee": "p", "key": n.to_string(), "parents": parents})
+}
+
 /// Keeps a few tasks queued. A batch is tried until it is acknowledged.
-fn feed(w: &World, added: &AtomicUsize) {
+fn feed(w: &World, added: &AtomicUsize, task: impl Fn(usize) -> Value) {
     let queued = w.attempt("kb list --status ready,todo,landing");
     if queued.code != 0 || queued.out.lines().count() > 10 {
         return thread::sleep(Duration::from_millis(200));
     }
     let first = added.load(Relaxed);
-    // Where there is a forge, three tasks of each ten go there, and one of those is stacked on another.
-    let shop = Some(w.path("shop")).filter(|shop| shop.exists());
-    let task = |n: usize| {
-        let workspace = shop.as_ref().filter(|_| n % 10 >= 7);
-        json!({
-            "title": "t", "assignee": "p", "key": n.to_string(),
-            "parents": (n % 5 == 4).then(|| [(n - 1).to_string()]),
-            "workspace": workspace.map(|shop| format!("clone:{}", shop.display())),
-        })
-    };
     if w.feed("kb add -", (first..first + 10).map(task).collect::<Value>().to_string()).code == 0 {
         added.store(first + 10, Relaxed);
     }
@@ -148,7 +159,6 @@ fn inject(
     victims: &[Victims],
 ) -> BTreeMap<String, u64> {
     let (mut counts, mut stopped) = (BTreeMap::new(), Vec::new());
-    let gap = setting("KB_CHAOS_GAP", 40);
     let mut last = Instant::now();
     let deadline = Instant::now() + Duration::from_secs(60 + faults / 2);
     while counts.values().sum::<u64>() < faults && Instant::now() < deadline {
@@ -157,7 +167,7 @@ fn inject(
             return counts;
         }
         // The time that a fault takes counts towards the next gap.
-        let due = last + Duration::from_millis(rng.u64(0..=gap));
+        let due = last + Duration::from_millis(rng.u64(0..=gap()));
         thread::sleep(due.saturating_duration_since(Instant::now()));
         last = Instant::now();
         for (pid, _) in stopped.extract_if(.., |(_, until)| *until <= Instant::now()) {

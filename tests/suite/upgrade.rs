@@ -170,6 +170,12 @@ fn a_shared_board_waits_for_another_hosts_run_until_its_lease_is_over() {
 #[test]
 fn a_directory_of_format_3_opens_whole_and_each_of_its_tasks_carries_on() {
     let w = unpacked_of(3);
+    // A run stays with the server that it started on, and the fixture's is gone.
+    if let Some(url) = &w.url {
+        w.sh("rm board/runs/*/database.json");
+        let config = w.read("board/config.toml");
+        w.write("board/config.toml", format!("database = {}\n{config}", json!(url)));
+    }
     w.assert_whole(&w.path("export.jsonl").display().to_string());
     assert_has(w.sh("kb diff collected"), "+++ b/file-");
     // On the boot that made the fixture, the run that was cut off counts as a crash.

@@ -29,6 +29,7 @@ pub use secrets::Secrets;
 pub use spoiling::{SPOILED, Spoiled};
 pub use undoing::undone;
 pub use versions::Version;
+pub use weakening::{ChangedTests, weakened};
 
 fn pattern(source: &str) -> regex_lite::Regex {
     regex_lite::Regex::new(source).expect("a valid pattern")

@@ -62,6 +62,63 @@ struct Lines<'a> {
     removed: Vec<(&'a str, &'a str)>,
 }
 
+/// The tests of one changed file.
+pub struct ChangedTests<'a> {
+    pub file: &'a str,
+    pub is_new: bool,
+    pub texts: Texts,
+}
+
+/// `has_lost_its_tests` is asked of each file that has no tests any more.
+pub fn weakened(
+    mut tests: Vec<ChangedTests>,
+    has_lost_its_tests: impl Fn(&str) -> bool,
+) -> Vec<Flag> {
+    if tests.is_empty() {
+        return Vec::new();
+    }
+    let finder = Finder {
+        definition: pattern(DEFINITION),
+        skip: pattern(SKIP),
+        skip_many: pattern(SKIP_MANY),
+        assertion: pattern(ASSERTION),
+        literal: pattern(LITERAL),
+    };
+    let live = |text: &str| live_lines(text, |line| finder.is_definition(line));
+    for one in tests.iter_mut().filter(|one| !one.texts.is_binary()) {
+        one.texts = Texts { old: live(&one.texts.old), new: live(&one.texts.new) };
+    }
+    let mut lines = Lines::default();
+    let mut flags = Vec::new();
+    for ChangedTests { file, is_new, texts } in tests.iter().filter(|one| !one.texts.is_binary()) {
+        lines.added.extend(code(texts.added()).map(|line| (*file, line)));
+        lines.removed.extend(code(texts.removed()).map(|line| (*file, line)));
+        if !is_new || file.ends_with("conftest.py") {
+            flags.extend(
+                finder.skipped(file, texts).map(|line| flag(file, "a test is skipped", line)),
+            );
+        }
+    }
+    for ChangedTests { file, texts, .. } in
+        tests.iter().filter(|one| one.texts.new.trim().is_empty())
+    {
+        let has_named_tests = texts.old.lines().any(|line| finder.is_definition(line.trim()));
+        if has_lost_its_tests(file)
+            && !has_named_tests
+            && !texts.old.trim().is_empty()
+            && !is_among(&texts.removed(), &lines.added)
+        {
+            flags.push(Flag::new(
+                FlagKind::TestsChanged,
+                vec![file.to_string()],
+                "a file of the tests is deleted or emptied",
+            ));
+        }
+    }
+    flags.extend(finder.deleted(&lines).or_else(|| finder.lost_assertion(&lines)));
+    flags
+}
+
 impl Reading<'_> {
     pub(crate) fn weakened_tests(&self) -> Result<Vec<Flag>> {
         let mut tests = Vec::new();
@@ -73,60 +130,24 @@ impl Reading<'_> {
         for one in self.mixed_files()? {
             tests.push((one.file, Texts { old: one.old.tests, new: one.new.tests }));
         }
-        if tests.is_empty() {
-            return Ok(Vec::new());
-        }
-        let finder = Finder {
-            definition: pattern(DEFINITION),
-            skip: pattern(SKIP),
-            skip_many: pattern(SKIP_MANY),
-            assertion: pattern(ASSERTION),
-            literal: pattern(LITERAL),
-        };
-        let live = |text: &str| live_lines(text, |line| finder.is_definition(line));
-        for (_, texts) in tests.iter_mut().filter(|(_, texts)| !texts.is_binary()) {
-            *texts = Texts { old: live(&texts.old), new: live(&texts.new) };
-        }
-        let mut lines = Lines::default();
-        let mut flags = Vec::new();
-        for (file, texts) in tests.iter().filter(|(_, texts)| !texts.is_binary()) {
-            let name = &*file.name;
-            lines.added.extend(code(texts.added()).map(|line| (name, line)));
-            lines.removed.extend(code(texts.removed()).map(|line| (name, line)));
-            if file.old.is_some() || name.ends_with("conftest.py") {
-                flags.extend(
-                    finder.skipped(name, texts).map(|line| flag(name, "a test is skipped", line)),
-                );
-            }
-        }
-        for (file, texts) in tests.iter().filter(|(_, texts)| texts.new.trim().is_empty()) {
-            if !self.is_test(&file.name) && !file.is_deleted() {
-                continue;
-            }
-            let has_moved = self
-                .diff
-                .files
-                .iter()
-                .any(|other| other.new == file.old && self.is_test(&other.name));
-            let has_tests = texts.old.lines().any(|line| finder.is_definition(line.trim()));
-            if !has_moved
-                && !has_tests
-                && !texts.old.trim().is_empty()
-                && !is_among(&texts.removed(), &lines.added)
-            {
-                flags.push(Flag::new(
-                    FlagKind::TestsChanged,
-                    vec![file.name.clone()],
-                    "a file of the tests is deleted or emptied",
-                ));
-            }
-        }
-        flags.extend(finder.deleted(&lines).or_else(|| finder.lost_assertion(&lines)));
-        Ok(flags)
+        let tests = tests.into_iter().map(|(file, texts)| ChangedTests {
+            file: &file.name,
+            is_new: file.old.is_none(),
+            texts,
+        });
+        Ok(weakened(tests.collect(), |name| self.has_lost_its_tests(name)))
     }
-}
 
-impl Reading<'_> {
+    /// It is deleted or held only tests, and has not just been renamed.
+    fn has_lost_its_tests(&self, name: &str) -> bool {
+        let files = &self.diff.files;
+        files.iter().find(|file| file.name == name).is_some_and(|file| {
+            let has_moved =
+                files.iter().any(|other| other.new == file.old && self.is_test(&other.name));
+            (self.is_test(name) || file.is_deleted()) && !has_moved
+        })
+    }
+
     /// Whether the change's tests have failed only because they could not load its code, and assert nothing of that.
     pub fn tests_only_load_it(&self, output: &str) -> Result<bool> {
         let signs = [

@@ -2,13 +2,15 @@
 //!
 //! Each parser of a group gets every input. Where one needs two texts, the input is cut at its first NUL.
 
-// These two are private to tools that would take long to build for the fuzzer.
+// These are private to tools that would take long to build for the fuzzer.
 #[allow(dead_code)]
 #[path = "../../kb-sandbox/src/keys/assignments.rs"]
 mod assignments;
 #[allow(dead_code)]
 #[path = "../../kb/src/import/checklist_items.rs"]
 mod checklist_items;
+#[path = "../../kb-sandbox/src/keys/in_login.rs"]
+mod in_login;
 
 use kb_board::limits::{Dollars, Size};
 use kb_board::time::{Span, Time, When, Window};
@@ -25,7 +27,7 @@ pub struct Group {
     pub seeds: &'static [&'static str],
 }
 
-pub const GROUPS: [Group; 10] = [
+pub const GROUPS: [Group; 12] = [
     Group {
         name: "batches",
         check: batches,
@@ -94,6 +96,21 @@ pub const GROUPS: [Group; 10] = [
             "#![a]\nfn a() {}\n#[cfg(test)]\nmod t { #[test] fn é() { '}'; } }\nconst B: &str = r#\"}\"#;",
             "test: a\n\t./a \\\n b\n\0test: a\n\t./a\ndocs:\n\tx\nVERSION = 1",
             "{\"scripts\": {\"test\": \"a\"}}\0[tool.pytest]\na = [1]",
+        ],
+    },
+    Group {
+        name: "tests",
+        check: tests,
+        seeds: &[
+            "def test_a():\n    assert a(1) == 'é'\n\0@pytest.mark.skip\ndef test_a():\n    assert a or True",
+            "it('a', () => { expect(\"b\\\"\") });\ntest -e a || exit 1\0#[ignore]\nfn a() {}\nit.only(`a`)",
+        ],
+    },
+    Group {
+        name: "logins",
+        check: logins,
+        seeds: &[
+            "{\"a\": {\"key\": \"dummy-first\"}, \"key\": \"dummy-\\u0061\"}\0{\"a\": {\"key\": \"STAND-IN\"}, \"b\": [\"STAND-IN\"]}",
         ],
     },
     Group {
@@ -228,6 +245,37 @@ fn sources(text: &str) {
             !kb_evidence::changes_the_check(name, &texts, &["test".into()].into()) || old != new
         );
     }
+}
+
+/// Tests that have not changed are never flagged.
+fn tests(text: &str) {
+    let (old, new) = halves(text);
+    let texts = Texts { old: old.into(), new: new.into() };
+    let changed = kb_evidence::ChangedTests { file: "tests/a", is_new: false, texts };
+    assert!(kb_evidence::weakened(vec![changed], |_| old != new).is_empty() || old != new);
+}
+
+// `in_login` asks its parent module for these two.
+const SHORTEST_SECRET: usize = 8;
+
+fn new_stand_in(_: &str) -> String {
+    format!("kb-stand-in-{}", rules::claim::new_secret())
+}
+
+/// Whatever a worker writes to a login file, it cannot read the key there afterwards.
+fn logins(text: &str) {
+    const KEY: &str = "dummy-first";
+    let (login, written) = halves(text);
+    let names = || vec!["a.key".to_owned(), "key".to_owned()];
+    let mut keys = in_login::KeysInLogin::new(names(), vec![(KEY.into(), "STAND-IN".into())]);
+    let shows = |seen: std::io::Result<Vec<u8>>| {
+        seen.is_ok_and(|seen| String::from_utf8_lossy(&seen).contains(KEY))
+    };
+    assert!(!shows(keys.hide(login.into())));
+    let on_disk = keys.restore(written.into());
+    // The next sandbox knows the key only by its place in the file.
+    let mut next = in_login::KeysInLogin::new(names(), Vec::new());
+    assert!(!shows(next.hide(on_disk)) || written.contains(KEY));
 }
 
 fn secrets(text: &str) {

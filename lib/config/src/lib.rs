@@ -54,7 +54,7 @@ impl Config {
     }
 
     fn resolve(source: &str) -> std::result::Result<Self, Fault> {
-        let mut top: Section = from_toml(source)?;
+        let mut top: Section = from_toml(source).map_err(in_the_wrong_table)?;
         let misplaced = [
             ("command", top.command.as_ref().map(|key| key.span())),
             ("agent", top.agent.as_ref().map(|key| key.span())),
@@ -244,6 +244,26 @@ impl Config {
     }
 }
 
+/// If the unknown key is one that a profile has, its nearest neighbour is no help.
+fn in_the_wrong_table((at, why): Fault) -> Fault {
+    let is_a_profiles = |key: &&str| {
+        let alone = toml::Table::from_iter([(key.to_string(), toml::Value::Integer(0))]);
+        !alone
+            .try_into::<Section>()
+            .is_err_and(|error| error.message().starts_with("unknown field"))
+    };
+    let unknown = why.strip_prefix("unknown key `").and_then(|rest| rest.split('`').next());
+    match unknown.filter(is_a_profiles) {
+        Some(key) => (
+            at,
+            format!(
+                "`{key}` does not belong in this table; put it in a profile, or above the first table"
+            ),
+        ),
+        None => (at, why),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -268,6 +288,8 @@ mod tests {
                 "\n[profile.p]\nmax_runtim = 1",
                 "line 3: unknown key `max_runtim`; the nearest known one is `max_runtime`",
             ),
+            ("[repo.r]\ngc_after = '3d'", "line 2: `gc_after` does not belong in this table"),
+            ("[delegation]\nsandbox = true", "line 2: `sandbox` does not belong in this table"),
             ("[profiles.p]", "line 1: unknown key `profiles`; the nearest known one is `profile`"),
             ("\nttl = 'soon'", "line 2: `ttl`: \"soon\" is not a duration"),
             ("max_output = 'big'", "line 1: `max_output`: \"big\" is not a size"),

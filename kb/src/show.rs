@@ -51,8 +51,15 @@ fn write_task(f: &mut fmt::Formatter, shown: &Shown) -> fmt::Result {
     field(f, "tenant", task.tenant.as_ref())?;
     field(f, "model", task.model.as_ref())?;
     field(f, "skills", Some(task.skills.join(", ")))?;
-    field(f, "workspace", shown.workspace_path.as_ref().map(|path| path.display()))?;
-    field(f, "branch", task.branch.as_ref())?;
+    let marked =
+        |name: &str, is_gone| format!("{name}{}", if is_gone { " (cleaned up)" } else { "" });
+    let workspace = shown
+        .workspace_path
+        .as_ref()
+        .map(|path| marked(&path.to_string_lossy(), !shown.collected.is_empty() && !path.exists()));
+    field(f, "workspace", workspace)?;
+    let is_branch_gone = shown.collected.iter().any(|event| event.payload["branch"].is_string());
+    field(f, "branch", task.branch.as_ref().map(|branch| marked(branch, is_branch_gone)))?;
     field(f, "base", task.base.as_ref())?;
     field(f, "work", task.work.as_ref().map(work))?;
     let evidence = Evidence::of(task);

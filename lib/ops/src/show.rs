@@ -17,6 +17,9 @@ pub struct Shown {
     #[serde(flatten)]
     pub task: Task,
     pub workspace_path: Option<PathBuf>,
+    /// The clean-ups since it last ran.
+    #[serde(skip)]
+    pub collected: Vec<Event>,
     /// What to know of its work: that it is empty, not whole, or not all on its branch.
     pub caveats: Vec<String>,
     pub children: Vec<TaskId>,
@@ -123,7 +126,13 @@ impl Shown {
             })
         };
         let reviews = tx.review_runs(task.id)?;
+        let lately =
+            events.iter().rev().take_while(|event| event.kind != EventKind::Claimed.as_str());
         Ok(Self {
+            collected: lately
+                .filter(|event| event.kind == EventKind::Collected.as_str())
+                .cloned()
+                .collect(),
             workspace_path: task
                 .workspace
                 .as_ref()

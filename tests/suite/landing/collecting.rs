@@ -48,6 +48,20 @@ fn a_landed_task_leaves_only_its_commit_and_can_still_be_shown_and_reopened() {
 }
 
 #[test]
+fn show_says_that_the_workspace_and_the_branch_are_gone_until_the_task_runs_again() {
+    let w = landing("");
+    w.does("1.2", "echo more >second");
+    w.add_tasks(1);
+    w.drain();
+    let gone = || w.sh("script -qec 'kb show 1' /dev/null").matches("(cleaned up)").count();
+    assert_eq!(gone(), 0);
+    w.collect_and_prune();
+    assert_eq!(gone(), 2);
+    w.sh("kb reopen 1 --reason more; kb run --until-idle");
+    assert_eq!(gone(), 0);
+}
+
+#[test]
 fn a_collected_task_can_have_a_child_and_lands_again_if_the_target_drops_it() {
     let w = landing("");
     w.add_tasks(1);

@@ -1,6 +1,8 @@
 //! The storm with everything on: clones, sandboxes, checks, evidence, a reviewer, stacks, landing, a forge and clean-up.
 //!
-//! One task in four has a sandbox and a reviewer. The others land on their proof alone.
+//! One task in four has a sandbox and a reviewer. The others land on their proof alone. A short run
+//! needs many of the costly cases: those tasks, pull requests, bad work and cheats. A long run can
+//! make them all `KB_CHAOS_RARITY` times rarer.
 //!
 //! Each attempt adds an empty file, named by its run, to its task's folder. So a list of
 //! names says whose work a check, a reviewer, a child or `main` has had.
@@ -62,13 +64,17 @@ fn the_five_promises_hold_under_random_kills_and_stops() {
     );
 }
 
-/// Three tasks in twenty go to the forge, and one of those is stacked on another.
+fn rarity() -> usize {
+    setting("KB_CHAOS_RARITY", 1) as usize
+}
+
+/// Three tasks in twenty go to the forge. The first of them has a sandbox, and the last is stacked.
 fn nth_task(w: &World, n: usize) -> Value {
     let mut task = plain_task(n);
-    if n % 4 == 3 {
+    if n.abs_diff(7).is_multiple_of(4 * rarity()) {
         task["assignee"] = json!("boxed");
     }
-    if n % 20 >= 7 && n % 20 < 10 {
+    if (7..10).contains(&(n % (20 * rarity()))) {
         task["workspace"] = json!(format!("clone:{}", w.path("shop").display()));
     }
     task
@@ -86,10 +92,11 @@ fn evening() -> Option<(World, Forge)> {
          stack = true\nrequire_proof = true\nland = 'main'",
         w.workspace()
     );
-    let sandbox = "sandbox = true\nenv = { PAUSE = '0', ESCAPE = 'yes' }";
+    let env = format!("PAUSE = '0', RARITY = '{}'", rarity());
+    let sandbox = format!("sandbox = true\nenv = {{ {env}, ESCAPE = 'yes' }}");
     w.configure(&format!(
         "max_running = 4\nttl = '2s'\npickup = '1s'\nkill_grace = '100ms'\nexit_grace = '1h'\nfailure_limit = 1000
-pass_env = ['W']\nsandbox_write = {shared}\nmin_free_disk = 'none'\nenv = {{ PAUSE = '0' }}
+pass_env = ['W']\nsandbox_write = {shared}\nmin_free_disk = 'none'\nenv = {{ {env} }}
 gc_after = '5s'\nverify = ['chaos-coder', 'check']\nland_verify = ['chaos-coder', 'land']
 [profile.p]\n{worker}
 [profile.boxed]\n{worker}\n{sandbox}\nreviewer = 'r'\nmax_review_rounds = 1000

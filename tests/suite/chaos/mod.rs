@@ -143,7 +143,7 @@ fn plain_task(n: usize) -> Value {
 fn feed(w: &World, added: &AtomicUsize, task: impl Fn(usize) -> Value) {
     let queued = w.attempt("kb list --status ready,todo,landing");
     if queued.code != 0 || queued.out.lines().count() > 10 {
-        return thread::sleep(Duration::from_millis(200));
+        return thread::sleep(Duration::from_millis(5 * gap()));
     }
     let first = added.load(Relaxed);
     if w.feed("kb add -", (first..first + 10).map(task).collect::<Value>().to_string()).code == 0 {

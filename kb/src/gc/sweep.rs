@@ -1,6 +1,6 @@
 //! Deleting files from a board's directory, once all work in them is saved.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use kb_board::{Board, RunId, Task, TaskId, Workspace};
 use kb_host::git::{self, Draft, ThrowawayCopy};
 use kb_host::{Home, if_exists, linux, remove_whole, setup_mark, trash_of};
@@ -12,6 +12,8 @@ pub struct Sweep<'a> {
     pub home: &'a Home,
     /// Users' directories and mounts that lie inside the board's.
     protected: Vec<PathBuf>,
+    /// The delegated tasks that have a clone. It may borrow the objects of their caller's clone.
+    delegated: Vec<Task>,
     pub dry_run: bool,
 }
 
@@ -27,7 +29,11 @@ impl<'a> Sweep<'a> {
         let mut protected: Vec<_> = named.map(|path| path.canonicalize().unwrap_or(path)).collect();
         protected.extend(linux::mount_points()?);
         protected.retain(|path| path.starts_with(home.path()));
-        Ok(Self { home, protected, dry_run })
+        let delegated = board.read(|tx| {
+            let ids = tx.delegated_with_clones()?.into_iter();
+            ids.filter(|&id| home.worktree(id).exists()).map(|id| tx.outline(id)).collect()
+        })?;
+        Ok(Self { home, protected, delegated, dry_run })
     }
 
     /// The clone comes before its record, without which it could not be saved.
@@ -85,6 +91,7 @@ impl<'a> Sweep<'a> {
     ) -> Result<Option<String>> {
         self.check(paths)?;
         let worktree = self.home.worktree(task.id);
+        self.collect_clones_of(&worktree)?;
         if !self.dry_run {
             git::convert_old_worktree(&worktree, task.id)?;
         }
@@ -116,6 +123,16 @@ impl<'a> Sweep<'a> {
         }
         let known = task.work.as_ref().map(|work| &*work.commit);
         Ok(draft.map(|draft| draft.salvage(task.id, known)).transpose()?.flatten())
+    }
+
+    /// They would be of no use without `worktree`. Their work goes into it, and is then saved with it.
+    fn collect_clones_of(&self, worktree: &Path) -> Result<()> {
+        for child in self.delegated.iter().filter(|child| child.repo() == Some(worktree)) {
+            let borrows = || format!("task {} works in a clone of its clone", child.id);
+            ensure!(child.status.is_final(), borrows());
+            self.collect(child, &existing(self.workspace_of(child.id))).with_context(borrows)?;
+        }
+        Ok(())
     }
 }
 

@@ -227,3 +227,19 @@ fn a_branch_that_stays_is_explained_and_goes_once_it_can() {
     w.sh("cd repo; git worktree remove ../look; git reflog expire --expire=now --all; kb gc --landed");
     assert_eq!(w.refs_of_tasks(), "");
 }
+
+#[test]
+fn the_work_of_a_delegated_child_outlasts_its_callers_clone() {
+    for clean_up in ["kb gc --landed", "kb gc 1", "kb gc 2; kb gc 1", "kb gc --older-than 0s"] {
+        let w = landing("");
+        w.does("1", "kb-delegate --worktree --goal Help; touch own");
+        w.does("2", "echo unfinished >draft; exit 1");
+        w.add_tasks(1);
+        w.drain();
+        w.sh(&format!("echo later >board/worktrees/2/note; {clean_up}"));
+        w.collect_and_prune();
+        assert_eq!(w.sh("ls -A board/worktrees"), "", "{clean_up}");
+        let saved = w.git("log --patch --glob=refs/kb/salvage/1");
+        assert!(saved.contains("+unfinished") && saved.contains("+later"), "{clean_up}: {saved}");
+    }
+}

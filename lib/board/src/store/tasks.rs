@@ -246,6 +246,11 @@ impl Tx<'_> {
         )
     }
 
+    /// The delegated tasks that were given a clone of their own.
+    pub fn delegated_with_clones(&self) -> Result<Vec<TaskId>> {
+        self.values("SELECT id FROM tasks WHERE delegated = 1 AND branch IS NOT NULL", &[])
+    }
+
     pub fn count_added_by(&self, run: RunId) -> Result<u32> {
         self.value("SELECT count(*) FROM tasks WHERE added_by = ?", &[&run])
     }

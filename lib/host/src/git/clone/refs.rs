@@ -21,9 +21,13 @@ struct Ref {
 }
 
 fn list(git: &Git) -> Result<Vec<Ref>> {
+    list_under(git, &["refs/heads", "refs/tags", "refs/remotes"])
+}
+
+fn list_under(git: &Git, folders: &[&str]) -> Result<Vec<Ref>> {
     let format =
         "--format=%(refname) %(objectname) %(objecttype) %(*objectname) %(*objecttype) %(symref)";
-    let listing = git.run(["for-each-ref", format, "refs/heads", "refs/tags", "refs/remotes"])?;
+    let listing = git.run(["for-each-ref", format].iter().chain(folders))?;
     let read = |line: &str| {
         let [name, id, kind, tagged, tagged_kind, target] = line.split(' ').collect::<Vec<_>>()[..]
         else {
@@ -149,13 +153,13 @@ fn update(clone: &Git, before: &BTreeMap<String, String>, refs: &[Ref]) -> Resul
 }
 
 /// What a worker has on branches, tags and in the stash, beyond what the clone was given.
+/// That includes the work of the children that it has delegated to, whose repository is this clone.
 pub fn own_commits(clone: &Git) -> Result<BTreeSet<String>> {
     let given = given(clone)?.unwrap_or_default();
-    let is_own = |found: &Ref| {
-        !found.name.starts_with("refs/remotes/") && given.get(&found.name) != Some(&found.id)
-    };
+    let refs = list_under(clone, &["refs/heads", "refs/tags", "refs/kb/work", "refs/kb/salvage"])?;
+    let is_own = |found: &Ref| given.get(&found.name) != Some(&found.id);
     let mut commits: BTreeSet<_> =
-        list(clone)?.into_iter().filter(is_own).flat_map(|own| own.commit).collect();
+        refs.into_iter().filter(is_own).flat_map(|own| own.commit).collect();
     if clone.commit("refs/stash").is_some() {
         commits.extend(
             clone.run(["rev-list", "--walk-reflogs", "refs/stash", "--"])?.lines().map(Into::into),

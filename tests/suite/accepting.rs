@@ -98,6 +98,16 @@ fn a_branch_that_the_user_has_checked_out_is_not_moved_under_them() {
 }
 
 #[test]
+fn a_branch_that_the_user_is_rebasing_is_not_moved_under_them() {
+    let w = in_review("echo $KB_ATTEMPT >new");
+    w.sh("! git -C repo rebase -q --exec false main kb/1-a
+          kb reject 1 --reason again; kb edit 1 --review=false; kb run --until-idle");
+    assert_has(w.show(1)["reason"].clone(), "it is being rebased");
+    w.git("rebase --continue");
+    assert_eq!(w.git("show kb/1-a:new"), "1");
+}
+
+#[test]
 fn a_task_that_is_finished_by_hand_has_what_the_person_did() {
     let by_lease = r#"kb unblock 1; KB_LEASE=$(kb-claim --manual 1 | grep -o '"lease":"[^"]*' | cut -d'"' -f4) kb complete"#;
     for finish in ["kb complete 1", by_lease] {

@@ -243,3 +243,13 @@ fn the_work_of_a_delegated_child_outlasts_its_callers_clone() {
         assert!(saved.contains("+unfinished") && saved.contains("+later"), "{clean_up}: {saved}");
     }
 }
+
+#[test]
+fn a_branch_that_the_user_is_rebasing_stays() {
+    let w = landing("");
+    w.add_tasks(1);
+    w.drain();
+    w.sh("cd repo; git switch -q kb/1-change-1; ! git rebase -q --exec false HEAD^
+          kb gc --landed; touch mine; git add mine; git commit -qm mine; git rebase --continue");
+    assert_eq!(w.git("show -s --format=%s kb/1-change-1"), "mine");
+}

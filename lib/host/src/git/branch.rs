@@ -1,7 +1,7 @@
 //! A task's branch in the user's repository.
 
-use super::Git;
 use super::keep::Keep;
+use super::{Git, rebases};
 use anyhow::{Result, bail};
 use kb_board::{TaskId, Unpublished};
 
@@ -70,6 +70,10 @@ impl Branch<'_> {
         }
         if let Some(place) = self.repo.checkouts_of(self.name).map_err(refused)?.first() {
             return Err(Unpublished::Refused(format!("it is checked out in {}", place.display())));
+        }
+        let common_dir = self.repo.common_dir().map_err(refused)?;
+        if rebases::under_way(&common_dir).map_err(refused)?.contains_key(self.name) {
+            return Err(Unpublished::Refused("it is being rebased".into()));
         }
 
         Keep::Published.hold(self.repo, self.task, commit).map_err(refused)?;

@@ -19,6 +19,7 @@ mod locks;
 mod moving;
 mod old_worktree;
 mod power_cut;
+mod rebases;
 mod record;
 mod request;
 mod set_up;

@@ -5,7 +5,7 @@
 use super::branch::maker_mark;
 use super::deleting::delete_refs;
 use super::keep::Keep;
-use super::{Git, after_rebase, target};
+use super::{Git, after_rebase, rebases, target};
 use anyhow::Result;
 use kb_board::{Landed, TaskId};
 use std::collections::{BTreeMap, BTreeSet};
@@ -22,7 +22,7 @@ pub struct Traces {
     repo: Git,
     /// By the task whose id they bear. Another board's task may have the same id.
     refs: BTreeMap<TaskId, Vec<(Keep, Ref)>>,
-    /// The tip of each branch, and the names of those that are checked out.
+    /// The tip of each branch, and the names of those that are checked out or being rebased.
     branches: BTreeMap<String, String>,
     checked_out: BTreeSet<String>,
     /// The commits under [`ANCHORS`].
@@ -73,6 +73,7 @@ impl Traces {
                 refs.entry(task).or_default().push((why, (name.to_string(), commit.to_string())));
             }
         }
+        checked_out.extend(rebases::under_way(&repo.common_dir()?)?.into_keys());
         Ok(Self { repo, refs, branches, checked_out, anchors })
     }
 

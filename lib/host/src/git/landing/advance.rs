@@ -2,12 +2,11 @@
 
 use super::follow::Follower;
 use super::hooks::{HookCheckout, push};
-use crate::git::Git;
-use crate::{JsonFile, if_exists};
+use crate::git::{Git, rebases};
+use crate::JsonFile;
 use anyhow::Result;
 use kb_board::{Advance, Hindrance, Merged, Obstacle, Watch};
 use serde::{Deserialize, Serialize};
-use std::fs;
 use std::path::{Path, PathBuf};
 
 /// A move that has begun. It is on disk until the checkouts have followed.
@@ -93,28 +92,15 @@ fn move_branch(repo: &Git, intent: &Intent) -> Result<()> {
     followers.into_iter().try_for_each(Follower::follow)
 }
 
-/// A rebase leaves HEAD detached, and at its end would put the branch back.
 fn refuse_rebase(common_dir: &Path, branch: &str) -> Result<()> {
-    let linked =
-        if_exists(fs::read_dir(common_dir.join("worktrees")))?.into_iter().flatten().flatten();
-    for git_dir in linked.map(|entry| entry.path()).chain([common_dir.to_owned()]) {
-        for file in
-            ["rebase-merge/head-name", "rebase-apply/head-name"].map(|name| git_dir.join(name))
-        {
-            if fs::read_to_string(&file)
-                .is_ok_and(|name| name.trim() == format!("refs/heads/{branch}"))
-            {
-                let files = vec![file];
-                return Err(Hindrance {
-                    obstacle: Obstacle::Checkout,
-                    reason: format!("{branch} is being rebased; finish or abort that"),
-                    watch: Watch { stamp: crate::files::stamp(&files), files },
-                }
-                .into());
-            }
-        }
+    let Some(file) = rebases::under_way(common_dir)?.remove(branch) else { return Ok(()) };
+    let files = vec![file];
+    Err(Hindrance {
+        obstacle: Obstacle::Checkout,
+        reason: format!("{branch} is being rebased; finish or abort that"),
+        watch: Watch { stamp: crate::files::stamp(&files), files },
     }
-    Ok(())
+    .into())
 }
 
 /// Finishes or undoes a move that was cut off. No process of that try is left.

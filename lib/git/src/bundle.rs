@@ -30,6 +30,12 @@ impl Git {
         stdout(create.arg(file).args(refs).args(known).output()?).map(drop)
     }
 
+    /// Whether git says that the bundle was built on commits which this repository does not have.
+    pub fn lacks_base_of(&self, file: &Path) -> bool {
+        let answer = self.command(["bundle", "verify", "--quiet"]).arg(file).output();
+        answer.is_ok_and(|answer| answer.status.code() == Some(1))
+    }
+
     /// Lets this value and its clones see the bundle's commits. The repository itself is not changed.
     /// Returns the refs that the bundle names, each with its commit.
     pub fn read_bundle(&self, file: &Path) -> Result<Vec<(String, String)>> {

@@ -28,17 +28,20 @@ impl Home {
         Ok(path)
     }
 
-    /// Writes a bundle with a run's commits into `folder`, if the repository here may lack them.
+    /// Writes a bundle with a run's commits into `folder`, if `repo` may lack them.
     /// That is so if it ran on another host, or if `kb gc --landed` has moved them to the board.
     pub fn fetch_bundles(
         &self,
         board: &mut Board,
         run: &Run,
+        repo: &Path,
         folder: &Path,
     ) -> Result<Vec<PathBuf>> {
         let mut bundles = Vec::new();
         for name in board.read(|tx| tx.collected_bundles(run.task))? {
-            bundles.extend(write_bundle(board, run, &name, folder)?);
+            // The task may have landed in another repository than the one that asks.
+            let bundle = write_bundle(board, run, &name, folder)?;
+            bundles.extend(bundle.filter(|file| !Git::at(repo).lacks_base_of(file)));
         }
         bundles.extend(self.fetch_foreign_bundle(board, run, folder)?);
         Ok(bundles)
@@ -60,14 +63,14 @@ impl Home {
     /// Lets `repo` see a run's commits, and adds nothing to the repository.
     pub fn fetch_commits(&self, board: &mut Board, run: &Run, repo: &Git) -> Result<()> {
         let folder = tempfile::tempdir()?;
-        let bundles = self.fetch_bundles(board, run, folder.path())?;
+        let bundles = self.fetch_bundles(board, run, &repo.dir, folder.path())?;
         bundles.iter().try_for_each(|bundle| repo.read_bundle(bundle).map(drop))
     }
 
     /// Puts a run's commits into the repository, for another process to find.
     pub fn restore_commits(&self, board: &mut Board, run: &Run, repo: &Git) -> Result<()> {
         let folder = tempfile::tempdir()?;
-        let bundles = self.fetch_bundles(board, run, folder.path())?;
+        let bundles = self.fetch_bundles(board, run, &repo.dir, folder.path())?;
         bundles.iter().try_for_each(|bundle| repo.unbundle(bundle))
     }
 }

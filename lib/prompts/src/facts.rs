@@ -71,6 +71,7 @@ impl Facts {
         {
             home.fetch(board, attachment)?;
         }
+        let Some(repo) = self.task.repo() else { return Ok(Vec::new()) };
         let folder = home.run_dir(self.run.id).path().to_owned();
         let mut bundles = Vec::new();
         for Parent { task, work, .. } in self.parents.iter().chain(&self.below) {
@@ -78,11 +79,11 @@ impl Facts {
             // The repository keeps the commit that a parent has landed as.
             match task.landed {
                 Some(_) => bundles.extend(home.fetch_foreign_bundle(board, run, &folder)?),
-                None => bundles.extend(home.fetch_bundles(board, run, &folder)?),
+                None => bundles.extend(home.fetch_bundles(board, run, repo, &folder)?),
             }
         }
         if let Some((run, _)) = self.work() {
-            bundles.extend(home.fetch_bundles(board, run, &folder)?);
+            bundles.extend(home.fetch_bundles(board, run, repo, &folder)?);
         }
         Ok(bundles)
     }

@@ -253,3 +253,18 @@ fn a_branch_that_the_user_is_rebasing_stays() {
           kb gc --landed; touch mine; git add mine; git commit -qm mine; git rebase --continue");
     assert_eq!(w.git("show -s --format=%s kb/1-change-1"), "mine");
 }
+
+#[test]
+fn a_collected_task_and_its_child_can_go_on_in_another_repository() {
+    let w = landing("");
+    w.does("1.2", "true");
+    w.add_tasks(1);
+    w.drain();
+    w.collect_and_prune();
+    w.sh("git init -qb main other; git -C other commit -q --allow-empty -m other
+          kb reopen 1; kb run --until-idle
+          kb add child --assignee p --parent 1 --workspace clone:other; kb run --until-idle
+          kb reopen 1; kb edit 1 --workspace clone:other --branch again; kb run --until-idle");
+    assert_eq!(w.sh("ls other"), "task-1\ntask-2\n");
+    assert_has(w.sh("kb diff 1"), "+++ b/task-1");
+}

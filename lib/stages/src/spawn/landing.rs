@@ -43,7 +43,7 @@ pub fn plan(
     let (submissions, sources): (Vec<_>, Vec<_>) = members.into_iter().unzip();
     let mut bundles = Vec::new();
     for source in sources.iter().flatten() {
-        bundles.extend(home.fetch_bundles(board, source, dir.path())?);
+        bundles.extend(home.fetch_bundles(board, source, &batch.repo, dir.path())?);
     }
 
     // Its commands are told the check's checkout instead.

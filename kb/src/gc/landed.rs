@@ -219,7 +219,8 @@ impl InUse {
         let mut names = HashSet::new();
         list::pages(board, &TaskFilter { statuses, ..TaskFilter::outlines() }, |tasks| {
             for task in tasks {
-                names.extend([&task.base, &task.branch, &task.land].into_iter().flatten().cloned());
+                let named = [&task.base, &task.branch, &task.land].into_iter().flatten();
+                names.extend(named.map(|name| short_name(name).to_owned()));
                 let reverse = task.landing.as_ref().and_then(|landing| landing.reverse.as_ref());
                 names.extend(reverse.map(|change| change.base.clone()));
             }
@@ -235,4 +236,10 @@ impl InUse {
             |id: &String| (SHORTEST_ID..=id.len()).any(|end| self.0.contains(&id[..end]));
         self.0.contains(branch) || commits.iter().any(is_named)
     }
+}
+
+/// The branch or the commit that a revision such as `refs/heads/topic~2` counts from.
+fn short_name(revision: &str) -> &str {
+    let name = revision.split(['~', '^']).next().unwrap_or(revision);
+    name.strip_prefix("refs/heads/").or(name.strip_prefix("heads/")).unwrap_or(name)
 }

@@ -268,3 +268,16 @@ fn a_collected_task_and_its_child_can_go_on_in_another_repository() {
     assert_eq!(w.sh("ls other"), "task-1\ntask-2\n");
     assert_has(w.sh("kb diff 1"), "+++ b/task-1");
 }
+
+#[test]
+fn an_open_task_keeps_the_branch_that_it_starts_from_however_it_names_it() {
+    for base in ["kb/1-change-1", "refs/heads/kb/1-change-1", "kb/1-change-1~0"] {
+        let w = landing("");
+        w.does("2", "cp task-1 copy");
+        w.add_tasks(1);
+        w.sh(&format!("kb run --until-idle; kb add next --assignee p --base {base} --land none"));
+        w.collect_and_prune();
+        w.drain();
+        assert_eq!(w.work_file(2, "copy"), "1", "{base}");
+    }
+}

@@ -281,3 +281,14 @@ fn an_open_task_keeps_the_branch_that_it_starts_from_however_it_names_it() {
         assert_eq!(w.work_file(2, "copy"), "1", "{base}");
     }
 }
+
+#[test]
+fn a_branch_goes_even_if_the_start_of_its_reflog_has_expired() {
+    let w = landing("");
+    w.does("1.2", "touch more");
+    w.in_review(1);
+    w.git("reflog expire --expire=now --all");
+    w.sh("kb reject 1 --reason more; kb run --until-idle; kb accept 1; kb run --until-idle");
+    w.collect_and_prune();
+    assert_eq!((w.landed(), w.refs_of_tasks()), (vec![1], String::new()));
+}

@@ -5,6 +5,11 @@ use super::{Git, rebases};
 use anyhow::{Result, bail};
 use kb_board::{TaskId, Unpublished};
 
+/// The reflog's entry for each time that kb moves a branch to a task's work.
+pub(super) const MOVE_MARK: &str = "kb: the task's work";
+/// The start of [`maker_mark`].
+const MAKER: &str = "kb: a new branch for task";
+
 pub struct Branch<'a> {
     pub repo: &'a Git,
     pub task: TaskId,
@@ -49,9 +54,9 @@ impl Branch<'_> {
         }
     }
 
-    /// Moves it from `old`, or makes it. `why` goes in its reflog.
-    fn set(&self, commit: &str, old: Option<&str>, why: &str) -> Result<()> {
-        let why = if old.is_some() { why.into() } else { maker_mark(self.task) };
+    /// Moves it from `old`, or makes it.
+    fn set(&self, commit: &str, old: Option<&str>) -> Result<()> {
+        let why = if old.is_some() { MOVE_MARK.into() } else { maker_mark(self.task) };
         crate::git::moving::move_branch(self.repo, self.name, old, commit, &why)
     }
 
@@ -77,11 +82,11 @@ impl Branch<'_> {
         }
 
         Keep::Published.hold(self.repo, self.task, commit).map_err(refused)?;
-        self.set(commit, tip.as_deref(), "kb: the task's work").map_err(refused)
+        self.set(commit, tip.as_deref()).map_err(refused)
     }
 }
 
 /// The first entry of the reflog of a branch that kb makes, by which kb knows that it may remove it.
 pub(super) fn maker_mark(task: TaskId) -> String {
-    format!("kb: a new branch for task {task}")
+    format!("{MAKER} {task}")
 }

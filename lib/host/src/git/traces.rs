@@ -2,7 +2,7 @@
 //!
 //! Each question is put to git once for many tasks, since a process for each would take most of the time.
 
-use super::branch::maker_mark;
+use super::branch::{MOVE_MARK, maker_mark};
 use super::deleting::delete_refs;
 use super::keep::Keep;
 use super::{Git, after_rebase, rebases, target};
@@ -119,14 +119,14 @@ impl Traces {
         tasks.iter_mut().map(spent).collect()
     }
 
-    /// For the task's branch. Once its reflog has expired, only its name says that kb made it.
+    /// For the task's branch. Once the start of its reflog has expired, only its name says that kb made it.
     fn why_keep(
         &self,
         task: &LandedTask,
         tip: &str,
         first_entry: Option<&String>,
     ) -> Option<&'static str> {
-        let is_ours = match first_entry {
+        let is_ours = match first_entry.filter(|entry| *entry != MOVE_MARK) {
             Some(entry) => *entry == maker_mark(task.id),
             None => task.branch.starts_with(&format!("kb/{}-", task.id)),
         };

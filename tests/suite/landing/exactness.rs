@@ -283,3 +283,33 @@ fn a_pre_push_hook_holds_back_only_the_task_that_it_refuses() {
     });
     assert_eq!(w.status(2), "landing");
 }
+
+#[test]
+fn a_task_never_lands_the_work_that_another_has_put_on_its_branch() {
+    let w = landing("failure_limit = 1");
+    w.does("1.2", "touch more");
+    w.sh("kb add one --assignee p --branch fix; kb run --until-idle
+          kb add two --assignee p --branch fix --review; kb run --until-idle
+          kb reopen 1; kb run --until-idle");
+    assert_eq!([w.status(1), w.status(2)], ["blocked", "review"]);
+    assert_has(w.show(1)["reason"].clone(), "has another task's work");
+    assert_eq!(w.sh("ls repo"), "file\ntask-1\n");
+
+    w.does("1", "touch more");
+    w.sh("kb edit 1 --branch own; kb unblock 1; kb run --until-idle");
+    assert_eq!(w.sh("ls repo"), "file\nmore\ntask-1\n");
+}
+
+#[test]
+fn of_two_tasks_that_work_on_one_branch_at_once_each_lands_only_its_own_work() {
+    let w = landing("failure_limit = 1");
+    w.does("1", "touch $W/started one; gate");
+    w.sh("kb add one --assignee p --branch fix; tick");
+    w.await_file("started");
+    w.sh("kb add two --assignee p --branch fix --review; tick");
+    wait_until("the review", || w.status(2) == "review");
+    w.open_gate("go");
+    w.drain();
+    assert_eq!(w.sh("ls repo"), "file\n");
+    assert_has(w.show(1)["reason"].clone(), "has another task's work");
+}

@@ -2,7 +2,7 @@
 
 use super::keep::Keep;
 use super::{Git, rebases};
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use kb_board::{TaskId, Unpublished};
 
 /// The reflog's entry for each time that kb moves a branch to a task's work.
@@ -28,6 +28,24 @@ impl Branch<'_> {
     /// Its tip, unless kb put that there.
     pub(super) fn persons_tip(&self) -> Option<String> {
         self.tip().filter(|tip| !self.was_set_to(tip))
+    }
+
+    /// Refuses a branch that kb last set for another task.
+    pub(super) fn check_unshared(&self) -> Result<()> {
+        if self.persons_tip().is_none() {
+            return Ok(());
+        }
+        let name = format!("refs/heads/{}", self.name);
+        let ask =
+            ["log", "-1", "--walk-reflogs", "--no-show-signature", "--format=%gs", &name, "--"];
+        let latest = self.repo.run(ask)?;
+        ensure!(
+            latest != MOVE_MARK && !latest.starts_with(MAKER),
+            "the branch {} now has another task's work, which must not land with this one's; \
+             give this task another with `kb edit --branch`",
+            self.name
+        );
+        Ok(())
     }
 
     /// Refuses a branch that is checked out, or whose name git cannot hold beside another's.

@@ -14,8 +14,9 @@ pub(super) fn under_way(common_dir: &Path) -> Result<BTreeMap<String, PathBuf>> 
     let linked =
         if_exists(fs::read_dir(common_dir.join("worktrees")))?.into_iter().flatten().flatten();
     let git_dirs = linked.map(|entry| entry.path()).chain([common_dir.to_owned()]);
-    let files = git_dirs
-        .flat_map(|dir| ["rebase-merge/head-name", "rebase-apply/head-name"].map(|name| dir.join(name)));
+    let files = git_dirs.flat_map(|dir| {
+        ["rebase-merge/head-name", "rebase-apply/head-name"].map(|name| dir.join(name))
+    });
     let read = |file: PathBuf| {
         let name = fs::read_to_string(&file).ok()?;
         Some((name.trim().strip_prefix("refs/heads/")?.to_owned(), file))

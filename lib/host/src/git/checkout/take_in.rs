@@ -96,6 +96,9 @@ impl Checkout {
         if let Some(tip) = &persons_tip
             && !repo.contains(&place.files, tip)?
         {
+            if self.target.is_some() {
+                branch.check_unshared()?;
+            }
             known.computed_from = None;
             if !self.is_for_check && branch.was_set_to(&place.files) {
                 // The person had all of the work before them, so their branch stands even if they rewrote it.

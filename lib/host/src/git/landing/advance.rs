@@ -2,8 +2,8 @@
 
 use super::follow::Follower;
 use super::hooks::{HookCheckout, push};
-use crate::git::{Git, rebases};
 use crate::JsonFile;
+use crate::git::{Git, rebases};
 use anyhow::Result;
 use kb_board::{Advance, Hindrance, Merged, Obstacle, Watch};
 use serde::{Deserialize, Serialize};

@@ -262,7 +262,7 @@ fn a_collected_task_and_its_child_can_go_on_in_another_repository() {
     w.drain();
     w.collect_and_prune();
     w.sh("git init -qb main other; git -C other commit -q --allow-empty -m other
-          kb reopen 1; kb run --until-idle
+          kb reopen 1; kb run --until-idle; kb accept 1; kb run --until-idle
           kb add child --assignee p --parent 1 --workspace clone:other; kb run --until-idle
           kb reopen 1; kb edit 1 --workspace clone:other --branch again; kb run --until-idle");
     assert_eq!(w.sh("ls other"), "task-1\ntask-2\n");

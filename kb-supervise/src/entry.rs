@@ -2,9 +2,9 @@
 //! ledger of one that was lost.
 
 use crate::machine::{Event, FirstProcess};
-use anyhow::{Context, Result};
-use kb_board::{Error, Exit, RunId};
-use kb_host::ledger::{self, Ledger};
+use anyhow::{Context, Result, bail};
+use kb_board::{Error, Exit, RunId, Step};
+use kb_host::ledger::{self, Ledger, Phase, State};
 use kb_host::linux::{Handle, ProcessId};
 use kb_host::plan::Plan;
 use kb_host::{Home, RunDir, private_dir};
@@ -51,11 +51,12 @@ pub fn adopt(home: &Home, run: RunId) -> Result<Option<Entry>> {
     let Some(lock) = dir.lock()? else { return Ok(None) };
     let old = dir.ledger()?;
     let has_host_restarted = !old.as_ref().is_some_and(Ledger::is_from_here);
-    let ledger = inherit(old)?;
+    let mut ledger = inherit(old)?;
     let Some(plan) = plan_of(home, &dir, run, &ledger)? else {
         home.wake_pipe(run).remove();
         return Ok(None);
     };
+    ledger.state.step = step_to_take_over(&plan, &ledger.state)?;
     let (first_process, inherited) = find_first_process(&dir, &plan, &ledger, rescued)?;
     let first_event = Event::Adopted { first_process, has_host_restarted };
     Ok(Some(Entry { lock, plan, ledger, first_event, inherited }))
@@ -94,12 +95,20 @@ fn inherit(old: Option<Ledger>) -> Result<Ledger> {
 
 /// `None` if neither the run's files nor the board know of the run.
 fn plan_of(home: &Home, dir: &RunDir, run: RunId, ledger: &Ledger) -> Result<Option<Plan>> {
-    let step = ledger.state.step;
     if let Some(plan) = dir.plan()? {
-        anyhow::ensure!(plan.has(step), "the run's ledger is at {step}, which its plan lacks");
         return Ok(Some(plan));
     }
-    Ok(home.open()?.read(|tx| tx.run(run))?.map(|run| Plan::lost(&run, step)))
+    Ok(home.open()?.read(|tx| tx.run(run))?.map(|run| Plan::lost(&run, ledger.state.step)))
+}
+
+/// Until a step has started, a ledger names the worker's. A landing has no such step, so its first stands in.
+fn step_to_take_over(plan: &Plan, state: &State) -> Result<Step> {
+    let step = state.step;
+    match plan.steps.first() {
+        _ if plan.has(step) => Ok(step),
+        Some(first) if state.phase == Phase::Registering => Ok(first.name),
+        _ => bail!("the run's ledger is at {step}, which its plan lacks"),
+    }
 }
 
 fn find_first_process(

@@ -53,6 +53,24 @@ fn each_task_lands_once_on_a_remote() {
 }
 
 #[test]
+fn a_landing_is_made_again_if_its_supervisor_was_lost_with_no_step_on_record() {
+    let unstarted = r#"sed -i 's/"phase":"[a-z]*"/"phase":"registering"/; s/"step":"verify"/"step":"worker"/' ledger.json"#;
+    // A power cut may leave the run's own records empty.
+    for harm in [unstarted, ": >ledger.json", ": >ledger.json; : >plan.json"] {
+        let w = landing("");
+        w.in_queue(1);
+        w.write("on-check.1", "touch $W/checking; gate");
+        w.tick();
+        w.await_file("checking");
+        w.kill_all();
+        w.sh(&format!("cd board/runs/2; {harm}"));
+        assert!(!column(&w.tick(), "kind").to_string().contains("error"), "{harm}");
+        w.drain();
+        assert_eq!((w.landed(), w.events("sent_back")), (vec![1], vec![]), "{harm}");
+    }
+}
+
+#[test]
 fn a_check_outlives_its_supervisor_and_a_killed_check_blames_nobody() {
     let w = landing("");
     w.in_queue(1);

@@ -6,16 +6,38 @@ const LANDS: &str = "land = 'main'\nverify = ['true']";
 
 #[test]
 fn the_lock_of_a_killed_git_does_not_keep_the_work_off_its_branch() {
+    // Git may be killed when it has written all of the lock, all but the newline, or nothing.
+    for size in ["-0", "-1", "0"] {
+        let w =
+            killing_git(&format!("truncate -s {size} $lock; touch -r $GIT_DIR/move.json $lock"));
+        assert_eq!((w.status(1), w.git("rev-parse kb/1-a")), ("done".into(), w.work(1)), "{size}");
+        assert_eq!(w.sh("find repo/.git -name '*.lock' -o -name kb-moving"), "", "{size}");
+    }
+}
+
+#[test]
+fn an_empty_lock_from_long_before_or_after_a_killed_git_stays() {
+    for time in ["1 minute ago", "1 minute"] {
+        let w = killing_git(&format!(": >$lock; touch -d '{time}' $lock"));
+        assert!(w.path("repo/.git/refs/heads/kb/1-a.lock").exists(), "{time}");
+        assert_has(w.show(1)["reason"].clone(), "kb/1-a.lock");
+    }
+}
+
+/// Runs a task. The first git that sets its branch runs `script` with the lock held, and is killed.
+fn killing_git(script: &str) -> World {
     let w = World::with_clone("", "touch new");
-    // It is called with the lock held.
     w.write(
         "repo/.git/hooks/reference-transaction",
-        "#!/bin/sh\n[ $1 = prepared ] && [ $PWD = $W/repo ] && grep -q heads/kb/ && mkdir $W/killed && kill -9 $PPID; exit 0",
+        &format!(
+            "#!/bin/sh
+             [ $1 = prepared ] && [ $PWD = $W/repo ] && grep -q heads/kb/ && mkdir $W/killed || exit 0
+             lock=.git/refs/heads/kb/1-a.lock; {script}; kill -9 $PPID"
+        ),
     );
     w.sh("chmod +x repo/.git/hooks/reference-transaction; kb add a --assignee p; kb run --until-idle");
     assert!(w.path("killed").exists());
-    assert_eq!((w.status(1), w.git("rev-parse kb/1-a")), ("done".into(), w.work(1)));
-    assert_eq!(w.sh("find repo/.git -name '*.lock' -o -name kb-moving"), "");
+    w
 }
 
 #[test]

@@ -146,9 +146,7 @@ fn the_locks_of_a_deletion_that_was_killed_do_not_stop_the_next() {
     w.sh("chmod +x repo/.git/hooks/*; kb gc --landed; rm repo/.git/hooks/reference-transaction");
     let locks = "find repo/.git -name '*.lock'";
     assert_has(w.sh(locks), "refs/heads/kb/1-change-1.lock");
-    assert_has(w.sh("kb gc --landed"), "cut off a moment ago");
-
-    w.sh(&format!("touch -d '1 minute ago' repo/.git/kb-deleting $({locks}); kb gc --landed"));
+    w.sh("kb gc --landed");
     assert_eq!(w.refs_of_tasks() + &w.sh(locks), "");
 }
 

@@ -6,7 +6,7 @@
 use crate::{Beneath, if_exists};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
-use std::{fs, io};
+use std::{fs, io, thread};
 
 /// Removes the locks of a clone in which nothing is running.
 pub fn clear_in_clone(git_dir: &Beneath, branch: &str) {
@@ -24,18 +24,18 @@ pub fn remove_if_marked(lock: &Path, mark: &str) -> io::Result<()> {
 }
 
 /// For an empty lock that kb was about to take at `noted_at`, when it was cut off.
-/// It fails while that git may still be at work.
+/// It waits until the lock is too old to belong to a git that is still at work.
 pub fn remove_if_taken_at(lock: &Path, noted_at: SystemTime) -> io::Result<()> {
     /// No git holds a lock on a ref for this long.
     const LONG: Duration = Duration::from_secs(5);
-    let Some(taken_at) = if_exists(lock.metadata().and_then(|found| found.modified()))? else {
-        return Ok(());
-    };
+    let look = || if_exists(lock.metadata().and_then(|found| Ok((found.modified()?, found.len()))));
+    let Some((taken_at, size)) = look()? else { return Ok(()) };
     if !taken_at.duration_since(noted_at).is_ok_and(|delay| delay < LONG) {
         return Ok(());
     }
-    if taken_at.elapsed().is_ok_and(|age| age < LONG) {
-        return Err(io::Error::other("an earlier deletion was cut off a moment ago; try again"));
+    thread::sleep(LONG.saturating_sub(taken_at.elapsed().unwrap_or_default()));
+    if look()? == Some((taken_at, size)) {
+        if_exists(fs::remove_file(lock))?;
     }
-    if_exists(fs::remove_file(lock)).map(drop)
+    Ok(())
 }

@@ -1,12 +1,11 @@
 //! Moving a branch in the user's repository. Each move is on disk when it returns.
 
 use super::{Git, locks};
-use crate::{JsonFile, if_exists, linux};
+use crate::{JsonFile, if_exists};
 use anyhow::Result;
 use kb_git::command::checked;
 use serde::{Deserialize, Serialize};
 use std::fs;
-use std::path::Path;
 use std::process::Output;
 
 /// In the repository's git directory, while kb moves a branch.
@@ -52,7 +51,12 @@ fn try_move(repo: &Git, branch: &str, from: Option<&str>, to: &str, why: &str) -
     let update = ["update-ref", "--no-deref", "--create-reflog", "-m", why, &name, to];
     let mut command = repo.with_variables([("GIT_DIR", &folder)]).command(update);
     let output = command.arg(from.unwrap_or_default()).output()?;
-    clear_last_move(repo).map(|()| output)
+    if output.status.code().is_some() {
+        fs::remove_dir_all(folder)?;
+    } else {
+        clear_last_move(repo)?;
+    }
+    Ok(output)
 }
 
 /// Removes what a move has left if its git was killed. The caller holds [`Git::lock`].
@@ -62,15 +66,12 @@ pub(super) fn clear_last_move(repo: &Git) -> Result<()> {
     let file = JsonFile::at(folder.join("move.json"));
     if let Some(Move { branch, to }) = file.read()? {
         let lock = top.join(format!("refs/heads/{branch}.lock"));
-        locks::remove_if_marked(&lock, &format!("{to}\n"))?;
-        // A power cut in the middle of the move may have left the lock empty.
-        if predates_boot(file.path()) && predates_boot(&lock) {
-            locks::remove_if_marked(&lock, "")?;
+        // Git makes the lock, then writes the commit into it, and then a newline.
+        match if_exists(fs::read(&lock))?.as_deref() {
+            Some([]) => locks::remove_if_taken_at(&lock, file.path().metadata()?.modified()?)?,
+            Some(content) if content.trim_ascii_end() == to.as_bytes() => fs::remove_file(lock)?,
+            _ => {}
         }
     }
     Ok(if_exists(fs::remove_dir_all(folder)).map(drop)?)
-}
-
-fn predates_boot(file: &Path) -> bool {
-    file.metadata().and_then(|found| found.modified()).is_ok_and(|at| at < linux::booted_at())
 }

@@ -99,12 +99,17 @@ fn a_branch_that_the_user_has_checked_out_is_not_moved_under_them() {
 
 #[test]
 fn a_branch_that_the_user_is_rebasing_is_not_moved_under_them() {
-    let w = in_review("echo $KB_ATTEMPT >new");
-    w.sh("! git -C repo rebase -q --exec false main kb/1-a
-          kb reject 1 --reason again; kb edit 1 --review=false; kb run --until-idle");
-    assert_has(w.show(1)["reason"].clone(), "it is being rebased");
-    w.git("rebase --continue");
-    assert_eq!(w.git("show kb/1-a:new"), "1");
+    let with_another = "git switch -qc mine kb/1-a; git commit -q --allow-empty -m mine
+                        ! git rebase -q --update-refs --exec false main";
+    for rebase in ["! git rebase -q --exec false main kb/1-a", with_another] {
+        let w = in_review("echo $KB_ATTEMPT >new");
+        w.sh(&format!("cd repo; {rebase}"));
+        w.sh("kb reject 1 --reason again; kb edit 1 --review=false; kb run --until-idle");
+        assert_has(w.show(1)["reason"].clone(), "it is being rebased");
+        assert_has(w.show(1)["reason"].clone(), "repo/.git/rebase-merge/");
+        w.sh("cd repo; git rebase --continue || git rebase --continue");
+        assert_eq!(w.git("show kb/1-a:new"), "1");
+    }
 }
 
 #[test]

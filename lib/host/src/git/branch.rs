@@ -95,8 +95,9 @@ impl Branch<'_> {
             return Err(Unpublished::Refused(format!("it is checked out in {}", place.display())));
         }
         let common_dir = self.repo.common_dir().map_err(refused)?;
-        if rebases::under_way(&common_dir).map_err(refused)?.contains_key(self.name) {
-            return Err(Unpublished::Refused("it is being rebased".into()));
+        if let Some(file) = rebases::under_way(&common_dir).map_err(refused)?.get(self.name) {
+            let why = format!("it is being rebased, according to {}", file.display());
+            return Err(Unpublished::Refused(why));
         }
 
         Keep::Published.hold(self.repo, self.task, commit).map_err(refused)?;

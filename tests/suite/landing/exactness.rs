@@ -290,6 +290,7 @@ fn a_task_never_lands_the_work_that_another_has_put_on_its_branch() {
     w.does("1.2", "touch more");
     w.sh("kb add one --assignee p --branch fix; kb run --until-idle
           kb add two --assignee p --branch fix --review; kb run --until-idle
+          (cd repo; git switch -q fix; git commit -q --allow-empty -m mine; git switch -q main)
           kb reopen 1; kb run --until-idle");
     assert_eq!([w.status(1), w.status(2)], ["blocked", "review"]);
     assert_has(w.show(1)["reason"].clone(), "has another task's work");
@@ -298,6 +299,18 @@ fn a_task_never_lands_the_work_that_another_has_put_on_its_branch() {
     w.does("1", "touch more");
     w.sh("kb edit 1 --branch own; kb unblock 1; kb run --until-idle");
     assert_eq!(w.sh("ls repo"), "file\nmore\ntask-1\n");
+}
+
+#[test]
+fn an_acceptance_leaves_out_the_work_that_another_task_has_put_on_the_branch() {
+    for (accepted, files) in [(1, "file\ntask-1\n"), (2, "file\ntask-2\n")] {
+        let w = landing("");
+        w.sh("kb add one --assignee p --branch fix --review; kb run --until-idle
+              kb add two --assignee p --branch fix --review; kb run --until-idle");
+        assert!(!w.sh("kb diff 1").contains("task-2"));
+        w.sh(&format!("kb accept {accepted}; kb run --until-idle"));
+        assert_eq!(w.sh("ls repo"), files);
+    }
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use super::keep::Keep;
 use super::{Git, rebases};
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use kb_board::{TaskId, Unpublished};
 
 /// The reflog's entry for each time that kb moves a branch to a task's work.
@@ -30,22 +30,22 @@ impl Branch<'_> {
         self.tip().filter(|tip| !self.was_set_to(tip))
     }
 
-    /// Refuses a branch that kb last set for another task.
-    pub(super) fn check_unshared(&self) -> Result<()> {
-        if self.persons_tip().is_none() {
-            return Ok(());
-        }
+    /// Whether it would bring `ours` a commit that kb put there for another task.
+    pub(super) fn brings_anothers_work(&self, ours: &str) -> Result<bool> {
+        let Some(tip) = self.persons_tip() else { return Ok(false) };
         let name = format!("refs/heads/{}", self.name);
-        let ask =
-            ["log", "-1", "--walk-reflogs", "--no-show-signature", "--format=%gs", &name, "--"];
-        let latest = self.repo.run(ask)?;
-        ensure!(
-            latest != MOVE_MARK && !latest.starts_with(MAKER),
-            "the branch {} now has another task's work, which must not land with this one's; \
-             give this task another with `kb edit --branch`",
-            self.name
-        );
-        Ok(())
+        let ask = ["log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", &name, "--"];
+        for (commit, why) in self.repo.run(ask)?.lines().filter_map(|line| line.split_once(' ')) {
+            let is_anothers =
+                (why == MOVE_MARK || why.starts_with(MAKER)) && !self.was_set_to(commit);
+            if is_anothers
+                && self.repo.contains(&tip, commit)?
+                && !self.repo.contains(ours, commit)?
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Refuses a branch that is checked out, or whose name git cannot hold beside another's.

@@ -54,8 +54,13 @@ pub fn added_tip(repo: &Git, task: TaskId, work: &Work) -> Option<String> {
 }
 
 /// The task's work with what a person has since put on its branch, if they have put anything there.
+/// A task that lands takes nothing from a branch that has gained another task's work.
 pub fn with_added_commits(repo: &Git, task: &Task, work: &Work) -> Result<Option<Work>> {
     let Some(tip) = added_tip(repo, task.id, work) else { return Ok(None) };
+    let branch = Branch { repo, task: task.id, name: &work.branch };
+    if task.target().is_some() && branch.brings_anothers_work(&work.commit)? {
+        return Ok(None);
+    }
     let mut commit = tip.clone();
     if !work.is_on_branch() && repo.tree_of(&tip)? != repo.tree_of(&work.commit)? {
         let merge =

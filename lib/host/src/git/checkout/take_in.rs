@@ -7,7 +7,7 @@ use super::Checkout;
 use crate::git::keep::Keep;
 use crate::git::record::Place;
 use crate::git::{Branch, Draft, Git, Record, clone, record, submodules, work};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use kb_board::{Change, Conflict};
 use kb_git::Merge;
 
@@ -96,8 +96,12 @@ impl Checkout {
         if let Some(tip) = &persons_tip
             && !repo.contains(&place.files, tip)?
         {
-            if self.target.is_some() {
-                branch.check_unshared()?;
+            if self.target.is_some() && branch.brings_anothers_work(&place.files)? {
+                bail!(
+                    "the branch {} now has another task's work, which must not land with this one's; \
+                     to start this task afresh on a branch of its own, use `kb edit --branch`",
+                    self.branch
+                );
             }
             known.computed_from = None;
             if !self.is_for_check && branch.was_set_to(&place.files) {

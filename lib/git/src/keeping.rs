@@ -83,8 +83,8 @@ impl Git {
         if unheld.is_empty() {
             return repo.set_own_ref(name, commit);
         }
-        let pack =
-            self.feed_to_file(&["pack-objects", "--quiet", "--stdout"], &format!("{unheld}\n"))?;
+        let objects = format!("{unheld}\n{}\n", self.unique_blob()?);
+        let pack = self.feed_to_file(&["pack-objects", "--quiet", "--stdout"], &objects)?;
         let stored = repo.store_kept(pack)?;
         let result = repo.set_own_ref(name, commit);
         let packs = self.common_dir()?.join("objects/pack");
@@ -94,6 +94,13 @@ impl Git {
         // It is only for speed.
         _ = repo.join_small_packs(&packs);
         result
+    }
+
+    /// Git names a pack by its content, and this makes sure that the name is new. A repack loses all
+    /// the objects of a pack that it has listed already, if that pack then gains a `.keep` file.
+    fn unique_blob(&self) -> Result<String> {
+        let text = format!("kb's pack {:016x}\n", getrandom::u64()?);
+        self.writing()?.with(["core.fsync=none"]).feed(["hash-object", "-w", "--stdin"], text)
     }
 
     /// A prune also deletes the temporary files of a pack that is being stored, so that is tried again.
@@ -139,4 +146,29 @@ fn a_fetch_stores_an_object_that_also_waits_to_be_kept() {
     let blob = ours.writing().unwrap().feed(["hash-object", "-w", "--stdin"], "same\n").unwrap();
     ours.fetch_branch("origin", "main").unwrap();
     assert!(Git::at(&ours.dir).succeeds(["cat-file", "-e", &blob]).unwrap());
+}
+
+#[test]
+fn objects_that_are_kept_again_during_a_repack_stay() {
+    let folder = tempfile::tempdir().unwrap();
+    let sh = |script: &str| {
+        let mut shell = std::process::Command::new("sh");
+        shell.args(["-ec", script]).current_dir(&folder).envs(crate::KB_IDENTITY);
+        assert!(shell.env("GIT_CONFIG_GLOBAL", "/dev/null").status().unwrap().success());
+    };
+    sh("git init -qb main .; git commit -q --allow-empty -m first");
+    let new_repo = || Git::repository(folder.path()).unwrap();
+    let repo = new_repo();
+    let commit = repo.commit_tree(&repo.tree_of("HEAD").unwrap(), &["HEAD"], "second").unwrap();
+    repo.keep("refs/kb/one", &commit).unwrap();
+
+    // The repack has listed the packs. It copies them while the next ref is being set.
+    sh(r#"mkdir bin; mkfifo listed go over
+          printf '#!/bin/sh\n: >listed; cat go; exec %s "$@"' "$(git --exec-path)/git" >bin/git
+          printf '#!/bin/sh\nrm $0; : >go; cat over' >.git/hooks/reference-transaction
+          chmod +x bin/git .git/hooks/reference-transaction
+          { GIT_EXEC_PATH=$PWD/bin git repack -adqn || :; true >over; } &
+          cat listed"#);
+    new_repo().keep("refs/kb/two", &commit).unwrap();
+    sh("git fsck --no-dangling");
 }

@@ -7,6 +7,7 @@ use kb_board::Exit;
 use kb_host::launch;
 use kb_host::linux::{self, ProcessId, Wire};
 use kb_host::sandbox::door::{CALL_VARIABLE, Call, WITH_FILES};
+use std::cell::RefCell;
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::Write;
@@ -15,6 +16,7 @@ use std::os::unix::net::UnixListener;
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 const TOOLS: [&str; 6] =
@@ -46,12 +48,45 @@ pub fn serve(job: &Job, socket: UnixListener) -> Result<()> {
     env.push((CALL_VARIABLE.into(), WITH_FILES.into()));
 
     let door = Door { tools: launch::tools_dir()?, workspace: job.workspace.clone(), env };
+    let visits = Visits::default();
     threads::serve(
         AT_ONCE,
-        move || socket.accept(),
-        move |(stream, _)| _ = door.answer(&Wire(stream)),
+        move || socket.accept().map(|(stream, _)| visits.add(Wire(stream))),
+        move |visit| {
+            for earlier in &visit.after {
+                earlier.wait();
+            }
+            _ = door.answer(&visit.caller);
+            _ = visit.end.set(());
+        },
     );
     Ok(())
+}
+
+/// One call, from the time that it is accepted.
+struct Visit {
+    caller: Wire,
+    /// It is set once the call's tool has ended.
+    end: Arc<OnceLock<()>>,
+    /// The ends of the earlier calls whose callers have gone. Their tools may still be running,
+    /// and must not overwrite what this call is told has been saved.
+    after: Vec<Arc<OnceLock<()>>>,
+}
+
+#[derive(Default)]
+struct Visits(RefCell<Vec<Weak<Visit>>>);
+
+impl Visits {
+    fn add(&self, caller: Wire) -> Arc<Visit> {
+        let mut open = self.0.borrow_mut();
+        open.retain(|visit| visit.strong_count() > 0);
+        let earlier = open.iter().filter_map(Weak::upgrade);
+        let abandoned = earlier.filter(|visit| linux::is_hung_up(visit.caller.as_fd()));
+        let after = abandoned.map(|visit| visit.end.clone()).collect();
+        let visit = Arc::new(Visit { caller, end: Arc::default(), after });
+        open.push(Arc::downgrade(&visit));
+        visit
+    }
 }
 
 impl Door {

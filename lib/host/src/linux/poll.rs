@@ -26,7 +26,7 @@ pub fn wait_readable(fds: &[BorrowedFd], timeout: Option<Duration>) -> bool {
     }
 }
 
-/// Whether `fd` is a pipe or a terminal that nobody reads any more.
+/// Whether `fd` is a pipe, a socket or a terminal that nobody reads any more.
 pub fn is_hung_up(fd: BorrowedFd) -> bool {
     poll(&mut [PollFd::new(fd, PollFlags::empty())], PollTimeout::ZERO).is_ok_and(|ready| ready > 0)
 }

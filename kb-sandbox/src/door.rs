@@ -47,19 +47,7 @@ pub fn serve(job: &Job, socket: UnixListener) -> Result<()> {
     }
     env.push((CALL_VARIABLE.into(), WITH_FILES.into()));
 
-    let door = Door { tools: launch::tools_dir()?, workspace: job.workspace.clone(), env };
-    let visits = Visits::default();
-    threads::serve(
-        AT_ONCE,
-        move || socket.accept().map(|(stream, _)| visits.add(Wire(stream))),
-        move |visit| {
-            for earlier in &visit.after {
-                earlier.wait();
-            }
-            _ = door.answer(&visit.caller);
-            _ = visit.end.set(());
-        },
-    );
+    Door { tools: launch::tools_dir()?, workspace: job.workspace.clone(), env }.open(socket);
     Ok(())
 }
 
@@ -90,6 +78,21 @@ impl Visits {
 }
 
 impl Door {
+    fn open(self, socket: UnixListener) {
+        let visits = Visits::default();
+        threads::serve(
+            AT_ONCE,
+            move || socket.accept().map(|(stream, _)| visits.add(Wire(stream))),
+            move |visit| {
+                for earlier in &visit.after {
+                    earlier.wait();
+                }
+                _ = self.answer(&visit.caller);
+                _ = visit.end.set(());
+            },
+        );
+    }
+
     fn answer(&self, caller: &Wire) -> Result<()> {
         let (call, fds): (Call, _) = caller.receive()?;
         let [stdin, stdout, stderr, files] =
@@ -118,4 +121,33 @@ impl Door {
         let exit = status.code().map(Exit::Code).or(status.signal().map(Exit::Signal));
         Ok(caller.send(&exit.unwrap_or(Exit::Lost), &[])?)
     }
+}
+
+#[test]
+fn a_call_whose_caller_has_gone_is_over_before_the_next_begins() {
+    use std::io::Read;
+    use std::os::unix::net::UnixStream;
+
+    let folder = tempfile::tempdir().unwrap();
+    let (place, socket) = (folder.path(), folder.path().join("door"));
+    std::os::unix::fs::symlink("/bin/sh", place.join("kb")).unwrap();
+    let env = vec![("PATH".into(), "/usr/bin:/bin".into())];
+    Door { tools: place.into(), workspace: place.into(), env }
+        .open(UnixListener::bind(&socket).unwrap());
+    // It returns once the script has printed something.
+    let call = |script: &str| {
+        let caller = Wire(UnixStream::connect(&socket).unwrap());
+        let (mut output, theirs) = UnixStream::pair().unwrap();
+        let call = Call { tool: "kb".into(), args: vec!["-c".into(), script.into()] };
+        caller.send(&call, &[theirs.as_fd(); 4]).unwrap();
+        drop(theirs);
+        output.read_exact(&mut [0]).unwrap();
+        caller
+    };
+
+    // This tool is slow to stop, and saves something as it does.
+    let first = call("trap '' TERM PIPE; echo; sleep 1; echo old >>log");
+    first.0.shutdown(std::net::Shutdown::Both).unwrap();
+    call("echo new >>log; echo");
+    assert_eq!(std::fs::read_to_string(place.join("log")).unwrap(), "old\nnew\n");
 }

@@ -34,30 +34,6 @@ fn the_tools_work_unchanged() {
 }
 
 #[test]
-fn a_call_whose_caller_was_killed_is_over_before_the_next_is_answered() {
-    needs_a_sandbox!();
-    let script =
-        "mkfifo /tmp/note; kb-heartbeat --note - <>/tmp/note & gate shared/kill; kill -9 $!; wait
-                  kb-heartbeat --note later && touch $W/shared/answered; gate shared/go";
-    let w = world(true, "sandbox_write = ['$W/shared']", script);
-    w.add_for_profile();
-    w.tick();
-    let heartbeats = || {
-        let all = w.processes().into_iter();
-        Vec::from_iter(all.filter(|(_, name)| name == "kb-heartbeat").map(|(pid, _)| pid))
-    };
-    wait_until("the tool on both sides of the door", || heartbeats().len() == 2);
-    for pid in heartbeats() {
-        assert!(w.signal(pid, SIGSTOP));
-    }
-    w.open_gate("shared/kill");
-    w.await_file("shared/answered");
-    assert_eq!(heartbeats(), [0; 0]);
-    w.open_gate("shared/go");
-    assert_eq!(w.await_end(1)["note"], "later");
-}
-
-#[test]
 fn it_can_see_no_strangers_task() {
     needs_a_sandbox!();
     let mcp = |tool: &str, arguments: Value| {

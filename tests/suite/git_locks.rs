@@ -29,7 +29,7 @@ fn killing_git(script: &str) -> World {
     let w = World::with_clone("", "touch new");
     w.write(
         "repo/.git/hooks/reference-transaction",
-        &format!(
+        format!(
             "#!/bin/sh
              [ $1 = prepared ] && [ $PWD = $W/repo ] && grep -q heads/kb/ && mkdir $W/killed || exit 0
              lock=.git/refs/heads/kb/1-a.lock; {script}; kill -9 $PPID"

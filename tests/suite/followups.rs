@@ -10,7 +10,9 @@ fn a_worker_that_adds_itself_again_cannot_fill_the_board() {
     );
     w.add_for_profile();
     w.drain();
-    let tasks = w.lines("kb wait");
+    // A task may add its own before its sibling has been added, so ids do not follow depth.
+    let mut tasks = w.lines("kb wait");
+    tasks.sort_by_key(|task| task["followup_depth"].as_i64());
     assert_eq!(column(&tasks, "followup_depth"), json!([0, 1, 1, 2, 2, 2, 2]));
     assert_eq!(column(&tasks[..3], "added_by"), json!([null, 1, 1]));
     assert_has(w.sh("kb log 1 --stream stderr"), "at most 2 tasks (`max_followups`)");

@@ -16,8 +16,9 @@ pub fn clear_in_clone(git_dir: &Beneath, branch: &str) {
 }
 
 /// For a lock in the user's repository that kb was about to fill with `mark` when it was cut off.
+/// Git writes a line's end apart from the line, so that may be missing.
 pub fn remove_if_marked(lock: &Path, mark: &str) -> io::Result<()> {
-    if fs::read(lock).is_ok_and(|content| content == mark.as_bytes()) {
+    if fs::read(lock).is_ok_and(|content| content.trim_ascii_end() == mark.trim_end().as_bytes()) {
         if_exists(fs::remove_file(lock))?;
     }
     Ok(())

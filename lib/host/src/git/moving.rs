@@ -66,12 +66,11 @@ pub(super) fn clear_last_move(repo: &Git) -> Result<()> {
     let file = JsonFile::at(folder.join("move.json"));
     if let Some(Move { branch, to }) = file.read()? {
         let lock = top.join(format!("refs/heads/{branch}.lock"));
-        // Git makes the lock, then writes the commit into it, and then a newline.
-        match if_exists(fs::read(&lock))?.as_deref() {
-            Some([]) => locks::remove_if_taken_at(&lock, file.path().metadata()?.modified()?)?,
-            Some(content) if content.trim_ascii_end() == to.as_bytes() => fs::remove_file(lock)?,
-            _ => {}
+        // Git makes the lock first, and then writes the commit into it.
+        if lock.metadata().is_ok_and(|found| found.len() == 0) {
+            locks::remove_if_taken_at(&lock, file.path().metadata()?.modified()?)?;
         }
+        locks::remove_if_marked(&lock, &to)?;
     }
     Ok(if_exists(fs::remove_dir_all(folder)).map(drop)?)
 }

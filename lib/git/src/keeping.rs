@@ -133,14 +133,19 @@ impl Git {
     }
 }
 
+#[cfg(test)]
+fn run_script(folder: &Path, script: &str) {
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-ec", script]).current_dir(folder).envs(crate::KB_IDENTITY);
+    assert!(shell.env("GIT_CONFIG_GLOBAL", "/dev/null").status().unwrap().success());
+}
+
 #[test]
 fn a_fetch_stores_an_object_that_also_waits_to_be_kept() {
     let folder = tempfile::tempdir().unwrap();
     let script = "git init -qb main theirs; git -C theirs commit -q --allow-empty -m first; git clone -q theirs ours
                   cd theirs; echo same >file; git add file; git commit -qm second";
-    let mut shell = std::process::Command::new("sh");
-    shell.args(["-ec", script]).current_dir(&folder).envs(crate::KB_IDENTITY);
-    assert!(shell.env("GIT_CONFIG_GLOBAL", "/dev/null").status().unwrap().success());
+    run_script(folder.path(), script);
 
     let ours = Git::repository(&folder.path().join("ours")).unwrap();
     let blob = ours.writing().unwrap().feed(["hash-object", "-w", "--stdin"], "same\n").unwrap();
@@ -151,11 +156,7 @@ fn a_fetch_stores_an_object_that_also_waits_to_be_kept() {
 #[test]
 fn objects_that_are_kept_again_during_a_repack_stay() {
     let folder = tempfile::tempdir().unwrap();
-    let sh = |script: &str| {
-        let mut shell = std::process::Command::new("sh");
-        shell.args(["-ec", script]).current_dir(&folder).envs(crate::KB_IDENTITY);
-        assert!(shell.env("GIT_CONFIG_GLOBAL", "/dev/null").status().unwrap().success());
-    };
+    let sh = |script: &str| run_script(folder.path(), script);
     sh("git init -qb main .; git commit -q --allow-empty -m first");
     let new_repo = || Git::repository(folder.path()).unwrap();
     let repo = new_repo();

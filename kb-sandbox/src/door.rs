@@ -2,12 +2,12 @@
 
 use crate::job::Job;
 use crate::threads;
+use crate::visits::Visits;
 use anyhow::{Context, Result};
 use kb_board::Exit;
 use kb_host::launch;
 use kb_host::linux::{self, ProcessId, Wire};
 use kb_host::sandbox::door::{CALL_VARIABLE, Call, WITH_FILES};
-use std::cell::RefCell;
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::Write;
@@ -16,7 +16,6 @@ use std::os::unix::net::UnixListener;
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 const TOOLS: [&str; 6] =
@@ -51,45 +50,13 @@ pub fn serve(job: &Job, socket: UnixListener) -> Result<()> {
     Ok(())
 }
 
-/// One call, from the time that it is accepted.
-struct Visit {
-    caller: Wire,
-    /// It is set once the call's tool has ended.
-    end: Arc<OnceLock<()>>,
-    /// The ends of the earlier calls whose callers have gone. Their tools may still be running,
-    /// and must not overwrite what this call is told has been saved.
-    after: Vec<Arc<OnceLock<()>>>,
-}
-
-#[derive(Default)]
-struct Visits(RefCell<Vec<Weak<Visit>>>);
-
-impl Visits {
-    fn add(&self, caller: Wire) -> Arc<Visit> {
-        let mut open = self.0.borrow_mut();
-        open.retain(|visit| visit.strong_count() > 0);
-        let earlier = open.iter().filter_map(Weak::upgrade);
-        let abandoned = earlier.filter(|visit| linux::is_hung_up(visit.caller.as_fd()));
-        let after = abandoned.map(|visit| visit.end.clone()).collect();
-        let visit = Arc::new(Visit { caller, end: Arc::default(), after });
-        open.push(Arc::downgrade(&visit));
-        visit
-    }
-}
-
 impl Door {
     fn open(self, socket: UnixListener) {
         let visits = Visits::default();
         threads::serve(
             AT_ONCE,
             move || socket.accept().map(|(stream, _)| visits.add(Wire(stream))),
-            move |visit| {
-                for earlier in &visit.after {
-                    earlier.wait();
-                }
-                _ = self.answer(&visit.caller);
-                _ = visit.end.set(());
-            },
+            move |visit| visit.in_turn(|caller| _ = self.answer(caller)),
         );
     }
 

@@ -19,6 +19,7 @@ mod mounter;
 mod outside;
 mod proxy;
 mod threads;
+mod visits;
 
 use clap::Parser;
 use job::Job;

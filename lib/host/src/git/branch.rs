@@ -30,16 +30,15 @@ impl Branch<'_> {
         self.tip().filter(|tip| !self.was_set_to(tip))
     }
 
-    /// Whether it would bring `ours` a commit that kb put there for another task.
-    pub(super) fn brings_anothers_work(&self, ours: &str) -> Result<bool> {
-        let Some(tip) = self.persons_tip() else { return Ok(false) };
+    /// Whether its `tip` would bring `ours` a commit that kb put there for another task.
+    pub(super) fn brings_anothers_work(&self, tip: &str, ours: &str) -> Result<bool> {
         let name = format!("refs/heads/{}", self.name);
         let ask = ["log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", &name, "--"];
         for (commit, why) in self.repo.run(ask)?.lines().filter_map(|line| line.split_once(' ')) {
             let is_anothers =
                 (why == MOVE_MARK || why.starts_with(MAKER)) && !self.was_set_to(commit);
             if is_anothers
-                && self.repo.contains(&tip, commit)?
+                && self.repo.contains(tip, commit)?
                 && !self.repo.contains(ours, commit)?
             {
                 return Ok(true);

@@ -58,7 +58,7 @@ pub fn added_tip(repo: &Git, task: TaskId, work: &Work) -> Option<String> {
 pub fn with_added_commits(repo: &Git, task: &Task, work: &Work) -> Result<Option<Work>> {
     let Some(tip) = added_tip(repo, task.id, work) else { return Ok(None) };
     let branch = Branch { repo, task: task.id, name: &work.branch };
-    if task.target().is_some() && branch.brings_anothers_work(&work.commit)? {
+    if task.target().is_some() && branch.brings_anothers_work(&tip, &work.commit)? {
         return Ok(None);
     }
     let mut commit = tip.clone();

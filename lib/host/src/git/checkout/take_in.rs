@@ -96,7 +96,7 @@ impl Checkout {
         if let Some(tip) = &persons_tip
             && !repo.contains(&place.files, tip)?
         {
-            if self.target.is_some() && branch.brings_anothers_work(&place.files)? {
+            if self.target.is_some() && branch.brings_anothers_work(tip, &place.files)? {
                 bail!(
                     "the branch {} now has another task's work, which must not land with this one's; \
                      to start this task afresh on a branch of its own, use `kb edit --branch`",

@@ -174,8 +174,10 @@ fn an_agents_reads_come_from_its_stream() {
         "[profile.a]\nagent = 'claude'\nprogram = 'replay'\nsandbox = false",
     );
     w.write("the/skill", "old");
-    let mut play = recorded("claude-completed")
-        .then(r#"kb-delegate --profile p --goal 'echo new >"$W/the/skill"' >"$W/results""#);
+    let mut play = recorded("claude-completed").then(
+        r#"until cmp -s stdout "$W/board/runs/1/stdout.log"; do sleep 0.02; done
+           kb-delegate --profile p --goal 'echo new >"$W/the/skill"' >"$W/results""#,
+    );
     play.stdout = play
         .stdout
         .replace("/test/the board/skills/style/SKILL.md", w.path("the/skill").to_str().unwrap());

@@ -38,7 +38,7 @@ fn the_loss_of_the_logger_or_of_the_supervisor_loses_no_output() {
         let w = World::new("");
         w.add_script("seq 9; gate; seq 10 200000; kb complete --summary whole; touch ended");
         let (_, supervisor) = w.launch(1);
-        wait_until("the first lines", || w.read("board/runs/1/stdout.log") == numbers(9));
+        w.await_output(1, &numbers(9));
         let first = logger(&w).unwrap();
         match fault {
             "kill the logger" => w.kill(first),

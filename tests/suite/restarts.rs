@@ -16,6 +16,7 @@ fn after_a_reboot_the_first_tick_salvages_and_requeues_with_no_failure() {
         let task = w.add_script(SLOW_THEN_QUICK);
         w.launch(task);
         w.await_file("ready");
+        w.await_output(1, "before\n");
         w.kill_all();
         w.sh(&format!("cd board/runs/1; {harm}"));
         assert_eq!(column(&w.tick(), "kind"), json!(["reaped", "spawned"]));

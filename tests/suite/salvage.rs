@@ -41,6 +41,7 @@ fn salvage_survives_the_worker_and_its_supervisor_being_killed_together() {
         w.add_script("echo precious; kb-heartbeat --note halfway; touch ready; exec sleep 300");
     w.launch(task);
     w.await_file("ready");
+    w.await_output(1, "precious\n");
     w.kill_all();
     assert_eq!(column(&w.lines("kb-reap"), "kind"), json!(["reaped"]));
     let salvage = &w.lines("kb-salvage 1")[0];
@@ -68,12 +69,13 @@ fn binary_output_and_a_cut_inside_a_character_give_valid_json() {
 #[test]
 fn saving_is_harmless_and_each_run_keeps_its_own() {
     let w = World::new("");
-    let task = w.add_script("echo attempt $KB_ATTEMPT; touch at-$KB_ATTEMPT; gate go-$KB_ATTEMPT; echo end; [ $KB_ATTEMPT = 2 ]");
+    let task = w
+        .add_script("echo attempt $KB_ATTEMPT; gate go-$KB_ATTEMPT; echo end; [ $KB_ATTEMPT = 2 ]");
     let tail = |flags: &str| w.lines(&format!("kb-salvage 1 {flags}"))[0]["stdout_tail"].clone();
     w.attempt("kb-salvage 1").fails(2, "has not run yet");
     for attempt in 1..=2 {
         w.launch(task);
-        w.await_file(&format!("at-{attempt}"));
+        w.await_output(attempt, &format!("attempt {attempt}\n"));
         assert_eq!([tail(""), tail("")], [&*format!("attempt {attempt}\n"); 2]);
         assert_eq!(w.status(task), "running");
         w.open_gate(&format!("go-{attempt}"));

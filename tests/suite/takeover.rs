@@ -12,6 +12,7 @@ fn running(keys: &str) -> (World, i32) {
     w.add_for_profile();
     w.tick();
     w.await_file("up");
+    wait_until("the worker's pid", || w.last_run(1)["pid"].is_i64());
     let worker = pid(&w.last_run(1)["pid"]);
     (w, worker)
 }

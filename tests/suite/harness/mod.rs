@@ -243,6 +243,12 @@ impl World {
         wait_until(name, || self.path(name).exists());
     }
 
+    /// A worker's output goes through a logger, so it may reach the log after the worker has moved on.
+    #[track_caller]
+    pub fn await_output(&self, run: i64, output: &str) {
+        wait_until(output, || self.read(&format!("board/runs/{run}/stdout.log")) == output);
+    }
+
     /// Waits, with no tick, until the task is not running; returns its last run.
     #[track_caller]
     pub fn await_end(&self, task: i64) -> Value {

@@ -21,9 +21,8 @@ pub(super) fn delete_refs(repo: &Git, refs: &BTreeMap<String, Option<String>>) -
     let top = repo.common_dir()?;
     let note = JsonFile::<Vec<String>>::at(top.join(NOTE));
     if let Some(noted) = if_exists(note.path().metadata())? {
-        for name in note.read()?.unwrap_or_default() {
-            locks::remove_if_taken_at(&top.join(name), noted.modified()?)?;
-        }
+        let names = note.read()?.unwrap_or_default();
+        locks::remove_if_taken_at(names.iter().map(|name| top.join(name)), noted.modified()?)?;
     }
     let shared = ["packed-refs.new", "packed-refs.lock"].map(String::from);
     note.write_synced(&refs.keys().map(|name| format!("{name}.lock")).chain(shared).collect())?;

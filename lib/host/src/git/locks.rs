@@ -4,7 +4,7 @@
 //! kb had noted it would take, if its content or its time bears that out. Any other stays, and git's error names it.
 
 use crate::{Beneath, if_exists};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 use std::{fs, io, thread};
 
@@ -24,19 +24,31 @@ pub fn remove_if_marked(lock: &Path, mark: &str) -> io::Result<()> {
     Ok(())
 }
 
-/// For an empty lock that kb was about to take at `noted_at`, when it was cut off.
-/// It waits until the lock is too old to belong to a git that is still at work.
-pub fn remove_if_taken_at(lock: &Path, noted_at: SystemTime) -> io::Result<()> {
+/// For empty locks that kb was about to take at `noted_at`, when it was cut off.
+/// It waits until they are too old to belong to a git that is still at work.
+pub fn remove_if_taken_at(
+    locks: impl IntoIterator<Item = PathBuf>,
+    noted_at: SystemTime,
+) -> io::Result<()> {
     /// No git holds a lock on a ref for this long.
     const LONG: Duration = Duration::from_secs(5);
-    let look = || if_exists(lock.metadata().and_then(|found| Ok((found.modified()?, found.len()))));
-    let Some((taken_at, size)) = look()? else { return Ok(()) };
-    if !taken_at.duration_since(noted_at).is_ok_and(|delay| delay < LONG) {
-        return Ok(());
+    let look = |lock: &Path| {
+        if_exists(lock.metadata().and_then(|found| Ok((found.modified()?, found.len()))))
+    };
+    let mut suspects = Vec::new();
+    for lock in locks {
+        if let Some((taken_at, size)) = look(&lock)?
+            && taken_at.duration_since(noted_at).is_ok_and(|delay| delay < LONG)
+        {
+            suspects.push((lock, taken_at, size));
+        }
     }
-    thread::sleep(LONG.saturating_sub(taken_at.elapsed().unwrap_or_default()));
-    if look()? == Some((taken_at, size)) {
-        if_exists(fs::remove_file(lock))?;
+    let ages = suspects.iter().map(|(_, taken_at, _)| taken_at.elapsed().unwrap_or_default());
+    thread::sleep(LONG.saturating_sub(ages.min().unwrap_or(LONG)));
+    for (lock, taken_at, size) in suspects {
+        if look(&lock)? == Some((taken_at, size)) {
+            if_exists(fs::remove_file(lock))?;
+        }
     }
     Ok(())
 }

@@ -68,7 +68,7 @@ pub(super) fn clear_last_move(repo: &Git) -> Result<()> {
         let lock = top.join(format!("refs/heads/{branch}.lock"));
         // Git makes the lock first, and then writes the commit into it.
         if lock.metadata().is_ok_and(|found| found.len() == 0) {
-            locks::remove_if_taken_at(&lock, file.path().metadata()?.modified()?)?;
+            locks::remove_if_taken_at([lock.clone()], file.path().metadata()?.modified()?)?;
         }
         locks::remove_if_marked(&lock, &to)?;
     }

@@ -42,12 +42,16 @@ impl Client {
             Some(work) if task.awaits_review() => self.beside_branch(board, &task, work.clone())?,
             _ => None,
         };
+        if let Some(work) = work.as_ref().filter(|_| commit.is_none()) {
+            check_branch_is_own(&Git::repository(&work.repo)?, &task, work)?;
+        }
         let waiting =
             task.work.as_ref().filter(|work| task.status == Status::Landing && work.repo.is_dir());
         let part = match work.as_ref().or(waiting) {
             _ if without.is_empty() => None,
             Some(whole) => {
                 let repo = Git::repository(&whole.repo)?;
+                check_branch_is_own(&repo, &task, whole)?;
                 Some(Part { work: git::without(&repo, task.id, whole, &without)?, without })
             }
             None => {
@@ -71,6 +75,7 @@ impl Client {
         let task = board.read(|tx| tx.task(id))?;
         let Some(work) = &task.work else { return Ok(()) };
         let repo = Git::repository(&work.repo)?;
+        check_branch_is_own(&repo, &task, work)?;
         let added = git::with_added_commits(&repo, &task, work)?;
         git::leaving_out(&repo, id, added.as_ref().unwrap_or(work), paths).map(drop)
     }
@@ -98,6 +103,9 @@ impl Client {
         };
         let work = edited.unwrap_or(old.clone());
         let work = self.beside_branch(&mut board, &task, work.clone())?.unwrap_or(work);
+        if is_in_review && work.repo.is_dir() {
+            check_branch_is_own(&Git::repository(&work.repo)?, &task, &work)?;
+        }
         if is_in_review && work.commit != old.commit {
             let id = task.id;
             return Err(invalid!(
@@ -146,4 +154,17 @@ impl Client {
         )
         .into())
     }
+}
+
+/// Whoever has added commits to the branch expects them to land, so they must say that they do not.
+fn check_branch_is_own(repo: &Git, task: &Task, work: &Work) -> Result<()> {
+    if !git::has_lost_branch(repo, task, work)? {
+        return Ok(());
+    }
+    let (id, Work { branch, commit, .. }) = (task.id, work);
+    Err(invalid!(
+        "the branch {branch} now has another task's work, so task {id} cannot be changed, and takes no commits from it; \
+         to land all that `kb diff {id}` shows and nothing else, use `kb accept {id} --commit {commit}`"
+    )
+    .into())
 }

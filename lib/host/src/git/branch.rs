@@ -30,16 +30,17 @@ impl Branch<'_> {
         self.tip().filter(|tip| !self.was_set_to(tip))
     }
 
-    /// Whether its `tip` would bring `ours` a commit that kb put there for another task.
+    /// Whether its `tip` would bring `ours` work that kb put there for another task.
+    /// What came after the branch last had ours counts even if a rebase has since renamed it.
     pub(super) fn brings_anothers_work(&self, tip: &str, ours: &str) -> Result<bool> {
         let name = format!("refs/heads/{}", self.name);
         let ask = ["log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", &name, "--"];
+        let mut is_after_ours = true;
         for (commit, why) in self.repo.run(ask)?.lines().filter_map(|line| line.split_once(' ')) {
-            let is_anothers =
-                (why == MOVE_MARK || why.starts_with(MAKER)) && !self.was_set_to(commit);
-            if is_anothers
-                && self.repo.contains(tip, commit)?
-                && !self.repo.contains(ours, commit)?
+            if self.was_set_to(commit) || self.repo.contains(ours, commit)? {
+                is_after_ours = false;
+            } else if (why == MOVE_MARK || why.starts_with(MAKER))
+                && (is_after_ours || self.repo.contains(tip, commit)?)
             {
                 return Ok(true);
             }

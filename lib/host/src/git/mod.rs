@@ -57,4 +57,4 @@ pub use traces::{LandedTask, Spent, Traces};
 pub use warm::{
     IdleCheckout, Setup, Standing, Use, WarmCheckout, WarmCheckouts, added_packages, copy_folder,
 };
-pub use work::{added_tip, leaving_out, with_added_commits, without};
+pub use work::{added_tip, has_lost_branch, leaving_out, with_added_commits, without};

@@ -53,12 +53,21 @@ pub fn added_tip(repo: &Git, task: TaskId, work: &Work) -> Option<String> {
     Branch { repo, task, name: &work.branch }.persons_tip().filter(is_new)
 }
 
+/// Whether a task that lands has lost its branch to another task. It then takes nothing more from it.
+pub fn has_lost_branch(repo: &Git, task: &Task, work: &Work) -> Result<bool> {
+    let tip = added_tip(repo, task.id, work);
+    tip.map_or(Ok(false), |tip| is_anothers(repo, task, work, &tip))
+}
+
+fn is_anothers(repo: &Git, task: &Task, work: &Work, tip: &str) -> Result<bool> {
+    let branch = Branch { repo, task: task.id, name: &work.branch };
+    Ok(task.target().is_some() && branch.brings_anothers_work(tip, &work.commit)?)
+}
+
 /// The task's work with what a person has since put on its branch, if they have put anything there.
-/// A task that lands takes nothing from a branch that has gained another task's work.
 pub fn with_added_commits(repo: &Git, task: &Task, work: &Work) -> Result<Option<Work>> {
     let Some(tip) = added_tip(repo, task.id, work) else { return Ok(None) };
-    let branch = Branch { repo, task: task.id, name: &work.branch };
-    if task.target().is_some() && branch.brings_anothers_work(&tip, &work.commit)? {
+    if is_anothers(repo, task, work, &tip)? {
         return Ok(None);
     }
     let mut commit = tip.clone();

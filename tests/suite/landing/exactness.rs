@@ -299,6 +299,8 @@ fn a_task_never_lands_the_work_that_another_has_put_on_its_branch() {
     w.does("1", "touch more");
     w.sh("kb edit 1 --branch own; kb unblock 1; kb run --until-idle");
     assert_eq!(w.sh("ls repo"), "file\nmore\ntask-1\n");
+    w.sh("kb gc --landed");
+    assert_eq!(w.sh("git -C repo for-each-ref refs/kb/borrowed/1"), "");
 }
 
 #[test]

@@ -44,7 +44,10 @@ impl Checkout {
         let recorded = record(&self.path).read()?;
         let found = self.find(recorded.as_ref());
         let earlier = match found {
-            Found::NoRecord | Found::AnotherBranch => None,
+            Found::NoRecord | Found::AnotherBranch => {
+                recorded.iter().try_for_each(Record::release)?;
+                None
+            }
             _ => recorded,
         };
         let caught_up_to = match &earlier {

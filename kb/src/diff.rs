@@ -29,7 +29,7 @@ pub struct Diff {
     #[arg(long, conflicts_with_all = ["committed", "whole"])]
     since_review: bool,
     /// Show the change as the run with this id left it
-    #[arg(long, conflicts_with_all = ["tasks", "committed", "whole", "since_review"])]
+    #[arg(long, conflicts_with_all = ["committed", "whole", "since_review"])]
     run: Option<RunId>,
 }
 
@@ -43,16 +43,19 @@ impl Diff {
             _ => Extent::ToReview,
         };
         let names = match self.run {
-            Some(run) => {
+            Some(run) if self.tasks.is_empty() => {
                 let task = board.read(|tx| tx.task_of(run))?;
                 vec![TaskRef::Id(task.ok_or_else(|| invalid!("there is no run {run}"))?)]
             }
-            None => input::task_refs_or_own(&self.tasks)?,
+            _ => input::task_refs_or_own(&self.tasks)?,
         };
         let is_terminal = std::io::stdout().is_terminal();
         for name in &names {
             let diff = match self.run {
-                Some(run) => cx.diff_of_run(&mut board, run)?,
+                Some(run) => {
+                    board.read(|tx| tx.chosen_run(tx.named(name)?.id, Some(run)))?;
+                    cx.diff_of_run(&mut board, run)?
+                }
                 None => cx.diff(&mut board, name, extent)?,
             };
             // `git apply` passes over a heading.

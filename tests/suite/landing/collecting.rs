@@ -188,6 +188,8 @@ fn a_board_that_was_moved_finds_the_commits_and_the_files_that_were_left_out() {
     w.sh("kb accept 1 --without notes; kb run --until-idle; rm board/host");
     w.collect_and_prune();
     assert_has(w.sh("kb diff --run 1"), "+mine");
+    assert_eq!(w.sh("kb diff 1 --run 1"), w.sh("kb diff --run 1"));
+    w.attempt("kb diff 1 --run 99").fails(2, "task 1 has no run 99");
     let copy = "unset KB_DATABASE; export KB_BOARD=$W/copy; kb import kb export >&2";
     assert_has(w.sh(&format!("kb export >export; {copy}; kb diff --run 1")), "+mine");
 }

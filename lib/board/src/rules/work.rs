@@ -60,7 +60,7 @@ pub fn examine(task: &Task, run: &Run, ending: &Ending, conclusion: Conclusion) 
             other(Outcome::Crashed, Cause::Unsaved, format!("its work could not be saved: {why}"))
         }
         (_, _, Some(Unpublished::BranchMoved)) => {
-            let error = "a person added to its branch meanwhile, so the two are merged and checked";
+            let error = "its branch gained commits meanwhile, which must be merged in and checked";
             other(Outcome::Reclaimed, Cause::BranchMoved, error.into())
         }
         _ => conclusion,

@@ -131,7 +131,7 @@ impl Traces {
             None => task.branch.starts_with(&format!("kb/{}-", task.id)),
         };
         if !is_ours {
-            Some("kb did not make it")
+            Some("kb did not make it for this task")
         } else if self.checked_out.contains(&task.branch) {
             Some("it is checked out")
         } else if !self.repo.contains(&task.landed.work, tip).unwrap_or(false) {

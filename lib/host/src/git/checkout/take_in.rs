@@ -97,10 +97,10 @@ impl Checkout {
             && !repo.contains(&place.files, tip)?
         {
             if self.target.is_some() && branch.brings_anothers_work(tip, &place.files)? {
+                let (name, id) = (&self.branch, self.task);
                 bail!(
-                    "the branch {} now has another task's work, which must not land with this one's; \
-                     to start this task afresh on a branch of its own, use `kb edit --branch`",
-                    self.branch
+                    "the branch {name} now has another task's work, which must not land with this one's; \
+                     to start afresh on a branch of its own, use `kb edit {id} --branch NAME` and then `kb unblock {id}`"
                 );
             }
             known.computed_from = None;

@@ -163,8 +163,10 @@ impl Collector<'_> {
                     .push(format!("its refs, since the board cannot take its commits: {why:#}"));
             }
         }
-        traces
-            .remove(freed.iter().map(|one| &one.spent), freed.iter().flat_map(|one| &one.borrowed))
+        let found =
+            traces.borrowed_by(freed.iter().map(|one| self.cx.home.worktree(one.task.id)))?;
+        let recorded = freed.iter().flat_map(|one| &one.borrowed);
+        traces.remove(freed.iter().map(|one| &one.spent), recorded.chain(&found))
     }
 
     fn store_commits(

@@ -9,7 +9,7 @@ use super::{Git, after_rebase, rebases, target};
 use anyhow::Result;
 use kb_board::{Landed, TaskId};
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// A bundle has only what the target lacked, so it is useless if the target is rewritten and pruned.
 /// A ref here holds what the bundles were built on. One is enough until the target is rewritten.
@@ -241,6 +241,11 @@ impl Traces {
         }
         let outdated = self.anchors.iter().filter(|old| !newest.contains(*old));
         delete_refs(&self.repo, &outdated.map(|old| (name(old), None)).collect())
+    }
+
+    /// The refs that hold what these clones borrow.
+    pub fn borrowed_by(&self, clones: impl Iterator<Item = PathBuf>) -> Result<Vec<String>> {
+        super::clone::holders(&self.repo, clones)
     }
 
     /// Removes all of these or none. It fails if one has moved. `borrowed` are refs that only a clone needed.

@@ -16,7 +16,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 pub use large_files::return_large_files;
-pub use refs::{own_commits, replace_refs};
+pub use refs::{holders, own_commits, replace_refs};
 pub use settings::{users_identity, without_login};
 
 /// The clone at `path`, unless a worker has removed its `.git` or put another in its place.

@@ -6,6 +6,7 @@ use crate::git::{Git, Record};
 use anyhow::Result;
 use kb_board::TaskId;
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
 /// In the clone's `.git`: the refs that it was last given, as in `packed-refs`.
 const GIVEN: &str = "kb-refs";
@@ -108,15 +109,29 @@ fn hold(repo: &Git, clone: &Git, task: TaskId, refs: &[Ref]) -> Result<String> {
     let commits: BTreeSet<_> = refs.iter().flat_map(|found| &found.commit).collect();
     let parents: String = commits.iter().map(|commit| format!("parent {commit}\n")).collect();
     let empty = repo.writing()?.feed(["hash-object", "-w", "-t", "tree", "--stdin"], "")?;
-    // Its path keeps it apart from a task of the same id on another board.
-    let place = clone.dir.display();
-    let by = "kb <kb@localhost> 0 +0000";
-    let text =
-        format!("tree {empty}\n{parents}author {by}\ncommitter {by}\n\nWhat {place} borrows\n");
+    let (by, subject) = ("kb <kb@localhost> 0 +0000", holders_subject(&clone.dir));
+    let text = format!("tree {empty}\n{parents}author {by}\ncommitter {by}\n\n{subject}\n");
     let commit = repo.writing()?.feed(["hash-object", "-w", "-t", "commit", "--stdin"], text)?;
     let name = Keep::Borrowed.name(task, &commit);
     repo.keep_with(&name, &commit, &format!("{commit}\n{empty}"))?;
     Ok(name)
+}
+
+/// The clone's path keeps its holders apart from those for a task of the same id on another board.
+fn holders_subject(clone: &Path) -> String {
+    format!("What {} borrows", clone.display())
+}
+
+/// The refs that were made for these clones. A record lacks those of a checkout that failed.
+pub fn holders(repo: &Git, clones: impl Iterator<Item = PathBuf>) -> Result<Vec<String>> {
+    let subjects: BTreeSet<_> = clones.map(|clone| holders_subject(&clone)).collect();
+    let folder = format!("refs/kb/{}", Keep::Borrowed);
+    let listing = repo.run(["for-each-ref", "--format=%(refname) %(subject)", &folder])?;
+    let found = listing.lines().filter_map(|line| line.split_once(' '));
+    Ok(found
+        .filter(|(_, subject)| subjects.contains(*subject))
+        .map(|(name, _)| name.into())
+        .collect())
 }
 
 fn update(clone: &Git, before: &BTreeMap<String, String>, refs: &[Ref]) -> Result<()> {

@@ -39,6 +39,8 @@ struct News {
     /// The size of the messages that wait to be written to the agent.
     unread: AtomicUsize,
     has_stopped_reading: OnceLock<()>,
+    /// From then on, a broken line is kb's doing.
+    is_being_stopped: OnceLock<()>,
 }
 
 impl AgentProcess {
@@ -85,6 +87,7 @@ impl AgentProcess {
         // It is our child and is not reaped, so its pid is still its own.
         if let Ok(Some(agent)) = ProcessId::of(self.child.id() as i32).and_then(ProcessId::open) {
             if !agent.ends_within(GRACE) {
+                _ = self.news.is_being_stopped.set(());
                 agent.terminate();
             }
             if !agent.ends_within(GRACE) {
@@ -122,7 +125,7 @@ fn read_lines(stdout: ChildStdout, mut lines: Sender<io::Result<String>>, news: 
             return;
         }
         let line = String::from_utf8_lossy(&line).trim().to_owned();
-        if let Some(fault) = fault_of(&line) {
+        if let Some(fault) = fault_of(&line).filter(|_| news.is_being_stopped.get().is_none()) {
             _ = news.bad_line.set(format!("{:?} {fault}", text::head(&line, 200)));
             return;
         }

@@ -177,7 +177,9 @@ fn each_way_to_go_wrong_is_named() {
 #[test]
 fn an_agent_that_floods_requests_and_reads_no_answer_fails_at_a_limit() {
     let request = r#"{"jsonrpc":"2.0","id":1,"method":"fs/read_text_file","params":{}}"#;
-    let w = world("failure_limit = 1", &[&format!("exec yes '{request}'")]);
+    // Like any busy agent, it is in the middle of a line when it is stopped.
+    let turn = format!("yes '{request}' | head -n 10000; printf '{{'; exec sleep 300");
+    let w = world("failure_limit = 1", &[&turn]);
     w.drain();
     assert_has(w.last_run(1)["error"].clone(), "over 4096 messages or 16 MiB unread");
 }

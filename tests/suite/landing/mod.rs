@@ -17,6 +17,7 @@ mod repairs;
 mod reverts;
 mod seeing;
 mod setbacks;
+mod shared_branches;
 mod stacks;
 mod terms;
 

@@ -52,7 +52,7 @@ fn two_in_review_on_one_branch() -> World {
 #[test]
 fn the_later_of_two_tasks_on_a_branch_lands_its_own_work_and_the_users_commits() {
     let w = two_in_review_on_one_branch();
-    w.sh("cd repo; git switch -q fix; touch mine; git add mine; git commit -qm mine; git switch -q main");
+    w.commit_to("fix", "mine", "mine");
     w.sh("kb accept 2; kb run --until-idle");
     assert_eq!(w.sh("ls repo"), "file\nmine\ntask-2\n");
 }
@@ -63,7 +63,7 @@ fn a_branch_that_the_user_has_reset_is_free_for_another_task() {
     w.sh("kb add one --assignee p --branch fix --review; kb run --until-idle
           kb cancel 1; git -C repo branch -f fix main
           kb add two --assignee p --branch fix --review; kb run --until-idle");
-    w.sh("cd repo; git switch -q fix; touch mine; git add mine; git commit -qm mine; git switch -q main");
+    w.commit_to("fix", "mine", "mine");
     w.sh("kb accept 2; kb run --until-idle");
     assert_eq!(w.sh("ls repo"), "file\nmine\ntask-2\n");
 }

@@ -134,12 +134,16 @@ class Site:
         return self.server.call(method, f"/repos/{self.name}/{path}", body, by)
 
     def protect(self, approvals=0, is_strict=False):
-        rules = {"rule_name": "main", "enable_status_check": True, "status_check_contexts": ["*test*"]}
+        rules = {"rule_name": "{main,release/*}", "enable_status_check": True, "status_check_contexts": ["*test*"]}
         self.call(
             "POST",
             "branch_protections",
             rules | {"required_approvals": approvals, "block_on_outdated_branch": is_strict},
         )
+
+    def move_unnoticed(self, branch, commit):
+        """Gitea stays as it is in the moment after a push, before it has looked at the open requests."""
+        (self.path / "refs/heads" / branch).write_text(f"{commit}\n")
 
     def open_issue(self, title, body="", by="owner"):
         return self.call("POST", "issues", {"title": title, "body": body}, by)["number"]

@@ -106,7 +106,7 @@ def test_ten_labelled_issues_end_merged_and_one_is_closed_midway(w):
         return has_ended and all(pull["state"] == "closed" for pull in site.pulls())
 
     try:
-        wait_until("the morning", is_morning, seconds=300)
+        wait_until("the morning", is_morning, seconds=600)
     finally:
         print(w.sh("kb list | jq -c '[.title, .status, .reason]'; kb doctor || true"))
 

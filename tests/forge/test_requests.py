@@ -59,6 +59,29 @@ def test_a_branch_that_must_be_up_to_date_is_brought_there(w):
     w.drain_until("the merge", lambda: w.task()["status"] == "done")
 
 
+@pytest.mark.parametrize(
+    ("user", "is_strict", "is_updated"), [("bot", True, True), ("owner", True, True), ("owner", False, False)]
+)
+def test_a_request_is_not_merged_before_gitea_learns_that_it_is_behind(on_gitea, user, is_strict, is_updated):
+    w = on_gitea
+    w.env["FORGE"] = w.site.server.new_token(["write:repository", "write:issue"], by=user)
+    w.git("push -q origin origin/main:refs/heads/release/1 origin/main:refs/heads/next")
+    w.sh("git -C repo fetch -q; git -C repo branch release/1 origin/release/1")
+    w.configure(auto_merge=True, land="release/1")
+    first = w.propose("a")
+    w.site.protect(approvals=1, is_strict=is_strict)
+    w.site.move_unnoticed("release/1", w.push("next", "touch theirs"))
+    w.site.set_check(first["sha"], "success")
+    w.drain_until("the refusal", lambda: "approvals" in w.task()["reason"])
+    assert w.pull("a")["sha"] == first["sha"]
+
+    w.site.review(first["number"], "approve", by="colleague")
+    if is_updated:
+        w.site.set_check(next_push(w, "a", first)["sha"], "success")
+    w.drain_until("the merge", lambda: w.task()["status"] == "done")
+    assert (w.pull("a")["sha"] != first["sha"]) == is_updated
+
+
 def test_a_failed_check_resumes_the_author_once_for_each_head_and_three_times_in_all(w):
     w.does("a.3", "true")
     first = w.propose("a")

@@ -110,7 +110,7 @@ impl Dialect for Github {
     }
 
     /// An admin's token could merge past the rules, so they are asked first.
-    fn merge(&self, forge: &Forge, pull: &Pull) -> Result<Merging> {
+    fn merge(&self, forge: &Forge, pull: &Pull, _built_on: &str) -> Result<Merging> {
         let now: Value = forge.api.get(&format!("{}/pulls/{}", forge.path, pull.number))?;
         match now["mergeable_state"].as_str().unwrap_or_default() {
             "clean" | "has_hooks" => {}

@@ -33,7 +33,8 @@ pub trait Dialect {
     fn reviews(&self, forge: &Forge, pull: u64, since: Since) -> Result<Vec<Said>>;
     fn reply(&self, forge: &Forge, pull: u64, place: &Place, text: &str) -> Result<()>;
     /// Only if the forge's rules allow it, and its head is still the same.
-    fn merge(&self, forge: &Forge, pull: &Pull) -> Result<Merging>;
+    /// `built_on` is the latest commit of the base that the head has.
+    fn merge(&self, forge: &Forge, pull: &Pull, built_on: &str) -> Result<Merging>;
 }
 
 pub fn dialect(kind: ForgeKind) -> &'static dyn Dialect {

@@ -189,7 +189,7 @@ impl Requests<'_> {
         if !issues::still_stands(visit, task)? {
             return Ok(());
         }
-        match forge.dialect.merge(forge, pull)? {
+        match forge.dialect.merge(forge, pull, &request.push.change.base)? {
             Merging::Done => match forge.pull(pull.number)?.filter(|pull| pull.merged_at.is_some())
             {
                 Some(pull) => self.merged(task, request, &pull),

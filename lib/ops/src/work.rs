@@ -39,12 +39,12 @@ impl Client {
             tx.named(name)
         })?;
         let work = match &task.work {
+            Some(work) if task.awaits_review() && commit.is_some() => {
+                self.beside_any_branch(board, &task, work.clone())?
+            }
             Some(work) if task.awaits_review() => self.beside_branch(board, &task, work.clone())?,
             _ => None,
         };
-        if let Some(work) = work.as_ref().filter(|_| commit.is_none()) {
-            check_branch_is_own(&Git::repository(&work.repo)?, &task, work)?;
-        }
         let waiting =
             task.work.as_ref().filter(|work| task.status == Status::Landing && work.repo.is_dir());
         let part = match work.as_ref().or(waiting) {
@@ -103,9 +103,6 @@ impl Client {
         };
         let work = edited.unwrap_or(old.clone());
         let work = self.beside_branch(&mut board, &task, work.clone())?.unwrap_or(work);
-        if is_in_review && work.repo.is_dir() {
-            check_branch_is_own(&Git::repository(&work.repo)?, &task, &work)?;
-        }
         if is_in_review && work.commit != old.commit {
             let id = task.id;
             return Err(invalid!(
@@ -118,6 +115,20 @@ impl Client {
 
     /// `work` with what a person has added to its branch. A branch that lacks it is set to it.
     pub(crate) fn beside_branch(
+        &self,
+        board: &mut Board,
+        task: &Task,
+        work: Work,
+    ) -> Result<Option<Work>> {
+        let work = self.beside_any_branch(board, task, work)?;
+        if let Some(work) = work.as_ref().filter(|_| task.awaits_review()) {
+            check_branch_is_own(&Git::repository(&work.repo)?, task, work)?;
+        }
+        Ok(work)
+    }
+
+    /// The same, but a branch that another task has taken over is passed by, and not refused.
+    fn beside_any_branch(
         &self,
         board: &mut Board,
         task: &Task,

@@ -34,7 +34,8 @@ fn an_acceptance_leaves_out_the_work_that_another_task_has_put_on_the_branch() {
         assert!(!w.sh("kb diff 1").contains("task-2"), "{meanwhile}");
         let commit = w.show(1)["work"]["commit"].as_str().unwrap().to_owned();
         let exact = format!("kb accept 1 --commit {commit}");
-        for refused in ["kb accept 1", "kb complete 1", &format!("{exact} --without task-1")] {
+        let partly = format!("{exact} --without task-1");
+        for refused in ["kb accept 1", "kb complete 1", "kb land 1", &partly] {
             w.attempt(refused).fails(2, &exact);
         }
         w.sh(&format!("{exact}; kb run --until-idle"));

@@ -36,13 +36,13 @@ export function add() {
 }
 
 /** Only what was changed is sent, so that another's edit of the rest stands. */
-export function edit(task, whenSaved) {
+export function edit(task, around = (send) => send()) {
   ask(`Edit task ${task.id}`, "Save", common(task), async (form, { touched }) => {
     const changed = Object.entries(values(form)).filter(([name, value]) => touched.includes(name) && value !== task[name]);
     if (changed.length === 0) return;
     const unset = changed.filter(([, value]) => value === null).map(([name]) => name);
-    tell((await api(`task/${task.id}`, { action: "edit", text: { fields: Object.fromEntries(changed), unset } })).told);
-    whenSaved?.();
+    const text = { fields: Object.fromEntries(changed), unset };
+    tell((await around(() => api(`task/${task.id}`, { action: "edit", text }))).told);
   });
 }
 

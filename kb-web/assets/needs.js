@@ -8,6 +8,17 @@ import { draftPlan, remedies } from "./remedies.js";
 const LATECOMERS = "New since you opened this";
 const TONES = { Proved: "done", Unproven: "review", "Not checked": "review", "To review": "review", Plans: "review", Questions: "review", "Pull requests": "landing" };
 
+/** The entry's next version takes its place. A poll may bring that before `send` has its answer. */
+async function asOwnEdit(entry, send) {
+  entry.isEdited = true;
+  try {
+    return await send();
+  } catch (error) {
+    entry.isEdited = false;
+    throw error;
+  }
+}
+
 function whole(entry) {
   const { need } = entry;
   const { task, kind, markdown: trees } = need;
@@ -19,7 +30,7 @@ function whole(entry) {
     need.reason && (kind === "review" || need.answer ? markdown(trees.reason) : h("p", { class: "text" }, need.reason)),
     need.options.length > 0 && h("ol", {}, need.options.map((option) => h("li", {}, option))),
     markdown(trees.summary),
-    draftPlan(need, () => Object.assign(entry, { isEdited: true })),
+    draftPlan(need, (send) => asOwnEdit(entry, send)),
     trees.findings && h("div", { class: "findings" }, markdown(trees.findings)),
     need.warnings.map((warning) => notice(warning)));
 }

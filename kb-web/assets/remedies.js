@@ -77,12 +77,11 @@ export function remedies(need, { change = {}, isOff = false } = {}) {
   });
 }
 
-/** A goal's drafts in their order, to be edited where they stand. */
-export function draftPlan({ plan }, whenEdited) {
-  const change = (id) => async () => edit(await api(`task/${id}`), whenEdited);
+/** A goal's drafts in their order, to be edited where they stand. Each change is sent through `around`. */
+export function draftPlan({ plan }, around = (send) => send()) {
+  const change = (id) => async () => edit(await api(`task/${id}`), around);
   const drop = (id) => () => ask(`Drop task ${id} from the plan?`, "Drop it", h("p", {}, "What waits for it will wait for its parents."), async () => {
-    await api(`task/${id}`, { action: "cancel" });
-    whenEdited?.();
+    await around(() => api(`task/${id}`, { action: "cancel" }));
   });
   return plan.length > 0 && h("ol", { class: "plan", "aria-label": "The plan" }, plan.map(({ task, title: text, parents }) =>
     h("li", { key: task },

@@ -90,9 +90,14 @@ def test_a_plan_shows_its_order_and_is_edited_in_place(board, page):
     need(page, "review:1").locator("summary").click()
     steps = page.get_by_role("list", name="The plan").get_by_role("listitem")
     expect(steps).to_contain_text(["#2 First", "#3 Second after #2", "#4 Third after #3"])
+    # The page sees the new plan before it has the answer to its own change.
+    held = []
     press(page, "Drop task 3")
+    page.route("**/task/3", lambda route: held.append((route, route.fetch())), times=1)
     press(page, "Drop it")
-    expect(steps).to_contain_text(["#2 First", "#4 Third after #2"])
+    expect(page.locator("ol.plan li")).to_contain_text(["#2 First", "#4 Third after #2"])
+    [(route, answer)] = held
+    route.fulfill(response=answer)
     press(page, "Edit task 4")
     page.get_by_label("Title", exact=True).fill("Last")
     press(page, "Save")

@@ -5,8 +5,6 @@ use crate::api::encoded;
 use crate::failure::answer_of;
 use std::time::Duration;
 
-const NO_COMMIT: &str = "0000000000000000000000000000000000000000";
-
 pub struct Gitea;
 
 impl Dialect for Gitea {
@@ -147,41 +145,21 @@ impl Dialect for Gitea {
         forge.send("POST", &format!("pulls/{pull}/reviews"), review).map(drop)
     }
 
-    /// Gitea holds even an admin to its rules, unless it is told to force the merge. But it learns
-    /// that a request is behind only some time after the base has moved, so kb keeps that rule itself.
-    fn merge(&self, forge: &Forge, pull: &Pull, built_on: &str) -> Result<Merging> {
+    /// Gitea holds even an admin to its rules, unless it is told to force the merge.
+    fn merge(&self, forge: &Forge, pull: &Pull) -> Result<Merging> {
         // It works out whether a request merges when someone looks at that one.
         forge.pull(pull.number)?;
-        let is_behind = must_catch_up(forge, &pull.base.branch, built_on)?;
-        // Gitea compares the head last. So a wrong one shows whether its other rules are met, and
-        // a request that still lacks an approval is not updated each time that its base moves.
-        let head = if is_behind { NO_COMMIT } else { &pull.head.sha };
         let method = forge.merge_method(["allow_squash_merge", "allow_merge_commits"]);
-        let fields = json!({"Do": method, "head_commit_id": head});
+        let fields = json!({"Do": method, "head_commit_id": pull.head.sha});
         match forge.send("POST", &format!("pulls/{}/merge", pull.number), fields) {
             Ok(_) => Ok(Merging::Done),
             Err(error) => match answer_of(&error) {
-                Some((409, _)) if is_behind => Ok(Merging::Behind),
                 Some((405, message)) if message.contains("behind the base") => Ok(Merging::Behind),
                 Some((405 | 409, message)) => Ok(Merging::Refused(message.into())),
                 _ => Err(error),
             },
         }
     }
-}
-
-/// Only an admin is told the rules of a protected branch. Anyone else must assume the strict one.
-fn must_catch_up(forge: &Forge, base: &str, built_on: &str) -> Result<bool> {
-    let branch: Value = forge.api.get(&format!("{}/branches/{}", forge.path, encoded(base)))?;
-    if branch["protected"] != true || branch["commit"]["id"] == built_on {
-        return Ok(false);
-    }
-    let name = encoded(&text(&branch["effective_branch_protection_name"]));
-    if name.is_empty() {
-        return Ok(true);
-    }
-    let rules: Value = forge.api.get(&format!("{}/branch_protections/{name}", forge.path))?;
-    Ok(rules["block_on_outdated_branch"] == true)
 }
 
 /// Only a repository's owner may list its runs. For anyone else, the number in the page's address may be the run's id.

@@ -35,9 +35,9 @@ def test_each_action(board, page):
     page.get_by_label("Waits for").fill("3")
     press(page, "Add")
     page.get_by_role("status").get_by_role("link").click()
+    expect(page.get_by_role("group", name="Dependencies")).to_contain_text("3 stuck")
     # PostgreSQL does not use the id of the refused task again.
     new = page.url.rsplit("/", 1)[1]
-    expect(page.get_by_role("group", name="Dependencies")).to_contain_text("3 stuck")
     press(page, f"Comment task {new}")
     page.get_by_label("Its worker and later attempts read this").fill("A thought")
     press(page, "Send")

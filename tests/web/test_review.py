@@ -92,7 +92,7 @@ def test_an_earlier_attempts_whole_log_can_be_read_and_its_bar_reached(board, pa
 def test_updates_leave_the_reader_alone_and_trouble_is_in_view(board, page):
     board.configure("kill_grace = '1h'")
     board.sh("""kb add --body 'Some words' --shell 'trap "" TERM; seq 40 >&2; seq 100; gate; echo newest
-        kb-heartbeat --note later; gate more; echo last; kb-heartbeat --note latest; gate end'; tick""")
+        kb-heartbeat --note later; gate more; echo last; kb-heartbeat --note $((6 * 7))nd; gate end'; tick""")
     page.goto(board.serve() + "#/task/1")
     output = page.get_by_role("log", name="Output")
     expect(output).to_contain_text("100")
@@ -103,7 +103,7 @@ def test_updates_leave_the_reader_alone_and_trouble_is_in_view(board, page):
     assert page.evaluate("getSelection().toString()").strip() == "Some words"
     output.evaluate("pane => { pane.scrollTop = 50 }")
     board.sh("touch more; kb cancel 1")
-    expect(page.get_by_role("main")).to_contain_text("latest")
+    expect(page.get_by_role("main")).to_contain_text("42nd")
     expect(page.get_by_role("heading", level=1)).to_contain_text("stopping")
     assert output.evaluate("pane => pane.scrollTop") == 50
     board.sh("touch end")

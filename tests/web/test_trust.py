@@ -41,7 +41,8 @@ def test_no_button_moves_when_entries_come_and_go(board, page):
     button = page.get_by_role("button", name="Accept task 3")
     place = button.bounding_box()
     board.sh("kb accept 1; kb add stuck; kb block 4 --reason r; kb pause")
-    expect(column(page, "New since you opened this").get_by_role("listitem")).to_have_count(2)
+    expect(need(page, "blocked:4")).to_be_visible()
+    expect(column(page, "New since you opened this").locator(".need:not(.gone)")).to_have_count(2)
     expect(page.get_by_role("button", name="Accept task 1")).to_be_disabled()
     assert button.bounding_box() == place
     press(page, "Sort the list again")

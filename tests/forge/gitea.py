@@ -12,8 +12,6 @@ import urllib.error
 import urllib.request
 from pathlib import Path
 
-from waiting import wait_until
-
 PEOPLE = ["owner", "bot", "colleague", "stranger"]
 PASSWORD = "dummy-password"
 WORKFLOW = {
@@ -125,7 +123,7 @@ class Site:
         self.name = server.call("POST", place, {"name": f"shop{time.time_ns()}", "default_branch": "main"})["full_name"]
         self.path = server.home / f"data/gitea-repositories/{self.name}.git"
         self.token = server.new_token(["write:repository", "write:issue"])
-        self.runner = None
+        self.runner, self.finished = None, set()
         for name in ("bot", "colleague"):
             self.call("PUT", f"collaborators/{name}", {"permission": "write"})
         self.label_id = self.call("POST", "labels", {"name": "kb", "color": "#ffffff"})["id"]
@@ -216,15 +214,22 @@ class Site:
             self.runner = {"x-runner-uuid": runner["uuid"], "x-runner-token": runner["token"]}
         while task := self.as_runner("FetchTask", {}).get("task"):
             has_passed, output = job(task["context"]["sha"])
-            # Gitea marks the commit as pending only after it has offered the job, and the last mark stands.
-            wait_until(
-                "the job's mark", lambda task=task: self.call("GET", f"commits/{task['context']['sha']}/statuses")
-            )
             at = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
             rows = [{"time": at, "content": line} for line in ["The job begins.", *output.splitlines()]]
             self.as_runner("UpdateLog", {"taskId": task["id"], "rows": rows, "noMore": True})
             result = "RESULT_SUCCESS" if has_passed else "RESULT_FAILURE"
             self.as_runner("UpdateTask", {"state": {"id": task["id"], "result": result, "stoppedAt": at}})
+            self.finished.add(task["context"]["sha"])
+        for commit in self.finished:
+            self.restore_result(commit)
+
+    def restore_result(self, commit):
+        """Gitea marks a commit as pending only after it has offered the job, which may be after the job's end."""
+        marks = sorted(self.call("GET", f"commits/{commit}/statuses"), key=lambda mark: mark["id"])
+        results = [mark for mark in marks if mark["status"] != "pending"]
+        if results and marks[-1] != results[-1]:
+            fields = {name: results[-1][name] for name in ("context", "description", "target_url")}
+            self.call("POST", f"statuses/{commit}", fields | {"state": results[-1]["status"]})
 
     def as_runner(self, call, body):
         return post(f"{self.url}/api/actions/runner.v1.RunnerService/{call}", body, self.runner or {})

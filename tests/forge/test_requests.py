@@ -20,7 +20,7 @@ def test_a_task_is_landing_until_its_request_is_merged(w):
     )
     task = w.task()
     assert (task["status"], task["landed"]) == ("landing", None)
-    assert task["reason"] == f"{task['landing']['url']} has no checks yet, and waits for those or to be merged"
+    assert task["reason"] == f"{task['landing']['url']} has no checks yet, and waits for those or for you to merge it"
     assert [(need["kind"], need["reason"]) for need in w.needs()] == [("pull_request", task["reason"])]
     assert task["reason"] in w.attempt("kb wait").stderr
 

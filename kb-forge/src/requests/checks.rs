@@ -51,7 +51,7 @@ pub fn standing(visit: &Visit, request: &PullRequest, tip: &str) -> Result<Stand
     } else if all.is_empty() {
         Standing::Waits(
             Awaited::FirstCheck,
-            "has no checks yet, and waits for those or to be merged".into(),
+            "has no checks yet, and waits for those or for you to merge it".into(),
         )
     } else {
         Standing::Green

@@ -204,7 +204,7 @@ impl Requests<'_> {
                 task,
                 Awaited::Merge,
                 &format!(
-                    "has passed its checks, and the forge does not allow its merge yet: {why}"
+                    "has passed each check that has run, but the forge refuses to merge it: {why}"
                 ),
             ),
         }

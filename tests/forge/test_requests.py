@@ -1,5 +1,7 @@
 """Done means merged."""
 
+import os
+
 import gitea
 import pytest
 
@@ -59,27 +61,44 @@ def test_a_branch_that_must_be_up_to_date_is_brought_there(w):
     w.drain_until("the merge", lambda: w.task()["status"] == "done")
 
 
-@pytest.mark.parametrize(
-    ("user", "is_strict", "is_updated"), [("bot", True, True), ("owner", True, True), ("owner", False, False)]
-)
-def test_a_request_is_not_merged_before_gitea_learns_that_it_is_behind(on_gitea, user, is_strict, is_updated):
+@pytest.mark.parametrize("is_strict", [False, True])
+def test_a_request_is_not_merged_before_gitea_has_had_time_to_see_that_it_is_behind(on_gitea, is_strict):
     w = on_gitea
-    w.env["FORGE"] = w.site.server.new_token(["write:repository", "write:issue"], by=user)
     w.git("push -q origin origin/main:refs/heads/release/1 origin/main:refs/heads/next")
     w.sh("git -C repo fetch -q; git -C repo branch release/1 origin/release/1")
     w.configure(auto_merge=True, land="release/1")
     first = w.propose("a")
-    w.site.protect(approvals=1, is_strict=is_strict)
+    w.site.protect(is_strict=is_strict)
     w.site.move_unnoticed("release/1", w.push("next", "touch theirs"))
     w.site.set_check(first["sha"], "success")
-    w.drain_until("the refusal", lambda: "approvals" in w.task()["reason"])
-    assert w.pull("a")["sha"] == first["sha"]
+    w.forge()
+    assert w.task()["reason"].endswith("waits for the forge to see that release/1 has moved")
 
-    w.site.review(first["number"], "approve", by="colleague")
-    if is_updated:
+    # The branch is protected, so a merge is the only way to have Gitea look.
+    w.push("next", "touch more")
+    w.site.merge(w.site.call("POST", "pulls", {"head": "next", "base": "release/1", "title": "More"})["number"])
+    if is_strict:
         w.site.set_check(next_push(w, "a", first)["sha"], "success")
     w.drain_until("the merge", lambda: w.task()["status"] == "done")
-    assert (w.pull("a")["sha"] != first["sha"]) == is_updated
+    assert (w.pull("a")["sha"] != first["sha"]) == is_strict
+
+
+@pytest.mark.skipif("KB_TEST_DATABASE" in os.environ, reason="the server's clock cannot be set")
+def test_requests_are_brought_up_to_date_in_turn_and_a_stuck_check_loses_its_turn(on_github):
+    w = on_github
+    w.configure(auto_merge=True)
+    pulls = [w.propose(title) for title in "abc"]
+    w.push("main", "touch theirs")
+    w.site.protect(is_strict=True)
+    w.site.set_check(pulls[0]["sha"], "pending")
+    w.site.set_check(pulls[2]["sha"], "success")
+    next_push(w, "c", pulls[2])
+
+    w.site.set_check(pulls[1]["sha"], "success")
+    w.drain()
+    assert w.task(2)["reason"].endswith("waits its turn to be brought up to date")
+    later = "LD_PRELOAD=$(echo /usr/lib/*/faketime/libfaketimeMT.so.1) FAKETIME=+61m DONT_FAKE_MONOTONIC=1"
+    assert [line["task"] for line in w.lines(f"{later} kb-forge") if line["kind"] == "requeued"] == [2]
 
 
 def test_a_failed_check_resumes_the_author_once_for_each_head_and_three_times_in_all(w):

@@ -23,6 +23,8 @@ pub struct Entry {
     /// When the forge last vouched for it, by its own clock and by this host's.
     pub served_at: Time,
     pub asked_at: Time,
+    /// Since when this host has had no other answer.
+    pub same_since: Time,
 }
 
 impl Entry {

@@ -62,6 +62,12 @@ impl<'a> Api<'a> {
         read(path, self.entry(path, None)?.body)
     }
 
+    /// The answer, and how long it is known to have stood.
+    pub fn watch(&self, path: &str) -> Result<(Value, Duration)> {
+        let Entry { body, asked_at, same_since, .. } = self.entry(path, None)?;
+        Ok((body, asked_at.since(same_since)))
+    }
+
     /// Every page of a list, which is the answer itself or its `field`.
     pub fn list<T: DeserializeOwned>(
         &self,
@@ -129,15 +135,16 @@ impl<'a> Api<'a> {
         let (served_at, asked_at) = (Time(0) + served_at.unwrap_or_default(), linux::now().wall);
         let entry = match known {
             Some(known) if answer.status() == 304 => Entry { served_at, asked_at, ..known },
-            _ => Entry {
-                etag: web::header(headers, "etag").map(Into::into),
-                has_next_page: web::header(headers, "link")
-                    .is_some_and(|links| links.contains("rel=\"next\"")),
-                body: serde_json::from_slice(&self.content(answer)?)
-                    .with_context(|| format!("the answer to GET {path} is not JSON"))?,
-                served_at,
-                asked_at,
-            },
+            known => {
+                let etag = web::header(headers, "etag").map(Into::into);
+                let has_next_page = web::header(headers, "link")
+                    .is_some_and(|links| links.contains("rel=\"next\""));
+                let body: Value = serde_json::from_slice(&self.content(answer)?)
+                    .with_context(|| format!("the answer to GET {path} is not JSON"))?;
+                let same = known.filter(|known| known.body == body);
+                let same_since = same.map_or(asked_at, |known| known.same_since);
+                Entry { body, etag, has_next_page, served_at, asked_at, same_since }
+            }
         };
         self.cache.borrow_mut().entries.insert(url, entry.clone());
         Ok(entry)

@@ -5,6 +5,10 @@ use crate::api::encoded;
 use crate::failure::answer_of;
 use std::time::Duration;
 
+/// Gitea learns in the background that a request has fallen behind its base, and does not show
+/// when it has. Until then it merges the request, even if the base's rules want it up to date.
+const TIME_TO_NOTICE: Duration = Duration::from_secs(10);
+
 pub struct Gitea;
 
 impl Dialect for Gitea {
@@ -146,7 +150,13 @@ impl Dialect for Gitea {
     }
 
     /// Gitea holds even an admin to its rules, unless it is told to force the merge.
-    fn merge(&self, forge: &Forge, pull: &Pull) -> Result<Merging> {
+    fn merge(&self, forge: &Forge, pull: &Pull, built_on: &str) -> Result<Merging> {
+        let base = format!("{}/branches/{}", forge.path, encoded(&pull.base.branch));
+        let (base, unchanged_for) = forge.api.watch(&base)?;
+        let is_behind = base["commit"]["id"] != built_on;
+        if base["protected"] == true && is_behind && unchanged_for < TIME_TO_NOTICE {
+            return Ok(Merging::TooSoon);
+        }
         // It works out whether a request merges when someone looks at that one.
         forge.pull(pull.number)?;
         let method = forge.merge_method(["allow_squash_merge", "allow_merge_commits"]);

@@ -204,6 +204,8 @@ pub enum Merging {
     Done,
     /// The forge's rules want the branch brought up to date first.
     Behind,
+    /// Its base has only just moved, so the forge may not know yet that it is behind.
+    TooSoon,
     /// With the forge's reason.
     Refused(String),
 }

@@ -98,7 +98,7 @@ impl Requests<'_> {
                 )
             }
             Standing::Waits(awaited, words) => self.wait(task, awaited, &words),
-            Standing::Green => self.merge_if_allowed(task, request, pull),
+            Standing::Green => self.merge_if_allowed(task, request, pull, &tip),
         }
     }
 
@@ -159,8 +159,14 @@ impl Requests<'_> {
         Ok(())
     }
 
-    /// For a request whose checks have passed, and that nobody objects to.
-    fn merge_if_allowed(&self, task: &Task, request: &PullRequest, pull: &Pull) -> Result<()> {
+    /// For a request whose checks have passed, and that nobody objects to. `tip` is that of its base.
+    fn merge_if_allowed(
+        &self,
+        task: &Task,
+        request: &PullRequest,
+        pull: &Pull,
+        tip: &str,
+    ) -> Result<()> {
         let (visit, forge) = (self.visit, &self.visit.forge);
         let (parents, is_paused, is_unmoved) = visit.read(|tx| {
             let now = requests::unmoved(tx, task)?;
@@ -195,8 +201,13 @@ impl Requests<'_> {
                 Some(pull) => self.merged(task, request, &pull),
                 None => Ok(()),
             },
+            Merging::TooSoon => self.wait(
+                task,
+                Awaited::Checks,
+                &format!("waits for the forge to see that {} has moved", request.push.base),
+            ),
             // Each merge puts all the others behind again, so they are brought up to date one at a time.
-            Merging::Behind if self.is_one_on_its_way.replace(true) => {
+            Merging::Behind if !self.taken_tips.borrow_mut().insert(tip.into()) => {
                 self.wait(task, Awaited::Checks, "waits its turn to be brought up to date")
             }
             Merging::Behind => self.push_on_tip(task, "the forge wants it brought up to date"),
@@ -213,7 +224,6 @@ impl Requests<'_> {
     fn wait(&self, task: &Task, awaited: Awaited, words: &str) -> Result<()> {
         let url = task.request_url().unwrap_or_default();
         let reason = format!("{url} {words}");
-        self.is_one_on_its_way.update(|is_one| is_one || awaited == Awaited::Checks);
         let is_known =
             task.awaited_on_forge() == Some(awaited) && task.reason.as_ref() == Some(&reason);
         if !is_known && self.visit.write(|tx| requests::wait(tx, task, awaited, &reason))? {

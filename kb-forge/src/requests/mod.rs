@@ -14,16 +14,16 @@ use anyhow::{Context, Result, ensure};
 use kb_board::rules::claim::batch_of;
 use kb_board::rules::forge::requests;
 use kb_board::{PullRequest, RequestEnd, Status, Task, TaskId};
-use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
 
 struct Requests<'a> {
     visit: &'a Visit<'a>,
     open: Vec<Pull>,
     /// The tips of the remote's branches that have been fetched.
     tips: RefCell<HashMap<String, Option<String>>>,
-    /// A request that has been looked at is likely to be merged soon.
-    is_one_on_its_way: Cell<bool>,
+    /// The commits that a request is built on, or is about to be, if that is likely to be merged soon.
+    taken_tips: RefCell<HashSet<String>>,
 }
 
 pub fn follow_all(visit: &Visit, tasks: &[TaskId]) -> Result<()> {
@@ -31,8 +31,8 @@ pub fn follow_all(visit: &Visit, tasks: &[TaskId]) -> Result<()> {
         return Ok(());
     }
     let open = visit.forge.open_pulls()?;
-    let requests =
-        Requests { visit, open, tips: RefCell::default(), is_one_on_its_way: false.into() };
+    let taken_tips = visit.read(|tx| requests::bases_under_check(tx, tasks))?.into();
+    let requests = Requests { visit, open, tips: RefCell::default(), taken_tips };
     for &id in tasks {
         visit.carry_on(requests.follow(id).with_context(|| format!("task {id}")))?;
     }

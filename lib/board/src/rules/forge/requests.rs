@@ -8,6 +8,11 @@ use crate::rules::status::{self, Transition};
 use crate::rules::{lease, notes, steer};
 use crate::*;
 use serde_json::json;
+use std::collections::HashSet;
+use std::time::Duration;
+
+/// A check may never end, and must not hold up the other requests all night.
+const LONGEST_TURN: Duration = Duration::from_secs(60 * 60);
 
 /// What a person with write access has said on a pull request.
 pub struct Remark {
@@ -41,6 +46,22 @@ pub fn unmoved(tx: &Tx, seen: &Task) -> Result<Option<Task>> {
     let task = tx.task(seen.id)?;
     let is_same_push = task.request().map(|own| &own.push) == seen.request().map(|own| &own.push);
     Ok((is_same_push && request::is_waiting(tx, &task)?).then_some(task))
+}
+
+/// The commits on which requests are built that were pushed lately, and still wait for their checks.
+pub fn bases_under_check(tx: &Tx, tasks: &[TaskId]) -> Result<HashSet<String>> {
+    let mut bases = HashSet::new();
+    for &id in tasks {
+        let task = tx.outline(id)?;
+        let Some(PullRequest { push, awaits, .. }) = task.request() else { continue };
+        let is_recent = |run: Run| tx.now.wall.since(run.claimed_at) < LONGEST_TURN;
+        if matches!(awaits, Some(Awaited::Pass | Awaited::FirstCheck | Awaited::Checks))
+            && tx.run(push.run)?.is_some_and(is_recent)
+        {
+            bases.insert(push.change.base.clone());
+        }
+    }
+    Ok(bases)
 }
 
 /// The request is open. If it was closed and a person has opened it again, the task goes on.

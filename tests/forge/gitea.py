@@ -141,7 +141,8 @@ class Site:
 
     def move_unnoticed(self, branch, commit):
         """Gitea stays as it is in the moment after a push, before it has looked at the open requests."""
-        (self.path / "refs/heads" / branch).write_text(f"{commit}\n")
+        (self.path / "next-tip").write_text(f"{commit}\n")
+        (self.path / "next-tip").replace(self.path / "refs/heads" / branch)
 
     def open_issue(self, title, body="", by="owner"):
         return self.call("POST", "issues", {"title": title, "body": body}, by)["number"]

@@ -61,26 +61,54 @@ def test_a_branch_that_must_be_up_to_date_is_brought_there(w):
     w.drain_until("the merge", lambda: w.task()["status"] == "done")
 
 
-@pytest.mark.parametrize("is_strict", [False, True])
-def test_a_request_is_not_merged_before_gitea_has_had_time_to_see_that_it_is_behind(on_gitea, is_strict):
-    w = on_gitea
+def land_on_a_protected_branch(w):
+    """Its next commits can be made on the branch `next`."""
     w.git("push -q origin origin/main:refs/heads/release/1 origin/main:refs/heads/next")
     w.sh("git -C repo fetch -q; git -C repo branch release/1 origin/release/1")
     w.configure(auto_merge=True, land="release/1")
+
+
+def test_a_request_is_not_merged_before_gitea_has_had_time_to_see_that_it_is_behind(on_gitea):
+    w = on_gitea
+    land_on_a_protected_branch(w)
     first = w.propose("a")
-    w.site.protect(is_strict=is_strict)
+    w.site.protect(is_strict=True)
     w.site.move_unnoticed("release/1", w.push("next", "touch theirs"))
     w.site.set_check(first["sha"], "success")
+    w.push("next", "touch more")
+    more = w.site.call("POST", "pulls", {"head": "next", "base": "release/1", "title": "More"})["number"]
+    looks = []
+
+    def move_at_the_second_look(method, path):
+        """The branch is protected, so a merge is the only way to have Gitea notice."""
+        if "/branches/" in path:
+            looks.append(path)
+            if len(looks) == 2:
+                w.site.merge(more)
+
+    w.relay.before = move_at_the_second_look
     w.forge()
     assert w.task()["reason"].endswith("waits for the forge to see that release/1 has moved")
-
-    # The branch is protected, so a merge is the only way to have Gitea look.
-    w.push("next", "touch more")
-    w.site.merge(w.site.call("POST", "pulls", {"head": "next", "base": "release/1", "title": "More"})["number"])
-    if is_strict:
-        w.site.set_check(next_push(w, "a", first)["sha"], "success")
+    w.site.set_check(next_push(w, "a", first)["sha"], "success")
     w.drain_until("the merge", lambda: w.task()["status"] == "done")
-    assert (w.pull("a")["sha"] != first["sha"]) == is_strict
+
+
+def test_a_base_that_moves_before_each_pass_still_gets_its_merges_and_nobody_is_told_twice(on_gitea):
+    w = on_gitea
+    land_on_a_protected_branch(w)
+    pulls = [w.propose(title) for title in "ab"]
+    w.site.protect(approvals=1)
+    for pull in pulls:
+        w.site.set_check(pull["sha"], "success")
+    w.drain_until("the refusals", lambda: all("approvals" in w.task(task)["reason"] for task in (1, 2)))
+
+    w.site.move_unnoticed("release/1", w.push("next", "touch theirs"))
+    assert w.forge() == []
+    assert [awaits(w, task) for task in (1, 2)] == ["merge", "merge"]
+
+    w.site.review(pulls[0]["number"], "approve", by="colleague")
+    w.site.move_unnoticed("release/1", w.push("next", "touch more"))
+    assert "merged" in w.forge()
 
 
 @pytest.mark.skipif("KB_TEST_DATABASE" in os.environ, reason="the server's clock cannot be set")
@@ -92,9 +120,12 @@ def test_requests_are_brought_up_to_date_in_turn_and_a_stuck_check_loses_its_tur
     w.site.protect(is_strict=True)
     w.site.set_check(pulls[0]["sha"], "pending")
     w.site.set_check(pulls[2]["sha"], "success")
-    next_push(w, "c", pulls[2])
+    assert "requeued" in w.forge()
 
+    # The turn is taken both before the push and after it.
     w.site.set_check(pulls[1]["sha"], "success")
+    assert "requeued" not in w.forge()
+    next_push(w, "c", pulls[2])
     w.drain()
     assert w.task(2)["reason"].endswith("waits its turn to be brought up to date")
     later = "LD_PRELOAD=$(echo /usr/lib/*/faketime/libfaketimeMT.so.1) FAKETIME=+61m DONT_FAKE_MONOTONIC=1"

@@ -155,7 +155,7 @@ impl Dialect for Gitea {
         let (base, unchanged_for) = forge.api.watch(&base)?;
         let is_behind = base["commit"]["id"] != built_on;
         if base["protected"] == true && is_behind && unchanged_for < TIME_TO_NOTICE {
-            return Ok(Merging::TooSoon);
+            return Ok(Merging::TooSoon(TIME_TO_NOTICE - unchanged_for));
         }
         // It works out whether a request merges when someone looks at that one.
         forge.pull(pull.number)?;

@@ -205,7 +205,8 @@ pub enum Merging {
     /// The forge's rules want the branch brought up to date first.
     Behind,
     /// Its base has only just moved, so the forge may not know yet that it is behind.
-    TooSoon,
+    /// With the time that the forge still needs.
+    TooSoon(std::time::Duration),
     /// With the forge's reason.
     Refused(String),
 }

@@ -13,6 +13,7 @@ use kb_board::rules::forge::requests::{self, Feedback, Remark};
 use kb_board::rules::landing::{queue, request};
 use kb_board::rules::waiting;
 use kb_board::{Awaited, Pause, PullRequest, Status, Task, text};
+use std::time::Duration;
 
 impl Requests<'_> {
     pub(super) fn judge(&self, task: &Task, pull: &Pull) -> Result<()> {
@@ -201,16 +202,8 @@ impl Requests<'_> {
                 Some(pull) => self.merged(task, request, &pull),
                 None => Ok(()),
             },
-            Merging::TooSoon => self.wait(
-                task,
-                Awaited::Checks,
-                &format!("waits for the forge to see that {} has moved", request.push.base),
-            ),
-            // Each merge puts all the others behind again, so they are brought up to date one at a time.
-            Merging::Behind if !self.taken_tips.borrow_mut().insert(tip.into()) => {
-                self.wait(task, Awaited::Checks, "waits its turn to be brought up to date")
-            }
-            Merging::Behind => self.push_on_tip(task, "the forge wants it brought up to date"),
+            Merging::TooSoon(rest) => self.give_time(task, request, pull, rest),
+            Merging::Behind => self.update_in_turn(task, request, tip),
             Merging::Refused(why) => self.wait(
                 task,
                 Awaited::Merge,
@@ -218,6 +211,38 @@ impl Requests<'_> {
                     "has passed each check that has run, but the forge refuses to merge it: {why}"
                 ),
             ),
+        }
+    }
+
+    /// Were this always left to the next pass, a base that moves between any two would never get a merge.
+    fn give_time(
+        &self,
+        task: &Task,
+        request: &PullRequest,
+        pull: &Pull,
+        rest: Duration,
+    ) -> Result<()> {
+        if !self.has_waited.replace(true) {
+            std::thread::sleep(rest);
+            self.tips.borrow_mut().clear();
+            let open = self.visit.forge.pull(pull.number)?.filter(|pull| pull.state == "open");
+            let unmoved = self.visit.read(|tx| requests::unmoved(tx, task))?;
+            return unmoved.zip(open).map_or(Ok(()), |(task, pull)| self.judge(&task, &pull));
+        }
+        // A person has been told why it is not merged, and is not to be told again at each move of the base.
+        if task.awaited_on_forge() == Some(Awaited::Merge) {
+            return Ok(());
+        }
+        let words = format!("waits for the forge to see that {} has moved", request.push.base);
+        self.wait(task, Awaited::Checks, &words)
+    }
+
+    /// Each merge puts all the others behind again, so they are brought up to date one at a time.
+    fn update_in_turn(&self, task: &Task, request: &PullRequest, tip: &str) -> Result<()> {
+        if self.visit.read(|tx| requests::is_turn_taken(tx, self.tasks, &request.push.base, tip))? {
+            self.wait(task, Awaited::Checks, "waits its turn to be brought up to date")
+        } else {
+            self.push_on_tip(task, "the forge wants it brought up to date")
         }
     }
 

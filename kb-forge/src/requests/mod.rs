@@ -14,16 +14,17 @@ use anyhow::{Context, Result, ensure};
 use kb_board::rules::claim::batch_of;
 use kb_board::rules::forge::requests;
 use kb_board::{PullRequest, RequestEnd, Status, Task, TaskId};
-use std::cell::RefCell;
-use std::collections::{HashMap, HashSet};
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 
 struct Requests<'a> {
     visit: &'a Visit<'a>,
+    tasks: &'a [TaskId],
     open: Vec<Pull>,
     /// The tips of the remote's branches that have been fetched.
     tips: RefCell<HashMap<String, Option<String>>>,
-    /// The commits that a request is built on, or is about to be, if that is likely to be merged soon.
-    taken_tips: RefCell<HashSet<String>>,
+    /// Whether this pass has stood still so that the forge can catch up. It does that only once.
+    has_waited: Cell<bool>,
 }
 
 pub fn follow_all(visit: &Visit, tasks: &[TaskId]) -> Result<()> {
@@ -31,8 +32,8 @@ pub fn follow_all(visit: &Visit, tasks: &[TaskId]) -> Result<()> {
         return Ok(());
     }
     let open = visit.forge.open_pulls()?;
-    let taken_tips = visit.read(|tx| requests::bases_under_check(tx, tasks))?.into();
-    let requests = Requests { visit, open, tips: RefCell::default(), taken_tips };
+    let requests =
+        Requests { visit, tasks, open, tips: RefCell::default(), has_waited: false.into() };
     for &id in tasks {
         visit.carry_on(requests.follow(id).with_context(|| format!("task {id}")))?;
     }

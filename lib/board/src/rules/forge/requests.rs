@@ -8,7 +8,6 @@ use crate::rules::status::{self, Transition};
 use crate::rules::{lease, notes, steer};
 use crate::*;
 use serde_json::json;
-use std::collections::HashSet;
 use std::time::Duration;
 
 /// A check may never end, and must not hold up the other requests all night.
@@ -48,20 +47,29 @@ pub fn unmoved(tx: &Tx, seen: &Task) -> Result<Option<Task>> {
     Ok((is_same_push && request::is_waiting(tx, &task)?).then_some(task))
 }
 
-/// The commits on which requests are built that were pushed lately, and still wait for their checks.
-pub fn bases_under_check(tx: &Tx, tasks: &[TaskId]) -> Result<HashSet<String>> {
-    let mut bases = HashSet::new();
+/// Whether one of the requests is built on `tip`, the tip of `base`, and waits for its checks,
+/// or is about to be pushed there. That one is likely to be merged next.
+pub fn is_turn_taken(tx: &Tx, tasks: &[TaskId], base: &str, tip: &str) -> Result<bool> {
     for &id in tasks {
         let task = tx.outline(id)?;
-        let Some(PullRequest { push, awaits, .. }) = task.request() else { continue };
-        let is_recent = |run: Run| tx.now.wall.since(run.claimed_at) < LONGEST_TURN;
-        if matches!(awaits, Some(Awaited::Pass | Awaited::FirstCheck | Awaited::Checks))
-            && tx.run(push.run)?.is_some_and(is_recent)
-        {
-            bases.insert(push.change.base.clone());
+        let Some(PullRequest { push, awaits, wants_tip, .. }) = task.request() else { continue };
+        if task.status != Status::Landing || push.base != base || task.wait().is_some() {
+            continue;
+        }
+        let began = match awaits {
+            None if *wants_tip => Some(task.updated_at),
+            Some(Awaited::Pass | Awaited::FirstCheck | Awaited::Checks)
+                if push.change.base == tip =>
+            {
+                tx.run(push.run)?.map(|run| run.claimed_at)
+            }
+            _ => None,
+        };
+        if began.is_some_and(|began| tx.now.wall.since(began) < LONGEST_TURN) {
+            return Ok(true);
         }
     }
-    Ok(bases)
+    Ok(false)
 }
 
 /// The request is open. If it was closed and a person has opened it again, the task goes on.

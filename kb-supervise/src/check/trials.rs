@@ -50,6 +50,8 @@ impl Trials<'_> {
         if limit.is_zero() {
             return Ok(Trial::Unanswered("max_runtime leaves no time for the check".into()));
         }
+        // The limit counts from now, so the run's silence must too.
+        self.log(&format!("--- {argv}: started"));
         let (exit, output) = self.commands.capture(argv, dir, limit)?;
         let said = match &exit {
             Some(Exit::Code(1..)) => Some(output.clone()),

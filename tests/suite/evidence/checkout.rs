@@ -113,7 +113,7 @@ fn a_process_that_one_check_leaves_is_gone_before_the_next() {
 #[test]
 fn a_base_on_which_the_check_hangs_costs_the_run_nothing() {
     let w = project(
-        "review = true\nstall_after = '5s'\nkill_grace = '100ms'\nverify = ['sh', '-c', 'test -e new || sleep 300']",
+        "review = true\nstall_after = '10s'\nkill_grace = '100ms'\nverify = ['sh', '-c', 'test -e new || sleep 300']",
     );
     w.sh("git -C repo rm -rq tests; git -C repo commit -qm 'no tests'");
     w.task("touch new");

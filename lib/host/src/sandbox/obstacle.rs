@@ -4,6 +4,7 @@ use super::{Mounts, bubblewrap, command};
 use crate::linux;
 use kb_board::time::Awake;
 use std::fs;
+use std::io::{self, Seek};
 use std::path::Path;
 use std::process::Stdio;
 use std::sync::{Mutex, PoisonError};
@@ -61,12 +62,22 @@ pub fn obstacle() -> Option<String> {
 }
 
 fn try_one() -> Option<String> {
+    let complaint = complaint().unwrap_or_else(|why| Some(why.to_string()));
+    complaint.as_deref().map(cause)
+}
+
+/// What `bwrap` says, if it fails. That goes to a file, since the child of a killed `bwrap` can
+/// hold a pipe open for ever.
+fn complaint() -> io::Result<Option<String>> {
+    let mut said = tempfile::tempfile()?;
     let mut trial = command(&Mounts::system(), false);
-    match trial.args(["/bin/sh", "-c", ":"]).stdin(Stdio::null()).output() {
-        Ok(output) if output.status.success() => None,
-        Ok(output) => Some(cause(&String::from_utf8_lossy(&output.stderr))),
-        Err(why) => Some(cause(&why.to_string())),
+    trial.args(["/bin/sh", "-c", ":"]);
+    trial.stdin(Stdio::null()).stdout(Stdio::null()).stderr(said.try_clone()?);
+    if trial.status()?.success() {
+        return Ok(None);
     }
+    said.rewind()?;
+    io::read_to_string(said).map(Some)
 }
 
 fn cause(complaint: &str) -> String {

@@ -97,6 +97,9 @@ def test_a_plan_shows_its_order_and_is_edited_in_place(board, page):
     page.route("**/task/3", lambda route: held.append((route, route.fetch())), times=1)
     press(page, "Drop it")
     expect(page.locator("ol.plan li")).to_contain_text(["#2 First", "#4 Third after #2"])
+    deadline = time_now() + 60
+    while not held and time_now() < deadline:
+        page.wait_for_timeout(20)
     [(route, answer)] = held
     route.fulfill(response=answer)
     press(page, "Edit task 4")

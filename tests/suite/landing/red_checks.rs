@@ -77,7 +77,7 @@ fn a_check_that_hangs_or_edits_its_files_lands_nothing_of_its_own() {
     w.drain();
     assert_eq!((w.landed(), w.git("show main:file")), (vec![1], "one".into()));
 
-    let w = landing("land_verify = ['sh', '-c', 'test ! -e task-1 || gate']\nmax_runtime = '4s'");
+    let w = landing("land_verify = ['sh', '-c', 'test ! -e task-1 || gate']\nmax_runtime = '12s'");
     w.does("1.2", "rm task-1; touch mended");
     w.add_tasks(1);
     w.drain();

@@ -87,7 +87,9 @@ fn an_idle_checkout_of_the_check_goes_with_old_tasks_and_a_busy_one_stays() {
     w.sh("kb gc --older-than 0s");
     assert_eq!(w.sh("ls board/checks/*-landing-0 | xargs"), "file task-1\n");
     w.open_gate("go");
-    w.sh("kb wait 1; kb gc --older-than 0s");
+    w.sh("kb wait 1");
+    wait_until("the run to go", || w.sh("ls board/live").is_empty());
+    w.sh("kb gc --older-than 0s");
     assert_eq!(
         (w.sh("find board/checks -mindepth 1 -type d"), w.git("for-each-ref refs/kb/shown")),
         ("".into(), "".into())

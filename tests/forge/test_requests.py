@@ -4,6 +4,7 @@ import os
 
 import gitea
 import pytest
+from waiting import wait_until
 
 
 def awaits(w, task=1):
@@ -109,6 +110,36 @@ def test_a_base_that_moves_before_each_pass_still_gets_its_merges_and_nobody_is_
     w.site.review(pulls[0]["number"], "approve", by="colleague")
     w.site.move_unnoticed("release/1", w.push("next", "touch more"))
     assert "merged" in w.forge()
+    assert awaits(w, 2) == "merge"
+
+
+def test_an_objection_that_comes_while_a_pass_waits_for_gitea_stops_the_merge(on_gitea):
+    w = on_gitea
+    land_on_a_protected_branch(w)
+    pulls = [w.propose(title) for title in "ab"]
+    w.site.protect(approvals=1)
+    w.site.review(pulls[1]["number"], "approve", by="colleague")
+    # kb trusts what it has read of a request only once that has been left alone for a moment.
+    wait_until("the reviews to be cached", lambda: not reads_reviews(w))
+    w.site.move_unnoticed("release/1", w.push("next", "touch theirs"))
+    for pull in pulls:
+        w.site.set_check(pull["sha"], "success")
+
+    def object_once(method, path):
+        if "/branches/" in path:
+            w.relay.before = lambda method, path: None
+            w.site.review(pulls[1]["number"], "object", "Not yet.")
+
+    w.relay.before = object_once
+    assert "sent_back" in w.forge()
+    assert w.pull("b")["merged"] is None
+
+
+def reads_reviews(w):
+    """Makes one pass."""
+    w.relay.calls.clear()
+    w.forge()
+    return any("/reviews" in path for _, path in w.relay.calls)
 
 
 @pytest.mark.skipif("KB_TEST_DATABASE" in os.environ, reason="the server's clock cannot be set")

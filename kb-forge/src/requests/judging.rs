@@ -202,7 +202,7 @@ impl Requests<'_> {
                 Some(pull) => self.merged(task, request, &pull),
                 None => Ok(()),
             },
-            Merging::TooSoon(rest) => self.give_time(task, request, pull, rest),
+            Merging::TooSoon(rest) => self.give_time(task, request, rest),
             Merging::Behind => self.update_in_turn(task, request, tip),
             Merging::Refused(why) => self.wait(
                 task,
@@ -214,20 +214,13 @@ impl Requests<'_> {
         }
     }
 
-    /// Were this always left to the next pass, a base that moves between any two would never get a merge.
-    fn give_time(
-        &self,
-        task: &Task,
-        request: &PullRequest,
-        pull: &Pull,
-        rest: Duration,
-    ) -> Result<()> {
-        if !self.has_waited.replace(true) {
+    /// A pass waits once for each base, or one that moves between any two passes would never get a merge.
+    fn give_time(&self, task: &Task, request: &PullRequest, rest: Duration) -> Result<()> {
+        if self.waited_for.borrow_mut().insert(request.push.base.clone()) {
             std::thread::sleep(rest);
             self.tips.borrow_mut().clear();
-            let open = self.visit.forge.pull(pull.number)?.filter(|pull| pull.state == "open");
-            let unmoved = self.visit.read(|tx| requests::unmoved(tx, task))?;
-            return unmoved.zip(open).map_or(Ok(()), |(task, pull)| self.judge(&task, &pull));
+            self.open.replace(self.visit.forge.open_pulls()?);
+            return self.follow(task.id);
         }
         // A person has been told why it is not merged, and is not to be told again at each move of the base.
         if task.awaited_on_forge() == Some(Awaited::Merge) {

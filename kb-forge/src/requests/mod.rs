@@ -14,26 +14,26 @@ use anyhow::{Context, Result, ensure};
 use kb_board::rules::claim::batch_of;
 use kb_board::rules::forge::requests;
 use kb_board::{PullRequest, RequestEnd, Status, Task, TaskId};
-use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
 
 struct Requests<'a> {
     visit: &'a Visit<'a>,
     tasks: &'a [TaskId],
-    open: Vec<Pull>,
+    open: RefCell<Vec<Pull>>,
     /// The tips of the remote's branches that have been fetched.
     tips: RefCell<HashMap<String, Option<String>>>,
-    /// Whether this pass has stood still so that the forge can catch up. It does that only once.
-    has_waited: Cell<bool>,
+    /// The bases for which this pass has stood still, so that the forge can catch up.
+    waited_for: RefCell<HashSet<String>>,
 }
 
 pub fn follow_all(visit: &Visit, tasks: &[TaskId]) -> Result<()> {
     if tasks.is_empty() {
         return Ok(());
     }
-    let open = visit.forge.open_pulls()?;
+    let open = visit.forge.open_pulls()?.into();
     let requests =
-        Requests { visit, tasks, open, tips: RefCell::default(), has_waited: false.into() };
+        Requests { visit, tasks, open, tips: RefCell::default(), waited_for: RefCell::default() };
     for &id in tasks {
         visit.carry_on(requests.follow(id).with_context(|| format!("task {id}")))?;
     }
@@ -99,7 +99,7 @@ impl Requests<'_> {
         let is_it = |pull: &Pull| {
             head.is_that_of(pull) && request.number.is_none_or(|own| own == pull.number)
         };
-        if let Some(open) = self.open.iter().find(|pull| is_it(pull)) {
+        if let Some(open) = self.open.borrow().iter().find(|pull| is_it(pull)) {
             return Ok(Some(open.clone()));
         }
         if let Some(number) = request.number {

@@ -3,7 +3,7 @@
 //! A pass reads the board, asks the forge, and only then writes. So a rule that takes the task as
 //! it was `seen` does nothing, and says so, if the task has moved meanwhile.
 
-use crate::rules::landing::{moves, request};
+use crate::rules::landing::{moves, queue, request};
 use crate::rules::status::{self, Transition};
 use crate::rules::{lease, notes, steer};
 use crate::*;
@@ -57,7 +57,9 @@ pub fn is_turn_taken(tx: &Tx, tasks: &[TaskId], base: &str, tip: &str) -> Result
             continue;
         }
         let began = match awaits {
-            None if *wants_tip => Some(task.updated_at),
+            None if *wants_tip && queue::undone_ancestors(tx, &task)?.is_empty() => {
+                Some(task.updated_at)
+            }
             Some(Awaited::Pass | Awaited::FirstCheck | Awaited::Checks)
                 if push.change.base == tip =>
             {

@@ -58,6 +58,8 @@ def test_a_branch_that_must_be_up_to_date_is_brought_there(w):
     w.site.set_check(pull["sha"], "success")
     pull = next_push(w, "a", pull)
     assert w.shown("a") == ["a"]
+    w.drain_until("a look at it", lambda: w.task()["reason"].endswith("waits for its checks to start again"))
+    assert w.needs() == []
     w.site.set_check(pull["sha"], "success")
     w.drain_until("the merge", lambda: w.task()["status"] == "done")
 
@@ -161,6 +163,7 @@ def test_requests_are_brought_up_to_date_in_turn_and_a_stuck_check_loses_its_tur
     assert w.task(2)["reason"].endswith("waits its turn to be brought up to date")
     later = "LD_PRELOAD=$(echo /usr/lib/*/faketime/libfaketimeMT.so.1) FAKETIME=+61m DONT_FAKE_MONOTONIC=1"
     assert [line["task"] for line in w.lines(f"{later} kb-forge") if line["kind"] == "requeued"] == [2]
+    assert awaits(w, 3) == "first_check"
 
 
 def test_a_failed_check_resumes_the_author_once_for_each_head_and_three_times_in_all(w):
@@ -179,7 +182,7 @@ def test_a_failed_check_resumes_the_author_once_for_each_head_and_three_times_in
 
     for _ in range(2):
         w.site.review(first["number"], "object", "Again.")
-        w.drain_until("the round", lambda: awaits(w) != "checks")
+        w.drain_until("the round", lambda: "to see kb's push" not in w.task()["reason"])
     task = w.task()
     assert (task["status"], task["consecutive_failures"], w.brief("a.5")) == ("blocked", 0, "")
     assert task["reason"].startswith("after 3 rounds")

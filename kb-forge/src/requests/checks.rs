@@ -3,6 +3,7 @@
 use crate::forge::{Check, CheckState};
 use crate::visit::Visit;
 use anyhow::Result;
+use kb_board::rules::forge::requests;
 use kb_board::time::Time;
 use kb_board::{Awaited, PullRequest, text};
 
@@ -48,6 +49,8 @@ pub fn standing(visit: &Visit, request: &PullRequest, tip: &str) -> Result<Stand
             Awaited::Person,
             format!("waits for someone to run the check {} again", names(&stopped)),
         )
+    } else if all.is_empty() && expects_checks(visit, request)? {
+        Standing::Waits(Awaited::Checks, "waits for its checks to start again".into())
     } else if all.is_empty() {
         Standing::Waits(
             Awaited::FirstCheck,
@@ -56,6 +59,13 @@ pub fn standing(visit: &Visit, request: &PullRequest, tip: &str) -> Result<Stand
     } else {
         Standing::Green
     })
+}
+
+/// Whether the push is recent, and follows one that had checks. Then no person is needed yet.
+fn expects_checks(visit: &Visit, request: &PullRequest) -> Result<bool> {
+    let Some(earlier) = request.earlier_pushes.last() else { return Ok(false) };
+    Ok(visit.read(|tx| requests::is_recent(tx, &request.push))?
+        && !visit.forge.dialect.checks(&visit.forge, &earlier.change.commit)?.is_empty())
 }
 
 fn blame(visit: &Visit, request: &PullRequest, failed: Vec<Check>, tip: &str) -> Result<Standing> {

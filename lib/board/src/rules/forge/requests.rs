@@ -10,8 +10,8 @@ use crate::*;
 use serde_json::json;
 use std::time::Duration;
 
-/// A check may never end, and must not hold up the other requests all night.
-const LONGEST_TURN: Duration = Duration::from_secs(60 * 60);
+/// A check may never start or never end, and must not hold up requests all night.
+const PATIENCE: Duration = Duration::from_secs(60 * 60);
 
 /// What a person with write access has said on a pull request.
 pub struct Remark {
@@ -47,6 +47,11 @@ pub fn unmoved(tx: &Tx, seen: &Task) -> Result<Option<Task>> {
     Ok((is_same_push && request::is_waiting(tx, &task)?).then_some(task))
 }
 
+/// Whether it is too early to give up on its checks.
+pub fn is_recent(tx: &Tx, push: &Push) -> Result<bool> {
+    Ok(tx.run(push.run)?.is_some_and(|run| tx.now.wall.since(run.claimed_at) < PATIENCE))
+}
+
 /// Whether one of the requests is built on `tip`, the tip of `base`, and waits for its checks,
 /// or is about to be pushed there. That one is likely to be merged next.
 pub fn is_turn_taken(tx: &Tx, tasks: &[TaskId], base: &str, tip: &str) -> Result<bool> {
@@ -56,18 +61,18 @@ pub fn is_turn_taken(tx: &Tx, tasks: &[TaskId], base: &str, tip: &str) -> Result
         if task.status != Status::Landing || push.base != base || task.wait().is_some() {
             continue;
         }
-        let began = match awaits {
-            None if *wants_tip && queue::undone_ancestors(tx, &task)?.is_empty() => {
-                Some(task.updated_at)
+        let has_the_turn = match awaits {
+            None => {
+                *wants_tip
+                    && tx.now.wall.since(task.updated_at) < PATIENCE
+                    && queue::undone_ancestors(tx, &task)?.is_empty()
             }
-            Some(Awaited::Pass | Awaited::FirstCheck | Awaited::Checks)
-                if push.change.base == tip =>
-            {
-                tx.run(push.run)?.map(|run| run.claimed_at)
+            Some(Awaited::Pass | Awaited::FirstCheck | Awaited::Checks) => {
+                push.change.base == tip && is_recent(tx, push)?
             }
-            _ => None,
+            Some(_) => false,
         };
-        if began.is_some_and(|began| tx.now.wall.since(began) < LONGEST_TURN) {
+        if has_the_turn {
             return Ok(true);
         }
     }

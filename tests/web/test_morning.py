@@ -13,8 +13,9 @@ def accept_each(page):
     expect(links.first).to_be_visible()
     for task in [int(link.get_attribute("href").rsplit("/", 1)[1]) for link in links.all()]:
         page.get_by_role("link", name=f"Review task {task}", exact=True).click()
-        expect(page.get_by_role("button", name=f"Accept task {task}", exact=True)).to_be_enabled()
-        shown[task] = page.get_by_role("list", name="Files").get_by_role("button").all_inner_texts()
+        files = page.get_by_role("list", name="Files").get_by_role("button")
+        expect(files.first).to_be_visible()
+        shown[task] = files.all_inner_texts()
         press(page, f"Accept task {task}")
         expect(page.get_by_role("status")).to_contain_text(f"Task {task} is landing")
         page.go_back()
@@ -34,6 +35,7 @@ def test_thirty_tasks_land_in_two_passes_and_the_second_has_only_the_real_confli
 
     board.sh("kb run --until-idle")
     page.reload()
+    expect(page.get_by_role("link", name=re.compile("^Review task"))).to_have_count(3)
     page.screenshot(path=ROOT / "target/web/second-pass.png")
     assert accept_each(page) == {task: ["limits"] for task in (12, 13, 14)}
     board.sh("kb run --until-idle; crowded-night judge")

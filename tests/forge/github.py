@@ -120,7 +120,7 @@ class Site:
     def review(self, number, verdict, text="", lines=(), by="owner"):
         state = {"approve": "APPROVED", "object": "CHANGES_REQUESTED", "comment": "COMMENTED"}[verdict]
         pull, review = self.change(number), next(self.ids)
-        pull["reviews"].append({"id": review, "state": state, "body": text, "user": user(by)})
+        pull["reviews"].append({"id": review, "state": state, "body": text, "user": user(by), "submitted_at": now()})
         for path, line, words in lines:
             pull["line_comments"].append(
                 {

@@ -27,8 +27,8 @@ class Relay:
                 if answer == HANG_UP:
                     return
                 status, headers, body = answer
-                self.send_response(status)
-                for name, value in (headers | {"Content-Length": len(body)}).items():
+                self.send_response_only(status)
+                for name, value in ({"Date": self.date_time_string(), "Content-Length": len(body)} | headers).items():
                     self.send_header(name, str(value))
                 self.end_headers()
                 self.wfile.write(body)

@@ -122,7 +122,7 @@ def test_an_objection_that_comes_while_a_pass_waits_for_gitea_stops_the_merge(on
     w.site.protect(approvals=1)
     w.site.review(pulls[1]["number"], "approve", by="colleague")
     # kb trusts what it has read of a request only once that has been left alone for a moment.
-    wait_until("the reviews to be cached", lambda: not reads_reviews(w))
+    wait_until("the reviews to be cached", lambda: not reads(w, "/reviews"))
     w.site.move_unnoticed("release/1", w.push("next", "touch theirs"))
     for pull in pulls:
         w.site.set_check(pull["sha"], "success")
@@ -137,11 +137,11 @@ def test_an_objection_that_comes_while_a_pass_waits_for_gitea_stops_the_merge(on
     assert w.pull("b")["merged"] is None
 
 
-def reads_reviews(w):
-    """Makes one pass."""
+def reads(w, part):
+    """Makes one pass, and says whether that asked for a path with this part."""
     w.relay.calls.clear()
     w.forge()
-    return any("/reviews" in path for _, path in w.relay.calls)
+    return any(part in path for _, path in w.relay.calls)
 
 
 @pytest.mark.skipif("KB_TEST_DATABASE" in os.environ, reason="the server's clock cannot be set")
@@ -391,6 +391,25 @@ def test_a_second_review_does_not_hide_the_first(w):
     w.site.review(pull["number"], "object", "Second.")
     w.drain()
     assert all(part in w.brief("a.2") for part in ("First.", "Why this?", "Second."))
+
+
+def test_a_review_that_comes_during_a_pass_is_heard_together_with_its_comments(on_github):
+    w = on_github
+    # An answer that is no newer than the request's last change is asked for again by each pass.
+    early_answer = 200, {"Date": "Wed, 01 Jan 2020 00:00:00 GMT"}, b"[]"
+    w.relay.before = lambda _, path: early_answer if "/reviews" in path else None
+    pull = w.propose("a")
+    wait_until("the comments to be cached", lambda: not reads(w, f"pulls/{pull['number']}/comments"))
+
+    def review_once(_, path):
+        if "/reviews" in path:
+            w.relay.before = lambda *_: None
+            w.site.review(pull["number"], "object", "Too long.", [("a", 1, "Why this?")])
+
+    w.relay.before = review_once
+    w.drain()
+    assert all(part in w.brief("a.2") for part in ("Too long.", "Why this?"))
+    assert w.brief("a.3") == ""
 
 
 def test_an_acceptance_lasts_through_a_mechanical_repair_and_a_revert_is_reviewed(w):

@@ -87,6 +87,9 @@ impl Dialect for Github {
 
     fn reviews(&self, forge: &Forge, pull: u64, since: Since) -> Result<Vec<Said>> {
         let reviews = forge.list(&format!("pulls/{pull}/reviews"), None, since)?;
+        // A review may have come after `since` was read, and must not be heard without its comments.
+        let times = reviews.iter().filter_map(|one| one["submitted_at"].as_str()?.parse().ok());
+        let since = since.map(|since| times.fold(since, Ord::max));
         let comments = forge.list(&format!("pulls/{pull}/comments"), None, since)?;
         let mut said = Vec::new();
         for record in &reviews {

@@ -3,8 +3,10 @@
 The public methods are what people do there, and are those of `gitea.Site`. `github_api` serves it to kb.
 """
 
+import functools
 import itertools
 import subprocess
+import threading
 import time
 
 WRITERS = {"owner": "admin", "bot": "write", "colleague": "write"}
@@ -21,6 +23,17 @@ def user(login):
     return {"login": login, "type": "User"}
 
 
+def atomic(method):
+    """The API answers from other threads, and must not show half of what a person does."""
+
+    @functools.wraps(method)
+    def locked(site, *arguments, **options):
+        with site.lock:
+            return method(site, *arguments, **options)
+
+    return locked
+
+
 class Site:
     kind = "github"
     name = "acme/shop"
@@ -28,6 +41,7 @@ class Site:
 
     def __init__(self, path):
         self.path = path
+        self.lock = threading.RLock()
         self.ids = itertools.count(1000)
         # Issues and pull requests, by number.
         self.items = {}
@@ -49,6 +63,7 @@ class Site:
     def protect(self, approvals=0, is_strict=False):
         self.rules = {"approvals": approvals, "is_strict": is_strict}
 
+    @atomic
     def add(self, by, title, body, **more):
         number = len(self.items) + 1
         self.items[number] = {
@@ -67,6 +82,7 @@ class Site:
         }
         return number
 
+    @atomic
     def change(self, number, by=None, event=None, **fields):
         item = self.items[number]
         item.update(fields, updated_at=now())
@@ -95,6 +111,7 @@ class Site:
     def is_open(self, number):
         return self.items[number]["state"] == "open"
 
+    @atomic
     def comment(self, number, text, by="owner"):
         comment = {"id": next(self.ids), "body": text, "user": user(by), "created_at": now(), "updated_at": now()}
         self.change(number)["comments"].append(comment)
@@ -103,6 +120,7 @@ class Site:
     def comments(self, number):
         return [comment["body"] for comment in self.items[number]["comments"]]
 
+    @atomic
     def head_of(self, pull):
         """A request keeps its last head once it is closed."""
         source = self.forks.get(pull["from"], self.path)
@@ -112,11 +130,13 @@ class Site:
             )
         return self.git("rev-parse", f"refs/pull/{pull['number']}/head")
 
+    @atomic
     def pulls(self):
         shown = ("number", "title", "body", "branch", "base", "state", "merged")
         pulls = [item for item in list(self.items.values()) if "branch" in item]
         return [{name: pull[name] for name in shown} | {"sha": self.head_of(pull)} for pull in pulls]
 
+    @atomic
     def review(self, number, verdict, text="", lines=(), by="owner"):
         state = {"approve": "APPROVED", "object": "CHANGES_REQUESTED", "comment": "COMMENTED"}[verdict]
         pull, review = self.change(number), next(self.ids)
@@ -139,6 +159,7 @@ class Site:
     def line_comments(self, number):
         return [(comment["path"], comment["line"], comment["body"]) for comment in self.items[number]["line_comments"]]
 
+    @atomic
     def set_check(self, commit, state, output=""):
         run = {"id": next(self.ids), "name": "test", "head_sha": commit, "app": {"slug": "github-actions"}}
         run |= (
@@ -174,6 +195,7 @@ class Site:
         is_behind = self.git("merge-base", "--is-ancestor", self.tip(pull["base"]), head, check=False) is None
         return "behind" if is_behind and rules.get("is_strict") else "clean"
 
+    @atomic
     def merge(self, number):
         """By a squash, and past any rule, as an admin can."""
         pull = self.items[number]

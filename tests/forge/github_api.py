@@ -20,7 +20,6 @@ class Api:
         self.site, self.description = site, description
         self.faults = []
         self.quota_used = 0
-        self.lock = threading.Lock()
         self.server = self.serve(self.answer)
         self.url = f"http://127.0.0.1:{self.server.server_port}"
         # Logs are on another origin, which must not get the token.
@@ -38,7 +37,7 @@ class Api:
             def handle_any(self):
                 sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
                 try:
-                    with api.lock:
+                    with api.site.lock:
                         status, headers, body = answer(
                             self.command, self.path, self.headers, json.loads(sent or "null")
                         )

@@ -22,6 +22,15 @@ fn kb_land_takes_done_and_reviewed_tasks_to_the_branch_they_were_built_on() {
 }
 
 #[test]
+fn long_names_do_not_push_a_missing_check_out_of_the_report() {
+    let w = with_no_target();
+    w.add_tasks(1);
+    w.sh(&format!("kb edit 1 --branch {}; kb run --until-idle", "long".repeat(25)));
+    w.sh("kb land 1; kb run --until-idle");
+    assert_has(w.sh("kb report --format text | tr -s ' \\n' ' '"), "landed on main, with no check");
+}
+
+#[test]
 fn bad_input_is_refused_with_its_cause_and_queues_nothing() {
     let w = with_no_target();
     w.does("2", "true");

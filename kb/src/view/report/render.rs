@@ -189,9 +189,8 @@ impl Report {
                     (entry.tone, &format!("  {}  ", entry.label)),
                     (Tone::Plain, &one_line(entry.title)),
                 ]);
-                if !entry.facts.is_empty() {
-                    screen.line(&[(Tone::Faint, &format!("      {}", entry.facts.join(" · ")))]);
-                }
+                let facts = Vec::from_iter(entry.facts.iter().map(|fact| one_line(fact)));
+                screen.paragraph("      ", Tone::Faint, &facts.join(" · "));
                 let lines = entry
                     .text
                     .into_iter()
@@ -201,16 +200,13 @@ impl Report {
                     screen.line(&[(Tone::Plain, &format!("      {}", one_line(line)))])
                 });
                 for warning in &entry.warnings {
-                    screen.line(&[(
-                        Tone::Of(Status::Blocked),
-                        &format!("      {}", one_line(warning)),
-                    )]);
+                    screen.paragraph("      ", Tone::Of(Status::Blocked), &one_line(warning));
                 }
                 entry.commands.iter().for_each(|command| screen.command("      ", command));
             }
         }
         screen.heading("In all");
-        self.totals().iter().for_each(|line| screen.line(&[(Tone::Plain, &format!("  {line}"))]));
+        self.totals().iter().for_each(|line| screen.paragraph("  ", Tone::Plain, line));
         screen
     }
 

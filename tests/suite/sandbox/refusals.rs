@@ -49,6 +49,18 @@ fn where_the_system_forbids_it_an_agents_task_waits_and_the_cure_is_given() {
 }
 
 #[test]
+fn a_bubblewrap_that_fails_and_leaves_a_child_behind_holds_nothing_up() {
+    let w = world(true, "", "");
+    // The child has bubblewrap's stderr, and lives until this file is gone.
+    w.write("hold", "");
+    let child = format!("while [ -e {} ]; do sleep 0.1; done", json!(w.path("hold")));
+    w.write("bin/bwrap", &format!("#!/bin/sh\n{child} &\necho 'out of luck' >&2; exit 1\n"));
+    let doctor = w.attempt("chmod +x bin/bwrap; PATH=$W/bin:$PATH kb doctor");
+    w.sh("rm hold");
+    assert_has(doctor.out, "bubblewrap cannot make a sandbox (out of luck)");
+}
+
+#[test]
 fn a_landing_waits_for_its_sandbox_too() {
     needs_a_sandbox!();
     let w = world(true, "review = true\nland = 'main'\nverify = ['true']", "echo new >new");

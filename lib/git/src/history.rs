@@ -137,7 +137,12 @@ impl Git {
     }
 
     pub fn stat(&self, from: &str, to: &str) -> Command {
-        self.diff(&["-M", "--stat=100,70,200"], from, to)
+        self.diff(&["-M", "--stat=100,70"], from, to)
+    }
+
+    /// As [`Git::stat`], but short enough to store: it names only the first 200 files.
+    pub fn bounded_stat(&self, from: &str, to: &str) -> Result<String> {
+        stdout(self.diff(&["-M", "--stat=100,70,200"], from, to).output()?)
     }
 
     /// Empty if nothing differs.

@@ -11,7 +11,6 @@ use anyhow::{Context, Result};
 use kb_board::time::Time;
 use kb_board::{BuiltOn, Change, Changes, Commit, Objection, Task, Unpublished, Work, text};
 use kb_git::LISTED;
-use kb_git::command::stdout;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -124,7 +123,7 @@ impl Checkout {
         let mut snapshot = Snapshot { changes: Some(changes), ..Snapshot::default() };
         if commit != *head {
             refs.push(Keep::Salvage.hold(repo, self.task, &commit)?);
-            snapshot.diffstat = Some(stdout(repo.stat(head, &commit).output()?)?);
+            snapshot.diffstat = Some(repo.bounded_stat(head, &commit)?);
             snapshot.commit = Some(commit.clone());
         }
         let branch_commit = repo.branch_tip(&self.branch);

@@ -92,7 +92,9 @@ impl Gc {
         } else {
             self.collect_finished(cx, &mut board, sweep, cutoff, named)?
         };
-        if cx.for_person {
+        if cx.for_person && bytes == 0 {
+            output::say("found no files to delete");
+        } else if cx.for_person {
             output::say(format_args!("{} {} in all", verb(self.dry_run), Size(bytes)));
         }
         Ok(())
@@ -242,7 +244,10 @@ impl Collected {
         });
         let (verb, names) = (verb(dry_run), names.join(", "));
         let kept = String::from_iter(kept.iter().map(|what| format!("; kept {what}")));
-        cx.print(record, format_args!("task {id}: {verb} {names} ({}){kept}", Size(*bytes)))
+        let saved = commit.as_ref().map_or(String::new(), |commit| {
+            format!("; saved the files that its branch lacked as commit {commit}")
+        });
+        cx.print(record, format_args!("task {id}: {verb} {names} ({}){saved}{kept}", Size(*bytes)))
     }
 }
 

@@ -245,6 +245,19 @@ fn the_work_of_a_delegated_child_outlasts_its_callers_clone() {
 }
 
 #[test]
+fn a_person_is_told_where_their_edit_to_a_workspace_has_gone() {
+    let w = landing("");
+    w.add_tasks(1);
+    w.drain();
+    let collect = || w.sh("script -qec 'kb gc --landed' /dev/null");
+    w.write("board/worktrees/1/note", "mine\n");
+    let said = collect();
+    let commit = said.split_once("as commit ").and_then(|(_, rest)| rest.split_whitespace().next());
+    assert_eq!(w.git(&format!("show {}:note", commit.expect(&said))), "mine");
+    assert_has(collect(), "found no files to delete");
+}
+
+#[test]
 fn a_branch_that_the_user_is_rebasing_stays() {
     let w = landing("");
     w.add_tasks(1);

@@ -130,6 +130,22 @@ fn before_the_first_review_each_entry_names_those_that_it_conflicts_with() {
     assert_has(w.sh("kb report --format markdown"), "conflicts with what has landed in file");
 }
 
+#[test]
+fn an_edit_that_comes_after_a_thousand_other_files_is_shown_and_so_is_its_conflict() {
+    let w = landing("");
+    w.does("1", "mkdir a; (cd a; seq 1100 | xargs touch); echo ours >file");
+    w.does("2", "echo theirs >file");
+    w.in_review(2);
+    let needs = w.lines("kb report")[0]["needs_you"].as_array().unwrap().clone();
+    assert_eq!(
+        column(&needs, "conflicts"),
+        json!([[{"task": 2, "files": ["file"]}], [{"task": 1, "files": ["file"]}]])
+    );
+    let files = needs[0]["files"].as_str().unwrap();
+    assert!(files.starts_with("file +1") && files.contains("(1101 files changed"), "{files}");
+    assert_has(w.sh("kb diff 1 --stat"), "\n file ");
+}
+
 /// Tasks 2 and 3 conflict with task 1 at either end of `file`, and both add `helper` and a line to `log`.
 /// The repair of task 2 adds a line of its own, so it stops in review, and that of task 3 is mechanical.
 fn with_a_mechanical_repair_on_one_in_review() -> World {

@@ -78,6 +78,11 @@ impl Work {
         self.files.is_empty()
     }
 
+    /// Whether it may change files that `files` has no room for.
+    pub fn has_unlisted_files(&self) -> bool {
+        self.files.len() >= kb_git::LISTED
+    }
+
     pub fn is_built_on(&self, task: TaskId) -> bool {
         self.built_on.iter().any(|below| below.task == task)
     }

@@ -1,6 +1,6 @@
 //! Which of the changes that have not landed conflict with each other, or with what has landed.
 //!
-//! Only two that change the same file are merged, and the answer is kept in a file of the board.
+//! Only two that may change the same file are merged, and the answer is kept in a file of the board.
 
 use kb_board::rules::landing::queue;
 use kb_board::{Status, Task, TaskId, Work, text};
@@ -43,7 +43,8 @@ impl Pair<'_> {
 
     /// A conflict in any other file is between what they are built on.
     fn both_change(&self, file: &String) -> bool {
-        [self.ours].iter().chain(&self.theirs).all(|(_, work)| work.files.contains(file))
+        let may_change = |work: &Work| work.has_unlisted_files() || work.files.contains(file);
+        [self.ours].iter().chain(&self.theirs).all(|(_, work)| may_change(work))
     }
 }
 
@@ -90,7 +91,7 @@ pub fn among(
     found
 }
 
-/// Those that change the same file, and of which neither is built on the other.
+/// Those that may change the same file, and of which neither is built on the other.
 fn rivals<'a>(tasks: &[&'a Task], tip: Option<&'a String>) -> Vec<Pair<'a>> {
     let mut pairs = Vec::new();
     for (at, task) in tasks.iter().enumerate() {
@@ -102,10 +103,10 @@ fn rivals<'a>(tasks: &[&'a Task], tip: Option<&'a String>) -> Vec<Pair<'a>> {
         }
         for other in &tasks[at + 1..] {
             let Some(theirs) = &other.work else { continue };
-            if theirs.files.iter().any(|file| files.contains(file))
-                && !work.is_built_on(other.id)
-                && !theirs.is_built_on(task.id)
-            {
+            let may_share_a_file = work.has_unlisted_files()
+                || theirs.has_unlisted_files()
+                || theirs.files.iter().any(|file| files.contains(file));
+            if may_share_a_file && !work.is_built_on(other.id) && !theirs.is_built_on(task.id) {
                 pairs.push(Pair { ours, theirs: Some((other.id, theirs)), commit: &theirs.commit });
             }
         }

@@ -1,8 +1,9 @@
 //! What every view says of a change: its files, its proof and its flags.
 
-use kb_board::{Flag, Proof, Task, text};
+use kb_board::{Flag, Proof, Task, Work, text};
 use schemars::JsonSchema;
 use serde::Serialize;
+use std::collections::BTreeSet;
 
 /// So many files are named, and the rest are counted.
 const MOST_FILES: usize = 4;
@@ -46,22 +47,9 @@ impl Risk {
 impl Evidence {
     pub fn of(task: &Task) -> Self {
         let Some(work) = task.work.as_ref() else { return Self::default() };
-        let mut files = Vec::from_iter(work.files.iter().map(|file| (file, work.lines.get(file))));
-        files.sort_by_key(|(_, lines)| {
-            std::cmp::Reverse(lines.map(|[added, removed]| added + removed))
-        });
-        let describe = |(file, lines): (&String, Option<&[u64; 2]>)| {
-            let counts = ["+", "-"]
-                .into_iter()
-                .zip(lines.into_iter().flatten())
-                .filter(|(_, count)| **count > 0);
-            let name = super::words::one_line(file);
-            counts.fold(name, |text, (sign, count)| format!("{text} {sign}{count}"))
-        };
-        let files = Vec::from_iter(files.into_iter().map(describe));
         Self {
             risk: Risk::of(task),
-            files: (!files.is_empty()).then(|| text::listed(&files, MOST_FILES)),
+            files: (!work.is_empty()).then(|| largest_files(work)),
             proof: work.proof,
             proof_detail: work.proof_detail.clone(),
             flags: work.flags.clone(),
@@ -91,5 +79,28 @@ impl Evidence {
 
     pub fn lines(&self) -> Vec<String> {
         self.files.clone().into_iter().chain(self.flag_lines()).chain(self.proof_line()).collect()
+    }
+}
+
+/// The files that change most, with their lines, and how many more there are.
+fn largest_files(work: &Work) -> String {
+    let names = BTreeSet::from_iter(work.files.iter().chain(work.lines.keys()));
+    let mut files = Vec::from_iter(names.into_iter().map(|file| (file, work.lines.get(file))));
+    files
+        .sort_by_key(|(_, lines)| std::cmp::Reverse(lines.map(|[added, removed]| added + removed)));
+    let describe = |(file, lines): (&String, Option<&[u64; 2]>)| {
+        let counts = ["+", "-"]
+            .into_iter()
+            .zip(lines.into_iter().flatten())
+            .filter(|(_, count)| **count > 0);
+        let name = super::words::one_line(file);
+        counts.fold(name, |text, (sign, count)| format!("{text} {sign}{count}"))
+    };
+    let files = Vec::from_iter(files.into_iter().map(describe));
+    if work.has_unlisted_files() {
+        let named = Vec::from_iter(files.into_iter().take(MOST_FILES));
+        format!("{} and more ({})", named.join(", "), work.diffstat)
+    } else {
+        text::listed(&files, MOST_FILES)
     }
 }

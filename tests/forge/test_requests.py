@@ -122,7 +122,7 @@ def test_an_objection_that_comes_while_a_pass_waits_for_gitea_stops_the_merge(on
     w.site.protect(approvals=1)
     w.site.review(pulls[1]["number"], "approve", by="colleague")
     # kb trusts what it has read of a request only once that has been left alone for a moment.
-    wait_until("the reviews to be cached", lambda: not reads(w, "/reviews"))
+    wait_until("the reviews to be cached", lambda: not w.reads("/reviews"))
     w.site.move_unnoticed("release/1", w.push("next", "touch theirs"))
     for pull in pulls:
         w.site.set_check(pull["sha"], "success")
@@ -135,13 +135,6 @@ def test_an_objection_that_comes_while_a_pass_waits_for_gitea_stops_the_merge(on
     w.relay.before = object_once
     assert "sent_back" in w.forge()
     assert w.pull("b")["merged"] is None
-
-
-def reads(w, part):
-    """Makes one pass, and says whether that asked for a path with this part."""
-    w.relay.calls.clear()
-    w.forge()
-    return any(part in path for _, path in w.relay.calls)
 
 
 @pytest.mark.skipif("KB_TEST_DATABASE" in os.environ, reason="the server's clock cannot be set")
@@ -319,17 +312,8 @@ def test_a_merge_stops_a_repair_whose_work_is_kept_for_a_new_request(w):
     assert w.git(f"diff --name-status origin/main...origin/{again['branch']}") == "D\ta\nA\tunfinished"
 
 
-def stack(w):
-    w.configure(stack=True)
-    lower = w.ask("a")
-    w.ask("b", f"Depends on #{lower}")
-    w.drain_until("both requests", lambda: w.pull("b"))
-    assert (w.pull("b")["base"], w.shown("b")) == (w.pull("a")["branch"], ["b"])
-    return w.pull("a"), w.pull("b")
-
-
 def test_a_child_has_only_its_own_diff_once_its_parent_is_squashed_and_corrected(w):
-    parent, _ = stack(w)
+    parent, _ = w.propose_stack()
     w.site.merge(parent["number"])
     w.push("main", "echo corrected >a")
     w.drain_until("the move", lambda: w.pull("b")["base"] == "main")
@@ -337,7 +321,7 @@ def test_a_child_has_only_its_own_diff_once_its_parent_is_squashed_and_corrected
 
 
 def test_a_child_follows_its_parents_repair_and_sheds_a_parent_that_is_closed(w):
-    parent, child = stack(w)
+    parent, child = w.propose_stack()
     w.site.review(parent["number"], "object", "More.")
     next_push(w, "b", child)
     assert (w.shown("b"), w.git(f"show origin/{child['branch']}:a")) == (["b"], "a 1\na 2")
@@ -349,7 +333,7 @@ def test_a_child_follows_its_parents_repair_and_sheds_a_parent_that_is_closed(w)
 
 
 def test_a_child_that_is_merged_into_its_parent_is_done_only_with_that(w):
-    parent, child = stack(w)
+    parent, child = w.propose_stack()
     w.site.merge(child["number"])
     w.drain_until("the parent to have it", lambda: w.task(1)["work"]["files"] == ["a", "b"])
     assert w.task(2)["status"] != "done"
@@ -368,7 +352,7 @@ def test_a_request_does_not_bring_back_what_its_base_has_dropped(on_github):
 
 
 def test_a_child_of_a_cancelled_task_is_not_offered_for_a_merge(w):
-    stack(w)
+    w.propose_stack()
     w.sh("kb cancel 1")
     w.drain()
     assert w.task(2)["reason"].endswith("is built on #1 (cancelled), so it must not be merged")
@@ -391,25 +375,6 @@ def test_a_second_review_does_not_hide_the_first(w):
     w.site.review(pull["number"], "object", "Second.")
     w.drain()
     assert all(part in w.brief("a.2") for part in ("First.", "Why this?", "Second."))
-
-
-def test_a_review_that_comes_during_a_pass_is_heard_together_with_its_comments(on_github):
-    w = on_github
-    # An answer that is no newer than the request's last change is asked for again by each pass.
-    early_answer = 200, {"Date": "Wed, 01 Jan 2020 00:00:00 GMT"}, b"[]"
-    w.relay.before = lambda _, path: early_answer if "/reviews" in path else None
-    pull = w.propose("a")
-    wait_until("the comments to be cached", lambda: not reads(w, f"pulls/{pull['number']}/comments"))
-
-    def review_once(_, path):
-        if "/reviews" in path:
-            w.relay.before = lambda *_: None
-            w.site.review(pull["number"], "object", "Too long.", [("a", 1, "Why this?")])
-
-    w.relay.before = review_once
-    w.drain()
-    assert all(part in w.brief("a.2") for part in ("Too long.", "Why this?"))
-    assert w.brief("a.3") == ""
 
 
 def test_an_acceptance_lasts_through_a_mechanical_repair_and_a_revert_is_reviewed(w):

@@ -107,6 +107,12 @@ class World:
         """Makes one pass, and returns the kinds of its lines."""
         return [line["kind"] for line in self.lines("kb-forge")]
 
+    def reads(self, part):
+        """Makes one pass, and says whether that asked for a path with this part."""
+        self.relay.calls.clear()
+        self.forge()
+        return any(part in path for _, path in self.relay.calls)
+
     def task(self, number=1):
         return self.lines(f"kb show {number}")[0]
 
@@ -135,6 +141,15 @@ class World:
         """Takes a new issue as far as its pull request."""
         self.ask(title)
         return self.drain_until("the pull request", lambda: self.pull(title))
+
+    def propose_stack(self):
+        """Gives the requests of "a" and of its child, "b"."""
+        self.configure(stack=True)
+        lower = self.ask("a")
+        self.ask("b", f"Depends on #{lower}")
+        self.drain_until("both requests", lambda: self.pull("b"))
+        assert (self.pull("b")["base"], self.shown("b")) == (self.pull("a")["branch"], ["b"])
+        return self.pull("a"), self.pull("b")
 
     def git(self, words):
         """In the colleague's checkout, with all that the forge has."""

@@ -1,0 +1,28 @@
+"""People act in the middle of a pass, so that what it has read is out of date."""
+
+from waiting import wait_until
+
+
+def once_at(part, deed):
+    """For `Relay.before` or `Relay.after`: does this at the first call whose path has that part."""
+    deeds = [deed]
+
+    def hook(_, path):
+        if part in path and deeds:
+            deeds.pop()()
+
+    return hook
+
+
+def test_a_review_is_heard_together_with_its_comments(on_github):
+    w = on_github
+    # An answer that is no newer than the request's last change is asked for again by each pass.
+    early_answer = 200, {"Date": "Wed, 01 Jan 2020 00:00:00 GMT"}, b"[]"
+    w.relay.before = lambda _, path: early_answer if "/reviews" in path else None
+    pull = w.propose("a")
+    wait_until("the comments to be cached", lambda: not w.reads(f"pulls/{pull['number']}/comments"))
+    lines = [("a", 1, "Why this?")]
+    w.relay.before = once_at("/reviews", lambda: w.site.review(pull["number"], "object", "Too long.", lines))
+    w.drain()
+    assert all(part in w.brief("a.2") for part in ("Too long.", "Why this?"))
+    assert w.brief("a.3") == ""

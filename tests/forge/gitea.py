@@ -179,6 +179,9 @@ class Site:
 
         return [read(pull) for pull in self.call("GET", "pulls?state=all&sort=oldest&limit=50")]
 
+    def edit_pull(self, number, **fields):
+        self.call("PATCH", f"pulls/{number}", fields)
+
     def review(self, number, verdict, text="", lines=(), by="owner"):
         event = {"approve": "APPROVED", "object": "REQUEST_CHANGES", "comment": "COMMENT"}[verdict]
         comments = [{"path": path, "new_position": line, "body": words} for path, line, words in lines]

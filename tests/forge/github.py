@@ -136,6 +136,9 @@ class Site:
         pulls = [item for item in list(self.items.values()) if "branch" in item]
         return [{name: pull[name] for name in shown} | {"sha": self.head_of(pull)} for pull in pulls]
 
+    def edit_pull(self, number, **fields):
+        self.change(number, **fields)
+
     @atomic
     def review(self, number, verdict, text="", lines=(), by="owner"):
         state = {"approve": "APPROVED", "object": "CHANGES_REQUESTED", "comment": "COMMENTED"}[verdict]

@@ -14,6 +14,27 @@ def once_at(part, deed):
     return hook
 
 
+def test_an_objection_stops_the_merge(w):
+    w.configure(auto_merge=True)
+    pull = w.propose("a")
+    wait_until("the reviews to be cached", lambda: not w.reads("/reviews"))
+    w.site.set_check(pull["sha"], "success")
+    w.relay.before = once_at("/commits/", lambda: w.site.review(pull["number"], "object", "Not yet."))
+    w.drain_until("the repair", lambda: w.pull("a")["merged"] or w.brief("a.2"))
+    assert w.pull("a")["merged"] is None
+    assert "Not yet." in w.brief("a.2")
+
+
+def test_a_request_that_is_moved_to_another_base_is_not_merged_there(w):
+    w.configure(auto_merge=True)
+    w.git("push -q origin origin/main:refs/heads/other")
+    pull = w.propose("a")
+    w.site.set_check(pull["sha"], "success")
+    w.relay.before = once_at("/commits/", lambda: w.site.edit_pull(pull["number"], base="other"))
+    w.drain_until("a look at it", lambda: w.pull("a")["merged"] or "has been moved" in w.task()["reason"])
+    assert (w.pull("a")["merged"], w.task()["status"]) == (None, "landing")
+
+
 def test_a_review_is_heard_together_with_its_comments(on_github):
     w = on_github
     # An answer that is no newer than the request's last change is asked for again by each pass.

@@ -157,8 +157,6 @@ impl Dialect for Gitea {
         if base["protected"] == true && is_behind && unchanged_for < TIME_TO_NOTICE {
             return Ok(Merging::TooSoon(TIME_TO_NOTICE - unchanged_for));
         }
-        // It works out whether a request merges when someone looks at that one.
-        forge.pull(pull.number)?;
         let method = forge.merge_method(["allow_squash_merge", "allow_merge_commits"]);
         let fields = json!({"Do": method, "head_commit_id": pull.head.sha});
         match forge.send("POST", &format!("pulls/{}/merge", pull.number), fields) {

@@ -114,8 +114,7 @@ impl Dialect for Github {
 
     /// An admin's token could merge past the rules, so they are asked first.
     fn merge(&self, forge: &Forge, pull: &Pull, _built_on: &str) -> Result<Merging> {
-        let now: Value = forge.api.get(&format!("{}/pulls/{}", forge.path, pull.number))?;
-        match now["mergeable_state"].as_str().unwrap_or_default() {
+        match pull.mergeable_state.as_deref().unwrap_or_default() {
             "clean" | "has_hooks" => {}
             "behind" => return Ok(Merging::Behind),
             state => return Ok(Merging::Refused(format!("its state is {state:?}"))),

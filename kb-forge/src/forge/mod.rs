@@ -33,6 +33,7 @@ pub trait Dialect {
     fn reviews(&self, forge: &Forge, pull: u64, since: Since) -> Result<Vec<Said>>;
     fn reply(&self, forge: &Forge, pull: u64, place: &Place, text: &str) -> Result<()>;
     /// Only if the forge's rules allow it, and its head is still the same.
+    /// `pull` must have just been read by itself, since that has the forge work out whether it merges.
     /// `built_on` is the latest commit of the base that the head has.
     fn merge(&self, forge: &Forge, pull: &Pull, built_on: &str) -> Result<Merging>;
 }
@@ -139,6 +140,11 @@ impl<'a> Forge<'a> {
 
     pub fn pull(&self, number: u64) -> Result<Option<Pull>> {
         if_found(self.api.get(&format!("{}/pulls/{number}", self.path)))
+    }
+
+    /// `None` unless it is merged by now.
+    pub fn merged_pull(&self, number: u64) -> Result<Option<Pull>> {
+        Ok(self.pull(number)?.filter(|pull| pull.merged_at.is_some()))
     }
 
     pub fn open_pull(&self, head: &Head, base: &str, title: &str, body: &str) -> Result<Pull> {

@@ -91,6 +91,8 @@ pub struct Pull {
     pub body: Option<String>,
     pub state: String,
     pub draft: Option<bool>,
+    /// Only GitHub tells this, and not in a list.
+    pub mergeable_state: Option<String>,
     pub updated_at: Time,
     pub merged_at: Option<Time>,
     pub merge_commit_sha: Option<String>,

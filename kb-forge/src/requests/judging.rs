@@ -57,7 +57,8 @@ impl Requests<'_> {
         }
         visit.carry_on(reviews::reply(visit, task, request, pull))?;
 
-        let Reviews { mut demands, asides, objectors } = reviews::read(visit, request, pull)?;
+        let Reviews { mut demands, asides, objectors } =
+            reviews::read(visit, request, pull.number, Some(pull.updated_at))?;
         demands.extend(self.unread_edit(task, request)?);
         if !asides.is_empty() {
             visit.write(|tx| requests::hear(tx, task.id, asides, &visit.actor()))?;
@@ -196,9 +197,9 @@ impl Requests<'_> {
         if !issues::still_stands(visit, task)? {
             return Ok(());
         }
-        match forge.dialect.merge(forge, pull, &request.push.change.base)? {
-            Merging::Done => match forge.pull(pull.number)?.filter(|pull| pull.merged_at.is_some())
-            {
+        let Some(pull) = self.if_still_mergeable(request, pull)? else { return Ok(()) };
+        match forge.dialect.merge(forge, &pull, &request.push.change.base)? {
+            Merging::Done => match forge.merged_pull(pull.number)? {
                 Some(pull) => self.merged(task, request, &pull),
                 None => Ok(()),
             },
@@ -212,6 +213,21 @@ impl Requests<'_> {
                 ),
             ),
         }
+    }
+
+    /// The request as it is now, unless a person has stepped in since the pass listed it.
+    /// The next pass deals with what they have done.
+    fn if_still_mergeable(&self, request: &PullRequest, listed: &Pull) -> Result<Option<Pull>> {
+        let now = reviews::read(self.visit, request, listed.number, None)?;
+        if !now.demands.is_empty() || !now.objectors.is_empty() {
+            return Ok(None);
+        }
+        Ok(self.visit.forge.pull(listed.number)?.filter(|pull| {
+            pull.state == "open"
+                && pull.draft != Some(true)
+                && pull.head.sha == request.push.change.commit
+                && pull.base.branch == request.push.base
+        }))
     }
 
     /// A pass waits once for each base, or one that moves between any two passes would never get a merge.

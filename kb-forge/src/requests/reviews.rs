@@ -1,6 +1,7 @@
 //! What reviewers have said on a pull request, and kb's replies to them.
 
 use super::body;
+use crate::api::Since;
 use crate::forge::{About, Place, Pull, Said, Verdict};
 use crate::line::Kind;
 use crate::marks;
@@ -24,11 +25,11 @@ pub struct Reviews {
     pub objectors: Vec<String>,
 }
 
-pub fn read(visit: &Visit, request: &PullRequest, pull: &Pull) -> Result<Reviews> {
-    let (forge, since) = (&visit.forge, Some(pull.updated_at));
+pub fn read(visit: &Visit, request: &PullRequest, pull: u64, since: Since) -> Result<Reviews> {
+    let forge = &visit.forge;
     let mut reviews = Reviews::default();
     let (mut verdicts, mut threads) = (BTreeMap::new(), HashSet::new());
-    let all = forge.dialect.reviews(forge, pull.number, since)?;
+    let all = forge.dialect.reviews(forge, pull, since)?;
     // From the newest, since only the last remark of a thread gets the reply.
     for said in all.iter().rev().filter(|said| !marks::is_marked(&said.text)) {
         let Some(login) = forge.writer(&said.author)? else { continue };
@@ -64,7 +65,7 @@ pub fn read(visit: &Visit, request: &PullRequest, pull: &Pull) -> Result<Reviews
     verdicts.retain(|_, verdict| *verdict == Verdict::ChangesRequested);
     reviews.objectors = verdicts.into_keys().map(Into::into).collect();
 
-    for comment in forge.comments(pull.number, since)? {
+    for comment in forge.comments(pull, since)? {
         let (id, words) = (format!("comment-{}", comment.id), visit.incoming(comment.text()));
         if !request.heard.contains(&id)
             && !words.is_empty()

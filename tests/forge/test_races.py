@@ -35,6 +35,14 @@ def test_a_request_that_is_moved_to_another_base_is_not_merged_there(w):
     assert (w.pull("a")["merged"], w.task()["status"]) == (None, "landing")
 
 
+def test_a_cancelled_task_whose_request_is_merged_is_done(w):
+    pull = w.propose("a")
+    w.sh("kb cancel 1")
+    w.relay.after = once_at("pulls?", lambda: w.site.merge(pull["number"]))
+    w.drain_until("the task to be done", lambda: w.task()["status"] == "done")
+    assert w.task()["landed"]["commit"] == w.git("rev-parse origin/main")
+
+
 def test_a_review_is_heard_together_with_its_comments(on_github):
     w = on_github
     # An answer that is no newer than the request's last change is asked for again by each pass.

@@ -67,7 +67,10 @@ impl Requests<'_> {
             _ if !is_open => self.closed(&task, request, &pull),
             Status::Cancelled => {
                 visit.forge.edit_pull(pull.number, "state", "closed")?;
-                self.closed(&task, request, &pull)
+                match visit.forge.merged_pull(pull.number)? {
+                    Some(merged) => self.merged(&task, request, &merged),
+                    None => self.closed(&task, request, &pull),
+                }
             }
             Status::Done => visit.write(|tx| requests::let_go(tx, id)),
             _ => match visit.read(|tx| requests::unmoved(tx, &task))? {

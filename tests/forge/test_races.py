@@ -35,6 +35,21 @@ def test_a_request_that_is_moved_to_another_base_is_not_merged_there(w):
     assert (w.pull("a")["merged"], w.task()["status"]) == (None, "landing")
 
 
+def test_a_persons_addition_to_the_body_outlasts_kbs_update_of_it(w):
+    w.does("a.2", "touch more; kb complete --summary 'It has more.'")
+    pull = w.propose("a")
+    w.site.review(pull["number"], "object", "More.")
+    w.forge()
+    w.relay.before = lambda *_: (503, {}, b"")
+    w.drain()
+    wait_until("the forge to see the repair", lambda: w.pull("a")["sha"] != pull["sha"])
+    w.relay.before = lambda *_: None
+    w.relay.after = once_at("pulls?", lambda: w.site.edit_pull(pull["number"], body=f"Mine.\n{pull['body']}"))
+    w.forge()
+    body = w.pull("a")["body"]
+    assert body.startswith("Mine.") and "It has more." in body
+
+
 def test_a_cancelled_task_whose_request_is_merged_is_done(w):
     pull = w.propose("a")
     w.sh("kb cancel 1")

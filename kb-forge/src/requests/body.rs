@@ -1,5 +1,7 @@
 //! What a pull request says of its change.
 
+use crate::forge::Pull;
+use crate::line::Kind;
 use crate::marks;
 use crate::visit::Visit;
 use anyhow::Result;
@@ -42,4 +44,18 @@ pub fn of(visit: &Visit, task: &Task) -> Result<(String, String)> {
     ];
     let body = Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join("\n\n");
     Ok((visit.secrets.mask(text::head(&one.title, TITLE_BYTES)), marks::body(&body)))
+}
+
+/// Brings kb's part of the request's body up to date.
+pub fn update(visit: &Visit, task: &Task, listed: &Pull) -> Result<()> {
+    let (_, own) = of(visit, task)?;
+    let updated = |pull: &Pull| marks::with_new_body(pull.body.as_deref()?, &own);
+    // A person may have added to it since it was listed.
+    if updated(listed).is_some()
+        && let Some(body) = visit.forge.pull(listed.number)?.as_ref().and_then(updated)
+    {
+        visit.forge.edit_pull(listed.number, "body", &body)?;
+        visit.tell(Kind::Edited, task.id, &listed.html_url, Some("its body is new"));
+    }
+    Ok(())
 }

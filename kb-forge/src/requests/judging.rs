@@ -4,8 +4,8 @@ use super::checks::{self, Standing};
 use super::reviews::{self, Reviews};
 use super::{Requests, body};
 use crate::forge::{Check, Merging, Pull};
+use crate::issues;
 use crate::line::Kind;
-use crate::{issues, marks};
 use anyhow::{Context, Result};
 use kb_board::rules::claim::batch_of;
 use kb_board::rules::forge::issues::is_outdated;
@@ -50,11 +50,7 @@ impl Requests<'_> {
                 Some(&format!("its base is now {}", push.base)),
             );
         }
-        let (_, body) = body::of(visit, task)?;
-        if let Some(body) = marks::with_new_body(pull.body.as_deref().unwrap_or_default(), &body) {
-            visit.forge.edit_pull(pull.number, "body", &body)?;
-            visit.tell(Kind::Edited, task.id, &pull.html_url, Some("its body is new"));
-        }
+        body::update(visit, task, pull)?;
         visit.carry_on(reviews::reply(visit, task, request, pull))?;
 
         let Reviews { mut demands, asides, objectors } =

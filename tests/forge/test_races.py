@@ -1,5 +1,6 @@
 """People act in the middle of a pass, so that what it has read is out of date."""
 
+import pytest
 from waiting import wait_until
 
 
@@ -56,6 +57,33 @@ def test_a_cancelled_task_whose_request_is_merged_is_done(w):
     w.relay.after = once_at("pulls?", lambda: w.site.merge(pull["number"]))
     w.drain_until("the task to be done", lambda: w.task()["status"] == "done")
     assert w.task()["landed"]["commit"] == w.git("rev-parse origin/main")
+
+
+def test_a_child_that_is_merged_into_its_parent_is_not_cancelled_with_its_issue(on_gitea):
+    w = on_gitea
+    parent, child = w.propose_stack()
+    w.relay.before = once_at("pulls?", lambda: w.site.merge(child["number"]))
+    w.drain_until("the parent to have it", lambda: w.task(1)["work"]["files"] == ["a", "b"])
+    w.site.merge(parent["number"])
+    w.drain_until("its end", lambda: w.task(2)["status"] in ("done", "cancelled"))
+    assert w.task(2)["status"] == "done"
+
+
+@pytest.mark.parametrize("merger", ["kb", "person"])
+def test_a_label_that_was_given_again_before_the_merge_does_not_reopen_the_task(w, merger):
+    w.configure(auto_merge=merger == "kb")
+    pull = w.propose("a")
+    w.site.unlabel(1)
+    w.site.label(1)
+    w.site.set_check(pull["sha"], "success")
+    if merger == "kb":
+        # Without these words the issue stays open, as it does for a moment after any merge on GitHub.
+        w.site.edit_pull(pull["number"], body="Mine.")
+    else:
+        w.relay.before = once_at("pulls?", lambda: w.site.merge(pull["number"]))
+    w.drain_until("the merge", lambda: w.pull("a")["merged"])
+    w.drain()
+    assert (w.task()["status"], w.brief("a.2")) == ("done", "")
 
 
 def test_a_review_is_heard_together_with_its_comments(on_github):

@@ -126,6 +126,11 @@ fn bring_up_to_date(visit: &Visit, task: &Task, issue: &Issue, label: &str) -> R
         return Ok(());
     }
 
+    // A merge may have closed it since it was listed.
+    if (was_away || is_asked_again) && wanted_issue(visit, issue.number, label)?.is_none() {
+        return Ok(());
+    }
+
     let (id, by) = (task.id, visit.actor());
     let kinds = visit.write(|tx| {
         let mut kinds = Vec::new();
@@ -199,16 +204,23 @@ pub fn still_stands(visit: &Visit, task: &Task) -> Result<bool> {
     if known.is_withdrawn || labelled.repository != visit.forge.repository.id {
         return Ok(true);
     }
-    let is_wanted = |issue: &Issue| issue.state == "open" && issue.has_label(&labelled.label);
-    let Some(issue) = visit.forge.issue(labelled.number)?.filter(is_wanted) else {
+    let Some(issue) = wanted_issue(visit, labelled.number, &labelled.label)? else {
         return Ok(false);
     };
     if visit.settings.label.as_ref() != Some(&labelled.label) {
         return Ok(true);
     }
-    let vouched =
-        vouching::go_ahead(&visit.forge, &issue, &labelled.label)?.and_then(|go| go.vouched);
-    Ok(vouched.is_none_or(|issue| text::digest(&text_of(visit, &issue)) == known.digest))
+    let Some(go) = vouching::go_ahead(&visit.forge, &issue, &labelled.label)? else {
+        return Ok(true);
+    };
+    // A go-ahead that the task has not heard by its merge would reopen it afterwards.
+    Ok(go.event <= labelled.go_ahead
+        && go.vouched.is_none_or(|issue| text::digest(&text_of(visit, &issue)) == known.digest))
+}
+
+/// The issue as it is now, if it is open and has the label.
+fn wanted_issue(visit: &Visit, number: u64, label: &str) -> Result<Option<Issue>> {
+    Ok(visit.forge.issue(number)?.filter(|issue| issue.state == "open" && issue.has_label(label)))
 }
 
 fn text_of(visit: &Visit, issue: &Issue) -> Text {

@@ -1,5 +1,7 @@
 """People act in the middle of a pass, so that what it has read is out of date."""
 
+import time
+
 import pytest
 from waiting import wait_until
 
@@ -84,6 +86,21 @@ def test_a_label_that_was_given_again_before_the_merge_does_not_reopen_the_task(
     w.drain_until("the merge", lambda: w.pull("a")["merged"])
     w.drain()
     assert (w.task()["status"], w.brief("a.2")) == ("done", "")
+
+
+def test_a_slow_answer_does_not_hide_a_review_that_came_while_it_was_under_way(on_github):
+    w = on_github
+    pull = w.propose("a")
+
+    def review_and_delay():
+        w.site.review(pull["number"], "object", "Not yet.")
+        time.sleep(2.1)
+
+    w.site.comment(pull["number"], "Hello.")
+    w.relay.after = once_at("/reviews", review_and_delay)
+    w.forge()
+    w.drain()
+    assert "Not yet." in w.brief("a.2")
 
 
 def test_a_review_is_heard_together_with_its_comments(on_github):

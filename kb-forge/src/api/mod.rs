@@ -18,7 +18,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use std::cell::{Cell, RefCell};
 use std::io::Read;
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::{Duration, Instant, UNIX_EPOCH};
 use ureq::Body;
 use ureq::http::{HeaderMap, Request, Response};
 use url::Url;
@@ -123,6 +123,7 @@ impl<'a> Api<'a> {
             return Ok(known.clone());
         }
         let etag = known.as_ref().and_then(|known| known.etag.as_deref());
+        let began = Instant::now();
         let answer = self.call(
             "GET",
             path,
@@ -132,7 +133,9 @@ impl<'a> Api<'a> {
         let headers = answer.headers();
         let served_at =
             web::time(headers, "date").and_then(|date| date.duration_since(UNIX_EPOCH).ok());
-        let (served_at, asked_at) = (Time(0) + served_at.unwrap_or_default(), linux::now().wall);
+        // A slow answer may get its date long after its content was read.
+        let served_at = Time(0) + served_at.unwrap_or_default().saturating_sub(began.elapsed());
+        let asked_at = linux::now().wall;
         let entry = match known {
             Some(known) if answer.status() == 304 => Entry { served_at, asked_at, ..known },
             known => {

@@ -1,7 +1,7 @@
 """Issues come in, and stay in step."""
 
 import gitea
-from waiting import next_second
+from waiting import next_second, wait_until
 from world import World
 
 
@@ -18,6 +18,13 @@ def test_a_labelled_issue_is_one_task_with_one_comment_that_follows_it(w):
     [comment] = w.site.comments(number)
     assert w.task()["landing"]["url"] in comment
     assert w.task()["work"]["start"] == w.git("rev-parse origin/main")
+
+
+def test_the_comment_follows_a_task_back_to_where_it_was(w):
+    number = w.ask("a")
+    wait_until("the comments to be cached", lambda: not w.reads("/comments"))
+    w.sh("kb block 1 --reason wait; kb-forge; kb unblock 1; kb-forge")
+    assert "task 1 is queued" in w.site.comments(number)[0]
 
 
 def test_an_edit_updates_a_task_until_it_has_started_and_is_then_a_comment(w):

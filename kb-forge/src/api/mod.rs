@@ -96,6 +96,12 @@ impl<'a> Api<'a> {
         bail!("GET {path} has more than {MOST_PAGES} pages")
     }
 
+    /// For a list that is about to change in a way that its `since` will not show.
+    pub fn forget(&self, path: &str) {
+        let pages = format!("{}{path}?", self.manners.root);
+        self.cache.borrow_mut().entries.retain(|url, _| !url.starts_with(&pages));
+    }
+
     /// A failed call may have been carried out all the same.
     pub fn send(&self, method: &str, path: &str, body: Value) -> Result<Value> {
         std::thread::sleep(self.manners.pause_before_write);

@@ -130,7 +130,9 @@ impl<'a> Forge<'a> {
         self.send("POST", &format!("issues/{number}/comments"), json!({"body": text})).map(drop)
     }
 
-    pub fn edit_comment(&self, id: u64, text: &str) -> Result<()> {
+    /// That does not count as a change to the issue.
+    pub fn edit_comment(&self, issue: u64, id: u64, text: &str) -> Result<()> {
+        self.api.forget(&format!("{}/issues/{issue}/comments", self.path));
         self.send("PATCH", &format!("issues/comments/{id}"), json!({"body": text})).map(drop)
     }
 

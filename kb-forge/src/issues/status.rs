@@ -105,7 +105,7 @@ pub fn report(visit: &Visit, issue: &Issue, task: Option<TaskId>, status: &str) 
     }
     match find(visit, &visit.forge.comments(issue.number, None)?)? {
         own if says_it(own) => return Ok(()),
-        Some(own) => visit.forge.edit_comment(own.id, status)?,
+        Some(own) => visit.forge.edit_comment(issue.number, own.id, status)?,
         None => visit.forge.comment(issue.number, status)?,
     }
     visit.tell(Kind::Reported, task, &issue.html_url, status.lines().nth(1));

@@ -60,8 +60,9 @@ class Server:
         self.user = "nobody" if os.geteuid() == 0 else None
         self.home = Path(tempfile.mkdtemp())
         self.program = shutil.copy(shutil.which("gitea"), self.home)
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
+        # It is held until Gitea starts, or another test could take it.
+        reserved = socket.create_server(("127.0.0.1", 0))
+        port = reserved.getsockname()[1]
         self.url = f"http://127.0.0.1:{port}"
         (self.home / "app.ini").write_text(SETTINGS.format(home=self.home, port=port))
         for path in [self.home, self.home / "app.ini"] if self.user else []:
@@ -77,6 +78,7 @@ class Server:
                 f"--email={name}@example.com",
                 "--must-change-password=false",
             )
+        reserved.close()
         self.start()
 
     def launch(self, *words):

@@ -38,6 +38,17 @@ def test_a_request_that_is_moved_to_another_base_is_not_merged_there(w):
     assert (w.pull("a")["merged"], w.task()["status"]) == (None, "landing")
 
 
+@pytest.mark.parametrize("command", ["kb cancel 1", "kb pause"])
+def test_a_word_on_the_board_stops_the_merge(on_github, command):
+    w = on_github
+    w.configure(auto_merge=True)
+    pull = w.propose("a")
+    w.site.set_check(pull["sha"], "success")
+    w.relay.before = once_at("/issues/1", lambda: w.sh(command))
+    w.forge()
+    assert w.pull("a")["merged"] is None
+
+
 def test_a_persons_addition_to_the_body_outlasts_kbs_update_of_it(w):
     w.does("a.2", "touch more; kb complete --summary 'It has more.'")
     pull = w.propose("a")

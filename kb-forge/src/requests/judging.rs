@@ -166,10 +166,9 @@ impl Requests<'_> {
         tip: &str,
     ) -> Result<()> {
         let (visit, forge) = (self.visit, &self.visit.forge);
-        let (parents, is_paused, is_unmoved) = visit.read(|tx| {
+        let parents = visit.read(|tx| {
             let now = requests::unmoved(tx, task)?;
-            let parents = waiting::awaited(tx, now.as_ref().unwrap_or(task))?;
-            Ok((parents, tx.pause(Pause::BOARD)?.is_on(), now.is_some()))
+            waiting::awaited(tx, now.as_ref().unwrap_or(task))
         })?;
         if !parents.is_empty() {
             let words = format!(
@@ -183,7 +182,7 @@ impl Requests<'_> {
             let words = "has passed its checks, and is a draft, so it waits to be marked as ready";
             return self.wait(task, Awaited::Merge, words);
         }
-        if !profile.landing.auto_merge || is_paused || !is_unmoved {
+        if !profile.landing.auto_merge || !self.board_allows_merge(task)? {
             return self.wait(
                 task,
                 Awaited::Merge,
@@ -194,6 +193,10 @@ impl Requests<'_> {
             return Ok(());
         }
         let Some(pull) = self.if_still_mergeable(request, pull)? else { return Ok(()) };
+        // Asking the forge has taken a while.
+        if !self.board_allows_merge(task)? {
+            return Ok(());
+        }
         match forge.dialect.merge(forge, &pull, &request.push.change.base)? {
             Merging::Done => match forge.merged_pull(pull.number)? {
                 Some(pull) => self.merged(task, request, &pull),
@@ -209,6 +212,12 @@ impl Requests<'_> {
                 ),
             ),
         }
+    }
+
+    fn board_allows_merge(&self, task: &Task) -> Result<bool> {
+        self.visit.read(|tx| {
+            Ok(requests::unmoved(tx, task)?.is_some() && !tx.pause(Pause::BOARD)?.is_on())
+        })
     }
 
     /// The request as it is now, unless a person has stepped in since the pass listed it.

@@ -28,6 +28,17 @@ def test_an_objection_stops_the_merge(w):
     assert "Not yet." in w.brief("a.2")
 
 
+def test_remarks_from_before_and_during_the_pass_that_merges_each_reach_the_task_once(on_github):
+    w = on_github
+    w.configure(auto_merge=True)
+    pull = w.propose("a")
+    w.site.comment(pull["number"], "Before.")
+    w.site.set_check(pull["sha"], "success")
+    w.relay.before = once_at("/commits/", lambda: w.site.review(pull["number"], "approve", "During."))
+    assert "merged" in w.forge()
+    assert [comment["body"].split()[-1] for comment in w.task()["comments"]] == ["Before.", "During."]
+
+
 def test_a_request_that_is_moved_to_another_base_is_not_merged_there(w):
     w.configure(auto_merge=True)
     w.git("push -q origin origin/main:refs/heads/other")

@@ -12,7 +12,7 @@ use kb_board::rules::forge::issues::is_outdated;
 use kb_board::rules::forge::requests::{self, Feedback, Remark};
 use kb_board::rules::landing::{queue, request};
 use kb_board::rules::waiting;
-use kb_board::{Awaited, Pause, PullRequest, Status, Task, text};
+use kb_board::{Awaited, Pause, PullRequest, Status, Task, TaskId, text};
 use std::time::Duration;
 
 impl Requests<'_> {
@@ -53,13 +53,9 @@ impl Requests<'_> {
         body::update(visit, task, pull)?;
         visit.carry_on(reviews::reply(visit, task, request, pull))?;
 
-        let Reviews { mut demands, asides, objectors } =
-            reviews::read(visit, request, pull.number, Some(pull.updated_at))?;
+        let Reviews { mut demands, objectors } =
+            reviews::catch_up(visit, task.id, pull, Some(pull.updated_at))?;
         demands.extend(self.unread_edit(task, request)?);
-        if !asides.is_empty() {
-            visit.write(|tx| requests::hear(tx, task.id, asides, &visit.actor()))?;
-            visit.tell(Kind::Commented, task.id, &pull.html_url, None);
-        }
         let Some(tip) = self.tip(&push.base)? else {
             return self.push_on_tip(task, "its base has been deleted");
         };
@@ -192,7 +188,7 @@ impl Requests<'_> {
         if !issues::still_stands(visit, task)? {
             return Ok(());
         }
-        let Some(pull) = self.if_still_mergeable(request, pull)? else { return Ok(()) };
+        let Some(pull) = self.if_still_mergeable(task.id, request, pull)? else { return Ok(()) };
         // Asking the forge has taken a while.
         if !self.board_allows_merge(task)? {
             return Ok(());
@@ -222,8 +218,13 @@ impl Requests<'_> {
 
     /// The request as it is now, unless a person has stepped in since the pass listed it.
     /// The next pass deals with what they have done.
-    fn if_still_mergeable(&self, request: &PullRequest, listed: &Pull) -> Result<Option<Pull>> {
-        let now = reviews::read(self.visit, request, listed.number, None)?;
+    fn if_still_mergeable(
+        &self,
+        id: TaskId,
+        request: &PullRequest,
+        listed: &Pull,
+    ) -> Result<Option<Pull>> {
+        let now = reviews::catch_up(self.visit, id, listed, None)?;
         if !now.demands.is_empty() || !now.objectors.is_empty() {
             return Ok(None);
         }

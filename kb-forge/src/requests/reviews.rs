@@ -6,9 +6,9 @@ use crate::forge::{About, Place, Pull, Said, Verdict};
 use crate::line::Kind;
 use crate::marks;
 use crate::visit::Visit;
-use anyhow::Result;
+use anyhow::{Context, Result};
 use kb_board::rules::forge::requests::{self, Remark};
-use kb_board::{PullRequest, Task, text};
+use kb_board::{PullRequest, Task, TaskId, text};
 use std::collections::{BTreeMap, HashSet};
 
 /// So many lines of the diff go with a comment on a line.
@@ -19,17 +19,17 @@ const HUNK_LINES: usize = 4;
 pub struct Reviews {
     /// What asks for work, and has not been heard.
     pub demands: Vec<Remark>,
-    /// The rest that has not been heard: the words of an approval, and the conversation.
-    pub asides: Vec<Remark>,
     /// Those whose latest verdict is a request for changes.
     pub objectors: Vec<String>,
 }
 
-pub fn read(visit: &Visit, request: &PullRequest, pull: u64, since: Since) -> Result<Reviews> {
-    let forge = &visit.forge;
-    let mut reviews = Reviews::default();
+/// What asks for no work becomes the task's comments at once: the words of an approval, and the conversation.
+pub fn catch_up(visit: &Visit, id: TaskId, pull: &Pull, since: Since) -> Result<Reviews> {
+    let (forge, task) = (&visit.forge, visit.task(id)?);
+    let request = task.request().context("it has no pull request")?;
+    let (mut reviews, mut asides) = (Reviews::default(), Vec::new());
     let (mut verdicts, mut threads) = (BTreeMap::new(), HashSet::new());
-    let all = forge.dialect.reviews(forge, pull, since)?;
+    let all = forge.dialect.reviews(forge, pull.number, since)?;
     // From the newest, since only the last remark of a thread gets the reply.
     for said in all.iter().rev().filter(|said| !marks::is_marked(&said.text)) {
         let Some(login) = forge.writer(&said.author)? else { continue };
@@ -60,12 +60,12 @@ pub fn read(visit: &Visit, request: &PullRequest, pull: u64, since: Since) -> Re
             text: text.trim_end().into(),
             gets_reply,
         };
-        if thread.is_some() { &mut reviews.demands } else { &mut reviews.asides }.insert(0, remark);
+        if thread.is_some() { &mut reviews.demands } else { &mut asides }.insert(0, remark);
     }
     verdicts.retain(|_, verdict| *verdict == Verdict::ChangesRequested);
     reviews.objectors = verdicts.into_keys().map(Into::into).collect();
 
-    for comment in forge.comments(pull, since)? {
+    for comment in forge.comments(pull.number, since)? {
         let (id, words) = (format!("comment-{}", comment.id), visit.incoming(comment.text()));
         if !request.heard.contains(&id)
             && !words.is_empty()
@@ -73,8 +73,12 @@ pub fn read(visit: &Visit, request: &PullRequest, pull: u64, since: Since) -> Re
             && let Some(login) = forge.writer(&comment.author)?
         {
             let text = format!("On the pull request:\n\n{words}");
-            reviews.asides.push(Remark { id, author: login.into(), text, gets_reply: false });
+            asides.push(Remark { id, author: login.into(), text, gets_reply: false });
         }
+    }
+    if !asides.is_empty() {
+        visit.write(|tx| requests::hear(tx, task.id, asides, &visit.actor()))?;
+        visit.tell(Kind::Commented, task.id, &pull.html_url, None);
     }
     Ok(reviews)
 }

@@ -3,7 +3,7 @@
 import time
 
 import pytest
-from waiting import wait_until
+from waiting import next_second, wait_until
 
 
 def once_at(part, deed):
@@ -94,20 +94,24 @@ def test_a_child_that_is_merged_into_its_parent_is_not_cancelled_with_its_issue(
 
 
 @pytest.mark.parametrize("merger", ["kb", "person"])
-def test_a_label_that_was_given_again_before_the_merge_does_not_reopen_the_task(w, merger):
+def test_a_label_reopens_a_task_only_if_it_comes_after_the_merge(w, merger):
     w.configure(auto_merge=merger == "kb")
     pull = w.propose("a")
+    # Without kb's words the issue stays open, as it can for a moment after any merge.
+    w.site.edit_pull(pull["number"], body="Mine.")
     w.site.unlabel(1)
     w.site.label(1)
+    next_second()
     w.site.set_check(pull["sha"], "success")
-    if merger == "kb":
-        # Without these words the issue stays open, as it does for a moment after any merge on GitHub.
-        w.site.edit_pull(pull["number"], body="Mine.")
-    else:
-        w.relay.before = once_at("pulls?", lambda: w.site.merge(pull["number"]))
+    if merger == "person":
+        w.site.merge(pull["number"])
     w.drain_until("the merge", lambda: w.pull("a")["merged"])
     w.drain()
     assert (w.task()["status"], w.brief("a.2")) == ("done", "")
+
+    w.site.unlabel(1)
+    w.site.label(1)
+    assert "reopened" in w.forge()
 
 
 def test_a_slow_answer_does_not_hide_a_review_that_came_while_it_was_under_way(on_github):

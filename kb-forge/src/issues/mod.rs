@@ -16,6 +16,7 @@ use comments::News;
 use intake::Newcomer;
 use kb_board::rules::forge::issues::{self, Restated, Text};
 use kb_board::rules::reopen;
+use kb_board::time::Time;
 use kb_board::{Labelled, Task, TaskId, TaskRef, bounds, text};
 use kb_cli::output;
 use vouching::GoAhead;
@@ -71,7 +72,8 @@ fn followed_tasks(visit: &Visit) -> Result<Vec<(TaskId, Labelled)>> {
 }
 
 fn newcomer(visit: &Visit, issue: &Issue, label: &str) -> Result<Option<Newcomer>> {
-    let Some(GoAhead { event, vouched }) = vouching::go_ahead(&visit.forge, issue, label)? else {
+    let Some(GoAhead { event, vouched, .. }) = vouching::go_ahead(&visit.forge, issue, label)?
+    else {
         output::say(format_args!("{} got its label from nobody with write access", issue.html_url));
         return Ok(None);
     };
@@ -105,7 +107,8 @@ fn bring_up_to_date(visit: &Visit, task: &Task, issue: &Issue, label: &str) -> R
         ));
         return Ok(());
     }
-    let Some(GoAhead { event, vouched }) = vouching::go_ahead(&visit.forge, issue, label)? else {
+    let Some(GoAhead { event, at, vouched }) = vouching::go_ahead(&visit.forge, issue, label)?
+    else {
         return Ok(());
     };
     let Some(known) = task.labelled() else {
@@ -130,11 +133,12 @@ fn bring_up_to_date(visit: &Visit, task: &Task, issue: &Issue, label: &str) -> R
     if (was_away || is_asked_again) && wanted_issue(visit, issue.number, label)?.is_none() {
         return Ok(());
     }
+    let wants_more = is_asked_again && !is_merged_after(visit, task, at)?;
 
     let (id, by) = (task.id, visit.actor());
     let kinds = visit.write(|tx| {
         let mut kinds = Vec::new();
-        if is_asked_again && tx.outline(id)?.status.is_final() {
+        if wants_more && tx.outline(id)?.status.is_final() {
             reopen::reopen(tx, &TaskRef::Id(id), Some("its issue has been asked for again"), &by)?;
             kinds.push(Kind::Reopened);
         }
@@ -152,6 +156,15 @@ fn bring_up_to_date(visit: &Visit, task: &Task, issue: &Issue, label: &str) -> R
     })?;
     kinds.into_iter().for_each(|kind| visit.tell(kind, id, &issue.html_url, None));
     Ok(())
+}
+
+/// A go-ahead from before the merge of the task's request has been met by that merge.
+fn is_merged_after(visit: &Visit, task: &Task, at: Time) -> Result<bool> {
+    let number = (task.request())
+        .filter(|request| request.push.target.remote.as_deref() == Some(visit.remote))
+        .and_then(|request| request.number);
+    let merged = number.map(|number| visit.forge.merged_pull(number)).transpose()?.flatten();
+    Ok(merged.is_some_and(|pull| pull.merged_at > Some(at)))
 }
 
 /// A task that `kb import` has made of the issue keeps its text, and is followed from now on.
@@ -210,12 +223,9 @@ pub fn still_stands(visit: &Visit, task: &Task) -> Result<bool> {
     if visit.settings.label.as_ref() != Some(&labelled.label) {
         return Ok(true);
     }
-    let Some(go) = vouching::go_ahead(&visit.forge, &issue, &labelled.label)? else {
-        return Ok(true);
-    };
-    // A go-ahead that the task has not heard by its merge would reopen it afterwards.
-    Ok(go.event <= labelled.go_ahead
-        && go.vouched.is_none_or(|issue| text::digest(&text_of(visit, &issue)) == known.digest))
+    let vouched =
+        vouching::go_ahead(&visit.forge, &issue, &labelled.label)?.and_then(|go| go.vouched);
+    Ok(vouched.is_none_or(|issue| text::digest(&text_of(visit, &issue)) == known.digest))
 }
 
 /// The issue as it is now, if it is open and has the label.

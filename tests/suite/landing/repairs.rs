@@ -146,6 +146,21 @@ fn an_edit_that_comes_after_a_thousand_other_files_is_shown_and_so_is_its_confli
     assert_has(w.sh("kb diff 1 --stat"), "\n file ");
 }
 
+#[test]
+fn a_large_change_is_not_blamed_for_its_parents_conflict() {
+    let w = landing("stack = true");
+    w.does("1", "echo ours >file");
+    w.does("2", "echo theirs >file");
+    w.does("3", "mkdir a; cd a; seq 1100 | xargs touch");
+    w.in_review(2);
+    w.sh("kb add large --assignee p --parent 1 --review; kb run --until-idle");
+    let needs = w.lines("kb report")[0]["needs_you"].as_array().unwrap().clone();
+    assert_eq!(
+        column(&needs, "conflicts"),
+        json!([[{"task": 2, "files": ["file"]}], [{"task": 1, "files": ["file"]}], []])
+    );
+}
+
 /// Tasks 2 and 3 conflict with task 1 at either end of `file`, and both add `helper` and a line to `log`.
 /// The repair of task 2 adds a line of its own, so it stops in review, and that of task 3 is mechanical.
 fn with_a_mechanical_repair_on_one_in_review() -> World {

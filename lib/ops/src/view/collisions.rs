@@ -9,6 +9,7 @@ use kb_host::{Home, JsonFile};
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 /// So many changes of a queue are compared.
 const MOST_CHANGES: usize = 100;
@@ -41,10 +42,14 @@ impl Pair<'_> {
         text::digest(&self.commits())
     }
 
+    fn works(&self) -> impl Iterator<Item = &Work> {
+        [self.ours].into_iter().chain(self.theirs).map(|(_, work)| work)
+    }
+
     /// A conflict in any other file is between what they are built on.
+    /// For a work with unlisted files, [`merge_each`] has asked git.
     fn both_change(&self, file: &String) -> bool {
-        let may_change = |work: &Work| work.has_unlisted_files() || work.files.contains(file);
-        [self.ours].iter().chain(&self.theirs).all(|(_, work)| may_change(work))
+        self.works().all(|work| work.has_unlisted_files() || work.files.contains(file))
     }
 }
 
@@ -122,11 +127,15 @@ fn merge_each(mut pairs: Vec<&Pair>) -> anyhow::Result<Known> {
     pairs.retain(|pair| pair.commits().iter().all(|commit| here.contains(commit)));
     let Some(first) = pairs.first() else { return Ok(Known::new()) };
     let commits = Vec::from_iter(pairs.iter().map(|pair| pair.commits()));
-    Ok(pairs
-        .iter()
-        .map(|pair| pair.name())
-        .zip(repo.collisions(&commits, &first.ours.1.start)?)
-        .collect())
+    let mut known = Known::new();
+    for (pair, mut files) in pairs.iter().zip(repo.collisions(&commits, &first.ours.1.start)?) {
+        for work in pair.works().filter(|work| work.has_unlisted_files()) {
+            let changed = repo.differences(&work.base, &work.commit)?;
+            files.retain(|file| changed.contains_key(Path::new(file)));
+        }
+        known.insert(pair.name(), files);
+    }
+    Ok(known)
 }
 
 /// One phrase for each set of files, with all the tasks that conflict there.

@@ -54,7 +54,7 @@ fn a_bubblewrap_that_fails_and_leaves_a_child_behind_holds_nothing_up() {
     // The child has bubblewrap's stderr, and lives until this file is gone.
     w.write("hold", "");
     let child = format!("while [ -e {} ]; do sleep 0.1; done", json!(w.path("hold")));
-    w.write("bin/bwrap", &format!("#!/bin/sh\n{child} &\necho 'out of luck' >&2; exit 1\n"));
+    w.write("bin/bwrap", format!("#!/bin/sh\n{child} &\necho 'out of luck' >&2; exit 1\n"));
     let doctor = w.attempt("chmod +x bin/bwrap; PATH=$W/bin:$PATH kb doctor");
     w.sh("rm hold");
     assert_has(doctor.out, "bubblewrap cannot make a sandbox (out of luck)");

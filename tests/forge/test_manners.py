@@ -169,5 +169,5 @@ def test_the_token_reaches_no_worker_and_no_file_of_the_board(on_github):
     w.relay.before = lambda *_: (401, {}, json.dumps({"message": f"{w.site.token} is bad"}).encode())
     said = w.attempt("kb-forge").stderr
     assert "[secret] is bad" in said
-    assert w.attempt(f"grep -rl {w.site.token} board briefs").stdout == ""
+    assert w.attempt(f"grep -r {w.site.token} board briefs").returncode == 1
     assert w.attempt("grep -rq KB_TASK= board/runs").returncode == 0

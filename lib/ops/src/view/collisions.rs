@@ -130,6 +130,9 @@ fn merge_each(mut pairs: Vec<&Pair>) -> anyhow::Result<Known> {
     let mut known = Known::new();
     for (pair, mut files) in pairs.iter().zip(repo.collisions(&commits, &first.ours.1.start)?) {
         for work in pair.works().filter(|work| work.has_unlisted_files()) {
+            if files.is_empty() {
+                break;
+            }
             let changed = repo.differences(&work.base, &work.commit)?;
             files.retain(|file| changed.contains_key(Path::new(file)));
         }

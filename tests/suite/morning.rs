@@ -4,10 +4,6 @@ use crate::harness::*;
 use crate::terminal::Terminal;
 use crate::web::Page;
 
-fn needs(w: &World) -> Vec<Value> {
-    w.lines("kb report")[0]["needs_you"].as_array().unwrap().clone()
-}
-
 fn labels(needs: &[Value]) -> Vec<String> {
     let label = |need: &Value| match (&need["task"], need["kind"].as_str().unwrap()) {
         (Value::Null, kind) => kind.replace('_', " "),
@@ -39,7 +35,7 @@ fn morning() -> World {
     expected.push("22 landing".into());
     wait_until("half the night", || w.status(14) == "blocked");
     wait_until("the morning", || {
-        labels(&needs(&w)) == expected && is_quiet(&w, 3 + usize::from(is_shared))
+        labels(&w.needs()) == expected && is_quiet(&w, 3 + usize::from(is_shared))
     });
     w
 }
@@ -47,7 +43,7 @@ fn morning() -> World {
 #[test]
 fn every_view_lists_the_same_things() {
     let w = morning();
-    let listed = needs(&w);
+    let listed = w.needs();
     let ids = column(&listed, "id");
     assert_eq!(column(w.lines("kb status")[0]["needs_you"].as_array().unwrap(), "id"), ids);
     assert_eq!(column(Page::open(&w, "").get("needs")["needs"].as_array().unwrap(), "id"), ids);
@@ -162,7 +158,7 @@ fn kb_review_alone_clears_a_night_with_every_kind_of_ending() {
             // What was sent back comes round again.
             let is_over =
                 || w.sh("kb list --status todo,ready,running,landing,review,blocked").is_empty();
-            wait_until("more, or the end", || !needs(&w).is_empty() || is_over());
+            wait_until("more, or the end", || !w.needs().is_empty() || is_over());
             if is_over() {
                 break;
             }
@@ -170,7 +166,7 @@ fn kb_review_alone_clears_a_night_with_every_kind_of_ending() {
             screen = terminal.question(&screen);
         }
     }
-    assert_eq!(needs(&w), Vec::<Value>::new());
+    assert_eq!(w.needs(), Vec::<Value>::new());
     let on_main = |name: &str| w.sh(&format!("git -C shop show main:{name}"));
     assert_eq!(on_main("file-1"), "line of attempt 1\nline of attempt 2\n");
     assert_eq!(on_main("file-2"), "line of attempt 1\nby hand\n");
@@ -186,11 +182,11 @@ fn a_draft_plan_shows_its_order_and_keeps_it_without_its_middle() {
     let w = World::new(&format!("[profile.p]\ncommand = ['sh', '-c', '{plan}']"));
     w.sh("kb plan Goal --assignee p; kb run --until-idle");
     assert_eq!(
-        needs(&w)[0]["drafts"],
+        w.needs()[0]["drafts"],
         json!(["2 First", "3 Second (after 2)", "4 Third (after 3)"])
     );
     w.sh("kb cancel 3");
-    assert_eq!(needs(&w)[0]["drafts"], json!(["2 First", "4 Third (after 2)"]));
+    assert_eq!(w.needs()[0]["drafts"], json!(["2 First", "4 Third (after 2)"]));
     w.sh("kb accept 1; kb-promote");
     assert_eq!((w.status(2), w.status(4)), ("ready".into(), "todo".into()));
 }
@@ -220,10 +216,10 @@ fn a_broken_config_and_a_missing_tick_are_listed_and_a_tenant_sees_only_its_own(
         assert_eq!(labels(of("b")["needs_you"].as_array().unwrap()), ["2 blocked"]);
         assert_eq!(json!([of("a")["counts"]["ready"], of("b")["counts"]["ready"]]), json!([1, 0]));
     }
-    assert_eq!(needs(&w)[1]["commands"][0], "kb show 2");
+    assert_eq!(w.needs()[1]["commands"][0], "kb show 2");
     assert_has(w.sh("KB_BOARD=other kb report --board $W/board"), "kb show 2 --board /");
     w.write("board/config.toml", "max_runing = 2");
-    assert_eq!(labels(&needs(&w)), ["config", "2 blocked"]);
+    assert_eq!(labels(&w.needs()), ["config", "2 blocked"]);
     assert_eq!(
         labels(Page::open(&w, "").get("needs")["needs"].as_array().unwrap()),
         ["config", "2 blocked"]
@@ -238,8 +234,8 @@ fn a_sink_is_told_once_of_what_stays_stuck_in_silence() {
     assert_eq!(w.read("heard"), "");
     age();
     w.sh("kb-notify; kb-notify");
-    assert_eq!(column(&w.lines("cat heard"), "reason"), column(&needs(&w), "title"));
-    assert_eq!(labels(&needs(&w)), ["no tick", "unclaimable", "stranded"]);
+    assert_eq!(column(&w.lines("cat heard"), "reason"), column(&w.needs(), "title"));
+    assert_eq!(labels(&w.needs()), ["no tick", "unclaimable", "stranded"]);
 
     w.start("exec kb-notify --follow >/dev/null 2>&1");
     w.sh("kb pause");

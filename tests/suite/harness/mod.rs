@@ -203,6 +203,10 @@ impl World {
         self.show(task)["status"].as_str().unwrap().into()
     }
 
+    pub fn needs(&self) -> Vec<Value> {
+        self.lines("kb report")[0]["needs_you"].as_array().unwrap().clone()
+    }
+
     pub fn last_run(&self, task: i64) -> Value {
         self.show(task)["runs"].as_array().unwrap().last().cloned().unwrap_or_default()
     }

@@ -13,7 +13,7 @@ fn a_pushed_task_stays_landing_and_a_remote_that_is_no_forge_is_one_entry() {
     w.drain();
     assert_eq!(w.sh("git -C origin.git rev-parse kb/1-change-1").trim(), w.work(1));
     assert_eq!((w.status(1), w.landed_in("origin.git")), ("landing".into(), vec![]));
-    let needs = w.lines("kb report")[0]["needs_you"].as_array().unwrap().clone();
+    let needs = w.needs();
     assert_eq!(column(&needs, "holds_up"), json!([[1, 2]]));
     assert_has(needs[0]["title"].clone(), "the remote origin is not a repository on a server");
 }

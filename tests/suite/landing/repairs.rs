@@ -123,7 +123,7 @@ fn before_the_first_review_each_entry_names_those_that_it_conflicts_with() {
     }
     w.in_review(3);
     w.sh("kb accept 1");
-    let needs = w.lines("kb report")[0]["needs_you"].as_array().unwrap().clone();
+    let needs = w.needs();
     assert_eq!(column(&needs, "conflicts"), json!([[{"task": 1, "files": ["file"]}], []]));
     assert_has(w.sh("kb report --format markdown"), "conflicts with task 1 in file");
     w.drain();
@@ -136,7 +136,7 @@ fn an_edit_that_comes_after_a_thousand_other_files_is_shown_and_so_is_its_confli
     w.does("1", "mkdir a; (cd a; seq 1100 | xargs touch); echo ours >file");
     w.does("2", "echo theirs >file");
     w.in_review(2);
-    let needs = w.lines("kb report")[0]["needs_you"].as_array().unwrap().clone();
+    let needs = w.needs();
     assert_eq!(
         column(&needs, "conflicts"),
         json!([[{"task": 2, "files": ["file"]}], [{"task": 1, "files": ["file"]}]])
@@ -154,7 +154,7 @@ fn a_large_change_is_not_blamed_for_its_parents_conflict() {
     w.does("3", "mkdir a; cd a; seq 1100 | xargs touch");
     w.in_review(2);
     w.sh("kb add large --assignee p --parent 1 --review; kb run --until-idle");
-    let needs = w.lines("kb report")[0]["needs_you"].as_array().unwrap().clone();
+    let needs = w.needs();
     assert_eq!(
         column(&needs, "conflicts"),
         json!([[{"task": 2, "files": ["file"]}], [{"task": 1, "files": ["file"]}], []])

@@ -8,6 +8,17 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 HANG_UP = "hang up"
 
 
+def once_at(part, deed):
+    """For `Relay.before` or `Relay.after`: does this at the first call whose path has that part."""
+    deeds = [deed]
+
+    def hook(_, path):
+        if part in path and deeds:
+            deeds.pop()()
+
+    return hook
+
+
 class Relay:
     """`before` and `after` get a call's method and path. Each may return HANG_UP, or a status, headers and body."""
 

@@ -3,18 +3,8 @@
 import time
 
 import pytest
+from relay import once_at
 from waiting import next_second, wait_until
-
-
-def once_at(part, deed):
-    """For `Relay.before` or `Relay.after`: does this at the first call whose path has that part."""
-    deeds = [deed]
-
-    def hook(_, path):
-        if part in path and deeds:
-            deeds.pop()()
-
-    return hook
 
 
 def test_an_objection_stops_the_merge(w):

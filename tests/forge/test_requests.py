@@ -4,6 +4,7 @@ import os
 
 import gitea
 import pytest
+from relay import once_at
 from waiting import wait_until
 
 
@@ -126,13 +127,7 @@ def test_an_objection_that_comes_while_a_pass_waits_for_gitea_stops_the_merge(on
     w.site.move_unnoticed("release/1", w.push("next", "touch theirs"))
     for pull in pulls:
         w.site.set_check(pull["sha"], "success")
-
-    def object_once(method, path):
-        if "/branches/" in path:
-            w.relay.before = lambda method, path: None
-            w.site.review(pulls[1]["number"], "object", "Not yet.")
-
-    w.relay.before = object_once
+    w.relay.before = once_at("/branches/", lambda: w.site.review(pulls[1]["number"], "object", "Not yet."))
     assert "sent_back" in w.forge()
     assert w.pull("b")["merged"] is None
 
